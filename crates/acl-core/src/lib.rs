@@ -1,0 +1,1 @@
+//! Tensors, views, windows and errors for the acl machine-learning library.

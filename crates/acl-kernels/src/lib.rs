@@ -1,0 +1,1 @@
+//! SIMD machine-learning kernels for CPUs, chosen at run time.

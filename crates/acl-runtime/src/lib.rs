@@ -1,0 +1,1 @@
+//! Threaded machine-learning operators and schedulers for CPUs.
