@@ -1,0 +1,125 @@
+//! Four lanes: NEON.
+
+use std::arch::{aarch64::*, asm};
+
+use pulp::aarch64::Neon;
+
+use super::{Lanewise, MAX_LANES, Vector};
+
+type F32 = float32x4_t;
+type I32 = int32x4_t;
+type Mask = uint32x4_t;
+
+impl Lanewise for Neon {
+    type F32 = F32;
+    type I32 = I32;
+    type Mask = Mask;
+
+    inlined! {
+        fn splat(self, x: f32) -> F32 { self.neon.vdupq_n_f32(x) }
+        fn add(self, a: F32, b: F32) -> F32 { self.neon.vaddq_f32(a, b) }
+        fn sub(self, a: F32, b: F32) -> F32 { self.neon.vsubq_f32(a, b) }
+        fn mul(self, a: F32, b: F32) -> F32 { self.neon.vmulq_f32(a, b) }
+        fn div(self, a: F32, b: F32) -> F32 { self.neon.vdivq_f32(a, b) }
+        fn min(self, a: F32, b: F32) -> F32 { self.neon.vminq_f32(a, b) }
+        fn max(self, a: F32, b: F32) -> F32 { self.neon.vmaxq_f32(a, b) }
+        fn mul_add(self, a: F32, b: F32, c: F32) -> F32 { self.neon.vfmaq_f32(c, a, b) }
+        fn sqrt(self, x: F32) -> F32 { self.neon.vsqrtq_f32(x) }
+        fn abs(self, x: F32) -> F32 { self.neon.vabsq_f32(x) }
+        fn neg(self, x: F32) -> F32 { self.neon.vnegq_f32(x) }
+        fn round(self, x: F32) -> F32 { self.neon.vrndnq_f32(x) }
+        fn floor(self, x: F32) -> F32 { self.neon.vrndmq_f32(x) }
+        fn ceil(self, x: F32) -> F32 { self.neon.vrndpq_f32(x) }
+
+        fn eq(self, a: F32, b: F32) -> Mask { self.neon.vceqq_f32(a, b) }
+        fn lt(self, a: F32, b: F32) -> Mask { self.neon.vcltq_f32(a, b) }
+        fn le(self, a: F32, b: F32) -> Mask { self.neon.vcleq_f32(a, b) }
+        fn both(self, a: Mask, b: Mask) -> Mask { self.neon.vandq_u32(a, b) }
+        fn either(self, a: Mask, b: Mask) -> Mask { self.neon.vorrq_u32(a, b) }
+        fn select(self, mask: Mask, yes: F32, no: F32) -> F32 { self.neon.vbslq_f32(mask, yes, no) }
+
+        fn to_int(self, x: F32) -> I32 { self.neon.vcvtnq_s32_f32(x) }
+        fn as_int(self, x: F32) -> I32 { pulp::cast(x) }
+        fn to_float(self, x: I32) -> F32 { self.neon.vcvtq_f32_s32(x) }
+        fn as_float(self, x: I32) -> F32 { pulp::cast(x) }
+        fn splat_int(self, x: i32) -> I32 { self.neon.vdupq_n_s32(x) }
+        fn add_int(self, a: I32, b: I32) -> I32 { self.neon.vaddq_s32(a, b) }
+        fn sub_int(self, a: I32, b: I32) -> I32 { self.neon.vsubq_s32(a, b) }
+        fn and(self, a: I32, b: I32) -> I32 { self.neon.vandq_s32(a, b) }
+        fn or(self, a: I32, b: I32) -> I32 { self.neon.vorrq_s32(a, b) }
+        fn xor(self, a: I32, b: I32) -> I32 { self.neon.veorq_s32(a, b) }
+        fn shl(self, x: I32, bits: i32) -> I32 { self.neon.vshlq_s32(x, self.splat_int(bits)) }
+        fn shr(self, x: I32, bits: i32) -> I32 { self.shl(x, -bits) }
+    }
+}
+
+impl Vector for Neon {
+    const LANES: usize = 4;
+
+    inlined! {
+        unsafe fn load(self, from: *const f32) -> F32 {
+            // SAFETY: the caller's contract.
+            unsafe { vld1q_f32(from) }
+        }
+        unsafe fn store(self, to: *mut f32, x: F32) {
+            // SAFETY: the caller's contract.
+            unsafe { vst1q_f32(to, x) }
+        }
+        unsafe fn load_partial(self, from: *const f32, count: usize) -> F32 {
+            // SAFETY: each arm reads `count` elements, which the caller vouches for.
+            unsafe {
+                match count {
+                    0 => self.zero(),
+                    1 => vld1q_lane_f32::<0>(from, self.zero()),
+                    2 => vcombine_f32(vld1_f32(from), vdup_n_f32(0.0)),
+                    3 => {
+                        let pair = vcombine_f32(vld1_f32(from), vdup_n_f32(0.0));
+                        vld1q_lane_f32::<2>(from.add(2), pair)
+                    }
+                    _ => vld1q_f32(from),
+                }
+            }
+        }
+        unsafe fn store_partial(self, to: *mut f32, count: usize, x: F32) {
+            // SAFETY: each arm writes `count` elements, which the caller vouches for.
+            unsafe {
+                match count {
+                    0 => {}
+                    1 => vst1q_lane_f32::<0>(to, x),
+                    2 => vst1_f32(to, vget_low_f32(x)),
+                    3 => {
+                        vst1_f32(to, vget_low_f32(x));
+                        vst1q_lane_f32::<2>(to.add(2), x);
+                    }
+                    _ => vst1q_f32(to, x),
+                }
+            }
+        }
+
+        fn first(self, count: usize) -> Mask {
+            self.neon.vcltq_s32(pulp::cast([0, 1, 2, 3]), self.splat_int(count as i32))
+        }
+        fn any(self, mask: Mask) -> bool { self.neon.vmaxvq_u32(mask) != 0 }
+        fn sum_lanes(self, x: F32) -> f32 { self.neon.vaddvq_f32(x) }
+        fn max_lanes(self, x: F32) -> f32 { self.neon.vmaxvq_f32(x) }
+        fn transpose(self, rows: &mut [F32; MAX_LANES]) {
+            // Two perfect shuffles.
+            for _ in 0..2 {
+                let [a, b, c, d, ..] = *rows;
+                rows[0] = self.neon.vzip1q_f32(a, c);
+                rows[1] = self.neon.vzip2q_f32(a, c);
+                rows[2] = self.neon.vzip1q_f32(b, d);
+                rows[3] = self.neon.vzip2q_f32(b, d);
+            }
+        }
+
+        fn prefetch_l1(self, address: *const f32) {
+            // SAFETY: a prefetch never faults and changes no state.
+            unsafe { asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly)) }
+        }
+        fn prefetch_l2(self, address: *const f32) {
+            // SAFETY: a prefetch never faults and changes no state.
+            unsafe { asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack, readonly)) }
+        }
+    }
+}
