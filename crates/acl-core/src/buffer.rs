@@ -1,0 +1,110 @@
+//! Aligned memory whose allocation can fail without ending the process.
+#![allow(unsafe_code)]
+
+use std::alloc::{self, Layout};
+use std::fmt;
+use std::ops::{Deref, DerefMut};
+use std::ptr::NonNull;
+
+use crate::{Error, ErrorKind, Result};
+
+/// The alignment of every buffer: a cache line, and the widest x86 vector.
+pub const ALIGNMENT: usize = 64;
+
+/// Zero-initialised elements, aligned to [`ALIGNMENT`].
+pub struct Buffer<T = u8> {
+    data: NonNull<T>,
+    len: usize,
+    allocation: NonNull<u8>,
+    layout: Layout,
+}
+
+// SAFETY: a buffer owns its elements, as a `Box<[T]>` does.
+unsafe impl<T: Send> Send for Buffer<T> {}
+// SAFETY: as for `Send`.
+unsafe impl<T: Sync> Sync for Buffer<T> {}
+
+impl<T: bytemuck::Pod> Buffer<T> {
+    /// Allocates `len` zeros. Large buffers take no physical memory until they are written.
+    pub fn zeroed(len: usize) -> Result<Self> {
+        const { assert!(align_of::<T>() <= ALIGNMENT) };
+        let bytes = len.saturating_mul(size_of::<T>());
+        // The alignment is made by hand: asked for it, the system allocator clears the memory
+        // itself instead of handing over fresh pages.
+        let alignment = if bytes >= HUGE_PAGE { HUGE_PAGE } else { ALIGNMENT };
+        let layout = Layout::array::<u8>(bytes.saturating_add(alignment));
+        let layout = layout.map_err(|_| out_of_memory(bytes))?;
+        // SAFETY: the layout's size is not zero.
+        let allocation = unsafe { alloc::alloc_zeroed(layout) };
+        let allocation = NonNull::new(allocation).ok_or_else(|| out_of_memory(bytes))?;
+        // SAFETY: the allocation has `alignment` spare bytes, and fewer are skipped.
+        let data = unsafe { allocation.add(allocation.addr().get().wrapping_neg() % alignment) };
+        advise_huge_pages(data, bytes - bytes % HUGE_PAGE);
+        Ok(Self { data: data.cast(), len, allocation, layout })
+    }
+
+    /// Allocates a copy of `items`.
+    pub fn copy_of(items: &[T]) -> Result<Self> {
+        let mut buffer = Self::zeroed(items.len())?;
+        buffer.copy_from_slice(items);
+        Ok(buffer)
+    }
+}
+
+impl<T> Deref for Buffer<T> {
+    type Target = [T];
+
+    #[inline]
+    fn deref(&self) -> &[T] {
+        // SAFETY: `zeroed` made `len` aligned elements, and all-zero bytes are a valid `Pod`.
+        unsafe { std::slice::from_raw_parts(self.data.as_ptr(), self.len) }
+    }
+}
+
+impl<T> DerefMut for Buffer<T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut [T] {
+        // SAFETY: as for `deref`, and the borrow is exclusive.
+        unsafe { std::slice::from_raw_parts_mut(self.data.as_ptr(), self.len) }
+    }
+}
+
+impl<T> Drop for Buffer<T> {
+    fn drop(&mut self) {
+        // SAFETY: `zeroed` got this pointer for this layout.
+        unsafe { alloc::dealloc(self.allocation.as_ptr(), self.layout) }
+    }
+}
+
+impl<T> fmt::Debug for Buffer<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Buffer").field("len", &self.len).finish()
+    }
+}
+
+/// An empty vector with room for `capacity` items, or an error.
+pub fn try_vec<T>(capacity: usize) -> Result<Vec<T>> {
+    let mut items = Vec::new();
+    let bytes = capacity.saturating_mul(size_of::<T>());
+    items.try_reserve_exact(capacity).map_err(|_| out_of_memory(bytes))?;
+    Ok(items)
+}
+
+fn out_of_memory(bytes: usize) -> Error {
+    Error::new(ErrorKind::OutOfMemory, format_args!("out of memory: cannot allocate {bytes} bytes"))
+}
+
+const HUGE_PAGE: usize = 2 << 20;
+
+/// Weights are streamed once a run, and on small pages each 4 KiB of them costs a TLB miss.
+#[cfg(all(any(target_os = "linux", target_os = "android"), not(miri)))]
+fn advise_huge_pages(start: NonNull<u8>, bytes: usize) {
+    if bytes > 0 {
+        // SAFETY: the range is ours, and this advice leaves its contents as they are. A refusal
+        // only means small pages.
+        unsafe { libc::madvise(start.as_ptr().cast(), bytes, libc::MADV_HUGEPAGE) };
+    }
+}
+
+#[cfg(not(all(any(target_os = "linux", target_os = "android"), not(miri))))]
+fn advise_huge_pages(_: NonNull<u8>, _: usize) {}

@@ -1,0 +1,176 @@
+//! Describing the same storage in another way: slices, transpositions, reshapes, broadcasts.
+//!
+//! Views are sound because each result here names only elements that its source names, and,
+//! broadcasting aside, names none of them more often.
+
+use std::ops::Range;
+
+use crate::per_axis::PerAxis;
+use crate::{
+    DataType, Granularity, MAX_RANK, Padding, Result, Shape, TensorInfo, Window, bail, ensure,
+    validate,
+};
+
+/// Each of these describes part or all of the same storage. The result has no padding and no
+/// dynamic axes, and is quantised only if the source is quantised per tensor.
+impl TensorInfo {
+    /// The elements whose index along `axis` is in `range`.
+    pub fn narrow(&self, axis: usize, range: Range<usize>) -> Result<Self> {
+        ensure!(range.start <= range.end, "range {range:?} ends before it starts");
+        self.step_along(axis, range.start, range.len(), 1)
+    }
+
+    /// `len` indices along `axis`, from `start` in steps of `step`, which may be negative.
+    pub fn step_along(&self, axis: usize, start: usize, len: usize, step: isize) -> Result<Self> {
+        let extent = validate::extent(&self.shape, axis)?;
+        ensure!(step != 0, "a slice's step cannot be zero");
+        let mut info = self.plain();
+        if len > 0 {
+            let last = start as i128 + (len - 1) as i128 * step as i128;
+            ensure!(
+                start < extent && (0..extent as i128).contains(&last),
+                "indices {start} to {last} are outside axis {axis} of shape {}",
+                self.shape
+            );
+            info.offset = info.offset.wrapping_add_signed(start as isize * self.strides[axis]);
+        }
+        info.shape.0[axis] = len;
+        if len > 1 {
+            info.strides[axis] *= step;
+        }
+        Ok(info)
+    }
+
+    /// The elements from the start to the end of each dimension of `window`, whatever its steps.
+    pub fn window(&self, window: &Window) -> Result<Self> {
+        ensure!(
+            window.rank() == self.rank()
+                && window.iter().zip(self.shape.iter()).all(|(dim, &extent)| dim.end() <= extent),
+            "window {window:?} is outside shape {}",
+            self.shape
+        );
+        let mut info = self.plain();
+        for (axis, dim) in window.iter().enumerate() {
+            info.shape.0[axis] = dim.range().len();
+            if dim.start() < dim.end() {
+                let skipped = dim.start() as isize * self.strides[axis];
+                info.offset = info.offset.wrapping_add_signed(skipped);
+            }
+        }
+        Ok(info)
+    }
+
+    /// The elements at `index` along `axis`, without that axis.
+    pub fn select(&self, axis: usize, index: usize) -> Result<Self> {
+        let mut info = self.step_along(axis, index, 1, 1)?;
+        info.shape.0.remove(axis);
+        info.strides.remove(axis);
+        Ok(info)
+    }
+
+    /// A new axis of size one before `axis`.
+    pub fn insert_axis(&self, axis: usize) -> Result<Self> {
+        ensure!(self.rank() < MAX_RANK, "rank {} is above the limit of {MAX_RANK}", MAX_RANK + 1);
+        ensure!(axis <= self.rank(), "shape {} has no place {axis} for an axis", self.shape);
+        let mut info = self.plain();
+        info.shape.0.insert(axis, 1);
+        info.strides.insert(axis, 1);
+        Ok(info)
+    }
+
+    /// Reorders the axes: axis `i` of the result is axis `order[i]` of this.
+    pub fn permute(&self, order: &[usize]) -> Result<Self> {
+        validate::permutation(order, self.rank())?;
+        let mut info = self.plain();
+        for (axis, &source) in order.iter().enumerate() {
+            info.shape.0[axis] = self.shape[source];
+            info.strides[axis] = self.strides[source];
+        }
+        Ok(info)
+    }
+
+    /// The same elements in the same row-major order, with another shape. It fails if strides
+    /// cannot express that; a contiguous copy can always be reshaped.
+    pub fn reshape(&self, shape: impl AsRef<[usize]>) -> Result<Self> {
+        let shape = Shape::new(shape)?;
+        ensure!(
+            shape.element_count() == self.element_count(),
+            "shape {} cannot be reshaped to {shape}",
+            self.shape
+        );
+        match self.try_reshape(shape) {
+            Some(info) => Ok(info),
+            None => bail!(
+                "shape {} with strides {:?} needs a copy to be reshaped to {shape}",
+                self.shape,
+                self.strides
+            ),
+        }
+    }
+
+    /// [`reshape`](Self::reshape) that does not allocate an error.
+    pub fn try_reshape(&self, shape: Shape) -> Option<Self> {
+        if shape.element_count() != self.element_count() {
+            return None;
+        }
+        let mut strides = Self::contiguous(shape, self.data_type).strides;
+        if !self.is_empty() {
+            // From the inside out, each new axis takes its share of a run of evenly spaced
+            // elements, and the run grows by old axes that continue it.
+            let old = self.shape.iter().zip(self.strides()).rev();
+            let mut old = old.filter(|(dim, _)| **dim > 1);
+            let (mut run, mut stride) = (1, 1);
+            for axis in (0..shape.rank()).rev() {
+                while run % shape[axis] != 0 {
+                    let (&dim, &next) = old.next()?;
+                    if run == 1 {
+                        stride = next;
+                    } else if next != stride * run as isize {
+                        return None;
+                    }
+                    run *= dim;
+                }
+                strides[axis] = if shape[axis] == 1 { 1 } else { stride };
+                stride *= shape[axis] as isize;
+                run /= shape[axis];
+            }
+        }
+        Some(Self { shape, strides, ..self.plain() })
+    }
+
+    /// Stretches to `shape` under NumPy's rules, by strides of zero.
+    pub fn broadcast_to(&self, shape: impl AsRef<[usize]>) -> Result<Self> {
+        let shape = Shape::new(shape)?;
+        let mut pairs = self.shape.iter().rev().zip(shape.iter().rev());
+        ensure!(
+            self.rank() <= shape.rank() && pairs.all(|(&from, &to)| from == to || from == 1),
+            "shape {} does not broadcast to {shape}",
+            self.shape
+        );
+        let added = shape.rank() - self.rank();
+        let stride = |axis: usize| match axis.checked_sub(added) {
+            Some(old) if self.shape[old] == shape[axis] => self.strides[old],
+            _ => 0,
+        };
+        let strides: PerAxis<isize> = (0..shape.rank()).map(stride).collect();
+        Ok(Self { shape, strides, ..self.plain() })
+    }
+
+    /// The same bits as another type of the same size, without quantisation.
+    pub fn reinterpret(&self, data_type: DataType) -> Result<Self> {
+        ensure!(
+            data_type.size() == self.data_type.size(),
+            "{} elements cannot be read as {data_type}",
+            self.data_type
+        );
+        Ok(Self { data_type, quantization: None, ..self.plain() })
+    }
+
+    /// A copy without the properties that are tied to particular axes.
+    #[inline]
+    pub(crate) fn plain(&self) -> Self {
+        let quantization =
+            self.quantization.clone().filter(|q| q.granularity() == Granularity::PerTensor);
+        Self { padding: Padding::default(), dynamic: 0, quantization, ..*self }
+    }
+}

@@ -1,0 +1,96 @@
+//! Views into one arena that are checked, once, to be safe to use together.
+
+use std::ops::Range;
+use std::ptr::NonNull;
+
+use crate::view::RawView;
+use crate::{Result, TensorInfo, TensorView, TensorViewMut, ensure};
+
+/// Tensors to read and tensors to write, placed in an arena by their offsets. No written
+/// element belongs to any other of them.
+#[derive(Clone, Debug)]
+pub struct Regions {
+    reads: Vec<TensorInfo>,
+    writes: Vec<TensorInfo>,
+    bytes: usize,
+}
+
+impl Regions {
+    /// Fails unless the written tensors are provably apart from all others. They may
+    /// interleave, as ranges of channels do.
+    pub fn new(reads: Vec<TensorInfo>, writes: Vec<TensorInfo>) -> Result<Self> {
+        for (index, written) in writes.iter().enumerate() {
+            ensure!(!written.may_overlap(), "output {written} overlaps itself");
+            for other in reads.iter().chain(&writes[..index]) {
+                ensure!(Self::disjoint(written, other), "output {written} overlaps {other}");
+            }
+        }
+        let bytes = reads.iter().chain(&writes).map(TensorInfo::storage_bytes).max().unwrap_or(0);
+        Ok(Self { reads, writes, bytes })
+    }
+
+    /// Whether two tensors in one arena provably share no byte.
+    pub fn disjoint(a: &TensorInfo, b: &TensorInfo) -> bool {
+        let apart = |a: Range<usize>, b: Range<usize>| a.end <= b.start || b.end <= a.start;
+        let mut periods = byte_strides(a).chain(byte_strides(b)).map(|(_, stride)| stride);
+        a.is_empty()
+            || b.is_empty()
+            || apart(byte_span(a), byte_span(b))
+            || periods.any(|period| {
+                phases(a, period).zip(phases(b, period)).is_some_and(|(a, b)| apart(a, b))
+            })
+    }
+
+    /// The tensors to read.
+    pub fn reads(&self) -> &[TensorInfo] {
+        &self.reads
+    }
+
+    /// The tensors to write.
+    pub fn writes(&self) -> &[TensorInfo] {
+        &self.writes
+    }
+
+    /// The views, in the order given to [`new`](Self::new). `arena` must be aligned to 8 bytes.
+    pub fn split<'a>(
+        &self,
+        arena: &'a mut [u8],
+    ) -> Result<(impl Iterator<Item = TensorView<'a>>, impl Iterator<Item = TensorViewMut<'a>>)>
+    {
+        ensure!(
+            self.bytes == 0
+                || (arena.len() >= self.bytes && arena.as_ptr().addr().is_multiple_of(8)),
+            "the arena must have {} bytes, aligned to 8",
+            self.bytes
+        );
+        let arena = NonNull::from(arena);
+        let raw = move |info: &TensorInfo| RawView::new(arena, info.clone()).expect("it fits");
+        Ok((
+            // SAFETY: the arena is borrowed for `'a`, and `new` proved that no write touches these.
+            self.reads.iter().map(move |info| unsafe { TensorView::from_raw(raw(info)) }),
+            // SAFETY: `new` proved that each of these is apart from every other view.
+            self.writes.iter().map(move |info| unsafe { TensorViewMut::from_raw(raw(info)) }),
+        ))
+    }
+}
+
+fn byte_span(info: &TensorInfo) -> Range<usize> {
+    let (span, size) = (info.span(), info.data_type.size());
+    span.start * size..span.end * size
+}
+
+/// The size and the stride in bytes of each axis that moves.
+fn byte_strides(info: &TensorInfo) -> impl Iterator<Item = (usize, usize)> {
+    let axes = info.shape.iter().zip(info.strides());
+    axes.filter(|&(&dim, &stride)| dim > 1 && stride != 0)
+        .map(|(&dim, stride)| (dim, stride.unsigned_abs() * info.data_type.size()))
+}
+
+/// A range that holds every byte's position modulo `period`, if one does without wrapping.
+fn phases(info: &TensorInfo, period: usize) -> Option<Range<usize>> {
+    let start = byte_span(info).start % period;
+    let inner = byte_strides(info).filter(|(_, stride)| stride % period != 0);
+    let reach: usize = inner.map(|(dim, stride)| (dim - 1) * stride).sum();
+    let end = start + reach + info.data_type.size();
+    (end <= period).then_some(start..end)
+}

@@ -1,0 +1,88 @@
+//! What shared and mutable views have in common: storage that was checked against an info.
+
+use std::ptr::NonNull;
+
+use super::rows::{RawRow, RawRows};
+use crate::{Element, Result, Shape, TensorInfo, ensure, validate};
+
+/// Every element that `info` names lies, aligned, in the allocation that `storage` points into.
+#[derive(Clone, Debug)]
+pub(crate) struct RawView {
+    storage: NonNull<u8>,
+    pub(crate) info: TensorInfo,
+}
+
+// SAFETY: elements are plain data. The types that wrap a `RawView` decide who may access them.
+unsafe impl Send for RawView {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for RawView {}
+
+impl RawView {
+    /// Checks the length and the alignment.
+    pub(crate) fn new(storage: NonNull<[u8]>, info: TensorInfo) -> Result<Self> {
+        let (needed, given, size) = (info.storage_bytes(), storage.len(), info.data_type.size());
+        ensure!(needed <= given, "{info} needs {needed} bytes, but its memory has {given}");
+        ensure!(
+            needed == 0 || storage.addr().get().is_multiple_of(size),
+            "the memory of {info} is not aligned to {size} bytes"
+        );
+        Ok(Self { storage: storage.cast(), info: TensorInfo { dynamic: 0, ..info } })
+    }
+
+    /// The info of `len` row-major elements.
+    pub(super) fn contiguous_info<T: Element>(len: usize, shape: &[usize]) -> Result<TensorInfo> {
+        let shape = Shape::new(shape)?;
+        let count = shape.element_count();
+        ensure!(count == len, "shape {shape} has {count} elements, but the slice has {len}");
+        Ok(TensorInfo::contiguous(shape, T::DATA_TYPE))
+    }
+
+    /// The same storage under another description.
+    ///
+    /// # Safety
+    /// `info` names only elements that `self.info` names.
+    #[inline]
+    pub(crate) unsafe fn described_as(&self, info: TensorInfo) -> Self {
+        Self { storage: self.storage, info }
+    }
+
+    /// The element whose indices are all zero. It may dangle if the view is empty.
+    #[inline]
+    pub(super) fn first(&self) -> *mut u8 {
+        self.storage.as_ptr().wrapping_add(self.info.offset * self.info.data_type.size())
+    }
+
+    #[inline]
+    pub(super) fn typed<T: Element>(&self) -> Result<*mut T> {
+        if self.info.data_type != T::DATA_TYPE {
+            validate::data_type("the tensor", &self.info, &[T::DATA_TYPE])?;
+        }
+        Ok(self.first().cast())
+    }
+
+    /// All the elements of a contiguous view.
+    pub(super) fn slice<T: Element>(&self) -> Result<*mut [T]> {
+        let (first, info) = (self.typed::<T>()?, &self.info);
+        ensure!(info.is_contiguous(), "{info} with strides {:?} is not contiguous", info.strides);
+        let first = if info.is_empty() { NonNull::dangling().as_ptr() } else { first };
+        Ok(std::ptr::slice_from_raw_parts_mut(first, info.element_count()))
+    }
+
+    /// One element.
+    pub(super) fn element<T: Element>(&self, index: &[usize]) -> Result<*mut T> {
+        let shape = self.info.shape;
+        ensure!(
+            index.len() == shape.rank() && index.iter().zip(shape.iter()).all(|(i, dim)| i < dim),
+            "index {index:?} is outside shape {shape}"
+        );
+        let distance = index.iter().zip(self.info.strides()).map(|(&i, s)| i as isize * s).sum();
+        Ok(self.typed::<T>()?.wrapping_offset(distance))
+    }
+
+    #[inline]
+    pub(super) fn rows<T: Element>(
+        &self,
+    ) -> Result<impl ExactSizeIterator<Item = RawRow<T>> + use<T>> {
+        Ok(RawRows::new(self.typed()?, &self.info))
+    }
+}
