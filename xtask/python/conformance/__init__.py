@@ -1,0 +1,1 @@
+"""ONNX's node tests, run through `acl run`."""

@@ -1,0 +1,1 @@
+"""Whole networks as ONNX files, with inputs and the outputs that ONNX Runtime gives."""

@@ -1,0 +1,74 @@
+"""Exports the models that are not there yet, and checks acl on them."""
+
+import argparse
+import sys
+import traceback
+import warnings
+from collections.abc import Iterator
+from fnmatch import fnmatch
+from pathlib import Path
+
+import tensor_files
+from models import handmade, pytorch
+from models.export import export
+from runner import Acl, Outcome, Verdict, judge, largest
+
+EXPORTERS = pytorch.EXPORTERS | handmade.EXPORTERS
+
+# The error allowed, as a share of an output's largest element.
+TOLERANCE = 1e-4
+
+
+def check(binary: Path, folder: Path) -> Iterator[tuple[str, Outcome]]:
+    """Every set of inputs, with the optimiser on and off."""
+    for inputs in sorted(folder.glob("inputs*.safetensors")):
+        expected = tensor_files.load(inputs.with_name(inputs.name.replace("inputs", "expected")))
+        for optimize in (True, False):
+            label = f"{folder.name} {inputs.stem}{'' if optimize else ' --no-optimize'}"
+            outputs = Acl(binary, optimize, timeout_seconds=600).run(folder / "model.onnx", inputs)
+            if isinstance(outputs, Outcome):
+                yield label, outputs
+                continue
+            outcome = judge(outputs, expected, lambda want: TOLERANCE * largest(want))
+            if outcome.verdict == Verdict.PASSED:
+                error = max(largest(outputs[n] - e) / largest(e) for n, e in expected.items())
+                outcome = Outcome(Verdict.PASSED, f"error {error:.1e}")
+            yield label, outcome
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("patterns", nargs="*", default=["*"])
+    parser.add_argument("--acl", type=Path)
+    args = parser.parse_args()
+
+    for pattern in args.patterns:
+        if not any(fnmatch(name, pattern) for name in EXPORTERS):
+            sys.exit(f"no model matches {pattern!r}. There are: {', '.join(EXPORTERS)}")
+    chosen = dict.fromkeys(n for p in args.patterns for n in EXPORTERS if fnmatch(n, p))
+
+    passed = failed = 0
+    for name in chosen:
+        folder = args.folder / name
+        if not folder.exists():
+            print(f"Exporting {name}", flush=True)
+            try:
+                with warnings.catch_warnings(action="ignore"):
+                    export(EXPORTERS[name], folder)
+            except Exception:  # A model that cannot be fetched should not hold up the rest.
+                traceback.print_exc()
+                failed += 1
+                continue
+        for label, outcome in check(args.acl, folder) if args.acl else ():
+            print(f"{outcome.verdict:8}{label:50}{outcome.detail}", flush=True)
+            passed += outcome.verdict == Verdict.PASSED
+            failed += outcome.verdict != Verdict.PASSED
+
+    print(f"The models are in {args.folder}")
+    print(f"models: {passed} passed, {failed} failed" if args.acl else f"{failed} exports failed")
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,81 @@
+//! The pinned Python environments that run the scripts in `xtask/python`.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::Result;
+
+use crate::paths;
+use crate::process::Run;
+use crate::provision::{DOWNLOAD_LIMIT, Packages, cached};
+
+/// What both environments need to make, run and compare ONNX models.
+const ONNX: &[&str] = &["onnx==1.24.0", "onnxruntime==1.32.0", "safetensors==0.8.0"];
+const LINTERS: &[&str] = &["ruff==0.17.8", "mypy==2.5.0"];
+const EXPORTERS: &[&str] = &["onnxscript==0.7.2"];
+/// Installed without their dependencies, which keeps out OpenVINO's telemetry.
+const PEERS: &[&str] = &["openvino==2026.5.1", "ncnn==1.0.20261020", "pnnx==20261020"];
+/// The last series that supports Python 3.11, which Debian 12 has.
+const NUMPY: &[&str] = &["numpy==2.4.*"];
+
+const TORCH: Packages = Packages {
+    name: "python-torch",
+    specs: &[
+        "python=3.12",
+        "pip",
+        "numpy=2.5.4",
+        "pytorch-cpu=2.13.0",
+        "torchvision=0.28.0",
+        "timm=1.0.27",
+        "transformers=5.17.0",
+    ],
+    by_hand: "export the models on a machine that has it, and copy the cache's `models` folder",
+};
+
+/// A Python environment in the cache.
+pub struct Python {
+    folder: PathBuf,
+}
+
+impl Python {
+    /// ONNX, ONNX Runtime and the linters, on top of the machine's `python3` (3.11 or newer).
+    pub fn light() -> Result<Self> {
+        let requirements = [ONNX, NUMPY, LINTERS].concat();
+        let folder = cached("python-light", &requirements.join(" "), |folder| {
+            Command::new("python3").args(["-m", "venv"]).arg(folder).run()?;
+            pip_install(folder, &requirements)
+        })?;
+        Ok(Self { folder })
+    }
+
+    /// PyTorch and its model libraries, ONNX, and the engines that acl is compared with.
+    pub fn heavy() -> Result<Self> {
+        let recipe = [TORCH.specs, ONNX, EXPORTERS, PEERS].concat().join(" ");
+        let folder = cached(TORCH.name, &recipe, |folder| {
+            TORCH.install(folder)?;
+            pip_install(folder, &[ONNX, EXPORTERS].concat())?;
+            pip_install(folder, &[&["--no-deps"], PEERS].concat())
+        })?;
+        Ok(Self { folder })
+    }
+
+    /// `python -m NAME`, for an installed tool or one of the scripts.
+    pub fn module(&self, name: &str) -> Command {
+        let mut python = module(&self.folder, name);
+        python.current_dir(paths::workspace().join("xtask/python"));
+        python
+    }
+}
+
+fn module(environment: &Path, name: &str) -> Command {
+    let mut python = Command::new(environment.join("bin/python"));
+    python.args(["-m", name]);
+    python
+}
+
+fn pip_install(environment: &Path, arguments: &[&str]) -> Result<()> {
+    module(environment, "pip")
+        .args(["install", "--quiet", "--no-compile", "--no-input"])
+        .args(arguments)
+        .run_within(DOWNLOAD_LIMIT)
+}

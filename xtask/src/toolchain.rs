@@ -1,0 +1,182 @@
+//! A compiler and a linker for a target: the installed ones, or else ones from conda-forge.
+
+use std::env::{self, consts};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, bail};
+
+use crate::paths;
+use crate::process::Run;
+use crate::provision::Packages;
+
+const AARCH64_LINUX: &str = "aarch64-unknown-linux-gnu";
+
+/// The workspace's oldest supported Rust, so a cross-build checks that promise too.
+const RUST: Packages = Packages {
+    name: "rust-aarch64",
+    specs: &[
+        "--no-deps",
+        "rust=1.94.0",
+        "rust-std-aarch64-unknown-linux-gnu=1.94.0",
+        "rust-std-x86_64-unknown-linux-gnu=1.94.0",
+    ],
+    by_hand: "rustup target add aarch64-unknown-linux-gnu",
+};
+
+/// Linking against glibc 2.28 gives a binary that runs on Debian 10 and anything newer.
+const GCC: Packages = Packages {
+    name: "gcc-aarch64",
+    specs: &["gcc_impl_linux-aarch64=14.3.0", "sysroot_linux-aarch64=2.28"],
+    by_hand: "sudo apt-get install gcc-aarch64-linux-gnu libc6-dev-arm64-cross",
+};
+
+/// The `--target` option.
+#[derive(clap::Args)]
+pub struct TargetOption {
+    /// `aarch64`, `x86_64` or a full triple [default: this machine]
+    #[arg(long)]
+    target: Option<String>,
+}
+
+/// Everything that cargo needs to build for one target.
+pub struct Toolchain {
+    /// The target triple.
+    pub triple: String,
+    /// Whether cargo is given `--target`, which also moves its output to `target/TRIPLE`.
+    explicit: bool,
+    /// The `bin` folder of a provisioned Rust, when the installed one lacks the target.
+    rust: Option<PathBuf>,
+    /// The C compiler that links for the target, when the machine's own does not.
+    pub cross_gcc: Option<PathBuf>,
+}
+
+impl Toolchain {
+    /// The toolchain for this machine.
+    pub fn host() -> Result<Self> {
+        let triple = rustc_print(&["host-tuple"]).context("cannot run rustc")?;
+        Ok(Self { triple, explicit: false, rust: None, cross_gcc: None })
+    }
+
+    /// The toolchain that the option asks for, provisioned if need be.
+    pub fn new(option: &TargetOption) -> Result<Self> {
+        let host = Self::host()?;
+        let Some(name) = &option.target else { return Ok(host) };
+        let triple = expand(name, &host.triple);
+        let Some(libraries) = rustc_print(&["target-libdir", "--target", &triple]) else {
+            bail!("unknown target `{name}`: use aarch64, x86_64 or a full triple");
+        };
+        let has_std = Path::new(&libraries).is_dir();
+
+        if triple != AARCH64_LINUX || triple == host.triple {
+            if !has_std {
+                bail!("Rust has no library for {triple}. Run:\n    rustup target add {triple}");
+            }
+            return Ok(Self { triple, explicit: true, ..host });
+        }
+
+        // Both are tried before either is reported, so that one message lists every missing step.
+        match ((!has_std).then(|| RUST.bin()).transpose(), aarch64_gcc()) {
+            (Ok(rust), Ok(gcc)) => Ok(Self { triple, explicit: true, rust, cross_gcc: Some(gcc) }),
+            (Err(rust), Err(gcc)) => bail!("{rust}\n{gcc}\n{}", gcc.root_cause()),
+            (Err(error), _) | (_, Err(error)) => Err(error),
+        }
+    }
+
+    /// The architecture, as the triple's first word.
+    pub fn arch(&self) -> &str {
+        arch_of(&self.triple)
+    }
+
+    /// Whether this machine runs the target's instructions.
+    pub fn is_native(&self) -> bool {
+        self.arch() == consts::ARCH
+    }
+
+    /// `cargo SUBCOMMAND`, set up for the target.
+    pub fn cargo(&self, subcommand: &str) -> Result<Command> {
+        let mut cargo = match &self.rust {
+            Some(bin) => {
+                let mut cargo = Command::new(bin.join("cargo"));
+                cargo.env("PATH", path_with(bin)?).env("CARGO", bin.join("cargo"));
+                cargo
+            }
+            None => Command::new("cargo"),
+        };
+        // `cargo run` describes xtask's package in these. Build scripts that watch them would run
+        // again whenever cargo was started the other way.
+        for (name, _) in env::vars_os() {
+            let text = name.to_string_lossy();
+            if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
+                cargo.env_remove(&name);
+            }
+        }
+        cargo.current_dir(paths::workspace()).arg(subcommand);
+        if self.explicit {
+            cargo.args(["--target", &self.triple]);
+        }
+        if let Some(gcc) = &self.cross_gcc {
+            let key = self.triple.replace('-', "_");
+            cargo.env(format!("CARGO_TARGET_{}_LINKER", key.to_uppercase()), gcc);
+            // The TLS library of the `acl` binary has C sources.
+            let archiver = gcc.to_string_lossy().trim_end_matches("gcc").to_owned() + "ar";
+            cargo.env(format!("CC_{key}"), gcc).env(format!("AR_{key}"), archiver);
+        }
+        Ok(cargo)
+    }
+
+    /// The folder that receives a profile's output.
+    pub fn output(&self, profile: &str) -> PathBuf {
+        paths::target().join(if self.explicit { &self.triple } else { "" }).join(profile)
+    }
+}
+
+/// Where `gcc` finds one of the target's libraries, if it has it.
+pub fn library_of(gcc: &Path, name: &str) -> Option<PathBuf> {
+    let path = PathBuf::from(Command::new(gcc).arg(format!("-print-file-name={name}")).answer()?);
+    path.is_absolute().then_some(path)
+}
+
+fn aarch64_gcc() -> Result<PathBuf> {
+    let installed = Path::new("aarch64-linux-gnu-gcc");
+    // Debian's compiler can be installed without the C library that it links against.
+    if library_of(installed, "crt1.o").is_some() {
+        return Ok(installed.into());
+    }
+    Ok(GCC.bin()?.join("aarch64-conda-linux-gnu-gcc"))
+}
+
+fn rustc_print(what: &[&str]) -> Option<String> {
+    Command::new("rustc").arg("--print").args(what).answer()
+}
+
+fn arch_of(triple: &str) -> &str {
+    triple.split_once('-').map_or(triple, |(arch, _)| arch)
+}
+
+/// An architecture's name means this machine if it is of that kind, and Linux otherwise.
+fn expand(name: &str, host: &str) -> String {
+    match name {
+        _ if name == arch_of(host) => host.to_owned(),
+        "aarch64" | "x86_64" => format!("{name}-unknown-linux-gnu"),
+        triple => triple.to_owned(),
+    }
+}
+
+fn path_with(first: &Path) -> Result<OsString> {
+    let rest = env::var_os("PATH").unwrap_or_default();
+    Ok(env::join_paths(std::iter::once(first.to_owned()).chain(env::split_paths(&rest)))?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_architecture_names_the_host_or_else_linux() {
+        assert_eq!(expand("aarch64", "x86_64-unknown-linux-gnu"), AARCH64_LINUX);
+        assert_eq!(expand("aarch64", "aarch64-apple-darwin"), "aarch64-apple-darwin");
+        assert_eq!(expand("aarch64-linux-android", AARCH64_LINUX), "aarch64-linux-android");
+    }
+}
