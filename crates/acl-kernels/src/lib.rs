@@ -5,6 +5,7 @@
 
 #![allow(unsafe_code, reason = "kernels are intrinsics over raw pointers")]
 
+mod copy;
 mod cpu;
 mod registry;
 mod vector;
@@ -16,6 +17,7 @@ pub use registry::{KernelFamily, VariantInfo};
 pub fn families() -> &'static [&'static dyn KernelFamily] {
     static FAMILIES: &[&dyn KernelFamily] = &[
         // One family a line.
+        &copy::TRANSPOSE,
     ];
     FAMILIES
 }
@@ -23,6 +25,7 @@ pub fn families() -> &'static [&'static dyn KernelFamily] {
 /// What the workspace's other crates need. No part of the stable API.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::copy::CopyKernel;
     pub use crate::registry::{Family, Kernel, Variant};
     pub use crate::vector::{Lanewise, MAX_LANES, Vector};
 }

@@ -1,1 +1,34 @@
 //! Threaded machine-learning operators and schedulers for CPUs.
+//!
+//! Every operator in [`ops`] has the same three steps. `validate` checks infos and describes the
+//! result. `new` picks kernels and packs weights. `run` takes views, allocates nothing once warm,
+//! and may be called from many threads at once.
+//!
+//! ```
+//! use acl_runtime::ops::TensorCopy;
+//! use acl_runtime::{Context, Tensor, TensorView};
+//!
+//! let ctx = Context::builder().threads(2).build()?;
+//! let src = TensorView::new(&[1, 2, 3, 4, 5, 6u8], [2, 3])?.permute(&[1, 0])?;
+//! let mut dst = Tensor::zeros(TensorCopy::validate(src.info())?)?;
+//! TensorCopy::new(&ctx, src.info())?.run(&ctx, src, dst.view_mut())?;
+//! assert_eq!(dst.as_slice::<u8>()?, [1, 4, 2, 5, 3, 6]);
+//! # Ok::<(), acl_runtime::Error>(())
+//! ```
+
+mod about;
+mod context;
+mod operator;
+pub mod ops;
+mod parallel;
+pub mod scheduler;
+mod workspace;
+
+pub use about::{VERSION, build_information};
+pub use acl_core::{
+    Bool, DataType, Element, Error, ErrorKind, Layout, Result, Shape, Tensor, TensorInfo,
+    TensorPack, TensorView, TensorViewMut, Window,
+};
+pub use acl_kernels::CpuInfo;
+pub use context::{Context, ContextBuilder};
+pub use operator::Operator;

@@ -161,3 +161,10 @@ impl<'a> TensorViewMut<'a> {
         unsafe { Self::from_raw(self.raw.described_as(info)) }
     }
 }
+
+/// No elements, of type `u8`.
+impl Default for TensorViewMut<'_> {
+    fn default() -> Self {
+        Self::new::<u8>(&mut [], [0]).expect("the shape matches the slice")
+    }
+}

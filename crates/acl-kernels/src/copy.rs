@@ -1,0 +1,177 @@
+//! Copies between strided views, with transpositions done a square of vectors at a time.
+
+use acl_core::internal::{PerAxis, coalesce};
+use acl_core::{DataType, Element, Result, TensorView, TensorViewMut, validate};
+
+use crate::cpu::CpuInfo;
+use crate::registry::{Family, Kernel, portable_family};
+use crate::vector::{MAX_LANES, Vector};
+
+/// `dst[col * dst_stride + row] = src[row * src_stride + col]` for 32-bit elements.
+#[derive(Clone, Copy)]
+pub struct Transposition {
+    pub(crate) src: *const f32,
+    pub(crate) src_stride: isize,
+    pub(crate) dst: *mut f32,
+    pub(crate) dst_stride: isize,
+    pub(crate) rows: usize,
+    pub(crate) cols: usize,
+}
+
+pub(crate) static TRANSPOSE: Family<unsafe fn(Transposition)> =
+    portable_family!("transpose_32", transpose(job: Transposition));
+
+/// The side of the blocks that a transposition walks, so that both tensors use whole cache lines.
+const BLOCK: usize = 64;
+
+/// # Safety
+/// The elements of `job` are valid, and the two sides do not overlap.
+#[inline(always)]
+unsafe fn transpose<V: Vector>(v: V, job: Transposition) {
+    for first_row in (0..job.rows).step_by(BLOCK) {
+        for col in (0..job.cols).step_by(V::LANES) {
+            for row in (first_row..job.rows.min(first_row + BLOCK)).step_by(V::LANES) {
+                let (rows, cols) = (job.rows - row, job.cols - col);
+                // SAFETY: the square starts inside the job and is cut at its edges.
+                unsafe {
+                    let src = job.src.offset(row as isize * job.src_stride).add(col);
+                    let dst = job.dst.offset(col as isize * job.dst_stride).add(row);
+                    if rows >= V::LANES && cols >= V::LANES {
+                        square(
+                            v,
+                            Transposition { src, dst, rows: V::LANES, cols: V::LANES, ..job },
+                        );
+                    } else {
+                        let (rows, cols) = (rows.min(V::LANES), cols.min(V::LANES));
+                        square(v, Transposition { src, dst, rows, cols, ..job });
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// [`transpose`] for at most one vector's length each way.
+#[inline(always)]
+#[allow(clippy::needless_range_loop, reason = "constant bounds keep the square in registers")]
+unsafe fn square<V: Vector>(v: V, job: Transposition) {
+    let mut vectors = [v.zero(); MAX_LANES];
+    for row in 0..V::LANES {
+        if row < job.rows {
+            // SAFETY: the row is one of the job's.
+            vectors[row] =
+                unsafe { v.load_partial(job.src.offset(row as isize * job.src_stride), job.cols) };
+        }
+    }
+    v.transpose(&mut vectors);
+    for col in 0..V::LANES {
+        if col < job.cols {
+            // SAFETY: the column is one of the job's.
+            unsafe {
+                let to = job.dst.offset(col as isize * job.dst_stride);
+                v.store_partial(to, job.rows, vectors[col]);
+            }
+        }
+    }
+}
+
+/// Copies elements of any type between views of any strides.
+#[derive(Clone, Copy, Debug)]
+pub struct CopyKernel(pub(crate) Kernel<unsafe fn(Transposition)>);
+
+impl CopyKernel {
+    /// The best variant for `cpu`.
+    pub fn select(cpu: &CpuInfo) -> Self {
+        Self(TRANSPOSE.select(cpu))
+    }
+
+    /// The variant's name.
+    pub fn name(self) -> &'static str {
+        self.0.name()
+    }
+
+    /// Copies `src`, broadcast to the shape of `dst`.
+    pub fn run(self, src: &TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
+        validate::data_type("src", src.info(), &[dst.info().data_type()])?;
+        let (dst, [src]) = coalesce(dst, [src])?;
+        match dst.info().data_type().size() {
+            1 => self.copy_as::<u8>(&src, dst),
+            2 => self.copy_as::<u16>(&src, dst),
+            4 => self.copy_as::<u32>(&src, dst),
+            _ => self.copy_as::<u64>(&src, dst),
+        }
+    }
+
+    fn copy_as<T: Element>(self, src: &TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
+        let (src, dst) = (src.reinterpret(T::DATA_TYPE)?, dst.reinterpret(T::DATA_TYPE)?);
+        let last = src.info().rank() - 1;
+        let src_inner = src.info().strides().iter().position(|&stride| stride == 1);
+        match src_inner {
+            Some(axis) if axis != last && !matches!(src.info().strides()[last], -1..=1) => {
+                let outer = (0..last).filter(|&other| other != axis);
+                let order: PerAxis<usize> = outer.chain([axis, last]).collect();
+                self.transpose_planes::<T>(&src.permute(&order)?, dst.permute(&order)?)
+            }
+            _ => copy_rows::<T>(&src, dst),
+        }
+    }
+
+    /// `src` is adjacent along the last axis but one, and `dst` has its smallest stride last.
+    fn transpose_planes<T: Element>(
+        self,
+        src: &TensorView<'_>,
+        mut dst: TensorViewMut<'_>,
+    ) -> Result<()> {
+        let last = src.info().rank() - 1;
+        if last > 1 {
+            return (0..src.shape()[0]).try_for_each(|index| {
+                self.transpose_planes::<T>(&src.select(0, index)?, dst.view_mut().select(0, index)?)
+            });
+        }
+        let (cols, rows) = (src.shape()[0], src.shape()[1]);
+        if T::DATA_TYPE != DataType::U32 || dst.info().strides()[1] != 1 {
+            return (0..rows).step_by(BLOCK).try_for_each(|first| {
+                let strip = first..rows.min(first + BLOCK);
+                copy_rows::<T>(&src.narrow(1, strip.clone())?, dst.view_mut().narrow(1, strip)?)
+            });
+        }
+        let (src_stride, dst_stride) = (src.info().strides()[1], dst.info().strides()[0]);
+        let (src, dst) = (src.as_ptr().cast(), dst.as_mut_ptr().cast());
+        // SAFETY: the job describes the two views, and a mutable view overlaps no other.
+        unsafe {
+            self.0.function()(Transposition { src, src_stride, dst, dst_stride, rows, cols })
+        };
+        Ok(())
+    }
+}
+
+fn copy_rows<T: Element>(src: &TensorView<'_>, mut dst: TensorViewMut<'_>) -> Result<()> {
+    for (from, mut to) in src.rows::<T>()?.zip(dst.rows_mut::<T>()?) {
+        match (from.as_slice(), to.as_mut_slice()) {
+            (Some(from), Some(to)) => to.copy_from_slice(from),
+            (None, Some(to)) if from.stride() == 0 => to.fill(from.at(0)),
+            _ => to.iter_mut().zip(from.iter()).for_each(|(to, from)| *to = from),
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_variant_transposes_every_small_size() -> Result<()> {
+        for kernel in TRANSPOSE.runnable().map(CopyKernel) {
+            for (rows, cols) in [(2, 3), (3, 50), (16, 16), (17, 33), (70, 5), (65, 67)] {
+                // These bits are NaNs as f32, and must arrive unchanged.
+                let src: Vec<u32> = (0..2 * rows * cols).map(|i| 0x7f80_0001 + i as u32).collect();
+                let mut dst = vec![0u32; src.len()];
+                let from = TensorView::new(&src, [2, rows, cols])?.permute(&[0, 2, 1])?;
+                kernel.run(&from, TensorViewMut::new(&mut dst, [2, cols, rows])?)?;
+                assert_eq!(dst, from.to_vec::<u32>()?, "{kernel:?} {rows}x{cols}");
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,113 @@
+//! The scheduler, CPU description and scratch memory that operators run with.
+
+use std::fmt;
+use std::sync::Arc;
+
+use acl_core::{Error, Result, ensure};
+use acl_kernels::CpuInfo;
+
+use crate::scheduler::{self, Scheduler, SingleThread, ThreadPool};
+use crate::workspace::{Lease, SpareBuffers};
+
+/// What operators are configured and run with. Clones share everything, and any number of
+/// threads may use one context at once.
+#[derive(Clone)]
+pub struct Context {
+    scheduler: Arc<dyn Scheduler>,
+    cpu: Arc<CpuInfo>,
+    spare: Arc<SpareBuffers>,
+}
+
+impl Context {
+    /// Starts from the host's CPU and the [default scheduler](scheduler::default).
+    pub fn builder() -> ContextBuilder {
+        ContextBuilder::default()
+    }
+
+    /// The scheduler that work goes to.
+    pub fn scheduler(&self) -> &Arc<dyn Scheduler> {
+        &self.scheduler
+    }
+
+    /// The scheduler's present number of threads.
+    pub fn threads(&self) -> usize {
+        self.scheduler.threads().clamp(1, scheduler::MAX_THREADS)
+    }
+
+    /// The CPU that kernels and block sizes are chosen for.
+    pub fn cpu(&self) -> &CpuInfo {
+        &self.cpu
+    }
+
+    /// `bytes` of scratch memory: the caller's if it lent some, or else the context's.
+    pub(crate) fn lease<'a>(
+        &'a self,
+        lent: Option<&'a mut [u8]>,
+        bytes: usize,
+    ) -> Result<Lease<'a>> {
+        self.spare.lease(lent, bytes)
+    }
+
+    fn from_parts(scheduler: Arc<dyn Scheduler>, cpu: CpuInfo) -> Self {
+        Self { scheduler, cpu: Arc::new(cpu), spare: Arc::default() }
+    }
+}
+
+/// The host's CPU and the [default scheduler](scheduler::default).
+impl Default for Context {
+    fn default() -> Self {
+        Self::from_parts(scheduler::default(), CpuInfo::host().clone())
+    }
+}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut context = f.debug_struct("Context");
+        context.field("scheduler", &self.scheduler).field("cpu", &self.cpu).finish_non_exhaustive()
+    }
+}
+
+/// Options for a [`Context`].
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct ContextBuilder {
+    threads: Option<usize>,
+    scheduler: Option<Arc<dyn Scheduler>>,
+    cpu: Option<CpuInfo>,
+}
+
+impl ContextBuilder {
+    /// Gives the context a [`ThreadPool`] of its own, or [`SingleThread`] for one thread.
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads: Some(threads), ..self }
+    }
+
+    /// Sends the context's work to `scheduler`. It cannot be combined with `threads`.
+    pub fn scheduler(self, scheduler: Arc<dyn Scheduler>) -> Self {
+        Self { scheduler: Some(scheduler), ..self }
+    }
+
+    /// Chooses kernels for `cpu`, such as the host's with a cap. Features that the machine
+    /// lacks are never used, whatever `cpu` says.
+    pub fn cpu(self, cpu: CpuInfo) -> Self {
+        Self { cpu: Some(cpu), ..self }
+    }
+
+    /// Fails if threads cannot be started, or `ACL_MAX_ISA` has an unknown value.
+    pub fn build(self) -> Result<Context> {
+        ensure!(
+            self.threads.is_none() || self.scheduler.is_none(),
+            "Context: give a scheduler or a number of threads, not both"
+        );
+        let cpu = match self.cpu {
+            Some(cpu) => cpu,
+            None => CpuInfo::try_host().map_err(Error::invalid)?.clone(),
+        };
+        let scheduler: Arc<dyn Scheduler> = match self.threads {
+            Some(1) => Arc::new(SingleThread),
+            Some(threads) => Arc::new(ThreadPool::new(threads)?),
+            None => self.scheduler.unwrap_or_else(scheduler::default),
+        };
+        Ok(Context::from_parts(scheduler, cpu))
+    }
+}

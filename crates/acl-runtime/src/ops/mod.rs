@@ -1,0 +1,5 @@
+//! The operators. Each has `validate`, `new` and `run`, and implements [`Operator`](crate::Operator).
+
+mod movement;
+
+pub use movement::*;

@@ -1,0 +1,16 @@
+//! The strided-copy engine. An operator describes its move as two views, and this does the rest.
+
+use acl_core::{Result, TensorView, TensorViewMut};
+use acl_kernels::internal::CopyKernel;
+
+use crate::Context;
+
+/// Copies `src`, broadcast to the shape of `dst`, on the context's threads.
+pub(crate) fn copy_strided(
+    ctx: &Context,
+    src: &TensorView<'_>,
+    dst: TensorViewMut<'_>,
+) -> Result<()> {
+    let kernel = CopyKernel::select(ctx.cpu());
+    ctx.for_each_elementwise(dst, [src], 1, &|dst, [src]| kernel.run(&src, dst))
+}

@@ -1,0 +1,67 @@
+//! Fill.
+
+use acl_core::{Element, Result, Tensor, TensorInfo, TensorPack, TensorViewMut, validate};
+
+use super::copy_strided;
+use crate::operator::{configured, expect_infos, named};
+use crate::{Context, Operator};
+
+const NAME: &str = "Fill";
+
+/// Sets every element of a tensor's valid region to one value. Padding is left as it is.
+///
+/// ```
+/// use acl_runtime::ops::Fill;
+/// use acl_runtime::{Context, DataType, Tensor, TensorInfo};
+///
+/// let ctx = Context::default();
+/// let mut tensor = Tensor::zeros(TensorInfo::new([2, 2], DataType::I16)?)?;
+/// Fill::new(&ctx, tensor.info(), -7i16)?.run(&ctx, tensor.view_mut())?;
+/// assert_eq!(tensor.as_slice::<i16>()?, [-7; 4]);
+/// # Ok::<(), acl_runtime::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Fill {
+    value: Tensor,
+    dst: TensorInfo,
+}
+
+impl Fill {
+    /// Checks that `dst` holds elements of the value's type, and describes the result.
+    pub fn validate<T: Element>(dst: &TensorInfo, _value: T) -> Result<TensorInfo> {
+        named(NAME, || {
+            validate::data_type("dst", dst, &[T::DATA_TYPE])?;
+            dst.dense_like(dst.shape(), dst.data_type())
+        })
+    }
+
+    /// Keeps the value.
+    pub fn new<T: Element>(_ctx: &Context, dst: &TensorInfo, value: T) -> Result<Self> {
+        let fill = Self { dst: Self::validate(dst, value)?, value: Tensor::scalar(value)? };
+        configured(fill, (dst, value))
+    }
+
+    /// Fills `dst`.
+    pub fn run(&self, ctx: &Context, dst: TensorViewMut<'_>) -> Result<()> {
+        self.execute(ctx, TensorPack::new(&[], &mut [dst]))
+    }
+}
+
+impl Operator for Fill {
+    fn name(&self) -> &str {
+        NAME
+    }
+
+    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
+        let [] = named(NAME, || expect_infos(inputs))?;
+        Ok(vec![self.dst.clone()])
+    }
+
+    fn execute(&self, ctx: &Context, mut pack: TensorPack<'_, '_>) -> Result<()> {
+        named(NAME, || {
+            let ([], [dst]) = (pack.expect_inputs()?, pack.take_outputs()?);
+            validate::data_type("dst", dst.info(), &[self.dst.data_type()])?;
+            copy_strided(ctx, &self.value.view(), dst)
+        })
+    }
+}

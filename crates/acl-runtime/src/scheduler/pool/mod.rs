@@ -1,0 +1,124 @@
+//! The low-latency scheduler: the caller works too, and workers spin briefly before they sleep.
+
+mod board;
+
+use std::fmt;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread::{self, JoinHandle};
+
+use acl_core::{Error, ErrorKind, Result, ensure};
+
+use self::board::Board;
+use super::{MAX_THREADS, Scheduler};
+
+/// A pool of `threads - 1` workers beside the caller. When idle, it uses no CPU.
+///
+/// It serves one job at a time. A caller that finds it busy, or calls from inside a job, does
+/// its own work alone rather than wait.
+pub struct ThreadPool {
+    board: Arc<Board>,
+    threads: AtomicUsize,
+    workers: Mutex<Vec<Worker>>,
+    on_start: Arc<dyn Fn(usize) + Send + Sync>,
+}
+
+struct Worker {
+    handle: JoinHandle<()>,
+    retired: Arc<AtomicBool>,
+}
+
+impl ThreadPool {
+    /// Starts the workers. None is pinned to a core.
+    pub fn new(threads: usize) -> Result<Self> {
+        Self::with_start_handler(threads, |_| {})
+    }
+
+    /// Calls `on_start` on each new worker with its index, from 1: the place to pin it to a core
+    /// or to set its priority.
+    pub fn with_start_handler(
+        threads: usize,
+        on_start: impl Fn(usize) + Send + Sync + 'static,
+    ) -> Result<Self> {
+        let pool = Self {
+            board: Arc::default(),
+            threads: AtomicUsize::new(1),
+            workers: Mutex::default(),
+            on_start: Arc::new(on_start),
+        };
+        pool.set_threads(threads)?;
+        Ok(pool)
+    }
+
+    fn spawn(&self, index: usize) -> Result<Worker> {
+        let retired = Arc::new(AtomicBool::new(false));
+        let (board, on_start, stop) = (self.board.clone(), self.on_start.clone(), retired.clone());
+        let handle = thread::Builder::new().name(format!("acl-{index}")).spawn(move || {
+            on_start(index);
+            board.serve(index, &stop);
+        });
+        let refused = |cause| {
+            Error::new(
+                ErrorKind::System,
+                format_args!("Thread Pool: cannot start a thread: {cause}"),
+            )
+        };
+        Ok(Worker { handle: handle.map_err(refused)?, retired })
+    }
+
+    fn retire(&self, workers: &[Worker]) {
+        workers.iter().for_each(|worker| worker.retired.store(true, Relaxed));
+        self.board.wake_all();
+    }
+}
+
+impl Scheduler for ThreadPool {
+    fn name(&self) -> &str {
+        "Thread Pool"
+    }
+
+    fn threads(&self) -> usize {
+        self.threads.load(Relaxed)
+    }
+
+    fn set_threads(&self, threads: usize) -> Result<()> {
+        ensure!(
+            (1..=MAX_THREADS).contains(&threads),
+            "Thread Pool: the number of threads must be 1 to {MAX_THREADS}, not {threads}"
+        );
+        let mut workers = self.workers.lock().unwrap_or_else(PoisonError::into_inner);
+        while workers.len() + 1 < threads {
+            let worker = self.spawn(workers.len() + 1)?;
+            workers.push(worker);
+        }
+        // Surplus workers are not joined, because the caller may be one of them.
+        self.retire(&workers.split_off(threads - 1));
+        self.threads.store(threads, Relaxed);
+        Ok(())
+    }
+
+    fn broadcast(&self, threads: usize, job: &(dyn Fn(usize) + Sync)) {
+        if threads > 0 {
+            self.board.run(threads, job);
+        }
+    }
+}
+
+impl Drop for ThreadPool {
+    fn drop(&mut self) {
+        let workers =
+            std::mem::take(self.workers.get_mut().unwrap_or_else(PoisonError::into_inner));
+        self.retire(&workers);
+        for worker in workers {
+            // Only a start handler can have panicked, and that was reported when it did.
+            let _ = worker.handle.join();
+        }
+    }
+}
+
+impl fmt::Debug for ThreadPool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ThreadPool").field("threads", &self.threads()).finish_non_exhaustive()
+    }
+}
