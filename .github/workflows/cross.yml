@@ -1,0 +1,47 @@
+name: Cross-build and emulate
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+env:
+  CARGO_TERM_COLOR: always
+
+jobs:
+  aarch64:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v5
+      - run: rustup toolchain install
+      - uses: Swatinem/rust-cache@v2
+      - uses: mamba-org/setup-micromamba@v2
+      - run: cargo xtask build --target aarch64
+      - name: Test on each emulated CPU
+        run: |
+          for cpu in cortex-a53 neoverse-n1 sve128 sve256 sve512 max; do
+            cargo xtask test --target aarch64 --cpu "$cpu"
+          done
+      - uses: actions/upload-artifact@v4
+        with:
+          name: acl-aarch64-linux
+          path: target/aarch64-unknown-linux-gnu/release/acl
+
+  older-x86:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v5
+      - run: rustup toolchain install
+      - uses: Swatinem/rust-cache@v2
+      - run: sudo apt-get update && sudo apt-get install --yes qemu-user
+      - name: Test on each emulated CPU
+        run: |
+          for cpu in Nehalem Haswell; do
+            cargo xtask run --cpu "$cpu" -- info
+            cargo xtask test --cpu "$cpu"
+          done
