@@ -1,0 +1,85 @@
+//! Tensors in .safetensors, .npz and .npy files.
+
+mod numpy;
+mod safetensors;
+#[cfg(test)]
+mod tests;
+
+use std::borrow::Cow;
+use std::fs::{self, File};
+use std::io::{BufReader, BufWriter, Write};
+use std::path::Path;
+
+use acl_core::internal::for_element_type;
+use acl_core::{Tensor, TensorView};
+use anyhow::{Context, Result, bail};
+
+/// A kind of file that holds tensors by name.
+#[derive(Clone, Copy)]
+pub enum Format {
+    Safetensors,
+    Npz,
+}
+
+impl Format {
+    /// The format that a file's extension names. Ask early, to refuse an output before a long run.
+    pub fn of(path: &Path) -> Result<Self> {
+        match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+            Some("safetensors") => Ok(Self::Safetensors),
+            Some("npz") => Ok(Self::Npz),
+            _ => bail!("{} must be a .safetensors or .npz file", path.display()),
+        }
+    }
+}
+
+/// Every tensor of a .safetensors or .npz file, contiguous and sorted by name.
+pub fn read(path: &Path) -> Result<Vec<(String, Tensor)>> {
+    let format = Format::of(path)?;
+    let read = || match format {
+        Format::Safetensors => safetensors::read(&fs::read(path)?),
+        Format::Npz => numpy::read_archive(BufReader::new(File::open(path)?)),
+    };
+    let mut tensors = read().with_context(|| format!("cannot read {}", path.display()))?;
+    tensors.sort_by(|(a, _), (b, _)| a.cmp(b));
+    Ok(tensors)
+}
+
+/// The tensor in a .npy file, contiguous.
+pub fn read_npy(path: &Path) -> Result<Tensor> {
+    let read = || {
+        let file = File::open(path)?;
+        numpy::read_array(BufReader::new(&file), file.metadata()?.len())
+    };
+    read().with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// Writes a .safetensors or .npz file. A failure leaves any file already at `path` as it was.
+pub fn write(path: &Path, tensors: &[(&str, TensorView<'_>)]) -> Result<()> {
+    let format = Format::of(path)?;
+    let write = || -> Result<()> {
+        let folder = path.parent().unwrap_or(Path::new("."));
+        // Created as an ordinary file: a temporary one is readable by its owner alone.
+        let draft = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+        let mut writer = BufWriter::new(draft.as_file());
+        match format {
+            Format::Safetensors => safetensors::write(&mut writer, tensors)?,
+            Format::Npz => numpy::write_archive(&mut writer, tensors)?,
+        }
+        writer.flush()?;
+        drop(writer);
+        draft.persist(path).map_err(|failure| failure.error)?;
+        Ok(())
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+// Both formats are written little-endian, straight from memory.
+const _: () = assert!(cfg!(target_endian = "little"));
+
+/// The view's elements in row-major order, copied only if they are not stored that way.
+fn row_major_bytes<'a>(view: &TensorView<'a>) -> Result<Cow<'a, [u8]>> {
+    Ok(for_element_type!(view.info().data_type(), T => match view.as_slice::<T>() {
+        Ok(elements) => Cow::Borrowed(bytemuck::cast_slice(elements)),
+        Err(_) => Cow::Owned(bytemuck::cast_slice(&view.to_vec::<T>()?).to_vec()),
+    }))
+}
