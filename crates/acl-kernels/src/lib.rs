@@ -5,19 +5,33 @@
 
 #![allow(unsafe_code, reason = "kernels are intrinsics over raw pointers")]
 
+mod block;
 mod copy;
 mod cpu;
+mod elementwise;
+mod math;
 mod registry;
+mod rowwise;
 mod vector;
 
 pub use cpu::{Caches, CoreModel, CpuInfo, Feature, Features, Isa, UnknownIsa};
+pub use elementwise::{Activation, MathFunction};
 pub use registry::{KernelFamily, VariantInfo};
+pub use rowwise::softmax;
 
 /// Every family of kernels in this build.
 pub fn families() -> &'static [&'static dyn KernelFamily] {
     static FAMILIES: &[&dyn KernelFamily] = &[
         // One family a line.
         &copy::TRANSPOSE,
+        &elementwise::ACTIVATION,
+        &elementwise::BINARY,
+        &elementwise::NORMALIZE,
+        &elementwise::UNARY,
+        &rowwise::EXP_SUM,
+        &rowwise::LAYER_NORM,
+        &rowwise::REDUCE,
+        &rowwise::SOFTMAX,
     ];
     FAMILIES
 }
@@ -25,7 +39,16 @@ pub fn families() -> &'static [&'static dyn KernelFamily] {
 /// What the workspace's other crates need. No part of the stable API.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::block::{Block, BlockMut};
     pub use crate::copy::CopyKernel;
+    pub use crate::elementwise::{
+        ACTIVATION, ActivationKernel, Arithmetic, BINARY, BinaryKernel, NORMALIZE, NormalizeKernel,
+        UNARY, UnaryKernel,
+    };
     pub use crate::registry::{Family, Kernel, Variant};
+    pub use crate::rowwise::{
+        Direction, EXP_SUM, ExpSumKernel, Fold, LAYER_NORM, LayerNormKernel, REDUCE, ReduceKernel,
+        RowNorm, SOFTMAX, SoftmaxForm, SoftmaxKernel,
+    };
     pub use crate::vector::{Lanewise, MAX_LANES, Vector};
 }

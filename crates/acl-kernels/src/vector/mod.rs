@@ -16,6 +16,9 @@ mod avx512;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 mod scalar;
+mod span;
+
+pub(crate) use span::for_each_span;
 
 /// The most f32 lanes that any [`Vector`] has.
 pub const MAX_LANES: usize = 16;

@@ -1,0 +1,224 @@
+//! Two-dimensional pieces of tensors: what element-wise and row-wise kernels are called on.
+//!
+//! A block is far smaller than a view, and cutting one costs a few instructions. Its methods panic
+//! when misused, since only the workspace's own operators call them.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use acl_core::{DataType, Element, TensorInfo, TensorView, TensorViewMut};
+
+/// Rows of elements, to read.
+#[derive(Clone, Copy, Debug)]
+pub struct Block<'a> {
+    // Every element is aligned and readable for `'a`.
+    first: *mut u8,
+    data_type: DataType,
+    shape: [usize; 2],
+    strides: [isize; 2],
+    borrow: PhantomData<&'a [u8]>,
+}
+
+/// Rows of distinct elements, to read and write.
+#[derive(Debug)]
+pub struct BlockMut<'a>(Block<'a>, PhantomData<&'a mut [u8]>);
+
+impl<'a> Block<'a> {
+    /// The last two axes of `view` at each index of the others, in row-major order. Missing axes
+    /// count as of size one, and an empty view has no blocks.
+    pub fn all(view: &TensorView<'a>) -> impl Iterator<Item = Self> + use<'a> {
+        Self::walk(view.as_ptr().cast_mut(), view.info().clone())
+    }
+
+    fn walk(first: *mut u8, info: TensorInfo) -> impl Iterator<Item = Self> + use<'a> {
+        let (dims, outer) = (info.shape(), info.rank().saturating_sub(2));
+        let mut block = Self::packed(first, info.data_type(), [1, 1]);
+        for (place, axis) in [1, 0].into_iter().zip((outer..info.rank()).rev()) {
+            (block.shape[place], block.strides[place]) = (dims[axis], info.strides()[axis]);
+        }
+        let count = if info.is_empty() { 0 } else { dims[..outer].iter().product() };
+        (0..count).map(move |mut index| {
+            let mut offset = 0;
+            for axis in (0..outer).rev() {
+                offset += (index % dims[axis]) as isize * info.strides()[axis];
+                index /= dims[axis];
+            }
+            block.moved(offset)
+        })
+    }
+
+    /// A slice as one row.
+    pub fn row_of<T: Element>(values: &'a [T]) -> Self {
+        Self::packed(values.as_ptr().cast_mut().cast(), T::DATA_TYPE, [1, values.len()])
+    }
+
+    fn packed(first: *mut u8, data_type: DataType, shape: [usize; 2]) -> Self {
+        Self { first, data_type, shape, strides: [shape[1] as isize, 1], borrow: PhantomData }
+    }
+
+    #[inline]
+    fn moved(self, elements: isize) -> Self {
+        Self {
+            first: self.first.wrapping_offset(elements * self.data_type.size() as isize),
+            ..self
+        }
+    }
+
+    /// The element type.
+    #[inline]
+    pub fn data_type(&self) -> DataType {
+        self.data_type
+    }
+
+    /// The numbers of rows and of columns.
+    #[inline]
+    pub fn shape(&self) -> [usize; 2] {
+        self.shape
+    }
+
+    /// Whether the elements of a row are adjacent.
+    #[inline]
+    pub fn has_dense_rows(&self) -> bool {
+        self.strides[1] == 1 || self.shape[1] <= 1
+    }
+
+    /// Whether each row repeats one element.
+    #[inline]
+    pub fn has_constant_rows(&self) -> bool {
+        self.strides[1] == 0
+    }
+
+    /// Whether the whole block repeats one element.
+    pub fn is_constant(&self) -> bool {
+        (0..2).all(|axis| self.shape[axis] == 1 || self.strides[axis] == 0)
+    }
+
+    /// Some of the rows and columns.
+    #[inline]
+    #[must_use]
+    pub fn part(self, [rows, cols]: &[Range<usize>; 2]) -> Self {
+        assert!(rows.end <= self.shape[0] && cols.end <= self.shape[1]);
+        assert!(rows.start <= rows.end && cols.start <= cols.end);
+        let offset = rows.start as isize * self.strides[0] + cols.start as isize * self.strides[1];
+        Self { shape: [rows.len(), cols.len()], ..self.moved(offset) }
+    }
+
+    /// Row `index`, whose elements must be adjacent and of type `T`.
+    #[inline]
+    pub fn row<T: Element>(&self, index: usize) -> &'a [T] {
+        assert!(self.has_dense_rows());
+        // SAFETY: the row is in the block, and its elements are adjacent `T`s.
+        unsafe { std::slice::from_raw_parts(self.row_start(index), self.shape[1]) }
+    }
+
+    /// The elements of row `index`, which must be of type `T`.
+    #[inline]
+    pub fn elements<T: Element>(&self, index: usize) -> impl Iterator<Item = T> + use<'a, T> {
+        let (start, stride) = (self.row_start::<T>(index), self.strides[1]);
+        // SAFETY: the row and the column are in the block, and the elements are `T`s.
+        (0..self.shape[1] as isize).map(move |col| unsafe { *start.offset(col * stride) })
+    }
+
+    #[inline]
+    fn row_start<T: Element>(&self, index: usize) -> *mut T {
+        assert!(self.data_type == T::DATA_TYPE && index < self.shape[0]);
+        self.first.cast::<T>().wrapping_offset(index as isize * self.strides[0])
+    }
+
+    /// Where the rows start, for a block of f32 of the given shape whose rows are dense or, if
+    /// `constant` allows, constant.
+    #[inline]
+    pub(crate) fn f32_rows(&self, shape: [usize; 2], constant: bool) -> RowStarts {
+        assert!(self.data_type == DataType::F32 && self.shape == shape);
+        assert!(self.has_dense_rows() || (constant && self.has_constant_rows()));
+        RowStarts { first: self.first.cast(), stride: self.strides[0] }
+    }
+}
+
+impl<'a> BlockMut<'a> {
+    /// See [`Block::all`].
+    pub fn all(view: &'a mut TensorViewMut<'_>) -> impl Iterator<Item = Self> + use<'a> {
+        Block::walk(view.as_mut_ptr(), view.info().clone()).map(|block| Self(block, PhantomData))
+    }
+
+    /// A slice as one row.
+    pub fn row_of<T: Element>(values: &'a mut [T]) -> Self {
+        let shape = [1, values.len()];
+        Self(Block::packed(values.as_mut_ptr().cast(), T::DATA_TYPE, shape), PhantomData)
+    }
+
+    /// Packed rows at the start of `words`, which must hold them.
+    pub fn within(words: &'a mut [u64], data_type: DataType, shape: [usize; 2]) -> Self {
+        let capacity = size_of_val(words) / data_type.size();
+        assert!(shape[0].checked_mul(shape[1]).is_some_and(|count| count <= capacity));
+        Self(Block::packed(words.as_mut_ptr().cast(), data_type, shape), PhantomData)
+    }
+
+    /// Lends the elements, to read.
+    #[inline]
+    pub fn as_block(&self) -> Block<'_> {
+        self.0
+    }
+
+    /// Gives up the right to write.
+    #[inline]
+    pub fn into_block(self) -> Block<'a> {
+        self.0
+    }
+
+    /// Lends some of the rows and columns.
+    #[inline]
+    pub fn part(&mut self, ranges: &[Range<usize>; 2]) -> BlockMut<'_> {
+        BlockMut(self.0.part(ranges), PhantomData)
+    }
+
+    /// See [`Block::row`].
+    #[inline]
+    pub fn row<T: Element>(&mut self, index: usize) -> &mut [T] {
+        assert!(self.0.has_dense_rows());
+        // SAFETY: as for `Block::row`, and the block is borrowed exclusively.
+        unsafe { std::slice::from_raw_parts_mut(self.0.row_start(index), self.0.shape[1]) }
+    }
+
+    /// See [`Block::elements`].
+    #[inline]
+    pub fn elements<T: Element>(&mut self, index: usize) -> impl Iterator<Item = &mut T> {
+        let (start, stride) = (self.0.row_start::<T>(index), self.0.strides[1]);
+        // SAFETY: as for `Block::elements`, and each distinct element is yielded once.
+        (0..self.0.shape[1] as isize).map(move |col| unsafe { &mut *start.offset(col * stride) })
+    }
+
+    /// The shape of a block of f32 with dense rows, and where they start.
+    #[inline]
+    pub(crate) fn f32_rows(&mut self) -> ([usize; 2], RowStarts) {
+        (self.0.shape, self.0.f32_rows(self.0.shape, false))
+    }
+}
+
+/// The addresses of evenly spaced rows.
+#[derive(Clone, Copy)]
+pub(crate) struct RowStarts {
+    pub first: *mut f32,
+    pub stride: isize,
+}
+
+impl RowStarts {
+    #[inline(always)]
+    pub fn at(self, row: usize) -> *mut f32 {
+        self.first.wrapping_offset(row as isize * self.stride)
+    }
+}
+
+/// Input and output rows of one shape, which may be the same rows.
+pub struct RowPairs {
+    pub(crate) shape: [usize; 2],
+    pub(crate) src: RowStarts,
+    pub(crate) dst: RowStarts,
+}
+
+impl RowPairs {
+    pub(crate) fn new(src: Option<Block<'_>>, dst: &mut BlockMut<'_>) -> Self {
+        let (shape, dst) = dst.f32_rows();
+        Self { shape, src: src.map_or(dst, |src| src.f32_rows(shape, false)), dst }
+    }
+}

@@ -1,0 +1,187 @@
+//! Activation functions.
+
+use super::zip::{Zip, zip};
+use crate::block::{Block, BlockMut, RowStarts};
+use crate::registry::{Family, Kernel, portable_family};
+use crate::vector::Vector;
+use crate::{CpuInfo, math};
+
+/// A function that a layer applies to each of its outputs.
+///
+/// NaN gives NaN. Errors are in units in the last place (ULP), for parameters of 1.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum Activation {
+    /// `x`.
+    #[default]
+    Identity,
+    /// `scale * x + offset`.
+    Linear {
+        /// The slope.
+        scale: f32,
+        /// The value at zero.
+        offset: f32,
+    },
+    /// `max(x, 0)`.
+    Relu,
+    /// `min(max(x, 0), max)`; ReLU6 has a `max` of 6.
+    BoundedRelu {
+        /// The largest result.
+        max: f32,
+    },
+    /// `min(max(x, min), max)`: ONNX's Clip and ACL's LU_BOUNDED_RELU. A NaN bound is no bound.
+    Clamp {
+        /// The smallest result, unless it is above `max`.
+        min: f32,
+        /// The largest result.
+        max: f32,
+    },
+    /// `x`, or `slope * x` below zero.
+    LeakyRelu {
+        /// The slope below zero.
+        slope: f32,
+    },
+    /// `ln(1 + e^x)`, ACL's SOFT_RELU. Within 3 ULP.
+    Softplus,
+    /// `x`, or `alpha * (e^x - 1)` below zero. Within 2 ULP.
+    Elu {
+        /// The limit towards minus infinity, negated.
+        alpha: f32,
+    },
+    /// The sigmoid `1 / (1 + e^-x)`. Within 8 ULP, and zero below -87.
+    Logistic,
+    /// `output_scale * tanh(input_scale * x)`. Within 4 ULP.
+    Tanh {
+        /// The factor on the result.
+        output_scale: f32,
+        /// The factor on the argument.
+        input_scale: f32,
+    },
+    /// `|x|`.
+    Abs,
+    /// `x * x`.
+    Square,
+    /// The square root.
+    Sqrt,
+    /// `slope * x + offset`, kept between 0 and 1.
+    HardSigmoid {
+        /// The slope of the middle part.
+        slope: f32,
+        /// The value at zero.
+        offset: f32,
+    },
+    /// `x * min(max(x + 3, 0), 6) / 6`.
+    HardSwish,
+    /// `x * logistic(beta * x)`. Within 8 ULP, and zero where `beta * x` is below -87.
+    Swish {
+        /// The steepness of the gate.
+        beta: f32,
+    },
+    /// `x / 2 * (1 + erf(x / √2))`. Within 3 ULP of `x`.
+    Gelu,
+    /// GELU's approximation by tanh. Within 3 ULP of `x` of that formula.
+    GeluTanh,
+}
+
+impl Activation {
+    /// The plain hyperbolic tangent.
+    pub const TANH: Self = Self::Tanh { output_scale: 1.0, input_scale: 1.0 };
+    /// `x * logistic(x)`.
+    pub const SILU: Self = Self::Swish { beta: 1.0 };
+
+    /// The lower and upper bound, if all that this does is clamp. They are not NaN and in order.
+    pub fn as_clamp(&self) -> Option<(f32, f32)> {
+        let (min, max) = match *self {
+            Self::Identity => (f32::NEG_INFINITY, f32::INFINITY),
+            Self::Relu => (0.0, f32::INFINITY),
+            Self::BoundedRelu { max } => (0.0, max),
+            Self::Clamp { min, max } => (min, max),
+            _ => return None,
+        };
+        // `f32::min` and `f32::max` ignore a NaN.
+        let max = max.min(f32::INFINITY);
+        Some((min.max(f32::NEG_INFINITY).min(max), max))
+    }
+
+    /// Replaces each value by its activation, on the calling thread.
+    ///
+    /// ```
+    /// let mut values = [-1.0, 2.0, 9.0];
+    /// acl_kernels::Activation::BoundedRelu { max: 6.0 }.apply(&mut values);
+    /// assert_eq!(values, [0.0, 2.0, 6.0]);
+    /// ```
+    pub fn apply(&self, values: &mut [f32]) {
+        ACTIVATION.select(CpuInfo::host()).run(self, None, &mut BlockMut::row_of(values));
+    }
+}
+
+type ActivationFn = unsafe fn(&Activation, &Zip<'_, 1>);
+
+/// A variant of [`ACTIVATION`].
+pub type ActivationKernel = Kernel<ActivationFn>;
+
+/// Every [`Activation`] on f32.
+pub static ACTIVATION: Family<ActivationFn> =
+    portable_family!("activation_f32", activate(function: &Activation, args: &Zip<'_, 1>));
+
+impl ActivationKernel {
+    /// Writes `function` of `src` to `dst`.
+    pub fn run(self, function: &Activation, src: Option<Block<'_>>, dst: &mut BlockMut<'_>) {
+        // SAFETY: a `Kernel` has its features.
+        unsafe { self.function()(function, &Zip::new(dst, [src])) }
+    }
+
+    /// Applies `function` to `rows` rows of `cols` values, whose starts are `stride` values apart.
+    ///
+    /// # Safety
+    /// Those values must be readable and writable, with no other access during the call.
+    #[inline]
+    pub unsafe fn run_in_place(
+        self,
+        function: &Activation,
+        first: *mut f32,
+        [rows, cols]: [usize; 2],
+        stride: usize,
+    ) {
+        let starts = RowStarts { first, stride: stride as isize };
+        // SAFETY: a `Kernel` has its features, and the caller vouches for the rows.
+        unsafe { self.function()(function, &Zip::in_place(starts, [rows, cols])) }
+    }
+}
+
+#[inline(always)]
+fn activate<V: Vector>(v: V, function: &Activation, args: &Zip<'_, 1>) {
+    use Activation::*;
+    let (zero, one) = (v.zero(), v.splat(1.0));
+    match *function {
+        Identity | Relu | BoundedRelu { .. } | Clamp { .. } => {
+            let (min, max) = function.as_clamp().expect("these are clamps");
+            zip!(v, args, |x| v.clamp(x, v.splat(min), v.splat(max)))
+        }
+        Linear { scale, offset } => {
+            zip!(v, args, |x| v.mul_add(x, v.splat(scale), v.splat(offset)))
+        }
+        LeakyRelu { slope } => zip!(v, args, |x| math::leaky_relu(v, x, v.splat(slope))),
+        Softplus => zip!(v, args, |x| math::softplus(v, x)),
+        Elu { alpha } => zip!(v, args, |x| {
+            v.select(v.lt(x, zero), v.mul(v.splat(alpha), math::expm1_nonpositive(v, x)), x)
+        }),
+        Logistic => zip!(v, args, |x| math::times_logistic(v, one, x)),
+        Tanh { output_scale, input_scale } => zip!(v, args, |x| {
+            v.mul(v.splat(output_scale), math::tanh(v, v.mul(x, v.splat(input_scale))))
+        }),
+        Abs => zip!(v, args, |x| v.abs(x)),
+        Square => zip!(v, args, |x| v.mul(x, x)),
+        Sqrt => zip!(v, args, |x| v.sqrt(x)),
+        HardSigmoid { slope, offset } => {
+            zip!(v, args, |x| v.clamp(v.mul_add(x, v.splat(slope), v.splat(offset)), zero, one))
+        }
+        HardSwish => zip!(v, args, |x| {
+            v.mul(x, v.clamp(v.mul(v.add(x, v.splat(3.0)), v.splat(1.0 / 6.0)), zero, one))
+        }),
+        Swish { beta: 1.0 } => zip!(v, args, |x| math::times_logistic(v, x, x)),
+        Swish { beta } => zip!(v, args, |x| math::times_logistic(v, x, v.mul(x, v.splat(beta)))),
+        Gelu => zip!(v, args, |x| math::gelu(v, x)),
+        GeluTanh => zip!(v, args, |x| math::gelu_tanh(v, x)),
+    }
+}

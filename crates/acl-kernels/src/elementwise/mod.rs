@@ -1,0 +1,14 @@
+//! Kernels in which each output depends on the same position of each input.
+//!
+//! An input given as `None` is the output itself, which makes the kernel work in place.
+
+mod activation;
+mod binary;
+mod normalize;
+mod unary;
+mod zip;
+
+pub use activation::{ACTIVATION, Activation, ActivationKernel};
+pub use binary::{Arithmetic, BINARY, BinaryKernel};
+pub use normalize::{NORMALIZE, NormalizeKernel};
+pub use unary::{MathFunction, UNARY, UnaryKernel};

@@ -1,0 +1,106 @@
+//! The exponential and the S-shaped curves made from it.
+//!
+//! All write `x = n ln 2 + r` with whole `n` and `|r| <= ln 2 / 2`, so that `e^x = 2^n e^r`.
+
+use std::f32::consts::{LN_2, LOG2_E};
+
+use super::{LN_2_HIGH, LN_2_LOW, ROUNDER, polynomial};
+use crate::vector::Lanewise;
+
+/// Above this, `e^x` is a normal number. The fast functions give zero below it, which spares
+/// them the CPU's slow path for subnormal results.
+const UNDERFLOW: f32 = -87.0;
+
+/// The integer nearest to `x * factor`.
+#[inline(always)]
+fn round_product<V: Lanewise>(v: V, x: V::F32, factor: f32) -> V::F32 {
+    v.sub(v.mul_add(x, v.splat(factor), v.splat(ROUNDER)), v.splat(ROUNDER))
+}
+
+/// `n` and `r`.
+#[inline(always)]
+fn reduce<V: Lanewise>(v: V, x: V::F32) -> (V::F32, V::F32) {
+    let n = round_product(v, x, LOG2_E);
+    (n, v.mul_add(n, v.splat(-LN_2_LOW), v.mul_add(n, v.splat(-LN_2_HIGH), x)))
+}
+
+/// `e^r - 1` for a reduced `r`.
+#[inline(always)]
+fn expm1_reduced<V: Lanewise>(v: V, r: V::F32) -> V::F32 {
+    let tail = polynomial(v, r, [0.49999997, 0.16666546, 0.041667435, 0.008366259, 0.0013870646]);
+    v.mul_add(v.mul(r, r), tail, r)
+}
+
+/// Keeps `x` where `2^n` can be applied. Beyond these ends `e^x` rounds to zero or overflows.
+#[inline(always)]
+fn saturate<V: Lanewise>(v: V, x: V::F32) -> V::F32 {
+    v.clamp(x, v.splat(-105.0), v.splat(90.0))
+}
+
+/// `e^x` within 1.5 ULP, subnormal results included.
+#[inline(always)]
+pub fn exp<V: Lanewise>(v: V, x: V::F32) -> V::F32 {
+    let (n, r) = reduce(v, saturate(v, x));
+    v.scale(v.add(expm1_reduced(v, r), v.splat(1.0)), n)
+}
+
+/// `e^(high + low)`, where `low` is a rounding error of `high`.
+#[inline(always)]
+pub(super) fn exp_of_sum<V: Lanewise>(v: V, high: V::F32, low: V::F32) -> V::F32 {
+    let saturated = saturate(v, high);
+    let (n, r) = reduce(v, saturated);
+    let r = v.select(v.eq(saturated, high), v.add(r, low), r);
+    v.scale(v.add(expm1_reduced(v, r), v.splat(1.0)), n)
+}
+
+/// `e^x` for `|x| <= 87` with one reduction step and one term fewer than [`exp`]: within 2.5 ULP
+/// near zero and 7 at the ends. `SIGN` of -1 gives `e^-x` at no cost.
+#[inline(always)]
+pub(super) fn exp_normal<V: Lanewise, const SIGN: i8>(v: V, x: V::F32) -> V::F32 {
+    let s = f32::from(SIGN);
+    let n = round_product(v, x, s * LOG2_E);
+    let r = v.exact_mul_add(n, v.splat(-s * LN_2), x);
+    let terms = [1.0, s * 0.9999997, 0.49999148, s * 0.16667649, 0.041898157, s * 0.00828962];
+    v.scale_normal(polynomial(v, r, terms), n)
+}
+
+/// `e^x` for `x <= 0`, as softmax needs it: within 7 ULP, and zero below -87.
+#[inline(always)]
+pub fn exp_nonpositive<V: Lanewise>(v: V, x: V::F32) -> V::F32 {
+    let floor = v.splat(UNDERFLOW);
+    v.select(v.lt(x, floor), v.zero(), exp_normal::<V, 1>(v, v.at_least(x, floor)))
+}
+
+/// `e^x - 1` for `x <= 0`, within 2 ULP.
+#[inline(always)]
+pub fn expm1_nonpositive<V: Lanewise>(v: V, x: V::F32) -> V::F32 {
+    // Below -20 the result rounds to -1.
+    let (n, r) = reduce(v, v.clamp(x, v.splat(-20.0), v.zero()));
+    let power = v.scale_normal(v.splat(1.0), n);
+    v.mul_add(power, expm1_reduced(v, r), v.sub(power, v.splat(1.0)))
+}
+
+/// The hyperbolic tangent within 4 ULP.
+#[inline(always)]
+pub fn tanh<V: Lanewise>(v: V, x: V::F32) -> V::F32 {
+    let e = expm1_nonpositive(v, v.mul(v.abs(x), v.splat(-2.0)));
+    v.flip_sign(v.abs(v.div(e, v.add(e, v.splat(2.0)))), x)
+}
+
+/// `factor / (1 + e^-x)` within 8 ULP, and zero for `x` below -87 whatever the factor.
+#[inline(always)]
+pub fn times_logistic<V: Lanewise>(v: V, factor: V::F32, x: V::F32) -> V::F32 {
+    // Above 20 the denominator rounds to 1.
+    let floor = v.splat(UNDERFLOW);
+    let e = exp_normal::<V, -1>(v, v.clamp(x, floor, v.splat(20.0)));
+    v.select(v.lt(x, floor), v.zero(), v.mul(factor, v.recip(v.add(e, v.splat(1.0)))))
+}
+
+/// GELU's approximation `x/2 (1 + tanh(sqrt(2/π) (x + 0.044715 x³)))`, within 3 ULP of `x`.
+#[inline(always)]
+pub fn gelu_tanh<V: Lanewise>(v: V, x: V::F32) -> V::F32 {
+    // (1 + tanh z) / 2 is the logistic function of 2z.
+    const SLOPE: f32 = 1.595_769_2;
+    let z = v.mul(x, polynomial(v, v.mul(x, x), [SLOPE, SLOPE * 0.044715]));
+    times_logistic(v, x, z)
+}

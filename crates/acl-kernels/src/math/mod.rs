@@ -1,0 +1,52 @@
+//! Elementary functions as straight-line code over [`Lanewise`].
+//!
+//! Each states its largest error in units in the last place (ULP) of the exact result, with or
+//! without FMA. NaN gives NaN. Coefficients are weighted minimax fits on the stated interval,
+//! lowest power first, each rounded to f32 before the next was fitted.
+
+mod erf;
+mod exp;
+mod log;
+mod trig;
+
+pub use erf::{erf, gelu};
+pub use exp::{exp, exp_nonpositive, expm1_nonpositive, gelu_tanh, tanh, times_logistic};
+pub use log::{log, pow, softplus};
+pub use trig::{TRIG_LIMIT, cos, sin, tan};
+
+use crate::vector::Lanewise;
+
+/// Adding 1.5 * 2^23 rounds a smaller number to an integer, which appears in the low bits.
+const ROUNDER: f32 = 12_582_912.0;
+
+/// ln 2 in two parts. The first has so few bits that its product with an exponent is exact.
+const LN_2_HIGH: f32 = 355.0 / 512.0;
+const LN_2_LOW: f32 = (std::f64::consts::LN_2 - LN_2_HIGH as f64) as f32;
+
+/// Horner's rule.
+#[inline(always)]
+fn polynomial<V: Lanewise, const N: usize>(v: V, x: V::F32, coefficients: [f32; N]) -> V::F32 {
+    let mut sum = v.splat(coefficients[N - 1]);
+    for i in (0..N - 1).rev() {
+        sum = v.mul_add(sum, x, v.splat(coefficients[i]));
+    }
+    sum
+}
+
+/// `1 / sqrt(x)` within 1.5 ULP.
+#[inline(always)]
+pub fn rsqrt<V: Lanewise>(v: V, x: V::F32) -> V::F32 {
+    v.div(v.splat(1.0), v.sqrt(x))
+}
+
+/// -1 or 1 by the sign of `x`; zeros and NaN stay.
+#[inline(always)]
+pub fn sign<V: Lanewise>(v: V, x: V::F32) -> V::F32 {
+    v.select(v.lt(v.zero(), v.abs(x)), v.flip_sign(v.splat(1.0), x), x)
+}
+
+/// `x`, or `slope * x` below zero.
+#[inline(always)]
+pub fn leaky_relu<V: Lanewise>(v: V, x: V::F32, slope: V::F32) -> V::F32 {
+    v.select(v.lt(x, v.zero()), v.mul(x, slope), x)
+}

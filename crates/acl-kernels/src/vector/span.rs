@@ -1,0 +1,75 @@
+//! Walking a row a vector at a time, with one body for the whole vectors and the tail.
+
+use super::Vector;
+
+/// The place of one vector in a row. The last of a row may have fewer elements than lanes.
+#[derive(Clone, Copy)]
+pub(crate) struct Span<V> {
+    v: V,
+    start: usize,
+    /// Known once inlined, so that no test of it survives.
+    partial: Option<usize>,
+}
+
+impl<V: Vector> Span<V> {
+    inlined! {
+        /// The span with its start ANDed with `mask`: zero pins it to the start of the row.
+        pub fn masked(self, mask: usize) -> Self {
+            Self { start: self.start & mask, ..self }
+        }
+
+        /// `x` in the lanes that the span covers, and `other` in the rest.
+        pub fn blend(self, x: V::F32, other: V::F32) -> V::F32 {
+            match self.partial {
+                None => x,
+                Some(count) => self.v.select(self.v.first(count), x, other),
+            }
+        }
+
+        /// # Safety
+        /// The span's elements of `row` must be readable.
+        pub unsafe fn load(self, row: *const f32) -> V::F32 {
+            // SAFETY: the caller's contract.
+            unsafe {
+                match self.partial {
+                    None => self.v.load(row.add(self.start)),
+                    Some(count) => self.v.load_partial(row.add(self.start), count),
+                }
+            }
+        }
+
+        /// # Safety
+        /// The span must be within `row`, if there is one.
+        pub unsafe fn load_or_zero(self, row: Option<&[f32]>) -> V::F32 {
+            match row {
+                // SAFETY: the caller's contract.
+                Some(row) => unsafe { self.load(row.as_ptr()) },
+                None => self.v.zero(),
+            }
+        }
+
+        /// # Safety
+        /// The span's elements of `row` must be writable.
+        pub unsafe fn store(self, row: *mut f32, x: V::F32) {
+            // SAFETY: the caller's contract.
+            unsafe {
+                match self.partial {
+                    None => self.v.store(row.add(self.start), x),
+                    Some(count) => self.v.store_partial(row.add(self.start), count, x),
+                }
+            }
+        }
+    }
+}
+
+/// Calls `visit` on spans that cover `0..len`, in order.
+#[inline(always)]
+pub(crate) fn for_each_span<V: Vector>(v: V, len: usize, mut visit: impl FnMut(Span<V>)) {
+    let (whole, tail) = (len / V::LANES, len % V::LANES);
+    for index in 0..whole {
+        visit(Span { v, start: index * V::LANES, partial: None });
+    }
+    if tail != 0 {
+        visit(Span { v, start: len - tail, partial: Some(tail) });
+    }
+}

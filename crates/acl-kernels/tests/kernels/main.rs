@@ -1,0 +1,4 @@
+//! Every kernel variant against an independent reference.
+
+mod accuracy;
+mod rows;
