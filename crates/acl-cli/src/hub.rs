@@ -1,15 +1,16 @@
 //! Fetching a model's files from Hugging Face into the cache that its other clients use.
 
+use std::env;
+use std::fs;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::Duration;
-use std::{env, fs, thread};
 
-use anyhow::{Context, Result, anyhow, bail};
-use hf_hub::api::Progress;
-use hf_hub::api::sync::{ApiBuilder, ApiError};
-use hf_hub::{Cache, Repo};
-use indicatif::ProgressBar;
+use anyhow::{Context, Result, anyhow, ensure};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use ureq::Response;
+
+use crate::whole_file;
 
 /// The repository of the weights and labels that `acl classify` uses.
 pub const RESNET_50: &str = "microsoft/resnet-50";
@@ -17,7 +18,7 @@ pub const RESNET_50: &str = "microsoft/resnet-50";
 /// A Hugging Face server and the local cache of its files.
 pub struct Hub {
     endpoint: String,
-    cache: Cache,
+    cache: PathBuf,
     /// How long the server may stay silent.
     patience: Duration,
 }
@@ -32,80 +33,73 @@ impl Hub {
         let seconds = variable("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|text| text.parse().ok());
         Ok(Self {
             endpoint: endpoint.trim_end_matches('/').to_owned(),
-            cache: Cache::new(std::path::absolute(folder)?),
+            cache: folder,
             patience: Duration::from_secs(seconds.unwrap_or(30)),
         })
     }
 
     /// The path of a model's file. Only a file that is not in the cache needs the network.
     pub fn fetch(&self, model: &str, file: &str) -> Result<PathBuf> {
-        match self.cache.model(model.to_owned()).get(file) {
-            Some(path) => Ok(path),
-            None => self.download(model, file).with_context(|| {
+        let repository = self.cache.join(format!("models--{}", model.replace('/', "--")));
+        let cached = fs::read_to_string(repository.join("refs/main"))
+            .map(|commit| repository.join("snapshots").join(commit.trim()).join(file));
+        match cached {
+            Ok(path) if path.is_file() => Ok(path),
+            _ => self.download(model, file, &repository).with_context(|| {
                 format!("cannot download {file} of {model} from {}", self.endpoint)
             }),
         }
     }
 
-    fn download(&self, model: &str, file: &str) -> Result<PathBuf> {
-        let api = ApiBuilder::from_cache(self.cache.clone()).with_endpoint(self.endpoint.clone());
-        let (repository, name) = (api.build()?.model(model.to_owned()), file.to_owned());
+    fn download(&self, model: &str, file: &str, repository: &Path) -> Result<PathBuf> {
+        let url = format!("{}/{model}/resolve/main/{file}", self.endpoint);
+        // The hub describes a file in its own reply, which may redirect to a storage server.
+        let about = self.request("HEAD", &url, 0)?;
+        let commit = about
+            .header("x-repo-commit")
+            .filter(|commit| !commit.is_empty() && commit.bytes().all(|b| b.is_ascii_hexdigit()))
+            .context("the server named no commit")?;
+        let content = self.request("GET", &url, 5)?;
+        let size = number(&about, "x-linked-size")
+            .or_else(|| number(&content, "content-length"))
+            .or_else(|| number(&about, "content-length").filter(|_| about.status() == 200));
 
-        // hf-hub has no read timeout, so it runs on a thread that can be abandoned.
-        let (sender, events) = mpsc::channel();
-        let worker =
-            thread::spawn(move || repository.download_with_progress(&name, Reporter(sender)));
-        let mut bar = ProgressBar::no_length();
-        loop {
-            match events.recv_timeout(self.patience) {
-                Ok(Event::Started { size }) => bar.init(size, file),
-                Ok(Event::Received { bytes }) => bar.inc(bytes as u64),
-                Err(RecvTimeoutError::Disconnected) => break,
-                Err(RecvTimeoutError::Timeout) => {
-                    bail!("the server sent nothing for {:?}", self.patience)
-                }
-            }
+        let style = ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes} {eta}")?;
+        let bar = size
+            .map_or_else(ProgressBar::no_length, ProgressBar::new)
+            .with_style(style)
+            .with_message(file.to_owned())
+            .with_finish(ProgressFinish::AndClear);
+        let snapshot = repository.join("snapshots").join(commit);
+        for folder in [&snapshot, &repository.join("refs")] {
+            fs::create_dir_all(folder)
+                .with_context(|| format!("cannot create {}", folder.display()))?;
         }
-        bar.finish_and_clear();
-
-        match worker.join().map_err(|_| anyhow!("the server's reply was malformed"))? {
-            Ok(path) => keep_if_whole(path, bar.length().unwrap_or(0)),
-            Err(error) => {
-                if !matches!(error, ApiError::LockAcquisition(_) | ApiError::IoError(_)) {
-                    self.discard_partial_files(model);
-                }
-                // Its text already includes its causes.
-                bail!("{error}")
-            }
-        }
+        let path = snapshot.join(file);
+        whole_file::create(&path, |draft| {
+            let received = io::copy(&mut bar.wrap_read(content.into_reader()), draft)?;
+            let size = size.unwrap_or(received);
+            ensure!(received == size, "received {received} bytes instead of {size}");
+            Ok(())
+        })?;
+        whole_file::create(&repository.join("refs/main"), |draft| Ok(write!(draft, "{commit}")?))?;
+        Ok(path)
     }
 
-    /// Drops what earlier attempts left, which would otherwise block every later one if the server
-    /// cannot resume from it.
-    fn discard_partial_files(&self, model: &str) {
-        let blobs = self.cache.path().join(Repo::model(model.into()).folder_name()).join("blobs");
-        for entry in fs::read_dir(blobs).into_iter().flatten().flatten() {
-            if entry.path().extension() == Some("part".as_ref()) {
-                // The download's own error is the one to report.
-                let _ = fs::remove_file(entry.path());
-            }
-        }
+    fn request(&self, method: &str, url: &str, redirects: u32) -> Result<Response> {
+        let agent = ureq::builder()
+            .try_proxy_from_env(true)
+            .redirects(redirects)
+            .timeout_connect(self.patience)
+            .timeout_read(self.patience)
+            .build();
+        // The error's text already includes its causes.
+        agent.request(method, url).call().map_err(|error| anyhow!("{error}"))
     }
 }
 
-/// hf-hub caches whatever arrived, even if a proxy cut it short or ignored the request to resume.
-fn keep_if_whole(path: PathBuf, announced: u64) -> Result<PathBuf> {
-    let size = fs::metadata(&path)?.len();
-    if size != announced {
-        let blob = path.canonicalize()?;
-        let is_link = path.is_symlink();
-        fs::remove_file(&path)?;
-        if is_link {
-            fs::remove_file(blob)?;
-        }
-        bail!("received {size} bytes instead of {announced}");
-    }
-    Ok(path)
+fn number(response: &Response, header: &str) -> Option<u64> {
+    response.header(header)?.parse().ok()
 }
 
 fn cache_folder(
@@ -120,30 +114,11 @@ fn cache_folder(
         .or_else(|| Some(home?.join(".cache/huggingface/hub")))
 }
 
-enum Event {
-    Started { size: usize },
-    Received { bytes: usize },
-}
-
-/// Passes progress on to the waiting thread, for as long as it listens.
-struct Reporter(Sender<Event>);
-
-impl Progress for Reporter {
-    fn init(&mut self, size: usize, _file: &str) {
-        let _ = self.0.send(Event::Started { size });
-    }
-
-    fn update(&mut self, bytes: usize) {
-        let _ = self.0.send(Event::Received { bytes });
-    }
-
-    fn finish(&mut self) {}
-}
-
 #[cfg(test)]
 mod tests {
-    use std::io::{BufRead, BufReader, Write};
+    use std::io::{BufRead, BufReader};
     use std::net::TcpListener;
+    use std::thread;
 
     use tempfile::TempDir;
 
@@ -157,7 +132,6 @@ mod tests {
         Whole,
         Cut,
         CutWithoutLength,
-        FromTheStart,
         Stall,
     }
 
@@ -173,7 +147,7 @@ mod tests {
             }
         });
         let home = TempDir::new().unwrap();
-        let cache = Cache::new(home.path().join("hub"));
+        let cache = home.path().join("hub");
         (Hub { endpoint, cache, patience: Duration::from_secs(60) }, home)
     }
 
@@ -181,19 +155,14 @@ mod tests {
         let (stream, _) = listener.accept().unwrap();
         let mut lines = BufReader::new(&stream).lines().map_while(Result::ok);
         let head: Vec<_> = lines.by_ref().take_while(|line| !line.is_empty()).collect();
-        let range = head.iter().find_map(|line| line.strip_prefix("Range: bytes=")).unwrap();
-        let start: usize = range.split_once('-').unwrap().0.parse().unwrap();
-        let rest = &CONTENT[start..];
         let (length, body) = match reply {
-            Reply::Whole => (Some(rest.len()), rest),
-            Reply::Cut | Reply::Stall => (Some(rest.len()), &rest[..5]),
-            Reply::CutWithoutLength => (None, &rest[..5]),
-            Reply::FromTheStart => (Some(CONTENT.len()), CONTENT),
+            _ if head[0].starts_with("HEAD") => ("Content-Length: 20\r\n", ""),
+            Reply::Whole => ("Content-Length: 20\r\n", CONTENT),
+            Reply::Cut | Reply::Stall => ("Content-Length: 20\r\n", &CONTENT[..5]),
+            Reply::CutWithoutLength => ("", &CONTENT[..5]),
         };
-        let length = length.map(|n| format!("Content-Length: {n}\r\n")).unwrap_or_default();
         let response = format!(
-            "HTTP/1.1 206 Partial Content\r\nConnection: close\r\nETag: \"e7a9\"\r\n\
-             X-Repo-Commit: c0ffee\r\nContent-Range: bytes {start}-19/20\r\n{length}\r\n{body}"
+            "HTTP/1.1 200 OK\r\nConnection: close\r\nX-Repo-Commit: c0ffee\r\n{length}\r\n{body}"
         );
         (&stream).write_all(response.as_bytes()).unwrap();
         if matches!(reply, Reply::Stall) {
@@ -216,7 +185,7 @@ mod tests {
     }
 
     #[test]
-    fn a_cut_download_fails_and_is_resumed() {
+    fn a_cut_download_fails_and_is_not_kept() {
         let (hub, _home) = serve(&[Reply::Cut, Reply::Whole]);
         assert!(fetch(&hub).unwrap_err().starts_with("cannot download config.json"));
         assert_eq!(fetch(&hub).unwrap(), CONTENT);
@@ -224,11 +193,8 @@ mod tests {
 
     #[test]
     fn a_file_of_the_wrong_size_is_not_kept() {
-        let (hub, _home) =
-            serve(&[Reply::CutWithoutLength, Reply::Cut, Reply::FromTheStart, Reply::Whole]);
+        let (hub, _home) = serve(&[Reply::CutWithoutLength, Reply::Whole]);
         assert!(fetch(&hub).unwrap_err().ends_with("received 5 bytes instead of 20"));
-        fetch(&hub).unwrap_err();
-        assert!(fetch(&hub).unwrap_err().ends_with("received 25 bytes instead of 20"));
         assert_eq!(fetch(&hub).unwrap(), CONTENT);
     }
 
@@ -236,7 +202,7 @@ mod tests {
     fn a_silent_server_is_given_up_on() {
         let (mut hub, _home) = serve(&[Reply::Stall]);
         hub.patience = Duration::from_millis(200);
-        assert!(fetch(&hub).unwrap_err().ends_with("the server sent nothing for 200ms"));
+        assert!(fetch(&hub).unwrap_err().starts_with("cannot download config.json"));
     }
 
     #[test]

@@ -5,6 +5,7 @@
 mod hub;
 mod photo;
 mod tensor_files;
+mod whole_file;
 
 use clap::Parser;
 

@@ -7,12 +7,14 @@ mod tests;
 
 use std::borrow::Cow;
 use std::fs::{self, File};
-use std::io::{BufReader, BufWriter, Write};
+use std::io::BufReader;
 use std::path::Path;
 
 use acl_core::internal::for_element_type;
 use acl_core::{Tensor, TensorView};
 use anyhow::{Context, Result, bail};
+
+use crate::whole_file;
 
 /// A kind of file that holds tensors by name.
 #[derive(Clone, Copy)]
@@ -56,21 +58,11 @@ pub fn read_npy(path: &Path) -> Result<Tensor> {
 /// Writes a .safetensors or .npz file. A failure leaves any file already at `path` as it was.
 pub fn write(path: &Path, tensors: &[(&str, TensorView<'_>)]) -> Result<()> {
     let format = Format::of(path)?;
-    let write = || -> Result<()> {
-        let folder = path.parent().unwrap_or(Path::new("."));
-        // Created as an ordinary file: a temporary one is readable by its owner alone.
-        let draft = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-        let mut writer = BufWriter::new(draft.as_file());
-        match format {
-            Format::Safetensors => safetensors::write(&mut writer, tensors)?,
-            Format::Npz => numpy::write_archive(&mut writer, tensors)?,
-        }
-        writer.flush()?;
-        drop(writer);
-        draft.persist(path).map_err(|failure| failure.error)?;
-        Ok(())
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
+    whole_file::create(path, |writer| match format {
+        Format::Safetensors => safetensors::write(writer, tensors),
+        Format::Npz => numpy::write_archive(writer, tensors),
+    })
+    .with_context(|| format!("cannot write {}", path.display()))
 }
 
 // Both formats are written little-endian, straight from memory.

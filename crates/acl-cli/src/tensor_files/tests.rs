@@ -1,4 +1,4 @@
-use std::io::Cursor;
+use std::io::{Cursor, Write};
 
 use acl_core::{DataType, TensorInfo, bf16};
 use zip::write::SimpleFileOptions;
