@@ -88,11 +88,6 @@ impl<'a> Block<'a> {
         self.strides[1] == 0
     }
 
-    /// Whether the whole block repeats one element.
-    pub fn is_constant(&self) -> bool {
-        (0..2).all(|axis| self.shape[axis] == 1 || self.strides[axis] == 0)
-    }
-
     /// Some of the rows and columns.
     #[inline]
     #[must_use]

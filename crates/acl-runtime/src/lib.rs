@@ -18,6 +18,7 @@
 
 mod about;
 mod context;
+mod numeric;
 mod operator;
 pub mod ops;
 mod parallel;

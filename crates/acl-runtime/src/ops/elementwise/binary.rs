@@ -1,0 +1,192 @@
+//! ElementwiseBinary.
+
+use acl_core::{DataType, Error, Result, TensorInfo, TensorPack, TensorView, TensorViewMut};
+use acl_kernels::Activation;
+use acl_kernels::internal::{
+    ACTIVATION, ActivationKernel, Arithmetic, BINARY, BinaryKernel, Block, BlockMut,
+};
+
+use super::operands::broadcast_info;
+use super::{BinaryOp, Map, Operands, expect_output};
+use crate::numeric::convert;
+use crate::operator::{configured, expect_infos, named};
+use crate::{Context, Operator};
+
+const NAME: &str = "ElementwiseBinary";
+
+/// What an [`ElementwiseBinary`] computes. A bare [`BinaryOp`] converts to this.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct BinaryOptions {
+    /// The function.
+    pub op: BinaryOp,
+    /// Applied to its result. Anything but the identity needs arithmetic that is done in f32.
+    pub activation: Activation,
+}
+
+impl From<BinaryOp> for BinaryOptions {
+    fn from(op: BinaryOp) -> Self {
+        Self::new(op)
+    }
+}
+
+impl BinaryOptions {
+    /// `op` with no activation.
+    pub fn new(op: BinaryOp) -> Self {
+        Self { op, activation: Activation::Identity }
+    }
+
+    /// Sets the activation.
+    #[must_use]
+    pub fn activation(self, activation: Activation) -> Self {
+        Self { activation, ..self }
+    }
+
+    /// The result, and the type that it is computed in.
+    fn check(&self, a: &TensorInfo, b: &TensorInfo) -> Result<(TensorInfo, DataType)> {
+        let (op, given) = (self.op, a.data_type());
+        let compute_type = op.compute_type(given, b.data_type())?;
+        if self.activation != Activation::Identity && self.arithmetic(compute_type).is_none() {
+            return Err(Error::unsupported(format_args!("{op:?} of {given} takes no activation")));
+        }
+        let output_type = if op.is_comparison() { DataType::Bool } else { given };
+        Ok((broadcast_info([a, b], output_type)?, compute_type))
+    }
+
+    fn arithmetic(&self, compute_type: DataType) -> Option<Arithmetic> {
+        self.op.arithmetic().filter(|_| compute_type == DataType::F32)
+    }
+}
+
+/// Applies a [`BinaryOp`] to two tensors, broadcast against each other as in NumPy.
+///
+/// ```
+/// use acl_runtime::ops::{Activation, BinaryOp, BinaryOptions, ElementwiseBinary};
+/// use acl_runtime::{Context, Tensor};
+///
+/// let ctx = Context::default();
+/// let mut matrix = Tensor::from_slice(&[1.0f32, 2.0, 3.0, 4.0], [2, 2])?;
+/// let bias = Tensor::from_slice(&[-2.0f32, 10.0], [2])?;
+/// let options = BinaryOptions::new(BinaryOp::Add).activation(Activation::Relu);
+/// let add = ElementwiseBinary::new(&ctx, matrix.info(), bias.info(), options)?;
+/// add.run_in_place(&ctx, matrix.view_mut(), bias.view())?;
+/// assert_eq!(matrix.as_slice::<f32>()?, [0.0, 12.0, 1.0, 14.0]);
+/// # Ok::<(), acl_runtime::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct ElementwiseBinary {
+    options: BinaryOptions,
+    kernel: BinaryKernel,
+    activate: ActivationKernel,
+    vectorized: bool,
+}
+
+impl ElementwiseBinary {
+    /// Describes the result, which has the memory order of the larger input.
+    pub fn validate(
+        a: &TensorInfo,
+        b: &TensorInfo,
+        options: impl Into<BinaryOptions>,
+    ) -> Result<TensorInfo> {
+        named(NAME, || Ok(options.into().check(a, b)?.0))
+    }
+
+    /// Picks the kernel.
+    pub fn new(
+        ctx: &Context,
+        a: &TensorInfo,
+        b: &TensorInfo,
+        options: impl Into<BinaryOptions>,
+    ) -> Result<Self> {
+        let options = options.into();
+        let (_, compute_type) = named(NAME, || options.check(a, b))?;
+        let (kernel, activate) = (BINARY.select(ctx.cpu()), ACTIVATION.select(ctx.cpu()));
+        let vectorized = options.arithmetic(compute_type).is_some();
+        configured(Self { options, kernel, activate, vectorized }, (a, b, options))
+    }
+
+    /// Writes the function of `a` and `b` to `dst`.
+    pub fn run(
+        &self,
+        ctx: &Context,
+        a: TensorView<'_>,
+        b: TensorView<'_>,
+        dst: TensorViewMut<'_>,
+    ) -> Result<()> {
+        self.execute(ctx, TensorPack::new(&[a, b], &mut [dst]))
+    }
+
+    /// Replaces `a` by the function of it and `b`.
+    pub fn run_in_place(
+        &self,
+        ctx: &Context,
+        a: TensorViewMut<'_>,
+        b: TensorView<'_>,
+    ) -> Result<()> {
+        self.execute_in_place(ctx, TensorPack::new(&[b], &mut [a]))
+    }
+
+    fn compute(&self, ctx: &Context, pack: TensorPack<'_, '_>, in_place: bool) -> Result<()> {
+        let operands = Operands::new(pack, in_place, [2, 1])?;
+        let b = &operands.rest[0];
+        let (expected, data_type) = self.options.check(operands.src().info(), b.info())?;
+        let Operands { src: a, dst, .. } = operands;
+        expect_output("dst", dst.info(), &expected)?;
+
+        let BinaryOptions { op, activation } = self.options;
+        let Some(arithmetic) = self.options.arithmetic(data_type) else {
+            let output = if op.is_comparison() { DataType::Bool } else { data_type };
+            let map = Map::plain([data_type; 2], output);
+            return map.run(ctx, [a, Some(b)], dst, &|src, dst| op.run_plain(data_type, src, dst));
+        };
+        let (arithmetic, b, cost) = match (arithmetic == Arithmetic::Pow).then(|| only_value(b)) {
+            Some(Some(2.0)) => (Arithmetic::Mul, a, 1),
+            Some(Some(3.0)) => (Arithmetic::Cube, a, 1),
+            Some(_) => (arithmetic, Some(b), 8),
+            None => (arithmetic, Some(b), 1),
+        };
+        let clamp = activation.as_clamp();
+        Map::vector(cost).run(ctx, [a, b], dst, &|src, dst| match clamp {
+            Some(clamp) => self.kernel.run_clamped(arithmetic, clamp, src, dst),
+            None => {
+                self.kernel.run(arithmetic, src, dst);
+                self.activate.run(&activation, None, dst);
+            }
+        })
+    }
+}
+
+/// The value of a tensor of one element.
+fn only_value(view: &TensorView<'_>) -> Option<f32> {
+    let block = Block::all(view).next().filter(|_| view.info().element_count() == 1)?;
+    let mut value = [0.0];
+    convert(block, &mut BlockMut::row_of(&mut value));
+    Some(value[0])
+}
+
+impl Operator for ElementwiseBinary {
+    fn name(&self) -> &str {
+        NAME
+    }
+
+    fn kernel(&self) -> String {
+        if self.vectorized { self.kernel.name() } else { "portable" }.into()
+    }
+
+    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
+        let [a, b] = named(NAME, || expect_infos(inputs))?;
+        Ok(vec![Self::validate(a, b, self.options)?])
+    }
+
+    fn execute(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
+        named(NAME, || self.compute(ctx, pack, false))
+    }
+
+    fn can_run_in_place(&self) -> bool {
+        !self.options.op.is_comparison()
+    }
+
+    fn execute_in_place(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
+        named(NAME, || self.compute(ctx, pack, true))
+    }
+}

@@ -1,0 +1,77 @@
+//! Cast.
+
+use acl_core::{DataType, Result, TensorInfo, TensorPack, TensorView, TensorViewMut};
+
+use super::engine::present;
+use super::{Map, expect_output};
+use crate::numeric::convert;
+use crate::operator::{configured, expect_infos, named};
+use crate::{Context, Operator};
+
+const NAME: &str = "Cast";
+
+/// Converts each element to another type, as ONNX's Cast does. Quantisation is ignored.
+///
+/// Integers wrap. Floats round to the nearest float, ties to even, or towards zero to an integer,
+/// saturating, with NaN giving zero. Anything but zero is true.
+///
+/// ```
+/// use acl_runtime::ops::Cast;
+/// use acl_runtime::{Context, Tensor};
+///
+/// let ctx = Context::default();
+/// let src = Tensor::from_slice(&[-1.9f32, 2.9, 300.0], [3])?;
+/// let to = acl_runtime::DataType::I8;
+/// let mut dst = Tensor::zeros(Cast::validate(src.info(), to)?)?;
+/// Cast::new(&ctx, src.info(), to)?.run(&ctx, src.view(), dst.view_mut())?;
+/// assert_eq!(dst.as_slice::<i8>()?, [-1, 2, 127]);
+/// # Ok::<(), acl_runtime::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Cast {
+    to: DataType,
+}
+
+/// Converts `src` to the type of `dst`, broadcasting it to that shape.
+pub(crate) fn cast(ctx: &Context, src: &TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
+    let map = Map::plain([src.info().data_type()], dst.info().data_type());
+    map.run(ctx, [Some(src)], dst, &|src, dst| convert(present(src)[0], dst))
+}
+
+impl Cast {
+    /// Describes the result.
+    pub fn validate(src: &TensorInfo, to: DataType) -> Result<TensorInfo> {
+        src.dense_like(src.shape(), to)
+    }
+
+    /// A conversion to `to`.
+    pub fn new(_: &Context, src: &TensorInfo, to: DataType) -> Result<Self> {
+        configured(Self { to }, (src, to))
+    }
+
+    /// Writes the converted elements of `src` to `dst`.
+    pub fn run(&self, ctx: &Context, src: TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
+        self.execute(ctx, TensorPack::new(&[src], &mut [dst]))
+    }
+
+    fn compute(&self, ctx: &Context, mut pack: TensorPack<'_, '_>) -> Result<()> {
+        let ([src], [dst]) = (pack.expect_inputs()?, pack.take_outputs()?);
+        expect_output("dst", dst.info(), &Self::validate(src.info(), self.to)?)?;
+        cast(ctx, src, dst)
+    }
+}
+
+impl Operator for Cast {
+    fn name(&self) -> &str {
+        NAME
+    }
+
+    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
+        let [src] = named(NAME, || expect_infos(inputs))?;
+        Ok(vec![Self::validate(src, self.to)?])
+    }
+
+    fn execute(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
+        named(NAME, || self.compute(ctx, pack))
+    }
+}

@@ -1,0 +1,131 @@
+//! The broadcast engine: it turns views of any strides and types into tiles that kernels take.
+
+use acl_core::{DataType, Element, Result, TensorView, TensorViewMut};
+use acl_kernels::internal::{Block, BlockMut};
+
+use crate::Context;
+use crate::numeric::{Stage, convert, tile_shape, tiles};
+
+/// Elements in a tile that needs no staging: few enough for a second pass to find them in L1.
+const DIRECT_TILE: usize = 4096;
+
+/// A view of one value, which broadcasts to any shape.
+pub(crate) fn scalar(value: &f32) -> Result<TensorView<'_>> {
+    TensorView::new(std::slice::from_ref(value), [])
+}
+
+/// What the kernel of an element-wise job expects of its `N` inputs and its output.
+#[derive(Clone, Copy)]
+pub(crate) struct Map<const N: usize> {
+    inputs: [DataType; N],
+    output: DataType,
+    /// Whether it takes constant rows and works in place, as the vector kernels do.
+    vector: bool,
+    cost: usize,
+}
+
+impl<const N: usize> Map<N> {
+    /// For the f32 vector kernels. `cost` is the work for an element.
+    pub(crate) fn vector(cost: usize) -> Self {
+        Self { inputs: [DataType::F32; N], output: DataType::F32, vector: true, cost }
+    }
+
+    /// For loops over dense rows of the given types. They are never handed `None`.
+    pub(crate) fn plain(inputs: [DataType; N], output: DataType) -> Self {
+        Self { inputs, output, vector: false, cost: 2 }
+    }
+
+    /// Broadcasts `sources` to `dst` and calls `kernel` on corresponding tiles of them, from as
+    /// many threads as pays. A source of `None` is `dst` itself.
+    pub(crate) fn run(
+        &self,
+        ctx: &Context,
+        sources: [Option<&TensorView<'_>>; N],
+        dst: TensorViewMut<'_>,
+        kernel: &(dyn Fn([Option<Block<'_>>; N], &mut BlockMut<'_>) + Sync),
+    ) -> Result<()> {
+        let placeholder = scalar(&0.0)?;
+        let views = sources.map(|source| source.unwrap_or(&placeholder));
+        ctx.for_each_elementwise(dst, views, self.cost, &|mut dst, views| {
+            let mut stages: [Stage; N] = std::array::from_fn(|_| Stage::default());
+            let mut output_stage = Stage::default();
+            let mut blocks = views.each_ref().map(Block::all);
+            for output in BlockMut::all(&mut dst) {
+                let inputs =
+                    std::array::from_fn(|i| blocks[i].next().filter(|_| sources[i].is_some()));
+                self.run_block(inputs, output, &mut stages, &mut output_stage, kernel);
+            }
+            Ok(())
+        })
+    }
+
+    fn run_block(
+        &self,
+        inputs: [Option<Block<'_>>; N],
+        mut output: BlockMut<'_>,
+        stages: &mut [Stage; N],
+        output_stage: &mut Stage,
+        kernel: &dyn Fn([Option<Block<'_>>; N], &mut BlockMut<'_>),
+    ) {
+        let whole = output.as_block();
+        let direct_output = whole.data_type() == self.output && whole.has_dense_rows();
+        let direct: [bool; N] = std::array::from_fn(|i| match inputs[i] {
+            None => self.vector && direct_output,
+            Some(block) => {
+                let constant = self.vector && N > 1 && block.has_constant_rows();
+                block.data_type() == self.inputs[i] && (block.has_dense_rows() || constant)
+            }
+        });
+        let is_scattered =
+            |block: &Block<'_>| !block.has_dense_rows() && !block.has_constant_rows();
+        let scattered = inputs.iter().flatten().any(is_scattered);
+        let staged = !direct_output || direct.contains(&false);
+        let capacity = if staged { Stage::CAPACITY } else { DIRECT_TILE };
+
+        for ranges in tiles(whole.shape(), tile_shape(whole.shape(), capacity, scattered)) {
+            let mut output = output.part(&ranges);
+            let mut inputs = inputs.map(|input| input.map(|block| block.part(&ranges)));
+            for (i, stage) in stages.iter_mut().enumerate().filter(|(i, _)| !direct[*i]) {
+                inputs[i] =
+                    Some(stage.load(inputs[i].unwrap_or(output.as_block()), self.inputs[i]));
+            }
+            if direct_output {
+                kernel(inputs, &mut output);
+            } else {
+                let mut result = output_stage.blank(self.output, output.as_block().shape());
+                kernel(inputs, &mut result);
+                convert(result.as_block(), &mut output);
+            }
+        }
+    }
+}
+
+/// The inputs of a [`Map::plain`] kernel.
+pub(super) fn present<const N: usize>(inputs: [Option<Block<'_>>; N]) -> [Block<'_>; N] {
+    inputs.map(|input| input.expect("the engine copies an input that is also the output"))
+}
+
+/// The body of a [`Map::plain`] kernel of one input.
+pub(crate) fn map_rows<S: Element, D: Element>(
+    inputs: [Option<Block<'_>>; 1],
+    dst: &mut BlockMut<'_>,
+    f: impl Fn(S) -> D,
+) {
+    let [src] = present(inputs);
+    for row in 0..src.shape()[0] {
+        dst.row(row).iter_mut().zip(src.row(row)).for_each(|(y, &x)| *y = f(x));
+    }
+}
+
+/// The body of a [`Map::plain`] kernel of two inputs.
+pub(crate) fn zip_rows<S: Element, D: Element>(
+    inputs: [Option<Block<'_>>; 2],
+    dst: &mut BlockMut<'_>,
+    f: impl Fn(S, S) -> D,
+) {
+    let [a, b] = present(inputs);
+    for row in 0..a.shape()[0] {
+        let pairs = a.row(row).iter().zip(b.row(row));
+        dst.row(row).iter_mut().zip(pairs).for_each(|(y, (&a, &b))| *y = f(a, b));
+    }
+}

@@ -1,0 +1,226 @@
+//! ElementwiseUnary.
+
+use acl_core::{Bool, DataType, Error, Result, TensorInfo, TensorPack, TensorView, TensorViewMut};
+use acl_kernels::MathFunction;
+use acl_kernels::internal::{Block, BlockMut, UNARY, UnaryKernel};
+
+use super::{Map, Operands, expect_output, map_rows};
+use crate::numeric::{Number, compute_type, for_integer_type, for_number_type};
+use crate::operator::{configured, expect_infos, named};
+use crate::{Context, Operator};
+
+const NAME: &str = "ElementwiseUnary";
+
+/// A function of one element.
+///
+/// It takes any float type unless it says otherwise. In f32 its error is that of the
+/// [`MathFunction`] of the same name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum UnaryOp {
+    /// `|x|`, of integers too, which wrap.
+    Abs,
+    /// The integer at or above.
+    Ceil,
+    /// The cosine.
+    Cos,
+    /// The error function. Not of f64.
+    Erf,
+    /// `e^x`.
+    Exp,
+    /// The integer at or below.
+    Floor,
+    /// Whether `x` is an infinity of a chosen sign. The result is bool.
+    IsInf {
+        /// Whether plus infinity counts.
+        positive: bool,
+        /// Whether minus infinity counts.
+        negative: bool,
+    },
+    /// Whether `x` is NaN. The result is bool.
+    IsNan,
+    /// The natural logarithm.
+    Log,
+    /// `-x`, of integers too, which wrap.
+    Neg,
+    /// The opposite of a bool, or an integer with every bit flipped. Not of floats.
+    Not,
+    /// `1 / x`.
+    Reciprocal,
+    /// The nearest integer, ties to even.
+    Round,
+    /// `1 / sqrt(x)`.
+    Rsqrt,
+    /// -1, 0 or 1, of integers too.
+    Sign,
+    /// The sine.
+    Sin,
+    /// The square root.
+    Sqrt,
+    /// The tangent.
+    Tan,
+}
+
+impl UnaryOp {
+    /// Its f32 vector kernel, if it has one.
+    fn function(self) -> Option<MathFunction> {
+        Some(match self {
+            Self::Abs => MathFunction::Abs,
+            Self::Ceil => MathFunction::Ceil,
+            Self::Cos => MathFunction::Cos,
+            Self::Erf => MathFunction::Erf,
+            Self::Exp => MathFunction::Exp,
+            Self::Floor => MathFunction::Floor,
+            Self::Log => MathFunction::Log,
+            Self::Neg => MathFunction::Neg,
+            Self::Reciprocal => MathFunction::Reciprocal,
+            Self::Round => MathFunction::Round,
+            Self::Rsqrt => MathFunction::Rsqrt,
+            Self::Sign => MathFunction::Sign,
+            Self::Sin => MathFunction::Sin,
+            Self::Sqrt => MathFunction::Sqrt,
+            Self::Tan => MathFunction::Tan,
+            Self::IsInf { .. } | Self::IsNan | Self::Not => return None,
+        })
+    }
+
+    fn is_test(self) -> bool {
+        matches!(self, Self::IsInf { .. } | Self::IsNan)
+    }
+
+    fn output_info(self, src: &TensorInfo) -> Result<TensorInfo> {
+        let given = src.data_type();
+        let supported = match self {
+            Self::Abs | Self::Neg | Self::Sign => given != DataType::Bool,
+            Self::Not => !given.is_float(),
+            Self::Erf => compute_type(given) == DataType::F32,
+            _ => given.is_float(),
+        };
+        if !supported {
+            return Err(Error::unsupported(format_args!("src is {given}, which has no {self:?}")));
+        }
+        src.dense_like(src.shape(), if self.is_test() { DataType::Bool } else { given })
+    }
+
+    /// Everything that has no vector kernel.
+    fn run_plain(self, data_type: DataType, src: [Option<Block<'_>>; 1], dst: &mut BlockMut<'_>) {
+        match self {
+            Self::Abs => for_number_type!(data_type, T => map_rows(src, dst, <T as Number>::abs)),
+            Self::Neg => for_number_type!(data_type, T => map_rows(src, dst, <T as Number>::neg)),
+            Self::Sign => for_number_type!(data_type, T => map_rows(src, dst, T::sign)),
+            Self::Not => for_integer_type!(data_type, T => map_rows(src, dst, |x: T| !x),
+                DataType::Bool => map_rows(src, dst, |x: Bool| Bool::from(!bool::from(x)))),
+            _ if self.is_test() && data_type == DataType::F32 => self.test::<f32>(src, dst),
+            Self::IsInf { .. } | Self::IsNan => self.test::<f64>(src, dst),
+            Self::Ceil => map_rows(src, dst, f64::ceil),
+            Self::Cos => map_rows(src, dst, f64::cos),
+            Self::Exp => map_rows(src, dst, f64::exp),
+            Self::Floor => map_rows(src, dst, f64::floor),
+            Self::Log => map_rows(src, dst, f64::ln),
+            Self::Reciprocal => map_rows(src, dst, f64::recip),
+            Self::Round => map_rows(src, dst, f64::round_ties_even),
+            Self::Rsqrt => map_rows(src, dst, |x: f64| x.sqrt().recip()),
+            Self::Sin => map_rows(src, dst, f64::sin),
+            Self::Sqrt => map_rows(src, dst, f64::sqrt),
+            Self::Tan => map_rows(src, dst, f64::tan),
+            Self::Erf => unreachable!("Erf is always computed in f32"),
+        }
+    }
+
+    fn test<T: Number>(self, src: [Option<Block<'_>>; 1], dst: &mut BlockMut<'_>) {
+        match self {
+            Self::IsInf { positive, negative } => map_rows(src, dst, |x: T| {
+                Bool::from(positive & (x == T::HIGHEST) | negative & (x == T::LOWEST))
+            }),
+            _ => map_rows(src, dst, |x: T| Bool::from(x.is_nan())),
+        }
+    }
+}
+
+/// Applies a [`UnaryOp`] to each element. Each run takes its shape from its tensors.
+///
+/// ```
+/// use acl_runtime::ops::{ElementwiseUnary, UnaryOp};
+/// use acl_runtime::{Context, Tensor};
+///
+/// let ctx = Context::default();
+/// let mut tensor = Tensor::from_slice(&[0.5f32, 1.5, -2.7], [3])?;
+/// let round = ElementwiseUnary::new(&ctx, tensor.info(), UnaryOp::Round)?;
+/// round.run_in_place(&ctx, tensor.view_mut())?;
+/// assert_eq!(tensor.as_slice::<f32>()?, [0.0, 2.0, -3.0]);
+/// # Ok::<(), acl_runtime::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct ElementwiseUnary {
+    op: UnaryOp,
+    kernel: UnaryKernel,
+    vectorized: bool,
+}
+
+impl ElementwiseUnary {
+    /// Describes the result.
+    pub fn validate(src: &TensorInfo, op: UnaryOp) -> Result<TensorInfo> {
+        named(NAME, || op.output_info(src))
+    }
+
+    /// Picks the kernel.
+    pub fn new(ctx: &Context, src: &TensorInfo, op: UnaryOp) -> Result<Self> {
+        Self::validate(src, op)?;
+        let vectorized = op.function().is_some() && compute_type(src.data_type()) == DataType::F32;
+        configured(Self { op, kernel: UNARY.select(ctx.cpu()), vectorized }, (src, op))
+    }
+
+    /// Writes the function of `src` to `dst`.
+    pub fn run(&self, ctx: &Context, src: TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
+        self.execute(ctx, TensorPack::new(&[src], &mut [dst]))
+    }
+
+    /// Replaces each element by the function of it.
+    pub fn run_in_place(&self, ctx: &Context, tensor: TensorViewMut<'_>) -> Result<()> {
+        self.execute_in_place(ctx, TensorPack::new(&[], &mut [tensor]))
+    }
+
+    fn compute(&self, ctx: &Context, pack: TensorPack<'_, '_>, in_place: bool) -> Result<()> {
+        let (op, operands) = (self.op, Operands::new(pack, in_place, [1, 1])?);
+        expect_output("dst", operands.dst.info(), &op.output_info(operands.src().info())?)?;
+        let data_type = match operands.src().info().data_type() {
+            DataType::Bool => DataType::Bool,
+            other => compute_type(other),
+        };
+        let Operands { src, dst, .. } = operands;
+        if let (Some(function), DataType::F32) = (op.function(), data_type) {
+            Map::vector(2).run(ctx, [src], dst, &|[src], dst| self.kernel.run(function, src, dst))
+        } else {
+            let map =
+                Map::plain([data_type], if op.is_test() { DataType::Bool } else { data_type });
+            map.run(ctx, [src], dst, &|src, dst| op.run_plain(data_type, src, dst))
+        }
+    }
+}
+
+impl Operator for ElementwiseUnary {
+    fn name(&self) -> &str {
+        NAME
+    }
+
+    fn kernel(&self) -> String {
+        if self.vectorized { self.kernel.name() } else { "portable" }.into()
+    }
+
+    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
+        let [src] = named(NAME, || expect_infos(inputs))?;
+        Ok(vec![Self::validate(src, self.op)?])
+    }
+
+    fn execute(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
+        named(NAME, || self.compute(ctx, pack, false))
+    }
+
+    fn can_run_in_place(&self) -> bool {
+        !self.op.is_test()
+    }
+
+    fn execute_in_place(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
+        named(NAME, || self.compute(ctx, pack, true))
+    }
+}
