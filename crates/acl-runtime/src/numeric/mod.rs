@@ -7,6 +7,6 @@ mod convert;
 mod number;
 mod stage;
 
-pub(crate) use convert::{Convert, Wide, convert};
+pub(crate) use convert::{Convert, convert};
 pub(crate) use number::{Integer, Number, compute_type, for_integer_type, for_number_type};
 pub(crate) use stage::{Stage, tile_shape, tiles};

@@ -2,6 +2,10 @@
 
 mod elementwise;
 mod movement;
+mod normalization;
+mod reduction;
 
 pub use elementwise::*;
 pub use movement::*;
+pub use normalization::*;
+pub use reduction::*;

@@ -14,6 +14,7 @@ pub use activation::ElementwiseActivation;
 pub use binary::{BinaryOptions, ElementwiseBinary};
 pub use binary_op::BinaryOp;
 pub use cast::Cast;
+pub(crate) use cast::cast;
 pub(crate) use engine::{Map, map_rows, scalar, zip_rows};
 pub(crate) use operands::{Operands, expect_float, expect_output};
 pub use select::Select;

@@ -1,0 +1,69 @@
+//! One f32 for each slice of a tensor, kept in the workspace.
+
+use acl_core::{DataType, Result, TensorInfo, TensorView, TensorViewMut};
+use acl_kernels::internal::Fold;
+
+use crate::Context;
+use crate::ops::elementwise::cast;
+use crate::ops::reduction::{Axes, Reducer};
+use crate::workspace::{Workspace, bytes_for};
+
+/// The layout of a statistic over some axes of a tensor. A view of one broadcasts to that tensor.
+pub(super) struct Statistics {
+    axes: Axes,
+    info: TensorInfo,
+}
+
+/// The means and the biased variances.
+pub(super) type Moments<'w> = (&'w mut [f32], &'w mut [f32]);
+
+impl Statistics {
+    pub(super) fn new(src: &TensorInfo, axes: Axes) -> Result<Self> {
+        Ok(Self { axes, info: axes.totals_info(src, DataType::F32)? })
+    }
+
+    pub(super) fn info(&self) -> &TensorInfo {
+        &self.info
+    }
+
+    /// The workspace for `count` statistics.
+    pub(super) fn bytes(&self, count: usize) -> usize {
+        count * bytes_for::<f32>(self.info.element_count())
+    }
+
+    pub(super) fn take<'w>(&self, workspace: &mut Workspace<'w>) -> Result<&'w mut [f32]> {
+        workspace.take(self.info.element_count())
+    }
+
+    pub(super) fn view<'w>(&self, values: &'w [f32]) -> Result<TensorView<'w>> {
+        TensorView::with_info(values, self.info.clone())
+    }
+
+    /// Takes two statistics from the workspace. Unless `centered`, the mean is taken to be zero.
+    pub(super) fn moments<'w>(
+        &self,
+        ctx: &Context,
+        reducer: Reducer,
+        src: &TensorView<'_>,
+        centered: bool,
+        workspace: &mut Workspace<'w>,
+    ) -> Result<Moments<'w>> {
+        let (means, totals) = (self.take(workspace)?, self.take(workspace)?);
+        let count = self.axes.count(src.info()) as f32;
+        means.fill(0.0);
+        if centered && !src.info().is_empty() {
+            // Summing differences from the first element keeps the digits of data far from zero.
+            let firsts = src.window(&self.info.shape().into())?;
+            cast(ctx, &firsts, TensorViewMut::with_info(means, self.info.clone())?)?;
+            reducer.run(ctx, Fold::Sum, (src, self.axes), Some(means), totals)?;
+            means.iter_mut().zip(&*totals).for_each(|(mean, total)| *mean += total / count);
+        }
+        reducer.run(ctx, Fold::SumSquare, (src, self.axes), Some(means), totals)?;
+        totals.iter_mut().for_each(|total| *total /= count);
+        Ok((means, totals))
+    }
+}
+
+pub(super) fn inverse_std(variance: f32, epsilon: f32) -> f32 {
+    1.0 / (variance + epsilon).sqrt()
+}

@@ -1,0 +1,168 @@
+//! ArgMax and ArgMin.
+
+use acl_core::{DataType, Result, Row, TensorInfo, TensorPack, TensorView, TensorViewMut};
+use acl_core::{ensure, for_element_type, validate};
+use acl_kernels::internal::{Block, Direction, Fold, REDUCE, ReduceKernel};
+
+use super::{Axes, for_each_line_tile};
+use crate::numeric::Convert;
+use crate::operator::{configured, expect_infos, named};
+use crate::ops::elementwise::expect_output;
+use crate::{Context, Operator};
+
+const NAME: &str = "ArgReduce";
+
+/// What an [`ArgReduce`] looks for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ArgReduceOptions {
+    /// Whether it is the largest element, rather than the smallest.
+    pub largest: bool,
+    /// The axis, counted from the end if it is negative.
+    pub axis: isize,
+    /// Whether the result keeps what it reduces as axes of size one.
+    pub keep_dims: bool,
+    /// Whether the last of equals wins, rather than the first.
+    pub last_index: bool,
+}
+
+impl ArgReduceOptions {
+    /// ArgMax along `axis`, which is kept. The first of equals wins.
+    pub fn max(axis: isize) -> Self {
+        Self { largest: true, axis, keep_dims: true, last_index: false }
+    }
+
+    /// ArgMin, otherwise as [`max`](Self::max).
+    pub fn min(axis: isize) -> Self {
+        Self { largest: false, ..Self::max(axis) }
+    }
+
+    /// Sets whether reduced axes stay, with a size of one.
+    #[must_use]
+    pub fn keep_dims(self, keep_dims: bool) -> Self {
+        Self { keep_dims, ..self }
+    }
+
+    /// Sets whether the last of equals wins.
+    #[must_use]
+    pub fn last_index(self, last_index: bool) -> Self {
+        Self { last_index, ..self }
+    }
+
+    /// The result, and the axis.
+    fn check(&self, src: &TensorInfo) -> Result<(TensorInfo, usize)> {
+        let axis = validate::axis(self.axis, src.rank())?;
+        let dst = Axes::from_iter([axis]).output_info(src, DataType::I64, self.keep_dims)?;
+        ensure!(dst.is_empty() || !src.is_empty(), "src is {src}, with nothing along axis {axis}");
+        Ok((dst, axis))
+    }
+}
+
+/// Finds the index, as i64, of the largest or smallest element along an axis. NaN always wins.
+///
+/// ```
+/// use acl_runtime::ops::{ArgReduce, ArgReduceOptions};
+/// use acl_runtime::{Context, Tensor};
+///
+/// let ctx = Context::default();
+/// let src = Tensor::from_slice(&[0.1f32, 0.7, 0.2], [3])?;
+/// let options = ArgReduceOptions::max(0);
+/// let mut dst = Tensor::zeros(ArgReduce::validate(src.info(), &options)?)?;
+/// ArgReduce::new(&ctx, src.info(), &options)?.run(&ctx, src.view(), dst.view_mut())?;
+/// assert_eq!(dst.as_slice::<i64>()?, [1]);
+/// # Ok::<(), acl_runtime::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct ArgReduce {
+    options: ArgReduceOptions,
+    kernel: ReduceKernel,
+}
+
+impl ArgReduce {
+    /// Describes the result.
+    pub fn validate(src: &TensorInfo, options: &ArgReduceOptions) -> Result<TensorInfo> {
+        named(NAME, || Ok(options.check(src)?.0))
+    }
+
+    /// Picks the kernel.
+    pub fn new(ctx: &Context, src: &TensorInfo, options: &ArgReduceOptions) -> Result<Self> {
+        Self::validate(src, options)?;
+        configured(Self { options: *options, kernel: REDUCE.select(ctx.cpu()) }, (src, options))
+    }
+
+    /// Writes the indices to `dst`.
+    pub fn run(&self, ctx: &Context, src: TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
+        self.execute(ctx, TensorPack::new(&[src], &mut [dst]))
+    }
+
+    fn compute(&self, ctx: &Context, mut pack: TensorPack<'_, '_>) -> Result<()> {
+        let ([src], [dst]) = (pack.expect_inputs()?, pack.take_outputs()?);
+        let (expected, axis) = self.options.check(src.info())?;
+        expect_output("dst", dst.info(), &expected)?;
+        let dst = Axes::from_iter([axis]).restore(dst, src.info().rank())?;
+        for_each_line_tile(ctx, (Some(src), dst), axis, src.shape()[axis], &|src, mut dst| {
+            let src = src.expect("there is a source");
+            for_element_type!(src.info().data_type(), T => {
+                for (line, mut index) in src.rows::<T>()?.zip(dst.rows_mut::<i64>()?) {
+                    *index.at_mut(0) = self.find(line) as i64;
+                }
+            });
+            Ok(())
+        })
+    }
+
+    fn find<T: Convert>(&self, line: Row<'_, T>) -> usize {
+        let ArgReduceOptions { largest, last_index, .. } = self.options;
+        if let (DataType::F32, Some(values)) = (T::DATA_TYPE, line.as_slice()) {
+            return self.find_dense(bytemuck::cast_slice(values));
+        }
+        let is_nan = |x: T| x.widen().partial_cmp(&x.widen()).is_none();
+        let beats = |a: T, b: T| {
+            (if largest { a.widen() > b.widen() } else { a.widen() < b.widen() })
+                || is_nan(a) && !is_nan(b)
+        };
+        let best = line.iter().enumerate().reduce(|best, next| {
+            let wins = if last_index { !beats(best.1, next.1) } else { beats(next.1, best.1) };
+            if wins { next } else { best }
+        });
+        best.map_or(0, |(index, _)| index)
+    }
+
+    /// Finds the extreme with the vector kernel, and then where it is.
+    fn find_dense(&self, values: &[f32]) -> usize {
+        const CHUNK: usize = 32;
+        let fold = if self.options.largest { Fold::Max } else { Fold::Min };
+        let mut extreme = [fold.identity()];
+        self.kernel.run(fold, Direction::AlongRows, Block::row_of(values), None, &mut extreme);
+        let is_it = |x: &f32| (*x == extreme[0]) | x.is_nan();
+        // A test of a whole chunk, with no early exit, is vectorised.
+        let has_it = |chunk: &[f32]| chunk.iter().fold(false, |found, x| found | is_it(x));
+        let found = if self.options.last_index {
+            let end = values.chunks(CHUNK).rposition(has_it).map_or(0, |chunk| (chunk + 1) * CHUNK);
+            values[..end.min(values.len())].iter().rposition(is_it)
+        } else {
+            let start = values.chunks(CHUNK).position(has_it).unwrap_or(0) * CHUNK;
+            values[start..].iter().position(is_it).map(|index| start + index)
+        };
+        found.unwrap_or(0)
+    }
+}
+
+impl Operator for ArgReduce {
+    fn name(&self) -> &str {
+        NAME
+    }
+
+    fn kernel(&self) -> String {
+        self.kernel.name().into()
+    }
+
+    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
+        let [src] = named(NAME, || expect_infos(inputs))?;
+        Ok(vec![Self::validate(src, &self.options)?])
+    }
+
+    fn execute(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
+        named(NAME, || self.compute(ctx, pack))
+    }
+}

@@ -1,0 +1,247 @@
+//! The reduction engine: any axes of a view with any strides, as calls on two-dimensional blocks.
+//!
+//! The order in which values are combined follows from the shape and the strides alone, so the
+//! bits of a result do not depend on the number of threads.
+
+use std::marker::PhantomData;
+
+use acl_core::internal::{Grid, PerAxis, Tiles};
+use acl_core::{DataType, MAX_RANK, Result, TensorView, TensorViewMut, Window};
+use acl_kernels::CpuInfo;
+use acl_kernels::internal::{Block, Direction, Fold, REDUCE, ReduceKernel};
+
+use super::Axes;
+use crate::Context;
+use crate::numeric::{Convert, Number, Stage, tile_shape, tiles};
+use crate::parallel::{parts_for, threads_for};
+
+/// A reduction with few results is cut into segments, so that threads can share it. These bound
+/// the elements in a segment, the segments, and the partial results of them all.
+const MIN_SEGMENT: usize = 32 * 1024;
+const MAX_SEGMENTS: usize = 64;
+const MAX_PARTIALS: usize = 2048;
+
+/// Totals that share a cache line, and so a thread.
+const TOTALS_PER_LINE: usize = 16;
+
+/// Runs reductions with the kernel for one CPU.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Reducer(ReduceKernel);
+
+impl Reducer {
+    pub(crate) fn new(cpu: &CpuInfo) -> Self {
+        Self(REDUCE.select(cpu))
+    }
+
+    pub(crate) fn kernel_name(self) -> &'static str {
+        self.0.name()
+    }
+
+    /// Folds `src`, converted to `T`, over `axes`. Each value first has the centre of its total
+    /// subtracted, if there are `centers`. Both slices are laid out as [`Axes::totals_info`] says.
+    pub(crate) fn run<T: Number>(
+        self,
+        ctx: &Context,
+        fold: Fold,
+        (src, axes): (&TensorView<'_>, Axes),
+        centers: Option<&[T]>,
+        totals: &mut [T],
+    ) -> Result<()> {
+        totals.fill(identity(fold));
+        if src.info().is_empty() {
+            return Ok(());
+        }
+        let plan = Plan::new(self.0, fold, src, axes, centers)?;
+        if plan.segments == 1 {
+            return plan.run(ctx, totals);
+        }
+        let mut partials = [identity(fold); MAX_PARTIALS];
+        let partials = &mut partials[..plan.segments * totals.len()];
+        plan.run(ctx, partials)?;
+        for segment in partials.chunks(totals.len()) {
+            for (total, &partial) in totals.iter_mut().zip(segment) {
+                *total = step(fold.of_partials(), *total, partial);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// One reduction, rearranged.
+struct Plan<'a, T> {
+    kernel: ReduceKernel,
+    fold: Fold,
+    /// The kept axes and then the reduced ones, each in memory order and at least one.
+    src: TensorView<'a>,
+    kept: usize,
+    /// With the shape of the kept axes.
+    centers: Option<TensorView<'a>>,
+    /// A block is the last kept axis and the last reduced one, with the innermost along its rows.
+    direction: Direction,
+    /// The shape of the tiles that are copied for the kernel, unless it can read `src` itself.
+    staged: Option<[usize; 2]>,
+    segments: usize,
+    segment_axis: usize,
+    total: PhantomData<T>,
+}
+
+impl<'a, T: Number> Plan<'a, T> {
+    fn new(
+        kernel: ReduceKernel,
+        fold: Fold,
+        src: &TensorView<'a>,
+        axes: Axes,
+        centers: Option<&'a [T]>,
+    ) -> Result<Self> {
+        let (src, kept) = kept_then_reduced(src, axes)?;
+        let (shape, strides, last) = (src.shape(), src.info().strides(), src.info().rank() - 1);
+        let distance = |axis: usize| match (shape[axis], strides[axis]) {
+            (1, _) | (_, 0) => usize::MAX,
+            (_, stride) => stride.unsigned_abs(),
+        };
+        let (direction, rows, cols) = if distance(last) <= distance(kept - 1) {
+            (Direction::AlongRows, kept - 1, last)
+        } else {
+            (Direction::AcrossRows, last, kept - 1)
+        };
+        let direct = src.info().data_type() == T::DATA_TYPE && strides[cols] == 1;
+        let staged =
+            (!direct).then(|| tile_shape([shape[rows], shape[cols]], Stage::CAPACITY, false));
+
+        let results: usize = shape[..kept].iter().product();
+        let segment_axis = (kept..=last).rev().max_by_key(|&axis| shape[axis]).unwrap_or(last);
+        let segments = (shape.element_count() / MIN_SEGMENT).min(MAX_PARTIALS / results);
+        let segments = segments.min(shape[segment_axis]).clamp(1, MAX_SEGMENTS);
+        // Many rows are better shared out whole.
+        let many_rows = direction == Direction::AlongRows && results >= 4 * TOTALS_PER_LINE;
+        Ok(Self {
+            kernel,
+            fold,
+            centers: centers.map(|centers| TensorView::new(centers, &shape[..kept])).transpose()?,
+            src,
+            kept,
+            direction,
+            staged,
+            segments: if many_rows { 1 } else { segments },
+            segment_axis,
+            total: PhantomData,
+        })
+    }
+
+    /// Folds each segment into its own set of `totals`.
+    fn run(&self, ctx: &Context, totals: &mut [T]) -> Result<()> {
+        let mut shape = PerAxis::from(&self.src.shape()[..self.kept]);
+        shape.insert(0, self.segments);
+        let totals = TensorViewMut::new(totals, shape)?;
+        let work = self.src.info().element_count();
+        let threads = threads_for(work, ctx.threads());
+        // Columns are cut no more than they must be, since long rows read faster.
+        let (parts, step) = match self.direction {
+            Direction::AlongRows => (parts_for(threads), 1),
+            Direction::AcrossRows => (threads, TOTALS_PER_LINE),
+        };
+        let window = Window::from(totals.shape()).with_step(self.kept, step)?;
+        let grid = Grid::new(window).cut(0, self.segments).cut_until(parts, 1..=self.kept);
+        ctx.for_each(work, Tiles::new(totals, grid)?, |(cell, totals)| self.run_part(&cell, totals))
+    }
+
+    fn run_part(&self, cell: &Window, mut totals: TensorViewMut<'_>) -> Result<()> {
+        let (segment, extent) = (cell[0].start(), self.src.shape()[self.segment_axis]);
+        let (each, extra) = (extent / self.segments, extent % self.segments);
+        let bound = |segment: usize| segment * each + segment.min(extra);
+        let mut src = self.src.narrow(self.segment_axis, bound(segment)..bound(segment + 1))?;
+        let mut centers = self.centers.clone();
+        for axis in 0..self.kept {
+            let range = cell[axis + 1].range();
+            centers = centers.map(|centers| centers.narrow(axis, range.clone())).transpose()?;
+            src = src.narrow(axis, range)?;
+        }
+
+        let last = src.info().rank() - 1;
+        let blocks_per_row = src.shape()[self.kept..last].iter().product();
+        let mut order: PerAxis<usize> = (0..=last).filter(|&axis| axis != self.kept - 1).collect();
+        order.insert(last - usize::from(self.direction == Direction::AlongRows), self.kept - 1);
+        let mut blocks = Block::all(&src.permute(&order)?);
+        let mut centers = centers.map(|centers| centers.rows::<T>()).transpose()?;
+        let mut stage = Stage::default();
+        for mut row in totals.rows_mut::<T>()? {
+            let totals = row.as_mut_slice().expect("totals are dense");
+            let centers = centers.as_mut().and_then(|rows| rows.next()?.as_slice());
+            for block in blocks.by_ref().take(blocks_per_row) {
+                let Some(tile) = self.staged else {
+                    self.fold_block(block, centers, totals);
+                    continue;
+                };
+                for ranges in tiles(block.shape(), tile) {
+                    let kept = &ranges[usize::from(self.direction == Direction::AcrossRows)];
+                    let block = stage.load(block.part(&ranges), T::DATA_TYPE);
+                    let centers = centers.map(|centers| &centers[kept.clone()]);
+                    self.fold_block(block, centers, &mut totals[kept.clone()]);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn fold_block(&self, block: Block<'_>, centers: Option<&[T]>, totals: &mut [T]) {
+        if T::DATA_TYPE == DataType::F32 {
+            let (centers, totals) =
+                (centers.map(bytemuck::cast_slice), bytemuck::cast_slice_mut(totals));
+            return self.kernel.run(self.fold, self.direction, block, centers, totals);
+        }
+        for row in 0..block.shape()[0] {
+            for (col, &x) in block.row::<T>(row).iter().enumerate() {
+                let at = if self.direction == Direction::AlongRows { row } else { col };
+                totals[at] = step(self.fold, totals[at], centers.map_or(x, |c| x.sub(c[at])));
+            }
+        }
+    }
+}
+
+/// `src` with its kept axes first, and how many those are. Within each group the axes are in
+/// memory order and merged where the strides allow, and neither group is empty.
+fn kept_then_reduced<'a>(src: &TensorView<'a>, axes: Axes) -> Result<(TensorView<'a>, usize)> {
+    let (memory_order, shape, strides) =
+        (src.info().memory_order(), src.shape(), src.info().strides());
+    let mut order = PerAxis::default();
+    let mut dims = [1; MAX_RANK + 1];
+    let mut ends = [0; 2];
+    let mut rank = 0;
+    for reduced in [false, true] {
+        let mut outer_stride = None;
+        for &axis in memory_order.iter().filter(|&&axis| axes.contains(axis) == reduced) {
+            order.push(axis);
+            if shape[axis] != 1 {
+                let span = strides[axis] * shape[axis] as isize;
+                rank += usize::from(outer_stride.is_some_and(|stride| stride != span));
+                dims[rank] *= shape[axis];
+                outer_stride = Some(strides[axis]);
+            }
+        }
+        rank += 1;
+        ends[usize::from(reduced)] = rank;
+    }
+    Ok((src.permute(&order)?.reshape(&dims[..rank])?, ends[0]))
+}
+
+fn identity<T: Number>(fold: Fold) -> T {
+    match fold {
+        Fold::Product => T::ONE,
+        Fold::Max => T::LOWEST,
+        Fold::Min => T::HIGHEST,
+        _ => T::ZERO,
+    }
+}
+
+#[inline]
+fn step<T: Number>(fold: Fold, total: T, x: T) -> T {
+    match fold {
+        Fold::Sum => total.add(x),
+        Fold::SumAbs => total.add(x.abs()),
+        Fold::SumSquare => total.add(x.square()),
+        Fold::SumExp { beta } => total.add((x.cast::<f64>() * f64::from(beta)).exp().cast()),
+        Fold::Product => total.mul(x),
+        Fold::Max => total.larger(x),
+        Fold::Min => total.smaller(x),
+    }
+}

@@ -1,0 +1,15 @@
+//! Operators that combine the elements along some axes.
+
+mod arg_reduce;
+mod axes;
+mod cum_sum;
+mod engine;
+mod lines;
+mod reduce;
+
+pub use arg_reduce::{ArgReduce, ArgReduceOptions};
+pub(crate) use axes::Axes;
+pub use cum_sum::{CumSum, CumSumOptions};
+pub(crate) use engine::Reducer;
+pub(crate) use lines::for_each_line_tile;
+pub use reduce::{Reduce, ReduceOp, ReduceOptions};

@@ -1,0 +1,229 @@
+//! Reduce.
+
+use acl_core::{DataType, Error, Result, TensorInfo, TensorPack, TensorView, TensorViewMut};
+use acl_kernels::internal::Fold;
+
+use super::{Axes, Reducer};
+use crate::numeric::{Convert, Number, compute_type, for_integer_type};
+use crate::operator::{configured, expect_infos, named};
+use crate::ops::elementwise::{Map, expect_output, zip_rows};
+use crate::workspace::{Workspace, bytes_for};
+use crate::{Context, Operator};
+
+const NAME: &str = "Reduce";
+
+/// A way to combine many elements into one of the same type. Only `Max` and `Min` take bools.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ReduceOp {
+    /// The sum of magnitudes.
+    L1,
+    /// The square root of the sum of squares.
+    L2,
+    /// The logarithm of the sum.
+    LogSum,
+    /// The logarithm of the sum of exponentials, which do not overflow.
+    LogSumExp,
+    /// The largest, or NaN if any is. Of nothing, the lowest value of the type.
+    Max,
+    /// The mean. Integers round towards zero.
+    Mean,
+    /// The smallest, or NaN if any is. Of nothing, the highest value of the type.
+    Min,
+    /// The product.
+    Prod,
+    /// The sum.
+    Sum,
+    /// The sum of squares.
+    SumSquare,
+}
+
+impl ReduceOp {
+    fn fold(self) -> Fold {
+        match self {
+            Self::L1 => Fold::SumAbs,
+            Self::L2 | Self::SumSquare => Fold::SumSquare,
+            Self::LogSum | Self::Mean | Self::Sum => Fold::Sum,
+            Self::LogSumExp => Fold::SumExp { beta: 1.0 },
+            Self::Max => Fold::Max,
+            Self::Min => Fold::Min,
+            Self::Prod => Fold::Product,
+        }
+    }
+
+    /// The type of the running totals.
+    fn total_type(self, given: DataType) -> DataType {
+        match given {
+            _ if given.is_float() => compute_type(given),
+            _ if matches!(self, Self::L2 | Self::LogSum | Self::LogSumExp) => DataType::F64,
+            DataType::U64 => DataType::U64,
+            _ => DataType::I64,
+        }
+    }
+}
+
+/// What a [`Reduce`] computes.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ReduceOptions {
+    /// How elements are combined.
+    pub op: ReduceOp,
+    /// The axes to reduce, counted from the end if negative. `None` is all; an empty list is none.
+    pub axes: Option<Vec<isize>>,
+    /// Whether the result keeps what it reduces as axes of size one.
+    pub keep_dims: bool,
+}
+
+impl ReduceOptions {
+    /// `op` over all axes, which are kept.
+    pub fn new(op: ReduceOp) -> Self {
+        Self { op, axes: None, keep_dims: true }
+    }
+
+    /// Sets the axes to reduce.
+    #[must_use]
+    pub fn axes(self, axes: impl Into<Vec<isize>>) -> Self {
+        Self { axes: Some(axes.into()), ..self }
+    }
+
+    /// Sets whether reduced axes stay, with a size of one.
+    #[must_use]
+    pub fn keep_dims(self, keep_dims: bool) -> Self {
+        Self { keep_dims, ..self }
+    }
+
+    /// The result, and the axes that are reduced.
+    fn check(&self, src: &TensorInfo) -> Result<(TensorInfo, Axes)> {
+        let op = self.op;
+        if src.data_type() == DataType::Bool && !matches!(op, ReduceOp::Max | ReduceOp::Min) {
+            return Err(Error::unsupported(format_args!("src is bool, which has no {op:?}")));
+        }
+        let axes = match &self.axes {
+            Some(axes) => Axes::resolve(axes, src.rank())?,
+            None => (0..src.rank()).collect(),
+        };
+        Ok((axes.output_info(src, src.data_type(), self.keep_dims)?, axes))
+    }
+
+    /// Room for the totals of `dst`, and for the maxima that LogSumExp subtracts.
+    fn workspace_size(&self, dst: &TensorInfo) -> usize {
+        let bytes = dst.element_count() * self.op.total_type(dst.data_type()).size();
+        bytes_for::<u8>(bytes) * if self.op == ReduceOp::LogSumExp { 2 } else { 1 }
+    }
+}
+
+/// Combines the elements along any axes. f16 and bf16 accumulate in f32, and integers in 64 bits.
+///
+/// ```
+/// use acl_runtime::ops::{Reduce, ReduceOp, ReduceOptions};
+/// use acl_runtime::{Context, Tensor};
+///
+/// let ctx = Context::default();
+/// let src = Tensor::from_slice(&[1.0f32, 2.0, 3.0, 5.0], [2, 2])?;
+/// let options = ReduceOptions::new(ReduceOp::Mean).axes([-1]).keep_dims(false);
+/// let mut dst = Tensor::zeros(Reduce::validate(src.info(), &options)?)?;
+/// Reduce::new(&ctx, src.info(), &options)?.run(&ctx, src.view(), dst.view_mut())?;
+/// assert_eq!(dst.as_slice::<f32>()?, [1.5, 4.0]);
+/// # Ok::<(), acl_runtime::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Reduce {
+    options: ReduceOptions,
+    reducer: Reducer,
+}
+
+impl Reduce {
+    /// Describes the result.
+    pub fn validate(src: &TensorInfo, options: &ReduceOptions) -> Result<TensorInfo> {
+        named(NAME, || Ok(options.check(src)?.0))
+    }
+
+    /// Picks the kernel.
+    pub fn new(ctx: &Context, src: &TensorInfo, options: &ReduceOptions) -> Result<Self> {
+        Self::validate(src, options)?;
+        let reduce = Self { options: options.clone(), reducer: Reducer::new(ctx.cpu()) };
+        configured(reduce, (src, options))
+    }
+
+    /// Writes the reduction of `src` to `dst`.
+    pub fn run(&self, ctx: &Context, src: TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
+        self.execute(ctx, TensorPack::new(&[src], &mut [dst]))
+    }
+
+    fn compute(&self, ctx: &Context, mut pack: TensorPack<'_, '_>) -> Result<()> {
+        let ([src], [dst]) = (pack.expect_inputs()?, pack.take_outputs()?);
+        let (expected, axes) = self.options.check(src.info())?;
+        expect_output("dst", dst.info(), &expected)?;
+        let dst = axes.restore(dst, src.info().rank())?;
+        let mut lease = ctx.lease(pack.workspace, self.options.workspace_size(&expected))?;
+        let reduce = match self.options.op.total_type(expected.data_type()) {
+            DataType::F32 => Self::reduce::<f32>,
+            DataType::F64 => Self::reduce::<f64>,
+            DataType::U64 => Self::reduce::<u64>,
+            _ => Self::reduce::<i64>,
+        };
+        reduce(self, ctx, (src, axes), dst, lease.workspace())
+    }
+
+    fn reduce<T: Number>(
+        &self,
+        ctx: &Context,
+        (src, axes): (&TensorView<'_>, Axes),
+        dst: TensorViewMut<'_>,
+        mut workspace: Workspace<'_>,
+    ) -> Result<()> {
+        let (op, info) = (self.options.op, axes.totals_info(src.info(), T::DATA_TYPE)?);
+        let totals = workspace.take::<T>(info.element_count())?;
+        let mut maxima = None;
+        if op == ReduceOp::LogSumExp {
+            let values = workspace.take(totals.len())?;
+            self.reducer.run(ctx, Fold::Max, (src, axes), None, values)?;
+            maxima = Some(&*values);
+        }
+        self.reducer.run(ctx, op.fold(), (src, axes), maxima, totals)?;
+        let (count, given) = (axes.count(src.info()), src.info().data_type());
+        if count == 0 && matches!(op, ReduceOp::Max | ReduceOp::Min) && !given.is_float() {
+            totals.fill(for_integer_type!(compute_type(given), I => {
+                if op == ReduceOp::Max { I::MIN } else { I::MAX }.cast()
+            }));
+        }
+
+        let in_f64 = |x: T, f: fn(f64) -> f64| f(x.cast()).cast::<T>();
+        let count: T = (count as u64).cast();
+        let maxima = TensorView::with_info(maxima.unwrap_or(totals), info.clone())?;
+        let totals = TensorView::with_info(totals, info)?;
+        let map = Map::plain([T::DATA_TYPE; 2], T::DATA_TYPE);
+        map.run(ctx, [Some(&totals), Some(&maxima)], dst, &|src, dst| match op {
+            ReduceOp::L2 => zip_rows(src, dst, |total, _| in_f64(total, f64::sqrt)),
+            ReduceOp::LogSum => zip_rows(src, dst, |total, _| in_f64(total, f64::ln)),
+            ReduceOp::LogSumExp => zip_rows(src, dst, |total, max: T| {
+                if max.abs() < T::HIGHEST { max.add(in_f64(total, f64::ln)) } else { max }
+            }),
+            ReduceOp::Mean => zip_rows(src, dst, |total: T, _| total.div(count)),
+            _ => zip_rows(src, dst, |total: T, _| total),
+        })
+    }
+}
+
+impl Operator for Reduce {
+    fn name(&self) -> &str {
+        NAME
+    }
+
+    fn kernel(&self) -> String {
+        self.reducer.kernel_name().into()
+    }
+
+    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
+        let [src] = named(NAME, || expect_infos(inputs))?;
+        Ok(vec![Self::validate(src, &self.options)?])
+    }
+
+    fn workspace_size(&self, inputs: &[TensorInfo], _: &[TensorInfo], _: usize) -> Result<usize> {
+        Ok(self.options.workspace_size(&self.output_infos(inputs)?[0]))
+    }
+
+    fn execute(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
+        named(NAME, || self.compute(ctx, pack))
+    }
+}
