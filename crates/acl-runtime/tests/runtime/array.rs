@@ -1,0 +1,178 @@
+//! Row-major f64 arrays for references, and a harness that runs an operator on them every way.
+
+use acl_core::{bf16, f16};
+use acl_runtime::{Bool, Context, DataType, Operator, Tensor, TensorInfo, TensorPack};
+
+/// The exact values of a tensor.
+#[derive(Clone, Debug)]
+pub struct Array {
+    pub data_type: DataType,
+    pub shape: Vec<usize>,
+    pub values: Vec<f64>,
+}
+
+/// Every index of `shape`, in row-major order.
+pub fn indices(shape: &[usize]) -> impl Iterator<Item = Vec<usize>> {
+    (0..shape.iter().product()).map(move |mut flat: usize| {
+        let mut index = shape.to_vec();
+        for dim in index.iter_mut().rev() {
+            (*dim, flat) = (flat % *dim, flat / *dim);
+        }
+        index
+    })
+}
+
+/// Evaluates `$body` with `$to` and `$from` converting between f64 and the type's elements.
+macro_rules! with_conversions {
+    ($data_type:expr, $to:ident, $from:ident => $body:expr) => {
+        with_conversions!($data_type, $to, $from, $body;
+            U8 u8, I8 i8, U16 u16, I16 i16, U32 u32, I32 i32, U64 u64, I64 i64, F32 f32, F64 f64)
+    };
+    ($data_type:expr, $to:pat, $from:pat, $body:expr; $($variant:ident $type:ty),+) => {
+        match $data_type {
+            $(DataType::$variant => {
+                let ($to, $from) = (|x: f64| x as $type, |x: $type| x as f64);
+                $body
+            })+
+            DataType::F16 => { let ($to, $from) = (f16::from_f64, f16::to_f64); $body }
+            DataType::Bf16 => { let ($to, $from) = (bf16::from_f64, bf16::to_f64); $body }
+            _ => {
+                let $to = |x: f64| Bool::from(x != 0.0);
+                let $from = |x: Bool| f64::from(u8::from(bool::from(x)));
+                $body
+            }
+        }
+    };
+}
+
+impl Array {
+    /// The values, rounded to the type.
+    pub fn new(data_type: DataType, shape: &[usize], values: &[f64]) -> Self {
+        let round = |&x: &f64| with_conversions!(data_type, to, from => from(to(x)));
+        Self { data_type, shape: shape.to_vec(), values: values.iter().map(round).collect() }
+    }
+
+    pub fn row(data_type: DataType, values: &[f64]) -> Self {
+        Self::new(data_type, &[values.len()], values)
+    }
+
+    /// f32 between -2 and 2.
+    pub fn random(shape: &[usize], seed: u64) -> Self {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let values: Vec<_> = (0..shape.iter().product()).map(|_| rng.f64() * 4.0 - 2.0).collect();
+        Self::new(DataType::F32, shape, &values)
+    }
+
+    pub fn map(&self, data_type: DataType, f: impl Fn(f64) -> f64) -> Self {
+        Self::new(data_type, &self.shape, &self.values.iter().map(|&x| f(x)).collect::<Vec<_>>())
+    }
+
+    pub fn info(&self) -> TensorInfo {
+        TensorInfo::new(&self.shape, self.data_type).unwrap()
+    }
+
+    /// The element that broadcasts to `index`.
+    pub fn at(&self, index: &[usize]) -> f64 {
+        let index = &index[index.len() - self.shape.len()..];
+        self.values[self.shape.iter().zip(index).fold(0, |flat, (dim, i)| flat * dim + i % dim)]
+    }
+
+    /// The elements that differ from `index` only along `axes`.
+    pub fn slice(&self, index: &[usize], axes: &[usize]) -> Vec<f64> {
+        let dims: Vec<_> = axes.iter().map(|&axis| self.shape[axis]).collect();
+        let mut index = index.to_vec();
+        let at = |along: Vec<usize>| {
+            axes.iter().zip(along).for_each(|(&axis, i)| index[axis] = i);
+            self.at(&index)
+        };
+        indices(&dims).map(at).collect()
+    }
+
+    fn tensor(&self, arrangement: usize) -> Tensor {
+        let mut tensor = Tensor::zeros(arrange(&self.info(), arrangement)).unwrap();
+        let mut view = tensor.view_mut();
+        with_conversions!(self.data_type, to, _from => {
+            let mut values = self.values.iter();
+            for mut row in view.rows_mut().unwrap() {
+                row.iter_mut().for_each(|x| *x = to(*values.next().unwrap()));
+            }
+        });
+        tensor
+    }
+}
+
+fn values(tensor: &Tensor) -> Vec<f64> {
+    with_conversions!(tensor.info().data_type(), _to, from => {
+        tensor.to_vec().unwrap().into_iter().map(from).collect()
+    })
+}
+
+/// Row-major, channels-last, column-major, or backwards with gaps.
+fn arrange(info: &TensorInfo, arrangement: usize) -> TensorInfo {
+    let info = TensorInfo::new(info.shape(), info.data_type()).unwrap();
+    let mut order: Vec<_> = (0..info.rank()).collect();
+    match arrangement {
+        1 if info.rank() > 1 => order[1..].rotate_left(1),
+        2 => order.reverse(),
+        3 => {
+            let strides: Vec<_> = info.strides().iter().map(|stride| -2 * stride).collect();
+            let offset = 2 * info.shape().iter().map(|dim| dim.max(&1)).product::<usize>();
+            return info.with_strides(&strides, offset).unwrap();
+        }
+        _ => {}
+    }
+    info.with_memory_order(&order).unwrap()
+}
+
+fn execute(
+    op: &dyn Operator,
+    ctx: &Context,
+    inputs: &[Tensor],
+    mut outputs: Vec<Tensor>,
+    in_place: bool,
+) -> Vec<Vec<f64>> {
+    let infos = |tensors: &[Tensor]| tensors.iter().map(|t| t.info().clone()).collect::<Vec<_>>();
+    let bytes = op.workspace_size(&infos(inputs), &infos(&outputs), ctx.threads()).unwrap();
+    let mut workspace = vec![0xff; bytes];
+    let views: Vec<_> = inputs[usize::from(in_place)..].iter().map(Tensor::view).collect();
+    let mut results: Vec<_> = outputs.iter_mut().map(Tensor::view_mut).collect();
+    let pack = TensorPack::new(&views, &mut results).with_workspace(&mut workspace);
+    if in_place { op.execute_in_place(ctx, pack) } else { op.execute(ctx, pack) }.unwrap();
+    outputs.iter().map(values).collect()
+}
+
+/// Runs `op` with its tensors arranged in several ways, on one thread and three, and in place if
+/// it can. Every output must be within `tolerance` of `expected`, relative to one or more, and
+/// have the same bits for either count of threads.
+#[track_caller]
+pub fn check(op: &dyn Operator, inputs: &[&Array], expected: &[&[f64]], tolerance: f64) {
+    let [one, three] = [1, 3].map(|threads| Context::builder().threads(threads).build().unwrap());
+    for (from, to) in [(0, 0), (1, 1), (2, 0), (0, 3), (3, 1)] {
+        let tensors: Vec<_> = inputs.iter().map(|input| input.tensor(from)).collect();
+        let infos: Vec<_> = tensors.iter().map(|tensor| tensor.info().clone()).collect();
+        let output_infos = op.output_infos(&infos).unwrap();
+        assert!(output_infos.iter().all(TensorInfo::is_dense));
+        let outputs = || -> Vec<_> {
+            output_infos.iter().map(|info| Tensor::zeros(arrange(info, to)).unwrap()).collect()
+        };
+        let mut runs = vec![execute(op, &one, &tensors, outputs(), false)];
+        let threaded = execute(op, &three, &tensors, outputs(), false);
+        let bits = |run: &[Vec<f64>]| run.concat().iter().map(|x| x.to_bits()).collect::<Vec<_>>();
+        assert!(bits(&runs[0]) == bits(&threaded), "{op:?} depends on the threads");
+        if op.can_run_in_place() && inputs[0].info() == arrange(&output_infos[0], 0) {
+            let mut outputs = outputs();
+            outputs[0] = inputs[0].tensor(to);
+            runs.push(execute(op, &three, &tensors, outputs, true));
+        }
+        for run in runs {
+            assert!(run.iter().map(Vec::len).eq(expected.iter().map(|values| values.len())));
+            for (i, (y, e)) in run.concat().into_iter().zip(expected.concat()).enumerate() {
+                let close = e.is_finite() && (y - e).abs() <= tolerance * e.abs().max(1.0);
+                assert!(
+                    close || y == e || y.is_nan() && e.is_nan(),
+                    "{op:?} on {infos:?}, output arranged as {to}: element {i} is {y}, not {e}"
+                );
+            }
+        }
+    }
+}

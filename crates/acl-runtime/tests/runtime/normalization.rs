@@ -1,0 +1,156 @@
+//! Softmax and the normalisations against references in f64.
+
+use acl_runtime::Context;
+use acl_runtime::DataType::*;
+use acl_runtime::ops::*;
+
+use crate::array::{Array, check, indices};
+
+fn each(shape: &[usize], value: impl Fn(&[usize]) -> f64) -> Vec<f64> {
+    indices(shape).map(|index| value(&index)).collect()
+}
+
+/// The mean and the variance.
+fn moments(values: &[f64]) -> (f64, f64) {
+    let mean = values.iter().sum::<f64>() / values.len() as f64;
+    (mean, values.iter().map(|x| (x - mean).powi(2)).sum::<f64>() / values.len() as f64)
+}
+
+fn inverse_std(variance: f64) -> f64 {
+    (variance + 1e-5).powf(-0.5)
+}
+
+#[track_caller]
+fn check_softmax(x: &Array, options: SoftmaxOptions, expected: &[f64], tolerance: f64) {
+    let op = Softmax::new(&Context::default(), &x.info(), &options).unwrap();
+    check(&op, &[x], &[expected], tolerance);
+}
+
+#[test]
+fn softmax_along_any_axis() {
+    for shape in [[2, 21, 3, 70], [30, 20, 1, 18], [2, 0, 3, 1]] {
+        let x = Array::random(&shape, 1);
+        for axis in 0..4 {
+            let logs = each(&shape, |index| {
+                let sum: f64 = x.slice(index, &[axis]).iter().map(|x| (1.5 * x).exp()).sum();
+                1.5 * x.at(index) - sum.ln()
+            });
+            let options = SoftmaxOptions::new(axis as isize).beta(1.5);
+            check_softmax(&x, options.log(true), &logs, 1e-6);
+            check_softmax(&x, options, &logs.iter().map(|y| y.exp()).collect::<Vec<_>>(), 4e-7);
+        }
+    }
+}
+
+#[test]
+fn softmax_of_extreme_and_long_rows() {
+    let options = SoftmaxOptions::new(-1);
+    let x = Array::row(F32, &[1000.0, 1001.0, -1000.0, f64::NEG_INFINITY]);
+    check_softmax(&x, options, &[0.268_941_42, 0.731_058_58, 0.0, 0.0], 2e-7);
+    check_softmax(&Array::row(F32, &[f64::NAN, 1.0]), options, &[f64::NAN; 2], 0.0);
+    check_softmax(&Array::row(F16, &[0.0; 8192]), options, &[1.0 / 8192.0; 8192], 0.0);
+    check_softmax(&Array::new(F32, &[4096, 3], &[1.0; 12288]), options, &[1.0 / 3.0; 12288], 1e-7);
+}
+
+#[test]
+fn layer_and_rms_norm_over_any_trailing_axes() {
+    let (ctx, x) = (Context::default(), Array::random(&[3, 4, 21], 1));
+    for (axis, scale) in [(2, &[21][..]), (1, &[4, 21]), (0, &[3, 4, 21]), (2, &[4, 1]), (1, &[21])]
+    {
+        let (scale, bias) = (Array::random(scale, 2), Array::random(scale, 3));
+        let axes: Vec<_> = (axis..3).collect();
+        let stats = |index: &[usize]| moments(&x.slice(index, &axes));
+        let norm = |options: LayerNormOptions| {
+            LayerNorm::new(&ctx, &x.info(), &scale.info(), None, &options).unwrap()
+        };
+
+        let y = each(&x.shape, |i| {
+            (x.at(i) - stats(i).0) * inverse_std(stats(i).1) * scale.at(i) + bias.at(i)
+        });
+        let options = LayerNormOptions::new(axis as isize);
+        check(&norm(options), &[&x, &scale, &bias], &[&y], 1e-6);
+        let outer = [&x.shape[..axis], &vec![1; 3 - axis]].concat();
+        let (mean, unit) =
+            (each(&outer, |i| stats(i).0), each(&outer, |i| inverse_std(stats(i).1)));
+        check(&norm(options.statistics(true)), &[&x, &scale, &bias], &[&y, &mean, &unit], 1e-6);
+
+        let y = each(&x.shape, |i| {
+            x.at(i) * inverse_std(stats(i).0.powi(2) + stats(i).1) * scale.at(i)
+        });
+        check(&norm(LayerNormOptions::rms(axis as isize)), &[&x, &scale], &[&y], 1e-6);
+    }
+}
+
+#[test]
+fn layer_norm_keeps_the_digits_of_data_far_from_zero() {
+    let far = Array::row(F32, &[50000.0, 50001.0, 50002.0, 50003.0]);
+    let cases = [
+        (far, vec![-1.3416, -0.4472, 0.4472, 1.3416]),
+        (Array::row(F32, &[4321.1; 256]), vec![0.0; 256]),
+    ];
+    for (x, expected) in cases {
+        let (ones, options) = (x.map(F32, |_| 1.0), LayerNormOptions::new(0));
+        let op =
+            LayerNorm::new(&Context::default(), &x.info(), &ones.info(), None, &options).unwrap();
+        check(&op, &[&x, &ones], &[&expected], 5e-5);
+    }
+}
+
+#[test]
+fn group_norm_takes_parameters_by_channel_or_by_group() {
+    let x = Array::random(&[2, 6, 5, 7], 1);
+    let cases = [
+        (GroupNormOptions::new(2), 6),
+        (GroupNormOptions::new(3), 3),
+        (GroupNormOptions::instance(), 6),
+    ];
+    for (options, len) in cases {
+        let (scale, bias) = (Array::random(&[len], 2), Array::random(&[len], 3));
+        let group_len = 6 / options.groups.unwrap_or(6);
+        let y = each(&x.shape, |i| {
+            let group = x.values.chunks(group_len * 35).nth((i[0] * 6 + i[1]) / group_len).unwrap();
+            let ((mean, variance), at) = (moments(group), [i[1] * len / 6]);
+            (x.at(i) - mean) * inverse_std(variance) * scale.at(&at) + bias.at(&at)
+        });
+        let op =
+            GroupNorm::new(&Context::default(), &x.info(), &scale.info(), &bias.info(), &options);
+        check(&op.unwrap(), &[&x, &scale, &bias], &[&y], 2e-6);
+    }
+}
+
+#[test]
+fn batch_norm_in_inference_and_training() {
+    let x = Array::random(&[2, 19, 3, 4], 1);
+    let [scale, bias, mean] = [2, 3, 4].map(|seed| Array::random(&[19], seed));
+    let variance = Array::random(&[19], 5).map(F32, |x| x + 2.5);
+    let inputs = [&x, &scale, &bias, &mean, &variance];
+    let op = |options| BatchNorm::new(&Context::default(), &x.info(), [&scale.info(); 4], &options);
+    let normalized = |stats: &dyn Fn(usize) -> (f64, f64)| {
+        each(&x.shape, |i| {
+            let (mean, variance) = stats(i[1]);
+            (x.at(i) - mean) * inverse_std(variance) * scale.values[i[1]] + bias.values[i[1]]
+        })
+    };
+    let y = normalized(&|channel| (mean.values[channel], variance.values[channel]));
+    check(&op(BatchNormOptions::default()).unwrap(), &inputs, &[&y], 1e-6);
+
+    let batch = |channel| moments(&x.slice(&[0, channel, 0, 0], &[0, 2, 3]));
+    let new_mean = each(&[19], |i| 0.75 * mean.at(i) + 0.25 * batch(i[0]).0);
+    let new_variance = each(&[19], |i| 0.75 * variance.at(i) + 0.25 * batch(i[0]).1);
+    let training = op(BatchNormOptions::default().training(0.75)).unwrap();
+    check(&training, &inputs, &[&normalized(&batch), &new_mean, &new_variance], 2e-6);
+}
+
+#[test]
+fn lrn_sums_the_neighbours_that_exist() {
+    let x = Array::random(&[2, 7, 3, 5], 1);
+    for size in [1, 4, 5, 99] {
+        let y = each(&x.shape, |i| {
+            let window = i[1].saturating_sub((size - 1) / 2)..(i[1] + size / 2 + 1).min(7);
+            let sum: f64 = x.slice(i, &[1])[window].iter().map(|x| x * x).sum();
+            x.at(i) / (2.0 + 0.5 / size as f64 * sum).powf(0.75)
+        });
+        let options = LrnOptions::new(size).alpha(0.5).bias(2.0);
+        check(&Lrn::new(&Context::default(), &x.info(), &options).unwrap(), &[&x], &[&y], 5e-7);
+    }
+}

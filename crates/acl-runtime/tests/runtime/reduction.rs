@@ -1,0 +1,138 @@
+//! The reductions against references in f64.
+
+use acl_runtime::Context;
+use acl_runtime::DataType::{self, *};
+use acl_runtime::ops::*;
+
+use crate::array::{Array, check, indices};
+
+const INF: f64 = f64::INFINITY;
+
+fn exact(op: ReduceOp, values: &[f64]) -> f64 {
+    let sum = |f: fn(f64) -> f64| values.iter().map(|&x| f(x)).sum::<f64>();
+    match op {
+        ReduceOp::L1 => sum(f64::abs),
+        ReduceOp::L2 => sum(|x| x * x).sqrt(),
+        ReduceOp::LogSum => sum(|x| x).ln(),
+        ReduceOp::LogSumExp => sum(f64::exp).ln(),
+        ReduceOp::Max => values.iter().copied().fold(-INF, f64::max),
+        ReduceOp::Mean => sum(|x| x) / values.len() as f64,
+        ReduceOp::Min => values.iter().copied().fold(INF, f64::min),
+        ReduceOp::Prod => values.iter().product(),
+        ReduceOp::Sum => sum(|x| x),
+        _ => sum(|x| x * x),
+    }
+}
+
+/// The indices of the results of reducing `axes`.
+fn results(x: &Array, axes: &[usize]) -> Vec<Vec<usize>> {
+    let mut shape = x.shape.clone();
+    axes.iter().for_each(|&axis| shape[axis] = 1);
+    indices(&shape).collect()
+}
+
+#[track_caller]
+fn check_reduce(op: ReduceOp, x: &Array, axes: &[usize], tolerance: f64) {
+    let signed: Vec<_> = axes.iter().map(|&axis| axis as isize - x.shape.len() as isize).collect();
+    let options = ReduceOptions::new(op).axes(signed).keep_dims(axes.len() == 2);
+    let expected: Vec<_> = results(x, axes).iter().map(|i| exact(op, &x.slice(i, axes))).collect();
+    let reduce = Reduce::new(&Context::default(), &x.info(), &options).unwrap();
+    check(&reduce, &[x], &[&expected], tolerance);
+}
+
+#[test]
+fn every_reduction_over_every_set_of_axes() {
+    use ReduceOp::*;
+    for (shape, data_type) in [([2, 19, 3, 5], F32), ([3, 1, 4, 2], F64), ([2, 0, 1, 3], F32)] {
+        let x = Array::random(&shape, 1).map(data_type, |x| 1.0 + x / 8.0);
+        for set in 0..16 {
+            let axes: Vec<_> = (0..4).filter(|axis| set >> axis & 1 == 1).collect();
+            for op in [L1, L2, LogSum, LogSumExp, Max, Mean, Min, Prod, Sum, SumSquare] {
+                check_reduce(op, &x, &axes, if data_type == F32 { 4e-6 } else { 1e-14 });
+            }
+        }
+    }
+}
+
+#[test]
+fn long_reductions_are_shared_among_threads_and_stay_accurate() {
+    let x = Array::random(&[2, 33, 40, 41], 1).map(F32, |x| x + 3.0);
+    for axes in [&[0, 1, 2, 3][..], &[2, 3], &[0, 2, 3], &[1]] {
+        check_reduce(ReduceOp::Mean, &x, axes, 5e-7);
+    }
+    check_reduce(ReduceOp::Mean, &Array::new(F16, &[1, 1, 128, 128], &[1.0; 16384]), &[2, 3], 0.0);
+}
+
+#[test]
+fn integers_bools_and_extremes() {
+    use ReduceOp::*;
+    let cases: [(ReduceOp, DataType, &[f64], f64); _] = [
+        (Mean, I8, &[-100.0, -100.0, -99.0], -99.0),
+        (L2, I32, &[3.0, -4.0], 5.0),
+        (Prod, U64, &[3.0, 4.0], 12.0),
+        (Max, I16, &[], -32768.0),
+        (Min, U8, &[], 255.0),
+        (Max, Bool, &[], 0.0),
+        (Min, Bool, &[], 1.0),
+        (Min, Bool, &[1.0, 0.0], 0.0),
+        (Max, F32, &[1.0, f64::NAN, 2.0], f64::NAN),
+        (LogSumExp, F32, &[1000.0, -INF], 1000.0),
+        (LogSumExp, F32, &[INF, 1.0], INF),
+        (LogSumExp, F32, &[-INF, -INF], -INF),
+    ];
+    for (op, data_type, values, expected) in cases {
+        let x = Array::row(data_type, values);
+        let reduce = Reduce::new(&Context::default(), &x.info(), &ReduceOptions::new(op)).unwrap();
+        check(&reduce, &[&x], &[&[expected]], 0.0);
+    }
+}
+
+#[test]
+fn arg_reduce_picks_the_first_or_last_of_equals_and_prefers_nan() {
+    for data_type in [F32, F16, I32] {
+        let mut x = Array::random(&[3, 4, 70], 1).map(data_type, f64::round);
+        if data_type.is_float() {
+            (x.values[5], x.values[40]) = (f64::NAN, f64::NAN);
+        }
+        for (axis, mode) in (0..3).flat_map(|axis| (0..4).map(move |mode| (axis, mode))) {
+            let (new, op) = match mode / 2 {
+                0 => (ArgReduceOptions::max(axis as isize), ReduceOp::Max),
+                _ => (ArgReduceOptions::min(axis as isize), ReduceOp::Min),
+            };
+            let options = new.last_index(mode % 2 == 1).keep_dims(axis == 1);
+            let find = |index: &Vec<usize>| {
+                let line = x.slice(index, &[axis]);
+                let (has_nan, best) = (line.iter().any(|x| x.is_nan()), exact(op, &line));
+                let wins = |&i: &usize| if has_nan { line[i].is_nan() } else { line[i] == best };
+                let mut winners = (0..line.len()).filter(wins);
+                if options.last_index { winners.next_back() } else { winners.next() }.unwrap()
+                    as f64
+            };
+            let expected: Vec<_> = results(&x, &[axis]).iter().map(find).collect();
+            let op = ArgReduce::new(&Context::default(), &x.info(), &options).unwrap();
+            check(&op, &[&x], &[&expected], 0.0);
+        }
+    }
+    let empty = Array::random(&[2, 0], 1).info();
+    assert_eq!(
+        ArgReduce::validate(&empty, &ArgReduceOptions::max(1)).unwrap_err().to_string(),
+        "ArgReduce: src is f32[2, 0], with nothing along axis 1"
+    );
+}
+
+#[test]
+fn cum_sum_is_inclusive_or_exclusive_from_either_end() {
+    for (data_type, axis) in [(F32, 0), (F32, 2), (I32, 1)] {
+        let x = Array::random(&[4, 5, 6], 1).map(data_type, |x| x * 10.0);
+        for (exclusive, reverse) in [(false, false), (false, true), (true, false), (true, true)] {
+            let sum = |index: Vec<usize>| {
+                let (line, at) = (x.slice(&index, &[axis]), index[axis]);
+                let others = if reverse { &line[at + 1..] } else { &line[..at] };
+                others.iter().sum::<f64>() + if exclusive { 0.0 } else { line[at] }
+            };
+            let options = CumSumOptions::new(axis as isize).exclusive(exclusive).reverse(reverse);
+            let op = CumSum::new(&Context::default(), &x.info(), &options).unwrap();
+            check(&op, &[&x], &[&indices(&x.shape).map(sum).collect::<Vec<_>>()], 6e-8);
+        }
+    }
+}
