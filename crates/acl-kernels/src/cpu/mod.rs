@@ -1,5 +1,7 @@
 //! What a CPU can do: the one input to kernel selection and cache blocking.
 
+#[cfg(any(test, target_arch = "aarch64"))]
+mod arm;
 mod core_model;
 mod features;
 #[cfg(target_arch = "x86_64")]
@@ -7,8 +9,12 @@ mod x86;
 
 use once_cell::sync::Lazy;
 
+#[cfg(target_arch = "aarch64")]
+use arm::detect;
 pub use core_model::CoreModel;
 pub use features::{Feature, Features, Isa, UnknownIsa};
+#[cfg(target_arch = "x86_64")]
+use x86::detect;
 
 /// Sizes of the data caches that one core sees, in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,7 +22,7 @@ pub use features::{Feature, Features, Isa, UnknownIsa};
 pub struct Caches {
     /// The level 1 data cache.
     pub l1d: usize,
-    /// The level 2 cache.
+    /// The level 2 cache, or one core's share of an Apple cluster's.
     pub l2: usize,
     /// The whole level 3 cache, which cores share; 0 when there is none or it is unknown.
     pub l3: usize,
@@ -82,13 +88,9 @@ static HOST: Lazy<Result<CpuInfo, UnknownIsa>> = Lazy::new(|| {
     HARDWARE.clone().capped_by_name(&cap.to_string_lossy())
 });
 
-#[cfg(target_arch = "x86_64")]
-use x86::detect;
-
-#[cfg(not(target_arch = "x86_64"))]
+#[cfg(not(any(target_arch = "aarch64", target_arch = "x86_64")))]
 fn detect() -> CpuInfo {
-    let neon = Features::flagged([(Feature::Neon, cfg!(target_feature = "neon"))]);
-    CpuInfo::new(std::env::consts::ARCH, neon)
+    CpuInfo::new(std::env::consts::ARCH, Features::NONE)
 }
 
 impl CpuInfo {

@@ -1,4 +1,6 @@
 //! Every kernel variant against an independent reference.
 
 mod accuracy;
+#[cfg(unix)]
+mod guard_page;
 mod rows;
