@@ -23,8 +23,19 @@ pub fn ones_before_a_guard(len: usize) -> &'static mut [f32] {
     values
 }
 
+/// QEMU 7.2's x86 emulator reads the masked-off lanes of an AVX load, which no real CPU does.
+#[cfg(target_arch = "x86_64")]
+fn masked_loads_may_fault() -> bool {
+    let hypervisor = std::arch::x86_64::__cpuid(0x4000_0000).ebx.to_le_bytes();
+    is_x86_feature_detected!("avx2") && hypervisor == *b"TCGT"
+}
+
 #[test]
 fn no_tail_touches_memory_past_its_row() {
+    #[cfg(target_arch = "x86_64")]
+    if masked_loads_may_fault() {
+        return eprintln!("skipped: this emulator faults on masked loads");
+    }
     let (src, dst) = (ones_before_a_guard(70), ones_before_a_guard(70));
     for len in 1..=70 {
         let (ones, dst) = (&src[70 - len..], &mut dst[70 - len..]);
