@@ -6,16 +6,23 @@
 #![allow(unsafe_code, reason = "kernels are intrinsics over raw pointers")]
 
 mod block;
+mod conv;
 mod copy;
 mod cpu;
 mod elementwise;
+mod gemm;
+mod image;
 mod math;
+mod pool;
 mod registry;
 mod rowwise;
 mod vector;
 
+pub use conv::ConvMethod;
 pub use cpu::{Caches, CoreModel, CpuInfo, Feature, Features, Isa, UnknownIsa};
 pub use elementwise::{Activation, MathFunction};
+pub use gemm::{GemmKernel, Matrix, MatrixMut, PackedMatrix, measure_peak_gflops};
+pub use pool::PoolKind;
 pub use registry::{KernelFamily, VariantInfo};
 pub use rowwise::softmax;
 
@@ -23,6 +30,12 @@ pub use rowwise::softmax;
 pub fn families() -> &'static [&'static dyn KernelFamily] {
     static FAMILIES: &[&dyn KernelFamily] = &[
         // One family a line.
+        &gemm::GEMM,
+        &gemm::GEMV,
+        &conv::DEPTHWISE,
+        &conv::INPUT_TRANSFORM,
+        &conv::OUTPUT_TRANSFORM,
+        &pool::POOL,
         &copy::TRANSPOSE,
         &elementwise::ACTIVATION,
         &elementwise::BINARY,
@@ -40,11 +53,14 @@ pub fn families() -> &'static [&'static dyn KernelFamily] {
 #[doc(hidden)]
 pub mod internal {
     pub use crate::block::{Block, BlockMut};
+    pub use crate::conv::{ConvKernel, ConvPart, ConvShape};
     pub use crate::copy::CopyKernel;
     pub use crate::elementwise::{
         ACTIVATION, ActivationKernel, Arithmetic, BINARY, BinaryKernel, NORMALIZE, NormalizeKernel,
         UNARY, UnaryKernel,
     };
+    pub use crate::gemm::{Epilogue, PanelLayout, Panels, Product, Rhs};
+    pub use crate::pool::{PoolAxis, PoolKernel};
     pub use crate::registry::{Family, Kernel, Variant};
     pub use crate::rowwise::{
         Direction, EXP_SUM, ExpSumKernel, Fold, LAYER_NORM, LayerNormKernel, REDUCE, ReduceKernel,

@@ -97,6 +97,9 @@ impl Vector for V3 {
             self.as_float(self.avx2._mm256_cmpgt_epi32(self.splat_int(count as i32), lanes))
         }
         fn any(self, mask: __m256) -> bool { self.avx._mm256_movemask_ps(mask) != 0 }
+        fn shuffle(self, x: __m256, lanes: __m256i) -> __m256 {
+            self.avx2._mm256_permutevar8x32_ps(x, lanes)
+        }
         fn sum_lanes(self, x: __m256) -> f32 {
             let x = self.add(x, self.avx._mm256_permute2f128_ps::<1>(x, x));
             let x = self.add(x, self.avx._mm256_permute_ps::<0b01_00_11_10>(x));

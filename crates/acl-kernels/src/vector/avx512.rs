@@ -105,6 +105,9 @@ impl Vector for V4 {
 
         fn first(self, count: usize) -> __mmask16 { !(u32::MAX << count) as __mmask16 }
         fn any(self, mask: __mmask16) -> bool { mask != 0 }
+        fn shuffle(self, x: __m512, lanes: __m512i) -> __m512 {
+            self.avx512f._mm512_permutexvar_ps(lanes, x)
+        }
         fn sum_lanes(self, x: __m512) -> f32 { self.avx512f._mm512_reduce_add_ps(x) }
         fn max_lanes(self, x: __m512) -> f32 {
             if self.any(!self.eq(x, x)) { f32::NAN } else { self.avx512f._mm512_reduce_max_ps(x) }

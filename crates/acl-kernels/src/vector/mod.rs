@@ -18,7 +18,33 @@ mod neon;
 mod scalar;
 mod span;
 
-pub(crate) use span::for_each_span;
+pub(crate) use span::{Span, for_each_span};
+
+/// `unrolled!(i in ..N => body)` is `for i in 0..N { body }` written out, for `N` up to 20.
+///
+/// An array of vectors stays in registers only if every index is a constant, and the optimiser
+/// gives up on unrolling loops with large bodies.
+macro_rules! unrolled {
+    ($index:ident in ..$count:expr => $body:expr) => {
+        $crate::vector::unrolled!(@ $index, $count, $body; 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19)
+    };
+    (@ $index:ident, $count:expr, $body:expr; $($value:literal)+) => {{
+        const { assert!($count <= 20) };
+        $(#[allow(unused_assignments)]
+        if const { $value < $count } {
+            let $index = $crate::vector::index($value);
+            $body;
+        })+
+    }};
+}
+
+pub(crate) use unrolled;
+
+/// Hides a constant from the lint against indices out of bounds, which looks into dead branches.
+#[inline(always)]
+pub(crate) const fn index(value: usize) -> usize {
+    value
+}
 
 /// The most f32 lanes that any [`Vector`] has.
 pub const MAX_LANES: usize = 16;
@@ -198,6 +224,8 @@ pub trait Vector: Lanewise {
     fn first(self, count: usize) -> Self::Mask;
     /// Whether any lane is true.
     fn any(self, mask: Self::Mask) -> bool;
+    /// Lane `i` of the result is lane `lanes[i]` of `x`, for numbers below `LANES`.
+    fn shuffle(self, x: Self::F32, lanes: Self::I32) -> Self::F32;
     /// The sum of the lanes.
     fn sum_lanes(self, x: Self::F32) -> f32;
     /// The largest lane, or NaN if any is.
@@ -206,6 +234,24 @@ pub trait Vector: Lanewise {
     fn transpose(self, rows: &mut [Self::F32; MAX_LANES]);
 
     inlined! {
+        /// [`load_partial`](Self::load_partial) for a count that is usually `LANES`.
+        ///
+        /// # Safety
+        /// As for `load_partial`.
+        unsafe fn load_up_to(self, from: *const f32, count: usize) -> Self::F32 {
+            // SAFETY: the caller's contract.
+            unsafe { if count == Self::LANES { self.load(from) } else { self.load_partial(from, count) } }
+        }
+
+        /// [`store_partial`](Self::store_partial) for a count that is usually `LANES`.
+        ///
+        /// # Safety
+        /// As for `store_partial`.
+        unsafe fn store_up_to(self, to: *mut f32, count: usize, x: Self::F32) {
+            // SAFETY: the caller's contract.
+            unsafe { if count == Self::LANES { self.store(to, x) } else { self.store_partial(to, count, x) } }
+        }
+
         /// Asks for the line at `address`, which need not be valid, to be brought into L1.
         fn prefetch_l1(self, _address: *const f32) {}
 

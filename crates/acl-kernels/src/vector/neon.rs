@@ -100,6 +100,14 @@ impl Vector for Neon {
             self.neon.vcltq_s32(pulp::cast([0, 1, 2, 3]), self.splat_int(count as i32))
         }
         fn any(self, mask: Mask) -> bool { self.neon.vmaxvq_u32(mask) != 0 }
+        fn shuffle(self, x: F32, lanes: Self::I32) -> F32 {
+            // SAFETY: the token proves that NEON is there.
+            unsafe {
+                // Lane `n` is bytes `4n` to `4n + 3`.
+                let bytes = vmlaq_n_s32(vdupq_n_s32(0x0302_0100), lanes, 0x0404_0404);
+                vreinterpretq_f32_u8(vqtbl1q_u8(vreinterpretq_u8_f32(x), vreinterpretq_u8_s32(bytes)))
+            }
+        }
         fn sum_lanes(self, x: F32) -> f32 { self.neon.vaddvq_f32(x) }
         fn max_lanes(self, x: F32) -> f32 { self.neon.vmaxvq_f32(x) }
         fn transpose(self, rows: &mut [F32; MAX_LANES]) {

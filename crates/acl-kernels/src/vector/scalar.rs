@@ -83,6 +83,7 @@ impl Vector for Scalar {
 
         fn first(self, count: usize) -> bool { count != 0 }
         fn any(self, mask: bool) -> bool { mask }
+        fn shuffle(self, x: f32, _lanes: i32) -> f32 { x }
         fn sum_lanes(self, x: f32) -> f32 { x }
         fn max_lanes(self, x: f32) -> f32 { x }
         fn transpose(self, _rows: &mut [f32; MAX_LANES]) {}

@@ -13,6 +13,11 @@ pub(crate) struct Span<V> {
 
 impl<V: Vector> Span<V> {
     inlined! {
+        /// The index of the first element.
+        pub fn start(self) -> usize {
+            self.start
+        }
+
         /// The span with its start ANDed with `mask`: zero pins it to the start of the row.
         pub fn masked(self, mask: usize) -> Self {
             Self { start: self.start & mask, ..self }

@@ -1,11 +1,35 @@
 //! The operators. Each has `validate`, `new` and `run`, and implements [`Operator`](crate::Operator).
 
+/// Gives an options struct one builder method for each listed field.
+macro_rules! setters {
+    ($options:ty { $($field:ident: $type:ty),+ }) => {
+        impl $options {
+            $(
+                #[doc = concat!("Sets [`", stringify!($field), "`](field@Self::", stringify!($field), ").")]
+                #[must_use]
+                pub fn $field(mut self, $field: $type) -> Self {
+                    self.$field = $field.into();
+                    self
+                }
+            )+
+        }
+    };
+}
+
 mod elementwise;
 mod movement;
 mod normalization;
+mod product;
 mod reduction;
+mod spatial;
+mod staging;
+mod weights;
 
 pub use elementwise::*;
 pub use movement::*;
 pub use normalization::*;
+pub use product::*;
 pub use reduction::*;
+pub use spatial::*;
+pub use weights::Weights;
+use weights::{Bias, sort_inputs};

@@ -1,0 +1,61 @@
+//! Which method is fastest, from a model of arithmetic and of weight traffic.
+//!
+//! In a network, each layer's weights come from memory once a run. A transform method trades
+//! multiplications for larger weights, so on small maps with many channels it loses.
+
+use super::tiled::Scheme;
+use super::{ConvMethod, ConvShape};
+use crate::gemm::GemmKernel;
+use crate::vector::MAX_LANES;
+
+/// Weights that one core streams in a cycle, from memory and from the shared cache.
+const FROM_MEMORY: f32 = 1.1;
+const FROM_L3: f32 = 2.0;
+
+/// Below this many channels, a tap is too short an inner loop.
+const FEW_CHANNELS: usize = 16;
+
+pub(super) fn cheapest(
+    gemm: &GemmKernel,
+    shape: &ConvShape,
+    outputs: [usize; 4],
+    reused: bool,
+) -> ConvMethod {
+    let plain = if shape.groups > 1 && shape.allows(ConvMethod::Depthwise) {
+        return ConvMethod::Depthwise;
+    } else if shape.allows(ConvMethod::Gemm) {
+        return ConvMethod::Gemm;
+    } else if shape.group_inputs < FEW_CHANNELS && shape.allows(ConvMethod::Direct) {
+        ConvMethod::Direct
+    } else {
+        ConvMethod::Indirect
+    };
+    let matrix = gemm.layout(shape.group_inputs, shape.group_outputs).storage_len() as f32;
+    let pixels: f32 = outputs.iter().map(|&n| n as f32).product();
+    let weights = matrix * shape.taps() as f32;
+    let plain_cycles = overlapped(pixels * weights / gemm.rate, weights / FROM_MEMORY);
+
+    let transformed = ConvMethod::ALL.iter().filter(|_| reused).filter_map(|&method| {
+        let scheme = Scheme::of(shape, method)?;
+        let [batch, depth, height, width] = outputs.map(|n| n as f32);
+        let [rows, cols] = scheme.outputs().map(|n| n as f32);
+        let tiles = batch * depth * (height / rows).ceil() * (width / cols).ceil();
+        let (points, passes) =
+            (scheme.points() as f32, (tiles / scheme.block(gemm, shape) as f32).ceil());
+        let weights = matrix * points;
+        let repeats = if weights > gemm.l2_elements as f32 / 2.0 { passes - 1.0 } else { 0.0 };
+        let traffic = weights / FROM_MEMORY + repeats * weights / FROM_L3;
+        let lanes = (gemm.rate / 2.0).clamp(1.0, MAX_LANES as f32);
+        let vectors = [shape.group_inputs, shape.group_outputs].map(|n| (n as f32 / lanes).ceil());
+        let transforms = tiles * points * (vectors[0] + vectors[1]) * scheme.cycles_per_point();
+        // A transform has to earn its memory and its rounding error.
+        Some((method, 1.1 * (overlapped(tiles * weights / gemm.rate, traffic) + transforms)))
+    });
+    let all = [(plain, plain_cycles)].into_iter().chain(transformed);
+    all.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(plain, |(method, _)| method)
+}
+
+/// Prefetching hides most of the shorter behind the longer.
+fn overlapped(arithmetic: f32, traffic: f32) -> f32 {
+    arithmetic.max(traffic) + 0.25 * arithmetic.min(traffic)
+}

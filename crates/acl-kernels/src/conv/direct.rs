@@ -1,0 +1,92 @@
+//! Convolution over few channels, as in a network's first layer.
+//!
+//! Three channels make a poor inner loop. So each band of the input is copied with its padding
+//! and channels last, after which a row of a window is one run of `width * channels` elements.
+
+use acl_core::internal::ensure;
+use acl_core::{Result, TensorView, TensorViewMut};
+
+use super::part::RawPart;
+use super::{ConvKernel, ConvShape};
+use crate::gemm::blocks;
+use crate::image::Image;
+
+/// Output pixels in a band: enough that little of the input is copied twice.
+const BAND_PIXELS: usize = 1024;
+
+/// The elements of a band of `rows` by `width` outputs.
+fn band_len(shape: &ConvShape, rows: usize, width: usize) -> usize {
+    let dims = [shape.span(0, 1), shape.span(1, rows), shape.span(2, width)];
+    dims.into_iter().fold(shape.group_inputs, usize::saturating_mul)
+}
+
+fn band_rows(shape: &ConvShape, width: usize) -> usize {
+    (BAND_PIXELS / (width * shape.strides[1])).clamp(1, 16)
+}
+
+pub(super) fn scratch_len(shape: &ConvShape, width: usize) -> usize {
+    let width = width.max(1);
+    band_len(shape, band_rows(shape, width), width)
+}
+
+impl ConvKernel {
+    /// # Safety
+    /// `part` is still borrowed, and `src` is its source.
+    pub(super) unsafe fn run_direct(
+        &self,
+        packed: &[f32],
+        part: &RawPart,
+        src: &TensorView<'_>,
+        scratch: &mut [f32],
+    ) -> Result<()> {
+        let shape = &self.shape;
+        let [batches, depth, height, width, _] = part.dst.dims;
+        let mut fitting = (1..=band_rows(shape, width)).rev();
+        let rows = fitting.find(|&rows| band_len(shape, rows, width) <= scratch.len());
+        ensure!(rows.is_some(), "the workspace is too small");
+        for (batch, z) in (0..batches).flat_map(|batch| (0..depth).map(move |z| (batch, z))) {
+            let plane = part.narrow(shape, 0, batch..batch + 1).narrow(shape, 1, z..z + 1);
+            for rows in blocks(0..height, rows.unwrap_or(1)) {
+                let dims = [
+                    1,
+                    shape.span(0, 1),
+                    shape.span(1, rows.len()),
+                    shape.span(2, width),
+                    shape.group_inputs,
+                ];
+                let band = plane.narrow(shape, 2, rows);
+                let copy = &mut scratch[..dims.iter().product()];
+                copy.fill(0.0);
+                let mut copy = TensorViewMut::new(copy, dims)?;
+                self.copy_overlap(&src.narrow(0, batch..batch + 1)?, band.origin, copy.view_mut())?;
+                let band =
+                    RawPart { src: Image::new("src", &copy.view())?, origin: [0; 3], ..band };
+                // SAFETY: the copy spans every window of the band, and has no gaps.
+                unsafe { self.run_indirect(packed, &band, true)? };
+            }
+        }
+        Ok(())
+    }
+
+    /// Copies what `src` has of the region that starts at `origin` and has the size of `dst`.
+    fn copy_overlap(
+        &self,
+        src: &TensorView<'_>,
+        origin: [isize; 3],
+        mut dst: TensorViewMut<'_>,
+    ) -> Result<()> {
+        let mut src = src.clone();
+        for (axis, start) in (1..).zip(origin) {
+            let (first, end) = (
+                start.max(0),
+                (start + dst.shape()[axis] as isize).min(src.shape()[axis] as isize),
+            );
+            if first >= end {
+                return Ok(());
+            }
+            src = src.narrow(axis, first as usize..end as usize)?;
+            dst = dst.narrow(axis, (first - start) as usize..(end - start) as usize)?;
+        }
+        self.gemm.copy.run(&src, dst)
+    }
+}

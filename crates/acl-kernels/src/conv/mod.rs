@@ -1,0 +1,283 @@
+//! Convolution of one part of an output on one thread, by any of several methods.
+
+mod cost;
+mod depthwise;
+mod direct;
+mod indirect;
+mod part;
+#[cfg(test)]
+mod tests;
+mod tiled;
+
+use std::fmt;
+
+use acl_core::internal::ensure;
+use acl_core::{Error, Result, TensorView, validate};
+
+pub(crate) use self::depthwise::DEPTHWISE;
+use self::depthwise::Depthwise;
+pub use self::part::ConvPart;
+use self::part::RawPart;
+use self::tiled::Tiled;
+pub(crate) use self::tiled::{INPUT_TRANSFORM, OUTPUT_TRANSFORM};
+use crate::cpu::CpuInfo;
+use crate::gemm::GemmKernel;
+use crate::image::Image;
+
+/// A way to compute a convolution.
+///
+/// The transform methods, Winograd and FFT, round differently from the others, and may spread
+/// one infinite or NaN input over the outputs of its tile.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ConvMethod {
+    /// A plain matrix product. It needs a kernel of one element.
+    Gemm,
+    /// A matrix product that reads each window in place, through pointers. It takes any shape.
+    Indirect,
+    /// Copies bands of the input with their padding, so that each row of a window is one run.
+    /// It suits few channels, and needs one group and no dilation along the width.
+    Direct,
+    /// Vectors across the channels. It needs groups of 1, 2, 4 or 8 channels in and out.
+    Depthwise,
+    /// Winograd's minimal filtering, with `tile` outputs along each filtered axis. It needs one
+    /// group, no stride or dilation, and one of these kernels and tiles: 3x3 with 2 or 4, 5x5
+    /// with 2, and along one axis 3 with 6, 5 with 4, or 7 with 2.
+    Winograd {
+        /// The outputs along a side of a tile.
+        tile: usize,
+    },
+    /// Products of 16x16 Fourier transforms. It needs one group, no stride or dilation, and a
+    /// two-dimensional kernel of at most 15x15.
+    Fft,
+}
+
+impl ConvMethod {
+    /// Every method that some convolution can use.
+    pub const ALL: &[Self] = &[
+        Self::Gemm,
+        Self::Indirect,
+        Self::Direct,
+        Self::Depthwise,
+        Self::Winograd { tile: 2 },
+        Self::Winograd { tile: 4 },
+        Self::Winograd { tile: 6 },
+        Self::Fft,
+    ];
+}
+
+impl fmt::Display for ConvMethod {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Gemm => f.write_str("gemm"),
+            Self::Indirect => f.write_str("indirect"),
+            Self::Direct => f.write_str("direct"),
+            Self::Depthwise => f.write_str("depthwise"),
+            Self::Winograd { tile } => write!(f, "winograd-{tile}"),
+            Self::Fft => f.write_str("fft"),
+        }
+    }
+}
+
+/// What a convolution is, whatever the size of its images. Axes are depth, height and width.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ConvShape {
+    /// The taps along each axis.
+    pub kernel: [usize; 3],
+    /// The distance between windows.
+    pub strides: [usize; 3],
+    /// The distance between taps.
+    pub dilations: [usize; 3],
+    /// The number of independent groups of channels.
+    pub groups: usize,
+    /// The input channels of one group.
+    pub group_inputs: usize,
+    /// The output channels of one group.
+    pub group_outputs: usize,
+}
+
+impl ConvShape {
+    /// The output channels of all groups.
+    pub fn outputs(&self) -> usize {
+        self.groups * self.group_outputs
+    }
+
+    /// The elements of one kernel, for one input channel.
+    pub fn taps(&self) -> usize {
+        self.kernel.iter().product()
+    }
+
+    /// The inputs along `axis` that `outputs` neighbouring windows span, for at least one.
+    pub fn span(&self, axis: usize, outputs: usize) -> usize {
+        (outputs - 1) * self.strides[axis] + (self.kernel[axis] - 1) * self.dilations[axis] + 1
+    }
+
+    /// Whether `method` can compute this.
+    pub fn allows(&self, method: ConvMethod) -> bool {
+        match method {
+            ConvMethod::Gemm => self.taps() == 1,
+            ConvMethod::Indirect => true,
+            ConvMethod::Direct => {
+                self.groups == 1 && self.group_inputs > 0 && self.dilations[2] == 1
+            }
+            ConvMethod::Depthwise => {
+                self.group_inputs == self.group_outputs
+                    && matches!(self.group_inputs, 1 | 2 | 4 | 8)
+            }
+            ConvMethod::Winograd { .. } | ConvMethod::Fft => {
+                tiled::Scheme::of(self, method).is_some()
+            }
+        }
+    }
+
+    /// Where tap `index` lies in the kernel.
+    fn tap(&self, index: usize) -> [usize; 3] {
+        let [_, height, width] = self.kernel;
+        [index / (height * width), index / width % height, index % width]
+    }
+}
+
+/// A method with the kernels that it runs on. It holds no weights.
+#[derive(Clone, Debug)]
+pub struct ConvKernel {
+    shape: ConvShape,
+    method: ConvMethod,
+    gemm: GemmKernel,
+    engine: Engine,
+}
+
+#[derive(Clone, Debug)]
+enum Engine {
+    Indirect,
+    Direct,
+    Depthwise(Depthwise),
+    Tiled(Tiled),
+}
+
+impl ConvKernel {
+    /// The method that should be fastest for outputs of `[batch, depth, height, width]`.
+    /// Unless weights are `reused`, transforming them is not worth while.
+    pub fn choose_method(
+        cpu: &CpuInfo,
+        shape: &ConvShape,
+        outputs: [usize; 4],
+        reused: bool,
+    ) -> ConvMethod {
+        cost::cheapest(&GemmKernel::select(cpu), shape, outputs, reused)
+    }
+
+    /// The best variants of `method` for `cpu`.
+    pub fn new(cpu: &CpuInfo, shape: ConvShape, method: ConvMethod) -> Result<Self> {
+        let positive =
+            [shape.kernel, shape.strides, shape.dilations].as_flattened().iter().all(|&n| n > 0);
+        ensure!(positive && shape.groups > 0, "{shape:?} has a zero in it");
+        if !shape.allows(method) {
+            return Err(Error::unsupported(format_args!(
+                "the {method} method cannot compute {shape:?}"
+            )));
+        }
+        let engine = match (method, tiled::Scheme::of(&shape, method)) {
+            (_, Some(scheme)) => Engine::Tiled(Tiled::new(cpu, scheme)),
+            (ConvMethod::Direct, _) => Engine::Direct,
+            (ConvMethod::Depthwise, _) => Engine::Depthwise(Depthwise::new(cpu)),
+            _ => Engine::Indirect,
+        };
+        Ok(Self { shape, method, gemm: GemmKernel::select(cpu), engine })
+    }
+
+    /// What is computed.
+    pub fn shape(&self) -> &ConvShape {
+        &self.shape
+    }
+
+    /// How it is computed.
+    pub fn method(&self) -> ConvMethod {
+        self.method
+    }
+
+    /// The name of the variant that does the multiplications.
+    pub fn variant(&self) -> &'static str {
+        match &self.engine {
+            Engine::Depthwise(depthwise) => depthwise.name(),
+            _ => self.gemm.name(),
+        }
+    }
+
+    /// Whether the channels of `src` must be adjacent in memory.
+    pub fn needs_adjacent_channels(&self) -> bool {
+        !matches!(self.engine, Engine::Direct)
+    }
+
+    /// Parts start at multiples of these, along each axis of the output.
+    pub fn steps(&self) -> [usize; 5] {
+        let ConvShape { groups, group_outputs, .. } = self.shape;
+        let panel = self.gemm.layout(0, group_outputs).width();
+        match &self.engine {
+            Engine::Depthwise(_) => [1, 1, 1, 1, depthwise::CHANNEL_BLOCK],
+            Engine::Tiled(tiled) => [1, 1, tiled.outputs()[0], tiled.outputs()[1], panel],
+            _ => [1, 1, 1, 1, if groups > 1 { group_outputs.max(1) } else { panel }],
+        }
+    }
+
+    /// The elements of the packed weights.
+    pub fn packed_len(&self) -> usize {
+        match &self.engine {
+            Engine::Indirect | Engine::Direct => {
+                self.group_layout().storage_len().saturating_mul(self.shape.groups)
+            }
+            Engine::Depthwise(_) => depthwise::packed_len(&self.shape),
+            Engine::Tiled(tiled) => tiled.layout(self).storage_len(),
+        }
+    }
+
+    /// Packs weights of shape `[outputs, depth, height, width, group inputs]` and any strides.
+    pub fn pack(&self, weights: &TensorView<'_>, packed: &mut [f32]) -> Result<()> {
+        let ConvShape { kernel: [depth, height, width], group_inputs, .. } = self.shape;
+        let dims = [self.shape.outputs(), depth, height, width, group_inputs];
+        validate::shape("weights", weights.info(), &dims)?;
+        ensure!(packed.len() == self.packed_len(), "the packed weights have the wrong size");
+        let weights = Image::new("weights", weights)?;
+        // SAFETY: the view, whose shape was checked, is borrowed for the call.
+        unsafe {
+            match &self.engine {
+                Engine::Indirect | Engine::Direct => return self.pack_groups(&weights, packed),
+                Engine::Depthwise(_) => depthwise::pack(&self.shape, &weights, packed),
+                Engine::Tiled(tiled) => tiled.pack(self, &weights, packed),
+            }
+        }
+        Ok(())
+    }
+
+    /// The elements of scratch memory for a part of at most `width` outputs across.
+    pub fn scratch_len(&self, width: usize) -> usize {
+        match &self.engine {
+            Engine::Indirect | Engine::Depthwise(_) => 0,
+            Engine::Direct => direct::scratch_len(&self.shape, width),
+            Engine::Tiled(tiled) => tiled.scratch_len(self),
+        }
+    }
+
+    /// Computes a part. The bits do not depend on how parts are cut, if that is at [`steps`](Self::steps).
+    pub fn run(&self, packed: &[f32], part: ConvPart<'_>, scratch: &mut [f32]) -> Result<()> {
+        if part.dst.info().is_empty() {
+            return Ok(());
+        }
+        let raw = RawPart::new(&part, &self.shape, self.needs_adjacent_channels())?;
+        ensure!(
+            packed.len() == self.packed_len() && part.first_channel.is_multiple_of(self.steps()[4]),
+            "the weights or the channels do not suit the kernel"
+        );
+        // SAFETY: `part` was checked, and lives until the end of this call.
+        unsafe {
+            match &self.engine {
+                Engine::Indirect => self.run_indirect(packed, &raw, false),
+                Engine::Direct => self.run_direct(packed, &raw, &part.src, scratch),
+                Engine::Depthwise(depthwise) => {
+                    depthwise.run(self, packed, &raw);
+                    Ok(())
+                }
+                Engine::Tiled(tiled) => tiled.run(self, packed, &raw, scratch),
+            }
+        }
+    }
+}

@@ -1,0 +1,226 @@
+//! The kernels that take one tile, in all its channels, to its points and back.
+#![allow(clippy::needless_range_loop, reason = "the indices transpose the tile")]
+
+use super::{Transform, fft, winograd};
+use crate::registry::{Family, portable_family};
+use crate::vector::{Span, Vector, for_each_span, unrolled};
+
+/// A rectangle of pixels with adjacent channels, of which only some may exist.
+#[derive(Clone, Copy)]
+pub(super) struct Pixels {
+    pub(super) first: *mut f32,
+    pub(super) strides: [isize; 2],
+}
+
+impl Pixels {
+    #[inline(always)]
+    fn at(&self, y: usize, x: usize) -> *mut f32 {
+        self.first
+            .wrapping_offset(y as isize * self.strides[0])
+            .wrapping_offset(x as isize * self.strides[1])
+    }
+}
+
+/// `channels` adjacent values for each point.
+#[derive(Clone, Copy)]
+pub(super) struct Points {
+    pub(super) first: *mut f32,
+    pub(super) stride: usize,
+}
+
+impl Points {
+    #[inline(always)]
+    fn at(&self, point: usize) -> *mut f32 {
+        self.first.wrapping_add(point * self.stride)
+    }
+}
+
+/// A tile of the input to its points.
+#[derive(Clone, Copy)]
+pub struct InputJob {
+    pub(super) transform: Transform,
+    pub(super) channels: usize,
+    pub(super) src: Pixels,
+    /// A bit for each row, and each column, that is not padding.
+    pub(super) present: [u32; 2],
+    pub(super) points: Points,
+}
+
+/// The points of a tile to `clamp(output + bias + addend)`.
+#[derive(Clone, Copy)]
+pub struct OutputJob {
+    pub(super) transform: Transform,
+    pub(super) channels: usize,
+    pub(super) points: Points,
+    pub(super) dst: Pixels,
+    /// The rows and columns of `dst` that exist.
+    pub(super) size: [usize; 2],
+    /// Null for none.
+    pub(super) bias: *const f32,
+    pub(super) addend: Option<Pixels>,
+    pub(super) clamp: (f32, f32),
+}
+
+pub(super) type InputFn = unsafe fn(&InputJob);
+pub(super) type OutputFn = unsafe fn(&OutputJob);
+
+pub(crate) static INPUT_TRANSFORM: Family<InputFn> =
+    portable_family!("conv_input_transform_f32", to_points(job: &InputJob));
+pub(crate) static OUTPUT_TRANSFORM: Family<OutputFn> =
+    portable_family!("conv_output_transform_f32", to_outputs(job: &OutputJob));
+
+/// Runs `$body` on each span of the job's channels.
+macro_rules! each_span {
+    ($v:ident, $job:ident, |$span:ident| $body:expr) => {
+        for_each_span(
+            $v,
+            $job.channels,
+            #[inline(always)]
+            |$span| {
+                // SAFETY: the span is within the job's channels, and the caller vouches for the job.
+                unsafe { $body }
+            },
+        )
+    };
+}
+
+/// # Safety
+/// The pixels that are present may be read, and the points written.
+#[inline(always)]
+unsafe fn to_points<V: Vector>(v: V, job: &InputJob) {
+    let job = *job;
+    match job.transform {
+        Transform::Square { points: 4, .. } => {
+            each_span!(v, job, |span| job.winograd::<V, 4, 4>(v, span))
+        }
+        Transform::Square { .. } => each_span!(v, job, |span| job.winograd::<V, 6, 6>(v, span)),
+        Transform::Line { .. } => each_span!(v, job, |span| job.winograd::<V, 1, 8>(v, span)),
+        Transform::Fourier => each_span!(v, job, |span| fft::forward(
+            v,
+            #[inline(always)]
+            |y, x| job.load(v, span, y, x),
+            #[inline(always)]
+            |point, value| span.store(job.points.at(point), value),
+        )),
+    }
+}
+
+/// # Safety
+/// The points, the bias and the addend may be read, and the outputs that exist written.
+#[inline(always)]
+unsafe fn to_outputs<V: Vector>(v: V, job: &OutputJob) {
+    let job = *job;
+    match job.transform {
+        Transform::Square { points: 4, .. } => {
+            each_span!(v, job, |span| job.winograd::<V, 4, 2, 4, 2>(v, span))
+        }
+        Transform::Square { outputs: 2, .. } => {
+            each_span!(v, job, |span| job.winograd::<V, 6, 2, 6, 2>(v, span))
+        }
+        Transform::Square { .. } => {
+            each_span!(v, job, |span| job.winograd::<V, 6, 4, 6, 4>(v, span))
+        }
+        Transform::Line { outputs: 2 } => {
+            each_span!(v, job, |span| job.winograd::<V, 1, 1, 8, 2>(v, span))
+        }
+        Transform::Line { outputs: 4 } => {
+            each_span!(v, job, |span| job.winograd::<V, 1, 1, 8, 4>(v, span))
+        }
+        Transform::Line { .. } => each_span!(v, job, |span| job.winograd::<V, 1, 1, 8, 6>(v, span)),
+        Transform::Fourier => each_span!(v, job, |span| {
+            let bias = job.bias(v, span);
+            fft::backward(
+                v,
+                job.size[0],
+                #[inline(always)]
+                |point| span.load(job.points.at(point)),
+                #[inline(always)]
+                |y, x, value| job.store(v, span, [y, x], v.add(value, bias)),
+            )
+        }),
+    }
+}
+
+impl InputJob {
+    #[inline(always)]
+    unsafe fn load<V: Vector>(&self, v: V, span: Span<V>, y: usize, x: usize) -> V::F32 {
+        let present = self.present[0] >> y & 1 != 0 && self.present[1] >> x & 1 != 0;
+        // SAFETY: a pixel that is present may be read.
+        if present { unsafe { span.load(self.src.at(y, x)) } } else { v.zero() }
+    }
+
+    #[inline(always)]
+    unsafe fn winograd<V: Vector, const DOWN: usize, const ACROSS: usize>(
+        &self,
+        v: V,
+        span: Span<V>,
+    ) {
+        let mut columns = [[v.zero(); DOWN]; ACROSS];
+        // SAFETY: the caller vouches for the job, whose tile has this many points.
+        unsafe {
+            for y in 0..DOWN {
+                let mut row = [v.zero(); ACROSS];
+                unrolled!(x in ..ACROSS => row[x] = self.load(v, span, y, x));
+                let row = winograd::forward(v, row);
+                unrolled!(x in ..ACROSS => columns[x][y] = row[x]);
+            }
+            for (x, &column) in columns.iter().enumerate() {
+                let column = winograd::forward(v, column);
+                unrolled!(y in ..DOWN => span.store(self.points.at(x * DOWN + y), column[y]));
+            }
+        }
+    }
+}
+
+impl OutputJob {
+    #[inline(always)]
+    unsafe fn bias<V: Vector>(&self, v: V, span: Span<V>) -> V::F32 {
+        // SAFETY: the bias has the job's channels.
+        if self.bias.is_null() { v.zero() } else { unsafe { span.load(self.bias) } }
+    }
+
+    #[inline(always)]
+    unsafe fn store<V: Vector>(&self, v: V, span: Span<V>, [y, x]: [usize; 2], mut value: V::F32) {
+        if y < self.size[0] && x < self.size[1] {
+            // SAFETY: the output exists, and so does its addend.
+            unsafe {
+                if let Some(addend) = &self.addend {
+                    value = v.add(value, span.load(addend.at(y, x)));
+                }
+                span.store(
+                    self.dst.at(y, x),
+                    v.clamp(value, v.splat(self.clamp.0), v.splat(self.clamp.1)),
+                );
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn winograd<
+        V: Vector,
+        const DOWN: usize,
+        const ROWS: usize,
+        const ACROSS: usize,
+        const COLS: usize,
+    >(
+        &self,
+        v: V,
+        span: Span<V>,
+    ) {
+        let mut rows = [[v.zero(); ACROSS]; ROWS];
+        // SAFETY: the caller vouches for the job, whose tile has this many points.
+        unsafe {
+            for x in 0..ACROSS {
+                let mut column = [v.zero(); DOWN];
+                unrolled!(y in ..DOWN => column[y] = span.load(self.points.at(x * DOWN + y)));
+                let column = winograd::backward::<V, DOWN, ROWS>(v, column);
+                unrolled!(y in ..ROWS => rows[y][x] = column[y]);
+            }
+            let bias = self.bias(v, span);
+            for (y, &row) in rows.iter().enumerate() {
+                let row = winograd::backward::<V, ACROSS, COLS>(v, row);
+                unrolled!(x in ..COLS => self.store(v, span, [y, x], v.add(row[x], bias)));
+            }
+        }
+    }
+}

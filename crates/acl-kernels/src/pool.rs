@@ -1,0 +1,255 @@
+//! Pooling with vectors across the channels.
+
+use std::ops::Range;
+
+use acl_core::internal::ensure;
+use acl_core::{Result, TensorView, TensorViewMut};
+
+use crate::cpu::CpuInfo;
+use crate::image::{CHANNELS, Image};
+use crate::registry::{Family, Kernel, portable_family};
+use crate::vector::{Vector, for_each_span};
+
+/// What is made of the elements in a window.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum PoolKind {
+    /// The largest, or NaN if any is. Padding is ignored.
+    #[default]
+    Max,
+    /// The mean.
+    Average,
+    /// The square root of the mean of the squares.
+    L2,
+}
+
+/// How windows move along one axis.
+#[derive(Clone, Debug)]
+pub struct PoolAxis {
+    /// The taps in a window.
+    pub taps: usize,
+    /// The distance between windows.
+    pub stride: usize,
+    /// The distance between taps.
+    pub dilation: usize,
+    /// Where the first window starts.
+    pub origin: isize,
+    /// The positions that count towards the divisor of a mean.
+    pub counted: Range<isize>,
+}
+
+impl PoolAxis {
+    /// The first position of window `output` that is in `range`, and how many of them are.
+    #[inline]
+    pub fn within(&self, output: usize, range: Range<isize>) -> (isize, usize) {
+        let start = self.origin + (output * self.stride) as isize;
+        let below = |limit: isize| {
+            let distance = (limit - start).max(0) as usize;
+            if self.dilation == 1 { distance } else { distance.div_ceil(self.dilation) }
+                .min(self.taps)
+        };
+        let skipped = below(range.start);
+        (start + (skipped * self.dilation) as isize, below(range.end).saturating_sub(skipped))
+    }
+}
+
+/// One output pixel.
+pub struct PixelJob {
+    kind: PoolKind,
+    /// The first tap that is not padding.
+    src: *const f32,
+    taps: [usize; 3],
+    strides: [isize; 3],
+    divisor: f32,
+    dst: *mut f32,
+    channels: usize,
+}
+
+pub(crate) static POOL: Family<unsafe fn(&PixelJob)> =
+    portable_family!("pool_f32", pixel(job: &PixelJob));
+
+/// # Safety
+/// The job's channels may be read at each tap, and written at `dst`.
+#[inline(always)]
+unsafe fn pixel<V: Vector>(v: V, job: &PixelJob) {
+    let divisor = v.splat(job.divisor);
+    macro_rules! fold {
+        ($start:expr, |$sum:ident, $x:ident| $step:expr, $finish:expr) => {
+            // SAFETY: the caller's promise is passed on.
+            unsafe {
+                fold(
+                    v,
+                    job,
+                    $start,
+                    #[inline(always)]
+                    |$sum, $x| $step,
+                    #[inline(always)]
+                    |$sum| $finish,
+                )
+            }
+        };
+    }
+    match job.kind {
+        PoolKind::Max => fold!(f32::NEG_INFINITY, |max, x| v.max(max, x), max),
+        PoolKind::Average => fold!(0.0, |sum, x| v.add(sum, x), v.div(sum, divisor)),
+        PoolKind::L2 => fold!(0.0, |sum, x| v.mul_add(x, x, sum), v.sqrt(v.div(sum, divisor))),
+    }
+}
+
+#[inline(always)]
+unsafe fn fold<V: Vector>(
+    v: V,
+    job: &PixelJob,
+    start: f32,
+    step: impl Fn(V::F32, V::F32) -> V::F32,
+    finish: impl Fn(V::F32) -> V::F32,
+) {
+    const GROUP: usize = 4;
+    let &PixelJob { src, taps, strides, dst, channels, .. } = job;
+    let lines = (0..taps[0] as isize)
+        .flat_map(|z| (0..taps[1] as isize).map(move |y| z * strides[0] + y * strides[1]));
+    let line = |start: isize| {
+        (0..taps[2] as isize).map(move |x| src.wrapping_offset(start + x * strides[2]))
+    };
+    // Several vectors at once hide the latency of `step`, and share the loops over the taps.
+    let grouped = channels - channels % (GROUP * V::LANES);
+    for first in (0..grouped).step_by(GROUP * V::LANES) {
+        let mut sums = [v.splat(start); GROUP];
+        for start in lines.clone() {
+            for tap in line(start) {
+                for (i, sum) in sums.iter_mut().enumerate() {
+                    // SAFETY: the group is within the channels.
+                    *sum = step(*sum, unsafe { v.load(tap.add(first + i * V::LANES)) });
+                }
+            }
+        }
+        for (i, sum) in sums.into_iter().enumerate() {
+            // SAFETY: as above.
+            unsafe { v.store(dst.add(first + i * V::LANES), finish(sum)) };
+        }
+    }
+    for_each_span(
+        v,
+        channels - grouped,
+        #[inline(always)]
+        |span| {
+            let mut sum = v.splat(start);
+            for tap in lines.clone().flat_map(line) {
+                // SAFETY: the span is within the remaining channels.
+                sum = step(sum, unsafe { span.load(tap.add(grouped)) });
+            }
+            // SAFETY: as above.
+            unsafe { span.store(dst.add(grouped), finish(sum)) };
+        },
+    );
+}
+
+/// Pools `f32` images.
+#[derive(Clone, Copy, Debug)]
+pub struct PoolKernel(Kernel<unsafe fn(&PixelJob)>);
+
+impl PoolKernel {
+    /// The best variant for `cpu`.
+    pub fn select(cpu: &CpuInfo) -> Self {
+        Self(POOL.select(cpu))
+    }
+
+    /// The variant's name.
+    pub fn name(self) -> &'static str {
+        self.0.name()
+    }
+
+    /// Computes `dst`, which starts at output `first` of the whole. Both views are
+    /// `[batch, depth, height, width, channels]` with the same batch and adjacent channels.
+    pub fn run(
+        self,
+        kind: PoolKind,
+        axes: &[PoolAxis; 3],
+        src: &TensorView<'_>,
+        first: [usize; 3],
+        dst: TensorViewMut<'_>,
+    ) -> Result<()> {
+        let (src, dst) = (Image::new("src", src)?, Image::new("dst", &dst.view())?);
+        let [batches, depth, height, width, channels] = dst.dims;
+        ensure!(
+            (src.dims[0], src.dims[CHANNELS]) == (batches, channels)
+                && (src.strides[CHANNELS], dst.strides[CHANNELS]) == (1, 1),
+            "{src:?} cannot be pooled to {dst:?}"
+        );
+        let strides = [0, 1, 2].map(|i| src.strides[1 + i].wrapping_mul(axes[i].dilation as isize));
+        let window = |axis: usize, output: usize| {
+            let (start, taps) =
+                axes[axis].within(first[axis] + output, 0..src.dims[1 + axis] as isize);
+            (
+                start,
+                taps,
+                axes[axis].within(first[axis] + output, axes[axis].counted.clone()).1 as f32,
+            )
+        };
+        for line in 0..batches * depth * height {
+            let (batch, z, y) = (line / height / depth, line / height % depth, line % height);
+            let (front, top) = (window(0, z), window(1, y));
+            for x in 0..width {
+                let left = window(2, x);
+                let job = PixelJob {
+                    kind,
+                    src: src.pixel(batch, [front.0, top.0, left.0]),
+                    taps: [front.1, top.1, left.1],
+                    strides,
+                    divisor: (front.2 * top.2 * left.2).max(1.0),
+                    dst: dst.pixel(batch, [z, y, x].map(|i| i as isize)),
+                    channels,
+                };
+                // SAFETY: the taps were cut to `src`, and the pixel is one of `dst`.
+                unsafe { self.0.function()(&job) };
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_variant_matches_the_definition() -> Result<()> {
+        let mut rng = fastrand::Rng::with_seed(5);
+        let unit = PoolAxis { taps: 1, stride: 1, dilation: 1, origin: 0, counted: 0..1 };
+        let axes = [
+            unit.clone(),
+            unit,
+            PoolAxis { taps: 3, stride: 2, dilation: 1, origin: -1, counted: 0..4 },
+        ];
+        for (kernel, channels) in
+            POOL.runnable().flat_map(|k| [1, 19, 70].map(|c| (PoolKernel(k), c)))
+        {
+            let mut src: Vec<f32> = (0..4 * channels).map(|_| rng.f32() - 0.7).collect();
+            src[3 * channels - 1] = f32::NAN;
+            for kind in [PoolKind::Max, PoolKind::Average, PoolKind::L2] {
+                let mut dst = vec![7.0f32; 2 * channels];
+                let from = TensorView::new(&src, [1, 1, 1, 4, channels])?;
+                kernel.run(
+                    kind,
+                    &axes,
+                    &from,
+                    [0; 3],
+                    TensorViewMut::new(&mut dst, [1, 1, 1, 2, channels])?,
+                )?;
+                assert!(dst.pop().is_some_and(f32::is_nan), "{kernel:?} {kind:?}");
+                for (index, got) in dst.into_iter().enumerate() {
+                    let window = [0..2, 1..4][index / channels].clone();
+                    let count = window.len() as f32;
+                    let values = window.map(|x| src[x * channels + index % channels]);
+                    let expected = match kind {
+                        PoolKind::Max => values.fold(f32::MIN, f32::max),
+                        PoolKind::Average => values.sum::<f32>() / count,
+                        PoolKind::L2 => (values.map(|x| x * x).sum::<f32>() / count).sqrt(),
+                    };
+                    approx::assert_abs_diff_eq!(got, expected, epsilon = 2e-7);
+                }
+            }
+        }
+        Ok(())
+    }
+}

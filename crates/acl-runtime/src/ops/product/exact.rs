@@ -1,0 +1,63 @@
+//! Products of `f64` and of wide integers, which have no tile kernel.
+
+use acl_core::{DataType, Element, Result, TensorView, TensorViewMut};
+
+use super::engine::broadcast_batch;
+use crate::Context;
+
+/// The types that [`multiply`] takes.
+pub(super) const TYPES: [DataType; 5] =
+    [DataType::F64, DataType::I32, DataType::I64, DataType::U32, DataType::U64];
+
+/// `dst = lhs * rhs` for ranks of at least two. Integers wrap.
+pub(super) fn multiply(
+    ctx: &Context,
+    lhs: &TensorView<'_>,
+    rhs: &TensorView<'_>,
+    dst: TensorViewMut<'_>,
+) -> Result<()> {
+    // Wrapping arithmetic gives the same bits whatever the sign.
+    match dst.info().data_type() {
+        DataType::F64 => multiply_as::<f64>(ctx, lhs, rhs, dst, |sum, a, b| sum + a * b),
+        DataType::I32 | DataType::U32 => {
+            multiply_as::<u32>(ctx, lhs, rhs, dst, |sum, a, b| sum.wrapping_add(a.wrapping_mul(b)))
+        }
+        _ => {
+            multiply_as::<u64>(ctx, lhs, rhs, dst, |sum, a, b| sum.wrapping_add(a.wrapping_mul(b)))
+        }
+    }
+}
+
+fn multiply_as<T: Element>(
+    ctx: &Context,
+    lhs: &TensorView<'_>,
+    rhs: &TensorView<'_>,
+    dst: TensorViewMut<'_>,
+    multiply_add: impl Fn(T, T, T) -> T + Sync,
+) -> Result<()> {
+    let (shape, last) = (dst.shape(), dst.info().rank() - 1);
+    let lhs = broadcast_batch(lhs, &shape)?.reinterpret(T::DATA_TYPE)?;
+    let rhs = broadcast_batch(rhs, &shape)?.reinterpret(T::DATA_TYPE)?;
+    ctx.for_each_tile(
+        dst.reinterpret(T::DATA_TYPE)?,
+        &[last],
+        lhs.shape()[last],
+        &|cell, mut tile| {
+            for (row, mut sums) in cell.slices(1).zip(tile.rows_mut::<T>()?) {
+                let (mut a, mut b) = (lhs.clone(), rhs.clone());
+                for dim in &row[..last - 1] {
+                    (a, b) = (a.select(0, dim.start())?, b.select(0, dim.start())?);
+                }
+                sums.iter_mut().for_each(|sum| *sum = T::default());
+                let factors =
+                    a.select(0, row[last - 1].start())?.rows::<T>()?.flat_map(|row| row.iter());
+                for (factor, weights) in factors.zip(b.rows::<T>()?) {
+                    sums.iter_mut()
+                        .zip(weights.iter())
+                        .for_each(|(sum, w)| *sum = multiply_add(*sum, factor, w));
+                }
+            }
+            Ok(())
+        },
+    )
+}

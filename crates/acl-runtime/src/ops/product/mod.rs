@@ -1,0 +1,13 @@
+//! Matrix products, all on one engine.
+
+mod cut;
+mod engine;
+mod exact;
+mod fully_connected;
+mod gemm;
+mod mat_mul;
+
+pub(crate) use cut::{cut_product, product_threads};
+pub use fully_connected::{FullyConnected, FullyConnectedOptions};
+pub use gemm::{Gemm, GemmOptions};
+pub use mat_mul::{MatMul, MatMulOptions};

@@ -1,0 +1,268 @@
+//! Pool.
+
+use acl_core::internal::{Grid, Tiles, ensure};
+use acl_core::{
+    DataType, Element, Result, Shape, TensorInfo, TensorPack, TensorView, TensorViewMut, Window,
+    validate,
+};
+use acl_kernels::PoolKind;
+use acl_kernels::internal::{PoolAxis, PoolKernel};
+
+use super::Sliding;
+use super::axes::Axes;
+use super::sliding::per_axis;
+use crate::operator::{configured, expect_infos, named};
+use crate::ops::staging;
+use crate::parallel::parts_for;
+use crate::{Context, Operator};
+
+const NAME: &str = "Pool";
+
+/// Options of [`Pool`]. The default is global max pooling.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PoolOptions {
+    /// What is made of a window.
+    pub kind: PoolKind,
+    /// The size of a window along each spatial axis. Empty means the whole image.
+    pub kernel: Vec<usize>,
+    /// Strides, dilations and padding.
+    pub sliding: Sliding,
+    /// Whether the padding counts towards the divisor of a mean. Overhang from `ceil_mode`
+    /// never does.
+    pub count_padding: bool,
+    /// Whether max pooling has a second output: the `i64` position of each first maximum in
+    /// `src`, flattened in the order batch, channel, spatial axes.
+    pub indices: bool,
+    /// Whether those positions take the spatial axes in reverse, as ONNX's `storage_order` does.
+    pub column_major_indices: bool,
+}
+
+setters!(PoolOptions {
+    kind: PoolKind,
+    kernel: impl Into<Vec<usize>>,
+    sliding: Sliding,
+    count_padding: bool,
+    indices: bool,
+    column_major_indices: bool
+});
+
+/// Pooling over one, two or three spatial axes: of `f32`, and for the maximum also of 8-bit
+/// integers. Tensors whose channels are innermost in memory are fastest.
+///
+/// ```
+/// use acl_runtime::ops::{Pool, PoolOptions, Sliding};
+/// use acl_runtime::{Context, Tensor, TensorView};
+///
+/// let ctx = Context::default();
+/// let src = TensorView::new(&[1.0f32, 5.0, 4.0, 2.0], [1, 1, 4])?;
+/// let options = PoolOptions::default().kernel([2]).sliding(Sliding::default().strides([2]));
+/// let mut dst = Tensor::zeros(Pool::validate(src.info(), &options)?)?;
+/// Pool::new(&ctx, src.info(), &options)?.run(&ctx, src, dst.view_mut())?;
+/// assert_eq!(dst.as_slice::<f32>()?, [5.0, 4.0]);
+/// # Ok::<(), acl_runtime::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Pool {
+    kernel: PoolKernel,
+    options: PoolOptions,
+}
+
+struct Geometry {
+    axes: Axes,
+    windows: [PoolAxis; 3],
+    dst: TensorInfo,
+}
+
+fn geometry(src: &TensorInfo, options: &PoolOptions) -> Result<Geometry> {
+    let is_max = options.kind == PoolKind::Max;
+    let types = [DataType::F32, DataType::U8, DataType::I8];
+    validate::data_type("src", src, &types[..if is_max { 3 } else { 1 }])?;
+    ensure!(is_max || !options.indices, "only max pooling has indices");
+    let axes = Axes::of(src)?;
+    let [batch, size @ .., channels] = axes.dims(src)?;
+    let kernel = match options.kernel.is_empty() {
+        true => size,
+        false => per_axis("the kernel's sizes", &options.kernel, axes.spatial(), 1)?,
+    };
+    let (slides, [depth, height, width]) = options.sliding.resolve(axes.spatial(), kernel, size)?;
+    let windows = std::array::from_fn(|i| {
+        let (slide, size) = (slides[i], size[i] as isize);
+        let [before, after] = slide.pads.map(|pad| pad as isize);
+        let counted = if options.count_padding { -before..size + after } else { 0..size };
+        PoolAxis {
+            taps: slide.taps,
+            stride: slide.stride,
+            dilation: slide.dilation,
+            origin: -before,
+            counted,
+        }
+    });
+    Ok(Geometry {
+        axes,
+        windows,
+        dst: axes.result(src, [batch, depth, height, width, channels], src.data_type())?,
+    })
+}
+
+impl Pool {
+    /// Checks `src` and describes the result. Indices have the same shape.
+    pub fn validate(src: &TensorInfo, options: &PoolOptions) -> Result<TensorInfo> {
+        named(NAME, || Ok(geometry(src, options)?.dst))
+    }
+
+    /// Picks the kernel.
+    pub fn new(ctx: &Context, src: &TensorInfo, options: &PoolOptions) -> Result<Self> {
+        Self::validate(src, options)?;
+        configured(
+            Self { kernel: PoolKernel::select(ctx.cpu()), options: options.clone() },
+            (src, options),
+        )
+    }
+
+    /// Pools without indices.
+    pub fn run(&self, ctx: &Context, src: TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
+        self.execute(ctx, TensorPack::new(&[src], &mut [dst]))
+    }
+
+    /// Pools with indices.
+    pub fn run_with_indices(
+        &self,
+        ctx: &Context,
+        src: TensorView<'_>,
+        dst: TensorViewMut<'_>,
+        indices: TensorViewMut<'_>,
+    ) -> Result<()> {
+        self.execute(ctx, TensorPack::new(&[src], &mut [dst, indices]))
+    }
+
+    fn is_vectorised(&self, src: &TensorInfo) -> bool {
+        src.data_type() == DataType::F32 && !self.options.indices
+    }
+
+    fn workspace(&self, src: &TensorInfo, dst: &TensorInfo) -> Result<usize> {
+        let axes = Axes::of(src)?;
+        Ok(if self.is_vectorised(src) {
+            staging::bytes(&axes.info(src)?) + staging::bytes(&axes.info(dst)?)
+        } else {
+            0
+        })
+    }
+
+    /// The maximum and its position, one element at a time.
+    fn search<T: Element + PartialOrd>(
+        &self,
+        ctx: &Context,
+        windows: &[PoolAxis; 3],
+        src: &TensorView<'_>,
+        (dst, indices): (TensorViewMut<'_>, Option<TensorViewMut<'_>>),
+        lowest: T,
+    ) -> Result<()> {
+        let (dims, work) = (src.shape(), 16 * dst.info().element_count());
+        let grid = Grid::new(dst.shape()).cut_until(parts_for(ctx.threads()), 0..5);
+        let tiles =
+            (Tiles::new(dst, grid)?, indices.map(|view| Tiles::new(view, grid)).transpose()?);
+        let order =
+            if self.options.column_major_indices { [0, 4, 3, 2, 1] } else { [0, 4, 1, 2, 3] };
+        let is_nan = |x: T| x.partial_cmp(&x).is_none();
+        ctx.for_each(work, tiles, |((cell, mut dst), mut indices)| {
+            for (output, place) in cell.indices().zip(Window::from(dst.shape()).indices()) {
+                let spans =
+                    [0, 1, 2].map(|i| windows[i].within(output[1 + i], 0..dims[1 + i] as isize));
+                let (mut best, mut position) = (lowest, -1);
+                for tap in Window::from(Shape::new(spans.map(|(_, count)| count))?).indices() {
+                    let [z, y, x] =
+                        [0, 1, 2].map(|i| spans[i].0 as usize + tap[i] * windows[i].dilation);
+                    let at = [output[0], z, y, x, output[4]];
+                    let value = src.get::<T>(&at)?;
+                    if position < 0 || value > best || (is_nan(value) && !is_nan(best)) {
+                        (best, position) =
+                            (value, order.iter().fold(0, |flat, &i| flat * dims[i] + at[i]) as i64);
+                    }
+                }
+                dst.set(&place, best)?;
+                indices.as_mut().map_or(Ok(()), |(_, indices)| indices.set(&place, position))?;
+            }
+            Ok(())
+        })
+    }
+}
+
+impl Operator for Pool {
+    fn name(&self) -> &str {
+        NAME
+    }
+
+    fn kernel(&self) -> String {
+        if self.options.indices { "portable" } else { self.kernel.name() }.into()
+    }
+
+    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
+        named(NAME, || {
+            let [src] = expect_infos(inputs)?;
+            let Geometry { axes, dst, .. } = geometry(src, &self.options)?;
+            let dst = axes.channels_innermost(dst)?;
+            let indices = dst.dense_like(dst.shape(), DataType::I64)?;
+            Ok(if self.options.indices { vec![dst, indices] } else { vec![dst] })
+        })
+    }
+
+    fn workspace_size(
+        &self,
+        inputs: &[TensorInfo],
+        outputs: &[TensorInfo],
+        _: usize,
+    ) -> Result<usize> {
+        named(NAME, || {
+            outputs.first().map_or(Ok(0), |dst| self.workspace(&expect_infos::<1>(inputs)?[0], dst))
+        })
+    }
+
+    fn execute(&self, ctx: &Context, mut pack: TensorPack<'_, '_>) -> Result<()> {
+        named(NAME, || {
+            let [src] = pack.expect_inputs()?;
+            let Geometry { axes, windows, dst: expected } = geometry(src.info(), &self.options)?;
+            let (dst, indices) = if self.options.indices {
+                let [dst, indices] = pack.take_outputs()?;
+                validate::matches(
+                    "indices",
+                    indices.info(),
+                    &TensorInfo::new(expected.shape(), DataType::I64)?,
+                )?;
+                (dst, Some(axes.view_mut(indices)?))
+            } else {
+                let [dst] = pack.take_outputs()?;
+                (dst, None)
+            };
+            validate::matches("dst", dst.info(), &expected)?;
+            let mut lease = ctx.lease(pack.workspace, self.workspace(src.info(), dst.info())?)?;
+            let (src, dst) = (axes.view(src)?, axes.view_mut(dst)?);
+            match expected.data_type() {
+                DataType::U8 => return self.search(ctx, &windows, &src, (dst, indices), u8::MIN),
+                DataType::I8 => return self.search(ctx, &windows, &src, (dst, indices), i8::MIN),
+                _ if indices.is_some() => {
+                    return self.search(ctx, &windows, &src, (dst, indices), f32::NEG_INFINITY);
+                }
+                _ => {}
+            }
+            let mut workspace = lease.workspace();
+            let src = staging::read(ctx, src, &mut workspace)?;
+            let cost = windows
+                .iter()
+                .fold(1usize, |taps, axis| taps.saturating_mul(axis.taps))
+                .div_ceil(2);
+            staging::write(ctx, dst, workspace, |dst, _| {
+                ctx.for_each_tile(dst, &[], cost, &|cell, tile| {
+                    let src = src.narrow(0, cell[0].range())?.narrow(4, cell[4].range())?;
+                    self.kernel.run(
+                        self.options.kind,
+                        &windows,
+                        &src,
+                        [1, 2, 3].map(|i| cell[i].start()),
+                        tile,
+                    )
+                })
+            })
+        })
+    }
+}
