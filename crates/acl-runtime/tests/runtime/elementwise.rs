@@ -203,7 +203,7 @@ fn cast_converts_between_all_pairs_of_types() {
     cast(&Array::row(F32, &[NAN, INF, -1.9]), I8, &[0.0, 127.0, -1.0]);
     cast(&Array::row(F32, &[NAN, -0.0]), Bool, &[1.0, 0.0]);
     // Rounding through f32 would land on the tie, and then go down.
-    cast(&Array::row(F64, &[2049.000_000_1, 1e300, 1e-300]), F16, &[2050.0, INF, 0.0]);
+    cast(&Array::row(F64, &[2_049.000_000_1, 1e300, 1e-300]), F16, &[2050.0, INF, 0.0]);
 }
 
 #[test]
