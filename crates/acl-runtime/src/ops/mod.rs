@@ -16,6 +16,7 @@ macro_rules! setters {
     };
 }
 
+mod attention;
 mod elementwise;
 mod movement;
 mod normalization;
@@ -25,6 +26,7 @@ mod spatial;
 mod staging;
 mod weights;
 
+pub use attention::*;
 pub use elementwise::*;
 pub use movement::*;
 pub use normalization::*;

@@ -88,7 +88,17 @@ impl Array {
         indices(&dims).map(at).collect()
     }
 
-    fn tensor(&self, arrangement: usize) -> Tensor {
+    /// Axis `i` of the result is axis `order[i]` of this.
+    pub fn permuted(&self, order: &[usize]) -> Self {
+        let values = self.slice(&vec![0; order.len()], order);
+        Self {
+            data_type: self.data_type,
+            shape: order.iter().map(|&axis| self.shape[axis]).collect(),
+            values,
+        }
+    }
+
+    pub fn tensor(&self, arrangement: usize) -> Tensor {
         let mut tensor = Tensor::zeros(arrange(&self.info(), arrangement)).unwrap();
         let mut view = tensor.view_mut();
         with_conversions!(self.data_type, to, _from => {

@@ -1,6 +1,9 @@
 //! Schedulers and operators, through the public API.
 
 mod array;
+mod attention;
 mod elementwise;
 mod normalization;
+mod product;
 mod reduction;
+mod spatial;
