@@ -326,3 +326,10 @@ impl fmt::Display for TensorInfo {
         f.write_str("]")
     }
 }
+
+/// Lets one function check a list of infos or a list of views.
+impl AsRef<TensorInfo> for TensorInfo {
+    fn as_ref(&self) -> &Self {
+        self
+    }
+}

@@ -139,3 +139,9 @@ impl<'a> TensorView<'a> {
         unsafe { Self::from_raw(self.raw.described_as(info)) }
     }
 }
+
+impl AsRef<TensorInfo> for TensorView<'_> {
+    fn as_ref(&self) -> &TensorInfo {
+        self.info()
+    }
+}

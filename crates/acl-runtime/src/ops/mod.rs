@@ -18,20 +18,25 @@ macro_rules! setters {
 
 mod attention;
 mod elementwise;
+mod indexing;
 mod movement;
 mod normalization;
 mod product;
 mod reduction;
+mod resize;
 mod spatial;
 mod staging;
 mod weights;
 
 pub use attention::*;
 pub use elementwise::*;
+pub use indexing::*;
 pub use movement::*;
 pub use normalization::*;
 pub use product::*;
 pub use reduction::*;
+pub use resize::*;
 pub use spatial::*;
+use staging::Adjacent;
 pub use weights::Weights;
 use weights::{Bias, sort_inputs};

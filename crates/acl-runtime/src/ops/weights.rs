@@ -3,7 +3,7 @@
 use acl_core::internal::Buffer;
 use acl_core::{Result, TensorInfo, TensorView, bail};
 
-use super::staging;
+use super::Adjacent;
 use crate::Context;
 use crate::workspace::Workspace;
 
@@ -78,7 +78,9 @@ impl Bias {
         given: Option<&TensorView<'a>>,
         workspace: &mut Workspace<'a>,
     ) -> Result<Option<&'a [f32]>> {
-        self.view(given)?.map(|view| staging::read(ctx, view, workspace)?.as_slice()).transpose()
+        self.view(given)?
+            .map(|view| Adjacent::Rows.read(ctx, view, workspace)?.as_slice())
+            .transpose()
     }
 }
 

@@ -3,6 +3,7 @@
 mod array;
 mod attention;
 mod elementwise;
+mod movement;
 mod normalization;
 mod product;
 mod reduction;

@@ -8,7 +8,7 @@ use acl_core::{
 use super::head::{Head, Kernels, QUERY_BLOCK};
 use super::{AttentionOptions, KvCache, SWAP_HEADS, split_heads};
 use crate::operator::{configured, named};
-use crate::ops::{copy_strided, product_threads, sort_inputs, staging};
+use crate::ops::{Adjacent, copy_strided, product_threads, sort_inputs};
 use crate::workspace::bytes_for;
 use crate::{Context, Operator};
 
@@ -189,7 +189,7 @@ impl Attention {
     }
 
     fn workspace(&self, sizes: &Sizes, dst: &TensorInfo, threads: usize) -> usize {
-        staging::bytes(dst)
+        Adjacent::Rows.bytes(dst)
             + bytes_for::<f32>(self.kernels.scratch_len(sizes.size).saturating_mul(threads))
     }
 
@@ -352,7 +352,7 @@ impl Operator for Attention {
                         length: length as usize,
                     })
                 };
-            staging::write(ctx, dst, lease.workspace(), |mut dst, mut workspace| {
+            Adjacent::Rows.write(ctx, dst, lease.workspace(), |mut dst, mut workspace| {
                 if options.packed_heads.is_some() {
                     let dims = split_heads("dst", dst.info(), sizes.heads)?;
                     dst = dst.reshape(dims)?.permute(&SWAP_HEADS)?;

@@ -7,7 +7,7 @@ use acl_core::{
 
 use super::{SWAP_HEADS, split_heads};
 use crate::operator::{configured, expect_infos, named};
-use crate::ops::{sort_inputs, staging};
+use crate::ops::{Adjacent, sort_inputs};
 use crate::{Context, Operator};
 
 const NAME: &str = "RotaryEmbedding";
@@ -181,7 +181,7 @@ impl Operator for RotaryEmbedding {
             .iter()
             .take(3)
             .chain(named(NAME, || expect_infos::<1>(outputs))?)
-            .map(staging::bytes)
+            .map(|info| Adjacent::Rows.bytes(info))
             .sum())
     }
 
@@ -197,11 +197,16 @@ impl Operator for RotaryEmbedding {
             )?;
             let [dst] = pack.take_outputs()?;
             validate::matches("dst", dst.info(), src.info())?;
-            let bytes =
-                main.iter().map(TensorView::info).chain([dst.info()]).map(staging::bytes).sum();
+            let bytes = main
+                .iter()
+                .map(TensorView::info)
+                .chain([dst.info()])
+                .map(|info| Adjacent::Rows.bytes(info))
+                .sum();
             let mut lease = ctx.lease(pack.workspace, bytes)?;
             let mut workspace = lease.workspace();
-            let [src, cos, sin] = main.clone().map(|view| staging::read(ctx, view, &mut workspace));
+            let [src, cos, sin] =
+                main.clone().map(|view| Adjacent::Rows.read(ctx, view, &mut workspace));
             let (src, tables) = (src?, [cos?, sin?]);
             let positions = positions.map(|view| view.broadcast_to([batch, length])).transpose()?;
             let angles = |table: usize, token: &[usize]| match &positions {
@@ -220,7 +225,7 @@ impl Operator for RotaryEmbedding {
                     .as_slice(),
             };
 
-            staging::write(ctx, dst, workspace, |dst, _| {
+            Adjacent::Rows.write(ctx, dst, workspace, |dst, _| {
                 let (src, dst) = match self.options.packed_heads {
                     Some(_) => (src.reshape(dims)?, dst.reshape(dims)?),
                     None => (src.permute(&SWAP_HEADS)?, dst.permute(&SWAP_HEADS)?),

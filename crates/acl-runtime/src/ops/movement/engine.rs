@@ -1,6 +1,6 @@
 //! The strided-copy engine. An operator describes its move as two views, and this does the rest.
 
-use acl_core::{Result, TensorView, TensorViewMut};
+use acl_core::{DataType, Result, TensorInfo, TensorView, TensorViewMut};
 use acl_kernels::internal::CopyKernel;
 
 use crate::Context;
@@ -13,4 +13,9 @@ pub(crate) fn copy_strided(
 ) -> Result<()> {
     let kernel = CopyKernel::select(ctx.cpu());
     ctx.for_each_elementwise(dst, [src], 1, &|dst, [src]| kernel.run(&src, dst))
+}
+
+/// A scalar zero, or false.
+pub(super) fn zero(data_type: DataType) -> Result<TensorView<'static>> {
+    TensorView::from_bytes(bytemuck::bytes_of(&0u64), TensorInfo::new([], data_type)?)
 }

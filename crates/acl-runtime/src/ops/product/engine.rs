@@ -7,7 +7,7 @@ use acl_kernels::{Activation, GemmKernel, Matrix, MatrixMut, PackedMatrix};
 
 use super::{cut_product, product_threads};
 use crate::Context;
-use crate::ops::staging;
+use crate::ops::Adjacent;
 use crate::workspace::{Workspace, bytes_for};
 
 /// The right-hand side of a [`Multiplication`].
@@ -42,8 +42,8 @@ pub(super) fn workspace_size(
     terms
         .into_iter()
         .flatten()
-        .try_fold(bytes_for::<f32>(scratch) + staging::bytes(dst), |bytes, term| {
-            Ok(bytes + staging::bytes(&term.broadcast_to(dst.shape())?))
+        .try_fold(bytes_for::<f32>(scratch) + Adjacent::Rows.bytes(dst), |bytes, term| {
+            Ok(bytes + Adjacent::Rows.bytes(&term.broadcast_to(dst.shape())?))
         })
 }
 
@@ -75,14 +75,14 @@ impl<'a> Multiplication<'a> {
             scratch_len(kernel, self.lhs.info(), matches!(self.rhs, Right::Packed(_)));
         let scratch = workspace.take::<f32>(scratch_len.saturating_mul(threads))?;
         for term in [&mut self.bias, &mut self.addend].into_iter().flatten() {
-            *term = staging::read(ctx, term.broadcast_to(shape)?, &mut workspace)?;
+            *term = Adjacent::Rows.read(ctx, term.broadcast_to(shape)?, &mut workspace)?;
         }
         self.lhs = broadcast_batch(&self.lhs, &shape)?;
         if let Right::Scaled(rhs, _) = &mut self.rhs {
             *rhs = broadcast_batch(rhs, &shape)?;
         }
 
-        staging::write(ctx, dst, workspace, |dst, _| {
+        Adjacent::Rows.write(ctx, dst, workspace, |dst, _| {
             let dst = self.merge_batches(dst)?;
             let (shape, last) = (dst.shape(), dst.info().rank() - 1);
             let (depth, cols) = (self.lhs.shape()[last], shape[last]);

@@ -9,7 +9,7 @@ use super::Sliding;
 use super::axes::Axes;
 use super::filter::{Filter, Operands};
 use crate::operator::{configured, expect_infos, named};
-use crate::ops::{Bias, Weights, sort_inputs, staging};
+use crate::ops::{Adjacent, Bias, Weights, sort_inputs, staging};
 use crate::workspace::Workspace;
 use crate::{Context, Operator};
 
@@ -234,8 +234,11 @@ impl Conv {
         let residual =
             residual.map(|info| self.axes.info(&info.broadcast_to(dst.shape())?)).transpose()?;
         let dst = self.axes.info(dst)?;
-        let staged: usize =
-            [bias, residual.as_ref(), Some(&dst)].into_iter().flatten().map(staging::bytes).sum();
+        let staged: usize = [bias, residual.as_ref(), Some(&dst)]
+            .into_iter()
+            .flatten()
+            .map(|info| Adjacent::Rows.bytes(info))
+            .sum();
         Ok(staged + self.source_bytes(src)? + self.filter.workspace_size(dst.shape()[3], threads))
     }
 
@@ -243,7 +246,7 @@ impl Conv {
     pub(super) fn source_bytes(&self, src: &TensorInfo) -> Result<usize> {
         let src = self.axes.info(src)?;
         Ok(match (self.repeats, self.filter.kernel.needs_adjacent_channels()) {
-            (1, true) => staging::bytes(&src),
+            (1, true) => Adjacent::Rows.bytes(&src),
             (1, false) => 0,
             _ => staging::copy_bytes(&src.insert_axis(5)?.broadcast_to(self.repeated(&src))?),
         })
@@ -258,7 +261,7 @@ impl Conv {
     ) -> Result<TensorView<'a>> {
         let src = self.axes.view(src)?;
         match (self.repeats, self.filter.kernel.needs_adjacent_channels()) {
-            (1, true) => staging::read(ctx, src, workspace),
+            (1, true) => Adjacent::Rows.read(ctx, src, workspace),
             (1, false) => Ok(src),
             _ => {
                 let dims @ [batch, depth, height, width, channels, repeats] =
@@ -328,10 +331,12 @@ impl Operator for Conv {
                 weights: weights.map(|view| self.axes.view(view)).transpose()?,
                 origin: geometry.origin,
                 bias: self.bias.values(ctx, bias, &mut workspace)?,
-                addend: addend.map(|view| staging::read(ctx, view, &mut workspace)).transpose()?,
+                addend: addend
+                    .map(|view| Adjacent::Rows.read(ctx, view, &mut workspace))
+                    .transpose()?,
                 activation: self.options.activation,
             };
-            staging::write(ctx, self.axes.view_mut(dst)?, workspace, |dst, workspace| {
+            Adjacent::Rows.write(ctx, self.axes.view_mut(dst)?, workspace, |dst, workspace| {
                 self.filter.run(ctx, &operands, dst, workspace, threads)
             })
         })

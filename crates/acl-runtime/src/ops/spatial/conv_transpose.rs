@@ -15,7 +15,7 @@ use super::filter::{Filter, Operands};
 use super::sliding::{Slide, per_axis};
 use super::{Pads, Sliding};
 use crate::operator::{configured, expect_infos, named};
-use crate::ops::{Bias, Weights, sort_inputs, staging};
+use crate::ops::{Adjacent, Bias, Weights, sort_inputs, staging};
 use crate::workspace::Workspace;
 use crate::{Context, Operator};
 
@@ -296,8 +296,11 @@ impl ConvTranspose {
         threads: usize,
     ) -> Result<usize> {
         let (src, dst) = (self.axes.info(src)?, self.axes.info(dst)?);
-        let staged: usize =
-            [Some(&src), bias, Some(&dst)].into_iter().flatten().map(staging::bytes).sum();
+        let staged: usize = [Some(&src), bias, Some(&dst)]
+            .into_iter()
+            .flatten()
+            .map(|info| Adjacent::Rows.bytes(info))
+            .sum();
         let filters =
             self.phases.iter().map(|(_, filter)| filter.workspace_size(dst.shape()[3], threads));
         Ok(staged + weights.map_or(0, staging::copy_bytes) + filters.max().unwrap_or(0))
@@ -356,45 +359,58 @@ impl Operator for ConvTranspose {
                 })
                 .transpose()?;
             let whole = Operands {
-                src: staging::read(ctx, self.axes.view(src)?, &mut workspace)?,
+                src: Adjacent::Rows.read(ctx, self.axes.view(src)?, &mut workspace)?,
                 weights: None,
                 origin: [0; 3],
                 bias: self.bias.values(ctx, bias, &mut workspace)?,
                 addend: None,
                 activation: self.options.activation,
             };
-            staging::write(ctx, self.axes.view_mut(dst)?, workspace, |mut dst, mut workspace| {
-                if let Some(filter) = &self.background {
-                    let operands = Operands { src: whole.src.narrow(4, 0..0)?, ..whole.clone() };
-                    filter.run(ctx, &operands, dst.view_mut(), workspace.reborrow(), threads)?;
-                }
-                for (phase, filter) in &self.phases {
-                    let (mut part, mut origin) = (dst.view_mut(), [0; 3]);
-                    for (i, slide) in slides.iter().enumerate() {
-                        // The last tap takes input `j` to output `reach + j * stride`.
-                        let (reach, stride) = (
-                            (phase.last[i] * slide.dilation) as isize - cut[i],
-                            slide.stride as isize,
-                        );
-                        let first = reach.rem_euclid(stride) as usize;
-                        let len = part.shape()[1 + i].saturating_sub(first).div_ceil(slide.stride);
-                        (part, origin[i]) = (
-                            part.step_along(1 + i, first, len, stride)?,
-                            -reach.div_euclid(stride),
-                        );
+            Adjacent::Rows.write(
+                ctx,
+                self.axes.view_mut(dst)?,
+                workspace,
+                |mut dst, mut workspace| {
+                    if let Some(filter) = &self.background {
+                        let operands =
+                            Operands { src: whole.src.narrow(4, 0..0)?, ..whole.clone() };
+                        filter.run(
+                            ctx,
+                            &operands,
+                            dst.view_mut(),
+                            workspace.reborrow(),
+                            threads,
+                        )?;
                     }
-                    let weights =
-                        weights.as_ref().map(|weights| phase.taps(weights)).transpose()?;
-                    filter.run(
-                        ctx,
-                        &Operands { weights, origin, ..whole.clone() },
-                        part,
-                        workspace.reborrow(),
-                        threads,
-                    )?;
-                }
-                Ok(())
-            })
+                    for (phase, filter) in &self.phases {
+                        let (mut part, mut origin) = (dst.view_mut(), [0; 3]);
+                        for (i, slide) in slides.iter().enumerate() {
+                            // The last tap takes input `j` to output `reach + j * stride`.
+                            let (reach, stride) = (
+                                (phase.last[i] * slide.dilation) as isize - cut[i],
+                                slide.stride as isize,
+                            );
+                            let first = reach.rem_euclid(stride) as usize;
+                            let len =
+                                part.shape()[1 + i].saturating_sub(first).div_ceil(slide.stride);
+                            (part, origin[i]) = (
+                                part.step_along(1 + i, first, len, stride)?,
+                                -reach.div_euclid(stride),
+                            );
+                        }
+                        let weights =
+                            weights.as_ref().map(|weights| phase.taps(weights)).transpose()?;
+                        filter.run(
+                            ctx,
+                            &Operands { weights, origin, ..whole.clone() },
+                            part,
+                            workspace.reborrow(),
+                            threads,
+                        )?;
+                    }
+                    Ok(())
+                },
+            )
         })
     }
 }

@@ -12,7 +12,7 @@ use super::Sliding;
 use super::axes::Axes;
 use super::sliding::per_axis;
 use crate::operator::{configured, expect_infos, named};
-use crate::ops::staging;
+use crate::ops::Adjacent;
 use crate::parallel::parts_for;
 use crate::{Context, Operator};
 
@@ -143,7 +143,7 @@ impl Pool {
     fn workspace(&self, src: &TensorInfo, dst: &TensorInfo) -> Result<usize> {
         let axes = Axes::of(src)?;
         Ok(if self.is_vectorised(src) {
-            staging::bytes(&axes.info(src)?) + staging::bytes(&axes.info(dst)?)
+            Adjacent::Rows.bytes(&axes.info(src)?) + Adjacent::Rows.bytes(&axes.info(dst)?)
         } else {
             0
         })
@@ -246,12 +246,12 @@ impl Operator for Pool {
                 _ => {}
             }
             let mut workspace = lease.workspace();
-            let src = staging::read(ctx, src, &mut workspace)?;
+            let src = Adjacent::Rows.read(ctx, src, &mut workspace)?;
             let cost = windows
                 .iter()
                 .fold(1usize, |taps, axis| taps.saturating_mul(axis.taps))
                 .div_ceil(2);
-            staging::write(ctx, dst, workspace, |dst, _| {
+            Adjacent::Rows.write(ctx, dst, workspace, |dst, _| {
                 ctx.for_each_tile(dst, &[], cost, &|cell, tile| {
                     let src = src.narrow(0, cell[0].range())?.narrow(4, cell[4].range())?;
                     self.kernel.run(

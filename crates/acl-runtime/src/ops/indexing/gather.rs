@@ -1,0 +1,148 @@
+//! Gather.
+
+use acl_core::internal::Chunks;
+use acl_core::{
+    Element, Result, TensorInfo, TensorPack, TensorView, TensorViewMut, for_element_type, validate,
+};
+
+use super::Indexing;
+use crate::operator::{configured, expect_infos, named};
+use crate::ops::Adjacent;
+use crate::{Context, Operator};
+
+const NAME: &str = "Gather";
+
+/// Reads the slices or elements that indices select from a tensor of any type.
+///
+/// ```
+/// use acl_runtime::ops::{Gather, Indexing};
+/// use acl_runtime::{Context, Tensor, TensorView};
+///
+/// let (ctx, rows) = (Context::default(), Indexing::Slices { axis: 0 });
+/// let table = TensorView::new(&[1.0f32, 2.0, 3.0, 4.0, 5.0, 6.0], [3, 2])?;
+/// let indices = TensorView::new(&[-1, 0i64], [2])?;
+/// let mut dst = Tensor::zeros(Gather::validate(table.info(), indices.info(), rows)?)?;
+/// Gather::new(&ctx, table.info(), indices.info(), rows)?.run(&ctx, table, indices, dst.view_mut())?;
+/// assert_eq!(dst.as_slice::<f32>()?, [5.0, 6.0, 1.0, 2.0]);
+/// # Ok::<(), acl_runtime::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Gather {
+    indexing: Indexing,
+}
+
+impl Gather {
+    /// Checks the operands and describes the result. Indices are `i64`, `i32` or `u32`.
+    pub fn validate(
+        src: &TensorInfo,
+        indices: &TensorInfo,
+        indexing: Indexing,
+    ) -> Result<TensorInfo> {
+        named(NAME, || TensorInfo::new(indexing.select(src, indices)?.shape, src.data_type()))
+    }
+
+    /// Keeps the kind of indexing.
+    pub fn new(
+        _ctx: &Context,
+        src: &TensorInfo,
+        indices: &TensorInfo,
+        indexing: Indexing,
+    ) -> Result<Self> {
+        Self::validate(src, indices, indexing)?;
+        configured(Self { indexing }, (src, indices, indexing))
+    }
+
+    /// Copies what `indices` select to `dst`.
+    pub fn run(
+        &self,
+        ctx: &Context,
+        src: TensorView<'_>,
+        indices: TensorView<'_>,
+        dst: TensorViewMut<'_>,
+    ) -> Result<()> {
+        self.execute(ctx, TensorPack::new(&[src, indices], &mut [dst]))
+    }
+
+    fn workspace(&self, src: &TensorInfo, indices: &TensorInfo, dst: &TensorInfo) -> Result<usize> {
+        Ok(Indexing::workspace_size(&self.indexing.select(src, indices)?, indices)
+            + Adjacent::All.total([src, dst]))
+    }
+}
+
+impl Operator for Gather {
+    fn name(&self) -> &str {
+        NAME
+    }
+
+    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
+        let [src, indices] = named(NAME, || expect_infos(inputs))?;
+        Ok(vec![Self::validate(src, indices, self.indexing)?])
+    }
+
+    fn workspace_size(
+        &self,
+        inputs: &[TensorInfo],
+        outputs: &[TensorInfo],
+        _: usize,
+    ) -> Result<usize> {
+        named(NAME, || {
+            let ([src, indices], [dst]) = (expect_infos(inputs)?, expect_infos(outputs)?);
+            self.workspace(src, indices, dst)
+        })
+    }
+
+    fn execute(&self, ctx: &Context, mut pack: TensorPack<'_, '_>) -> Result<()> {
+        named(NAME, || {
+            let ([src, indices], [dst]) = (pack.expect_inputs()?, pack.take_outputs()?);
+            let (selection, data_type) =
+                (self.indexing.select(src.info(), indices.info())?, src.info().data_type());
+            validate::matches("dst", dst.info(), &TensorInfo::new(selection.shape, data_type)?)?;
+            let mut lease =
+                ctx.lease(pack.workspace, self.workspace(src.info(), indices.info(), dst.info())?)?;
+            let mut workspace = lease.workspace();
+            let positions = self.indexing.positions(ctx, src.info(), indices, &mut workspace)?;
+            let src = Adjacent::All.read(ctx, src.clone(), &mut workspace)?;
+            let form = [selection.slices, selection.slice_len];
+            Adjacent::All.write(ctx, dst, workspace, |dst, _| {
+                for_element_type!(data_type, T => take_slices::<T>(ctx, src.as_slice()?, form, positions, T::default(), dst.into_slice()?))
+            })
+        })
+    }
+}
+
+/// For each outer index of `src`, which is `[outer, slices, len]`, copies the slices at
+/// `positions`. A position beyond the slices gives `fallback`.
+pub(crate) fn take_slices<T: Element>(
+    ctx: &Context,
+    src: &[T],
+    [slices, len]: [usize; 2],
+    positions: &[usize],
+    fallback: T,
+    dst: &mut [T],
+) -> Result<()> {
+    let per_chunk = 4096usize.div_ceil(len.max(1));
+    ctx.for_each(dst.len(), Chunks::new(dst, per_chunk * len), |(chunk, mut dst)| {
+        let (mut outer, mut first) =
+            (chunk * per_chunk / positions.len(), chunk * per_chunk % positions.len());
+        while !dst.is_empty() {
+            let (run, rest) = dst.split_at_mut(dst.len().min((positions.len() - first) * len));
+            let (src, positions) =
+                (&src[outer * slices * len..][..slices * len], &positions[first..]);
+            if len == 1 {
+                run.iter_mut()
+                    .zip(positions)
+                    .for_each(|(to, &at)| *to = *src.get(at).unwrap_or(&fallback));
+            } else {
+                for (to, &at) in run.chunks_exact_mut(len).zip(positions) {
+                    if at < slices {
+                        to.copy_from_slice(&src[at * len..][..len])
+                    } else {
+                        to.fill(fallback)
+                    }
+                }
+            }
+            (dst, outer, first) = (rest, outer + 1, 0);
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,180 @@
+//! What indices select: checked, and turned into numbers of slices of a contiguous tensor.
+
+use acl_core::internal::{Chunks, PerAxis, ensure};
+use acl_core::{DataType, Result, Shape, TensorInfo, TensorView, validate};
+
+use crate::Context;
+use crate::numeric::Convert;
+use crate::ops::Adjacent;
+use crate::workspace::{Workspace, bytes_for};
+
+/// How indices select from a tensor. A negative index or axis counts from the end, and an index
+/// out of range is an error.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Indexing {
+    /// Each index selects a whole slice along the axis, as in ONNX's Gather.
+    Slices {
+        /// The axis that the indices' axes replace.
+        axis: isize,
+    },
+    /// Each index selects one element: the one at its own place, but for the axis. This is
+    /// ONNX's GatherElements and ScatterElements.
+    Elements {
+        /// The axis that is indexed.
+        axis: isize,
+    },
+    /// The last axis of the indices holds coordinates of leading axes, as in ONNX's GatherND and
+    /// ScatterND.
+    Coordinates {
+        /// The axes before those, which the tensor and the indices have in common.
+        batch_axes: usize,
+    },
+}
+
+/// The tensor as `[outer, slices, slice_len]`, from which `count` slices are selected for each
+/// outer index.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Selection {
+    /// The shape of all that is selected.
+    pub(super) shape: Shape,
+    pub(super) slices: usize,
+    pub(super) slice_len: usize,
+    pub(super) count: usize,
+}
+
+fn joined(parts: &[&[usize]]) -> Result<Shape> {
+    let rank: usize = parts.iter().map(|part| part.len()).sum();
+    ensure!(rank <= acl_core::MAX_RANK, "rank {rank} is above the limit of {}", acl_core::MAX_RANK);
+    Shape::new(parts.iter().flat_map(|part| part.iter().copied()).collect::<PerAxis<_>>())
+}
+
+impl Indexing {
+    pub(super) fn select(self, data: &TensorInfo, indices: &TensorInfo) -> Result<Selection> {
+        validate::data_type("indices", indices, &[DataType::I64, DataType::I32, DataType::U32])?;
+        let (dims, places) = (data.shape(), indices.shape());
+        let product = |dims: &[usize]| dims.iter().product::<usize>();
+        let (shape, indexed, count) = match self {
+            Self::Slices { axis } => {
+                let axis = validate::axis(axis, data.rank())?;
+                (
+                    joined(&[&dims[..axis], &places, &dims[axis + 1..]])?,
+                    axis..axis + 1,
+                    product(&places),
+                )
+            }
+            Self::Elements { axis } => {
+                let axis = validate::axis(axis, data.rank())?;
+                ensure!(
+                    places.rank() == dims.rank()
+                        && (0..dims.rank()).all(|i| i == axis || places[i] <= dims[i]),
+                    "indices are {indices}, which do not fit within {data} beside axis {axis}"
+                );
+                (places, 0..dims.rank(), product(&places))
+            }
+            Self::Coordinates { batch_axes } => {
+                let (&depth, tuples) = places.split_last().unwrap_or((&usize::MAX, &[]));
+                let end = batch_axes.saturating_add(depth);
+                ensure!(
+                    end <= dims.rank() && tuples.get(..batch_axes) == dims.get(..batch_axes),
+                    "indices are {indices}, which are no coordinates in {data} after {batch_axes} batch axes"
+                );
+                (joined(&[tuples, &dims[end..]])?, 0..end, product(tuples))
+            }
+        };
+        Ok(Selection {
+            shape,
+            slice_len: product(&dims[indexed.end..]),
+            slices: product(&dims[indexed]),
+            count,
+        })
+    }
+
+    /// The workspace that [`positions`](Self::positions) takes.
+    pub(super) fn workspace_size(selection: &Selection, indices: &TensorInfo) -> usize {
+        bytes_for::<usize>(selection.count) + Adjacent::All.bytes(indices)
+    }
+
+    /// The number of each selected slice.
+    pub(super) fn positions<'a>(
+        self,
+        ctx: &Context,
+        data: &TensorInfo,
+        indices: &TensorView<'a>,
+        workspace: &mut Workspace<'a>,
+    ) -> Result<&'a [usize]> {
+        const CHUNK: usize = 4096;
+        let positions = workspace.take(self.select(data, indices.info())?.count)?;
+        let indices = Adjacent::All.read(ctx, indices.clone(), workspace)?;
+        ctx.for_each(4 * positions.len(), Chunks::new(positions, CHUNK), |(chunk, positions)| {
+            let locate = match indices.info().data_type() {
+                DataType::I64 => Self::locate::<i64>,
+                DataType::I32 => Self::locate::<i32>,
+                _ => Self::locate::<u32>,
+            };
+            locate(self, &data.shape(), &indices, chunk * CHUNK, positions)
+        })?;
+        Ok(positions)
+    }
+
+    /// Fills in the positions from number `first` on.
+    fn locate<I: Convert>(
+        self,
+        dims: &Shape,
+        indices: &TensorView<'_>,
+        first: usize,
+        positions: &mut [usize],
+    ) -> Result<()> {
+        let (places, values) = (indices.shape(), indices.as_slice::<I>()?);
+        let resolve = |index: I, size: usize| {
+            let index = index.cast::<i64>();
+            let resolved = if index < 0 { index + size as i64 } else { index } as u64;
+            ensure!(resolved < size as u64, "index {index} is out of range for an axis of {size}");
+            Ok(resolved as usize)
+        };
+        match self {
+            Self::Slices { axis } => {
+                let size = dims[validate::axis(axis, dims.rank())?];
+                for (position, &index) in positions.iter_mut().zip(&values[first..]) {
+                    *position = resolve(index, size)?;
+                }
+            }
+            Self::Elements { axis } => {
+                let (axis, last) = (validate::axis(axis, dims.rank())?, dims.rank() - 1);
+                let stride = |axis: usize| dims[axis + 1..].iter().product::<usize>();
+                let (mut col, mut row_start, step) = (places[last], 0, stride(axis));
+                for (number, position) in (first..).zip(positions) {
+                    if col == places[last] {
+                        let mut rest = number / places[last];
+                        (col, row_start) = (number % places[last], 0);
+                        for other in (0..last).rev() {
+                            row_start += if other == axis {
+                                0
+                            } else {
+                                rest % places[other] * stride(other)
+                            };
+                            rest /= places[other];
+                        }
+                    }
+                    *position = row_start
+                        + if axis == last { 0 } else { col }
+                        + resolve(values[number], dims[axis])? * step;
+                    col += 1;
+                }
+            }
+            Self::Coordinates { batch_axes } => {
+                let (&depth, tuples) = places.split_last().unwrap_or((&0, &[]));
+                let per_batch: usize = tuples[batch_axes..].iter().product();
+                for (number, position) in (first..).zip(positions) {
+                    *position = number / per_batch;
+                    for (&index, &size) in
+                        values[number * depth..][..depth].iter().zip(&dims[batch_axes..])
+                    {
+                        *position = *position * size + resolve(index, size)?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,239 @@
+//! Scatter.
+
+use acl_core::internal::Chunks;
+use acl_core::{
+    DataType, Element, Result, TensorInfo, TensorPack, TensorView, TensorViewMut, bf16, f16,
+    for_element_type, validate,
+};
+
+use super::Indexing;
+use super::positions::Selection;
+use crate::numeric::{Convert, Number, for_integer_type};
+use crate::operator::{configured, expect_infos, named};
+use crate::ops::{Adjacent, copy_strided};
+use crate::parallel::threads_for;
+use crate::workspace::bytes_for;
+use crate::{Context, Operator};
+
+const NAME: &str = "Scatter";
+
+/// How an update meets the value that is there.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ScatterReduction {
+    /// The last update replaces it.
+    #[default]
+    Replace,
+    /// Their sum.
+    Add,
+    /// The value minus the update.
+    Sub,
+    /// Their product.
+    Mul,
+    /// The larger.
+    Max,
+    /// The smaller.
+    Min,
+    /// The mean of the value and all its updates.
+    Mean,
+}
+
+/// Copies a tensor of any type, and then applies updates, in order, where indices select.
+///
+/// ```
+/// use acl_runtime::ops::{Indexing, Scatter, ScatterReduction};
+/// use acl_runtime::{Context, Tensor, TensorView};
+///
+/// let (ctx, indexing) = (Context::default(), Indexing::Coordinates { batch_axes: 0 });
+/// let src = TensorView::new(&[1, 2, 3i32], [3])?;
+/// let (at, updates) = (TensorView::new(&[2, 2i64], [2, 1])?, TensorView::new(&[10, 20i32], [2])?);
+/// let mut dst = Tensor::zeros(Scatter::validate(src.info(), at.info(), updates.info(), indexing)?)?;
+/// let add = Scatter::new(&ctx, src.info(), at.info(), updates.info(), indexing, ScatterReduction::Add)?;
+/// add.run(&ctx, src, at, updates, dst.view_mut())?;
+/// assert_eq!(dst.as_slice::<i32>()?, [1, 2, 33]);
+/// # Ok::<(), acl_runtime::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Scatter {
+    indexing: Indexing,
+    reduction: ScatterReduction,
+}
+
+fn check([src, indices, updates]: [&TensorInfo; 3], indexing: Indexing) -> Result<Selection> {
+    let selection = indexing.select(src, indices)?;
+    validate::matches("updates", updates, &TensorInfo::new(selection.shape, src.data_type())?)?;
+    Ok(selection)
+}
+
+/// Contiguous updates, and where they go.
+struct Updates<'a> {
+    values: TensorView<'a>,
+    selection: Selection,
+    positions: &'a [usize],
+}
+
+impl Scatter {
+    /// Checks the operands and describes the result. The updates have the shape that
+    /// [`Gather`](super::Gather) would give.
+    pub fn validate(
+        src: &TensorInfo,
+        indices: &TensorInfo,
+        updates: &TensorInfo,
+        indexing: Indexing,
+    ) -> Result<TensorInfo> {
+        named(NAME, || check([src, indices, updates], indexing))?;
+        TensorInfo::new(src.shape(), src.data_type())
+    }
+
+    /// Keeps the kinds of indexing and of reduction.
+    pub fn new(
+        _ctx: &Context,
+        src: &TensorInfo,
+        indices: &TensorInfo,
+        updates: &TensorInfo,
+        indexing: Indexing,
+        reduction: ScatterReduction,
+    ) -> Result<Self> {
+        Self::validate(src, indices, updates, indexing)?;
+        configured(Self { indexing, reduction }, (src, indices, indexing, reduction))
+    }
+
+    /// Writes the updated tensor to `dst`.
+    pub fn run(
+        &self,
+        ctx: &Context,
+        src: TensorView<'_>,
+        indices: TensorView<'_>,
+        updates: TensorView<'_>,
+        dst: TensorViewMut<'_>,
+    ) -> Result<()> {
+        self.execute(ctx, TensorPack::new(&[src, indices, updates], &mut [dst]))
+    }
+
+    fn workspace(
+        &self,
+        operands @ [_, indices, updates]: [&TensorInfo; 3],
+        dst: &TensorInfo,
+    ) -> Result<usize> {
+        let selection = check(operands, self.indexing)?;
+        let counts = if self.reduction == ScatterReduction::Mean { selection.slices } else { 0 };
+        Ok(Indexing::workspace_size(&selection, indices)
+            + Adjacent::All.total([updates, dst])
+            + bytes_for::<u64>(counts))
+    }
+
+    /// Reduces elements of `T` in the type `N`, given how many values meet in each slice.
+    fn reduce<T: Convert, N: Number>(
+        &self,
+        ctx: &Context,
+        updates: &Updates<'_>,
+        counts: &[u64],
+        dst: &mut [T],
+    ) -> Result<()> {
+        let combine: fn(N, N) -> N = match self.reduction {
+            ScatterReduction::Sub => N::sub,
+            ScatterReduction::Mul => N::mul,
+            ScatterReduction::Max => N::larger,
+            ScatterReduction::Min => N::smaller,
+            _ => N::add,
+        };
+        updates.apply(ctx, dst, |to: &mut [T], from| {
+            to.iter_mut()
+                .zip(from)
+                .for_each(|(to, from)| *to = combine(to.cast(), from.cast()).cast());
+        })?;
+        for (slice, count) in dst.chunks_mut(updates.selection.slice_len).zip(counts.iter().cycle())
+        {
+            slice.iter_mut().for_each(|sum| *sum = sum.cast::<N>().div(count.cast()).cast());
+        }
+        Ok(())
+    }
+}
+
+impl Updates<'_> {
+    /// Each thread owns some slices of `dst` and looks through all the updates, so their order
+    /// is kept.
+    fn apply<T: Element>(
+        &self,
+        ctx: &Context,
+        dst: &mut [T],
+        update: impl Fn(&mut [T], &[T]) + Sync,
+    ) -> Result<()> {
+        let (values, Selection { slices, slice_len: len, count, .. }) =
+            (self.values.as_slice::<T>()?, self.selection);
+        let owned = (dst.len() / len).div_ceil(threads_for(values.len(), ctx.threads()));
+        ctx.for_each(values.len(), Chunks::new(dst, owned * len), |(part, dst)| {
+            for (outer, values) in values.chunks(count.max(1) * len).enumerate() {
+                for (from, position) in values.chunks_exact(len).zip(self.positions) {
+                    let slice = (outer * slices + position).wrapping_sub(part * owned);
+                    if slice < dst.len() / len {
+                        update(&mut dst[slice * len..][..len], from);
+                    }
+                }
+            }
+            Ok(())
+        })
+    }
+}
+
+impl Operator for Scatter {
+    fn name(&self) -> &str {
+        NAME
+    }
+
+    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
+        let [src, indices, updates] = named(NAME, || expect_infos(inputs))?;
+        Ok(vec![Self::validate(src, indices, updates, self.indexing)?])
+    }
+
+    fn workspace_size(
+        &self,
+        inputs: &[TensorInfo],
+        outputs: &[TensorInfo],
+        _: usize,
+    ) -> Result<usize> {
+        named(NAME, || {
+            self.workspace(expect_infos(inputs)?.each_ref(), &expect_infos::<1>(outputs)?[0])
+        })
+    }
+
+    fn execute(&self, ctx: &Context, mut pack: TensorPack<'_, '_>) -> Result<()> {
+        named(NAME, || {
+            let (inputs @ [src, indices, values], [dst]) =
+                (pack.expect_inputs()?, pack.take_outputs()?);
+            let infos = inputs.each_ref().map(TensorView::info);
+            let selection = check(infos, self.indexing)?;
+            validate::matches("dst", dst.info(), src.info())?;
+            let mut lease = ctx.lease(pack.workspace, self.workspace(infos, dst.info())?)?;
+            let mut workspace = lease.workspace();
+            let positions = self.indexing.positions(ctx, src.info(), indices, &mut workspace)?;
+            if dst.info().is_empty() {
+                return Ok(());
+            }
+            let mut counts: &mut [u64] = &mut [];
+            if self.reduction == ScatterReduction::Mean {
+                counts = workspace.take(selection.slices)?;
+                counts.fill(1);
+                positions.iter().for_each(|&position| counts[position] += 1);
+            }
+            let updates = Updates {
+                values: Adjacent::All.read(ctx, values.clone(), &mut workspace)?,
+                selection,
+                positions,
+            };
+            Adjacent::All.write(ctx, dst, workspace, |mut dst, _| {
+                copy_strided(ctx, src, dst.view_mut())?;
+                let data_type = dst.info().data_type();
+                if self.reduction == ScatterReduction::Replace {
+                    return for_element_type!(data_type, T => updates.apply::<T>(ctx, dst.into_slice()?, <[T]>::copy_from_slice));
+                }
+                for_integer_type!(data_type, T => self.reduce::<T, T>(ctx, &updates, counts, dst.into_slice()?),
+                    DataType::Bool => self.reduce::<acl_core::Bool, u8>(ctx, &updates, counts, dst.into_slice()?),
+                    DataType::F16 => self.reduce::<f16, f32>(ctx, &updates, counts, dst.into_slice()?),
+                    DataType::Bf16 => self.reduce::<bf16, f32>(ctx, &updates, counts, dst.into_slice()?),
+                    DataType::F32 => self.reduce::<f32, f32>(ctx, &updates, counts, dst.into_slice()?),
+                    DataType::F64 => self.reduce::<f64, f64>(ctx, &updates, counts, dst.into_slice()?))
+            })
+        })
+    }
+}

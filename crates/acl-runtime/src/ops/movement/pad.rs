@@ -1,0 +1,208 @@
+//! Pad.
+
+use acl_core::internal::{PerAxis, ensure};
+use acl_core::{Result, TensorInfo, TensorPack, TensorView, TensorViewMut, validate};
+
+use super::copy_strided;
+use crate::operator::{configured, named};
+use crate::ops::sort_inputs;
+use crate::{Context, Operator};
+
+const NAME: &str = "Pad";
+
+/// What a border holds, shown for two elements before `a b c`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum PadMode {
+    /// One value: `0 0 a b c`.
+    #[default]
+    Constant,
+    /// The nearest element: `a a a b c`.
+    Edge,
+    /// A mirror at the first element: `c b a b c`.
+    Reflect,
+    /// A mirror before the first element: `b a a b c`.
+    Symmetric,
+    /// The other end: `b c a b c`.
+    Wrap,
+}
+
+impl PadMode {
+    /// The element at `position` of an axis of `size`, and the run from there on: its step, and
+    /// its greatest length.
+    fn source(self, position: isize, size: usize) -> (usize, isize, usize) {
+        let period = match self {
+            Self::Reflect if size > 1 => 2 * size - 2,
+            Self::Symmetric => 2 * size,
+            Self::Wrap => size,
+            _ => return (if position < 0 { 0 } else { size - 1 }, 0, usize::MAX),
+        };
+        match position.rem_euclid(period as isize) as usize {
+            phase if phase < size => (phase, 1, size - phase),
+            phase => (period - phase - usize::from(self == Self::Symmetric), -1, period - phase),
+        }
+    }
+}
+
+/// Options of [`Pad`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PadOptions {
+    /// The elements to add before and after each axis. A negative amount cuts elements off first.
+    pub amounts: Vec<[isize; 2]>,
+    /// What the border holds.
+    pub mode: PadMode,
+}
+
+impl PadOptions {
+    /// A constant border.
+    pub fn new(amounts: impl Into<Vec<[isize; 2]>>) -> Self {
+        Self { amounts: amounts.into(), mode: PadMode::Constant }
+    }
+}
+
+setters!(PadOptions { mode: PadMode });
+
+/// Puts a border around a tensor of any type. A constant border is zero, or the one element of
+/// a second input.
+///
+/// ```
+/// use acl_runtime::ops::{Pad, PadMode, PadOptions};
+/// use acl_runtime::{Context, Tensor, TensorView};
+///
+/// let (ctx, options) = (Context::default(), PadOptions::new([[2, 1]]).mode(PadMode::Reflect));
+/// let src = TensorView::new(&[1, 2, 3i32], [3])?;
+/// let mut dst = Tensor::zeros(Pad::validate(src.info(), None, &options)?)?;
+/// Pad::new(&ctx, src.info(), None, &options)?.run(&ctx, src, None, dst.view_mut())?;
+/// assert_eq!(dst.as_slice::<i32>()?, [3, 2, 1, 2, 3, 2]);
+/// # Ok::<(), acl_runtime::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Pad {
+    has_value: bool,
+    options: PadOptions,
+}
+
+fn check(
+    src: &TensorInfo,
+    value: Option<&TensorInfo>,
+    PadOptions { amounts, mode }: &PadOptions,
+) -> Result<TensorInfo> {
+    ensure!(
+        amounts.len() == src.rank(),
+        "src is {src}, but there are amounts for {} axes",
+        amounts.len()
+    );
+    if let Some(value) = value {
+        validate::data_type("the value", value, &[src.data_type()])?;
+        ensure!(value.element_count() == 1, "the value is {value}, but must be one element");
+    }
+    let mut dims = PerAxis::from(&*src.shape());
+    for (dim, &[before, after]) in dims.iter_mut().zip(amounts) {
+        let kept = *dim as i128 + before.min(0) as i128 + after.min(0) as i128;
+        let size = *dim as i128 + before as i128 + after as i128;
+        ensure!(size >= 0, "amounts of {before} and {after} cut off more than {dim} elements");
+        ensure!(
+            kept > 0 || size == 0 || *mode == PadMode::Constant,
+            "an empty axis has only a constant border"
+        );
+        *dim = usize::try_from(size).unwrap_or(usize::MAX);
+    }
+    src.dense_like(dims, src.data_type())
+}
+
+impl Pad {
+    /// Checks the operands and describes the result.
+    pub fn validate(
+        src: &TensorInfo,
+        value: Option<&TensorInfo>,
+        options: &PadOptions,
+    ) -> Result<TensorInfo> {
+        named(NAME, || check(src, value, options))
+    }
+
+    /// Keeps the options.
+    pub fn new(
+        _ctx: &Context,
+        src: &TensorInfo,
+        value: Option<&TensorInfo>,
+        options: &PadOptions,
+    ) -> Result<Self> {
+        Self::validate(src, value, options)?;
+        configured(Self { has_value: value.is_some(), options: options.clone() }, (src, options))
+    }
+
+    /// Writes `src` and its border to `dst`.
+    pub fn run<'a>(
+        &self,
+        ctx: &Context,
+        src: TensorView<'a>,
+        value: Option<TensorView<'a>>,
+        dst: TensorViewMut<'a>,
+    ) -> Result<()> {
+        match value {
+            Some(value) => self.execute(ctx, TensorPack::new(&[src, value], &mut [dst])),
+            None => self.execute(ctx, TensorPack::new(&[src], &mut [dst])),
+        }
+    }
+
+    fn describe(&self, inputs: &[impl AsRef<TensorInfo>]) -> Result<TensorInfo> {
+        let ([src], [value]) = sort_inputs(inputs, [self.has_value])?;
+        check(src.as_ref(), value.map(AsRef::as_ref), &self.options)
+    }
+
+    fn compute(
+        &self,
+        ctx: &Context,
+        inputs: &[TensorView<'_>],
+        dst: TensorViewMut<'_>,
+    ) -> Result<()> {
+        let value = match inputs.get(1) {
+            Some(value) => value.reshape([])?,
+            None => super::zero(dst.info().data_type())?,
+        };
+        self.pad_from(ctx, 0, inputs[0].clone(), &value, dst)
+    }
+
+    /// Fills the middle along `axis` with the later axes padded, and from that the two ends.
+    fn pad_from(
+        &self,
+        ctx: &Context,
+        axis: usize,
+        src: TensorView<'_>,
+        value: &TensorView<'_>,
+        dst: TensorViewMut<'_>,
+    ) -> Result<()> {
+        let Some(&[before, after]) = self.options.amounts.get(axis) else {
+            return copy_strided(ctx, &src, dst);
+        };
+        let kept =
+            before.min(0).unsigned_abs()..src.shape()[axis].saturating_add_signed(after.min(0));
+        if kept.is_empty() {
+            return copy_strided(ctx, value, dst);
+        }
+        let size = kept.len();
+        let (head, rest) = dst.split_at(axis, before.max(0) as usize)?;
+        let (mut middle, tail) = rest.split_at(axis, size)?;
+        self.pad_from(ctx, axis + 1, src.narrow(axis, kept)?, value, middle.view_mut())?;
+
+        for (mut position, mut border) in [(-before.max(0), head), (size as isize, tail)] {
+            while !border.info().is_empty() {
+                let (first, step, most) = self.options.mode.source(position, size);
+                let len = if self.options.mode == PadMode::Constant { usize::MAX } else { most }
+                    .min(border.shape()[axis]);
+                let run = match (self.options.mode, step) {
+                    (PadMode::Constant, _) => value.clone(),
+                    (_, 0) => middle.view().narrow(axis, first..first + 1)?,
+                    _ => middle.view().step_along(axis, first, len, step)?,
+                };
+                let (filled, rest) = border.split_at(axis, len)?;
+                copy_strided(ctx, &run, filled)?;
+                (position, border) = (position + len as isize, rest);
+            }
+        }
+        Ok(())
+    }
+}
+
+movement_operator!(Pad, NAME);

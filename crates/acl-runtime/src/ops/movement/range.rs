@@ -1,0 +1,106 @@
+//! Range.
+
+use acl_core::internal::ensure;
+use acl_core::{
+    DataType, Element, Result, TensorInfo, TensorPack, TensorView, TensorViewMut, for_element_type,
+};
+
+use crate::numeric::Convert;
+use crate::operator::{configured, named};
+use crate::ops::sort_inputs;
+use crate::{Context, Operator};
+
+const NAME: &str = "Range";
+
+/// Writes `start, start + step, ...` up to but not including `limit`, in any numeric type.
+///
+/// ```
+/// use acl_runtime::ops::Range;
+/// use acl_runtime::{Context, Tensor};
+///
+/// let ctx = Context::default();
+/// let mut dst = Tensor::zeros(Range::validate(10, 3, -3i32)?)?;
+/// Range::new(&ctx, 10, 3, -3i32)?.run(&ctx, dst.view_mut())?;
+/// assert_eq!(dst.as_slice::<i32>()?, [10, 7, 4]);
+/// # Ok::<(), acl_runtime::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Range {
+    steps: Steps,
+    dst: TensorInfo,
+}
+
+/// The start and the step, exactly.
+#[derive(Clone, Copy, Debug)]
+enum Steps {
+    Integer(i128, i128),
+    Float(f64, f64),
+}
+
+impl Range {
+    /// Checks the numbers and describes the result.
+    pub fn validate<T: Element>(start: T, limit: T, step: T) -> Result<TensorInfo> {
+        Ok(Self::plan(&TensorView::new(&[start, limit, step], [3])?)?.dst)
+    }
+
+    /// Keeps the numbers.
+    pub fn new<T: Element>(_ctx: &Context, start: T, limit: T, step: T) -> Result<Self> {
+        configured(Self::plan(&TensorView::new(&[start, limit, step], [3])?)?, (start, limit, step))
+    }
+
+    /// Writes the numbers to `dst`.
+    pub fn run(&self, ctx: &Context, dst: TensorViewMut<'_>) -> Result<()> {
+        self.execute(ctx, TensorPack::new(&[], &mut [dst]))
+    }
+
+    fn plan(numbers: &TensorView<'_>) -> Result<Self> {
+        let data_type = numbers.info().data_type();
+        named(NAME, || {
+            let (floats, integers) = for_element_type!(data_type, T => {
+                let numbers = numbers.as_slice::<T>()?;
+                let exact = |x: T| if data_type == DataType::U64 { x.cast::<u64>().into() } else { x.cast::<i64>().into() };
+                ([0, 1, 2].map(|i| numbers[i].cast::<f64>()), [0, 1, 2].map(|i| -> i128 { exact(numbers[i]) }))
+            });
+            let [start, limit, step] = floats;
+            ensure!(
+                data_type != DataType::Bool && step != 0.0 && floats.iter().all(|x| x.is_finite()),
+                "{data_type} cannot count from {start} to {limit} in steps of {step}"
+            );
+            let (steps, len) = if data_type.is_float() {
+                // The count is rounded as the type would round it: 0 to 0.3 by 0.1 has three.
+                let count = (limit - start) / step;
+                let count =
+                    if data_type == DataType::F64 { count } else { f64::from(count as f32) };
+                (Steps::Float(start, step), count.ceil() as usize)
+            } else {
+                let [start, limit, step] = integers;
+                let count = ((limit - start) * step.signum())
+                    .max(0)
+                    .unsigned_abs()
+                    .div_ceil(step.unsigned_abs());
+                (Steps::Integer(start, step), usize::try_from(count).unwrap_or(usize::MAX))
+            };
+            Ok(Self { steps, dst: TensorInfo::new([len], data_type)? })
+        })
+    }
+
+    fn describe(&self, inputs: &[impl AsRef<TensorInfo>]) -> Result<TensorInfo> {
+        sort_inputs::<_, 0, 0>(inputs, []).map(|_| self.dst.clone())
+    }
+
+    fn compute(&self, ctx: &Context, _: &[TensorView<'_>], dst: TensorViewMut<'_>) -> Result<()> {
+        ctx.for_each_tile(dst, &[], 1, &|cell, mut tile| {
+            for_element_type!(tile.info().data_type(), T => for mut row in tile.rows_mut::<T>()? {
+                for (index, value) in cell[0].range().zip(row.iter_mut()) {
+                    *value = match self.steps {
+                        Steps::Integer(start, step) => ((start + index as i128 * step) as i64).cast(),
+                        Steps::Float(start, step) => (start + index as f64 * step).cast(),
+                    };
+                }
+            });
+            Ok(())
+        })
+    }
+}
+
+movement_operator!(Range, NAME);

@@ -1,0 +1,8 @@
+//! Resizing, one axis at a time.
+
+mod operator;
+mod options;
+mod sampling;
+
+pub use operator::Resize;
+pub use options::{Coordinates, Interpolation, ResizeAxis, ResizeOptions, Rounding};

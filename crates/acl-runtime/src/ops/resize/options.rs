@@ -1,0 +1,120 @@
+//! The options of Resize.
+
+/// How the nearest input is picked.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Rounding {
+    /// The nearest, and of two the lower.
+    #[default]
+    HalfDown,
+    /// The nearest, and of two the higher.
+    HalfUp,
+    /// The one at or below.
+    Floor,
+    /// The one at or above.
+    Ceil,
+}
+
+/// How an output is made from the inputs around its place.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Interpolation {
+    /// One input.
+    Nearest(Rounding),
+    /// Two along each axis.
+    Linear,
+    /// Four along each axis, by Keys' kernel.
+    Cubic {
+        /// The kernel's slope at a distance of one: -0.75 in PyTorch, and -0.5 in Pillow.
+        a: f32,
+    },
+}
+
+/// Where among `size` inputs output `x` of `len` lies.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Coordinates {
+    /// `(x + 0.5) / scale - 0.5`.
+    #[default]
+    HalfPixel,
+    /// The same, but centred when `size * scale` is not whole.
+    HalfPixelSymmetric,
+    /// The same as `HalfPixel`, but a lone output lies at zero.
+    PytorchHalfPixel,
+    /// `(x + 0.5) / scale`.
+    TensorFlowHalfPixel,
+    /// `x * (size - 1) / (len - 1)`.
+    AlignCorners,
+    /// `x / scale`.
+    Asymmetric,
+    /// Corners aligned with those of each axis's [`region`](ResizeAxis::region).
+    CropAndResize,
+}
+
+/// What becomes of one axis.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ResizeAxis {
+    /// The axis, counted from the end if it is negative.
+    pub axis: isize,
+    /// The number of outputs. The default is `floor(size * scale)`.
+    pub len: Option<usize>,
+    /// Outputs for each input. The default is `len / size`.
+    pub scale: Option<f64>,
+    /// For [`Coordinates::CropAndResize`], the first and last place, as shares of `size - 1`.
+    pub region: [f64; 2],
+}
+
+impl ResizeAxis {
+    /// Gives `axis` this many outputs.
+    pub fn to_len(axis: isize, len: usize) -> Self {
+        Self { axis, len: Some(len), scale: None, region: [0.0, 1.0] }
+    }
+
+    /// Scales `axis` by a factor.
+    pub fn by_scale(axis: isize, scale: f64) -> Self {
+        Self { axis, len: None, scale: Some(scale), region: [0.0, 1.0] }
+    }
+}
+
+setters!(ResizeAxis { scale: impl Into<Option<f64>>, region: [f64; 2] });
+
+/// Options of [`Resize`](super::Resize).
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ResizeOptions {
+    /// The axes that change.
+    pub axes: Vec<ResizeAxis>,
+    /// How an output is made.
+    pub interpolation: Interpolation,
+    /// Where an output lies.
+    pub coordinates: Coordinates,
+    /// Whether shrinking widens the kernel, so that every input counts.
+    pub antialias: bool,
+    /// Whether inputs beyond the ends get no weight, rather than repeat the edge.
+    pub exclude_outside: bool,
+    /// What [`Coordinates::CropAndResize`] gives beyond the ends.
+    pub extrapolation: f32,
+}
+
+impl ResizeOptions {
+    /// Half-pixel coordinates, without antialiasing.
+    pub fn new(axes: impl Into<Vec<ResizeAxis>>, interpolation: Interpolation) -> Self {
+        let (axes, coordinates) = (axes.into(), Coordinates::default());
+        Self {
+            axes,
+            interpolation,
+            coordinates,
+            antialias: false,
+            exclude_outside: false,
+            extrapolation: 0.0,
+        }
+    }
+}
+
+setters!(ResizeOptions {
+    coordinates: Coordinates,
+    antialias: bool,
+    exclude_outside: bool,
+    extrapolation: f32
+});

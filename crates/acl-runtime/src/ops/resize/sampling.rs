@@ -1,0 +1,137 @@
+//! Which inputs along one axis make each output, and with what weights.
+
+use acl_core::Result;
+use acl_core::internal::ensure;
+
+use super::{Coordinates, Interpolation, ResizeAxis, ResizeOptions, Rounding};
+
+/// The position of an output that lies beyond the ends.
+pub(super) const OUTSIDE: usize = usize::MAX;
+
+/// The resizing of one axis from `size` to `len`.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Sampling {
+    pub(super) axis: usize,
+    pub(super) size: usize,
+    pub(super) len: usize,
+    pub(super) scale: f64,
+    region: [f64; 2],
+}
+
+impl Sampling {
+    pub(super) fn new(axis: usize, size: usize, target: &ResizeAxis) -> Result<Self> {
+        let (len, scale) = match (target.len, target.scale) {
+            (Some(0), _) => (0, 1.0),
+            (Some(len), None) => (len, len as f64 / size as f64),
+            (len, scale) => {
+                let scale = scale.unwrap_or(1.0);
+                (len.unwrap_or((size as f64 * scale) as usize), scale)
+            }
+        };
+        ensure!(size > 0 || len == 0, "an empty axis cannot be resized to {len}");
+        ensure!(
+            scale.is_finite() && scale > 0.0,
+            "a scale must be positive and finite, not {scale}"
+        );
+        ensure!(
+            target.region.iter().all(|x| x.is_finite()),
+            "the region {:?} is not finite",
+            target.region
+        );
+        Ok(Self { axis, size, len, scale, region: target.region })
+    }
+
+    pub(super) fn changes_nothing(&self) -> bool {
+        self.len == self.size && self.scale == 1.0 && self.region == [0.0, 1.0]
+    }
+
+    /// The inputs for each output.
+    pub(super) fn taps(&self, options: &ResizeOptions) -> usize {
+        let radius = match options.interpolation {
+            Interpolation::Nearest(_) => return 1,
+            Interpolation::Linear => 1.0,
+            Interpolation::Cubic { .. } => 2.0,
+        };
+        (2.0 * (radius / self.sharpness(options)).ceil()) as usize
+    }
+
+    /// The factor on distances, which is below one where the kernel is widened.
+    fn sharpness(&self, options: &ResizeOptions) -> f64 {
+        if options.antialias { self.scale.min(1.0) } else { 1.0 }
+    }
+
+    /// Where `output` lies among the inputs, unless it is to be extrapolated.
+    fn place(&self, coordinates: Coordinates, output: usize) -> Option<f64> {
+        let (x, size, len) = (output as f64, self.size as f64, self.len as f64);
+        let half_pixel = (x + 0.5) / self.scale - 0.5;
+        Some(match coordinates {
+            Coordinates::PytorchHalfPixel | Coordinates::AlignCorners if self.len == 1 => 0.0,
+            Coordinates::HalfPixel | Coordinates::PytorchHalfPixel => half_pixel,
+            Coordinates::HalfPixelSymmetric => {
+                half_pixel + size / 2.0 * (1.0 - len / (size * self.scale))
+            }
+            Coordinates::TensorFlowHalfPixel => (x + 0.5) / self.scale,
+            Coordinates::AlignCorners => x * (size - 1.0) / (len - 1.0),
+            Coordinates::Asymmetric => x / self.scale,
+            Coordinates::CropAndResize => {
+                let ([start, end], last) = (self.region, size - 1.0);
+                let offset = if self.len == 1 {
+                    (end - start) * last / 2.0
+                } else {
+                    x * (end - start) * last / (len - 1.0)
+                };
+                return Some(start * last + offset).filter(|place| (0.0..=last).contains(place));
+            }
+        })
+    }
+
+    /// Fills in [`taps`](Self::taps) positions and weights for each output.
+    pub(super) fn tabulate(
+        &self,
+        options: &ResizeOptions,
+        positions: &mut [usize],
+        weights: &mut [f32],
+    ) {
+        let (taps, last) = (self.taps(options), (self.size - 1) as f64);
+        let rows = positions.chunks_exact_mut(taps).zip(weights.chunks_exact_mut(taps));
+        for (output, (positions, weights)) in rows.enumerate() {
+            let Some(place) = self.place(options.coordinates, output) else {
+                positions.fill(OUTSIDE);
+                continue;
+            };
+            let first = match options.interpolation {
+                Interpolation::Nearest(Rounding::HalfDown) => (place - 0.5).ceil(),
+                Interpolation::Nearest(Rounding::HalfUp) => (place + 0.5).floor(),
+                Interpolation::Nearest(Rounding::Floor) => place.floor(),
+                Interpolation::Nearest(Rounding::Ceil) => place.ceil(),
+                _ => place.floor() + 1.0 - (taps / 2) as f64,
+            };
+            let weight = |tap: usize| {
+                let input = first + tap as f64;
+                let counts = !options.exclude_outside || (0.0..=last).contains(&input);
+                if counts {
+                    kernel(options.interpolation, (input - place).abs() * self.sharpness(options))
+                } else {
+                    0.0
+                }
+            };
+            let total: f64 = (0..taps).map(weight).sum();
+            for tap in 0..taps {
+                positions[tap] = (first + tap as f64).clamp(0.0, last) as usize;
+                weights[tap] = (weight(tap) / total) as f32;
+            }
+        }
+    }
+}
+
+fn kernel(interpolation: Interpolation, distance: f64) -> f64 {
+    match interpolation {
+        Interpolation::Nearest(_) => 1.0,
+        Interpolation::Linear => (1.0 - distance).max(0.0),
+        Interpolation::Cubic { a } => match (f64::from(a), distance) {
+            (a, d @ ..1.0) => (d - 1.0) * ((a + 2.0) * d * d - d - 1.0),
+            (a, d @ ..2.0) => a * (d - 1.0) * (d - 2.0) * (d - 2.0),
+            _ => 0.0,
+        },
+    }
+}
