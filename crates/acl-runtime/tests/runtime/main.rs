@@ -3,8 +3,10 @@
 mod array;
 mod attention;
 mod elementwise;
+mod logging;
 mod movement;
 mod normalization;
 mod product;
 mod reduction;
+mod schedulers;
 mod spatial;

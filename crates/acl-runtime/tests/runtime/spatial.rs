@@ -1,7 +1,7 @@
 //! Convolutions and pooling against their definitions.
 
 use acl_runtime::ops::*;
-use acl_runtime::{Context, DataType, Layout, Result, Tensor, TensorInfo, TensorView};
+use acl_runtime::{Context, CpuInfo, DataType, Layout, Result, Tensor, TensorInfo, TensorView};
 
 use crate::array::{Array, check, indices};
 
@@ -158,6 +158,50 @@ fn nhwc_takes_ohwi_weights_and_any_image_size() -> Result<()> {
         approx::assert_abs_diff_eq!(f64::from(got), expected, epsilon = 1e-5);
     }
     Ok(())
+}
+
+#[test]
+fn a_chain_is_its_layers_in_turn() {
+    // With so little cache, one thread runs in bands; three do too, or else layer by layer.
+    for (l2, stride, taps) in
+        [(3 << 10, 1, 3), (48 << 10, 2, 5), (200 << 10, 1, 3), (9 << 10, 3, 1)]
+    {
+        let cpu = CpuInfo::host().clone().with_caches(acl_kernels::Caches::new(1 << 10, l2, 0));
+        let ctx = Context::builder().cpu(cpu).build().unwrap();
+        let src = Array::random(&[2, 3, 37, 11], 1);
+        let (mut layers, mut tensor) = (vec![], src.clone());
+        for (shape, stride) in
+            [([20, 3, 3, 3], 1), ([20, 1, taps, taps], stride), ([6, 20, 1, 1], 1)]
+        {
+            let case = Case { stride, ..Case::new(&tensor.shape, &shape, shape[2] / 2) };
+            let (weights, bias) = (
+                Array::random(&shape, 2).map(DataType::F32, |w| w / 8.0),
+                Array::random(&shape[..1], 3),
+            );
+            let options =
+                ConvOptions::default().sliding(case.sliding()).groups(tensor.shape[1] / shape[1]);
+            let options = if shape[0] == 6 {
+                options.residual(true)
+            } else {
+                options.activation(Activation::Abs)
+            };
+            let (info, w, b) =
+                (tensor.map(DataType::F32, |x| x).info(), weights.tensor(0), bias.tensor(0));
+            layers.push(Conv::new(&ctx, &info, w.view(), Some(b.view().into()), &options).unwrap());
+            tensor = case
+                .convolve(&tensor, &weights, &bias)
+                .map(DataType::F64, |x| if options.residual { x } else { x.abs() });
+        }
+        let residual = Array::random(&tensor.shape, 4);
+        let expected: Vec<_> =
+            tensor.values.iter().zip(&residual.values).map(|(x, y)| x + y).collect();
+        check(
+            &ConvChain::new(&ctx, &src.info(), layers).unwrap(),
+            &[&src, &residual],
+            &[&expected],
+            1e-5,
+        );
+    }
 }
 
 #[test]

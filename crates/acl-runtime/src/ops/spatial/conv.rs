@@ -1,7 +1,9 @@
 //! Conv.
 
 use acl_core::internal::ensure;
-use acl_core::{DataType, Result, TensorInfo, TensorPack, TensorView, TensorViewMut, validate};
+use acl_core::{
+    DataType, Result, Shape, TensorInfo, TensorPack, TensorView, TensorViewMut, validate,
+};
 use acl_kernels::internal::ConvShape;
 use acl_kernels::{Activation, ConvMethod};
 
@@ -224,7 +226,7 @@ impl Conv {
         Ok(geometry)
     }
 
-    fn workspace(
+    pub(super) fn workspace(
         &self,
         src: &TensorInfo,
         [_, bias, residual]: [Option<&TensorInfo>; 3],
@@ -272,6 +274,50 @@ impl Conv {
         }
     }
 
+    /// The residual as the filter reads it.
+    pub(super) fn addend<'a>(
+        &self,
+        ctx: &Context,
+        residual: Option<&TensorView<'a>>,
+        dst: &Shape,
+        workspace: &mut Workspace<'a>,
+    ) -> Result<Option<TensorView<'a>>> {
+        residual
+            .map(|view| {
+                Adjacent::Rows.read(ctx, self.axes.view(&view.broadcast_to(dst)?)?, workspace)
+            })
+            .transpose()
+    }
+
+    /// Computes `dst`, which was checked.
+    pub(super) fn compute<'a>(
+        &'a self,
+        ctx: &Context,
+        src: &TensorView<'a>,
+        others @ [weights, bias, residual]: [Option<&TensorView<'a>>; 3],
+        dst: TensorViewMut<'_>,
+        mut workspace: Workspace<'a>,
+        threads: usize,
+    ) -> Result<()> {
+        let geometry = self.check(src.info(), others.map(|view| view.map(TensorView::info)))?;
+        let operands = Operands {
+            src: self.source(ctx, src, &mut workspace)?,
+            weights: weights.map(|view| self.axes.view(view)).transpose()?,
+            origin: geometry.origin,
+            bias: self.bias.values(ctx, bias, &mut workspace)?,
+            addend: self.addend(ctx, residual, &dst.shape(), &mut workspace)?,
+            activation: self.options.activation,
+        };
+        Adjacent::Rows.write(ctx, self.axes.view_mut(dst)?, workspace, |dst, workspace| {
+            self.filter.run(ctx, &operands, dst, workspace, threads)
+        })
+    }
+
+    pub(super) fn flops_for(&self, dst: &TensorInfo) -> u64 {
+        let shape = self.filter.kernel.shape();
+        (2 * dst.element_count() as u64).saturating_mul((shape.group_inputs * shape.taps()) as u64)
+    }
+
     fn repeated(&self, src: &TensorInfo) -> [usize; 6] {
         std::array::from_fn(|axis| src.shape().get(axis).map_or(self.repeats, |&dim| dim))
     }
@@ -307,38 +353,17 @@ impl Operator for Conv {
 
     fn flops(&self, inputs: &[TensorInfo]) -> u64 {
         let geometry = self.sort(inputs).and_then(|([src], others)| self.check(src, others));
-        geometry.map_or(0, |Geometry { shape, dst, .. }| {
-            (2 * dst.element_count() as u64)
-                .saturating_mul((shape.group_inputs * shape.taps()) as u64)
-        })
+        geometry.map_or(0, |geometry| self.flops_for(&geometry.dst))
     }
 
     fn execute(&self, ctx: &Context, mut pack: TensorPack<'_, '_>) -> Result<()> {
         named(self.name(), || {
-            let ([src], others @ [weights, bias, residual]) = self.sort(pack.inputs)?;
-            let infos = others.map(|view| view.map(TensorView::info));
-            let (geometry, [dst], threads) =
-                (self.check(src.info(), infos)?, pack.take_outputs()?, ctx.threads());
-            validate::matches("dst", dst.info(), &geometry.dst)?;
+            let (([src], others), [dst]) = (self.sort(pack.inputs)?, pack.take_outputs()?);
+            let (infos, threads) = (others.map(|view| view.map(TensorView::info)), ctx.threads());
+            validate::matches("dst", dst.info(), &self.check(src.info(), infos)?.dst)?;
             let mut lease =
                 ctx.lease(pack.workspace, self.workspace(src.info(), infos, dst.info(), threads)?)?;
-            let mut workspace = lease.workspace();
-            let addend = residual
-                .map(|view| self.axes.view(&view.broadcast_to(dst.shape())?))
-                .transpose()?;
-            let operands = Operands {
-                src: self.source(ctx, src, &mut workspace)?,
-                weights: weights.map(|view| self.axes.view(view)).transpose()?,
-                origin: geometry.origin,
-                bias: self.bias.values(ctx, bias, &mut workspace)?,
-                addend: addend
-                    .map(|view| Adjacent::Rows.read(ctx, view, &mut workspace))
-                    .transpose()?,
-                activation: self.options.activation,
-            };
-            Adjacent::Rows.write(ctx, self.axes.view_mut(dst)?, workspace, |dst, workspace| {
-                self.filter.run(ctx, &operands, dst, workspace, threads)
-            })
+            self.compute(ctx, src, others, dst, lease.workspace(), threads)
         })
     }
 }
