@@ -37,7 +37,10 @@ impl Regions {
             || b.is_empty()
             || apart(byte_span(a), byte_span(b))
             || periods.any(|period| {
-                phases(a, period).zip(phases(b, period)).is_some_and(|(a, b)| apart(a, b))
+                // Phases count from `a`'s, so the answer is the same anywhere in the arena.
+                let (a_start, b_start) = (byte_span(a).start % period, byte_span(b).start % period);
+                let distance = (b_start + period - a_start) % period;
+                phase_width(a, period) <= distance && distance + phase_width(b, period) <= period
             })
     }
 
@@ -86,11 +89,8 @@ fn byte_strides(info: &TensorInfo) -> impl Iterator<Item = (usize, usize)> {
         .map(|(&dim, stride)| (dim, stride.unsigned_abs() * info.data_type.size()))
 }
 
-/// A range that holds every byte's position modulo `period`, if one does without wrapping.
-fn phases(info: &TensorInfo, period: usize) -> Option<Range<usize>> {
-    let start = byte_span(info).start % period;
+/// Modulo `period`, every byte lies less than this far after the lowest one.
+fn phase_width(info: &TensorInfo, period: usize) -> usize {
     let inner = byte_strides(info).filter(|(_, stride)| stride % period != 0);
-    let reach: usize = inner.map(|(dim, stride)| (dim - 1) * stride).sum();
-    let end = start + reach + info.data_type.size();
-    (end <= period).then_some(start..end)
+    inner.map(|(dim, stride)| (dim - 1) * stride).sum::<usize>() + info.data_type.size()
 }
