@@ -140,9 +140,10 @@ impl Kernels {
             self.gemm.run_part(&product, [0, 0], MatrixMut::from_view(dst.view_mut())?, scratch)?;
         }
 
+        let blind = if options.blind_queries_give_nan && head.length > 0 { f32::NAN } else { 0.0 };
         for (mut row, &total) in dst.rows_mut::<f32>()?.zip(&totals) {
             let row = row.as_mut_slice().unwrap_or_default();
-            if total == 0.0 { row.fill(0.0) } else { self.scale(row, 1.0 / total) }
+            if total == 0.0 { row.fill(blind) } else { self.scale(row, 1.0 / total) }
         }
         if let (Some(record), Some(ScoreStage::Probabilities)) = (&mut record, options.scores) {
             for ((mut row, total), max) in record.rows_mut::<f32>()?.zip(totals).zip(largest) {

@@ -50,6 +50,9 @@ pub struct AttentionOptions {
     /// The heads of `q` and those of `k` and `v`, if these and the result are
     /// `[batch, length, heads * size]`.
     pub packed_heads: Option<(usize, usize)>,
+    /// Whether a query from which every key is masked gives NaN, as a plain softmax does, rather
+    /// than zeros.
+    pub blind_queries_give_nan: bool,
     /// The cache.
     pub cache: KvCache,
     /// Adds a last output of `[batch, heads, queries, keys]` with the scores at this stage.
@@ -63,6 +66,7 @@ setters!(AttentionOptions {
     right_window: impl Into<Option<usize>>,
     softcap: f32,
     packed_heads: impl Into<Option<(usize, usize)>>,
+    blind_queries_give_nan: bool,
     cache: KvCache,
     scores: impl Into<Option<ScoreStage>>
 });
