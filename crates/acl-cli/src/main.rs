@@ -1,19 +1,50 @@
 //! The `acl` command-line tool.
 
-#![expect(dead_code, reason = "no subcommand calls these modules")]
-
+mod commands;
+mod feeds;
 mod hub;
+mod network;
 mod photo;
+mod profile;
 mod tensor_files;
 mod whole_file;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
 
 use clap::Parser;
 
 /// Runs and measures neural networks on the CPU.
 #[derive(Parser)]
 #[command(name = "acl", version, arg_required_else_help = true)]
-struct Cli {}
+enum Command {
+    Info(commands::Info),
+    Bench(commands::Bench),
+    Classify(commands::Classify),
+    Run(commands::Run),
+    Inspect(commands::Inspect),
+}
 
-fn main() {
-    Cli::parse();
+fn main() -> ExitCode {
+    let out = &mut io::stdout().lock();
+    let result = match Command::parse() {
+        Command::Info(command) => command.run(out),
+        Command::Bench(command) => command.run(out),
+        Command::Classify(command) => command.run(out),
+        Command::Run(command) => command.run(out),
+        Command::Inspect(command) => command.run(out),
+    };
+    match result.and_then(|()| Ok(out.flush()?)) {
+        Err(error) if !is_closed_pipe(&error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+/// Whether the only trouble is that a reader such as `head` has seen enough.
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let bare = error.chain().count() == 1;
+    bare && error.downcast_ref().is_some_and(|e: &io::Error| e.kind() == io::ErrorKind::BrokenPipe)
 }

@@ -3,7 +3,6 @@
 use anyhow::Result;
 
 use crate::emulator::{Machine, MachineOptions};
-use crate::paths;
 use crate::process::Run;
 
 /// What is worth emulating, at a five-hundredth of the speed: packages, and a filter on test names.
@@ -36,7 +35,6 @@ impl Test {
             Some(package) => test(&["--package", package], ""),
             None if machine.is_emulated() => EMULATED_SUITES
                 .iter()
-                .filter(|(package, _)| paths::workspace().join("crates").join(package).is_dir())
                 .try_for_each(|(package, filter)| test(&["--package", package], filter)),
             None => test(&["--workspace"], ""),
         }

@@ -1,0 +1,13 @@
+//! One file for each subcommand.
+
+mod bench;
+mod classify;
+mod info;
+mod inspect;
+mod run;
+
+pub use bench::Bench;
+pub use classify::Classify;
+pub use info::Info;
+pub use inspect::Inspect;
+pub use run::Run;

@@ -1,0 +1,37 @@
+//! `acl run`.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::feeds::InputFiles;
+use crate::network::Network;
+use crate::tensor_files::{self, Format};
+
+/// Run a model once, from files of inputs to a file of outputs
+#[derive(clap::Args)]
+pub struct Run {
+    #[command(flatten)]
+    network: Network,
+    #[command(flatten)]
+    inputs: InputFiles,
+    /// The .safetensors or .npz file to write
+    #[arg(long, value_name = "FILE")]
+    outputs: PathBuf,
+}
+
+impl Run {
+    pub fn run(self, out: &mut impl Write) -> Result<()> {
+        Format::of(&self.outputs)?;
+        let ctx = self.network.threads.context()?;
+        let (graph, feeds) = (self.network.load()?, self.inputs.read()?);
+        let outputs = self.network.compile(&ctx, graph, &feeds)?.run(&feeds.views())?;
+        let views: Vec<_> = outputs.iter().map(|(name, tensor)| (name, tensor.view())).collect();
+        tensor_files::write(&self.outputs, &views)?;
+        for (name, view) in views {
+            writeln!(out, "{}: {}", name.escape_debug(), view.info())?;
+        }
+        Ok(())
+    }
+}

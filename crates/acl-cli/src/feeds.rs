@@ -1,0 +1,123 @@
+//! A model's inputs: read from files, or made up.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use acl_graph::{Context, DataType, Dim, Graph, Input, Tensor, TensorInfo, TensorView};
+use acl_runtime::ops::Cast;
+use anyhow::{Result, bail, ensure};
+
+use crate::tensor_files;
+
+/// Tensors by name.
+pub struct Feeds(Vec<(String, Tensor)>);
+
+impl Feeds {
+    pub fn get(&self, name: &str) -> Option<&Tensor> {
+        self.0.iter().find(|(other, _)| other == name).map(|(_, tensor)| tensor)
+    }
+
+    pub fn views(&self) -> Vec<(&str, TensorView<'_>)> {
+        self.0.iter().map(|(name, tensor)| (name.as_str(), tensor.view())).collect()
+    }
+}
+
+#[derive(clap::Args)]
+pub struct InputFiles {
+    /// A .safetensors or .npz file of inputs, keyed by name
+    #[arg(long, value_name = "FILE")]
+    inputs: Option<PathBuf>,
+    /// One input from a .npy file
+    #[arg(long, value_name = "NAME=FILE.npy", value_parser = assignment::<PathBuf>)]
+    input: Vec<(String, PathBuf)>,
+}
+
+impl InputFiles {
+    pub fn read(&self) -> Result<Feeds> {
+        let mut tensors = self.inputs.as_deref().map_or(Ok(Vec::new()), tensor_files::read)?;
+        for (name, path) in &self.input {
+            tensors.retain(|(other, _)| other != name);
+            tensors.push((name.clone(), tensor_files::read_npy(path)?));
+        }
+        Ok(Feeds(tensors))
+    }
+}
+
+/// Inputs from files where there are any, and made up for the rest.
+#[derive(clap::Args)]
+pub struct SampleInputs {
+    #[command(flatten)]
+    files: InputFiles,
+    /// The size of a symbolic dimension, for generated inputs
+    #[arg(long, value_name = "NAME=N", value_parser = assignment::<usize>)]
+    dim: Vec<(String, usize)>,
+}
+
+impl SampleInputs {
+    /// `fallback` gives the size of a symbolic dimension that no flag does, by its axis.
+    pub fn feeds(&self, graph: &Graph, fallback: impl Fn(usize) -> Option<usize>) -> Result<Feeds> {
+        let dims = graph.inputs().flat_map(|input| input.dims().unwrap_or_default());
+        let symbols: BTreeSet<_> = dims.filter_map(symbol).collect();
+        for (name, _) in &self.dim {
+            ensure!(
+                symbols.contains(&**name),
+                "the model has no dimension {name:?}; it has {symbols:?}"
+            );
+        }
+        let mut feeds = self.files.read()?;
+        let mut rng = fastrand::Rng::with_seed(1);
+        for input in graph.inputs() {
+            if feeds.get(input.name()).is_none() {
+                let info = TensorInfo::new(self.shape(input, &fallback)?, input.data_type())?;
+                feeds.0.push((input.name().into(), generate(info, &mut rng)?));
+            }
+        }
+        Ok(feeds)
+    }
+
+    fn shape(
+        &self,
+        input: &Input,
+        fallback: impl Fn(usize) -> Option<usize>,
+    ) -> Result<Vec<usize>> {
+        let Some(dims) = input.dims() else {
+            bail!("the model wants {input}: give it with --inputs")
+        };
+        let size = |(axis, dim): (usize, &Dim)| {
+            if let Dim::Fixed(size) = dim {
+                return Ok(*size);
+            }
+            let name = dim.to_string();
+            let given = self.dim.iter().rfind(|(other, _)| *other == name).map(|(_, size)| *size);
+            match given.or_else(|| fallback(axis)) {
+                Some(size) => Ok(size),
+                None => bail!("the model wants {input}: give --dim {name}=N, or --inputs"),
+            }
+        };
+        dims.iter().enumerate().map(size).collect()
+    }
+}
+
+fn symbol(dim: &Dim) -> Option<&str> {
+    if let Dim::Symbolic(name) = dim { Some(name) } else { None }
+}
+
+/// Floats between -1 and 1. Other types are all ones, which suits token numbers and masks alike.
+fn generate(info: TensorInfo, rng: &mut fastrand::Rng) -> Result<Tensor> {
+    let data_type = info.data_type();
+    let mut floats = Tensor::zeros(TensorInfo::new(info.shape(), DataType::F32)?)?;
+    let element = || if data_type.is_float() { 2.0 * rng.f32() - 1.0 } else { 1.0 };
+    floats.as_mut_slice()?.fill_with(element);
+    if data_type == DataType::F32 {
+        return Ok(floats);
+    }
+    let (ctx, mut tensor) = (Context::builder().threads(1).build()?, Tensor::zeros(info)?);
+    Cast::new(&ctx, floats.info(), data_type)?.run(&ctx, floats.view(), tensor.view_mut())?;
+    Ok(tensor)
+}
+
+fn assignment<T: FromStr<Err: ToString>>(text: &str) -> Result<(String, T), String> {
+    let (name, value) = text.split_once('=').ok_or("it has no `=`")?;
+    Ok((name.into(), value.parse().map_err(|error: T::Err| error.to_string())?))
+}

@@ -1,0 +1,70 @@
+//! The flags that name a model and say how to run it.
+
+use std::path::PathBuf;
+
+use acl_graph::networks::ResNet;
+use acl_graph::{CompileOptions, Context, Dim, Graph, Model};
+use anyhow::Result;
+
+use crate::feeds::Feeds;
+
+/// The image size that the built-in networks were trained on.
+const IMAGE_SIZE: usize = 224;
+
+#[derive(clap::Args)]
+pub struct Threads {
+    /// The number of threads [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<usize>,
+}
+
+impl Threads {
+    pub fn context(&self) -> Result<Context> {
+        let builder = Context::builder();
+        Ok(self.threads.into_iter().fold(builder, |builder, n| builder.threads(n)).build()?)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Network {
+    /// An ONNX file, or resnet18 or resnet50 for a built-in network with seeded weights
+    pub model: PathBuf,
+    #[command(flatten)]
+    pub threads: Threads,
+    /// Run the nodes as they are, without folding or fusing any
+    #[arg(long)]
+    no_optimize: bool,
+}
+
+impl Network {
+    fn built_in(&self) -> Option<ResNet> {
+        match self.model.to_str()? {
+            "resnet18" => Some(ResNet::Depth18),
+            "resnet50" => Some(ResNet::Depth50),
+            _ => None,
+        }
+    }
+
+    pub fn load(&self) -> Result<Graph> {
+        Ok(self.built_in().map_or_else(|| acl_onnx::load(&self.model), |net| net.seeded(1))?)
+    }
+
+    /// The size of a symbolic dimension along `axis`, where one goes without saying.
+    pub fn usual_size(&self, axis: usize) -> Option<usize> {
+        if axis == 0 { Some(1) } else { self.built_in().map(|_| IMAGE_SIZE) }
+    }
+
+    /// Compiles for the sizes that `feeds` give the symbolic dimensions.
+    pub fn compile(&self, ctx: &Context, graph: Graph, feeds: &Feeds) -> Result<Model> {
+        let mut options = CompileOptions::default().optimize(!self.no_optimize);
+        for input in graph.inputs() {
+            let shape = feeds.get(input.name()).map(|tensor| tensor.shape()).unwrap_or_default();
+            for (dim, &size) in input.dims().unwrap_or_default().iter().zip(shape.iter()) {
+                if let Dim::Symbolic(name) = dim {
+                    options = options.dim(name, size);
+                }
+            }
+        }
+        Ok(graph.compile_with(ctx, &options)?)
+    }
+}

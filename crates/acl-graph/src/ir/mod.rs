@@ -1,0 +1,74 @@
+//! The graph as it is built and optimised: nodes in an order in which they can run.
+
+mod constant;
+mod op;
+
+use std::sync::Arc;
+
+pub use constant::Constant;
+pub(crate) use constant::check_parameter_size;
+pub use op::*;
+
+use crate::Input;
+
+/// A tensor in a graph: an input, a constant or the result of a node.
+///
+/// It has a meaning only to the [`Graph`](crate::Graph) that made it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Value(pub(crate) usize);
+
+#[derive(Clone, Debug)]
+pub(crate) struct Node {
+    /// For messages and profiles. A fused node keeps the name of the last that it replaced.
+    pub name: Arc<str>,
+    pub op: Op,
+    /// `None` stands for an optional input that is left out.
+    pub inputs: Vec<Option<Value>>,
+    pub outputs: Vec<Value>,
+}
+
+impl Node {
+    pub(crate) fn input(&self, position: usize) -> Option<Value> {
+        self.inputs.get(position).copied().flatten()
+    }
+
+    pub(crate) fn operands(&self) -> impl Iterator<Item = Value> + '_ {
+        self.inputs.iter().flatten().copied()
+    }
+
+    /// The inputs whose elements must be known before the node can be planned.
+    pub(crate) fn parameters(&self) -> impl Iterator<Item = Value> + '_ {
+        let positions = self.op.parameter_positions();
+        let inputs = self.inputs.iter().enumerate();
+        inputs.filter(move |(at, _)| positions.contains(at)).filter_map(|(_, input)| *input)
+    }
+
+    /// Where an error arose.
+    pub(crate) fn place(&self) -> String {
+        format!("node {:?}", self.name)
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Program {
+    pub inputs: Vec<(Input, Value)>,
+    pub outputs: Vec<(String, Value)>,
+    pub nodes: Vec<Node>,
+    /// One entry for each value, filled if the value is a constant that is still needed.
+    pub constants: Vec<Option<Constant>>,
+}
+
+impl Program {
+    pub(crate) fn new_value(&mut self, constant: Option<Constant>) -> Value {
+        self.constants.push(constant);
+        Value(self.constants.len() - 1)
+    }
+
+    pub(crate) fn value_count(&self) -> usize {
+        self.constants.len()
+    }
+
+    pub(crate) fn constant(&self, value: Value) -> Option<&Constant> {
+        self.constants[value.0].as_ref()
+    }
+}

@@ -1,0 +1,173 @@
+//! The kinds of node. Inputs are in the order of the ONNX operator of the same name.
+
+use std::sync::Arc;
+
+use acl_core::DataType;
+use acl_runtime::Operator;
+use acl_runtime::ops::*;
+
+/// The position of a layer's weights, or of a normalisation's scale, among its inputs.
+pub(crate) const WEIGHTS: usize = 1;
+/// The position of a layer's bias.
+pub(crate) const BIAS: usize = 2;
+/// The position of what a convolution or a fully connected layer adds before its activation.
+pub(crate) const RESIDUAL: usize = 3;
+
+/// What a node computes.
+#[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub enum Op {
+    Identity,
+    Reshape {
+        allow_zero: bool,
+    },
+    Flatten {
+        axis: isize,
+    },
+    Squeeze,
+    Unsqueeze,
+    /// Without an order, it reverses the axes.
+    Transpose(Option<Vec<usize>>),
+    Expand,
+    Slice,
+    Split {
+        axis: isize,
+    },
+    Shape {
+        start: isize,
+        end: isize,
+    },
+
+    Concat {
+        axis: isize,
+    },
+    Pad(PadMode),
+    Tile,
+    DepthToSpace {
+        size: usize,
+        order: BlockOrder,
+    },
+    SpaceToDepth {
+        size: usize,
+        order: BlockOrder,
+    },
+    Gather(Indexing),
+    Scatter(Indexing, ScatterReduction),
+    Trilu {
+        upper: bool,
+    },
+    Range,
+    /// The options' axes are replaced by those that follow from `axes` and the inputs.
+    Resize {
+        options: ResizeOptions,
+        axes: Option<Vec<i64>>,
+        aspect: Aspect,
+    },
+
+    Unary(UnaryOp),
+    Activation(Activation),
+    Binary(BinaryOptions),
+    Select,
+    Cast(DataType),
+    CastLike,
+
+    Reduce {
+        op: ReduceOp,
+        keep_dims: bool,
+        empty_means_all: bool,
+    },
+    ArgReduce(ArgReduceOptions),
+    CumSum {
+        exclusive: bool,
+        reverse: bool,
+    },
+    /// With `flatten`, the axis and all after it count as one.
+    Softmax {
+        options: SoftmaxOptions,
+        flatten: bool,
+    },
+    BatchNorm(BatchNormOptions),
+    GroupNorm(GroupNormOptions),
+    LayerNorm(LayerNormOptions),
+    Lrn(LrnOptions),
+
+    MatMul,
+    FullyConnected(Activation),
+    Conv(ConvOptions),
+    ConvTranspose(ConvTransposeOptions),
+    Pool(PoolOptions),
+    /// Its outputs are those of the operator, with no gaps.
+    Attention(AttentionOptions),
+    /// `softmax(q * kᵀ * scale + mask) * v` of `q`, `kᵀ`, `v` and `mask`, which all broadcast.
+    ScaledDotProduct {
+        scale: f32,
+        masked_rows_are_zero: bool,
+    },
+    RotaryEmbedding(RotaryEmbeddingOptions),
+
+    /// A layer that holds its weights and bias. Its input's last `feature_axes` are no batch axes.
+    Packed {
+        layer: Configured,
+        feature_axes: usize,
+    },
+    /// A user's operator.
+    Custom(Configured),
+}
+
+/// What a resize to given sizes does to the proportions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Aspect {
+    /// It changes them.
+    Stretch,
+    /// It keeps them, with the largest scale that exceeds no size.
+    NotLarger,
+    /// It keeps them, with the smallest scale that reaches every size.
+    NotSmaller,
+}
+
+/// An operator that all plans share. It equals only itself.
+#[derive(Clone, Debug)]
+pub struct Configured(pub(crate) Arc<dyn Operator>);
+
+impl PartialEq for Configured {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Op {
+    /// The inputs whose elements, and not only their shapes, decide the steps.
+    pub(crate) fn parameter_positions(&self) -> std::ops::Range<usize> {
+        match self {
+            Self::Reshape { .. }
+            | Self::Squeeze
+            | Self::Unsqueeze
+            | Self::Expand
+            | Self::Slice
+            | Self::Split { .. }
+            | Self::Reduce { .. }
+            | Self::CumSum { .. }
+            | Self::Pad(_)
+            | Self::Tile
+            | Self::Trilu { .. }
+            | Self::Resize { .. } => 1..usize::MAX,
+            Self::Range => 0..3,
+            _ => 0..0,
+        }
+    }
+
+    /// The last step, of a node that can have one fused.
+    pub(crate) fn activation_mut(&mut self) -> Option<&mut Activation> {
+        match self {
+            Self::FullyConnected(activation) => Some(activation),
+            Self::Conv(options) => Some(&mut options.activation),
+            Self::ConvTranspose(options) => Some(&mut options.activation),
+            Self::Binary(options) => Some(&mut options.activation),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn is_commutative(&self) -> bool {
+        matches!(self, Self::Binary(options) if matches!(options.op, BinaryOp::Add | BinaryOp::Mul))
+    }
+}

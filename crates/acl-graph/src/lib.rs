@@ -1,0 +1,48 @@
+//! Builds, optimises and runs neural networks on the CPU.
+//!
+//! Describe a network as a [`Graph`], or load one with the `acl-onnx` crate, and compile it to a
+//! [`Model`].
+//!
+//! ```
+//! use acl_graph::ops::Activation;
+//! use acl_graph::{Context, DataType, Dim, Graph, Tensor, TensorView};
+//!
+//! let mut graph = Graph::new();
+//! let x = graph.input("x", DataType::F32, [Dim::from("batch"), Dim::from(2)]);
+//! let weights = graph.constant(Tensor::from_slice(&[1.0f32, 1.0, 1.0, -1.0], [2, 2])?);
+//! let y = graph.fully_connected(x, weights, None);
+//! let y = graph.activation(Activation::Relu, y);
+//! graph.output("y", y);
+//!
+//! let model = graph.compile(&Context::default())?;
+//! let outputs = model.run(&[("x", TensorView::new(&[2.0f32, 3.0], [1, 2])?)])?;
+//! assert_eq!(outputs[0].as_slice::<f32>()?, [5.0, 0.0]);
+//! # Ok::<(), acl_graph::Error>(())
+//! ```
+
+mod builder;
+mod execute;
+mod ir;
+mod lower;
+mod model;
+pub mod networks;
+mod passes;
+mod plan;
+mod report;
+mod signature;
+
+pub use acl_runtime::{
+    Context, DataType, Error, ErrorKind, Operator, Result, Tensor, TensorInfo, TensorView, ops,
+};
+pub use builder::{CompileOptions, Graph};
+pub use ir::Value;
+pub use model::{Model, Outputs};
+pub use report::{Plan, PlanStep};
+pub use signature::{Dim, Input};
+
+/// What the other acl crates need. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::builder::{add_input, add_node, constant_of};
+    pub use crate::ir::{Aspect, Constant, Op};
+}

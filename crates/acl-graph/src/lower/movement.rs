@@ -1,0 +1,157 @@
+//! Nodes that move elements without computing.
+
+use acl_core::internal::for_element_type;
+use acl_core::{DataType, Result, bail, ensure, f16, validate};
+use acl_runtime::ops::{Gather, Indexing, Pad, PadMode, PadOptions, Range, ResizeAxis};
+
+use super::{Inputs, resolve_axes, signed, sizes};
+use crate::ir::Aspect;
+use crate::plan::trace::{Slot, Trace};
+
+/// One copy for each part, so that the planner can leave out each on its own.
+pub(super) fn concat(trace: &mut Trace<'_>, parts: &[&Slot], axis: isize) -> Result<Slot> {
+    let first = &parts[0].info;
+    let axis = validate::axis(axis, first.rank())?;
+    let (mut dims, mut largest) = (first.shape().to_vec(), first);
+    for Slot { info, .. } in &parts[1..] {
+        let agrees = |at: usize| at == axis || info.shape()[at] == dims[at];
+        ensure!(
+            (info.data_type(), info.rank()) == (first.data_type(), first.rank())
+                && (0..first.rank()).all(agrees),
+            "{first} and {info} cannot be joined along axis {axis}"
+        );
+        dims[axis] = dims[axis].saturating_add(info.shape()[axis]);
+        if info.element_count() > largest.element_count() {
+            largest = info;
+        }
+    }
+    if let [only] = parts {
+        return Ok((*only).clone());
+    }
+    let whole = largest.dense_like(dims, first.data_type())?;
+    let mut end = 0;
+    let places = parts.iter().map(|&part| {
+        let start = end;
+        end += part.info.shape()[axis];
+        Ok((part, whole.narrow(axis, start..end)?))
+    });
+    let places = places.collect::<Result<Vec<_>>>()?;
+    trace.assemble(whole, &places)
+}
+
+/// The amounts before and after each of `rank` axes, from ONNX's list for `axes` or for all.
+pub(crate) fn pad_amounts(
+    pads: &[i64],
+    axes: Option<&[i64]>,
+    rank: usize,
+) -> Result<Vec<[isize; 2]>> {
+    let axes = axes.map_or_else(|| Ok((0..rank).collect()), |axes| resolve_axes(axes, rank))?;
+    ensure!(
+        pads.len() == 2 * axes.len(),
+        "pads {pads:?} are not two for each of {} axes",
+        axes.len()
+    );
+    let (pads, mut amounts) = (signed(pads), vec![[0; 2]; rank]);
+    for (at, &axis) in axes.iter().enumerate() {
+        amounts[axis] = [pads[at], pads[axes.len() + at]];
+    }
+    Ok(amounts)
+}
+
+pub(super) fn pad(trace: &mut Trace<'_>, inputs: Inputs<'_>, mode: PadMode) -> Result<Vec<Slot>> {
+    let (src, axes) = (inputs.get(0)?, inputs.optional_integers(3)?);
+    let amounts = pad_amounts(&inputs.integers(1)?, axes.as_deref(), src.info.rank())?;
+    if amounts.iter().all(|&amount| amount == [0; 2]) {
+        return Ok(vec![src.clone()]);
+    }
+    let value =
+        inputs.optional(2).filter(|value| mode == PadMode::Constant && !value.info.is_empty());
+    let options = PadOptions::new(amounts).mode(mode);
+    let pad = Pad::new(trace.ctx, &src.info, value.map(|value| &value.info), &options)?;
+    trace.step(pad, &Vec::from_iter([src].into_iter().chain(value)))
+}
+
+/// One known index selects a view.
+pub(super) fn gather(
+    trace: &mut Trace<'_>,
+    src: &Slot,
+    indices: &Slot,
+    indexing: Indexing,
+) -> Result<Vec<Slot>> {
+    if let (Indexing::Slices { axis }, Some(index), 0) =
+        (indexing, indices.constant(), indices.info.rank())
+    {
+        let (axis, index) = (validate::axis(axis, src.info.rank())?, signed(&index.integers()?)[0]);
+        let Ok(position) = validate::axis(index, src.info.shape()[axis]) else {
+            bail!("index {index} is out of range for axis {axis} of {}", src.info);
+        };
+        return Ok(vec![src.viewed(src.info.select(axis, position)?)]);
+    }
+    trace.step(Gather::new(trace.ctx, &src.info, &indices.info, indexing)?, &[src, indices])
+}
+
+pub(super) fn range(trace: &mut Trace<'_>, inputs: Inputs<'_>) -> Result<Vec<Slot>> {
+    let range = for_element_type!(inputs.get(0)?.info.data_type(), T => {
+        let [start, limit, step] = [0, 1, 2].map(|at| match inputs.parameter(at)?.parameters::<T>()?[..] {
+            [number] => Ok(number),
+            _ => bail!("input {at} must be one number"),
+        });
+        Range::new(trace.ctx, start?, limit?, step?)?
+    });
+    trace.step(range, &[])
+}
+
+/// From the inputs after the first: the region, the scales and the sizes. An empty one is absent.
+pub(super) fn resized_axes(
+    inputs: Inputs<'_>,
+    axes: Option<&[i64]>,
+    aspect: Aspect,
+) -> Result<Vec<ResizeAxis>> {
+    let shape = inputs.get(0)?.info.shape();
+    let all = || Ok((0..shape.rank()).collect());
+    let axes = axes.map_or_else(all, |axes| resolve_axes(axes, shape.rank()))?;
+    let given = |at| inputs.optional_info(at).is_some_and(|info| !info.is_empty());
+    ensure!(given(2) != given(3), "it needs either scales or sizes");
+    let count = inputs.get(if given(2) { 2 } else { 3 })?.info.element_count();
+    ensure!(count == axes.len(), "it has {count} scales or sizes for {} axes", axes.len());
+
+    // The product is rounded to f32, as other engines do, so that 10 times 0.7 is 7.
+    let scaled = |(&axis, scale): (&usize, f64)| {
+        let len =
+            if scale == 1.0 { shape[axis] } else { (shape[axis] as f32 * scale as f32) as usize };
+        ResizeAxis::to_len(axis as isize, len).scale(scale)
+    };
+    let mut resized: Vec<_> = if given(2) {
+        axes.iter().zip(floats(inputs, 2)?).map(scaled).collect()
+    } else {
+        let lens = sizes(&inputs.integers(3)?)?;
+        let ratios = axes.iter().zip(&lens).map(|(&axis, &len)| len as f64 / shape[axis] as f64);
+        let common = match aspect {
+            Aspect::Stretch => None,
+            Aspect::NotLarger => ratios.reduce(f64::min),
+            Aspect::NotSmaller => ratios.reduce(f64::max),
+        };
+        let sized = |(&axis, len): (&usize, usize)| {
+            let len = common.map_or(len, |scale| (scale * shape[axis] as f64).round() as usize);
+            ResizeAxis::to_len(axis as isize, len).scale(common)
+        };
+        axes.iter().zip(lens).map(sized).collect()
+    };
+    if given(1) {
+        let region = floats(inputs, 1)?;
+        ensure!(region.len() == 2 * count, "region {region:?} has not two ends for each axis");
+        for (at, axis) in resized.iter_mut().enumerate() {
+            axis.region = [region[at], region[count + at]];
+        }
+    }
+    Ok(resized)
+}
+
+fn floats(inputs: Inputs<'_>, position: usize) -> Result<Vec<f64>> {
+    let list = inputs.parameter(position)?;
+    Ok(match list.info.data_type() {
+        DataType::F64 => list.parameters()?,
+        DataType::F16 => list.parameters::<f16>()?.into_iter().map(f64::from).collect(),
+        _ => list.parameters::<f32>()?.into_iter().map(f64::from).collect(),
+    })
+}

@@ -1,0 +1,145 @@
+//! A compiled graph and its results.
+
+use std::ops::Index;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
+
+use acl_core::{Result, Tensor, TensorView};
+use acl_runtime::Context;
+
+use crate::execute::{Run, Scratch};
+use crate::ir::Program;
+use crate::plan::{End, Memory, Stage, StageCache};
+use crate::{Input, Plan};
+
+/// A graph that is ready to run, from any number of threads at once.
+///
+/// Its weights are packed once. The first run of each set of input shapes plans the steps and
+/// their memory, and later ones reuse that plan.
+#[derive(Debug)]
+pub struct Model {
+    ctx: Context,
+    program: Program,
+    output_names: Arc<[String]>,
+    cache: StageCache,
+    /// One for each run that has been under way at the same time as the others.
+    spare: Mutex<Vec<Scratch>>,
+}
+
+impl Model {
+    pub(crate) fn new(ctx: &Context, program: Program, cached_plans: usize) -> Self {
+        Self {
+            ctx: ctx.clone(),
+            output_names: program.outputs.iter().map(|(name, _)| name.clone()).collect(),
+            program,
+            cache: StageCache::new(cached_plans),
+            spare: Mutex::default(),
+        }
+    }
+
+    /// What each run must be given.
+    pub fn inputs(&self) -> impl ExactSizeIterator<Item = &Input> {
+        self.program.inputs.iter().map(|(input, _)| input)
+    }
+
+    /// The names of the outputs, in their order.
+    pub fn output_names(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.output_names.iter().map(String::as_str)
+    }
+
+    /// Computes the outputs. Inputs are given by name, in any order. Contiguous ones are read
+    /// where they lie, and others are copied first.
+    pub fn run(&self, inputs: &[(&str, TensorView<'_>)]) -> Result<Outputs> {
+        let mut outputs = Outputs::default();
+        self.run_into(inputs, &mut outputs)?;
+        Ok(outputs)
+    }
+
+    /// Like [`run`](Self::run), but reuses those of the tensors in `outputs` that have the right
+    /// shape. So a run of the same shapes as the last allocates nothing.
+    pub fn run_into(&self, inputs: &[(&str, TensorView<'_>)], outputs: &mut Outputs) -> Result<()> {
+        outputs.names = self.output_names.clone();
+        let result = self.stages(inputs, &mut outputs.tensors, |stage, memory| {
+            stage.steps.iter().try_for_each(|step| step.run(&self.ctx, memory))
+        });
+        result.inspect_err(|_| outputs.tensors.clear())
+    }
+
+    /// The steps of a run on these inputs. None is run, unless shapes depend on what it computes.
+    pub fn plan(&self, inputs: &[(&str, TensorView<'_>)]) -> Result<Plan> {
+        let mut plan = Plan::default();
+        self.stages(inputs, &mut Vec::new(), |stage, memory| {
+            plan.extend(stage);
+            match stage.end {
+                End::Outputs(_) => Ok(()),
+                End::Pause(_) => stage.steps.iter().try_for_each(|s| s.run(&self.ctx, memory)),
+            }
+        })?;
+        Ok(plan)
+    }
+
+    /// Runs the model, and returns its plan with the time of each step.
+    pub fn profile(&self, inputs: &[(&str, TensorView<'_>)]) -> Result<Plan> {
+        let (mut plan, mut times, mut origin) = (Plan::default(), Vec::new(), None);
+        self.stages(inputs, &mut Vec::new(), |stage, memory| {
+            plan.extend(stage);
+            times.reserve(stage.steps.len());
+            let origin = origin.get_or_insert_with(Instant::now);
+            stage.steps.iter().try_for_each(|step| {
+                let start = origin.elapsed();
+                step.run(&self.ctx, memory)?;
+                times.push(start..origin.elapsed());
+                Ok(())
+            })
+        })?;
+        plan.steps.iter_mut().zip(times).for_each(|(step, time)| step.time = Some(time));
+        Ok(plan)
+    }
+
+    fn stages(
+        &self,
+        inputs: &[(&str, TensorView<'_>)],
+        outputs: &mut Vec<Tensor>,
+        perform: impl FnMut(&Stage, &mut Memory<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let spare = || self.spare.lock().unwrap_or_else(PoisonError::into_inner);
+        let reused = spare().pop();
+        let mut scratch = reused.map_or_else(Scratch::new, Ok)?;
+        let run = Run { ctx: &self.ctx, program: &self.program, cache: &self.cache, inputs };
+        let result = run.stages(&mut scratch, outputs, perform);
+        spare().push(scratch);
+        result
+    }
+}
+
+/// The results of a run: contiguous tensors, found by name or indexed by position.
+#[derive(Debug, Default)]
+pub struct Outputs {
+    names: Arc<[String]>,
+    tensors: Vec<Tensor>,
+}
+
+impl Outputs {
+    /// The output of that name.
+    pub fn get(&self, name: &str) -> Option<&Tensor> {
+        self.iter().find(|(other, _)| *other == name).map(|(_, tensor)| tensor)
+    }
+
+    /// The names and tensors, in the model's order.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &Tensor)> {
+        self.names.iter().map(String::as_str).zip(&self.tensors)
+    }
+
+    /// The tensors, in the model's order.
+    pub fn into_tensors(self) -> Vec<Tensor> {
+        self.tensors
+    }
+}
+
+impl Index<usize> for Outputs {
+    type Output = Tensor;
+
+    fn index(&self, position: usize) -> &Tensor {
+        &self.tensors[position]
+    }
+}

@@ -1,0 +1,252 @@
+//! Rewriting a program, in time that is linear in its size.
+//!
+//! A pass is a rule that sees each node in turn and may name a value to replace its output,
+//! usually one that it has just added. Uses are counted, so nodes and weights that nothing needs
+//! any more go at once.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use acl_core::{DataType, Tensor, TensorInfo};
+use acl_runtime::Context;
+use acl_runtime::ops::{BinaryOp, BinaryOptions};
+
+use crate::ir::{Constant, Node, Op, Program, Value};
+use crate::lower::lower;
+use crate::plan::FOLD_LIMIT;
+use crate::plan::trace::{Home, Slot, Trace};
+
+/// The largest constant that folding makes, in bytes.
+const CONSTANT_LIMIT: usize = 1 << 30;
+
+#[derive(Clone, Default)]
+struct Record {
+    producer: Option<usize>,
+    uses: usize,
+    replacement: Option<Value>,
+    /// The value in a run on inputs of the assumed shapes, if that can be worked out.
+    sample: Option<Slot>,
+    /// Whether it descends from an input whose shape may differ from the assumed one.
+    varies: bool,
+}
+
+pub(super) struct Editor<'a> {
+    pub ctx: &'a Context,
+    /// Its nodes are in `nodes` meanwhile.
+    pub program: Program,
+    nodes: Vec<Option<Rc<Node>>>,
+    values: Vec<Record>,
+    /// The name of the node that the rule is looking at, which new nodes inherit.
+    name: Arc<str>,
+}
+
+impl<'a> Editor<'a> {
+    pub(super) fn new(ctx: &'a Context, mut program: Program) -> Self {
+        let nodes = std::mem::take(&mut program.nodes);
+        let values = vec![Record::default(); program.value_count()];
+        let mut editor = Self { ctx, program, nodes: Vec::new(), values, name: "".into() };
+        for node in nodes {
+            node.operands().for_each(|value| editor.values[value.0].uses += 1);
+            editor.push(Rc::new(node));
+        }
+        for (_, value) in &editor.program.outputs {
+            editor.values[value.0].uses += 1;
+        }
+        editor.discard_unused(0);
+        editor
+    }
+
+    pub(super) fn finish(self) -> Program {
+        let nodes = self.nodes.into_iter().flatten().map(Rc::unwrap_or_clone).collect();
+        Program { nodes, ..self.program }
+    }
+
+    /// Shows `rule` each node, after all that it reads. Nodes that it adds are not shown.
+    pub(super) fn rewrite(&mut self, mut rule: impl FnMut(&mut Self, &Node) -> Option<Value>) {
+        for mut node in std::mem::take(&mut self.nodes).into_iter().flatten() {
+            for input in Rc::make_mut(&mut node).inputs.iter_mut().flatten() {
+                *input = self.values[input.0].replacement.unwrap_or(*input);
+            }
+            self.push(node.clone());
+            self.name = node.name.clone();
+            let first_new = self.values.len();
+            if let Some(value) = rule(self, &node) {
+                self.replace(node.outputs[0], value);
+            }
+            self.discard_unused(first_new);
+        }
+        for (_, output) in &mut self.program.outputs {
+            *output = self.values[output.0].replacement.unwrap_or(*output);
+        }
+    }
+
+    /// Makes the users of `old`, none of which the rule has seen yet, use `new`.
+    pub(super) fn replace(&mut self, old: Value, new: Value) {
+        self.values[new.0].uses += std::mem::take(&mut self.values[old.0].uses);
+        self.values[old.0].replacement = Some(new);
+        self.discard(old);
+    }
+
+    /// The first output of a new node, or a constant if it can be computed now.
+    pub(super) fn add(&mut self, op: Op, inputs: &[Value]) -> Value {
+        self.add_with_gaps(op, inputs.iter().copied().map(Some).collect())
+    }
+
+    pub(super) fn add_with_gaps(&mut self, op: Op, inputs: Vec<Option<Value>>) -> Value {
+        let output = self.new_value(None);
+        let node = Node { name: self.name.clone(), op, inputs, outputs: vec![output] };
+        match self.evaluate(&node) {
+            Some(mut results) => self.program.constants[output.0] = results.pop(),
+            None => {
+                node.operands().for_each(|value| self.values[value.0].uses += 1);
+                self.infer(&node);
+                self.push(Rc::new(node));
+            }
+        }
+        output
+    }
+
+    pub(super) fn binary(&mut self, op: BinaryOp, a: Value, b: Value) -> Value {
+        self.add(Op::Binary(BinaryOptions::new(op)), &[a, b])
+    }
+
+    /// Adds a node whose second input is a list of sizes or axes.
+    pub(super) fn with_list(&mut self, op: Op, src: Value, list: &[i64]) -> Option<Value> {
+        let list = self.list(list)?;
+        Some(self.add(op, &[src, list]))
+    }
+
+    pub(super) fn reshape(&mut self, src: Value, shape: &[i64]) -> Option<Value> {
+        self.with_list(Op::Reshape { allow_zero: true }, src, shape)
+    }
+
+    pub(super) fn new_value(&mut self, constant: Option<Constant>) -> Value {
+        self.values.push(Record::default());
+        self.program.new_value(constant)
+    }
+
+    pub(super) fn list(&mut self, items: &[i64]) -> Option<Value> {
+        Some(self.new_value(Some(Constant::list(items).ok()?)))
+    }
+
+    pub(super) fn number(&mut self, number: f32) -> Option<Value> {
+        Some(self.new_value(Some(Tensor::scalar(number).ok()?.into())))
+    }
+
+    pub(super) fn nodes(&self) -> impl Iterator<Item = &Node> {
+        self.nodes.iter().flatten().map(Rc::as_ref)
+    }
+
+    pub(super) fn producer(&self, value: Value) -> Option<Rc<Node>> {
+        self.nodes[self.values[value.0].producer?].clone()
+    }
+
+    /// The producer, if `value` is its only output and has only one use.
+    pub(super) fn sole_producer(&self, value: Value) -> Option<Rc<Node>> {
+        self.producer(value).filter(|node| node.outputs.len() == 1 && self.uses(value) == 1)
+    }
+
+    pub(super) fn uses(&self, value: Value) -> usize {
+        self.values[value.0].uses
+    }
+
+    pub(super) fn constant(&self, value: Value) -> Option<&Constant> {
+        self.program.constant(value)
+    }
+
+    pub(super) fn integers(&self, value: Value) -> Option<Vec<i64>> {
+        self.constant(value)?.integers().ok()
+    }
+
+    /// The info for inputs of the assumed shapes. Its type and rank hold in every run, but its
+    /// sizes may not.
+    pub(super) fn info(&self, value: Value) -> Option<&TensorInfo> {
+        let constant = self.constant(value).map(|constant| &constant.info);
+        constant.or(self.values[value.0].sample.as_ref().map(|slot| &slot.info))
+    }
+
+    /// The info, if it is the same in every run.
+    pub(super) fn fixed_info(&self, value: Value) -> Option<&TensorInfo> {
+        self.info(value).filter(|_| !self.values[value.0].varies)
+    }
+
+    pub(super) fn is_f32(&self, value: Value) -> bool {
+        self.info(value).is_some_and(|info| info.data_type() == DataType::F32)
+    }
+
+    /// Infers all shapes from those of the inputs, and counts the nodes for which that fails.
+    pub(super) fn assume(&mut self, inputs: Vec<Option<TensorInfo>>) -> usize {
+        for (at, ((input, value), info)) in self.program.inputs.iter().zip(inputs).enumerate() {
+            let record = &mut self.values[value.0];
+            record.sample = info.map(|info| Slot { info, home: Home::Input(at) });
+            record.varies = !input.has_fixed_shape();
+        }
+        let nodes: Vec<_> = self.nodes.iter().flatten().cloned().collect();
+        nodes.iter().filter(|node| !self.infer(node)).count()
+    }
+
+    /// The outputs, if they are the same in every run. A node that fails is left for planning,
+    /// which reports why.
+    pub(super) fn evaluate(&self, node: &Node) -> Option<Vec<Constant>> {
+        let settled = |value| match node.op {
+            Op::Shape { .. } => self.fixed_info(value).is_some(),
+            _ => self.constant(value).is_some(),
+        };
+        let outputs = node.operands().all(settled).then(|| self.sample(node, CONSTANT_LIMIT))??;
+        outputs.iter().map(Slot::constant).collect()
+    }
+
+    fn infer(&mut self, node: &Node) -> bool {
+        let samples = self.sample(node, FOLD_LIMIT);
+        let varies = node.operands().any(|value| self.values[value.0].varies);
+        for (at, output) in node.outputs.iter().enumerate() {
+            let record = &mut self.values[output.0];
+            (record.sample, record.varies) = (samples.as_ref().map(|all| all[at].clone()), varies);
+        }
+        samples.is_some()
+    }
+
+    fn sample(&self, node: &Node, fold_limit: usize) -> Option<Vec<Slot>> {
+        let slot = |value: Value| match self.constant(value) {
+            Some(constant) => Some(constant.clone().into()),
+            None => self.values[value.0].sample.clone(),
+        };
+        let inputs =
+            node.inputs.iter().map(|input| input.map_or(Some(None), |v| slot(v).map(Some)));
+        lower(&mut Trace::new(self.ctx, fold_limit), node, &inputs.collect::<Option<Vec<_>>>()?)
+            .ok()
+    }
+
+    fn push(&mut self, node: Rc<Node>) {
+        for output in &node.outputs {
+            self.values[output.0].producer = Some(self.nodes.len());
+        }
+        self.nodes.push(Some(node));
+    }
+
+    fn discard_unused(&mut self, first_value: usize) {
+        (first_value..self.values.len()).for_each(|value| self.discard(Value(value)));
+    }
+
+    /// If `value` has no use, drops it and whatever only it needed.
+    fn discard(&mut self, value: Value) {
+        let mut pending = vec![value];
+        while let Some(value) = pending.pop() {
+            let record = &mut self.values[value.0];
+            if record.uses > 0 {
+                continue;
+            }
+            (record.sample, self.program.constants[value.0]) = (None, None);
+            let Some(producer) = record.producer else { continue };
+            let unused = |node: &mut Rc<Node>| {
+                node.outputs.iter().all(|output| self.values[output.0].uses == 0)
+            };
+            let Some(node) = self.nodes[producer].take_if(unused) else { continue };
+            node.outputs.iter().for_each(|output| self.values[output.0].producer = None);
+            for input in node.operands() {
+                self.values[input.0].uses -= 1;
+                pending.push(input);
+            }
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! Makes a border of zeros part of the convolution that reads it.
+//!
+//! Pooling is left alone: a maximum ignores its own padding, but not zeros.
+
+use acl_runtime::ops::{PadMode, Pads};
+
+use super::editor::Editor;
+use crate::ir::{Node, Op, Value, WEIGHTS};
+use crate::lower::movement::pad_amounts;
+
+pub(super) fn run(graph: &mut Editor<'_>) {
+    graph.rewrite(fold);
+}
+
+fn fold(graph: &mut Editor<'_>, node: &Node) -> Option<Value> {
+    let Op::Conv(options) = &node.op else { return None };
+    let pad = graph.producer(node.input(0)?).filter(|pad| pad.op == Op::Pad(PadMode::Constant))?;
+    let is_zero = |value| graph.constant(value).is_some_and(|value| value.as_f32() == Some(0.0));
+    if !pad.input(2).is_none_or(is_zero) || options.sliding.ceil_mode {
+        return None;
+    }
+    let axes = pad.input(3).map_or(Some(None), |axes| graph.integers(axes).map(Some))?;
+    let rank = graph.info(node.input(WEIGHTS)?)?.rank();
+    let amounts = pad_amounts(&graph.integers(pad.input(1)?)?, axes.as_deref(), rank).ok()?;
+    let [[0, 0], [0, 0], spatial @ ..] = &amounts[..] else { return None };
+    let mut pads = match &options.sliding.pads {
+        Pads::Valid => vec![0; 2 * spatial.len()],
+        Pads::Explicit(pads) if pads.len() == 2 * spatial.len() => pads.clone(),
+        _ => return None,
+    };
+    let added = [0, 1].into_iter().flat_map(|side| spatial.iter().map(move |amount| amount[side]));
+    for (pad, added) in pads.iter_mut().zip(added) {
+        *pad = pad.checked_add(added.try_into().ok()?)?;
+    }
+    let (mut options, mut inputs) = (options.clone(), node.inputs.clone());
+    (options.sliding.pads, inputs[0]) = (Pads::Explicit(pads), pad.input(0));
+    Some(graph.add_with_gaps(Op::Conv(options), inputs))
+}

@@ -1,0 +1,17 @@
+//! Turns products with a constant matrix into layers whose weights can be packed.
+
+use acl_runtime::ops::Activation;
+
+use super::editor::Editor;
+use crate::ir::Op;
+
+pub(super) fn run(graph: &mut Editor<'_>) {
+    graph.rewrite(|graph, node| {
+        let (src, matrix) = (node.input(0)?, node.input(1)?);
+        let suitable = graph.constant(matrix)?.info.rank() == 2 && graph.is_f32(matrix);
+        (node.op == Op::MatMul && suitable).then(|| {
+            let weights = graph.add(Op::Transpose(None), &[matrix]);
+            graph.add(Op::FullyConnected(Activation::Identity), &[src, weights])
+        })
+    });
+}

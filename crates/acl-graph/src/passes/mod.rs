@@ -1,0 +1,60 @@
+//! The passes that turn a program as it was built into one that is ready to run.
+
+mod activations;
+mod assume_shapes;
+mod attention;
+mod common_subexpressions;
+mod editor;
+mod epilogue;
+mod fold_constants;
+mod fold_padding;
+mod fully_connected;
+mod nest_concats;
+mod normalizations;
+mod pack_weights;
+mod pattern;
+mod sibling_products;
+mod simplify;
+mod sink_products;
+
+use acl_core::Result;
+use acl_runtime::Context;
+use editor::Editor;
+
+use crate::CompileOptions;
+use crate::ir::Program;
+
+/// In the order in which they run. The editor removes dead nodes as they appear.
+const OPTIMIZATIONS: &[fn(&mut Editor<'_>)] = &[
+    simplify::run,
+    fold_constants::run,
+    // Patterns take for granted that equal values are one value.
+    common_subexpressions::run,
+    activations::run,
+    normalizations::run,
+    attention::run,
+    fully_connected::run,
+    fold_padding::run,
+    epilogue::run,
+    sink_products::run,
+    epilogue::run,
+    sibling_products::run,
+    nest_concats::run,
+];
+
+pub(crate) fn compile(
+    ctx: &Context,
+    program: Program,
+    options: &CompileOptions,
+) -> Result<Program> {
+    let mut graph = Editor::new(ctx, program);
+    if options.optimize {
+        common_subexpressions::run(&mut graph);
+    }
+    assume_shapes::run(&mut graph, options);
+    if options.optimize {
+        OPTIMIZATIONS.iter().for_each(|pass| pass(&mut graph));
+    }
+    pack_weights::run(&mut graph)?;
+    Ok(graph.finish())
+}

@@ -1,0 +1,76 @@
+//! Joins fully connected layers that read the same tensor, as those of attention's query, key and
+//! value do, into one wide layer. Each result is then a view of its columns.
+
+use std::collections::HashMap;
+
+use acl_runtime::ops::Activation;
+
+use super::editor::Editor;
+use crate::ir::{BIAS, Node, Op, RESIDUAL, Value, WEIGHTS};
+
+/// Joining copies the weights, so it is limited to what adds little to the peak of memory.
+const MAX_WEIGHT_BYTES: usize = 64 << 20;
+
+#[derive(Clone, Copy)]
+struct Member {
+    weights: Value,
+    bias: Option<Value>,
+    columns: i64,
+}
+
+#[derive(Default)]
+struct Family {
+    members: Vec<Member>,
+    bytes: usize,
+    joined: Option<Value>,
+    columns_taken: i64,
+}
+
+pub(super) fn run(graph: &mut Editor<'_>) {
+    let mut families = HashMap::<_, Family>::new();
+    let mut family_of = HashMap::new();
+    for node in graph.nodes() {
+        let Some((src, member, bytes)) = member(graph, node) else { continue };
+        let family = families.entry(src).or_default();
+        if family.bytes + bytes <= MAX_WEIGHT_BYTES {
+            family.bytes += bytes;
+            family.members.push(member);
+            family_of.insert(node.outputs[0], (src, member.columns));
+        }
+    }
+    graph.rewrite(|graph, node| {
+        let (src, columns) = family_of.get(&node.outputs[0])?;
+        let family = families.get_mut(src).filter(|family| family.members.len() > 1)?;
+        let start = family.columns_taken;
+        family.columns_taken += columns;
+        let bounds = [graph.list(&[start])?, graph.list(&[start + columns])?, graph.list(&[-1])?];
+        if start == 0 {
+            family.joined = join(graph, node.input(0)?, &family.members);
+        }
+        Some(graph.add(Op::Slice, &[family.joined?, bounds[0], bounds[1], bounds[2]]))
+    });
+}
+
+/// The layer's input, its parameters and the size of its weights.
+fn member(graph: &Editor<'_>, node: &Node) -> Option<(Value, Member, usize)> {
+    let (weights, bias) = (node.input(WEIGHTS)?, node.input(BIAS));
+    let info = &graph.constant(weights)?.info;
+    let plain = node.op == Op::FullyConnected(Activation::Identity)
+        && node.input(RESIDUAL).is_none()
+        && bias.is_none_or(|bias| graph.constant(bias).is_some())
+        && graph.is_f32(node.outputs[0])
+        && !info.is_empty();
+    let member = Member { weights, bias, columns: *info.shape().first()? as i64 };
+    plain.then_some((node.input(0)?, member, info.element_count() * size_of::<f32>()))
+}
+
+fn join(graph: &mut Editor<'_>, src: Value, members: &[Member]) -> Option<Value> {
+    let zero = graph.number(0.0)?;
+    let bias = |member: &Member| {
+        member.bias.or_else(|| graph.with_list(Op::Expand, zero, &[member.columns]))
+    };
+    let biases: Vec<_> = members.iter().map(bias).collect::<Option<_>>()?;
+    let weights: Vec<_> = members.iter().map(|member| member.weights).collect();
+    let [weights, bias] = [weights, biases].map(|parts| graph.add(Op::Concat { axis: 0 }, &parts));
+    Some(graph.add(Op::FullyConnected(Activation::Identity), &[src, weights, bias]))
+}

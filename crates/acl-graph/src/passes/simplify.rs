@@ -1,0 +1,29 @@
+//! Removes nodes that do nothing, which would hide patterns from later passes.
+
+use super::editor::Editor;
+use super::pattern::{Name, Pattern, x};
+use crate::ir::Op;
+
+pub(super) fn run(graph: &mut Editor<'_>) {
+    let scaled = (x() * Pattern::Scalar(Name::A)) | (x() / Pattern::Scalar(Name::A));
+    graph.rewrite(|graph, node| {
+        let src = node.input(0)?;
+        let type_of = |value| graph.info(value).map(|info| info.data_type());
+        match node.op {
+            Op::Identity => Some(src),
+            Op::Cast(to) => (type_of(src)? == to).then_some(src),
+            Op::CastLike => match type_of(node.input(1)?)? {
+                to if type_of(src) == Some(to) => Some(src),
+                to => Some(graph.add(Op::Cast(to), &[src])),
+            },
+            Op::Concat { .. } if node.inputs.len() == 1 => {
+                graph.info(node.outputs[0]).and(Some(src))
+            }
+            _ => {
+                let found = scaled.find(graph, node.outputs[0])?;
+                let src = found.get(Name::X).filter(|&src| graph.is_f32(src));
+                src.filter(|_| found.scalar(graph, Name::A) == Some(1.0))
+            }
+        }
+    });
+}

@@ -1,0 +1,73 @@
+//! The stages that were planned most recently.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use acl_core::Result;
+
+use super::Stage;
+
+/// Stages by key. A stage's key begins with that of the stage before it, in effect: with its
+/// serial number, which is never used again.
+#[derive(Debug)]
+pub(crate) struct StageCache {
+    plans: usize,
+    entries: Mutex<Entries>,
+}
+
+#[derive(Debug, Default)]
+struct Entries {
+    by_key: HashMap<Box<[u8]>, Entry>,
+    clock: u64,
+    /// The most stages that one plan has had.
+    longest_plan: usize,
+}
+
+#[derive(Debug)]
+struct Entry {
+    stage: Arc<Stage>,
+    serial: u64,
+    last_used: u64,
+}
+
+impl StageCache {
+    /// Room for the stages of this many plans.
+    pub(crate) fn new(plans: usize) -> Self {
+        Self { plans, entries: Mutex::default() }
+    }
+
+    /// The stage and its serial number, which is not zero. `depth` stages come before it.
+    /// Other threads are not held up while `plan` runs.
+    pub(crate) fn get_or_plan(
+        &self,
+        key: &[u8],
+        depth: usize,
+        plan: impl FnOnce() -> Result<Stage>,
+    ) -> Result<(Arc<Stage>, u64)> {
+        let mut entries = self.tick();
+        let now = entries.clock;
+        if let Some(entry) = entries.by_key.get_mut(key) {
+            entry.last_used = now;
+            return Ok((entry.stage.clone(), entry.serial));
+        }
+        drop(entries);
+
+        let stage = Arc::new(plan()?);
+        let mut entries = self.tick();
+        let now = entries.clock;
+        entries.longest_plan = entries.longest_plan.max(depth + 1);
+        let entry = Entry { stage: stage.clone(), serial: now, last_used: now };
+        entries.by_key.insert(key.into(), entry);
+        if entries.by_key.len() > self.plans.saturating_mul(entries.longest_plan) {
+            let oldest = entries.by_key.values().map(|entry| entry.last_used).min();
+            entries.by_key.retain(|_, entry| Some(entry.last_used) != oldest);
+        }
+        Ok((stage, now))
+    }
+
+    fn tick(&self) -> MutexGuard<'_, Entries> {
+        let mut entries = self.entries.lock().unwrap_or_else(PoisonError::into_inner);
+        entries.clock += 1;
+        entries
+    }
+}

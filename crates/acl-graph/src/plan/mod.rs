@@ -1,0 +1,173 @@
+//! Turning a program and the shapes of its inputs into steps on one arena.
+//!
+//! Planning walks the nodes until one needs the elements of a tensor that only the run can give,
+//! such as a computed shape. The steps so far make a [`Stage`]. Once they have run, planning
+//! resumes with those elements as constants. Most networks have a single stage.
+
+mod arena;
+mod cache;
+mod relocation;
+mod sharing;
+mod step;
+pub(crate) mod trace;
+
+use std::collections::HashMap;
+
+use acl_core::internal::ResultExt;
+use acl_core::{Result, TensorInfo};
+use acl_runtime::Context;
+pub(crate) use cache::StageCache;
+use sharing::Schedule;
+pub(crate) use step::{Memory, Step};
+use trace::{Block, Home, Slot, Trace};
+
+use crate::ir::{Constant, Program, Value, check_parameter_size};
+use crate::lower::lower;
+
+/// Each cached plan keeps the results that were computed while planning, so they must be small.
+pub(crate) const FOLD_LIMIT: usize = 64 << 10;
+
+/// Steps that can run without a look at any computed element.
+#[derive(Debug)]
+pub(crate) struct Stage {
+    pub steps: Vec<Step>,
+    pub arena_bytes: usize,
+    pub workspace_bytes: usize,
+    pub end: End,
+}
+
+#[derive(Debug)]
+pub(crate) enum End {
+    /// The steps fill the caller's outputs, which have these infos.
+    Outputs(Vec<TensorInfo>),
+    Pause(Pause),
+}
+
+/// Where planning stopped, and all that it needs to go on.
+#[derive(Debug)]
+pub(crate) struct Pause {
+    next_node: usize,
+    /// The values that later nodes use. The first `awaited` are those whose elements are needed.
+    live: Vec<(Value, Slot)>,
+    awaited: usize,
+    blocks: Vec<Block>,
+}
+
+impl Pause {
+    /// The tensors to read, with their offsets in the arena.
+    pub(crate) fn awaited(&self) -> impl Iterator<Item = Result<Slot>> {
+        self.live[..self.awaited].iter().map(|(_, slot)| step::addressed(slot, &self.blocks))
+    }
+}
+
+impl Stage {
+    /// The first stage, for contiguous inputs of these shapes.
+    pub(crate) fn first(ctx: &Context, program: &Program, inputs: &[TensorInfo]) -> Result<Self> {
+        let values = program.inputs.iter().zip(inputs).enumerate();
+        let slots = values.map(|(at, ((_, value), info))| {
+            (*value, Slot { info: info.clone(), home: Home::Input(at) })
+        });
+        Planner { program, trace: Trace::new(ctx, FOLD_LIMIT), slots: slots.collect() }.plan(0)
+    }
+
+    /// The stage after `pause`, given the elements that it awaited.
+    pub(crate) fn after(
+        ctx: &Context,
+        program: &Program,
+        pause: &Pause,
+        awaited: Vec<Constant>,
+    ) -> Result<Self> {
+        let mut trace = Trace::new(ctx, FOLD_LIMIT);
+        let mut slots: HashMap<_, _> = pause.live.iter().cloned().collect();
+        slots.extend(pause.live.iter().zip(awaited).map(|(live, known)| (live.0, known.into())));
+        let mut renumbered = HashMap::new();
+        for (value, _) in &pause.live {
+            if let Some(Slot { home: Home::Block(block), .. }) = slots.get_mut(value) {
+                *block = *renumbered.entry(*block).or_insert_with(|| {
+                    trace.blocks.push(pause.blocks[*block]);
+                    trace.blocks.len() - 1
+                });
+            }
+        }
+        Planner { program, trace, slots }.plan(pause.next_node)
+    }
+}
+
+struct Planner<'a> {
+    program: &'a Program,
+    trace: Trace<'a>,
+    /// Every value so far, but for the program's constants.
+    slots: HashMap<Value, Slot>,
+}
+
+impl Planner<'_> {
+    fn slot(&self, value: Value) -> Slot {
+        match self.program.constant(value) {
+            Some(constant) => constant.clone().into(),
+            None => self.slots[&value].clone(),
+        }
+    }
+
+    fn plan(mut self, first_node: usize) -> Result<Stage> {
+        for (at, node) in self.program.nodes.iter().enumerate().skip(first_node) {
+            let mut awaited = Vec::new();
+            for value in node.parameters() {
+                let slot = self.slot(value);
+                if slot.constant().is_none() && !awaited.contains(&value) {
+                    check_parameter_size(&slot.info).within(node.place())?;
+                    awaited.push(value);
+                }
+            }
+            if !awaited.is_empty() {
+                return self.pause(at, awaited);
+            }
+            let inputs: Vec<_> =
+                node.inputs.iter().map(|input| Some(self.slot((*input)?))).collect();
+            let outputs = lower(&mut self.trace, node, &inputs)?;
+            self.slots.extend(node.outputs.iter().copied().zip(outputs));
+        }
+        self.deliver()
+    }
+
+    fn deliver(mut self) -> Result<Stage> {
+        let mut infos = Vec::new();
+        for (at, (name, value)) in self.program.outputs.iter().enumerate() {
+            let slot = self.slot(*value);
+            let info = TensorInfo::new(slot.info.shape(), slot.info.data_type())?;
+            self.trace.node = name.as_str().into();
+            self.trace.copy(&slot, Slot { info: info.clone(), home: Home::Output(at) })?;
+            infos.push(info);
+        }
+        finish(self.trace, Vec::new(), |_| End::Outputs(infos))
+    }
+
+    fn pause(mut self, next_node: usize, mut values: Vec<Value>) -> Result<Stage> {
+        let awaited = values.len();
+        let mut kept: Vec<_> = values.iter().filter_map(|value| self.slots.remove(value)).collect();
+        let operands = self.program.nodes[next_node..].iter().flat_map(|node| node.operands());
+        for value in operands.chain(self.program.outputs.iter().map(|(_, value)| *value)) {
+            if let Some(slot) = self.slots.remove(&value) {
+                values.push(value);
+                kept.push(slot);
+            }
+        }
+        finish(self.trace, kept, |Schedule { blocks, kept, .. }| {
+            let live = values.into_iter().zip(kept).collect();
+            End::Pause(Pause { next_node, live, awaited, blocks })
+        })
+    }
+}
+
+/// Lays out the memory of the traced steps.
+fn finish(trace: Trace<'_>, kept: Vec<Slot>, end: impl FnOnce(Schedule) -> End) -> Result<Stage> {
+    let mut schedule = Schedule { steps: trace.steps, blocks: trace.blocks, kept };
+    schedule.remove_dead_steps();
+    schedule.elide_copies();
+    schedule.overwrite_dying_inputs();
+    let arena_bytes = arena::place(&mut schedule)?;
+    let steps = std::mem::take(&mut schedule.steps).into_iter();
+    let steps = steps.map(|step| Step::new(step, &schedule.blocks, trace.ctx.threads()));
+    let steps = steps.collect::<Result<Vec<_>>>()?;
+    let workspace_bytes = steps.iter().map(|step| step.workspace_bytes).max().unwrap_or(0);
+    Ok(Stage { steps, arena_bytes, workspace_bytes, end: end(schedule) })
+}

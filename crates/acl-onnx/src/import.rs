@@ -1,0 +1,226 @@
+//! From a decoded model to a graph: names, inputs, outputs and functions.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+
+use acl_core::internal::ResultExt;
+use acl_core::{Error, ErrorKind, Result, bail, ensure};
+use acl_graph::internal::{Op, add_input, add_node};
+use acl_graph::{Dim, Graph, Value};
+
+use crate::node::{Attributes, Node};
+use crate::source::Source;
+use crate::tensors::{TensorReader, data_type};
+use crate::{ops, order, proto};
+
+const OLDEST_OPSET: i64 = 7;
+/// With functions expanded. Large language models have tens of thousands.
+const MAX_NODES: usize = 1_000_000;
+const MAX_CALL_DEPTH: usize = 64;
+
+/// The values of a graph or of one call of a function. An input that is left out is `None`.
+type Names<'a> = HashMap<&'a str, Option<Value>>;
+
+/// What the nodes of a graph, or of one call of a function, have in common.
+struct Frame<'a> {
+    opset: Option<i64>,
+    /// The caller's.
+    attributes: Attributes<'a>,
+    depth: usize,
+}
+
+struct Importer<'a, 's> {
+    graph: Graph,
+    tensors: TensorReader<'s>,
+    functions: HashMap<[&'a str; 3], &'a proto::Function>,
+    nodes_seen: usize,
+    /// For each thing that is lacking, where it is first needed and how often.
+    lacking: BTreeMap<String, (String, usize)>,
+}
+
+pub(crate) fn model<'s>(mut source: Source<'s>, path: Option<&'s Path>) -> Result<Graph> {
+    let proto::Model { graph, opset_import, functions } = source.decode()?;
+    let Some(mut graph) = graph else { bail!("the file has no graph: is it an ONNX model?") };
+    let mut importer = Importer {
+        graph: Graph::new(),
+        tensors: TensorReader { source, path },
+        functions: functions.iter().map(|f| ([&*f.domain, &f.name, &f.overload], f)).collect(),
+        nodes_seen: 0,
+        lacking: BTreeMap::new(),
+    };
+    if !graph.sparse_initializer.is_empty() {
+        return Err(Error::unsupported("sparse initializers are not supported"));
+    }
+
+    let mut constants = Vec::new();
+    // By value, so that elements that were decoded into lists are not held twice.
+    for tensor in std::mem::take(&mut graph.initializer) {
+        let value = importer.tensors.read(&tensor).map(|read| importer.graph.constant(read));
+        let place = format!("initializer {:?}", tensor.fields.name);
+        constants.push((tensor.fields.name, importer.or_stand_in(value, "tensors of", &place)?));
+    }
+    let mut names: Names<'_> = constants.iter().map(|(name, v)| (&**name, Some(*v))).collect();
+    for input in &graph.input {
+        if !names.contains_key(&*input.name) {
+            let value = importer.input(input);
+            let value =
+                importer.or_stand_in(value, "inputs of", &format!("input {:?}", input.name))?;
+            names.insert(&input.name, Some(value));
+        }
+    }
+
+    let frame = Frame { opset: standard_opset(&opset_import), attributes: Vec::new(), depth: 0 };
+    importer.nodes(&graph.node, &mut names, &frame)?;
+    importer.report_lacking()?;
+    ensure!(!graph.output.is_empty(), "the graph has no outputs");
+    for proto::ValueInfo { name, .. } in &graph.output {
+        let Some(Some(value)) = names.get(&**name) else { bail!("nothing makes output {name:?}") };
+        importer.graph.output(name, *value);
+    }
+    Ok(importer.graph)
+}
+
+fn is_standard(domain: &str) -> bool {
+    matches!(domain, "" | "ai.onnx")
+}
+
+fn standard_opset(imports: &[proto::OperatorSet]) -> Option<i64> {
+    imports.iter().find(|set| is_standard(&set.domain)).map(|set| set.version)
+}
+
+impl<'a> Importer<'a, '_> {
+    fn input(&mut self, input: &proto::ValueInfo) -> Result<Value> {
+        let Some(tensor) = input.r#type.as_ref().and_then(|t| t.tensor_type.as_ref()) else {
+            return Err(Error::unsupported("sequence, map or optional type"));
+        };
+        let dim = |(axis, dim): (usize, &proto::Dimension)| match dim
+            .dim_value
+            .and_then(|size| usize::try_from(size).ok())
+        {
+            Some(size) => Dim::Fixed(size),
+            None if dim.dim_param.is_empty() => Dim::Symbolic(format!("{}.{axis}", input.name)),
+            None => Dim::Symbolic(dim.dim_param.clone()),
+        };
+        let dims = tensor.shape.as_ref().map(|s| s.dim.iter().enumerate().map(dim).collect());
+        Ok(add_input(&mut self.graph, &input.name, data_type(tensor.elem_type.into())?, dims))
+    }
+
+    fn nodes(
+        &mut self,
+        nodes: &'a [proto::Node],
+        names: &mut Names<'a>,
+        frame: &Frame<'a>,
+    ) -> Result<()> {
+        for node in order::sorted(nodes)? {
+            self.nodes_seen += 1;
+            ensure!(self.nodes_seen <= MAX_NODES, "the model has over {MAX_NODES} nodes");
+            let name = [&node.name].into_iter().chain(&node.output).find(|name| !name.is_empty());
+            let name = name.unwrap_or(&node.op_type);
+            self.graph.name(name);
+            let outputs = match self.node(node, names, frame) {
+                Ok(outputs) => outputs,
+                Err(error) => {
+                    let domain = if is_standard(&node.domain) { "" } else { &node.domain };
+                    let what = format!(
+                        "{domain}{}{}",
+                        if domain.is_empty() { "" } else { "." },
+                        node.op_type
+                    );
+                    let stand_in =
+                        self.or_stand_in(Err(error), &what, &format!("node {name:?}"))?;
+                    vec![Some(stand_in); node.output.len()]
+                }
+            };
+            let named = node.output.iter().zip(outputs).filter(|(name, _)| !name.is_empty());
+            names.extend(named.map(|(name, value)| (&**name, value)));
+        }
+        Ok(())
+    }
+
+    fn node(
+        &mut self,
+        node: &'a proto::Node,
+        names: &Names<'a>,
+        frame: &Frame<'a>,
+    ) -> Result<Vec<Option<Value>>> {
+        let input = |name: &String| match names.get(&**name) {
+            _ if name.is_empty() => Ok(None),
+            Some(value) => Ok(*value),
+            None => bail!("nothing makes its input {name:?}"),
+        };
+        let inputs = node.input.iter().map(input).collect::<Result<Vec<_>>>()?;
+        let attributes = node.attribute.iter().filter_map(|attribute| {
+            let passed =
+                || frame.attributes.iter().find(|(name, _)| *name == attribute.ref_attr_name);
+            let value = if attribute.ref_attr_name.is_empty() { attribute } else { passed()?.1 };
+            Some((&*attribute.name, value))
+        });
+        let attributes = attributes.collect();
+
+        if let Some(function) = self.functions.get(&[&*node.domain, &node.op_type, &node.overload])
+        {
+            return self.call(function, inputs, attributes, frame);
+        }
+        let opset = match frame.opset {
+            _ if !is_standard(&node.domain) => return Err(Error::unsupported("")),
+            None => bail!("the model does not say which opset it uses"),
+            Some(opset @ ..OLDEST_OPSET) => {
+                return Err(Error::unsupported(format_args!(
+                    "of opset {opset}, older than {OLDEST_OPSET}"
+                )));
+            }
+            Some(opset) => opset,
+        };
+        let (graph, tensors, outputs) = (&mut self.graph, &mut self.tensors, &node.output[..]);
+        let mut translation = Node { graph, tensors, opset, inputs, outputs, attributes };
+        let outputs = ops::translate(&node.op_type, &mut translation)?;
+        translation.finish(outputs.len())?;
+        Ok(outputs.into_iter().map(Some).collect())
+    }
+
+    fn call(
+        &mut self,
+        function: &'a proto::Function,
+        inputs: Vec<Option<Value>>,
+        mut attributes: Attributes<'a>,
+        caller: &Frame<'a>,
+    ) -> Result<Vec<Option<Value>>> {
+        ensure!(
+            caller.depth < MAX_CALL_DEPTH,
+            "functions nest over {MAX_CALL_DEPTH} deep, or recurse"
+        );
+        attributes.extend(function.attribute_proto.iter().map(|default| (&*default.name, default)));
+        let opset = standard_opset(&function.opset_import).or(caller.opset);
+        let inputs = inputs.into_iter().chain(std::iter::repeat(None));
+        let mut names: Names<'a> = function.input.iter().map(|name| &**name).zip(inputs).collect();
+        self.nodes(
+            &function.node,
+            &mut names,
+            &Frame { opset, attributes, depth: caller.depth + 1 },
+        )?;
+        Ok(function.output.iter().map(|name| names.get(&**name).copied().flatten()).collect())
+    }
+
+    /// Notes what is unsupported and gives a value to go on with, so that all is reported at once.
+    fn or_stand_in(&mut self, value: Result<Value>, what: &str, place: &str) -> Result<Value> {
+        match value {
+            Err(error) if error.kind() == ErrorKind::Unsupported => {
+                let what = format!("{what} {error}").trim_end().into();
+                self.lacking.entry(what).or_insert_with(|| (place.into(), 0)).1 += 1;
+                Ok(add_node(&mut self.graph, Op::Identity, Vec::new(), 1)[0])
+            }
+            other => other.within(place),
+        }
+    }
+
+    fn report_lacking(&self) -> Result<()> {
+        let lines = self.lacking.iter().map(|(what, (place, count))| match count - 1 {
+            0 => format!("\n  {what} ({place})"),
+            more => format!("\n  {what} ({place} and {more} more)"),
+        });
+        match lines.collect::<String>() {
+            lines if lines.is_empty() => Ok(()),
+            lines => Err(Error::unsupported(format_args!("acl does not support:{lines}"))),
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! Loads ONNX models as [`Graph`]s.
+//!
+//! ```no_run
+//! use acl_onnx::{Context, TensorView};
+//!
+//! let model = acl_onnx::load("resnet50.onnx")?.compile(&Context::default())?;
+//! let image = vec![0.0f32; 3 * 224 * 224];
+//! let outputs = model.run(&[("input", TensorView::new(&image, [1, 3, 224, 224])?)])?;
+//! let logits: &[f32] = outputs[0].as_slice()?;
+//! # Ok::<(), acl_onnx::Error>(())
+//! ```
+//!
+//! It reads opsets from 7 on, external data, symbolic dimensions and model-local functions.
+//! An initializer is a constant even if it is also listed as an input.
+
+mod import;
+mod node;
+mod ops;
+mod order;
+mod proto;
+mod source;
+mod tensors;
+#[cfg(test)]
+mod tests;
+
+use std::io::Cursor;
+use std::path::Path;
+
+use acl_core::internal::ResultExt;
+pub use acl_graph::{
+    CompileOptions, Context, Error, ErrorKind, Graph, Model, Outputs, Result, Tensor, TensorView,
+};
+use source::Source;
+
+/// Reads a model file, and any external data in its folder.
+///
+/// A model with nodes that acl lacks gets one [`ErrorKind::Unsupported`] error that lists them.
+pub fn load(path: impl AsRef<Path>) -> Result<Graph> {
+    let path = path.as_ref();
+    let load = || import::model(Source::open(path)?, Some(path));
+    load().within(path.display())
+}
+
+/// Like [`load`], for a model in memory that has no external data.
+pub fn from_bytes(bytes: &[u8]) -> Result<Graph> {
+    import::model(Source::new(Cursor::new(bytes))?, None)
+}

@@ -1,0 +1,69 @@
+//! Attention and rotary embeddings.
+
+use acl_core::{Error, Result, bail};
+use acl_graph::Value;
+use acl_graph::internal::{Op, add_node};
+use acl_graph::ops::{AttentionOptions, KvCache, RotaryEmbeddingOptions, ScoreStage};
+
+use super::Translation;
+use crate::node::Node;
+
+pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation {
+    match operator {
+        "Attention" => attention(node).map(Some),
+        "RotaryEmbedding" => {
+            let options = RotaryEmbeddingOptions::default()
+                .interleaved(node.flag("interleaved", false))
+                .rotated(positive(node, "rotary_embedding_dim")?)
+                .packed_heads(positive(node, "num_heads")?);
+            node.emit(Op::RotaryEmbedding(options)).map(Some)
+        }
+        _ => Ok(None),
+    }
+}
+
+/// A count for which zero means that it is not given.
+fn positive(node: &mut Node<'_, '_>, name: &str) -> Result<Option<usize>> {
+    Ok(Some(node.size(name, Some(0))?).filter(|&count| count > 0))
+}
+
+fn attention(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
+    let wanted = |at: usize| node.outputs.get(at).is_some_and(|name| !name.is_empty());
+    let (wants_cache, wants_scores) = (wanted(1) || wanted(2), wanted(3));
+    let cache = match [4, 5, 6].map(|at| node.optional_input(at).is_some()) {
+        [false, false, false] if wants_cache => KvCache::Start,
+        [false, false, false] => KvCache::None,
+        [true, true, false] => KvCache::Extend,
+        [false, false, true] if !wants_cache => KvCache::Lengths,
+        _ => {
+            return Err(Error::unsupported("with this mixture of inputs and outputs for its cache"));
+        }
+    };
+    let stage = match node.int("qk_matmul_output_mode", 0) {
+        0 => ScoreStage::Product,
+        1 => ScoreStage::Capped,
+        2 => ScoreStage::Masked,
+        3 => ScoreStage::Probabilities,
+        mode => bail!("qk_matmul_output_mode cannot be {mode}"),
+    };
+    // The softmax is always taken in f32.
+    node.ignore(&["softmax_precision"]);
+    let options = AttentionOptions::default()
+        .scale(node.attribute("scale").map(|scale| scale.f))
+        .causal(node.flag("is_causal", false))
+        .left_window(usize::try_from(node.int("left_window_size", -1)).ok())
+        .right_window(usize::try_from(node.int("right_window_size", -1)).ok())
+        .softcap(node.float("softcap", 0.0))
+        .packed_heads(positive(node, "q_num_heads")?.zip(positive(node, "kv_num_heads")?))
+        .cache(cache)
+        .scores(wants_scores.then_some(stage));
+
+    let has_cache = matches!(cache, KvCache::Start | KvCache::Extend);
+    let count = 1 + 2 * usize::from(has_cache) + usize::from(wants_scores);
+    let mut outputs = add_node(node.graph, Op::Attention(options), node.inputs.clone(), count);
+    if !has_cache {
+        // Fillers for the two outputs that have no name.
+        outputs.splice(1..1, [outputs[0]; 2]);
+    }
+    Ok(outputs)
+}

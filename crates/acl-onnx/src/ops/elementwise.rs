@@ -1,0 +1,156 @@
+//! Operators that treat each element on its own.
+
+use acl_core::{Bool, Error, Result};
+use acl_graph::Value;
+use acl_graph::internal::Op;
+use acl_graph::ops::{Activation, BinaryOp, UnaryOp};
+
+use super::Translation;
+use crate::node::Node;
+use crate::tensors::data_type;
+
+pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation {
+    let simple = unary(operator, node).map(Op::Unary);
+    let simple = simple.or_else(|| binary(operator, node).map(|op| Op::Binary(op.into())));
+    if let Some(op) = simple.or(activation(operator, node)?.map(Op::Activation)) {
+        return node.emit(op).map(Some);
+    }
+    Ok(Some(match operator {
+        "Cast" | "CastLike" => {
+            // These concern only 8-bit floats.
+            node.ignore(&["saturate", "round_mode"]);
+            let op = match operator {
+                "Cast" => Op::Cast(data_type(node.required("to")?.i).map_err(to_elements)?),
+                _ => Op::CastLike,
+            };
+            node.emit(op)?
+        }
+        "Clip" => vec![clip(node)?],
+        "Dropout" => dropout(node)?,
+        "Max" => vec![fold(node, BinaryOp::Max)?],
+        "Mean" => {
+            let sum = fold(node, BinaryOp::Add)?;
+            vec![node.with_number(BinaryOp::Div, sum, node.inputs.len() as f32)?]
+        }
+        "Min" => vec![fold(node, BinaryOp::Min)?],
+        "Sum" => vec![fold(node, BinaryOp::Add)?],
+        "Where" => node.emit(Op::Select)?,
+        _ => return Ok(None),
+    }))
+}
+
+fn to_elements(error: Error) -> Error {
+    Error::new(error.kind(), format_args!("to {error}"))
+}
+
+fn unary(operator: &str, node: &mut Node<'_, '_>) -> Option<UnaryOp> {
+    Some(match operator {
+        "Abs" => UnaryOp::Abs,
+        "BitwiseNot" | "Not" => UnaryOp::Not,
+        "Ceil" => UnaryOp::Ceil,
+        "Cos" => UnaryOp::Cos,
+        "Erf" => UnaryOp::Erf,
+        "Exp" => UnaryOp::Exp,
+        "Floor" => UnaryOp::Floor,
+        "IsInf" => UnaryOp::IsInf {
+            positive: node.flag("detect_positive", true),
+            negative: node.flag("detect_negative", true),
+        },
+        "IsNaN" => UnaryOp::IsNan,
+        "Log" => UnaryOp::Log,
+        "Neg" => UnaryOp::Neg,
+        "Reciprocal" => UnaryOp::Reciprocal,
+        "Round" => UnaryOp::Round,
+        "Sign" => UnaryOp::Sign,
+        "Sin" => UnaryOp::Sin,
+        "Sqrt" => UnaryOp::Sqrt,
+        "Tan" => UnaryOp::Tan,
+        _ => return None,
+    })
+}
+
+fn binary(operator: &str, node: &mut Node<'_, '_>) -> Option<BinaryOp> {
+    Some(match operator {
+        "Add" => BinaryOp::Add,
+        "And" | "BitwiseAnd" => BinaryOp::And,
+        "Div" => BinaryOp::Div,
+        "Equal" => BinaryOp::Equal,
+        "Greater" => BinaryOp::Greater,
+        "GreaterOrEqual" => BinaryOp::GreaterOrEqual,
+        "Less" => BinaryOp::Less,
+        "LessOrEqual" => BinaryOp::LessOrEqual,
+        "Mod" if node.flag("fmod", false) => BinaryOp::Fmod,
+        "Mod" => BinaryOp::Mod,
+        "Mul" => BinaryOp::Mul,
+        "Or" | "BitwiseOr" => BinaryOp::Or,
+        "Pow" => BinaryOp::Pow,
+        "PRelu" => BinaryOp::PRelu,
+        "Sub" => BinaryOp::Sub,
+        "Xor" | "BitwiseXor" => BinaryOp::Xor,
+        _ => return None,
+    })
+}
+
+fn activation(operator: &str, node: &mut Node<'_, '_>) -> Result<Option<Activation>> {
+    Ok(Some(match operator {
+        "Elu" => Activation::Elu { alpha: node.float("alpha", 1.0) },
+        "Gelu" => node
+            .choice("approximate", &[("none", Activation::Gelu), ("tanh", Activation::GeluTanh)])?,
+        "HardSigmoid" => Activation::HardSigmoid {
+            slope: node.float("alpha", 0.2),
+            offset: node.float("beta", 0.5),
+        },
+        "HardSwish" => Activation::HardSwish,
+        "LeakyRelu" => Activation::LeakyRelu { slope: node.float("alpha", 0.01) },
+        "Relu" => Activation::Relu,
+        "Sigmoid" => Activation::Logistic,
+        "Softplus" => Activation::Softplus,
+        "Swish" => Activation::Swish { beta: node.float("alpha", 1.0) },
+        "Tanh" => Activation::Tanh { output_scale: 1.0, input_scale: 1.0 },
+        _ => return Ok(None),
+    }))
+}
+
+fn fold(node: &mut Node<'_, '_>, op: BinaryOp) -> Result<Value> {
+    (1..node.inputs.len()).try_fold(node.input(0)?, |result, position| {
+        let operand = node.input(position)?;
+        Ok(node.graph.binary(op, result, operand))
+    })
+}
+
+fn clip(node: &mut Node<'_, '_>) -> Result<Value> {
+    let src = node.input(0)?;
+    let bounds = [1, 2].map(|position| node.optional_input(position));
+    if node.opset < 11 {
+        let (min, max) = (node.float("min", f32::MIN), node.float("max", f32::MAX));
+        return Ok(node.graph.activation(Activation::Clamp { min, max }, src));
+    }
+    let known = |bound: Option<Value>, default| match bound {
+        Some(bound) => node.constant(bound)?.as_f32(),
+        None => Some(default),
+    };
+    Ok(match (known(bounds[0], f32::NEG_INFINITY), known(bounds[1], f32::INFINITY)) {
+        _ if bounds == [None; 2] => src,
+        (Some(min), Some(max)) => node.graph.activation(Activation::Clamp { min, max }, src),
+        _ => {
+            bounds.into_iter().zip([BinaryOp::Max, BinaryOp::Min]).fold(src, |src, (bound, op)| {
+                bound.map_or(src, |bound| node.graph.binary(op, src, bound))
+            })
+        }
+    })
+}
+
+fn dropout(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
+    node.ignore(&["ratio", "seed"]);
+    let is_false = |flag| {
+        node.constant(flag).is_some_and(|c| c.view().to_vec() == Ok(vec![Bool::from(false)]))
+    };
+    if !node.optional_input(2).is_none_or(is_false) {
+        return Err(Error::unsupported("in training mode"));
+    }
+    let src = node.input(0)?;
+    let kept =
+        if node.opset < 10 { node.number_like(1.0, src)? } else { node.scalar(Bool::from(true))? };
+    let shape = node.shape_of(src);
+    Ok(vec![src, node.add(Op::Expand, &[kept, shape])])
+}

@@ -1,0 +1,88 @@
+//! Products, convolutions and pooling.
+
+use acl_core::{Result, ensure};
+use acl_graph::Value;
+use acl_graph::internal::Op;
+use acl_graph::ops::{
+    BinaryOp, ConvOptions, ConvTransposeOptions, Pads, PoolKind, PoolOptions, Sliding,
+};
+
+use super::Translation;
+use crate::node::Node;
+
+pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation {
+    let op = match operator {
+        "AveragePool" => {
+            let options = pooling(node)?.kind(PoolKind::Average);
+            Op::Pool(options.count_padding(node.flag("count_include_pad", false)))
+        }
+        "Conv" => {
+            let (sliding, groups) = convolution(node)?;
+            Op::Conv(ConvOptions::default().sliding(sliding).groups(groups))
+        }
+        "ConvTranspose" => {
+            let (sliding, groups) = convolution(node)?;
+            let options = ConvTransposeOptions::default().sliding(sliding).groups(groups);
+            let options = options.output_padding(node.sizes("output_padding")?);
+            Op::ConvTranspose(options.output_size(node.sizes("output_shape")?))
+        }
+        "Gemm" => return Ok(Some(vec![gemm(node)?])),
+        "GlobalAveragePool" => Op::Pool(PoolOptions::default().kind(PoolKind::Average)),
+        "GlobalMaxPool" => Op::Pool(PoolOptions::default()),
+        "MatMul" => Op::MatMul,
+        "MaxPool" => {
+            let options = pooling(node)?.indices(node.output_count() > 1);
+            Op::Pool(options.column_major_indices(node.flag("storage_order", false)))
+        }
+        _ => return Ok(None),
+    };
+    node.emit(op).map(Some)
+}
+
+fn sliding(node: &mut Node<'_, '_>) -> Result<Sliding> {
+    let explicit = match node.sizes("pads")? {
+        pads if pads.is_empty() => Pads::Valid,
+        pads => Pads::Explicit(pads),
+    };
+    let choices = [
+        ("NOTSET", explicit.clone()),
+        ("", explicit),
+        ("VALID", Pads::Valid),
+        ("SAME_UPPER", Pads::SameUpper),
+        ("SAME_LOWER", Pads::SameLower),
+    ];
+    let sliding = Sliding::default().pads(node.choice("auto_pad", &choices)?);
+    Ok(sliding.strides(node.sizes("strides")?).dilations(node.sizes("dilations")?))
+}
+
+/// The movement of the window and the number of groups. Its size is that of the weights.
+fn convolution(node: &mut Node<'_, '_>) -> Result<(Sliding, usize)> {
+    ensure!(node.inputs.len() <= 3, "a convolution has at most 3 inputs");
+    node.ignore(&["kernel_shape"]);
+    Ok((sliding(node)?, node.size("group", Some(1))?))
+}
+
+fn pooling(node: &mut Node<'_, '_>) -> Result<PoolOptions> {
+    let kernel = node.sizes("kernel_shape")?;
+    ensure!(!kernel.is_empty(), "attribute kernel_shape is missing");
+    let sliding = sliding(node)?.ceil_mode(node.flag("ceil_mode", false));
+    Ok(PoolOptions::default().kernel(kernel).sliding(sliding))
+}
+
+/// A product, a scale and a sum, which the optimiser joins as it does for any other exporter's.
+fn gemm(node: &mut Node<'_, '_>) -> Result<Value> {
+    let [a, b] = [(0, "transA"), (1, "transB")].map(|(position, flag)| {
+        let (operand, order) = (node.input(position)?, [1, 0]);
+        Ok(if node.flag(flag, false) { node.graph.permute(operand, &order) } else { operand })
+    });
+    let (alpha, beta) = (node.float("alpha", 1.0), node.float("beta", 1.0));
+    let (product, addend) = (node.graph.mat_mul(a?, b?), node.optional_input(2));
+    let mut scaled = |value, factor| match factor {
+        1.0 => Ok(value),
+        _ => node.with_number(BinaryOp::Mul, value, factor),
+    };
+    let product = scaled(product, alpha)?;
+    let Some(addend) = addend.filter(|_| beta != 0.0) else { return Ok(product) };
+    let addend = scaled(addend, beta)?;
+    Ok(node.graph.binary(BinaryOp::Add, product, addend))
+}

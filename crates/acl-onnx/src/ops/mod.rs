@@ -1,0 +1,32 @@
+//! What each ONNX operator becomes. A family's file answers `None` to the others' operators.
+
+mod attention;
+mod elementwise;
+mod layers;
+mod movement;
+mod normalization;
+mod reduction;
+mod tensors;
+
+use acl_core::{Error, Result};
+use acl_graph::Value;
+
+use crate::node::Node;
+
+/// The values of a node's outputs, if the operator is of the family.
+type Translation = Result<Option<Vec<Value>>>;
+
+const FAMILIES: &[fn(&str, &mut Node<'_, '_>) -> Translation] = &[
+    attention::translate,
+    elementwise::translate,
+    layers::translate,
+    movement::translate,
+    normalization::translate,
+    reduction::translate,
+    tensors::translate,
+];
+
+pub(crate) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
+    let outputs = FAMILIES.iter().find_map(|family| family(operator, node).transpose());
+    outputs.unwrap_or_else(|| Err(Error::unsupported("")))
+}

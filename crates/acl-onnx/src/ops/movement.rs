@@ -1,0 +1,142 @@
+//! Operators that join, pad, index or resample.
+
+use acl_core::Result;
+use acl_graph::internal::{Aspect, Op};
+use acl_graph::ops::{
+    BlockOrder, Coordinates, Indexing, Interpolation, PadMode, ResizeOptions, Rounding,
+    ScatterReduction,
+};
+
+use super::Translation;
+use crate::node::Node;
+
+const BLOCK_ORDERS: &[(&str, BlockOrder)] =
+    &[("DCR", BlockOrder::ChannelsInner), ("CRD", BlockOrder::PixelsInner)];
+
+const PAD_MODES: &[(&str, PadMode)] = &[
+    ("constant", PadMode::Constant),
+    ("edge", PadMode::Edge),
+    ("reflect", PadMode::Reflect),
+    ("wrap", PadMode::Wrap),
+];
+
+const REDUCTIONS: &[(&str, ScatterReduction)] = &[
+    ("none", ScatterReduction::Replace),
+    ("add", ScatterReduction::Add),
+    ("mul", ScatterReduction::Mul),
+    ("max", ScatterReduction::Max),
+    ("min", ScatterReduction::Min),
+];
+
+const COORDINATES: &[(&str, Coordinates)] = &[
+    ("half_pixel", Coordinates::HalfPixel),
+    ("half_pixel_symmetric", Coordinates::HalfPixelSymmetric),
+    ("pytorch_half_pixel", Coordinates::PytorchHalfPixel),
+    ("tf_half_pixel_for_nn", Coordinates::TensorFlowHalfPixel),
+    ("align_corners", Coordinates::AlignCorners),
+    ("asymmetric", Coordinates::Asymmetric),
+    ("tf_crop_and_resize", Coordinates::CropAndResize),
+];
+
+const ROUNDINGS: &[(&str, Rounding)] = &[
+    ("round_prefer_floor", Rounding::HalfDown),
+    ("round_prefer_ceil", Rounding::HalfUp),
+    ("floor", Rounding::Floor),
+    ("ceil", Rounding::Ceil),
+];
+
+const ASPECTS: &[(&str, Aspect)] = &[
+    ("stretch", Aspect::Stretch),
+    ("not_larger", Aspect::NotLarger),
+    ("not_smaller", Aspect::NotSmaller),
+];
+
+pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation {
+    let op = match operator {
+        "Concat" => Op::Concat { axis: node.required("axis")?.i as isize },
+        "DepthToSpace" => Op::DepthToSpace {
+            size: node.size("blocksize", None)?,
+            order: node.choice("mode", BLOCK_ORDERS)?,
+        },
+        "Gather" => Op::Gather(Indexing::Slices { axis: node.int("axis", 0) }),
+        "GatherElements" => Op::Gather(Indexing::Elements { axis: node.int("axis", 0) }),
+        "GatherND" => {
+            Op::Gather(Indexing::Coordinates { batch_axes: node.size("batch_dims", Some(0))? })
+        }
+        "Pad" => {
+            node.list_as_input("pads", 1)?;
+            match node.float("value", 0.0) {
+                0.0 => {}
+                value => {
+                    let value = node.number_like(value, node.input(0)?)?;
+                    node.set_input(2, Some(value));
+                }
+            }
+            Op::Pad(node.choice("mode", PAD_MODES)?)
+        }
+        "Range" => {
+            // Narrow floats are always counted in a wider type.
+            node.ignore(&["stash_type"]);
+            Op::Range
+        }
+        "Resize" if node.opset > 10 => resize(node)?,
+        "Resize" | "Upsample" => resize_by_scales(node)?,
+        "ScatterElements" | "Scatter" => {
+            let indexing = Indexing::Elements { axis: node.int("axis", 0) };
+            Op::Scatter(indexing, node.choice("reduction", REDUCTIONS)?)
+        }
+        "ScatterND" => Op::Scatter(
+            Indexing::Coordinates { batch_axes: 0 },
+            node.choice("reduction", REDUCTIONS)?,
+        ),
+        "SpaceToDepth" => Op::SpaceToDepth {
+            size: node.size("blocksize", None)?,
+            order: node.choice("mode", BLOCK_ORDERS)?,
+        },
+        "Tile" => Op::Tile,
+        "Trilu" => Op::Trilu { upper: node.flag("upper", true) },
+        _ => return Ok(None),
+    };
+    node.emit(op).map(Some)
+}
+
+fn interpolation(node: &mut Node<'_, '_>, rounding: Rounding) -> Result<ResizeOptions> {
+    let choices = [
+        ("nearest", Interpolation::Nearest(rounding)),
+        ("linear", Interpolation::Linear),
+        ("cubic", Interpolation::Cubic { a: node.float("cubic_coeff_a", -0.75) }),
+    ];
+    Ok(ResizeOptions::new([], node.choice("mode", &choices)?))
+}
+
+fn resize(node: &mut Node<'_, '_>) -> Result<Op> {
+    let rounding = node.choice("nearest_mode", ROUNDINGS)?;
+    let options = interpolation(node, rounding)?
+        .coordinates(node.choice("coordinate_transformation_mode", COORDINATES)?)
+        .antialias(node.flag("antialias", false))
+        .exclude_outside(node.flag("exclude_outside", false))
+        .extrapolation(node.float("extrapolation_value", 0.0));
+    if options.coordinates != Coordinates::CropAndResize {
+        node.set_input(1, None);
+    }
+    let axes = node.attribute("axes").map(|axes| axes.ints.clone());
+    Ok(Op::Resize { options, axes, aspect: node.choice("keep_aspect_ratio_policy", ASPECTS)? })
+}
+
+/// Up to opset 10, the only other input or attribute is the scales.
+fn resize_by_scales(node: &mut Node<'_, '_>) -> Result<Op> {
+    let scales = match node.attribute("scales") {
+        Some(scales) => node.list(&scales.floats)?,
+        None => node.input(1)?,
+    };
+    node.inputs = vec![Some(node.input(0)?), None, Some(scales)];
+    // That opset's tests round up when they shrink.
+    let known = node.constant(scales).and_then(|scales| scales.view().to_vec::<f32>().ok());
+    let shrinks = known.is_some_and(|scales| scales.iter().all(|&scale| scale <= 1.0));
+    let options = interpolation(node, if shrinks { Rounding::Ceil } else { Rounding::Floor })?;
+    Ok(Op::Resize {
+        options: options.coordinates(Coordinates::Asymmetric),
+        axes: None,
+        aspect: Aspect::Stretch,
+    })
+}

@@ -1,0 +1,77 @@
+//! Constants, shapes, and other views of the same elements.
+
+use acl_core::{Error, Result};
+use acl_graph::Value;
+use acl_graph::internal::{Op, add_node};
+use acl_graph::ops::ReduceOp;
+
+use super::Translation;
+use crate::node::Node;
+
+pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation {
+    let op = match operator {
+        "Constant" => return Ok(Some(vec![constant(node)?])),
+        "ConstantOfShape" => {
+            let fill = match tensor(node)? {
+                Some(fill) => {
+                    let no_axes = node.list::<i64>(&[])?;
+                    node.graph.reshape(fill, no_axes)
+                }
+                None => node.scalar(0f32)?,
+            };
+            node.inputs.insert(0, Some(fill));
+            Op::Expand
+        }
+        "Expand" => Op::Expand,
+        "Flatten" => Op::Flatten { axis: node.int("axis", 1) },
+        "Identity" => return Ok(Some(vec![node.input(0)?])),
+        "Reshape" => Op::Reshape { allow_zero: node.flag("allowzero", false) },
+        "Shape" => Op::Shape { start: node.int("start", 0), end: node.int("end", isize::MAX) },
+        "Size" => {
+            node.inputs = vec![Some(node.shape_of(node.input(0)?))];
+            Op::Reduce { op: ReduceOp::Prod, keep_dims: false, empty_means_all: true }
+        }
+        "Slice" => {
+            for (position, name) in (1..).zip(["starts", "ends", "axes"]) {
+                node.list_as_input(name, position)?;
+            }
+            Op::Slice
+        }
+        "Split" => {
+            node.list_as_input("split", 1)?;
+            node.ignore(&["num_outputs"]);
+            // Parts that are not wanted still count.
+            let op = Op::Split { axis: node.int("axis", 0) };
+            return Ok(Some(add_node(node.graph, op, node.inputs.clone(), node.outputs.len())));
+        }
+        "Squeeze" | "Unsqueeze" => {
+            node.list_as_input("axes", 1)?;
+            if operator == "Squeeze" { Op::Squeeze } else { Op::Unsqueeze }
+        }
+        "Transpose" => Op::Transpose(Some(node.sizes("perm")?).filter(|order| !order.is_empty())),
+        _ => return Ok(None),
+    };
+    node.emit(op).map(Some)
+}
+
+/// The tensor in the attribute `value`.
+fn tensor(node: &mut Node<'_, '_>) -> Result<Option<Value>> {
+    let Some(tensor) = node.attribute("value").and_then(|value| value.t.as_ref()) else {
+        return Ok(None);
+    };
+    Ok(Some(node.graph.constant(node.tensors.read(tensor)?)))
+}
+
+fn constant(node: &mut Node<'_, '_>) -> Result<Value> {
+    if let Some(tensor) = tensor(node)? {
+        return Ok(tensor);
+    }
+    match node.attributes.pop() {
+        Some(("value_float", value)) => node.scalar(value.f),
+        Some(("value_floats", value)) => node.list(&value.floats),
+        Some(("value_int", value)) => node.scalar(value.i),
+        Some(("value_ints", value)) => node.list(&value.ints),
+        Some((name, _)) => Err(Error::unsupported(format_args!("with attribute {name:?}"))),
+        None => Err(Error::invalid("it has no value")),
+    }
+}

@@ -1,0 +1,1 @@
+//! Models made in memory.
