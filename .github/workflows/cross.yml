@@ -21,6 +21,7 @@ jobs:
       - uses: Swatinem/rust-cache@v2
       - uses: mamba-org/setup-micromamba@v2
       - run: cargo xtask build --target aarch64
+      - run: cargo xtask mca
       - name: Test on each emulated CPU
         run: |
           for cpu in cortex-a53 neoverse-n1 sve128 sve256 sve512 max; do

@@ -46,5 +46,6 @@ jobs:
       - run: rustup toolchain install
       - uses: Swatinem/rust-cache@v2
       - uses: mamba-org/setup-micromamba@v2
+      - run: cargo xtask codegen --check
       - run: cargo xtask lint
       - run: cargo xtask lint --target aarch64

@@ -1,8 +1,10 @@
 //! The `cargo xtask` commands.
 
+mod codegen;
 mod commands;
 mod cpu;
 mod emulator;
+mod inner_loops;
 mod paths;
 mod process;
 mod provision;
@@ -13,6 +15,9 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+// Where the files that are shared with acl-kernels look for each other.
+use crate::codegen::shared::{math, vector};
+
 /// Builds, tests and checks acl, installing the tools it needs into a per-user cache.
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
@@ -21,6 +26,8 @@ enum Task {
     Run(commands::run::RunBinary),
     Test(commands::test::Test),
     Lint(commands::lint::Lint),
+    Codegen(commands::codegen::Codegen),
+    Mca(commands::mca::Mca),
     Conformance(commands::conformance::Conformance),
     Models(commands::models::Models),
 }
@@ -31,6 +38,8 @@ fn main() -> ExitCode {
         Task::Run(task) => task.run(),
         Task::Test(task) => task.run(),
         Task::Lint(task) => task.run(),
+        Task::Codegen(task) => task.run(),
+        Task::Mca(task) => task.run(),
         Task::Conformance(task) => task.run(),
         Task::Models(task) => task.run(),
     };

@@ -61,8 +61,12 @@ impl Toolchain {
 
     /// The toolchain that the option asks for, provisioned if need be.
     pub fn new(option: &TargetOption) -> Result<Self> {
+        option.target.as_deref().map_or_else(Self::host, Self::named)
+    }
+
+    /// The toolchain for an architecture or a triple, provisioned if need be.
+    pub fn named(name: &str) -> Result<Self> {
         let host = Self::host()?;
-        let Some(name) = &option.target else { return Ok(host) };
         let triple = expand(name, &host.triple);
         let Some(libraries) = rustc_print(&["target-libdir", "--target", &triple]) else {
             bail!("unknown target `{name}`: use aarch64, x86_64 or a full triple");

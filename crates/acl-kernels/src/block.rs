@@ -192,6 +192,7 @@ impl<'a> BlockMut<'a> {
 
 /// The addresses of evenly spaced rows.
 #[derive(Clone, Copy)]
+#[repr(C)]
 pub(crate) struct RowStarts {
     pub first: *mut f32,
     pub stride: isize,

@@ -5,6 +5,8 @@
 
 #![allow(unsafe_code, reason = "kernels are intrinsics over raw pointers")]
 
+#[cfg(target_arch = "aarch64")]
+mod assembly;
 mod block;
 mod conv;
 mod copy;

@@ -9,8 +9,8 @@
 //! pub static SCALE: Family<unsafe fn(Args)> = portable_family!("scale_f32", scale(args: Args));
 //! ```
 //!
-//! Rows after a semicolon are appended. A family whose rows differ in more than the vector type
-//! lists them itself, with [`entry_point!`] for each function.
+//! Rows after a semicolon are appended, and [`scalable_family!`] adds those for SVE. A family whose
+//! rows differ in more than the vector type lists them itself, with [`entry_point!`] for each.
 
 use std::fmt;
 
@@ -156,6 +156,16 @@ macro_rules! entry_point {
             @ neon, ["neon"], pulp::aarch64::Neon::new_unchecked(), $($call)*
         )
     };
+    (Sve, $($call:tt)*) => {
+        $crate::registry::entry_point!(
+            @ sve, [], $crate::assembly::Sve::<false>::new_unchecked(), $($call)*
+        )
+    };
+    (Sve2, $($call:tt)*) => {
+        $crate::registry::entry_point!(
+            @ sve2, [], $crate::assembly::Sve::<true>::new_unchecked(), $($call)*
+        )
+    };
     (
         @ $symbol:ident, [$($features:literal)?], $token:expr,
         $($body:ident)::+ $(::<$($generic:tt),*>)? ($($arg:ident: $type:ty),*) $(-> $result:ty)?
@@ -199,7 +209,21 @@ macro_rules! portable_family {
     };
 }
 
-pub(crate) use {entry_point, portable_family, variant};
+/// A [`portable_family!`] with more rows for the listed levels of SVE. Its body is generic over
+/// the traits of whole loops, such as `ZipLoops`, since SVE is no `Vector`.
+macro_rules! scalable_family {
+    ($name:literal, [Sve $(, $more:ident)?], $($call:tt)*) => {
+        $crate::registry::scalable_family!(@ $name, [Sve $($more)?], ($($call)*), $($call)*)
+    };
+    (@ $name:literal, [$($isa:ident)+], $grouped:tt, $($call:tt)*) => {
+        $crate::registry::portable_family!($name, $($call)*; $(
+            #[cfg(target_arch = "aarch64")]
+            $crate::assembly::sve_variant!($isa, $grouped),
+        )+)
+    };
+}
+
+pub(crate) use {entry_point, portable_family, scalable_family, variant};
 
 #[cfg(test)]
 mod tests {

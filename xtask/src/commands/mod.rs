@@ -1,8 +1,10 @@
 //! One module per command.
 
 pub mod build;
+pub mod codegen;
 pub mod conformance;
 pub mod lint;
+pub mod mca;
 pub mod models;
 pub mod run;
 pub mod test;

@@ -1,10 +1,10 @@
 //! Activation functions.
 
-use super::zip::{Zip, zip};
+use super::formulas as f;
+use super::zip::{Zip, ZipLoops};
+use crate::CpuInfo;
 use crate::block::{Block, BlockMut, RowStarts};
-use crate::registry::{Family, Kernel, portable_family};
-use crate::vector::Vector;
-use crate::{CpuInfo, math};
+use crate::registry::{Family, Kernel, scalable_family};
 
 /// A function that a layer applies to each of its outputs.
 ///
@@ -121,8 +121,10 @@ type ActivationFn = unsafe fn(&Activation, &Zip<'_, 1>);
 pub type ActivationKernel = Kernel<ActivationFn>;
 
 /// Every [`Activation`] on f32.
-pub static ACTIVATION: Family<ActivationFn> =
-    portable_family!("activation_f32", activate(function: &Activation, args: &Zip<'_, 1>));
+pub static ACTIVATION: Family<ActivationFn> = scalable_family!(
+    "activation_f32", [Sve, Sve2],
+    activate(function: &Activation, args: &Zip<'_, 1>)
+);
 
 impl ActivationKernel {
     /// Writes `function` of `src` to `dst`.
@@ -150,38 +152,26 @@ impl ActivationKernel {
 }
 
 #[inline(always)]
-fn activate<V: Vector>(v: V, function: &Activation, args: &Zip<'_, 1>) {
+fn activate(v: impl ZipLoops, function: &Activation, args: &Zip<'_, 1>) {
     use Activation::*;
-    let (zero, one) = (v.zero(), v.splat(1.0));
     match *function {
         Identity | Relu | BoundedRelu { .. } | Clamp { .. } => {
-            let (min, max) = function.as_clamp().expect("these are clamps");
-            zip!(v, args, |x| v.clamp(x, v.splat(min), v.splat(max)))
+            v.zip(f::Clamp, args, function.as_clamp().expect("these are clamps").into())
         }
-        Linear { scale, offset } => {
-            zip!(v, args, |x| v.mul_add(x, v.splat(scale), v.splat(offset)))
-        }
-        LeakyRelu { slope } => zip!(v, args, |x| math::leaky_relu(v, x, v.splat(slope))),
-        Softplus => zip!(v, args, |x| math::softplus(v, x)),
-        Elu { alpha } => zip!(v, args, |x| {
-            v.select(v.lt(x, zero), v.mul(v.splat(alpha), math::expm1_nonpositive(v, x)), x)
-        }),
-        Logistic => zip!(v, args, |x| math::times_logistic(v, one, x)),
-        Tanh { output_scale, input_scale } => zip!(v, args, |x| {
-            v.mul(v.splat(output_scale), math::tanh(v, v.mul(x, v.splat(input_scale))))
-        }),
-        Abs => zip!(v, args, |x| v.abs(x)),
-        Square => zip!(v, args, |x| v.mul(x, x)),
-        Sqrt => zip!(v, args, |x| v.sqrt(x)),
-        HardSigmoid { slope, offset } => {
-            zip!(v, args, |x| v.clamp(v.mul_add(x, v.splat(slope), v.splat(offset)), zero, one))
-        }
-        HardSwish => zip!(v, args, |x| {
-            v.mul(x, v.clamp(v.mul(v.add(x, v.splat(3.0)), v.splat(1.0 / 6.0)), zero, one))
-        }),
-        Swish { beta: 1.0 } => zip!(v, args, |x| math::times_logistic(v, x, x)),
-        Swish { beta } => zip!(v, args, |x| math::times_logistic(v, x, v.mul(x, v.splat(beta)))),
-        Gelu => zip!(v, args, |x| math::gelu(v, x)),
-        GeluTanh => zip!(v, args, |x| math::gelu_tanh(v, x)),
+        Linear { scale, offset } => v.zip(f::Linear, args, [scale, offset]),
+        LeakyRelu { slope } => v.zip(f::LeakyRelu, args, [slope]),
+        Softplus => v.zip(f::Softplus, args, []),
+        Elu { alpha } => v.zip(f::Elu, args, [alpha]),
+        Logistic => v.zip(f::Logistic, args, []),
+        Tanh { output_scale, input_scale } => v.zip(f::Tanh, args, [output_scale, input_scale]),
+        Abs => v.zip(f::Abs, args, []),
+        Square => v.zip(f::Square, args, []),
+        Sqrt => v.zip(f::Sqrt, args, []),
+        HardSigmoid { slope, offset } => v.zip(f::HardSigmoid, args, [slope, offset]),
+        HardSwish => v.zip(f::HardSwish, args, []),
+        Swish { beta: 1.0 } => v.zip(f::Silu, args, []),
+        Swish { beta } => v.zip(f::Swish, args, [beta]),
+        Gelu => v.zip(f::Gelu, args, []),
+        GeluTanh => v.zip(f::GeluTanh, args, []),
     }
 }

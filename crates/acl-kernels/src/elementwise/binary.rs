@@ -1,10 +1,9 @@
 //! Arithmetic on two arguments, with a clamp on the result.
 
-use super::zip::{Zip, zip};
+use super::formulas as f;
+use super::zip::{Zip, ZipLoops};
 use crate::block::{Block, BlockMut};
-use crate::math;
-use crate::registry::{Family, Kernel, portable_family};
-use crate::vector::Vector;
+use crate::registry::{Family, Kernel, scalable_family};
 
 /// A function of two f32, `a` and `b`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,8 +38,10 @@ type BinaryFn = unsafe fn(Arithmetic, (f32, f32), &Zip<'_, 2>);
 pub type BinaryKernel = Kernel<BinaryFn>;
 
 /// Every [`Arithmetic`].
-pub static BINARY: Family<BinaryFn> =
-    portable_family!("binary_f32", combine(op: Arithmetic, clamp: (f32, f32), args: &Zip<'_, 2>));
+pub static BINARY: Family<BinaryFn> = scalable_family!(
+    "binary_f32", [Sve, Sve2],
+    combine(op: Arithmetic, clamp: (f32, f32), args: &Zip<'_, 2>)
+);
 
 impl BinaryKernel {
     /// Writes `op` of the inputs to `dst`. Their rows may be constant.
@@ -62,21 +63,20 @@ impl BinaryKernel {
 }
 
 #[inline(always)]
-fn combine<V: Vector>(v: V, op: Arithmetic, clamp: (f32, f32), args: &Zip<'_, 2>) {
+fn combine(v: impl ZipLoops, op: Arithmetic, clamp: (f32, f32), args: &Zip<'_, 2>) {
     use Arithmetic::*;
-    // Memory bounds these loops, so a clamp that does nothing is not worth a second set of them.
-    let (min, max) = (v.splat(clamp.0), v.splat(clamp.1));
+    let bounds = clamp.into();
     match op {
-        Add => zip!(v, args, |a, b| v.clamp(v.add(a, b), min, max)),
-        Sub => zip!(v, args, |a, b| v.clamp(v.sub(a, b), min, max)),
-        Mul => zip!(v, args, |a, b| v.clamp(v.mul(a, b), min, max)),
-        Div => zip!(v, args, |a, b| v.clamp(v.div(a, b), min, max)),
-        Max => zip!(v, args, |a, b| v.clamp(v.max(a, b), min, max)),
-        Min => zip!(v, args, |a, b| v.clamp(v.min(a, b), min, max)),
-        Pow => zip!(v, args, |a, b| v.clamp(math::pow(v, a, b), min, max)),
-        PRelu => zip!(v, args, |a, b| v.clamp(math::leaky_relu(v, a, b), min, max)),
-        SquaredDiff => zip!(v, args, |a, b| v.clamp(v.mul(v.sub(a, b), v.sub(a, b)), min, max)),
-        AddSquare => zip!(v, args, |a, b| v.clamp(v.mul_add(b, b, a), min, max)),
-        Cube => zip!(v, args, |a, _b| v.clamp(v.mul(v.mul(a, a), a), min, max)),
+        Add => v.zip(f::Add, args, bounds),
+        Sub => v.zip(f::Sub, args, bounds),
+        Mul => v.zip(f::Mul, args, bounds),
+        Div => v.zip(f::Div, args, bounds),
+        Max => v.zip(f::Max, args, bounds),
+        Min => v.zip(f::Min, args, bounds),
+        Pow => v.zip(f::Pow, args, bounds),
+        PRelu => v.zip(f::PRelu, args, bounds),
+        SquaredDiff => v.zip(f::SquaredDiff, args, bounds),
+        AddSquare => v.zip(f::AddSquare, args, bounds),
+        Cube => v.zip(f::Cube, args, bounds),
     }
 }

@@ -4,9 +4,10 @@
 
 mod activation;
 mod binary;
+pub(crate) mod formulas;
 mod normalize;
 mod unary;
-mod zip;
+pub(crate) mod zip;
 
 pub use activation::{ACTIVATION, Activation, ActivationKernel};
 pub use binary::{Arithmetic, BINARY, BinaryKernel};

@@ -1,9 +1,9 @@
 //! The last step of every normalisation, once its statistics are known.
 
-use super::zip::{Zip, zip};
+use super::formulas::Normalize;
+use super::zip::{Zip, ZipLoops};
 use crate::block::{Block, BlockMut};
-use crate::registry::{Family, Kernel, portable_family};
-use crate::vector::Vector;
+use crate::registry::{Family, Kernel, scalable_family};
 
 type NormalizeFn = unsafe fn(&Zip<'_, 4>);
 
@@ -11,8 +11,10 @@ type NormalizeFn = unsafe fn(&Zip<'_, 4>);
 pub type NormalizeKernel = Kernel<NormalizeFn>;
 
 /// `(x - mean) * scale + offset`. Subtracting first keeps the digits of data far from zero.
-pub static NORMALIZE: Family<NormalizeFn> =
-    portable_family!("normalize_f32", normalize(args: &Zip<'_, 4>));
+pub static NORMALIZE: Family<NormalizeFn> = scalable_family!(
+    "normalize_f32", [Sve],
+    normalize(args: &Zip<'_, 4>)
+);
 
 impl NormalizeKernel {
     /// The inputs are `x`, `mean`, `scale` and `offset`. Their rows may be constant.
@@ -23,6 +25,6 @@ impl NormalizeKernel {
 }
 
 #[inline(always)]
-fn normalize<V: Vector>(v: V, args: &Zip<'_, 4>) {
-    zip!(v, args, |x, mean, scale, offset| v.mul_add(v.sub(x, mean), scale, offset));
+fn normalize(v: impl ZipLoops, args: &Zip<'_, 4>) {
+    v.zip(Normalize, args, []);
 }

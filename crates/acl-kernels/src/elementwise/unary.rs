@@ -1,10 +1,10 @@
 //! Mathematical functions of one argument.
 
-use super::zip::{Zip, zip};
+use super::formulas as f;
+use super::zip::{Zip, ZipLoops};
+use crate::CpuInfo;
 use crate::block::{Block, BlockMut};
-use crate::registry::{Family, Kernel, portable_family};
-use crate::vector::{MAX_LANES, Vector};
-use crate::{CpuInfo, math};
+use crate::registry::{Family, Kernel, scalable_family};
 
 /// A function of one f32.
 ///
@@ -64,8 +64,10 @@ type UnaryFn = unsafe fn(MathFunction, &Zip<'_, 1>);
 pub type UnaryKernel = Kernel<UnaryFn>;
 
 /// Every [`MathFunction`].
-pub static UNARY: Family<UnaryFn> =
-    portable_family!("unary_f32", evaluate(function: MathFunction, args: &Zip<'_, 1>));
+pub static UNARY: Family<UnaryFn> = scalable_family!(
+    "unary_f32", [Sve, Sve2],
+    evaluate(function: MathFunction, args: &Zip<'_, 1>)
+);
 
 impl UnaryKernel {
     /// Writes `function` of `src` to `dst`.
@@ -76,45 +78,23 @@ impl UnaryKernel {
 }
 
 #[inline(always)]
-fn evaluate<V: Vector>(v: V, function: MathFunction, args: &Zip<'_, 1>) {
+fn evaluate(v: impl ZipLoops, function: MathFunction, args: &Zip<'_, 1>) {
     use MathFunction::*;
     match function {
-        Abs => zip!(v, args, |x| v.abs(x)),
-        Ceil => zip!(v, args, |x| v.ceil(x)),
-        Cos => zip!(v, args, |x| mend_huge_angles(v, x, math::cos(v, x), f64::cos)),
-        Erf => zip!(v, args, |x| math::erf(v, x)),
-        Exp => zip!(v, args, |x| math::exp(v, x)),
-        Floor => zip!(v, args, |x| v.floor(x)),
-        Log => zip!(v, args, |x| math::log(v, x)),
-        Neg => zip!(v, args, |x| v.neg(x)),
-        Reciprocal => zip!(v, args, |x| v.div(v.splat(1.0), x)),
-        Round => zip!(v, args, |x| v.round(x)),
-        Rsqrt => zip!(v, args, |x| math::rsqrt(v, x)),
-        Sign => zip!(v, args, |x| math::sign(v, x)),
-        Sin => zip!(v, args, |x| mend_huge_angles(v, x, math::sin(v, x), f64::sin)),
-        Sqrt => zip!(v, args, |x| v.sqrt(x)),
-        Tan => zip!(v, args, |x| mend_huge_angles(v, x, math::tan(v, x), f64::tan)),
-    }
-}
-
-/// `fast`, with `exact` of the angle in the lanes where that is beyond [`math::TRIG_LIMIT`].
-#[inline(always)]
-fn mend_huge_angles<V: Vector>(v: V, x: V::F32, fast: V::F32, exact: fn(f64) -> f64) -> V::F32 {
-    #[cold]
-    #[inline(never)]
-    fn each(angles: &mut [f32], exact: fn(f64) -> f64) {
-        angles.iter_mut().for_each(|angle| *angle = exact(f64::from(*angle)) as f32);
-    }
-
-    let huge = v.lt(v.splat(math::TRIG_LIMIT), v.abs(x));
-    if !v.any(huge) {
-        return fast;
-    }
-    let mut lanes = [0.0; MAX_LANES];
-    // SAFETY: `lanes` holds a vector.
-    unsafe {
-        v.store(lanes.as_mut_ptr(), x);
-        each(&mut lanes[..V::LANES], exact);
-        v.select(huge, v.load(lanes.as_ptr()), fast)
+        Abs => v.zip(f::Abs, args, []),
+        Ceil => v.zip(f::Ceil, args, []),
+        Cos => v.zip_angles(f::Cos, args, f64::cos),
+        Erf => v.zip(f::Erf, args, []),
+        Exp => v.zip(f::Exp, args, []),
+        Floor => v.zip(f::Floor, args, []),
+        Log => v.zip(f::Log, args, []),
+        Neg => v.zip(f::Neg, args, []),
+        Reciprocal => v.zip(f::Reciprocal, args, []),
+        Round => v.zip(f::Round, args, []),
+        Rsqrt => v.zip(f::Rsqrt, args, []),
+        Sign => v.zip(f::Sign, args, []),
+        Sin => v.zip_angles(f::Sin, args, f64::sin),
+        Sqrt => v.zip(f::Sqrt, args, []),
+        Tan => v.zip_angles(f::Tan, args, f64::tan),
     }
 }

@@ -2,16 +2,20 @@
 
 use std::marker::PhantomData;
 
+use super::formulas::Formula;
+#[cfg(target_arch = "aarch64")]
+use crate::assembly::Recorded;
 use crate::block::{Block, BlockMut, RowStarts};
+use crate::math;
 use crate::vector::{MAX_LANES, Vector, for_each_span};
 
 /// An output and `N` inputs of one shape, checked so that running over them is safe.
 pub struct Zip<'a, const N: usize> {
-    shape: [usize; 2],
-    dst: RowStarts,
-    inputs: [RowStarts; N],
+    pub(crate) shape: [usize; 2],
+    pub(crate) dst: RowStarts,
+    pub(crate) inputs: [RowStarts; N],
     /// The inputs that have one value for each row.
-    constant: [bool; N],
+    pub(crate) constant: [bool; N],
     borrow: PhantomData<&'a mut [f32]>,
 }
 
@@ -36,9 +40,20 @@ impl<'a, const N: usize> Zip<'a, N> {
         Self { shape, dst: rows, inputs: [rows; N], constant: [false; N], borrow: PhantomData }
     }
 
+    /// One row of each.
+    ///
+    /// # Safety
+    /// For `'a`, `len` elements may be read at each input and written at `dst`.
+    #[inline(always)]
+    pub(crate) unsafe fn of_row(dst: *mut f32, inputs: [*mut f32; N], len: usize) -> Self {
+        let row = |first| RowStarts { first, stride: 0 };
+        // SAFETY: the caller's contract.
+        Self { inputs: inputs.map(row), ..unsafe { Self::in_place(row(dst), [1, len]) } }
+    }
+
     /// Writes `f` of the inputs to the output.
     #[inline(always)]
-    pub(super) fn run<V: Vector>(&self, v: V, f: impl Fn([V::F32; N]) -> V::F32) {
+    fn run<V: Vector>(&self, v: V, f: impl Fn([V::F32; N]) -> V::F32) {
         let Self { shape: [rows, cols], dst, inputs, constant, .. } = *self;
         // A constant is read again and again from one vector here, so that one loop serves every
         // mix of inputs.
@@ -73,11 +88,75 @@ impl<'a, const N: usize> Zip<'a, N> {
     }
 }
 
-/// `zip!(v, args, |x, y| expression)` is [`Zip::run`] with a closure that is sure to be inlined.
-macro_rules! zip {
-    ($v:ident, $zip:ident, |$($x:ident),+| $body:expr) => {
-        $zip.run($v, #[inline(always)] |[$($x),+]| $body)
-    };
+/// Only Arm has code that is recorded from a formula.
+#[cfg(not(target_arch = "aarch64"))]
+use std::any::Any as Recorded;
+
+/// An instruction set's way to run a formula over a [`Zip`].
+pub(crate) trait ZipLoops: Copy {
+    fn zip<F: Formula<N, P> + Recorded, const N: usize, const P: usize>(
+        self,
+        formula: F,
+        args: &Zip<'_, N>,
+        parameters: [f32; P],
+    );
+
+    /// Runs a formula that holds up to [`math::TRIG_LIMIT`], and `exact` on larger angles.
+    fn zip_angles<F: Formula<1, 0> + Recorded>(
+        self,
+        formula: F,
+        args: &Zip<'_, 1>,
+        exact: fn(f64) -> f64,
+    );
 }
 
-pub(super) use zip;
+impl<V: Vector> ZipLoops for V {
+    #[inline(always)]
+    fn zip<F: Formula<N, P>, const N: usize, const P: usize>(
+        self,
+        _: F,
+        args: &Zip<'_, N>,
+        parameters: [f32; P],
+    ) {
+        let mut splats = [self.zero(); P];
+        for (splat, parameter) in splats.iter_mut().zip(parameters) {
+            *splat = self.splat(parameter);
+        }
+        args.run(
+            self,
+            #[inline(always)]
+            |inputs| F::apply(self, inputs, splats),
+        );
+    }
+
+    #[inline(always)]
+    fn zip_angles<F: Formula<1, 0>>(self, _: F, args: &Zip<'_, 1>, exact: fn(f64) -> f64) {
+        args.run(
+            self,
+            #[inline(always)]
+            |[x]| mend_huge_angles(self, x, F::apply(self, [x], []), exact),
+        );
+    }
+}
+
+/// `fast`, with `exact` of the angle in the lanes where that is beyond [`math::TRIG_LIMIT`].
+#[inline(always)]
+fn mend_huge_angles<V: Vector>(v: V, x: V::F32, fast: V::F32, exact: fn(f64) -> f64) -> V::F32 {
+    #[cold]
+    #[inline(never)]
+    fn each(angles: &mut [f32], exact: fn(f64) -> f64) {
+        angles.iter_mut().for_each(|angle| *angle = exact(f64::from(*angle)) as f32);
+    }
+
+    let huge = v.lt(v.splat(math::TRIG_LIMIT), v.abs(x));
+    if !v.any(huge) {
+        return fast;
+    }
+    let mut lanes = [0.0; MAX_LANES];
+    // SAFETY: `lanes` holds a vector.
+    unsafe {
+        v.store(lanes.as_mut_ptr(), x);
+        each(&mut lanes[..V::LANES], exact);
+        v.select(huge, v.load(lanes.as_ptr()), fast)
+    }
+}

@@ -1,5 +1,7 @@
 //! Matrix products. One family of tile kernels serves GEMM, convolution and attention.
 
+#[cfg(target_arch = "aarch64")]
+mod arm;
 mod gemv;
 mod matrix;
 mod pack;

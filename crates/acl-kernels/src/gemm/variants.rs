@@ -50,6 +50,10 @@ pub(crate) static GEMM: Family<PanelKernel> = Family::new(
         #[cfg(target_arch = "x86_64")]
         tiled!(Avx512, lanes: 16, vectors: 4, sums: 24),
         #[cfg(target_arch = "aarch64")]
-        tiled!(Neon, lanes: 4, vectors: 4, sums: 20),
+        super::arm::NEON,
+        #[cfg(target_arch = "aarch64")]
+        super::arm::SVE,
+        #[cfg(target_arch = "aarch64")]
+        super::arm::SME2,
     ],
 );

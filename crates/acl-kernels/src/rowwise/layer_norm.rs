@@ -1,6 +1,7 @@
 //! Layer and RMS normalisation of rows.
 
-use super::reduce::{Fold, fold_row};
+use super::fold::Fold;
+use super::loops::RowLoops;
 use crate::block::{Block, BlockMut, RowPairs};
 use crate::registry::{Family, Kernel, portable_family};
 use crate::vector::{Vector, for_each_span};
@@ -53,9 +54,9 @@ unsafe fn normalize_rows<V: Vector>(v: V, norm: RowNorm<'_>, rows: RowPairs) {
             // and gives a constant row exactly its value.
             let mut mean = 0.0;
             if norm.centered {
-                mean = *src + fold_row(v, Fold::Sum, src, len, *src) / len as f32;
+                mean = *src + v.fold_row(Fold::Sum, src, len, *src) / len as f32;
             }
-            let variance = fold_row(v, Fold::SumSquare, src, len, mean) / len as f32;
+            let variance = v.fold_row(Fold::SumSquare, src, len, mean) / len as f32;
             let inverse_std = v.splat(1.0 / (variance + norm.epsilon).sqrt());
             for_each_span(
                 v,

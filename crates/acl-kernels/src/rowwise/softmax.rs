@@ -1,9 +1,11 @@
 //! Softmax of rows, whole and in the piece that an online softmax needs.
 
-use super::reduce::{Fold, fold_row};
+use super::fold::Fold;
+use super::loops::RowLoops;
 use crate::block::{Block, BlockMut, RowPairs};
-use crate::registry::{Family, Kernel, portable_family};
-use crate::vector::{Vector, for_each_span};
+use crate::elementwise::formulas::{NormalizeEvenly, Scale};
+use crate::elementwise::zip::{Zip, ZipLoops};
+use crate::registry::{Family, Kernel, scalable_family};
 use crate::{CpuInfo, math};
 
 /// Replaces `values` by their softmax, on the calling thread.
@@ -33,8 +35,10 @@ type SoftmaxFn = unsafe fn(SoftmaxForm, RowPairs);
 pub type SoftmaxKernel = Kernel<SoftmaxFn>;
 
 /// Softmax and log-softmax of each row.
-pub static SOFTMAX: Family<SoftmaxFn> =
-    portable_family!("softmax_f32", softmax_rows(form: SoftmaxForm, rows: RowPairs));
+pub static SOFTMAX: Family<SoftmaxFn> = scalable_family!(
+    "softmax_f32", [Sve],
+    softmax_rows(form: SoftmaxForm, rows: RowPairs)
+);
 
 impl SoftmaxKernel {
     /// Writes the softmax of each dense row of `src`, or of `dst` itself, to `dst`.
@@ -47,35 +51,24 @@ impl SoftmaxKernel {
 /// # Safety
 /// The blocks that `rows` was made from must still be borrowed.
 #[inline(always)]
-unsafe fn softmax_rows<V: Vector>(v: V, SoftmaxForm { beta, log }: SoftmaxForm, rows: RowPairs) {
+unsafe fn softmax_rows(
+    v: impl RowLoops + ZipLoops,
+    SoftmaxForm { beta, log }: SoftmaxForm,
+    rows: RowPairs,
+) {
     let [count, len] = rows.shape;
     for row in 0..count {
         let (src, dst) = (rows.src.at(row), rows.dst.at(row));
-        // SAFETY: both rows have `len` elements, and every span is within that.
+        // SAFETY: both rows have `len` elements.
         unsafe {
-            let max = fold_row(v, Fold::Max, src, len, 0.0);
+            let max = v.fold_row(Fold::Max, src, len, 0.0);
             if log {
-                let sum = fold_row(v, Fold::SumExp { beta }, src, len, max);
-                let offset = v.neg(math::log(v, v.splat(sum)));
-                for_each_span(
-                    v,
-                    len,
-                    #[inline(always)]
-                    |span| {
-                        let shifted = v.sub(span.load(src), v.splat(max));
-                        span.store(dst, v.mul_add(shifted, v.splat(beta), offset));
-                    },
-                );
+                let sum = v.fold_row(Fold::SumExp { beta }, src, len, max);
+                let offset = -math::log(pulp::Scalar, sum);
+                v.zip(NormalizeEvenly, &Zip::of_row(dst, [src], len), [max, beta, offset]);
             } else {
-                let inverse = v.splat(1.0 / exp_sum(v, src, dst, len, max, beta));
-                for_each_span(
-                    v,
-                    len,
-                    #[inline(always)]
-                    |span| {
-                        span.store(dst, v.mul(span.load(dst), inverse));
-                    },
-                );
+                let sum = v.exp_sum(src, dst, len, max, beta);
+                v.zip(Scale, &Zip::of_row(dst, [dst], len), [1.0 / sum]);
             }
         }
     }
@@ -87,8 +80,8 @@ type ExpSumFn = unsafe fn(*const f32, *mut f32, usize, f32, f32) -> f32;
 pub type ExpSumKernel = Kernel<ExpSumFn>;
 
 /// The middle pass of softmax, for callers that keep the maximum and the sum themselves.
-pub static EXP_SUM: Family<ExpSumFn> = portable_family!(
-    "exp_sum_f32",
+pub static EXP_SUM: Family<ExpSumFn> = scalable_family!(
+    "exp_sum_f32", [Sve],
     exp_sum(src: *const f32, dst: *mut f32, len: usize, max: f32, scale: f32) -> f32
 );
 
@@ -101,40 +94,17 @@ impl ExpSumKernel {
     }
 }
 
-/// Writes `e^(scale * (x - max))` for each `x` and returns their sum. Subtracting before scaling
-/// keeps the largest exponent exactly zero, however large a mask has made `max`.
-///
 /// # Safety
-/// `len` elements must be readable at `src` and writable at `dst`, which may be the same.
+/// As for [`RowLoops::exp_sum`].
 #[inline(always)]
-pub(crate) unsafe fn exp_sum<V: Vector>(
-    v: V,
+unsafe fn exp_sum(
+    v: impl RowLoops,
     src: *const f32,
     dst: *mut f32,
     len: usize,
     max: f32,
     scale: f32,
 ) -> f32 {
-    // Summing in runs keeps the rounding error of a long row near that of a short one.
-    let run = 256 * V::LANES;
-    let mut total = v.zero();
-    for start in (0..len).step_by(run) {
-        let mut sum = v.zero();
-        for_each_span(
-            v,
-            run.min(len - start),
-            #[inline(always)]
-            |span| {
-                // SAFETY: the span is within both rows.
-                unsafe {
-                    let shifted = v.sub(span.load(src.add(start)), v.splat(max));
-                    let e = math::exp_nonpositive(v, v.mul(shifted, v.splat(scale)));
-                    span.store(dst.add(start), e);
-                    sum = span.blend(v.add(sum, e), sum);
-                }
-            },
-        );
-        total = v.add(total, sum);
-    }
-    v.sum_lanes(total)
+    // SAFETY: the caller's contract.
+    unsafe { v.exp_sum(src, dst, len, max, scale) }
 }

@@ -1,8 +1,8 @@
 //! Rows that end where readable memory ends: a kernel that reads past one dies here.
 #![allow(unsafe_code)]
 
-use acl_kernels::Activation;
 use acl_kernels::internal::*;
+use acl_kernels::{Activation, CpuInfo, GemmKernel, Isa, Matrix, MatrixMut};
 
 /// `len` ones, followed by a page that may not be touched. They are never unmapped.
 pub fn ones_before_a_guard(len: usize) -> &'static mut [f32] {
@@ -65,4 +65,29 @@ fn no_tail_touches_memory_past_its_row() {
             check(1.0, &|dst| kernel.run(norm, Some(src), &mut BlockMut::row_of(dst)));
         }
     }
+}
+
+#[test]
+fn no_product_touches_memory_past_its_matrices() -> acl_core::Result<()> {
+    #[cfg(target_arch = "x86_64")]
+    if masked_loads_may_fault() {
+        eprintln!("skipped: this emulator faults on masked loads");
+        return Ok(());
+    }
+    // Claiming long vectors gets SVE chosen whatever their real length.
+    let cpu = CpuInfo::host().clone().with_sve_bytes(64).with_sme_bytes(64);
+    for [m, k, n] in [[1, 3, 2], [7, 5, 16], [5, 67, 64], [19, 70, 37], [35, 33, 11]] {
+        let [a, b, c] = [m * k, k * n, m * n].map(ones_before_a_guard);
+        for &isa in Isa::ALL {
+            let kernel = GemmKernel::select(&cpu.clone().capped(isa));
+            c.fill(0.0);
+            kernel.multiply(
+                Matrix::new(a, m, k)?,
+                Matrix::new(b, k, n)?,
+                MatrixMut::new(c, m, n)?,
+            )?;
+            assert_eq!(*c, vec![k as f32; m * n], "{}", kernel.name());
+        }
+    }
+    Ok(())
 }

@@ -4,3 +4,4 @@ mod accuracy;
 #[cfg(unix)]
 mod guard_page;
 mod rows;
+mod selection;

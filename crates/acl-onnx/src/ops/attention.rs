@@ -36,7 +36,9 @@ fn attention(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
         [true, true, false] => KvCache::Extend,
         [false, false, true] if !wants_cache => KvCache::Lengths,
         _ => {
-            return Err(Error::unsupported("with this mixture of inputs and outputs for its cache"));
+            return Err(Error::unsupported(
+                "with this mixture of inputs and outputs for its cache",
+            ));
         }
     };
     let stage = match node.int("qk_matmul_output_mode", 0) {

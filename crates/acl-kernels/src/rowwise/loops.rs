@@ -1,0 +1,158 @@
+//! The loops behind the row-wise kernels.
+
+use super::fold::{CHAINS, Fold, scaled_exp};
+use crate::block::RowStarts;
+use crate::vector::{MAX_LANES, Vector, for_each_span};
+
+/// The most values that one running total takes before it joins a higher one, which keeps the
+/// rounding error of a long sum near that of a short one.
+pub(crate) const RUN: usize = 128;
+
+/// The same for [`RowLoops::exp_sum`], which has one running total.
+pub(crate) const EXP_RUN: usize = 256;
+
+/// An instruction set's ways to combine elements. A `fold` should be a constant.
+pub(crate) trait RowLoops: Copy {
+    /// Folds `x - center` over a row.
+    ///
+    /// # Safety
+    /// `len` elements must be readable at `row`.
+    unsafe fn fold_row(self, fold: Fold, row: *const f32, len: usize, center: f32) -> f32;
+
+    /// Folds `x - center` over each column of a few rows, and merges the results into `totals`.
+    ///
+    /// # Safety
+    /// There must be at least one row. Each row, and the centres, must be as long as `totals`.
+    unsafe fn fold_columns(
+        self,
+        fold: Fold,
+        src: RowStarts,
+        rows: usize,
+        centers: Option<&[f32]>,
+        totals: &mut [f32],
+    );
+
+    /// Writes `e^(scale * (x - max))` for each `x` and returns their sum. Subtracting before scaling
+    /// keeps the largest exponent exactly zero, however large a mask has made `max`.
+    ///
+    /// # Safety
+    /// `len` elements must be readable at `src` and writable at `dst`, which may be the same.
+    unsafe fn exp_sum(
+        self,
+        src: *const f32,
+        dst: *mut f32,
+        len: usize,
+        max: f32,
+        scale: f32,
+    ) -> f32;
+}
+
+impl<V: Vector> RowLoops for V {
+    #[inline(always)]
+    unsafe fn fold_row(self, fold: Fold, row: *const f32, len: usize, center: f32) -> f32 {
+        let (v, beta) = (self, self.splat(fold.beta()));
+        let (identity, center) = (v.splat(fold.identity()), v.splat(center));
+        let (groups, group_len) = (len / (CHAINS * V::LANES), CHAINS * V::LANES);
+        let mut total = identity;
+        for run in 0..groups.div_ceil(RUN) {
+            let mut chains = [identity; CHAINS];
+            for group in run * RUN..groups.min((run + 1) * RUN) {
+                for (i, chain) in chains.iter_mut().enumerate() {
+                    // SAFETY: the group is within the row.
+                    let x = unsafe { v.load(row.add(group * group_len + i * V::LANES)) };
+                    *chain = fold.step(v, *chain, v.sub(x, center), beta);
+                }
+            }
+            let [a, b, c, d] = chains;
+            total = fold.merge(v, total, fold.merge(v, fold.merge(v, a, b), fold.merge(v, c, d)));
+        }
+        for_each_span(
+            v,
+            len % group_len,
+            #[inline(always)]
+            |span| {
+                // SAFETY: the span is within what the groups left of the row.
+                let x = unsafe { span.load(row.add(groups * group_len)) };
+                total = span.blend(fold.step(v, total, v.sub(x, center), beta), total);
+            },
+        );
+        merge_lanes(v, fold, total)
+    }
+
+    #[inline(always)]
+    unsafe fn fold_columns(
+        self,
+        fold: Fold,
+        src: RowStarts,
+        rows: usize,
+        centers: Option<&[f32]>,
+        totals: &mut [f32],
+    ) {
+        let (v, beta) = (self, self.splat(fold.beta()));
+        let (cols, totals) = (totals.len(), totals.as_mut_ptr());
+        for_each_span(
+            v,
+            cols,
+            #[inline(always)]
+            |span| {
+                // SAFETY: the span is within each row, the centres and the totals.
+                unsafe {
+                    let center = span.load_or_zero(centers);
+                    let mut partial = v.splat(fold.identity());
+                    for row in 0..rows {
+                        partial =
+                            fold.step(v, partial, v.sub(span.load(src.at(row)), center), beta);
+                    }
+                    span.store(totals, fold.merge(v, span.load(totals), partial));
+                }
+            },
+        );
+    }
+
+    #[inline(always)]
+    unsafe fn exp_sum(
+        self,
+        src: *const f32,
+        dst: *mut f32,
+        len: usize,
+        max: f32,
+        scale: f32,
+    ) -> f32 {
+        let (v, run) = (self, EXP_RUN * V::LANES);
+        let mut total = v.zero();
+        for start in (0..len).step_by(run) {
+            let mut sum = v.zero();
+            for_each_span(
+                v,
+                run.min(len - start),
+                #[inline(always)]
+                |span| {
+                    // SAFETY: the span is within both rows.
+                    unsafe {
+                        let shifted = v.sub(span.load(src.add(start)), v.splat(max));
+                        let e = scaled_exp(v, shifted, v.splat(scale));
+                        span.store(dst.add(start), e);
+                        sum = span.blend(v.add(sum, e), sum);
+                    }
+                },
+            );
+            total = v.add(total, sum);
+        }
+        v.sum_lanes(total)
+    }
+}
+
+#[inline(always)]
+fn merge_lanes<V: Vector>(v: V, fold: Fold, x: V::F32) -> f32 {
+    match fold {
+        Fold::Max => v.max_lanes(x),
+        Fold::Min => -v.max_lanes(v.neg(x)),
+        Fold::Product => {
+            let mut lanes = [1.0; MAX_LANES];
+            // SAFETY: `lanes` holds a vector.
+            unsafe { v.store(lanes.as_mut_ptr(), x) };
+            lanes[..V::LANES].iter().product()
+        }
+        _ => v.sum_lanes(x),
+    }
+}

@@ -1,0 +1,61 @@
+//! Which variants run, and which are chosen.
+
+use acl_kernels::{CpuInfo, Isa, families};
+
+/// The other tests run the variants that the host has, so they pass if detection finds none. xtask
+/// therefore names the level of each CPU that it emulates in `ACL_EXPECT_ISA`.
+#[test]
+fn no_expected_variant_is_skipped() {
+    let host = CpuInfo::host();
+    let expected = match std::env::var("ACL_EXPECT_ISA") {
+        Ok(name) => name.parse().unwrap(),
+        Err(_) => host.isa(),
+    };
+    assert_eq!(host.isa(), expected, "detected: {}", host.features());
+
+    let variants: Vec<_> = families().iter().flat_map(|family| family.variants()).collect();
+    assert!(variants.iter().any(|variant| variant.name == expected.name()));
+    for level in Isa::ALL.iter().filter(|isa| expected.required().includes(isa.required())) {
+        for variant in variants.iter().filter(|variant| variant.name == level.name()) {
+            assert!(host.features().includes(variant.requires), "{variant:?} would be skipped");
+        }
+    }
+}
+
+#[cfg(target_arch = "aarch64")]
+mod arm {
+    use acl_kernels::Feature;
+
+    use super::*;
+
+    fn choices(cpu: &CpuInfo) -> [&'static str; 5] {
+        ["gemm_f32", "activation_f32", "binary_f32", "softmax_f32", "reduce_f32"].map(|name| {
+            families().iter().find(|family| family.name() == name).unwrap().choice(cpu).name
+        })
+    }
+
+    #[test]
+    fn every_family_has_a_neon_variant() {
+        for family in families() {
+            let has_neon = family.variants().iter().any(|it| it.requires == Isa::Neon.required());
+            assert!(has_neon, "{}", family.name());
+        }
+    }
+
+    #[test]
+    fn sve_is_chosen_only_where_it_is_longer_than_neon() {
+        let with = |isa: Isa, bytes| CpuInfo::new("made up", isa.required()).with_sve_bytes(bytes);
+        assert_eq!(choices(&with(Isa::Sve2, 16)), ["neon"; 5]);
+        assert_eq!(choices(&with(Isa::Sve, 32)), ["sve"; 5]);
+        assert_eq!(choices(&with(Isa::Sve2, 64)), ["sve", "sve2", "sve2", "sve", "sve"]);
+    }
+
+    #[test]
+    fn sme2_takes_the_products_with_or_without_sve() {
+        let m4 = CpuInfo::new("Apple M4", Isa::Sme2.required()).with_sme_bytes(64);
+        assert_eq!(choices(&m4), ["sme2", "neon", "neon", "neon", "neon"]);
+        let both = CpuInfo::new("QEMU's max", Isa::Sve2.required().with(Feature::Sme2));
+        let both = both.with_sve_bytes(64).with_sme_bytes(32);
+        assert_eq!(choices(&both), ["sme2", "sve2", "sve2", "sve", "sve"]);
+    }
+}

@@ -1,0 +1,144 @@
+//! `cargo xtask mca`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::inner_loops::InnerLoop;
+use crate::paths;
+use crate::process::Run;
+use crate::provision::Packages;
+use crate::toolchain::Toolchain;
+
+/// Figures change with LLVM's models, so an installed LLVM is used only if it is this one.
+const LLVM_MAJOR: &str = "22";
+
+const LLVM: Packages = Packages {
+    name: "llvm",
+    specs: &["llvm-tools=22.1.2"],
+    by_hand: "sudo apt-get install llvm-22",
+};
+
+/// The share of its core's peak that a loop must reach.
+const TARGET: f64 = 0.93;
+
+/// Enough trips for filling the pipeline not to count.
+const TRIPS: usize = 300;
+
+/// A core that LLVM has a model of.
+struct Core {
+    name: &'static str,
+    /// Its most f32 multiply-adds in a cycle, with NEON or SVE, if [`TARGET`] applies.
+    peak: Option<f64>,
+    sve_lanes: Option<usize>,
+}
+
+const CORES: [Core; 4] = [
+    // LLVM's model gives a multiply-add by lane only one of this core's two 64-bit pipes, so it
+    // can pass the real peak of 4. Its figure serves only to compare two versions of a loop.
+    Core { name: "cortex-a55", peak: None, sve_lanes: None },
+    Core { name: "neoverse-n1", peak: Some(8.0), sve_lanes: None },
+    Core { name: "neoverse-v1", peak: Some(16.0), sve_lanes: Some(8) },
+    Core { name: "neoverse-v2", peak: Some(16.0), sve_lanes: Some(4) },
+];
+
+/// A product kernel, whose function is `NAME_panel`.
+struct Kernel {
+    name: &'static str,
+    /// The lanes of its vectors on a core that runs it.
+    lanes: fn(&Core) -> Option<usize>,
+}
+
+const KERNELS: [Kernel; 2] = [
+    Kernel { name: "neon", lanes: |_| Some(4) },
+    Kernel { name: "sve", lanes: |core| core.sve_lanes },
+];
+
+/// Model the f32 GEMM loops of the aarch64 release build with llvm-mca
+#[derive(clap::Args)]
+pub struct Mca {
+    /// An aarch64 binary to take the loops from [default: a fresh release build of `acl`]
+    #[arg(long, value_name = "PATH")]
+    binary: Option<PathBuf>,
+}
+
+impl Mca {
+    pub fn run(self) -> Result<()> {
+        let binary = self.binary.map_or_else(release_build, Ok)?;
+        let listing = llvm("llvm-objdump")?
+            .args(["--disassemble", "--demangle", "--no-show-raw-insn", "--mattr=+sve"])
+            .arg(&binary)
+            .answer()
+            .with_context(|| format!("cannot disassemble {}", binary.display()))?;
+        let folder = paths::target().join("mca");
+        fs::create_dir_all(&folder)?;
+
+        println!("kernel  core         multiply-adds/cycle  of peak  spills");
+        let mut failures = Vec::new();
+        for kernel in KERNELS {
+            let loops = InnerLoop::find(&listing, &format!("::{}_panel", kernel.name));
+            let spills: usize =
+                loops.iter().filter(|it| it.multiply_adds() > 0).map(InnerLoop::spills).sum();
+            // The full tile does nearly all the work of a large product.
+            let main = loops
+                .iter()
+                .max_by_key(|it| it.multiply_adds())
+                .filter(|it| it.multiply_adds() > 0);
+            let main = main.with_context(|| {
+                format!("{} has no {} loop that multiplies by lane", binary.display(), kernel.name)
+            })?;
+            let source = folder.join(format!("{}.s", kernel.name));
+            fs::write(&source, main.source())?;
+            if spills > 0 {
+                failures.push(format!("{} spills", kernel.name));
+            }
+            for core in &CORES {
+                let Some(lanes) = (kernel.lanes)(core) else { continue };
+                let rate = (main.multiply_adds() * lanes) as f64 / cycles_per_trip(&source, core)?;
+                let share = core.peak.map(|peak| rate / peak);
+                let percent = share.map_or("-".into(), |share| format!("{:.1}%", 100.0 * share));
+                let (kernel, core) = (kernel.name, core.name);
+                println!("{kernel:<8}{core:<13}{rate:>19.2}{percent:>9}{spills:>8}");
+                if share.is_some_and(|share| share < TARGET) {
+                    failures.push(format!("{kernel} reaches only {percent} of peak on {core}"));
+                }
+            }
+        }
+        println!("Modelled with every operand in L1. The loops are in {}.", folder.display());
+        ensure!(failures.is_empty(), "{}", failures.join("; "));
+        Ok(())
+    }
+}
+
+fn release_build() -> Result<PathBuf> {
+    let toolchain = Toolchain::named("aarch64")?;
+    toolchain.cargo("build")?.arg("--release").run()?;
+    Ok(toolchain.output("release").join("acl"))
+}
+
+fn llvm(tool: &str) -> Result<Command> {
+    let is_right = |program: &String| {
+        let version = Command::new(program).arg("--version").answer();
+        version.is_some_and(|text| text.contains(&format!("version {LLVM_MAJOR}.")))
+    };
+    Ok(match [format!("{tool}-{LLVM_MAJOR}"), tool.to_owned()].into_iter().find(is_right) {
+        Some(installed) => Command::new(installed),
+        None => Command::new(LLVM.bin()?.join(tool)),
+    })
+}
+
+fn cycles_per_trip(source: &Path, core: &Core) -> Result<f64> {
+    let report = llvm("llvm-mca")?
+        .args([
+            "--mtriple=aarch64",
+            &format!("--mcpu={}", core.name),
+            &format!("--iterations={TRIPS}"),
+        ])
+        .arg(source)
+        .answer()
+        .with_context(|| format!("llvm-mca cannot model {} on {}", source.display(), core.name))?;
+    let cycles = report.lines().find_map(|line| line.strip_prefix("Total Cycles:"));
+    Ok(cycles.context("llvm-mca reported no cycles")?.trim().parse::<f64>()? / TRIPS as f64)
+}
