@@ -1,5 +1,6 @@
 //! The `cargo xtask` commands.
 
+mod bench;
 mod codegen;
 mod commands;
 mod cpu;
@@ -30,6 +31,8 @@ enum Task {
     Mca(commands::mca::Mca),
     Conformance(commands::conformance::Conformance),
     Models(commands::models::Models),
+    Compare(commands::compare::Compare),
+    Bench(commands::bench::Bench),
 }
 
 fn main() -> ExitCode {
@@ -42,6 +45,8 @@ fn main() -> ExitCode {
         Task::Mca(task) => task.run(),
         Task::Conformance(task) => task.run(),
         Task::Models(task) => task.run(),
+        Task::Compare(task) => task.run(),
+        Task::Bench(task) => task.run(),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -30,7 +30,7 @@ impl Lint {
         let mut clippy = toolchain.cargo("clippy")?;
         if toolchain.is_native() {
             lint_sources()?;
-            clippy.arg("--workspace");
+            clippy.args(["--workspace", "--all-features"]);
         }
         clippy.args(["--all-targets", "--", "--deny", "warnings"]).run()
     }

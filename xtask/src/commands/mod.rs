@@ -1,7 +1,9 @@
 //! One module per command.
 
+pub mod bench;
 pub mod build;
 pub mod codegen;
+pub mod compare;
 pub mod conformance;
 pub mod lint;
 pub mod mca;

@@ -8,8 +8,8 @@
 
 use crate::vector::{Lanewise, unrolled};
 
-/// The positive point of each pair. All are exact in binary, and with six points those near
-/// ±2/3 and ±3/2 lose about a third as much precision as the customary ±1 and ±2.
+/// The positive point of each pair. All are exact in binary. With six points, a pair of near
+/// reciprocals keeps the coefficients closer to one than the customary ±1 and ±2 do.
 const fn pairs(points: usize) -> &'static [f32] {
     match points {
         4 => &[1.0],

@@ -1,0 +1,86 @@
+//! One thing to time.
+
+use acl_graph::Outputs;
+use acl_graph::networks::ResNet;
+use acl_runtime::{Context, DataType, Operator, Result, Tensor, TensorInfo, TensorPack};
+
+/// What one run must do.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Work {
+    /// The operations of its products by their definition, whatever the method.
+    pub flops: u64,
+    /// Its inputs, weights and outputs, each counted once.
+    pub bytes: u64,
+}
+
+impl Work {
+    /// Whether it is held against the FMA peak rather than the bandwidth. The ridge of today's
+    /// cores lies near ten operations for a byte.
+    pub fn is_arithmetic(&self) -> bool {
+        self.flops > 10 * self.bytes
+    }
+}
+
+type Run = Box<dyn FnMut()>;
+
+/// Something ready to run.
+pub struct Case {
+    /// What a run must do.
+    pub work: Work,
+    /// One run.
+    pub run: Run,
+    /// The plain way to do the same, and its name.
+    pub rival: Option<(&'static str, Run)>,
+}
+
+/// Seeded values within ±1.
+pub(crate) fn random(shape: &[usize]) -> Result<Tensor> {
+    let mut tensor = Tensor::zeros(TensorInfo::new(shape, DataType::F32)?)?;
+    let mut rng = fastrand::Rng::with_seed(1);
+    tensor.as_mut_slice()?.fill_with(|| rng.f32() * 2.0 - 1.0);
+    Ok(tensor)
+}
+
+impl Case {
+    /// `operator` on `inputs`, into the outputs that it asks for.
+    pub(crate) fn operator<const N: usize>(
+        ctx: &Context,
+        operator: impl Operator + 'static,
+        inputs: [Tensor; N],
+    ) -> Result<Self> {
+        let infos = inputs.each_ref().map(|input| input.info().clone());
+        let mut output = Tensor::zeros(operator.output_infos(&infos)?.remove(0))?;
+        let bytes: usize = infos.iter().chain([output.info()]).map(TensorInfo::storage_bytes).sum();
+        let (ctx, work) =
+            (ctx.clone(), Work { flops: operator.flops(&infos), bytes: bytes as u64 });
+        let run = move || {
+            let (inputs, mut outputs) = (inputs.each_ref().map(Tensor::view), [output.view_mut()]);
+            operator
+                .execute(&ctx, TensorPack::new(&inputs, &mut outputs))
+                .expect("it was validated");
+        };
+        Ok(Self { work, run: Box::new(run), rival: None })
+    }
+
+    /// A built-in network on one image, whose weights have this many elements.
+    pub(crate) fn network(ctx: &Context, network: ResNet, weights: u64) -> Result<Self> {
+        let (model, image) = (network.seeded(1)?.compile(ctx)?, random(&[1, 3, 224, 224])?);
+        let name = model.inputs().map(|input| input.name().to_owned()).collect::<String>();
+        let work =
+            Work { flops: model.plan(&[(&name, image.view())])?.flops(), bytes: 4 * weights };
+        let mut outputs = Outputs::default();
+        let run =
+            move || model.run_into(&[(&name, image.view())], &mut outputs).expect("it was planned");
+        Ok(Self { work, run: Box::new(run), rival: None })
+    }
+
+    /// Counts the bytes of packed weights too.
+    pub(crate) fn reading(mut self, weights: &Tensor) -> Self {
+        self.work.bytes += weights.info().storage_bytes() as u64;
+        self
+    }
+
+    pub(crate) fn against(self, name: &'static str, rival: impl FnMut() + 'static) -> Self {
+        Self { rival: Some((name, Box::new(rival))), ..self }
+    }
+}

@@ -1,0 +1,12 @@
+//! The cases that criterion and `cargo xtask bench` both time, and the limits that they are
+//! held against.
+
+mod case;
+mod cases;
+mod limits;
+mod timing;
+
+pub use case::{Case, Work};
+pub use cases::CASES;
+pub use limits::Limits;
+pub use timing::{median, time_ms};

@@ -1,0 +1,1 @@
+"""Times acl alternately with other engines."""

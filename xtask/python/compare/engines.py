@@ -1,0 +1,100 @@
+"""Starting and questioning the engines' worker processes."""
+
+import importlib.util
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+import tensor_files
+from runner import largest
+
+OURS = "acl"
+PEERS = ("onnxruntime", "openvino", "ncnn")
+BASELINE = "rten"
+
+# The error allowed against ONNX Runtime, as a share of the largest output.
+TOLERANCE = {OURS: 1e-4} | dict.fromkeys((*PEERS, BASELINE), 1e-3)
+
+
+class UnavailableError(Exception):
+    """An engine cannot run a model, or gets it wrong."""
+
+
+def for_ncnn(folder: Path) -> Path:
+    """The model converted by ncnn's own pnnx, which is tried once."""
+    converted = folder / "ncnn"
+    inputs = list(tensor_files.load(folder / "inputs.safetensors").values())
+    if len(inputs) == 1 and not converted.exists():
+        converted.mkdir()
+        (converted / "model.onnx").symlink_to(folder / "model.onnx")
+        package = importlib.util.find_spec("pnnx")
+        if package is None or package.origin is None:
+            raise UnavailableError("pnnx is not installed")
+        shape = ",".join(map(str, inputs[0].shape))
+        command = [Path(package.origin).with_name("pnnx"), "model.onnx", f"inputshape=[{shape}]"]
+        subprocess.run([*map(str, command), "fp16=0"], cwd=converted, capture_output=True)
+    if not (param := converted / "model.ncnn.param").exists():
+        raise UnavailableError("it was not converted")
+    return param
+
+
+class Engine:
+    """One engine with one model loaded and its output checked."""
+
+    def __init__(self, name: str, folder: Path, threads: int, rust_worker: Path) -> None:
+        self.name = name
+        model = for_ncnn(folder) if name == "ncnn" else folder / "model.onnx"
+        python = [sys.executable, "-m", "compare.worker"]
+        with tempfile.TemporaryDirectory() as scratch:
+            output = Path(scratch, "output")
+            arguments = [name, model, folder / "inputs.safetensors", output, threads]
+            self.process = subprocess.Popen(
+                [*(python if name in PEERS else [str(rust_worker)]), *map(str, arguments)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                text=True,
+                env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+            )
+            try:
+                self._answer()
+                self.idle_mib = self._status_mib("VmRSS")
+                self.load_ms = self.ask("load")
+                self._check(np.fromfile(output, np.float32), folder)
+            except UnavailableError:
+                self.close()
+                raise
+
+    def ask(self, request: str) -> float:
+        print(request, file=self.process.stdin, flush=True)
+        return float(self._answer())
+
+    def added_mib(self) -> float | None:
+        """The most resident memory that the model has added to the process."""
+        peak = self._status_mib("VmHWM")
+        return None if peak is None or self.idle_mib is None else peak - self.idle_mib
+
+    def close(self) -> None:
+        self.process.kill()
+        self.process.communicate()
+
+    def _answer(self) -> str:
+        if not (line := self.process.stdout.readline() if self.process.stdout else ""):
+            raise UnavailableError("it cannot run the model")
+        return line
+
+    def _status_mib(self, field: str) -> float | None:
+        status = Path(f"/proc/{self.process.pid}/status")
+        found = re.search(rf"{field}:\s*(\d+)", status.read_text()) if status.exists() else None
+        return int(found[1]) / 1024 if found else None
+
+    def _check(self, output: tensor_files.Array, folder: Path) -> None:
+        (expected,) = tensor_files.load(folder / "expected.safetensors").values()
+        allowed = TOLERANCE[self.name] * largest(expected)
+        if output.size != expected.size or not np.all(abs(output - expected.ravel()) <= allowed):
+            raise UnavailableError("its output disagrees with ONNX Runtime's")

@@ -1,0 +1,100 @@
+//! Timing two revisions against each other.
+//!
+//! A shared machine drifts by more from minute to minute than most regressions are worth. So
+//! each case is timed in pairs of neighbouring runs, and only the ratios within pairs count.
+
+use anyhow::{Context, Result, ensure};
+
+use super::{Suite, folder, git, results};
+use crate::paths;
+use crate::process::Run;
+
+const PAIRS: usize = 9;
+
+/// A regression is slower than this in the median, and slower by half as much in all pairs but
+/// one. Equal code is slower in eight pairs of nine once in fifty times, before that margin.
+const THRESHOLD: f64 = 0.06;
+
+/// Fails if any case is slower in the checkout than at `revision`.
+pub fn check(revision: &str, filter: &str, thread_counts: &[u16]) -> Result<()> {
+    let old = build_revision(revision)?;
+    let new = Suite::build(paths::workspace(), &paths::target())?;
+    let mut regressions = Vec::new();
+    for &threads in thread_counts {
+        for (name, _) in results(&new.run(filter, threads, 1)?) {
+            let time = |suite: &Suite| -> Result<Option<f64>> {
+                let report = suite.run(name, threads, 1)?;
+                Ok(results(&report)
+                    .find(|&(other, _)| other == name)
+                    .and_then(|(_, result)| result["ms"].as_f64()))
+            };
+            let mut ratios = Vec::new();
+            // Two pairs without a slowdown already rule a regression out.
+            while ratios.len() < PAIRS && (ratios.len() < 3 || could_regress(&ratios)) {
+                let (before, after) = if ratios.len().is_multiple_of(2) {
+                    (time(&old)?, time(&new)?)
+                } else {
+                    let after = time(&new)?;
+                    (time(&old)?, after)
+                };
+                let Some((before, after)) = before.zip(after) else { break };
+                ratios.push(after / before);
+            }
+            let label = format!("{name}, threads: {threads}");
+            match median(&ratios) {
+                Some(ratio) => println!("{label:42}{:+6.1}% time", 100.0 * (ratio - 1.0)),
+                None => println!("{label:42}   new"),
+            }
+            if is_regression(&ratios) {
+                regressions.push(label);
+            }
+        }
+    }
+    ensure!(regressions.is_empty(), "slower than {revision}: {}", regressions.join("; "));
+    println!("Nothing is slower than {revision} beyond the noise.");
+    Ok(())
+}
+
+fn build_revision(revision: &str) -> Result<Suite> {
+    let commit = git()
+        .args(["rev-parse", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")])
+        .answer();
+    let commit = commit.with_context(|| format!("git knows no commit {revision}"))?;
+    let checkout = folder().join("baseline");
+    if !checkout.exists() {
+        git().args(["clone", "--quiet", "--shared", "--no-checkout", "."]).arg(&checkout).run()?;
+    }
+    git()
+        .current_dir(&checkout)
+        .args(["checkout", "--quiet", "--force", "--detach", &commit])
+        .run()?;
+    Suite::build(&checkout, &checkout.join("target"))
+        .with_context(|| format!("cannot build the benchmarks of {revision}"))
+}
+
+fn median(ratios: &[f64]) -> Option<f64> {
+    let mut sorted = ratios.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    sorted.get(sorted.len() / 2).copied()
+}
+
+fn could_regress(ratios: &[f64]) -> bool {
+    ratios.iter().filter(|&&ratio| ratio < 1.0 + THRESHOLD / 2.0).count() <= 1
+}
+
+fn is_regression(ratios: &[f64]) -> bool {
+    ratios.len() == PAIRS && could_regress(ratios) && median(ratios) > Some(1.0 + THRESHOLD)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_regression;
+
+    #[test]
+    fn only_a_steady_slowdown_is_a_regression() {
+        assert!(is_regression(&[1.1, 1.12, 1.08, 0.7, 1.1, 1.09, 1.3, 1.1, 1.07]));
+        assert!(!is_regression(&[1.3, 0.8, 1.25, 0.9, 1.2, 1.3, 0.75, 1.1, 1.2]), "noise");
+        assert!(!is_regression(&[1.04; 9]), "too small");
+        assert!(!is_regression(&[]), "a new case");
+    }
+}
