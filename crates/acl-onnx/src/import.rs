@@ -164,7 +164,8 @@ impl<'a> Importer<'a, '_> {
         let opset = match frame.opset {
             _ if !is_standard(&node.domain) => return Err(Error::unsupported("")),
             None => bail!("the model does not say which opset it uses"),
-            Some(opset @ ..OLDEST_OPSET) => {
+            // Not has had one version, so a model of nothing else may claim the first opset.
+            Some(opset @ ..OLDEST_OPSET) if node.op_type != "Not" => {
                 return Err(Error::unsupported(format_args!(
                     "of opset {opset}, older than {OLDEST_OPSET}"
                 )));

@@ -28,6 +28,8 @@ pub enum Op {
     Unsqueeze,
     /// Without an order, it reverses the axes.
     Transpose(Option<Vec<usize>>),
+    /// Swaps the last two axes, if there are two.
+    TransposeMatrices,
     Expand,
     Slice,
     Split {
@@ -163,6 +165,7 @@ impl Op {
             Self::Conv(options) => Some(&mut options.activation),
             Self::ConvTranspose(options) => Some(&mut options.activation),
             Self::Binary(options) => Some(&mut options.activation),
+            Self::BatchNorm(options) => Some(&mut options.activation),
             _ => None,
         }
     }

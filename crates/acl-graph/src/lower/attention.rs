@@ -4,6 +4,7 @@ use acl_core::{Result, Shape, ensure};
 use acl_runtime::ops::{Attention, AttentionOptions};
 
 use super::Inputs;
+use super::views::transpose_matrices;
 use crate::plan::trace::{Slot, Trace};
 
 pub(super) fn scaled_dot_product(
@@ -27,8 +28,7 @@ pub(super) fn scaled_dot_product(
         scores = scores.broadcast(&Shape::new(&mask[2..])?)?;
     }
     let q = stretched(0, [scores[0], shapes[0][3]])?;
-    let transposed = stretched(1, [shapes[1][2], scores[1]])?;
-    let k = transposed.viewed(transposed.info.permute(&[0, 1, 3, 2])?);
+    let k = transpose_matrices(&stretched(1, [shapes[1][2], scores[1]])?)?;
     let v = stretched(2, [shapes[2][2], shapes[2][3]])?;
     let mask = shapes.get(3).map(|_| stretched(3, [scores[0], scores[1]])).transpose()?;
 

@@ -48,6 +48,7 @@ fn dispatch(
         Op::Squeeze => one(views::squeeze(inputs)),
         Op::Unsqueeze => one(views::unsqueeze(inputs)),
         Op::Transpose(order) => one(views::transpose(src, order.as_deref())),
+        Op::TransposeMatrices => one(views::transpose_matrices(src)),
         Op::Expand => one(views::expand(inputs)),
         Op::Slice => one(views::slice(inputs)),
         Op::Split { axis } => views::split(inputs, *axis, outputs),

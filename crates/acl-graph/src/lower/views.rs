@@ -97,6 +97,12 @@ pub(super) fn transpose(src: &Slot, order: Option<&[usize]>) -> Result<Slot> {
     Ok(src.viewed(src.info.permute(order.unwrap_or(&reversed))?))
 }
 
+pub(super) fn transpose_matrices(src: &Slot) -> Result<Slot> {
+    let mut order: Vec<_> = (0..src.info.rank()).collect();
+    order[src.info.rank().saturating_sub(2)..].reverse();
+    transpose(src, Some(&order))
+}
+
 pub(super) fn expand(inputs: Inputs<'_>) -> Result<Slot> {
     let (src, shape) = (inputs.get(0)?, Shape::new(sizes(&inputs.integers(1)?)?)?);
     src.broadcast_to(src.info.shape().broadcast(&shape)?)

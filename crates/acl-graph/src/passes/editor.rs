@@ -58,7 +58,9 @@ impl<'a> Editor<'a> {
 
     pub(super) fn finish(self) -> Program {
         let nodes = self.nodes.into_iter().flatten().map(Rc::unwrap_or_clone).collect();
-        Program { nodes, ..self.program }
+        let mut program = Program { nodes, ..self.program };
+        program.measure_lifetimes();
+        program
     }
 
     /// Shows `rule` each node, after all that it reads. Nodes that it adds are not shown.
@@ -85,6 +87,19 @@ impl<'a> Editor<'a> {
         self.values[new.0].uses += std::mem::take(&mut self.values[old.0].uses);
         self.values[old.0].replacement = Some(new);
         self.discard(old);
+    }
+
+    /// Gives the producer of `output` another way to compute the same, from some of its inputs.
+    /// Unlike a rule, it can be applied to nodes in any order.
+    pub(super) fn substitute(&mut self, output: Value, op: Op, dropped_inputs: &[usize]) {
+        let producer = self.values[output.0].producer.and_then(|at| self.nodes[at].as_mut());
+        let Some(node) = producer.map(Rc::make_mut) else { return };
+        node.op = op;
+        let dropped = dropped_inputs.iter().filter_map(|&at| node.inputs.get_mut(at)?.take());
+        for value in dropped.collect::<Vec<_>>() {
+            self.values[value.0].uses -= 1;
+            self.discard(value);
+        }
     }
 
     /// The first output of a new node, or a constant if it can be computed now.
@@ -197,8 +212,10 @@ impl<'a> Editor<'a> {
     }
 
     fn infer(&mut self, node: &Node) -> bool {
-        let samples = self.sample(node, FOLD_LIMIT);
         let varies = node.operands().any(|value| self.values[value.0].varies);
+        // Squeezing out whichever axes are one gives a rank that depends on the sizes.
+        let rank_varies = varies && node.op == Op::Squeeze && node.input(1).is_none();
+        let samples = self.sample(node, FOLD_LIMIT).filter(|_| !rank_varies);
         for (at, output) in node.outputs.iter().enumerate() {
             let record = &mut self.values[output.0];
             (record.sample, record.varies) = (samples.as_ref().map(|all| all[at].clone()), varies);

@@ -134,15 +134,18 @@ impl Layer {
     }
 
     fn takes_residual(&self, graph: &Editor<'_>, residual: Value) -> bool {
-        let shape = |value| graph.info(value).map(|info| info.shape());
-        // Where a size is symbolic, planning broadcasts the residual, or the layer's input along
-        // its batch. A single column could not be stretched that way.
+        let (Some(own), Some(other)) = (graph.info(self.output), graph.info(residual)) else {
+            return false;
+        };
+        // In another run the addition may broadcast. Planning can stretch the residual, and the
+        // layer's batch, but no other axis of the layer's output: so none may be a one that grows.
+        let batch_axes = if let Op::Conv(_) = self.op { 1 } else { own.rank().saturating_sub(1) };
+        let may_grow = own.shape().iter().skip(batch_axes).any(|&size| size == 1);
         self.is_product()
             && self.input(RESIDUAL).is_none()
             && graph.is_f32(residual)
-            && shape(residual) == shape(self.output)
-            && (graph.fixed_info(residual).is_some()
-                || self.channels(graph).is_some_and(|channels| channels.count > 1))
+            && own.shape() == other.shape()
+            && (!may_grow || graph.fixed_info(residual).is_some())
     }
 
     /// `Some` if the output is `weights * something + bias` with constant f32 weights and bias.

@@ -2,36 +2,40 @@
 //!
 //! The editor drops the original weights as soon as their last layer is packed.
 
+use std::cmp::Reverse;
+
 use acl_core::internal::ResultExt;
 use acl_core::{Result, TensorInfo};
 use acl_runtime::ops::Weights;
 
 use super::editor::Editor;
-use crate::ir::{BIAS, Configured, Node, Op, RESIDUAL, Value, WEIGHTS};
+use crate::ir::{BIAS, Configured, Node, Op, RESIDUAL, WEIGHTS};
 use crate::lower::layers::{Operands, configure, feature_axes};
 
 /// The height and width that are assumed when shape inference gives none.
 const TYPICAL_EXTENT: usize = 56;
 
 pub(super) fn run(graph: &mut Editor<'_>) -> Result<()> {
-    let mut outcome = Ok(());
-    graph.rewrite(|graph, node| {
-        outcome.as_ref().ok()?;
-        pack(graph, node).within(node.place()).unwrap_or_else(|error| {
-            outcome = Err(error);
-            None
-        })
+    let is_layer = |node: &&Node| {
+        matches!(node.op, Op::FullyConnected(_) | Op::Conv(_) | Op::ConvTranspose(_))
+    };
+    let mut layers: Vec<_> = graph.nodes().filter(is_layer).cloned().collect();
+    // Weights are held twice while they are packed, and some grow. So the largest go first.
+    layers.sort_by_key(|node| {
+        let weights = node.input(WEIGHTS).and_then(|weights| graph.constant(weights));
+        Reverse(weights.map(|weights| weights.info.element_count()))
     });
-    outcome
+    for node in layers {
+        if let Some(op) = packed(graph, &node).within(node.place())? {
+            graph.substitute(node.outputs[0], op, &[WEIGHTS, BIAS]);
+        }
+    }
+    Ok(())
 }
 
-fn pack(graph: &mut Editor<'_>, node: &Node) -> Result<Option<Value>> {
+fn packed(graph: &Editor<'_>, node: &Node) -> Result<Option<Op>> {
     let constant = |position| node.input(position).and_then(|value| graph.constant(value));
-    let (Op::FullyConnected(_) | Op::Conv(_) | Op::ConvTranspose(_), Some(src), Some(weights), [_]) =
-        (&node.op, node.input(0), constant(WEIGHTS), &node.outputs[..])
-    else {
-        return Ok(None);
-    };
+    let (Some(src), Some(weights)) = (node.input(0), constant(WEIGHTS)) else { return Ok(None) };
     let bias = constant(BIAS).map(|bias| Weights::Constant(bias.view()));
     if bias.is_none() && node.input(BIAS).is_some() {
         return Ok(None);
@@ -42,16 +46,10 @@ fn pack(graph: &mut Editor<'_>, node: &Node) -> Result<Option<Value>> {
         Some(info) => info.clone(),
         None => typical_src(&node.op, &weights.info)?,
     };
-    let residual = node.input(RESIDUAL);
-    let operands = Operands {
-        src: &src_info,
-        weights: weights.view().into(),
-        bias,
-        residual: residual.is_some(),
-    };
+    let residual = node.input(RESIDUAL).is_some();
+    let operands = Operands { src: &src_info, weights: weights.view().into(), bias, residual };
     let layer = Configured(configure(graph.ctx, &node.op, operands)?);
-    let op = Op::Packed { layer, feature_axes: feature_axes(&weights.info) };
-    Ok(Some(graph.add_with_gaps(op, vec![Some(src), None, None, residual])))
+    Ok(Some(Op::Packed { layer, feature_axes: feature_axes(&weights.info) }))
 }
 
 fn typical_src(op: &Op, weights: &TensorInfo) -> Result<TensorInfo> {

@@ -7,8 +7,7 @@ use acl_core::Result;
 
 use super::Stage;
 
-/// Stages by key. A stage's key begins with that of the stage before it, in effect: with its
-/// serial number, which is never used again.
+/// Stages by key. A key begins with the serial number of the stage before, which no other has.
 #[derive(Debug)]
 pub(crate) struct StageCache {
     plans: usize,
@@ -59,8 +58,11 @@ impl StageCache {
         let entry = Entry { stage: stage.clone(), serial: now, last_used: now };
         entries.by_key.insert(key.into(), entry);
         if entries.by_key.len() > self.plans.saturating_mul(entries.longest_plan) {
-            let oldest = entries.by_key.values().map(|entry| entry.last_used).min();
-            entries.by_key.retain(|_, entry| Some(entry.last_used) != oldest);
+            // Room for a whole plan is made at once, so that the search is not repeated for each stage.
+            let mut times: Vec<_> = entries.by_key.values().map(|entry| entry.last_used).collect();
+            let evicted = entries.longest_plan.min(times.len());
+            let newest_evicted = *times.select_nth_unstable(evicted - 1).1;
+            entries.by_key.retain(|_, entry| entry.last_used > newest_evicted);
         }
         Ok((stage, now))
     }

@@ -144,12 +144,10 @@ impl Planner<'_> {
     fn pause(mut self, next_node: usize, mut values: Vec<Value>) -> Result<Stage> {
         let awaited = values.len();
         let mut kept: Vec<_> = values.iter().filter_map(|value| self.slots.remove(value)).collect();
-        let operands = self.program.nodes[next_node..].iter().flat_map(|node| node.operands());
-        for value in operands.chain(self.program.outputs.iter().map(|(_, value)| *value)) {
-            if let Some(slot) = self.slots.remove(&value) {
-                values.push(value);
-                kept.push(slot);
-            }
+        let live = |(value, _): &(Value, Slot)| self.program.lifetimes[value.0] > next_node;
+        for (value, slot) in self.slots.into_iter().filter(live) {
+            values.push(value);
+            kept.push(slot);
         }
         finish(self.trace, kept, |Schedule { blocks, kept, .. }| {
             let live = values.into_iter().zip(kept).collect();

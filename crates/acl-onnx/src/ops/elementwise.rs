@@ -16,6 +16,11 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
         return node.emit(op).map(Some);
     }
     Ok(Some(match operator {
+        "BitShift" => {
+            let directions = [("LEFT", BinaryOp::ShiftLeft), ("RIGHT", BinaryOp::ShiftRight)];
+            let op = node.choice("direction", &directions)?;
+            node.emit(Op::Binary(op.into()))?
+        }
         "Cast" | "CastLike" => {
             // These concern only 8-bit floats.
             node.ignore(&["saturate", "round_mode"]);

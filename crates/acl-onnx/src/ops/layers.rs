@@ -1,6 +1,6 @@
 //! Products, convolutions and pooling.
 
-use acl_core::{Result, ensure};
+use acl_core::{Error, Result, ensure};
 use acl_graph::Value;
 use acl_graph::internal::Op;
 use acl_graph::ops::{
@@ -14,7 +14,16 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
     let op = match operator {
         "AveragePool" => {
             let options = pooling(node)?.kind(PoolKind::Average);
-            Op::Pool(options.count_padding(node.flag("count_include_pad", false)))
+            let count_padding = node.flag("count_include_pad", false);
+            let Sliding { ceil_mode, dilations, .. } = &options.sliding;
+            if count_padding && *ceil_mode && dilations.iter().any(|&dilation| dilation > 1) {
+                // ONNX's test of this counts the overhang towards the divisor, and ONNX Runtime
+                // does not. Either answer would be wrong for somebody.
+                return Err(Error::unsupported(
+                    "with dilations, ceil_mode and count_include_pad together",
+                ));
+            }
+            Op::Pool(options.count_padding(count_padding))
         }
         "Conv" => {
             let (sliding, groups) = convolution(node)?;
@@ -72,8 +81,12 @@ fn pooling(node: &mut Node<'_, '_>) -> Result<PoolOptions> {
 /// A product, a scale and a sum, which the optimiser joins as it does for any other exporter's.
 fn gemm(node: &mut Node<'_, '_>) -> Result<Value> {
     let [a, b] = [(0, "transA"), (1, "transB")].map(|(position, flag)| {
-        let (operand, order) = (node.input(position)?, [1, 0]);
-        Ok(if node.flag(flag, false) { node.graph.permute(operand, &order) } else { operand })
+        let operand = node.input(position)?;
+        Ok(if node.flag(flag, false) {
+            node.add(Op::TransposeMatrices, &[operand])
+        } else {
+            operand
+        })
     });
     let (alpha, beta) = (node.float("alpha", 1.0), node.float("beta", 1.0));
     let (product, addend) = (node.graph.mat_mul(a?, b?), node.optional_input(2));

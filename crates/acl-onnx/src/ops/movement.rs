@@ -26,6 +26,7 @@ const REDUCTIONS: &[(&str, ScatterReduction)] = &[
     ("mul", ScatterReduction::Mul),
     ("max", ScatterReduction::Max),
     ("min", ScatterReduction::Min),
+    ("mean", ScatterReduction::Mean),
 ];
 
 const COORDINATES: &[(&str, Coordinates)] = &[

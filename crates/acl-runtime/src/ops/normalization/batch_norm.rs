@@ -1,7 +1,8 @@
 //! BatchNorm.
 
 use acl_core::{Result, TensorInfo, TensorPack, TensorView, TensorViewMut};
-use acl_kernels::internal::{NORMALIZE, NormalizeKernel};
+use acl_kernels::Activation;
+use acl_kernels::internal::{ACTIVATION, ActivationKernel, NORMALIZE, NormalizeKernel};
 
 use super::DEFAULT_EPSILON;
 use super::channels::{as_floats, channels, expect_vector};
@@ -24,7 +25,11 @@ pub struct BatchNormOptions {
     pub epsilon: f32,
     /// In training, the share of the running statistics that survives an update.
     pub momentum: Option<f32>,
+    /// The last step.
+    pub activation: Activation,
 }
+
+setters!(BatchNormOptions { activation: Activation });
 
 impl BatchNormOptions {
     /// Normalises by the statistics of the batch itself, and blends them into the given ones.
@@ -43,7 +48,7 @@ impl BatchNormOptions {
 impl Default for BatchNormOptions {
     /// Inference, with an epsilon of 1e-5.
     fn default() -> Self {
-        Self { epsilon: DEFAULT_EPSILON, momentum: None }
+        Self { epsilon: DEFAULT_EPSILON, momentum: None, activation: Activation::Identity }
     }
 }
 
@@ -86,6 +91,7 @@ pub struct BatchNorm {
     options: BatchNormOptions,
     reducer: Reducer,
     normalize: NormalizeKernel,
+    activate: ActivationKernel,
 }
 
 impl BatchNorm {
@@ -104,7 +110,8 @@ impl BatchNorm {
     ) -> Result<Self> {
         Self::validate(src, parameters)?;
         let (reducer, normalize) = (Reducer::new(ctx.cpu()), NORMALIZE.select(ctx.cpu()));
-        configured(Self { options: *options, reducer, normalize }, (src, options))
+        let activate = ACTIVATION.select(ctx.cpu());
+        configured(Self { options: *options, reducer, normalize, activate }, (src, options))
     }
 
     /// Writes the normalised `src` to `dst`.
@@ -152,7 +159,12 @@ impl BatchNorm {
         let (mean, scale, bias) =
             (statistics.view(mean)?, statistics.view(result)?, statistics.view(bias)?);
         let sources = [operands.src, Some(&mean), Some(&scale), Some(&bias)];
-        Map::vector(1).run(ctx, sources, operands.dst, &|src, dst| self.normalize.run(src, dst))
+        Map::vector(1).run(ctx, sources, operands.dst, &|src, dst| {
+            self.normalize.run(src, dst);
+            if self.options.activation != Activation::Identity {
+                self.activate.run(&self.options.activation, None, dst);
+            }
+        })
     }
 }
 

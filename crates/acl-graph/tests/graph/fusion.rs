@@ -1,0 +1,181 @@
+//! What exporters write becomes few steps, and gives what it gave before.
+
+use acl_core::Bool;
+use acl_graph::internal::Op;
+use acl_graph::ops::BinaryOp::{Add, Div, Mul, Pow, Sub};
+use acl_graph::ops::{
+    Activation, PadMode, PoolOptions, ReduceOp, Sliding, SoftmaxOptions, UnaryOp,
+};
+use acl_graph::{Tensor, Value};
+
+use crate::tape::Tape;
+
+#[test]
+fn a_convolution_absorbs_padding_batch_norm_residual_and_activation() {
+    let mut tape = Tape::new(1);
+    let x = tape.input(&[2, 4, 6, 5], 1);
+    let padded = tape.with_list(Op::Pad(PadMode::Constant), x, &[0, 0, 1, 2, 0, 0, 1, 0]);
+    let y = tape.with_weights(Op::Conv(Default::default()), padded, &[4, 4, 3, 3]);
+    let y = tape.batch_norm(y);
+    let y = tape.with_weights(Op::Binary(Mul.into()), y, &[4, 1, 1]);
+    let y = tape.binary(Add, x, y);
+    let y = tape.relu(y);
+    assert_eq!(tape.check(&[y]), ["Conv2d", "Copy"]);
+}
+
+#[test]
+fn a_lone_batch_norm_absorbs_its_scale_and_activation() {
+    let mut tape = Tape::new(1);
+    let x = tape.input(&[2, 4, 3, 3], 1);
+    let y = tape.batch_norm(x);
+    let y = tape.with_weights(Op::Binary(Mul.into()), y, &[4, 1, 1]);
+    let y = tape.relu(y);
+    assert_eq!(tape.check(&[y]), ["BatchNorm"]);
+}
+
+#[test]
+fn zero_padding_stays_out_of_max_pooling() {
+    let mut tape = Tape::new(1);
+    let x = tape.feed(Tensor::from_slice(&[-1.0f32, -2.0, -3.0, -4.0], [1, 1, 4]).unwrap(), 0);
+    let padded = tape.with_list(Op::Pad(PadMode::Constant), x, &[0, 0, 1, 0, 0, 1]);
+    let options = PoolOptions::default().kernel([2]).sliding(Sliding::default().strides([2]));
+    let y = tape.node(Op::Pool(options), &[padded]);
+    assert_eq!(tape.check(&[y]), ["Pad", "Pool"]);
+}
+
+#[test]
+fn a_fused_residual_still_broadcasts_either_way() {
+    for (own, other) in [(1, 3), (3, 1)] {
+        let mut tape = Tape::new(1);
+        let (x, residual) = (tape.input(&[own, other, 4], 2), tape.input(&[other, own, 5], 2));
+        let y = tape.linear(x, 5);
+        let y = tape.binary(Add, y, residual);
+        assert_eq!(tape.check(&[y]), ["FullyConnected"]);
+    }
+}
+
+#[test]
+fn spelt_out_activations_are_recognised() {
+    let spellings: [fn(&mut Tape, Value) -> Value; 4] = [
+        |tape, x| {
+            let y = tape.with_number(Div, x, std::f32::consts::SQRT_2);
+            let y = tape.node(Op::Unary(UnaryOp::Erf), &[y]);
+            let y = tape.with_number(Add, y, 1.0);
+            let y = tape.binary(Mul, x, y);
+            tape.with_number(Mul, y, 0.5)
+        },
+        |tape, x| {
+            let (half, y) = (tape.with_number(Mul, x, 0.5), tape.with_number(Pow, x, 3.0));
+            let y = tape.with_number(Mul, y, 0.044715);
+            let y = tape.binary(Add, x, y);
+            let y = tape.with_number(Mul, y, 0.797_884_6);
+            let tanh = Activation::Tanh { output_scale: 1.0, input_scale: 1.0 };
+            let y = tape.node(Op::Activation(tanh), &[y]);
+            let y = tape.with_number(Add, y, 1.0);
+            tape.binary(Mul, half, y)
+        },
+        |tape, x| {
+            let y = tape.with_number(Mul, x, 1.702);
+            let y = tape.node(Op::Activation(Activation::Logistic), &[y]);
+            tape.binary(Mul, y, x)
+        },
+        |tape, x| {
+            let y = tape.with_number(Add, x, 3.0);
+            let y = tape.node(Op::Activation(Activation::Clamp { min: 0.0, max: 6.0 }), &[y]);
+            let y = tape.binary(Mul, x, y);
+            tape.with_number(Div, y, 6.0)
+        },
+    ];
+    for spelling in spellings {
+        let mut tape = Tape::new(2);
+        let x = tape.input(&[2, 3, 16], 2);
+        // Flattened around the product, as for ONNX's Gemm.
+        let y = tape.reshape(x, &[-1, 16]);
+        let y = tape.linear(y, 8);
+        let y = tape.reshape(y, &[2, -1, 8]);
+        let y = spelling(&mut tape, y);
+        assert_eq!(tape.check(&[y]), ["FullyConnected"]);
+    }
+}
+
+#[test]
+fn spelt_out_normalisations_are_recognised() {
+    let mean = Op::Reduce { op: ReduceOp::Mean, keep_dims: true, empty_means_all: true };
+    for (centered, axis) in [(true, -1), (false, 2), (true, 1)] {
+        let mut tape = Tape::new(3);
+        let mut y = tape.input(&[2, 3, 8], 2);
+        if centered {
+            let mean = tape.with_list(mean.clone(), y, &[axis]);
+            y = tape.binary(Sub, y, mean);
+        }
+        let squares = tape.with_number(Pow, y, 2.0);
+        let variance = tape.with_list(mean.clone(), squares, &[axis]);
+        let variance = tape.with_number(Add, variance, 1e-3);
+        let deviation = tape.node(Op::Unary(UnaryOp::Sqrt), &[variance]);
+        let y = tape.binary(Div, y, deviation);
+        let y = [Mul, Add]
+            .into_iter()
+            .fold(y, |y, op| tape.with_weights(Op::Binary(op.into()), y, &[8]));
+        assert_eq!(tape.check(&[y]) == ["LayerNorm"], axis != 1);
+    }
+}
+
+/// Self-attention with two heads, in which the first image's every key is masked by `hidden`.
+fn attention(tape: &mut Tape, hidden: f32, by_select: bool, nan_to_zero: bool) -> Value {
+    let x = tape.input(&[2, 5, 8], 2);
+    let [q, k, v] = [[0, 2, 1, 3], [0, 2, 3, 1], [0, 2, 1, 3]].map(|order| {
+        let y = tape.linear(x, 8);
+        let y = tape.reshape(y, &[0, 0, 2, 4]);
+        tape.permute(y, &order)
+    });
+    let seen: Vec<_> = (0..10).map(|key| Bool::from(key > 6)).collect();
+    let seen = tape.constant(Tensor::from_slice(&seen, [2, 1, 1, 5]).unwrap());
+    let (zero, hidden) = (tape.number(0f32), tape.number(hidden));
+    let q = tape.with_number(Mul, q, 0.7);
+    let scores = tape.node(Op::MatMul, &[q, k]);
+    let scores = tape.with_number(Div, scores, 2.0);
+    let scores = if by_select {
+        tape.node(Op::Select, &[seen, scores, hidden])
+    } else {
+        let mask = tape.node(Op::Select, &[seen, zero, hidden]);
+        tape.binary(Add, mask, scores)
+    };
+    let mut y =
+        tape.node(Op::Softmax { options: SoftmaxOptions::new(3), flatten: true }, &[scores]);
+    if nan_to_zero {
+        let is_nan = tape.node(Op::Unary(UnaryOp::IsNan), &[y]);
+        y = tape.node(Op::Select, &[is_nan, zero, y]);
+    }
+    let y = tape.node(Op::MatMul, &[y, v]);
+    let y = tape.permute(y, &[0, 2, 1, 3]);
+    tape.reshape(y, &[0, 0, 8])
+}
+
+#[test]
+fn attention_is_two_steps_and_keeps_the_result_of_fully_masked_rows() {
+    for hidden in [f32::MIN, f32::NEG_INFINITY] {
+        for (by_select, nan_to_zero) in [(false, false), (false, true), (true, false), (true, true)]
+        {
+            let mut tape = Tape::new(4);
+            let y = attention(&mut tape, hidden, by_select, nan_to_zero);
+            assert_eq!(tape.check(&[y]), ["FullyConnected", "Attention"]);
+        }
+    }
+}
+
+#[test]
+fn a_mild_replacement_of_scores_is_not_taken_for_an_added_mask() {
+    let mut tape = Tape::new(4);
+    let y = attention(&mut tape, -100.0, true, false);
+    assert!(tape.check(&[y]).contains(&"Softmax".into()));
+}
+
+#[test]
+fn equal_nodes_run_once_and_dead_ones_not_at_all() {
+    let mut tape = Tape::new(5);
+    let x = tape.input(&[3, 4], 1);
+    let [a, b] = [(); 2].map(|()| tape.with_number(Pow, x, 2.0));
+    tape.linear(a, 3);
+    let y = tape.binary(Add, a, b);
+    assert_eq!(tape.check(&[y]), ["ElementwiseBinary"; 2]);
+}

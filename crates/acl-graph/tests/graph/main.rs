@@ -1,0 +1,8 @@
+//! Whole graphs, compiled and run.
+
+mod fusion;
+mod memory;
+mod networks;
+mod random;
+mod runs;
+mod tape;
