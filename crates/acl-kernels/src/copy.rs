@@ -7,7 +7,7 @@ use crate::cpu::CpuInfo;
 use crate::registry::{Family, Kernel, portable_family};
 use crate::vector::{MAX_LANES, Vector};
 
-/// `dst[col * dst_stride + row] = src[row * src_stride + col]` for 32-bit elements.
+/// `dst[col * dst_stride + row] = src[row * src_stride + col]` for 32-bit elements, in each plane.
 #[derive(Clone, Copy)]
 pub struct Transposition {
     pub(crate) src: *const f32,
@@ -16,6 +16,17 @@ pub struct Transposition {
     pub(crate) dst_stride: isize,
     pub(crate) rows: usize,
     pub(crate) cols: usize,
+    pub(crate) planes: usize,
+    /// From one plane to the next, in `src` and in `dst`.
+    pub(crate) plane_strides: [isize; 2],
+}
+
+impl Transposition {
+    #[inline(always)]
+    fn plane(self, index: usize) -> Self {
+        let [from, to] = self.plane_strides.map(|stride| index as isize * stride);
+        Self { src: self.src.wrapping_offset(from), dst: self.dst.wrapping_offset(to), ..self }
+    }
 }
 
 pub(crate) static TRANSPOSE: Family<unsafe fn(Transposition)> =
@@ -28,6 +39,58 @@ const BLOCK: usize = 64;
 /// The elements of `job` are valid, and the two sides do not overlap.
 #[inline(always)]
 unsafe fn transpose<V: Vector>(v: V, job: Transposition) {
+    // SAFETY: the caller's promise is passed on.
+    unsafe {
+        match (job.rows, job.dst_stride) {
+            (2, 2) => interleave::<V, 2>(v, job),
+            (3, 3) => interleave::<V, 3>(v, job),
+            (4, 4) => interleave::<V, 4>(v, job),
+            _ => {
+                for plane in 0..job.planes {
+                    squares(v, job.plane(plane));
+                }
+            }
+        }
+    }
+}
+
+/// A few rows into one run, as for an image's colours or a channel shuffle. They would fill
+/// little of a square.
+#[inline(always)]
+unsafe fn interleave<V: Vector, const ROWS: usize>(v: V, job: Transposition) {
+    // For each lane of each vector of the run, the row and the column that it comes from.
+    let mut sources = [(v.zero(), v.splat_int(0)); ROWS];
+    for (vector, source) in sources.iter_mut().enumerate() {
+        let place = v.add(v.lane_numbers(), v.splat((vector * V::LANES) as f32));
+        let col = v.floor(v.div(place, v.splat(ROWS as f32)));
+        *source = (v.mul_add(col, v.splat(-(ROWS as f32)), place), v.to_int(col));
+    }
+    for plane in 0..job.planes {
+        let job = job.plane(plane);
+        for first in (0..job.cols).step_by(V::LANES) {
+            let (count, mut rows) = ((job.cols - first).min(V::LANES), [v.zero(); ROWS]);
+            for (index, row) in rows.iter_mut().enumerate() {
+                // SAFETY: these `count` columns of the row exist.
+                *row = unsafe { v.load_up_to(job.src.offset(index as isize * job.src_stride).add(first), count) };
+            }
+            for (vector, &(row, col)) in sources.iter().enumerate() {
+                let mut mixed = v.shuffle(rows[0], col);
+                for (index, &values) in rows.iter().enumerate().skip(1) {
+                    mixed = v.select(v.eq(row, v.splat(index as f32)), v.shuffle(values, col), mixed);
+                }
+                let lanes = (count * ROWS).saturating_sub(vector * V::LANES).min(V::LANES);
+                if lanes > 0 {
+                    // SAFETY: the run has `ROWS` elements for each of those columns.
+                    unsafe { v.store_up_to(job.dst.add(first * ROWS + vector * V::LANES), lanes, mixed) };
+                }
+            }
+        }
+    }
+}
+
+/// [`transpose`] for one plane.
+#[inline(always)]
+unsafe fn squares<V: Vector>(v: V, job: Transposition) {
     for first_row in (0..job.rows).step_by(BLOCK) {
         for col in (0..job.cols).step_by(V::LANES) {
             for row in (first_row..job.rows.min(first_row + BLOCK)).step_by(V::LANES) {
@@ -123,24 +186,31 @@ impl CopyKernel {
         mut dst: TensorViewMut<'_>,
     ) -> Result<()> {
         let last = src.info().rank() - 1;
-        if last > 1 {
+        let vectorised = T::DATA_TYPE == DataType::U32 && dst.info().strides()[last] == 1;
+        if last > 1 + usize::from(vectorised) {
             return (0..src.shape()[0]).try_for_each(|index| {
                 self.transpose_planes::<T>(&src.select(0, index)?, dst.view_mut().select(0, index)?)
             });
         }
-        let (cols, rows) = (src.shape()[0], src.shape()[1]);
-        if T::DATA_TYPE != DataType::U32 || dst.info().strides()[1] != 1 {
+        let (cols, rows) = (src.shape()[last - 1], src.shape()[last]);
+        if !vectorised {
             return (0..rows).step_by(BLOCK).try_for_each(|first| {
                 let strip = first..rows.min(first + BLOCK);
                 copy_rows::<T>(&src.narrow(1, strip.clone())?, dst.view_mut().narrow(1, strip)?)
             });
         }
-        let (src_stride, dst_stride) = (src.info().strides()[1], dst.info().strides()[0]);
-        let (src, dst) = (src.as_ptr().cast(), dst.as_mut_ptr().cast());
-        // SAFETY: the job describes the two views, and a mutable view overlaps no other.
-        unsafe {
-            self.0.function()(Transposition { src, src_stride, dst, dst_stride, rows, cols })
+        let job = Transposition {
+            src: src.as_ptr().cast(),
+            src_stride: src.info().strides()[last],
+            dst: dst.as_mut_ptr().cast(),
+            dst_stride: dst.info().strides()[last - 1],
+            rows,
+            cols,
+            planes: src.shape()[..last - 1].iter().product(),
+            plane_strides: [src.info().strides()[0], dst.info().strides()[0]],
         };
+        // SAFETY: the job describes the two views, and a mutable view overlaps no other.
+        unsafe { self.0.function()(job) };
         Ok(())
     }
 }
@@ -163,7 +233,7 @@ mod tests {
     #[test]
     fn every_variant_transposes_every_small_size() -> Result<()> {
         for kernel in TRANSPOSE.runnable().map(CopyKernel) {
-            for (rows, cols) in [(2, 3), (3, 50), (16, 16), (17, 33), (70, 5), (65, 67)] {
+            for (rows, cols) in [(2, 3), (2, 58), (3, 50), (4, 17), (5, 9), (16, 16), (17, 33), (70, 5), (65, 67)] {
                 // These bits are NaNs as f32, and must arrive unchanged.
                 let src: Vec<u32> = (0..2 * rows * cols).map(|i| 0x7f80_0001 + i as u32).collect();
                 let mut dst = vec![0u32; src.len()];

@@ -221,8 +221,6 @@ unsafe fn accumulate<
     (low, high): (f32, f32),
     span: Span<V>,
 ) {
-    const LANE_NUMBERS: [f32; MAX_LANES] =
-        [0., 1., 2., 3., 4., 5., 6., 7., 8., 9., 10., 11., 12., 13., 14., 15.];
     let (shape, part) = (job.shape, job.part);
     let (group, channel) = (if GROUPED { shape.group_inputs } else { 1 }, span.start());
     let (taps, within) = (shape.taps(), channel % CHANNEL_BLOCK);
@@ -242,7 +240,7 @@ unsafe fn accumulate<
                 .weights
                 .add(((channel - within) * group + input * CHANNEL_BLOCK) * taps + within);
             let lanes =
-                v.and(v.to_int(v.load(LANE_NUMBERS.as_ptr())), v.splat_int(-(group as i32)));
+                v.and(v.to_int(v.lane_numbers()), v.splat_int(-(group as i32)));
             let lanes = v.add_int(lanes, v.splat_int((input % V::LANES) as i32));
             let shift = (input - input % V::LANES) as isize - (channel & (group - 1)) as isize;
             for run in tile.runs {

@@ -142,6 +142,8 @@ impl GemmKernel {
                 dst_stride: stride as isize,
                 rows: cols,
                 cols: rows,
+                planes: 1,
+                plane_strides: [0; 2],
             };
             // SAFETY: the job reads the block, and writes `cols` elements in each row of `to`.
             unsafe { self.copy.0.function()(job) };

@@ -91,6 +91,14 @@ pub trait Vector: Lanewise {
     fn transpose(self, rows: &mut [Self::F32; MAX_LANES]);
 
     inlined! {
+        /// Each lane's number: 0, 1, 2 and so on.
+        fn lane_numbers(self) -> Self::F32 {
+            const NUMBERS: [f32; MAX_LANES] =
+                [0., 1., 2., 3., 4., 5., 6., 7., 8., 9., 10., 11., 12., 13., 14., 15.];
+            // SAFETY: no vector has more lanes.
+            unsafe { self.load(NUMBERS.as_ptr()) }
+        }
+
         /// [`load_partial`](Self::load_partial) for a count that is usually `LANES`.
         ///
         /// # Safety

@@ -38,13 +38,33 @@ pub(super) fn workspace_size(
     dst: &TensorInfo,
     threads: usize,
 ) -> Result<usize> {
-    let scratch = scratch_len(kernel, lhs, packed).saturating_mul(threads);
-    terms
-        .into_iter()
-        .flatten()
-        .try_fold(bytes_for::<f32>(scratch) + Adjacent::Rows.bytes(dst), |bytes, term| {
-            Ok(bytes + Adjacent::Rows.bytes(&term.broadcast_to(dst.shape())?))
-        })
+    let scratch = bytes_for::<f32>(scratch_len(kernel, lhs, packed).saturating_mul(threads));
+    let staged = |info: &TensorInfo| requirement(info, packed).bytes(info);
+    let lhs = if is_scattered(lhs, packed) { staged(lhs) } else { 0 };
+    terms.into_iter().flatten().try_fold(scratch + lhs + staged(dst), |bytes, term| {
+        Ok(bytes + staged(&term.broadcast_to(dst.shape())?))
+    })
+}
+
+/// Whether the rows that share packed weights lie in runs so short, as after a partition into
+/// windows, that a copy costs less than streaming the weights for each run.
+fn is_scattered(info: &TensorInfo, packed: bool) -> bool {
+    const ENOUGH_ROWS: usize = 48;
+    let (shape, mut run) = (info.shape(), None);
+    let axes = shape.iter().zip(info.strides()).rev().skip(1).filter(|(dim, _)| packed && **dim > 1);
+    for (&dim, &stride) in axes {
+        run = match run {
+            None => Some((dim, stride)),
+            Some((rows, step)) if stride == step * rows as isize => Some((rows * dim, step)),
+            Some((rows, _)) => return rows < ENOUGH_ROWS,
+        };
+    }
+    false
+}
+
+/// What the result, or a term of its shape, must have adjacent.
+fn requirement(info: &TensorInfo, packed: bool) -> Adjacent {
+    if is_scattered(info, packed) { Adjacent::All } else { Adjacent::Rows }
 }
 
 /// Two for each multiply-add.
@@ -71,18 +91,22 @@ impl<'a> Multiplication<'a> {
             return Ok(());
         }
         let shape = dst.shape();
-        let scratch_len =
-            scratch_len(kernel, self.lhs.info(), matches!(self.rhs, Right::Packed(_)));
+        let packed = matches!(self.rhs, Right::Packed(_));
+        let scratch_len = scratch_len(kernel, self.lhs.info(), packed);
         let scratch = workspace.take::<f32>(scratch_len.saturating_mul(threads))?;
         for term in [&mut self.bias, &mut self.addend].into_iter().flatten() {
-            *term = Adjacent::Rows.read(ctx, term.broadcast_to(shape)?, &mut workspace)?;
+            let whole = term.broadcast_to(shape)?;
+            *term = requirement(whole.info(), packed).read(ctx, whole, &mut workspace)?;
+        }
+        if is_scattered(self.lhs.info(), packed) {
+            self.lhs = Adjacent::All.read(ctx, self.lhs, &mut workspace)?;
         }
         self.lhs = broadcast_batch(&self.lhs, &shape)?;
         if let Right::Scaled(rhs, _) = &mut self.rhs {
             *rhs = broadcast_batch(rhs, &shape)?;
         }
 
-        Adjacent::Rows.write(ctx, dst, workspace, |dst, _| {
+        requirement(dst.info(), packed).write(ctx, dst, workspace, |dst, _| {
             let dst = self.merge_batches(dst)?;
             let (shape, last) = (dst.shape(), dst.info().rank() - 1);
             let (depth, cols) = (self.lhs.shape()[last], shape[last]);
