@@ -12,6 +12,10 @@ use crate::vector::MAX_LANES;
 const FROM_MEMORY: f32 = 1.1;
 const FROM_L3: f32 = 2.0;
 
+/// The widest that transforms run, counted as two pipes. On Arm they use NEON, which has four
+/// pipes at most, however fast SVE or SME2 make the products.
+const TRANSFORM_LANES: usize = if cfg!(target_arch = "aarch64") { 8 } else { MAX_LANES };
+
 /// Below this many channels, a tap is too short an inner loop.
 const FEW_CHANNELS: usize = 16;
 
@@ -45,7 +49,7 @@ pub(super) fn cheapest(
         let weights = matrix * points;
         let repeats = if weights > gemm.l2_elements as f32 / 2.0 { passes - 1.0 } else { 0.0 };
         let traffic = weights / FROM_MEMORY + repeats * weights / FROM_L3;
-        let lanes = (gemm.rate / 2.0).clamp(1.0, MAX_LANES as f32);
+        let lanes = (gemm.rate / 2.0).clamp(1.0, TRANSFORM_LANES as f32);
         let vectors = [shape.group_inputs, shape.group_outputs].map(|n| (n as f32 / lanes).ceil());
         let transforms = tiles * points * (vectors[0] + vectors[1]) * scheme.cycles_per_point();
         // A transform has to earn its memory and its rounding error.

@@ -186,7 +186,10 @@ fn transforms_match_the_definition() -> Result<()> {
 
 #[test]
 fn large_maps_take_winograd_and_small_deep_ones_do_not() {
-    let cpu = CpuInfo::host().clone().with_caches(Caches::new(32 << 10, 1 << 20, 32 << 20));
+    // SME2 and very long SVE multiply so fast that no transform pays.
+    let widest = if cfg!(target_arch = "aarch64") { crate::Isa::Neon } else { crate::Isa::Avx512 };
+    let caches = Caches::new(32 << 10, 1 << 20, 32 << 20);
+    let cpu = CpuInfo::host().clone().capped(widest).with_caches(caches);
     let choice = |channels, side| {
         ConvKernel::choose_method(
             &cpu,
