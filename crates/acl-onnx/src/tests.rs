@@ -1,1 +1,202 @@
-//! Models made in memory.
+//! Files as exporters write them, and broken ones. ONNX's own tests cover the operators.
+
+use std::fs;
+
+use prost::Message;
+
+use crate::proto::{self, Attribute, Entry, Function, Node, OperatorSet, TensorFields, ValueInfo};
+use crate::{Context, ErrorKind, Graph, Result, TensorView, from_bytes, load};
+
+fn strings(names: &[&str]) -> Vec<String> {
+    names.iter().map(|&name| name.into()).collect()
+}
+
+fn node(op_type: &str, inputs: &[&str], output: &str) -> Node {
+    Node {
+        op_type: op_type.into(),
+        input: strings(inputs),
+        output: strings(&[output]),
+        ..Node::default()
+    }
+}
+
+fn floats(name: &str, dims: &[i64], elements: &[f32]) -> TensorFields {
+    let (name, dims, float_data) = (name.into(), dims.into(), elements.into());
+    TensorFields { name, dims, float_data, data_type: 1, ..TensorFields::default() }
+}
+
+/// A model from `x`, an f32 tensor of any shape, to `y`. Its initializers are inputs too.
+fn model(node: Vec<Node>, initializers: Vec<TensorFields>) -> proto::Model {
+    let value = |name: &str| {
+        let tensor_type = Some(proto::TensorType { elem_type: 1, shape: None });
+        ValueInfo { name: name.into(), r#type: Some(proto::Type { tensor_type }) }
+    };
+    let input = initializers.iter().map(|tensor| value(&tensor.name)).chain([value("x")]).collect();
+    let initializer =
+        initializers.into_iter().map(|fields| proto::Tensor { fields, raw_data: None });
+    let (initializer, output) = (initializer.collect(), vec![value("y")]);
+    proto::Model {
+        graph: Some(proto::Graph { node, initializer, input, output, ..proto::Graph::default() }),
+        opset_import: vec![OperatorSet { domain: String::new(), version: 18 }],
+        functions: Vec::new(),
+    }
+}
+
+fn import(model: &proto::Model) -> Result<Graph> {
+    from_bytes(&model.encode_to_vec())
+}
+
+fn run(graph: Result<Graph>, x: &[f32]) -> Result<Vec<f32>> {
+    let model = graph?.compile(&Context::default())?;
+    model.run(&[("x", TensorView::new(x, [x.len()])?)])?[0].to_vec()
+}
+
+#[track_caller]
+fn assert_refused<T: std::fmt::Debug>(result: Result<T>, cause: &str) {
+    let message = result.unwrap_err().to_string();
+    assert!(message.contains(cause), "{message}");
+}
+
+/// `y = x + w`, where `w` claims two elements and has these as raw data, at the end of the file.
+fn with_raw_weights(elements: &[f32]) -> Vec<u8> {
+    let mut bytes: Vec<_> = elements.iter().flat_map(|element| element.to_le_bytes()).collect();
+    let mut file = model(vec![node("Add", &["x", "w"], "y")], Vec::new()).encode_to_vec();
+    for (tag, mut outer) in [(9, floats("w", &[2], &[]).encode_to_vec()), (5, Vec::new())] {
+        prost::encoding::bytes::encode(tag, &bytes, &mut outer);
+        bytes = outer;
+    }
+    prost::encoding::bytes::encode(7, &bytes, &mut file);
+    file
+}
+
+#[test]
+fn raw_data_must_be_as_long_as_its_shape() {
+    assert_eq!(run(from_bytes(&with_raw_weights(&[1.0, 2.0])), &[10.0]), Ok(vec![11.0, 12.0]));
+    assert_refused(from_bytes(&with_raw_weights(&[1.0])), "f32[2] needs 8 bytes, but has 4");
+    let huge = model(Vec::new(), vec![floats("y", &[1 << 40], &[1.0])]);
+    assert_refused(import(&huge), "needs 1099511627776 elements, but has 1");
+}
+
+#[test]
+fn what_is_no_whole_model_is_named() {
+    let file = with_raw_weights(&[1.0, 2.0]);
+    assert!((0..file.len()).all(|len| from_bytes(&file[..len]).is_err()));
+    assert_refused(from_bytes(&file[..file.len() - 1]), "cut short");
+    assert_refused(from_bytes(&[]), "empty");
+    assert_refused(from_bytes(b"version https://git-lfs.github.com/spec/v1\n"), "Git LFS");
+}
+
+#[test]
+fn optional_inputs_may_be_left_out_or_empty() {
+    let nodes =
+        vec![node("Clip", &["x", "", "six"], "c"), node("Resize", &["c", "none", "two"], "y")];
+    let constants =
+        vec![floats("six", &[], &[6.0]), floats("none", &[0], &[]), floats("two", &[1], &[2.0])];
+    assert_eq!(run(import(&model(nodes, constants)), &[-9.0, 9.0]), Ok(vec![-9.0, -9.0, 6.0, 6.0]));
+}
+
+#[test]
+fn nodes_may_come_in_any_order_but_not_in_a_cycle() {
+    let nodes = |first| vec![node("Neg", &["t"], "y"), node("Relu", &[first], "t")];
+    assert_eq!(run(import(&model(nodes("x"), Vec::new())), &[-1.0, 2.0]), Ok(vec![0.0, -2.0]));
+    assert_refused(import(&model(nodes("y"), Vec::new())), "cycle");
+    assert_refused(import(&model(nodes("z"), Vec::new())), "nothing makes its input \"z\"");
+}
+
+#[test]
+fn one_error_lists_all_that_is_unsupported() {
+    let novel = vec![Attribute { name: "novel".into(), ..Attribute::default() }];
+    let nodes = vec![
+        node("Frobnicate", &["x"], "a"),
+        Node { attribute: novel, ..node("Relu", &["a"], "b") },
+        Node { domain: "org.example".into(), ..node("Relu", &["b"], "c") },
+        node("Frobnicate", &["c"], "y"),
+    ];
+    let error = import(&model(nodes, Vec::new())).unwrap_err();
+    let expected = "acl does not support:\n  Frobnicate (node \"a\" and 1 more)\n  \
+        Relu with attribute \"novel\" (node \"b\")\n  org.example.Relu (node \"c\")";
+    assert_eq!((error.kind(), &*error.to_string()), (ErrorKind::Unsupported, expected));
+}
+
+#[test]
+fn functions_take_attributes_and_defaults_but_cannot_recurse() {
+    let slope = |f| vec![Attribute { name: "slope".into(), f, ..Attribute::default() }];
+    let call = |src, dst, attribute| Node {
+        domain: "local".into(),
+        attribute,
+        ..node("Leak", &[src], dst)
+    };
+    let with_body = |body| {
+        let leak = Function {
+            name: "Leak".into(),
+            domain: "local".into(),
+            input: strings(&["a"]),
+            output: strings(&["b"]),
+            node: vec![body],
+            attribute_proto: slope(0.5),
+            ..Function::default()
+        };
+        let calls = vec![call("x", "t", slope(0.25)), call("t", "y", Vec::new())];
+        import(&proto::Model { functions: vec![leak], ..model(calls, Vec::new()) })
+    };
+    let alpha =
+        Attribute { name: "alpha".into(), ref_attr_name: "slope".into(), ..Attribute::default() };
+    let body = Node { attribute: vec![alpha], ..node("LeakyRelu", &["a"], "b") };
+    assert_eq!(run(with_body(body), &[-8.0, 8.0]), Ok(vec![-1.0, 8.0]));
+    assert_refused(with_body(call("a", "b", Vec::new())), "recurse");
+}
+
+#[test]
+fn external_data_is_read_only_from_the_models_folder() {
+    let root = tempfile::tempdir().unwrap();
+    let (folder, secret) = (root.path().join("model"), root.path().join("secret"));
+    let data = [&[0xff; 3][..], &1f32.to_le_bytes(), &2f32.to_le_bytes(), &[0xff]].concat();
+    fs::create_dir(&folder).unwrap();
+    fs::write(folder.join("data"), &data).unwrap();
+    fs::write(&secret, &data).unwrap();
+    let load_with = |location: &str, offset: &str| {
+        let entries = [("location", location), ("offset", offset)];
+        let external_data =
+            entries.map(|(key, value)| Entry { key: key.into(), value: value.into() });
+        let weights = TensorFields {
+            is_external: true,
+            external_data: external_data.into(),
+            ..floats("w", &[2], &[])
+        };
+        let model = model(vec![node("Add", &["x", "w"], "y")], vec![weights]);
+        fs::write(folder.join("model.onnx"), model.encode_to_vec()).unwrap();
+        load(folder.join("model.onnx"))
+    };
+    assert_eq!(run(load_with("data", "3"), &[10.0]), Ok(vec![11.0, 12.0]));
+    assert_refused(load_with("data", "5"), "too few");
+    assert_refused(load_with("absent", "3"), "external data \"absent\"");
+    assert_refused(load_with("../secret", "3"), "outside");
+    assert_refused(load_with(secret.to_str().unwrap(), "3"), "outside");
+    #[cfg(unix)]
+    {
+        std::os::unix::fs::symlink(&secret, folder.join("link")).unwrap();
+        assert_refused(load_with("link", "3"), "outside");
+    }
+}
+
+#[test]
+fn a_corrupted_file_gives_a_result_or_an_error() {
+    let shape =
+        TensorFields { data_type: 7, int64_data: vec![1, 1, -1], ..floats("shape", &[3], &[]) };
+    let pads = vec![Attribute { name: "pads".into(), ints: vec![1, 1], ..Attribute::default() }];
+    let nodes = vec![
+        node("Reshape", &["x", "shape"], "a"),
+        Node { attribute: pads, ..node("Conv", &["a", "w"], "b") },
+        node("Mul", &["b", "a"], "c"),
+        node("Softmax", &["c"], "y"),
+    ];
+    let file = model(nodes, vec![shape, floats("w", &[1, 1, 3], &[1.0; 3])]).encode_to_vec();
+    let (mut rng, mut results) = (fastrand::Rng::with_seed(1), 0);
+    for _ in 0..3000 {
+        let mut file = file.clone();
+        let at = rng.usize(..file.len());
+        file[at] = if rng.bool() { rng.u8(..) } else { file[rng.usize(..file.len())] };
+        results += usize::from(run(from_bytes(&file), &[1.0; 4]).is_ok());
+    }
+    assert!((1..3000).contains(&results));
+}
