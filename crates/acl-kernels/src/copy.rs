@@ -71,17 +71,22 @@ unsafe fn interleave<V: Vector, const ROWS: usize>(v: V, job: Transposition) {
             let (count, mut rows) = ((job.cols - first).min(V::LANES), [v.zero(); ROWS]);
             for (index, row) in rows.iter_mut().enumerate() {
                 // SAFETY: these `count` columns of the row exist.
-                *row = unsafe { v.load_up_to(job.src.offset(index as isize * job.src_stride).add(first), count) };
+                *row = unsafe {
+                    v.load_up_to(job.src.offset(index as isize * job.src_stride).add(first), count)
+                };
             }
             for (vector, &(row, col)) in sources.iter().enumerate() {
                 let mut mixed = v.shuffle(rows[0], col);
                 for (index, &values) in rows.iter().enumerate().skip(1) {
-                    mixed = v.select(v.eq(row, v.splat(index as f32)), v.shuffle(values, col), mixed);
+                    mixed =
+                        v.select(v.eq(row, v.splat(index as f32)), v.shuffle(values, col), mixed);
                 }
                 let lanes = (count * ROWS).saturating_sub(vector * V::LANES).min(V::LANES);
                 if lanes > 0 {
                     // SAFETY: the run has `ROWS` elements for each of those columns.
-                    unsafe { v.store_up_to(job.dst.add(first * ROWS + vector * V::LANES), lanes, mixed) };
+                    unsafe {
+                        v.store_up_to(job.dst.add(first * ROWS + vector * V::LANES), lanes, mixed)
+                    };
                 }
             }
         }
@@ -233,7 +238,9 @@ mod tests {
     #[test]
     fn every_variant_transposes_every_small_size() -> Result<()> {
         for kernel in TRANSPOSE.runnable().map(CopyKernel) {
-            for (rows, cols) in [(2, 3), (2, 58), (3, 50), (4, 17), (5, 9), (16, 16), (17, 33), (70, 5), (65, 67)] {
+            for (rows, cols) in
+                [(2, 3), (2, 58), (3, 50), (4, 17), (5, 9), (16, 16), (17, 33), (70, 5), (65, 67)]
+            {
                 // These bits are NaNs as f32, and must arrive unchanged.
                 let src: Vec<u32> = (0..2 * rows * cols).map(|i| 0x7f80_0001 + i as u32).collect();
                 let mut dst = vec![0u32; src.len()];

@@ -239,8 +239,7 @@ unsafe fn accumulate<
             let weights = job
                 .weights
                 .add(((channel - within) * group + input * CHANNEL_BLOCK) * taps + within);
-            let lanes =
-                v.and(v.to_int(v.lane_numbers()), v.splat_int(-(group as i32)));
+            let lanes = v.and(v.to_int(v.lane_numbers()), v.splat_int(-(group as i32)));
             let lanes = v.add_int(lanes, v.splat_int((input % V::LANES) as i32));
             let shift = (input - input % V::LANES) as isize - (channel & (group - 1)) as isize;
             for run in tile.runs {

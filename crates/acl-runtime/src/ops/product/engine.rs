@@ -51,7 +51,8 @@ pub(super) fn workspace_size(
 fn is_scattered(info: &TensorInfo, packed: bool) -> bool {
     const ENOUGH_ROWS: usize = 48;
     let (shape, mut run) = (info.shape(), None);
-    let axes = shape.iter().zip(info.strides()).rev().skip(1).filter(|(dim, _)| packed && **dim > 1);
+    let axes =
+        shape.iter().zip(info.strides()).rev().skip(1).filter(|(dim, _)| packed && **dim > 1);
     for (&dim, &stride) in axes {
         run = match run {
             None => Some((dim, stride)),
