@@ -44,5 +44,5 @@ pub use signature::{Dim, Input};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::builder::{add_input, add_node, constant_of};
-    pub use crate::ir::{Aspect, Constant, Op};
+    pub use crate::ir::{Aspect, Constant, Op, VisionOp};
 }

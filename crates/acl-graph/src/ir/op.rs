@@ -6,6 +6,8 @@ use acl_core::DataType;
 use acl_runtime::Operator;
 use acl_runtime::ops::*;
 
+pub use crate::lower::vision::VisionOp;
+
 /// The position of a layer's weights, or of a normalisation's scale, among its inputs.
 pub(crate) const WEIGHTS: usize = 1;
 /// The position of a layer's bias.
@@ -106,6 +108,7 @@ pub enum Op {
         masked_rows_are_zero: bool,
     },
     RotaryEmbedding(RotaryEmbeddingOptions),
+    Vision(VisionOp),
 
     /// A layer that holds its weights and bias. Its input's last `feature_axes` are no batch axes.
     Packed {
@@ -154,6 +157,7 @@ impl Op {
             | Self::Trilu { .. }
             | Self::Resize { .. } => 1..usize::MAX,
             Self::Range => 0..3,
+            Self::Vision(op) => op.parameter_positions(),
             _ => 0..0,
         }
     }

@@ -4,6 +4,7 @@ mod attention;
 pub(crate) mod layers;
 pub(crate) mod movement;
 mod views;
+pub(crate) mod vision;
 
 use std::sync::Arc;
 
@@ -143,6 +144,7 @@ fn dispatch(
             )
         }
 
+        Op::Vision(op) => op.lower(trace, inputs),
         Op::Packed { layer, feature_axes } => {
             layers::step(trace, layer.0.clone(), *feature_axes, inputs)
         }

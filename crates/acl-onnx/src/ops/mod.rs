@@ -7,6 +7,7 @@ mod movement;
 mod normalization;
 mod reduction;
 mod tensors;
+mod vision;
 
 use acl_core::{Error, Result};
 use acl_graph::Value;
@@ -24,6 +25,7 @@ const FAMILIES: &[fn(&str, &mut Node<'_, '_>) -> Translation] = &[
     normalization::translate,
     reduction::translate,
     tensors::translate,
+    vision::translate,
 ];
 
 pub(crate) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Result<Vec<Value>> {

@@ -17,26 +17,34 @@ macro_rules! setters {
 }
 
 mod attention;
+mod boxes;
 mod elementwise;
+mod fourier;
 mod indexing;
 mod movement;
 mod normalization;
 mod product;
+mod recurrent;
 mod reduction;
 mod resize;
+mod sampling;
 mod spatial;
 mod staging;
 mod weights;
 
 pub use attention::*;
+pub use boxes::*;
 pub use elementwise::*;
+pub use fourier::*;
 pub use indexing::*;
 pub use movement::*;
 pub use normalization::*;
 pub use product::*;
+pub use recurrent::*;
 pub use reduction::*;
 pub use resize::*;
+pub use sampling::*;
 pub use spatial::*;
-use staging::Adjacent;
+use staging::{Adjacent, InF32};
 pub use weights::Weights;
 use weights::{Bias, sort_inputs};

@@ -1,10 +1,11 @@
-//! Detours through the workspace for tensors whose strides do not suit a kernel.
+//! Detours through the workspace for tensors whose strides or types do not suit a kernel.
 //!
-//! Operators accept any strides, while kernels want a row, or everything, to be adjacent.
+//! Operators accept any strides, while kernels want a row, or everything, to be adjacent. Most
+//! kernels also want `f32`, and [`InF32`] is the one layer that gives them the narrower types.
 
-use acl_core::{Result, TensorInfo, TensorView, TensorViewMut};
+use acl_core::{DataType, Result, TensorInfo, TensorView, TensorViewMut};
 
-use super::copy_strided;
+use super::{cast, copy_strided};
 use crate::Context;
 use crate::workspace::{Workspace, bytes_for};
 
@@ -91,5 +92,59 @@ impl Adjacent {
         let mut staged = temporary(dst.info(), &mut workspace)?;
         body(staged.view_mut(), workspace)?;
         copy_strided(ctx, &staged.view(), dst)
+    }
+}
+
+/// [`Adjacent`] for a kernel in `f32`, which tensors of other real types are converted for.
+#[derive(Clone, Copy)]
+pub(crate) struct InF32(Adjacent);
+
+impl InF32 {
+    pub(crate) const ROWS: Self = Self(Adjacent::Rows);
+    pub(crate) const ALL: Self = Self(Adjacent::All);
+
+    fn holds(self, info: &TensorInfo) -> bool {
+        info.data_type() == DataType::F32 && self.0.holds(info)
+    }
+
+    /// The workspace that [`read`](Self::read) or [`write`](Self::write) takes.
+    pub(crate) fn bytes(self, info: &TensorInfo) -> usize {
+        if self.holds(info) { 0 } else { bytes_for::<f32>(info.element_count()) }
+    }
+
+    /// The sum of [`bytes`](Self::bytes).
+    pub(crate) fn total<'i>(self, infos: impl IntoIterator<Item = &'i TensorInfo>) -> usize {
+        infos.into_iter().fold(0, |total, info| total.saturating_add(self.bytes(info)))
+    }
+
+    /// The view itself if it is suitable, or else a copy of its values.
+    pub(crate) fn read<'a>(
+        self,
+        ctx: &Context,
+        view: TensorView<'a>,
+        workspace: &mut Workspace<'a>,
+    ) -> Result<TensorView<'a>> {
+        if view.info().data_type() == DataType::F32 {
+            return self.0.read(ctx, view, workspace);
+        }
+        let mut copy = temporary(&TensorInfo::new(view.shape(), DataType::F32)?, workspace)?;
+        cast(ctx, &view, copy.view_mut())?;
+        Ok(copy.into_view())
+    }
+
+    /// Lets `body` write `dst` if it is suitable, or else a tensor that is then converted to it.
+    pub(crate) fn write(
+        self,
+        ctx: &Context,
+        dst: TensorViewMut<'_>,
+        mut workspace: Workspace<'_>,
+        body: impl FnOnce(TensorViewMut<'_>, Workspace<'_>) -> Result<()>,
+    ) -> Result<()> {
+        if dst.info().data_type() == DataType::F32 {
+            return self.0.write(ctx, dst, workspace, body);
+        }
+        let mut staged = temporary(&TensorInfo::new(dst.shape(), DataType::F32)?, &mut workspace)?;
+        body(staged.view_mut(), workspace)?;
+        cast(ctx, &staged.view(), dst)
     }
 }

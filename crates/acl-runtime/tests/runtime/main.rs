@@ -2,11 +2,16 @@
 
 mod array;
 mod attention;
+mod boxes;
 mod elementwise;
+mod fourier;
+mod indexing;
 mod logging;
 mod movement;
 mod normalization;
 mod product;
+mod recurrent;
 mod reduction;
+mod sampling;
 mod schedulers;
 mod spatial;

@@ -1,0 +1,1 @@
+//! Detection: making, moving and pruning boxes.
