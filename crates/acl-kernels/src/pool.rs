@@ -7,6 +7,7 @@ use acl_core::{Result, TensorView, TensorViewMut};
 
 use crate::cpu::CpuInfo;
 use crate::image::{CHANNELS, Image};
+use crate::math;
 use crate::registry::{Family, Kernel, portable_family};
 use crate::vector::{Vector, for_each_span};
 
@@ -21,6 +22,11 @@ pub enum PoolKind {
     Average,
     /// The square root of the mean of the squares.
     L2,
+    /// The `p`th root of the sum of the `p`th powers of the magnitudes: ONNX's LpPool.
+    Norm {
+        /// The order, at least one.
+        p: u32,
+    },
 }
 
 /// How windows move along one axis.
@@ -93,7 +99,27 @@ unsafe fn pixel<V: Vector>(v: V, job: &PixelJob) {
         PoolKind::Max => fold!(f32::NEG_INFINITY, |max, x| v.max(max, x), max),
         PoolKind::Average => fold!(0.0, |sum, x| v.add(sum, x), v.div(sum, divisor)),
         PoolKind::L2 => fold!(0.0, |sum, x| v.mul_add(x, x, sum), v.sqrt(v.div(sum, divisor))),
+        PoolKind::Norm { p: 1 } => fold!(0.0, |sum, x| v.add(sum, v.abs(x)), sum),
+        PoolKind::Norm { p: 2 } => fold!(0.0, |sum, x| v.mul_add(x, x, sum), v.sqrt(sum)),
+        PoolKind::Norm { p } => fold!(
+            0.0,
+            |sum, x| v.add(sum, power(v, v.abs(x), p)),
+            math::pow(v, sum, v.splat(1.0 / p as f32))
+        ),
     }
+}
+
+/// By repeated squaring.
+#[inline(always)]
+fn power<V: Vector>(v: V, x: V::F32, exponent: u32) -> V::F32 {
+    let mut power = x;
+    for bit in (0..exponent.max(1).ilog2()).rev() {
+        power = v.mul(power, power);
+        if exponent >> bit & 1 == 1 {
+            power = v.mul(power, x);
+        }
+    }
+    power
 }
 
 #[inline(always)]
@@ -226,7 +252,8 @@ mod tests {
         {
             let mut src: Vec<f32> = (0..4 * channels).map(|_| rng.f32() - 0.7).collect();
             src[3 * channels - 1] = f32::NAN;
-            for kind in [PoolKind::Max, PoolKind::Average, PoolKind::L2] {
+            let norms = [1, 2, 5].map(|p| PoolKind::Norm { p });
+            for kind in [PoolKind::Max, PoolKind::Average, PoolKind::L2].into_iter().chain(norms) {
                 let mut dst = vec![7.0f32; 2 * channels];
                 let from = TensorView::new(&src, [1, 1, 1, 4, channels])?;
                 kernel.run(
@@ -245,6 +272,10 @@ mod tests {
                         PoolKind::Max => values.fold(f32::MIN, f32::max),
                         PoolKind::Average => values.sum::<f32>() / count,
                         PoolKind::L2 => (values.map(|x| x * x).sum::<f32>() / count).sqrt(),
+                        PoolKind::Norm { p } => {
+                            let powers = values.map(|x| f64::from(x).abs().powf(p.into()));
+                            powers.sum::<f64>().powf(f64::from(p).recip()) as f32
+                        }
                     };
                     approx::assert_abs_diff_eq!(got, expected, epsilon = 2e-7);
                 }

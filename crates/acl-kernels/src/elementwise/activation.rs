@@ -81,6 +81,27 @@ pub enum Activation {
     Gelu,
     /// GELU's approximation by tanh. Within 3 ULP of `x` of that formula.
     GeluTanh,
+    /// `x`, or `alpha * (e^(x / alpha) - 1)` below zero. Within 2 ULP.
+    Celu {
+        /// The limit towards minus infinity, negated.
+        alpha: f32,
+    },
+    /// `gamma` times [`Elu`](Self::Elu). Within 2 ULP.
+    Selu {
+        /// The parameter of the ELU.
+        alpha: f32,
+        /// The factor on the result.
+        gamma: f32,
+    },
+    /// `x * tanh(ln(1 + e^x))`. Within 5 ULP, and zero below -87.
+    Mish,
+    /// `x / (1 + |x|)`, and ±1 at the infinities. Within 1.5 ULP.
+    Softsign,
+    /// `x`, or zero at and below the threshold.
+    ThresholdedRelu {
+        /// The largest argument that gives zero.
+        threshold: f32,
+    },
 }
 
 impl Activation {
@@ -173,5 +194,10 @@ fn activate(v: impl ZipLoops, function: &Activation, args: &Zip<'_, 1>) {
         Swish { beta } => v.zip(f::Swish, args, [beta]),
         Gelu => v.zip(f::Gelu, args, []),
         GeluTanh => v.zip(f::GeluTanh, args, []),
+        Celu { alpha } => v.zip(f::Celu, args, [alpha]),
+        Selu { alpha, gamma } => v.zip(f::Selu, args, [alpha, gamma]),
+        Mish => v.zip(f::Mish, args, []),
+        Softsign => v.zip(f::Softsign, args, []),
+        ThresholdedRelu { threshold } => v.zip(f::ThresholdedRelu, args, [threshold]),
     }
 }

@@ -61,6 +61,7 @@ formulas! { v;
     Sqrt(x) = v.sqrt(x);
     Tan(x) = math::tan(v, x);
 
+    Celu(x; alpha) = v.select(v.lt(x, v.zero()), v.mul(alpha, math::expm1(v, v.div(x, alpha))), x);
     Clamp(x; min, max) = v.clamp(x, min, max);
     Elu(x; alpha) = v.select(v.lt(x, v.zero()), v.mul(alpha, math::expm1_nonpositive(v, x)), x);
     Gelu(x) = math::gelu(v, x);
@@ -70,11 +71,15 @@ formulas! { v;
     LeakyRelu(x; slope) = math::leaky_relu(v, x, slope);
     Linear(x; scale, offset) = v.mul_add(x, scale, offset);
     Logistic(x) = math::times_logistic(v, v.splat(1.0), x);
+    Mish(x) = math::mish(v, x);
+    Selu(x; alpha, gamma) = v.mul(gamma, Elu::apply(v, [x], [alpha]));
     Silu(x) = math::times_logistic(v, x, x);
     Softplus(x) = math::softplus(v, x);
+    Softsign(x) = math::softsign(v, x);
     Square(x) = v.mul(x, x);
     Swish(x; beta) = math::times_logistic(v, x, v.mul(x, beta));
     Tanh(x; outer, inner) = v.mul(outer, math::tanh(v, v.mul(x, inner)));
+    ThresholdedRelu(x; threshold) = v.select(v.le(x, threshold), v.zero(), x);
 
     // Memory bounds these loops, so a clamp that does nothing is not worth a second set of them.
     Add(a, b; min, max) = v.clamp(v.add(a, b), min, max);

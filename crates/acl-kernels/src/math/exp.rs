@@ -80,6 +80,26 @@ pub fn expm1_nonpositive<V: Lanewise>(v: V, x: V::F32) -> V::F32 {
     v.mul_add(power, expm1_reduced(v, r), v.sub(power, v.splat(1.0)))
 }
 
+/// `e^x - 1` of either sign, as `2^n (e^r - 2^-n)`, which overflows only when the result does.
+#[inline(always)]
+pub fn expm1<V: Lanewise>(v: V, x: V::F32) -> V::F32 {
+    let one = v.splat(1.0);
+    let (n, r) = reduce(v, v.clamp(x, v.splat(-20.0), v.splat(90.0)));
+    let inverse = v.scale_normal(one, v.neg(v.at_most(n, v.splat(64.0))));
+    v.scale(v.add(expm1_reduced(v, r), v.sub(one, inverse)), n)
+}
+
+/// `x tanh(ln(1 + e^x))` within 5 ULP, and zero below -87.
+#[inline(always)]
+pub fn mish<V: Lanewise>(v: V, x: V::F32) -> V::F32 {
+    // The tanh is t / (t + 2) for t = e^x (e^x + 2), which above 20 rounds to 1.
+    let (floor, two) = (v.splat(UNDERFLOW), v.splat(2.0));
+    let (n, r) = reduce(v, v.clamp(x, floor, v.splat(20.0)));
+    let e = v.scale_normal(v.add(expm1_reduced(v, r), v.splat(1.0)), n);
+    let t = v.mul(e, v.add(e, two));
+    v.select(v.lt(x, floor), v.zero(), v.mul(x, v.div(t, v.add(t, two))))
+}
+
 /// The hyperbolic tangent within 4 ULP.
 #[inline(always)]
 pub fn tanh<V: Lanewise>(v: V, x: V::F32) -> V::F32 {

@@ -10,7 +10,9 @@ mod log;
 mod trig;
 
 pub use erf::{erf, gelu};
-pub use exp::{exp, exp_nonpositive, expm1_nonpositive, gelu_tanh, tanh, times_logistic};
+pub use exp::{
+    exp, exp_nonpositive, expm1, expm1_nonpositive, gelu_tanh, mish, tanh, times_logistic,
+};
 pub use log::{log, pow, softplus};
 pub use trig::{TRIG_LIMIT, cos, sin, tan};
 
@@ -49,4 +51,12 @@ pub fn sign<V: Lanewise>(v: V, x: V::F32) -> V::F32 {
 #[inline(always)]
 pub fn leaky_relu<V: Lanewise>(v: V, x: V::F32, slope: V::F32) -> V::F32 {
     v.select(v.lt(x, v.zero()), v.mul(x, slope), x)
+}
+
+/// `x / (1 + |x|)` within 1.5 ULP.
+#[inline(always)]
+pub fn softsign<V: Lanewise>(v: V, x: V::F32) -> V::F32 {
+    // Far sooner than this the result rounds to ±1, which infinities would otherwise miss.
+    let x = v.clamp(x, v.splat(-1e9), v.splat(1e9));
+    v.div(x, v.add(v.abs(x), v.splat(1.0)))
 }

@@ -116,6 +116,16 @@ fn activations_keep_their_bounds() {
             |x| gated(x, 0.5 + 0.5 * ((2.0 / PI).sqrt() * (x + 0.044715 * x.powi(3))).tanh()),
             3.0,
         ),
+        (Celu { alpha: 2.0 }, |x| if x < 0.0 { 2.0 * (x / 2.0).exp_m1() } else { x }, 2.0),
+        (Celu { alpha: -1.0 }, |x| if x < 0.0 { -(-x).exp_m1() } else { x }, 2.0),
+        (
+            Selu { alpha: 2.0, gamma: 4.0 },
+            |x| 4.0 * if x < 0.0 { 2.0 * x.exp_m1() } else { x },
+            2.0,
+        ),
+        (Mish, |x| if x < -87.0 { 0.0 } else { x * x.exp().ln_1p().tanh() }, 5.0),
+        (Softsign, |x| if x.is_infinite() { x.signum() } else { x / (1.0 + x.abs()) }, 1.5),
+        (ThresholdedRelu { threshold: 2.5 }, |x| if x <= 2.5 { 0.0 } else { x }, 0.0),
     ];
     let xs = arguments();
     for (function, exact, bound) in cases {

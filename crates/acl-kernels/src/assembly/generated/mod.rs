@@ -555,6 +555,56 @@ impl Recorded for formulas::Tan { const ROUTINE: Routine = routine!([0x3ea2f983,
     st1w z22.s, p0, [x5, x7, lsl #2]
 ", end_zip1!()); }
 
+impl Recorded for formulas::Celu { const ROUTINE: Routine = routine!([0x00000000, 0x3f800000, 0xc1a00000, 0x42b40000, 0x3fb8aa3b, 0x4b400000, 0x395e8083, 0xbf318000, 0x42800000, 0x3ab5ce2a, 0x3c0912a2, 0x3d2aab79, 0x3e2aaa5a, 0x3effffff], r"
+    ptrue p7.b
+    ld1rw z1.s, p7/z, [x2, #0]
+    ld1rw z2.s, p7/z, [x1, #20]
+    ld1rw z3.s, p7/z, [x1, #4]
+    ld1rw z4.s, p7/z, [x1, #0]
+    ld1rw z5.s, p7/z, [x1, #8]
+    ld1rw z6.s, p7/z, [x1, #12]
+    ld1rw z7.s, p7/z, [x1, #16]
+    ld1rw z16.s, p7/z, [x1, #28]
+    ld1rw z17.s, p7/z, [x1, #24]
+    ld1rw z18.s, p7/z, [x1, #32]
+    ld1rw z19.s, p7/z, [x1, #36]
+    ld1rw z20.s, p7/z, [x1, #40]
+    ld1rw z21.s, p7/z, [x1, #44]
+    ld1rw z22.s, p7/z, [x1, #48]
+    ld1rw z23.s, p7/z, [x1, #52]
+", begin_zip1!(), r"
+    fcmgt p1.s, p7/z, z4.s, z0.s
+    movprfx z24, z0
+    fdiv z24.s, p7/m, z24.s, z1.s
+    fmax z24.s, p7/m, z24.s, z5.s
+    fmin z24.s, p7/m, z24.s, z6.s
+    movprfx z25, z2
+    fmla z25.s, p7/m, z24.s, z7.s
+    fsub z25.s, z25.s, z2.s
+    fmla z24.s, p7/m, z25.s, z16.s
+    fmla z24.s, p7/m, z25.s, z17.s
+    movprfx z26, z25
+    fmin z26.s, p7/m, z26.s, z18.s
+    fneg z26.s, p7/m, z26.s
+    fcvtzs z26.s, p7/m, z26.s
+    movprfx z27, z3
+    fscale z27.s, p7/m, z27.s, z26.s
+    movprfx z26, z20
+    fmla z26.s, p7/m, z19.s, z24.s
+    fmad z26.s, p7/m, z24.s, z21.s
+    fmad z26.s, p7/m, z24.s, z22.s
+    fmad z26.s, p7/m, z24.s, z23.s
+    fmul z28.s, z24.s, z24.s
+    fmla z24.s, p7/m, z28.s, z26.s
+    fsub z26.s, z3.s, z27.s
+    fadd z24.s, z24.s, z26.s
+    fcvtzs z25.s, p7/m, z25.s
+    fscale z24.s, p7/m, z24.s, z25.s
+    fmul z24.s, z1.s, z24.s
+    sel z24.s, p1, z24.s, z0.s
+    st1w z24.s, p0, [x5, x7, lsl #2]
+", end_zip1!()); }
+
 impl Recorded for formulas::Clamp { const ROUTINE: Routine = routine!([], r"
     ptrue p7.b
     ld1rw z1.s, p7/z, [x2, #0]
@@ -792,6 +842,95 @@ impl Recorded for formulas::Logistic { const ROUTINE: Routine = routine!([0x3f80
     st1w z21.s, p0, [x5, x7, lsl #2]
 ", end_zip1!()); }
 
+impl Recorded for formulas::Mish { const ROUTINE: Routine = routine!([0xc2ae0000, 0x40000000, 0x41a00000, 0x3fb8aa3b, 0x4b400000, 0x395e8083, 0xbf318000, 0x3ab5ce2a, 0x3c0912a2, 0x3d2aab79, 0x3e2aaa5a, 0x3effffff, 0x3f800000, 0x00000000], r"
+    ptrue p7.b
+    ld1rw z1.s, p7/z, [x1, #0]
+    ld1rw z2.s, p7/z, [x1, #16]
+    ld1rw z3.s, p7/z, [x1, #4]
+    ld1rw z4.s, p7/z, [x1, #8]
+    ld1rw z5.s, p7/z, [x1, #12]
+    ld1rw z6.s, p7/z, [x1, #24]
+    ld1rw z7.s, p7/z, [x1, #20]
+    ld1rw z16.s, p7/z, [x1, #28]
+    ld1rw z17.s, p7/z, [x1, #32]
+    ld1rw z18.s, p7/z, [x1, #36]
+    ld1rw z19.s, p7/z, [x1, #40]
+    ld1rw z20.s, p7/z, [x1, #44]
+    ld1rw z21.s, p7/z, [x1, #48]
+    ld1rw z22.s, p7/z, [x1, #52]
+", begin_zip1!(), r"
+    movprfx z23, z0
+    fmax z23.s, p7/m, z23.s, z1.s
+    fmin z23.s, p7/m, z23.s, z4.s
+    movprfx z24, z2
+    fmla z24.s, p7/m, z23.s, z5.s
+    fsub z24.s, z24.s, z2.s
+    fmla z23.s, p7/m, z24.s, z6.s
+    fmla z23.s, p7/m, z24.s, z7.s
+    movprfx z25, z17
+    fmla z25.s, p7/m, z16.s, z23.s
+    fmad z25.s, p7/m, z23.s, z18.s
+    fmad z25.s, p7/m, z23.s, z19.s
+    fmad z25.s, p7/m, z23.s, z20.s
+    fmul z26.s, z23.s, z23.s
+    fmla z23.s, p7/m, z26.s, z25.s
+    fadd z23.s, z23.s, z21.s
+    fcvtzs z24.s, p7/m, z24.s
+    fscale z23.s, p7/m, z23.s, z24.s
+    fadd z24.s, z23.s, z3.s
+    fmul z23.s, z23.s, z24.s
+    fcmgt p1.s, p7/z, z1.s, z0.s
+    fadd z24.s, z23.s, z3.s
+    fdiv z23.s, p7/m, z23.s, z24.s
+    fmul z23.s, z0.s, z23.s
+    sel z23.s, p1, z22.s, z23.s
+    st1w z23.s, p0, [x5, x7, lsl #2]
+", end_zip1!()); }
+
+impl Recorded for formulas::Selu { const ROUTINE: Routine = routine!([0x00000000, 0xc1a00000, 0x3fb8aa3b, 0x4b400000, 0x395e8083, 0xbf318000, 0x3f800000, 0x3ab5ce2a, 0x3c0912a2, 0x3d2aab79, 0x3e2aaa5a, 0x3effffff], r"
+    ptrue p7.b
+    ld1rw z1.s, p7/z, [x1, #0]
+    ld1rw z2.s, p7/z, [x1, #12]
+    ld1rw z3.s, p7/z, [x1, #24]
+    ld1rw z4.s, p7/z, [x1, #4]
+    ld1rw z5.s, p7/z, [x1, #8]
+    ld1rw z6.s, p7/z, [x1, #20]
+    ld1rw z7.s, p7/z, [x1, #16]
+    ld1rw z16.s, p7/z, [x1, #28]
+    ld1rw z17.s, p7/z, [x1, #32]
+    ld1rw z18.s, p7/z, [x1, #36]
+    ld1rw z19.s, p7/z, [x1, #40]
+    ld1rw z20.s, p7/z, [x1, #44]
+    ld1rw z21.s, p7/z, [x2, #0]
+    ld1rw z22.s, p7/z, [x2, #4]
+", begin_zip1!(), r"
+    fcmgt p1.s, p7/z, z1.s, z0.s
+    movprfx z23, z0
+    fmax z23.s, p7/m, z23.s, z4.s
+    fmin z23.s, p7/m, z23.s, z1.s
+    movprfx z24, z2
+    fmla z24.s, p7/m, z23.s, z5.s
+    fsub z24.s, z24.s, z2.s
+    fmla z23.s, p7/m, z24.s, z6.s
+    fmla z23.s, p7/m, z24.s, z7.s
+    fcvtzs z24.s, p7/m, z24.s
+    movprfx z25, z3
+    fscale z25.s, p7/m, z25.s, z24.s
+    movprfx z24, z17
+    fmla z24.s, p7/m, z16.s, z23.s
+    fmad z24.s, p7/m, z23.s, z18.s
+    fmad z24.s, p7/m, z23.s, z19.s
+    fmad z24.s, p7/m, z23.s, z20.s
+    fmul z26.s, z23.s, z23.s
+    fmla z23.s, p7/m, z26.s, z24.s
+    fsub z24.s, z25.s, z3.s
+    fmla z24.s, p7/m, z25.s, z23.s
+    fmul z23.s, z21.s, z24.s
+    sel z23.s, p1, z23.s, z0.s
+    fmul z23.s, z22.s, z23.s
+    st1w z23.s, p0, [x5, x7, lsl #2]
+", end_zip1!()); }
+
 impl Recorded for formulas::Silu { const ROUTINE: Routine = routine!([0xc2ae0000, 0x41a00000, 0xbfb8aa3b, 0x4b400000, 0x3f317218, 0xbc07d130, 0x3d2b9d67, 0xbe2aad3e, 0x3efffee2, 0xbf7ffffb, 0x3f800000, 0x00000000], r"
     ptrue p7.b
     ld1rw z1.s, p7/z, [x1, #40]
@@ -917,6 +1056,22 @@ impl Recorded for formulas::Softplus { const ROUTINE: Routine = routine!([0x3f80
     st1w z25.s, p0, [x5, x7, lsl #2]
 ", end_zip1!()); }
 
+impl Recorded for formulas::Softsign { const ROUTINE: Routine = routine!([0xce6e6b28, 0x4e6e6b28, 0x3f800000], r"
+    ptrue p7.b
+    ld1rw z1.s, p7/z, [x1, #0]
+    ld1rw z2.s, p7/z, [x1, #4]
+    ld1rw z3.s, p7/z, [x1, #8]
+", begin_zip1!(), r"
+    movprfx z4, z0
+    fmax z4.s, p7/m, z4.s, z1.s
+    fmin z4.s, p7/m, z4.s, z2.s
+    movprfx z5, z4
+    fabs z5.s, p7/m, z4.s
+    fadd z5.s, z5.s, z3.s
+    fdiv z4.s, p7/m, z4.s, z5.s
+    st1w z4.s, p0, [x5, x7, lsl #2]
+", end_zip1!()); }
+
 impl Recorded for formulas::Square { const ROUTINE: Routine = routine!([], r"
     ptrue p7.b
 ", begin_zip1!(), r"
@@ -1019,6 +1174,16 @@ impl Recorded for formulas::Tanh { const ROUTINE: Routine = routine!([0xc0000000
 .endif
     fmul z26.s, z25.s, z27.s
     st1w z26.s, p0, [x5, x7, lsl #2]
+", end_zip1!()); }
+
+impl Recorded for formulas::ThresholdedRelu { const ROUTINE: Routine = routine!([0x00000000], r"
+    ptrue p7.b
+    ld1rw z1.s, p7/z, [x2, #0]
+    ld1rw z2.s, p7/z, [x1, #0]
+", begin_zip1!(), r"
+    fcmge p1.s, p7/z, z1.s, z0.s
+    sel z3.s, p1, z2.s, z0.s
+    st1w z3.s, p0, [x5, x7, lsl #2]
 ", end_zip1!()); }
 
 impl Recorded for formulas::Add { const ROUTINE: Routine = routine!([], r"
