@@ -87,6 +87,9 @@ pub(crate) trait Integer:
 {
     fn shift_left(self, count: Self) -> Self;
     fn shift_right(self, count: Self) -> Self;
+    fn saturating_add(self, other: Self) -> Self;
+    fn saturating_sub(self, other: Self) -> Self;
+    fn saturating_mul(self, other: Self) -> Self;
 }
 
 macro_rules! integers {
@@ -129,6 +132,9 @@ macro_rules! integers {
             fn shift_right(self, count: Self) -> Self {
                 self.unbounded_shr(count.try_into().unwrap_or(u32::MAX))
             }
+            fn saturating_add(self, other: Self) -> Self { self.saturating_add(other) }
+            fn saturating_sub(self, other: Self) -> Self { self.saturating_sub(other) }
+            fn saturating_mul(self, other: Self) -> Self { self.saturating_mul(other) }
         }
     )+};
 }

@@ -16,6 +16,9 @@ macro_rules! setters {
     };
 }
 
+#[macro_use]
+mod single_output;
+
 mod attention;
 mod boxes;
 mod elementwise;
@@ -44,6 +47,7 @@ pub use recurrent::*;
 pub use reduction::*;
 pub use resize::*;
 pub use sampling::*;
+use single_output::infos_of;
 pub use spatial::*;
 use staging::{Adjacent, InF32};
 pub use weights::Weights;

@@ -7,8 +7,8 @@ use acl_kernels::internal::{
 };
 
 use super::operands::broadcast_info;
-use super::{BinaryOp, Map, Operands, expect_output};
-use crate::numeric::convert;
+use super::{BinaryOp, Map, Operands, Overflow, expect_output};
+use crate::numeric::{convert, for_integer_type};
 use crate::operator::{configured, expect_infos, named};
 use crate::{Context, Operator};
 
@@ -22,7 +22,11 @@ pub struct BinaryOptions {
     pub op: BinaryOp,
     /// Applied to its result. Anything but the identity needs arithmetic that is done in f32.
     pub activation: Activation,
+    /// What a sum, a difference or a product of integers does when it does not fit.
+    pub overflow: Overflow,
 }
+
+setters!(BinaryOptions { activation: Activation, overflow: Overflow });
 
 impl From<BinaryOp> for BinaryOptions {
     fn from(op: BinaryOp) -> Self {
@@ -33,13 +37,7 @@ impl From<BinaryOp> for BinaryOptions {
 impl BinaryOptions {
     /// `op` with no activation.
     pub fn new(op: BinaryOp) -> Self {
-        Self { op, activation: Activation::Identity }
-    }
-
-    /// Sets the activation.
-    #[must_use]
-    pub fn activation(self, activation: Activation) -> Self {
-        Self { activation, ..self }
+        Self { op, activation: Activation::Identity, overflow: Overflow::Wrap }
     }
 
     /// The result, and the type that it is computed in.
@@ -48,6 +46,9 @@ impl BinaryOptions {
         let compute_type = op.compute_type(given, b.data_type())?;
         if self.activation != Activation::Identity && self.arithmetic(compute_type).is_none() {
             return Err(Error::unsupported(format_args!("{op:?} of {given} takes no activation")));
+        }
+        if self.overflow == Overflow::Saturate && !op.can_saturate() {
+            return Err(Error::unsupported(format_args!("{op:?} cannot saturate")));
         }
         let output_type = if op.is_comparison() { DataType::Bool } else { given };
         Ok((broadcast_info([a, b], output_type)?, compute_type))
@@ -133,11 +134,16 @@ impl ElementwiseBinary {
         let Operands { src: a, dst, .. } = operands;
         expect_output("dst", dst.info(), &expected)?;
 
-        let BinaryOptions { op, activation } = self.options;
+        let BinaryOptions { op, activation, overflow } = self.options;
         let Some(arithmetic) = self.options.arithmetic(data_type) else {
             let output = if op.is_comparison() { DataType::Bool } else { data_type };
             let map = Map::plain([data_type; 2], output);
-            return map.run(ctx, [a, Some(b)], dst, &|src, dst| op.run_plain(data_type, src, dst));
+            return map.run(ctx, [a, Some(b)], dst, &|src, dst| match overflow {
+                Overflow::Saturate if data_type.is_integer() => {
+                    for_integer_type!(data_type, T => op.run_saturating::<T>(src, dst))
+                }
+                _ => op.run_plain(data_type, src, dst),
+            });
         };
         let (arithmetic, b, cost) = match (arithmetic == Arithmetic::Pow).then(|| only_value(b)) {
             Some(Some(2.0)) => (Arithmetic::Mul, a, 1),

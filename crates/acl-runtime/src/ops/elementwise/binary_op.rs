@@ -8,8 +8,8 @@ use crate::numeric::{Integer, Number, compute_type, for_integer_type, for_number
 
 /// A function of two elements, `a` and `b`, of one type.
 ///
-/// It takes every type but bool unless it says otherwise. Integers wrap on overflow, and dividing
-/// them by zero gives zero.
+/// It takes every type but bool unless it says otherwise. Integers wrap on overflow unless
+/// [the options](super::BinaryOptions::overflow) say so, and dividing them by zero gives zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum BinaryOp {
@@ -114,6 +114,19 @@ impl BinaryOp {
                 for_integer_type!(data_type, T => self.on_bits::<T>(src, dst))
             }
             _ => for_number_type!(data_type, T => self.on_numbers::<T>(src, dst)),
+        }
+    }
+
+    pub(super) fn can_saturate(self) -> bool {
+        matches!(self, Self::Add | Self::Sub | Self::Mul)
+    }
+
+    pub(super) fn run_saturating<T: Integer>(self, src: Inputs<'_>, dst: &mut BlockMut<'_>) {
+        match self {
+            Self::Add => zip_rows(src, dst, T::saturating_add),
+            Self::Sub => zip_rows(src, dst, T::saturating_sub),
+            Self::Mul => zip_rows(src, dst, T::saturating_mul),
+            _ => unreachable!("{self:?} cannot saturate"),
         }
     }
 

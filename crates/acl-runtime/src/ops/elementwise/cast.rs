@@ -3,17 +3,42 @@
 use acl_core::{DataType, Result, TensorInfo, TensorPack, TensorView, TensorViewMut};
 
 use super::engine::present;
-use super::{Map, expect_output};
-use crate::numeric::convert;
+use super::{Map, Overflow, expect_output, map_rows};
+use crate::numeric::{convert, for_integer_type};
 use crate::operator::{configured, expect_infos, named};
 use crate::{Context, Operator};
 
 const NAME: &str = "Cast";
 
+/// Options of [`Cast`]. A bare [`DataType`] converts to this.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CastOptions {
+    /// The type of the result.
+    pub to: DataType,
+    /// What becomes of an integer that the result's integer type does not have.
+    pub overflow: Overflow,
+}
+
+impl CastOptions {
+    /// A conversion in which integers wrap.
+    pub fn new(to: DataType) -> Self {
+        Self { to, overflow: Overflow::Wrap }
+    }
+}
+
+setters!(CastOptions { overflow: Overflow });
+
+impl From<DataType> for CastOptions {
+    fn from(to: DataType) -> Self {
+        Self::new(to)
+    }
+}
+
 /// Converts each element to another type, as ONNX's Cast does. Quantisation is ignored.
 ///
-/// Integers wrap. Floats round to the nearest float, ties to even, or towards zero to an integer,
-/// saturating, with NaN giving zero. Anything but zero is true.
+/// Integers wrap, unless the options say otherwise. Floats round to the nearest float, ties to even,
+/// or towards zero to an integer, saturating, with NaN giving zero. Anything but zero is true.
 ///
 /// ```
 /// use acl_runtime::ops::Cast;
@@ -29,7 +54,7 @@ const NAME: &str = "Cast";
 /// ```
 #[derive(Clone, Debug)]
 pub struct Cast {
-    to: DataType,
+    options: CastOptions,
 }
 
 /// Converts `src` to the type of `dst`, broadcasting it to that shape.
@@ -40,13 +65,14 @@ pub(crate) fn cast(ctx: &Context, src: &TensorView<'_>, dst: TensorViewMut<'_>) 
 
 impl Cast {
     /// Describes the result.
-    pub fn validate(src: &TensorInfo, to: DataType) -> Result<TensorInfo> {
-        src.dense_like(src.shape(), to)
+    pub fn validate(src: &TensorInfo, options: impl Into<CastOptions>) -> Result<TensorInfo> {
+        src.dense_like(src.shape(), options.into().to)
     }
 
-    /// A conversion to `to`.
-    pub fn new(_: &Context, src: &TensorInfo, to: DataType) -> Result<Self> {
-        configured(Self { to }, (src, to))
+    /// Keeps the options.
+    pub fn new(_: &Context, src: &TensorInfo, options: impl Into<CastOptions>) -> Result<Self> {
+        let options = options.into();
+        configured(Self { options }, (src, options))
     }
 
     /// Writes the converted elements of `src` to `dst`.
@@ -56,8 +82,17 @@ impl Cast {
 
     fn compute(&self, ctx: &Context, mut pack: TensorPack<'_, '_>) -> Result<()> {
         let ([src], [dst]) = (pack.expect_inputs()?, pack.take_outputs()?);
-        expect_output("dst", dst.info(), &Self::validate(src.info(), self.to)?)?;
-        cast(ctx, src, dst)
+        expect_output("dst", dst.info(), &Self::validate(src.info(), self.options)?)?;
+        let (from, CastOptions { to, overflow }) = (src.info().data_type(), self.options);
+        if overflow == Overflow::Wrap || !from.is_integer() || !to.is_integer() {
+            return cast(ctx, src, dst);
+        }
+        Map::plain([from], from).run(ctx, [Some(src)], dst, &|src, dst| {
+            for_integer_type!(from, T => {
+                let (low, high) = overflow.bounds::<T>(to);
+                map_rows(src, dst, |x: T| x.max(low).min(high))
+            })
+        })
     }
 }
 
@@ -68,7 +103,7 @@ impl Operator for Cast {
 
     fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
         let [src] = named(NAME, || expect_infos(inputs))?;
-        Ok(vec![Self::validate(src, self.to)?])
+        Ok(vec![Self::validate(src, self.options)?])
     }
 
     fn execute(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {

@@ -1,21 +1,27 @@
 //! Operators whose every output depends on one element of each input, all on one broadcast engine.
 
 mod activation;
+mod add_mul_add;
 mod binary;
 mod binary_op;
 mod cast;
 mod engine;
 mod operands;
+mod policies;
+mod scaled_mul;
 mod select;
 mod unary;
 
 pub use acl_kernels::Activation;
 pub use activation::ElementwiseActivation;
+pub use add_mul_add::{AddMulAdd, AddMulAddOptions};
 pub use binary::{BinaryOptions, ElementwiseBinary};
 pub use binary_op::BinaryOp;
-pub use cast::Cast;
 pub(crate) use cast::cast;
+pub use cast::{Cast, CastOptions};
 pub(crate) use engine::{Map, map_rows, scalar, zip_rows};
 pub(crate) use operands::{Operands, expect_float, expect_output};
+pub use policies::{Overflow, Rounding};
+pub use scaled_mul::{ScaledMul, ScaledMulOptions};
 pub use select::Select;
 pub use unary::{ElementwiseUnary, UnaryOp};

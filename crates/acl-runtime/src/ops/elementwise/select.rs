@@ -16,6 +16,8 @@ const NAME: &str = "Select";
 
 /// Takes each element from one of two tensors as a third says: ONNX's Where. All three broadcast.
 ///
+/// To choose whole slices of the outermost axis, reshape a condition of `[n]` to `[n, 1, ..]`.
+///
 /// ```
 /// use acl_runtime::ops::Select;
 /// use acl_runtime::{Context, Tensor};

@@ -1,1 +1,11 @@
-//! Fourier transforms and complex products.
+//! Fourier transforms and the product of spectra.
+//!
+//! As in ONNX, the last axis of a tensor holds the parts of each number: the real and the
+//! imaginary, or only the real.
+
+mod complex_mul;
+mod fft;
+mod pass;
+
+pub use complex_mul::ComplexMul;
+pub use fft::{Fft, FftOptions};

@@ -87,4 +87,4 @@ impl Concat {
     }
 }
 
-movement_operator!(Concat, NAME);
+single_output_operator!(Concat, NAME);

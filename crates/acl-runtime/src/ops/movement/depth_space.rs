@@ -5,7 +5,7 @@ use acl_core::{Layout, Result, TensorInfo, TensorPack, TensorView, TensorViewMut
 
 use super::copy_strided;
 use crate::operator::{configured, named};
-use crate::ops::sort_inputs;
+use crate::ops::infos_of;
 use crate::{Context, Operator};
 
 /// Where the pixels of a block lie among the channels of the deep tensor.
@@ -34,7 +34,7 @@ fn nchw(info: &TensorInfo) -> [usize; 4] {
 impl Blocks {
     /// Describes the other tensor, given the deep one or the wide one.
     fn counterpart(self, inputs: &[impl AsRef<TensorInfo>], is_deep: bool) -> Result<TensorInfo> {
-        let (src, size) = (sort_inputs::<_, 1, 0>(inputs, [])?.0[0].as_ref(), self.size);
+        let ([src], size) = (infos_of(inputs)?, self.size);
         validate::rank("src", src, 4)?;
         let (mut dims, factors) = ([0; 4], [1, size.saturating_mul(size), size, size]);
         for (place, (axis, factor)) in nchw(src).into_iter().zip(factors).enumerate() {
@@ -116,7 +116,7 @@ macro_rules! block_move {
             }
         }
 
-        movement_operator!($name, stringify!($name));
+        single_output_operator!($name, stringify!($name));
     };
 }
 

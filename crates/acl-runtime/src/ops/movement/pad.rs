@@ -28,9 +28,10 @@ pub enum PadMode {
 }
 
 impl PadMode {
-    /// The element at `position` of an axis of `size`, and the run from there on: its step, and
-    /// its greatest length.
-    fn source(self, position: isize, size: usize) -> (usize, isize, usize) {
+    /// The element at a `position` beyond an axis of `size`, and the run from there on: its step,
+    /// and its greatest length.
+    #[inline]
+    pub(crate) fn source(self, position: isize, size: usize) -> (usize, isize, usize) {
         let period = match self {
             Self::Reflect if size > 1 => 2 * size - 2,
             Self::Symmetric => 2 * size,
@@ -111,6 +112,14 @@ fn check(
     src.dense_like(dims, src.data_type())
 }
 
+/// The scalar of a constant border.
+fn constant<'a>(value: Option<&TensorView<'a>>, dst: &TensorInfo) -> Result<TensorView<'a>> {
+    match value {
+        Some(value) => value.reshape([]),
+        None => super::zero(dst.data_type()),
+    }
+}
+
 impl Pad {
     /// Checks the operands and describes the result.
     pub fn validate(
@@ -146,6 +155,47 @@ impl Pad {
         }
     }
 
+    /// Writes only the border of `dst`, whose middle already holds the source.
+    ///
+    /// That is also how to fill a tensor's [`Padding`](acl_core::Padding):
+    ///
+    /// ```
+    /// use acl_core::Padding;
+    /// use acl_runtime::ops::{Fill, Pad, PadMode, PadOptions};
+    /// use acl_runtime::{Context, DataType, Tensor, TensorInfo, TensorViewMut};
+    ///
+    /// let ctx = Context::default();
+    /// let info = TensorInfo::new([2, 2], DataType::U8)?.with_padding(Padding::uniform(1))?;
+    /// let mut image = Tensor::zeros(info.clone())?;
+    /// Fill::new(&ctx, &info, 7u8)?.run(&ctx, image.view_mut())?;
+    ///
+    /// let pad = Pad::new(&ctx, &info, None, &PadOptions::new([[1, 1]; 2]).mode(PadMode::Edge))?;
+    /// let whole = TensorInfo::new(info.padded_shape(), DataType::U8)?;
+    /// pad.fill_border(&ctx, None, TensorViewMut::from_bytes(image.as_bytes_mut(), whole)?)?;
+    /// assert_eq!(image.storage::<u8>()?, [7; 16]);
+    /// # Ok::<(), acl_runtime::Error>(())
+    /// ```
+    pub fn fill_border(
+        &self,
+        ctx: &Context,
+        value: Option<TensorView<'_>>,
+        dst: TensorViewMut<'_>,
+    ) -> Result<()> {
+        named(NAME, || {
+            let (mut middle, amounts) = (dst.info().clone(), &self.options.amounts);
+            for (axis, (&dim, &[before, after])) in dst.shape().iter().zip(amounts).enumerate() {
+                ensure!(
+                    before >= 0 && after >= 0 && before as usize + after as usize <= dim,
+                    "dst is {}, which has no border of {amounts:?}",
+                    dst.info()
+                );
+                middle = middle.narrow(axis, before as usize..dim - after as usize)?;
+            }
+            check(&middle, value.as_ref().map(TensorView::info), &self.options)?;
+            self.pad_from(ctx, 0, None, &constant(value.as_ref(), dst.info())?, dst)
+        })
+    }
+
     fn describe(&self, inputs: &[impl AsRef<TensorInfo>]) -> Result<TensorInfo> {
         let ([src], [value]) = sort_inputs(inputs, [self.has_value])?;
         check(src.as_ref(), value.map(AsRef::as_ref), &self.options)
@@ -157,34 +207,31 @@ impl Pad {
         inputs: &[TensorView<'_>],
         dst: TensorViewMut<'_>,
     ) -> Result<()> {
-        let value = match inputs.get(1) {
-            Some(value) => value.reshape([])?,
-            None => super::zero(dst.info().data_type())?,
-        };
-        self.pad_from(ctx, 0, inputs[0].clone(), &value, dst)
+        self.pad_from(ctx, 0, Some(inputs[0].clone()), &constant(inputs.get(1), dst.info())?, dst)
     }
 
     /// Fills the middle along `axis` with the later axes padded, and from that the two ends.
+    /// Without a `src`, it is in place already.
     fn pad_from(
         &self,
         ctx: &Context,
         axis: usize,
-        src: TensorView<'_>,
+        src: Option<TensorView<'_>>,
         value: &TensorView<'_>,
         dst: TensorViewMut<'_>,
     ) -> Result<()> {
         let Some(&[before, after]) = self.options.amounts.get(axis) else {
-            return copy_strided(ctx, &src, dst);
+            return src.map_or(Ok(()), |src| copy_strided(ctx, &src, dst));
         };
-        let kept =
-            before.min(0).unsigned_abs()..src.shape()[axis].saturating_add_signed(after.min(0));
-        if kept.is_empty() {
+        let size = dst.shape()[axis].saturating_sub(before.max(0) as usize + after.max(0) as usize);
+        if size == 0 {
             return copy_strided(ctx, value, dst);
         }
-        let size = kept.len();
+        let cut = before.min(0).unsigned_abs();
+        let src = src.map(|src| src.narrow(axis, cut..cut + size)).transpose()?;
         let (head, rest) = dst.split_at(axis, before.max(0) as usize)?;
         let (mut middle, tail) = rest.split_at(axis, size)?;
-        self.pad_from(ctx, axis + 1, src.narrow(axis, kept)?, value, middle.view_mut())?;
+        self.pad_from(ctx, axis + 1, src, value, middle.view_mut())?;
 
         for (mut position, mut border) in [(-before.max(0), head), (size as isize, tail)] {
             while !border.info().is_empty() {
@@ -205,4 +252,4 @@ impl Pad {
     }
 }
 
-movement_operator!(Pad, NAME);
+single_output_operator!(Pad, NAME);

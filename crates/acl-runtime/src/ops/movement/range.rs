@@ -103,4 +103,4 @@ impl Range {
     }
 }
 
-movement_operator!(Range, NAME);
+single_output_operator!(Range, NAME);

@@ -5,7 +5,7 @@ use acl_core::{Result, TensorInfo, TensorPack, TensorView, TensorViewMut};
 
 use super::copy_strided;
 use crate::operator::{configured, named};
-use crate::ops::sort_inputs;
+use crate::ops::infos_of;
 use crate::{Context, Operator};
 
 const NAME: &str = "Tile";
@@ -45,7 +45,7 @@ impl Tile {
     }
 
     fn describe(&self, inputs: &[impl AsRef<TensorInfo>]) -> Result<TensorInfo> {
-        let (src, repeats) = (sort_inputs::<_, 1, 0>(inputs, [])?.0[0].as_ref(), &self.repeats);
+        let ([src], repeats) = (infos_of(inputs)?, &self.repeats);
         ensure!(repeats.len() == src.rank(), "src is {src}, but the repeats are {repeats:?}");
         let dims: PerAxis<_> =
             src.shape().iter().zip(repeats).map(|(dim, &n)| dim.saturating_mul(n)).collect();
@@ -82,4 +82,4 @@ fn repeat_from(
     Ok(())
 }
 
-movement_operator!(Tile, NAME);
+single_output_operator!(Tile, NAME);

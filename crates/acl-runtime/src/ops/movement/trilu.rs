@@ -91,4 +91,4 @@ impl Trilu {
     }
 }
 
-movement_operator!(Trilu, NAME);
+single_output_operator!(Trilu, NAME);

@@ -1,5 +1,7 @@
 //! Local response normalisation.
 
+use std::ops::Range;
+
 use acl_core::{DataType, Result, TensorInfo, TensorPack, TensorView, TensorViewMut, ensure};
 use acl_kernels::internal::{Arithmetic, BINARY, BinaryKernel, NORMALIZE, NormalizeKernel};
 
@@ -11,13 +13,28 @@ use crate::{Context, Operator};
 
 const NAME: &str = "Lrn";
 
+/// The neighbours whose squares an [`Lrn`] sums.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum LrnWindow {
+    /// Those in other channels: ONNX's LRN, and ACL's CROSS_MAP.
+    #[default]
+    Channels,
+    /// Those along the last spatial axis: ACL's IN_MAP_1D.
+    Row,
+    /// Those in a square of the last two spatial axes: ACL's IN_MAP_2D.
+    Square,
+}
+
 /// The terms of the formula of [`Lrn`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct LrnOptions {
-    /// The number of channels in a sum.
+    /// Where the neighbours lie.
+    pub window: LrnWindow,
+    /// The length of the window along each of its axes.
     pub size: usize,
-    /// The factor on the mean square.
+    /// The factor on the mean square. For a factor on the sum, multiply by the window's elements.
     pub alpha: f32,
     /// The exponent.
     pub beta: f32,
@@ -25,39 +42,36 @@ pub struct LrnOptions {
     pub bias: f32,
 }
 
+setters!(LrnOptions { window: LrnWindow, alpha: f32, beta: f32, bias: f32 });
+
 impl LrnOptions {
     /// Sums of `size` channels, with ONNX's defaults: alpha 1e-4, beta 0.75 and bias 1.
     pub fn new(size: usize) -> Self {
-        Self { size, alpha: 1e-4, beta: 0.75, bias: 1.0 }
+        Self { window: LrnWindow::Channels, size, alpha: 1e-4, beta: 0.75, bias: 1.0 }
     }
 
-    /// Sets the factor on the mean square.
-    #[must_use]
-    pub fn alpha(self, alpha: f32) -> Self {
-        Self { alpha, ..self }
-    }
-
-    /// Sets the exponent.
-    #[must_use]
-    pub fn beta(self, beta: f32) -> Self {
-        Self { beta, ..self }
-    }
-
-    /// Sets what is added before the power is taken.
-    #[must_use]
-    pub fn bias(self, bias: f32) -> Self {
-        Self { bias, ..self }
-    }
-
-    /// The result, and the axis of the channels.
-    fn check(&self, src: &TensorInfo) -> Result<(TensorInfo, usize)> {
+    /// The result, and the axes of the window.
+    fn check(&self, src: &TensorInfo) -> Result<(TensorInfo, Range<usize>)> {
         ensure!(self.size > 0, "size is 0, but must be positive");
-        Ok((src.dense_like(src.shape(), src.data_type())?, channels(src)?.0))
+        let (channels, _) = channels(src)?;
+        let end = if channels == 1 { src.rank() } else { channels };
+        let (axes, spatial) = match self.window {
+            LrnWindow::Channels => (channels..channels + 1, 0),
+            LrnWindow::Row => (end - 1..end, 1),
+            LrnWindow::Square => (end - 2..end, 2),
+        };
+        ensure!(src.rank() >= 2 + spatial, "src is {src}, but must have {spatial} spatial axes");
+        Ok((src.dense_like(src.shape(), src.data_type())?, axes))
+    }
+
+    /// There is one tensor of sums for each axis of the window.
+    fn workspace(&self, src: &TensorInfo) -> Result<usize> {
+        Ok(self.check(src)?.1.len() * bytes_for::<f32>(src.element_count()))
     }
 }
 
-/// `x / (bias + alpha / size * sum)^beta`, where `sum` is of the squares in `size` neighbouring
-/// channels. An even `size` takes one more after the channel than before it.
+/// `x / (bias + alpha * mean)^beta`, where `mean` is of the squares in a window around `x`, with
+/// zeros beyond the ends. An even `size` takes one more after `x` than before it.
 ///
 /// ```
 /// use acl_runtime::ops::{Lrn, LrnOptions};
@@ -96,38 +110,46 @@ impl Lrn {
         self.execute(ctx, TensorPack::new(&[src], &mut [dst]))
     }
 
+    /// Folds each window of `src` along `axis` into the f32 `sums`, which start as zeros.
+    fn slide(
+        &self,
+        ctx: &Context,
+        (fold, axis): (Arithmetic, usize),
+        src: &TensorView<'_>,
+        mut sums: TensorViewMut<'_>,
+    ) -> Result<()> {
+        // Each neighbour is one pass over the shifted tensor.
+        let (len, size) = (src.shape()[axis], self.options.size);
+        let before = (1..len.min((size - 1) / 2 + 1)).map(|shift| (0, shift));
+        let after = (0..len.min(size / 2 + 1)).map(|shift| (shift, 0));
+        before.chain(after).try_for_each(|(from, to)| {
+            let neighbours = src.narrow(axis, from..len - to)?;
+            let sums = sums.view_mut().narrow(axis, to..len - from)?;
+            Map::vector(1).run(ctx, [None, Some(&neighbours)], sums, &|src, sums| {
+                self.binary.run(fold, src, sums);
+            })
+        })
+    }
+
     fn compute(&self, ctx: &Context, mut pack: TensorPack<'_, '_>) -> Result<()> {
         let ([src], [dst]) = (pack.expect_inputs()?, pack.take_outputs()?);
-        let (expected, axis) = self.options.check(src.info())?;
+        let (expected, axes) = self.options.check(src.info())?;
         expect_output("dst", dst.info(), &expected)?;
-        let LrnOptions { size, alpha, beta, bias } = self.options;
-        let mut lease = ctx.lease(pack.workspace, bytes_for::<f32>(expected.element_count()))?;
-        let sums = lease.workspace().take::<f32>(expected.element_count())?;
-        sums.fill(0.0);
-        let mut sums =
-            TensorViewMut::with_info(sums, expected.dense_like(src.shape(), DataType::F32)?)?;
-
-        // Each neighbour is one pass over the tensor shifted by some channels.
-        let channels = src.shape()[axis];
-        let before = (1..channels.min((size - 1) / 2 + 1)).map(|shift| (0, shift));
-        let after = (0..channels.min(size / 2 + 1)).map(|shift| (shift, 0));
-        for (from, to) in before.chain(after) {
-            let neighbours = src.narrow(axis, from..channels - to)?;
-            let sums = sums.view_mut().narrow(axis, to..channels - from)?;
-            Map::vector(1).run(ctx, [None, Some(&neighbours)], sums, &|src, sums| {
-                self.binary.run(Arithmetic::AddSquare, src, sums);
-            })?;
+        let LrnOptions { size, alpha, beta, bias, .. } = self.options;
+        let mut lease = ctx.lease(pack.workspace, self.options.workspace(src.info())?)?;
+        let (mut workspace, mut sums) = (lease.workspace(), src.clone());
+        for step in [Arithmetic::AddSquare, Arithmetic::Add].into_iter().zip(axes.clone()) {
+            let zeros = workspace.take::<f32>(expected.element_count())?;
+            zeros.fill(0.0);
+            let info = expected.dense_like(src.shape(), DataType::F32)?;
+            let mut next = TensorViewMut::with_info(zeros, info)?;
+            self.slide(ctx, step, &sums, next.view_mut())?;
+            sums = next.into_view();
         }
 
-        let (slope, exponent) = (alpha / size as f32, -beta);
-        let sources = [
-            src,
-            &sums.view(),
-            &scalar(&0.0)?,
-            &scalar(&slope)?,
-            &scalar(&bias)?,
-            &scalar(&exponent)?,
-        ];
+        let (slope, exponent) = (alpha / (size as f32).powi(axes.len() as i32), -beta);
+        let sources =
+            [src, &sums, &scalar(&0.0)?, &scalar(&slope)?, &scalar(&bias)?, &scalar(&exponent)?];
         Map::vector(8).run(
             ctx,
             sources.map(Some),
@@ -156,7 +178,7 @@ impl Operator for Lrn {
     }
 
     fn workspace_size(&self, inputs: &[TensorInfo], _: &[TensorInfo], _: usize) -> Result<usize> {
-        Ok(bytes_for::<f32>(self.output_infos(inputs)?[0].element_count()))
+        named(NAME, || self.options.workspace(&expect_infos::<1>(inputs)?[0]))
     }
 
     fn execute(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {

@@ -9,13 +9,15 @@ mod channels;
 mod group_norm;
 mod layer_norm;
 mod lrn;
+mod normalize;
 mod softmax;
 mod statistics;
 
 pub use batch_norm::{BatchNorm, BatchNormOptions};
 pub use group_norm::{GroupNorm, GroupNormOptions};
 pub use layer_norm::{LayerNorm, LayerNormOptions};
-pub use lrn::{Lrn, LrnOptions};
+pub use lrn::{Lrn, LrnOptions, LrnWindow};
+pub use normalize::{Norm, Normalize, NormalizeOptions};
 pub use softmax::{Softmax, SoftmaxOptions};
 
 /// ONNX's default for what is added to a variance.

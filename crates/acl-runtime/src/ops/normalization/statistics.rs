@@ -22,6 +22,10 @@ impl Statistics {
         Ok(Self { axes, info: axes.totals_info(src, DataType::F32)? })
     }
 
+    pub(super) fn axes(&self) -> Axes {
+        self.axes
+    }
+
     pub(super) fn info(&self) -> &TensorInfo {
         &self.info
     }

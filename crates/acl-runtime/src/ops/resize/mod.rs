@@ -5,4 +5,5 @@ mod options;
 mod sampling;
 
 pub use operator::Resize;
-pub use options::{Coordinates, Interpolation, ResizeAxis, ResizeOptions, Rounding};
+pub use options::{Coordinates, Interpolation, ResizeAxis, ResizeOptions};
+pub(crate) use sampling::cubic_weight;

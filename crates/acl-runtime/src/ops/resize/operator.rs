@@ -15,7 +15,13 @@ use crate::{Context, Operator};
 
 const NAME: &str = "Resize";
 
-/// Resamples any axes of a tensor, with all the modes of ONNX's Resize.
+/// Resamples any axes of a tensor, with all the modes of ONNX's Resize and of ACL's Scale.
+///
+/// | ACL's sampling | Coordinates | Rounding of the nearest |
+/// |---|---|---|
+/// | CENTER | `HalfPixel` | `HalfUp` |
+/// | TOP_LEFT | `Asymmetric` | `Floor` |
+/// | TOP_LEFT with aligned corners | `AlignCorners` | `HalfUp` |
 ///
 /// The nearest input can be taken from any type. Other interpolations are computed in `f32`, and
 /// integers are then rounded, ties to even, and saturated.
@@ -179,8 +185,14 @@ fn blend(
                 let (positions, weights) =
                     (&positions[output * taps..][..taps], &weights[output * taps..][..taps]);
                 let slice = |position: usize| &src[(outer * size + position) * len..][..len];
-                if positions[0] == OUTSIDE {
-                    to.fill(outside);
+                if positions[0] == OUTSIDE || positions[taps - 1] == OUTSIDE {
+                    to.fill(0.0);
+                    for (&p, &u) in positions.iter().zip(weights).filter(|(_, u)| **u != 0.0) {
+                        match p {
+                            OUTSIDE => to.iter_mut().for_each(|to| *to += u * outside),
+                            _ => to.iter_mut().zip(slice(p)).for_each(|(to, a)| *to += u * a),
+                        }
+                    }
                 } else {
                     // Taps come in pairs, and a pair at a time halves the traffic on `to`.
                     for (pair, (&[p, q], &[u, v])) in

@@ -1,19 +1,6 @@
 //! The options of Resize.
 
-/// How the nearest input is picked.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Rounding {
-    /// The nearest, and of two the lower.
-    #[default]
-    HalfDown,
-    /// The nearest, and of two the higher.
-    HalfUp,
-    /// The one at or below.
-    Floor,
-    /// The one at or above.
-    Ceil,
-}
+use crate::ops::Rounding;
 
 /// How an output is made from the inputs around its place.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,6 +15,9 @@ pub enum Interpolation {
         /// The kernel's slope at a distance of one: -0.75 in PyTorch, and -0.5 in Pillow.
         a: f32,
     },
+    /// The mean of the inputs that the output covers, each by the share of it that is covered.
+    /// The coordinates make no difference.
+    Area,
 }
 
 /// Where among `size` inputs output `x` of `len` lies.
@@ -93,7 +83,10 @@ pub struct ResizeOptions {
     pub antialias: bool,
     /// Whether inputs beyond the ends get no weight, rather than repeat the edge.
     pub exclude_outside: bool,
-    /// What [`Coordinates::CropAndResize`] gives beyond the ends.
+    /// Whether inputs beyond the ends are the [`extrapolation`](Self::extrapolation), rather than
+    /// repeat the edge.
+    pub constant_border: bool,
+    /// What [`Coordinates::CropAndResize`] and a constant border give beyond the ends.
     pub extrapolation: f32,
 }
 
@@ -107,6 +100,7 @@ impl ResizeOptions {
             coordinates,
             antialias: false,
             exclude_outside: false,
+            constant_border: false,
             extrapolation: 0.0,
         }
     }
@@ -116,5 +110,6 @@ setters!(ResizeOptions {
     coordinates: Coordinates,
     antialias: bool,
     exclude_outside: bool,
+    constant_border: bool,
     extrapolation: f32
 });

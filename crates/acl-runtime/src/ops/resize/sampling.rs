@@ -3,9 +3,9 @@
 use acl_core::Result;
 use acl_core::internal::ensure;
 
-use super::{Coordinates, Interpolation, ResizeAxis, ResizeOptions, Rounding};
+use super::{Coordinates, Interpolation, ResizeAxis, ResizeOptions};
 
-/// The position of an output that lies beyond the ends.
+/// The position of an input that lies beyond the ends.
 pub(super) const OUTSIDE: usize = usize::MAX;
 
 /// The resizing of one axis from `size` to `len`.
@@ -49,6 +49,8 @@ impl Sampling {
     pub(super) fn taps(&self, options: &ResizeOptions) -> usize {
         let radius = match options.interpolation {
             Interpolation::Nearest(_) => return 1,
+            // It may cover a part of one more input at each end.
+            Interpolation::Area => return (2.0 * (0.5 / self.scale + 0.5).ceil()) as usize,
             Interpolation::Linear => 1.0,
             Interpolation::Cubic { .. } => 2.0,
         };
@@ -95,43 +97,51 @@ impl Sampling {
         let (taps, last) = (self.taps(options), (self.size - 1) as f64);
         let rows = positions.chunks_exact_mut(taps).zip(weights.chunks_exact_mut(taps));
         for (output, (positions, weights)) in rows.enumerate() {
-            let Some(place) = self.place(options.coordinates, output) else {
+            let place = match options.interpolation {
+                Interpolation::Area => Some(last.min(output as f64 / self.scale)),
+                _ => self.place(options.coordinates, output),
+            };
+            let Some(place) = place else {
                 positions.fill(OUTSIDE);
+                weights.fill(0.0);
+                weights[0] = 1.0;
                 continue;
             };
-            let first = match options.interpolation {
-                Interpolation::Nearest(Rounding::HalfDown) => (place - 0.5).ceil(),
-                Interpolation::Nearest(Rounding::HalfUp) => (place + 0.5).floor(),
-                Interpolation::Nearest(Rounding::Floor) => place.floor(),
-                Interpolation::Nearest(Rounding::Ceil) => place.ceil(),
-                _ => place.floor() + 1.0 - (taps / 2) as f64,
+            // An area starts at its place, and ends with the last input at the latest.
+            let end = ((output + 1) as f64 / self.scale).min(last + 1.0);
+            let (first, furthest) = match options.interpolation {
+                Interpolation::Nearest(rounding) => (rounding.apply(place), f64::INFINITY),
+                Interpolation::Area => (place.floor(), end.ceil() - 1.0),
+                _ => (place.floor() + 1.0 - (taps / 2) as f64, f64::INFINITY),
             };
             let weight = |tap: usize| {
                 let input = first + tap as f64;
-                let counts = !options.exclude_outside || (0.0..=last).contains(&input);
-                if counts {
-                    kernel(options.interpolation, (input - place).abs() * self.sharpness(options))
-                } else {
-                    0.0
+                let distance = (input - place).abs() * self.sharpness(options);
+                match options.interpolation {
+                    _ if options.exclude_outside && !(0.0..=last).contains(&input) => 0.0,
+                    Interpolation::Nearest(_) => 1.0,
+                    Interpolation::Linear => (1.0 - distance).max(0.0),
+                    Interpolation::Cubic { a } => cubic_weight(a, distance),
+                    Interpolation::Area => (end.min(input + 1.0) - place.max(input)).max(0.0),
                 }
             };
             let total: f64 = (0..taps).map(weight).sum();
             for tap in 0..taps {
-                positions[tap] = (first + tap as f64).clamp(0.0, last) as usize;
+                let input = furthest.min(first + tap as f64);
+                let is_border = options.constant_border && !(0.0..=last).contains(&input);
+                positions[tap] = if is_border { OUTSIDE } else { input.clamp(0.0, last) as usize };
                 weights[tap] = (weight(tap) / total) as f32;
             }
         }
     }
 }
 
-fn kernel(interpolation: Interpolation, distance: f64) -> f64 {
-    match interpolation {
-        Interpolation::Nearest(_) => 1.0,
-        Interpolation::Linear => (1.0 - distance).max(0.0),
-        Interpolation::Cubic { a } => match (f64::from(a), distance) {
-            (a, d @ ..1.0) => (d - 1.0) * ((a + 2.0) * d * d - d - 1.0),
-            (a, d @ ..2.0) => a * (d - 1.0) * (d - 2.0) * (d - 2.0),
-            _ => 0.0,
-        },
+/// Keys' kernel.
+#[inline]
+pub(crate) fn cubic_weight(a: f32, distance: f64) -> f64 {
+    match (f64::from(a), distance) {
+        (a, d @ ..1.0) => (d - 1.0) * ((a + 2.0) * d * d - d - 1.0),
+        (_, 2.0..) => 0.0,
+        (a, d) => a * (d - 1.0) * (d - 2.0) * (d - 2.0),
     }
 }

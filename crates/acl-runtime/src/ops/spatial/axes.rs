@@ -6,13 +6,13 @@ use acl_core::{DataType, Layout, Result, TensorInfo, TensorView, TensorViewMut};
 /// The meaning of the axes of a source, of its result, and of weights: in those, the outputs
 /// stand where the batch does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Axes {
+pub(crate) struct Axes {
     /// The axes with the channels last.
     order: PerAxis<usize>,
 }
 
 impl Axes {
-    pub(super) fn of(src: &TensorInfo) -> Result<Self> {
+    pub(crate) fn of(src: &TensorInfo) -> Result<Self> {
         let rank = src.rank();
         ensure!((3..=5).contains(&rank), "src is {src}, but must have one to three spatial axes");
         let order = match src.layout() {
@@ -23,7 +23,7 @@ impl Axes {
     }
 
     /// Checks that `src` has the rank and the layout that these axes were taken from.
-    pub(super) fn expect(&self, src: &TensorInfo) -> Result<()> {
+    pub(crate) fn expect(&self, src: &TensorInfo) -> Result<()> {
         ensure!(
             Self::of(src)? == *self,
             "src is {src} in {}, unlike when it was configured",
@@ -33,30 +33,30 @@ impl Axes {
     }
 
     /// The number of spatial axes.
-    pub(super) fn spatial(&self) -> usize {
+    pub(crate) fn spatial(&self) -> usize {
         self.order.len() - 2
     }
 
     /// The five dimensions of a tensor of the source's rank.
-    pub(super) fn dims(&self, info: &TensorInfo) -> Result<[usize; 5]> {
+    pub(crate) fn dims(&self, info: &TensorInfo) -> Result<[usize; 5]> {
         let shape = self.info(info)?.shape();
         Ok(std::array::from_fn(|axis| shape[axis]))
     }
 
-    pub(super) fn info(&self, info: &TensorInfo) -> Result<TensorInfo> {
+    pub(crate) fn info(&self, info: &TensorInfo) -> Result<TensorInfo> {
         (self.spatial()..3).try_fold(info.permute(&self.order)?, |info, _| info.insert_axis(1))
     }
 
-    pub(super) fn view<'a>(&self, view: &TensorView<'a>) -> Result<TensorView<'a>> {
+    pub(crate) fn view<'a>(&self, view: &TensorView<'a>) -> Result<TensorView<'a>> {
         (self.spatial()..3).try_fold(view.permute(&self.order)?, |view, _| view.insert_axis(1))
     }
 
-    pub(super) fn view_mut<'a>(&self, view: TensorViewMut<'a>) -> Result<TensorViewMut<'a>> {
+    pub(crate) fn view_mut<'a>(&self, view: TensorViewMut<'a>) -> Result<TensorViewMut<'a>> {
         (self.spatial()..3).try_fold(view.permute(&self.order)?, |view, _| view.insert_axis(1))
     }
 
     /// A result of these five dimensions, laid out as `src` is.
-    pub(super) fn result(
+    pub(crate) fn result(
         &self,
         src: &TensorInfo,
         dims: [usize; 5],
@@ -71,7 +71,7 @@ impl Axes {
     }
 
     /// The same tensor with its channels innermost in memory, where kernels write it directly.
-    pub(super) fn channels_innermost(&self, info: TensorInfo) -> Result<TensorInfo> {
+    pub(crate) fn channels_innermost(&self, info: TensorInfo) -> Result<TensorInfo> {
         info.with_memory_order(&self.order)
     }
 }

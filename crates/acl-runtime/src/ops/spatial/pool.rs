@@ -79,6 +79,7 @@ fn geometry(src: &TensorInfo, options: &PoolOptions) -> Result<Geometry> {
     let types = [DataType::F32, DataType::U8, DataType::I8];
     validate::data_type("src", src, &types[..if is_max { 3 } else { 1 }])?;
     ensure!(is_max || !options.indices, "only max pooling has indices");
+    ensure!(options.kind != PoolKind::Norm { p: 0 }, "the order of a norm must be positive");
     let axes = Axes::of(src)?;
     let [batch, size @ .., channels] = axes.dims(src)?;
     let kernel = match options.kernel.is_empty() {

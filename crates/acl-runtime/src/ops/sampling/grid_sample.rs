@@ -1,0 +1,150 @@
+//! GridSample.
+
+use acl_core::{Result, TensorInfo, TensorPack, TensorView, TensorViewMut, ensure};
+
+use super::image::{self, for_each_pixel};
+use super::taps::Taps;
+use crate::operator::{configured, named};
+use crate::ops::spatial::axes::Axes;
+use crate::ops::{InF32, Interpolation, PadMode, expect_float, infos_of};
+use crate::workspace::Workspace;
+use crate::{Context, Operator};
+
+const NAME: &str = "GridSample";
+
+/// Options of [`GridSample`]. The default is linear, with zeros around the image.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct GridSampleOptions {
+    /// How an output is made.
+    pub interpolation: Interpolation,
+    /// What lies around the image. The reflection of ONNX and PyTorch is [`PadMode::Reflect`] with
+    /// aligned corners, and [`PadMode::Symmetric`] without.
+    pub border: PadMode,
+    /// Whether -1 and 1 are the centres of the outermost pixels, rather than their outer edges.
+    pub align_corners: bool,
+}
+
+setters!(GridSampleOptions { interpolation: Interpolation, border: PadMode, align_corners: bool });
+
+impl Default for GridSampleOptions {
+    fn default() -> Self {
+        Self {
+            interpolation: Interpolation::Linear,
+            border: PadMode::Constant,
+            align_corners: false,
+        }
+    }
+}
+
+/// Reads images of one, two or three spatial axes at the places in a grid.
+///
+/// The grid is `[batch, spatial axes of the result.., coordinates]`. A place has the innermost
+/// coordinate first, and each runs from -1 to 1 across the image. Tensors are f32, f16 or bf16, and
+/// those whose channels are innermost in memory are fastest.
+///
+/// ```
+/// use acl_runtime::ops::{GridSample, GridSampleOptions};
+/// use acl_runtime::{Context, Tensor, TensorView};
+///
+/// let (ctx, options) = (Context::default(), GridSampleOptions::default().align_corners(true));
+/// let src = TensorView::new(&[1.0f32, 2.0, 3.0, 4.0], [1, 1, 2, 2])?;
+/// let grid = TensorView::new(&[0.0f32, 0.0, 1.0, -1.0], [1, 1, 2, 2])?;
+/// let mut dst = Tensor::zeros(GridSample::validate(src.info(), grid.info(), &options)?)?;
+/// GridSample::new(&ctx, src.info(), grid.info(), &options)?.run(&ctx, src, grid, dst.view_mut())?;
+/// assert_eq!(dst.as_slice::<f32>()?, [2.5, 2.0]);
+/// # Ok::<(), acl_runtime::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct GridSample {
+    options: GridSampleOptions,
+}
+
+impl GridSample {
+    /// Describes the result, with its channels innermost in memory.
+    pub fn validate(
+        src: &TensorInfo,
+        grid: &TensorInfo,
+        options: &GridSampleOptions,
+    ) -> Result<TensorInfo> {
+        named(NAME, || Self { options: *options }.describe(&[src, grid]))
+    }
+
+    /// Keeps the options.
+    pub fn new(
+        _ctx: &Context,
+        src: &TensorInfo,
+        grid: &TensorInfo,
+        options: &GridSampleOptions,
+    ) -> Result<Self> {
+        Self::validate(src, grid, options)?;
+        configured(Self { options: *options }, (src, grid, options))
+    }
+
+    /// Writes the samples of `src` to `dst`.
+    pub fn run(
+        &self,
+        ctx: &Context,
+        src: TensorView<'_>,
+        grid: TensorView<'_>,
+        dst: TensorViewMut<'_>,
+    ) -> Result<()> {
+        self.execute(ctx, TensorPack::new(&[src, grid], &mut [dst]))
+    }
+
+    fn describe(&self, inputs: &[impl AsRef<TensorInfo>]) -> Result<TensorInfo> {
+        let [src, grid] = infos_of(inputs)?;
+        expect_float("src", src)?;
+        expect_float("grid", grid)?;
+        let axes = Axes::of(src)?;
+        let (mut dims, spatial, places) = (axes.dims(src)?, axes.spatial(), grid.shape());
+        ensure!(!dims[1..4].contains(&0), "src is {src}, which has no pixels");
+        ensure!(
+            grid.rank() == src.rank() && (places[0], places[spatial + 1]) == (dims[0], spatial),
+            "grid is {grid}, but must have the rank and the batch of {src}, and end in {spatial}"
+        );
+        dims[4 - spatial..4].copy_from_slice(&places[1..=spatial]);
+        axes.channels_innermost(axes.result(src, dims, src.data_type())?)
+    }
+
+    fn workspace(
+        &self,
+        inputs: &[impl AsRef<TensorInfo>],
+        dst: &TensorInfo,
+        _threads: usize,
+    ) -> Result<usize> {
+        let [src, grid] = infos_of(inputs)?;
+        Ok(InF32::ALL.bytes(grid) + image::workspace_size(src, dst)?)
+    }
+
+    fn compute<'a>(
+        &self,
+        ctx: &Context,
+        inputs: &[TensorView<'a>],
+        dst: TensorViewMut<'_>,
+        mut workspace: Workspace<'a>,
+    ) -> Result<()> {
+        let GridSampleOptions { interpolation, border, align_corners } = self.options;
+        let (places, spatial) = (inputs[1].shape(), dst.info().rank() - 2);
+        let grid: &[f32] = InF32::ALL.read(ctx, inputs[1].clone(), &mut workspace)?.as_slice()?;
+        let pixels: usize = places[1..=spatial].iter().product();
+        let around = |coordinate: f32, size: usize| {
+            let place = match align_corners {
+                true => (coordinate + 1.0) / 2.0 * (size - 1) as f32,
+                false => ((coordinate + 1.0) * size as f32 - 1.0) / 2.0,
+            };
+            Taps::around(place, size, interpolation, border)
+        };
+        for_each_pixel(ctx, (&inputs[0], dst), workspace, 8, |images, image, pixel, dst| {
+            let place = &grid[(image * pixels + pixel) * spatial..][..spatial];
+            let mut taps = [Taps::FLAT; 3];
+            for (axis, &coordinate) in (0..3).rev().zip(place) {
+                taps[axis] = around(coordinate, images.size[axis]);
+            }
+            dst.fill(0.0);
+            images.nth(image).fold(taps.each_ref(), dst, |sum, x| sum + x);
+        })
+    }
+}
+
+single_output_operator!(GridSample, NAME, with workspace);

@@ -1,0 +1,155 @@
+//! How one output is made from its bin of a box.
+
+use super::image::Image;
+use super::taps::Taps;
+use crate::numeric::Number;
+use crate::ops::{Interpolation, PadMode};
+
+/// What [`RoiPool`](super::RoiPool) makes of a box.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum RoiMethod {
+    /// ROI align: the mean of evenly spaced bilinear samples of each bin.
+    Align {
+        /// The samples along each side of a bin, or zero for about one a pixel.
+        samples: usize,
+        /// Whether pixel centres lie at halves. Otherwise they lie at integers, and a box spans a
+        /// pixel at least, as in ACL and in torchvision without `aligned`.
+        half_pixel: bool,
+    },
+    /// ONNX's RoiAlign in its mode `max`: the largest of the four weighted terms of any sample.
+    AlignMax {
+        /// As for [`Align`](Self::Align).
+        samples: usize,
+        /// As for [`Align`](Self::Align).
+        half_pixel: bool,
+    },
+    /// Fast R-CNN's ROI pooling: the box is rounded to pixels, both ends included, and each bin
+    /// gives its largest, or zero if it has none.
+    Max,
+    /// TensorFlow's crop and resize. A box is `[y1, x1, y2, x2]`, where 0 is the first pixel and 1
+    /// the last, and its corners are the outermost samples.
+    Crop {
+        /// How a sample is made.
+        interpolation: Interpolation,
+        /// The value of a sample outside the image.
+        outside: f32,
+    },
+}
+
+/// The share of a box that one output has, along one axis.
+#[derive(Clone, Copy)]
+pub(super) struct Bin {
+    /// Those of the whole box.
+    pub ends: [f32; 2],
+    pub index: usize,
+    pub count: usize,
+    /// That of the image.
+    pub size: usize,
+}
+
+impl Bin {
+    /// The number of samples of ROI align, and the taps of those that are not outside the image.
+    fn samples(
+        self,
+        samples: usize,
+        half_pixel: bool,
+    ) -> (f32, impl Iterator<Item = Taps> + Clone) {
+        let ([start, end], size) = (self.ends, self.size as f32);
+        let (start, len) =
+            if half_pixel { (start - 0.5, end - start) } else { (start, (end - start).max(1.0)) };
+        let len = len / self.count as f32;
+        let count = if samples > 0 { samples as f32 } else { len.ceil().max(0.0) };
+        let (start, step) = (start + self.index as f32 * len, len / count);
+        // However large a box is, only so many samples this far apart can meet the image.
+        let (first, most) = match step >= 0.5 {
+            true => (((-1.0 - start) / step - 1.0) as usize, 2 * self.size + 6),
+            false => (0, usize::MAX),
+        };
+        let places =
+            (first..count as usize).take(most).map(move |i| start + (i as f32 + 0.5) * step);
+        let taps = places.filter(move |place| (-1.0..=size).contains(place)).map(move |place| {
+            let place = place.clamp(0.0, size - 1.0);
+            Taps::around(place, self.size, Interpolation::Linear, PadMode::Edge)
+        });
+        (count, taps)
+    }
+
+    /// The pixels of ROI pooling.
+    fn pixels(self) -> std::ops::Range<usize> {
+        let [start, end] = self.ends.map(f32::round);
+        let len = (end - start + 1.0).max(1.0) / self.count as f32;
+        let edges = [(self.index as f32 * len).floor(), ((self.index + 1) as f32 * len).ceil()];
+        let [first, end] = edges.map(|edge| ((start + edge) as usize).min(self.size));
+        first..end
+    }
+
+    /// The sample of a crop, unless it is outside the image.
+    fn corner_aligned(self, interpolation: Interpolation) -> Option<Taps> {
+        let ([start, end], last) = (self.ends, (self.size - 1) as f32);
+        // Unlike a sum of steps, this cannot overshoot an end that is the image's own.
+        let share = if self.count > 1 { self.index as f32 / (self.count - 1) as f32 } else { 0.5 };
+        let place = (start + (end - start) * share) * last;
+        (0.0..=last)
+            .contains(&place)
+            .then(|| Taps::around(place, self.size, interpolation, PadMode::Edge))
+    }
+}
+
+impl RoiMethod {
+    /// The ends of a box along the height and along the width.
+    pub(super) fn ends(self, corners: [f32; 4]) -> [[f32; 2]; 2] {
+        let [first, second] = [0, 1].map(|at| [corners[at], corners[at + 2]]);
+        if matches!(self, Self::Crop { .. }) { [first, second] } else { [second, first] }
+    }
+
+    /// Fills the channels of one output.
+    pub(super) fn pool(self, image: Image<'_>, [rows, cols]: [Bin; 2], dst: &mut [f32]) {
+        match self {
+            Self::Align { samples, half_pixel } => {
+                let [(high, rows), (wide, cols)] =
+                    [rows, cols].map(|bin| bin.samples(samples, half_pixel));
+                dst.fill(0.0);
+                fold_samples(image, rows, cols, dst, |sum, x| sum + x);
+                let share = 1.0 / (high * wide).max(1.0);
+                dst.iter_mut().for_each(|sum| *sum *= share);
+            }
+            Self::AlignMax { samples, half_pixel } => {
+                let [(high, rows), (wide, cols)] =
+                    [rows, cols].map(|bin| bin.samples(samples, half_pixel));
+                // A sample outside the image is zero, and so is a bin without samples.
+                let inside = rows.clone().count() as f32 * cols.clone().count() as f32;
+                dst.fill(if inside < (high * wide).max(1.0) { 0.0 } else { f32::NEG_INFINITY });
+                fold_samples(image, rows, cols, dst, f32::larger);
+            }
+            Self::Max => {
+                let (rows, cols) = (rows.pixels(), cols.pixels());
+                dst.fill(if rows.is_empty() || cols.is_empty() { 0.0 } else { f32::NEG_INFINITY });
+                for pixel in rows.flat_map(|y| cols.clone().map(move |x| image.pixel([0, y, x]))) {
+                    dst.iter_mut().zip(pixel).for_each(|(max, &x)| *max = max.larger(x));
+                }
+            }
+            Self::Crop { interpolation, outside } => {
+                match [rows, cols].map(|bin| bin.corner_aligned(interpolation)) {
+                    [Some(rows), Some(cols)] => {
+                        dst.fill(0.0);
+                        image.fold([&Taps::FLAT, &rows, &cols], dst, |sum, x| sum + x);
+                    }
+                    _ => dst.fill(outside),
+                }
+            }
+        }
+    }
+}
+
+fn fold_samples(
+    image: Image<'_>,
+    rows: impl Iterator<Item = Taps>,
+    cols: impl Iterator<Item = Taps> + Clone,
+    dst: &mut [f32],
+    step: impl Fn(f32, f32) -> f32 + Copy,
+) {
+    for row in rows {
+        cols.clone().for_each(|col| image.fold([&Taps::FLAT, &row, &col], dst, step));
+    }
+}

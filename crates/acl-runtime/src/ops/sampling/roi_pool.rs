@@ -1,0 +1,150 @@
+//! RoiPool.
+
+use acl_core::{
+    DataType, Result, TensorInfo, TensorPack, TensorView, TensorViewMut, ensure, validate,
+};
+
+use super::RoiMethod;
+use super::image::{self, for_each_pixel};
+use super::regions::Bin;
+use crate::operator::{configured, named};
+use crate::ops::spatial::axes::Axes;
+use crate::ops::{InF32, expect_float, infos_of};
+use crate::workspace::Workspace;
+use crate::{Context, Operator};
+
+const NAME: &str = "RoiPool";
+
+/// Options of [`RoiPool`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct RoiPoolOptions {
+    /// What is made of a box.
+    pub method: RoiMethod,
+    /// The height and the width of each result.
+    pub size: [usize; 2],
+    /// The factor on the coordinates of the boxes, such as 1/16 for features of that stride.
+    pub scale: f32,
+}
+
+setters!(RoiPoolOptions { scale: f32 });
+
+impl RoiPoolOptions {
+    /// With a scale of one.
+    pub fn new(method: RoiMethod, size: [usize; 2]) -> Self {
+        Self { method, size, scale: 1.0 }
+    }
+}
+
+/// Brings regions of images to one size: ROI align, ROI pooling, or crop and resize.
+///
+/// The inputs are `src`, `boxes` and `images`. A row of `boxes` is `[x1, y1, x2, y2]`, and `images`
+/// has the index in the batch of each box's image. Those two may have any type, so a table of five
+/// columns serves as both, through two views.
+///
+/// `src` is f32, f16 or bf16, and fastest with its channels innermost in memory. A crop also takes
+/// other types, and then gives f32.
+///
+/// ```
+/// use acl_runtime::ops::{RoiMethod, RoiPool, RoiPoolOptions};
+/// use acl_runtime::{Context, Tensor, TensorView};
+///
+/// let (ctx, options) = (Context::default(), RoiPoolOptions::new(RoiMethod::Max, [1, 2]));
+/// let src = TensorView::new(&[9.0f32, 2.0, 3.0, 4.0, 5.0, 1.0], [1, 1, 2, 3])?;
+/// let table = TensorView::new(&[0, 1, 0, 2, 1u16], [1, 5])?;
+/// let inputs = [src, table.narrow(1, 1..5)?, table.select(1, 0)?];
+/// let infos = inputs.each_ref().map(TensorView::info);
+/// let mut dst = Tensor::zeros(RoiPool::validate(infos, &options)?)?;
+/// RoiPool::new(&ctx, infos, &options)?.run(&ctx, inputs, dst.view_mut())?;
+/// assert_eq!(dst.as_slice::<f32>()?, [5.0, 3.0]);
+/// # Ok::<(), acl_runtime::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct RoiPool {
+    options: RoiPoolOptions,
+}
+
+impl RoiPool {
+    /// Describes the result: an image for each box, with its channels innermost in memory.
+    pub fn validate(inputs: [&TensorInfo; 3], options: &RoiPoolOptions) -> Result<TensorInfo> {
+        named(NAME, || Self { options: *options }.describe(&inputs))
+    }
+
+    /// Keeps the options.
+    pub fn new(_ctx: &Context, inputs: [&TensorInfo; 3], options: &RoiPoolOptions) -> Result<Self> {
+        Self::validate(inputs, options)?;
+        configured(Self { options: *options }, (inputs, options))
+    }
+
+    /// Writes the regions to `dst`. A box that is not finite, or of no image, is an error.
+    pub fn run<'a>(
+        &self,
+        ctx: &Context,
+        inputs: [TensorView<'a>; 3],
+        dst: TensorViewMut<'a>,
+    ) -> Result<()> {
+        self.execute(ctx, TensorPack::new(&inputs, &mut [dst]))
+    }
+
+    fn describe(&self, inputs: &[impl AsRef<TensorInfo>]) -> Result<TensorInfo> {
+        let [src, boxes, images] = infos_of(inputs)?;
+        let RoiPoolOptions { method, size: [height, width], .. } = self.options;
+        let data_type = match (expect_float("src", src), method) {
+            (Err(_), RoiMethod::Crop { .. }) => DataType::F32,
+            (verdict, _) => verdict.map(|()| src.data_type())?,
+        };
+        validate::rank("src", src, 4)?;
+        validate::rank("images", images, 1)?;
+        validate::shape("boxes", boxes, &[images.element_count(), 4])?;
+        let axes = Axes::of(src)?;
+        let [_, size @ .., channels] = axes.dims(src)?;
+        ensure!(!size.contains(&0), "src is {src}, which has no pixels");
+        let dims = [images.element_count(), 1, height, width, channels];
+        axes.channels_innermost(axes.result(src, dims, data_type)?)
+    }
+
+    fn workspace(
+        &self,
+        inputs: &[impl AsRef<TensorInfo>],
+        dst: &TensorInfo,
+        _threads: usize,
+    ) -> Result<usize> {
+        let [src, boxes, images] = infos_of(inputs)?;
+        Ok(InF32::ALL.total([boxes, images]) + image::workspace_size(src, dst)?)
+    }
+
+    fn compute<'a>(
+        &self,
+        ctx: &Context,
+        inputs: &[TensorView<'a>],
+        dst: TensorViewMut<'_>,
+        mut workspace: Workspace<'a>,
+    ) -> Result<()> {
+        let RoiPoolOptions { method, size: [height, width], scale } = self.options;
+        let [boxes, owners] = [1, 2]
+            .map(|at| InF32::ALL.read(ctx, inputs[at].clone(), &mut workspace)?.as_slice::<f32>());
+        let (boxes, owners, batch) = (boxes?.as_chunks::<4>().0, owners?, inputs[0].shape()[0]);
+        let ends = |index: usize| method.ends(boxes[index].map(|x| x * scale));
+        for (index, &owner) in owners.iter().enumerate() {
+            ensure!(
+                owner >= 0.0 && (owner as usize) < batch,
+                "images has {owner} for box {index}, but src has a batch of {batch}"
+            );
+            ensure!(
+                ends(index).iter().all(|[start, end]| (end - start).is_finite()),
+                "box {index} is {:?}, which is not finite at a scale of {scale}",
+                boxes[index]
+            );
+        }
+        for_each_pixel(ctx, (&inputs[0], dst), workspace, 8, |images, index, pixel, dst| {
+            let [rows, cols] = ends(index);
+            let bins = [
+                Bin { ends: rows, index: pixel / width, count: height, size: images.size[1] },
+                Bin { ends: cols, index: pixel % width, count: width, size: images.size[2] },
+            ];
+            method.pool(images.nth(owners[index] as usize), bins, dst);
+        })
+    }
+}
+
+single_output_operator!(RoiPool, NAME, with workspace);

@@ -1,0 +1,175 @@
+//! Col2Im.
+
+use std::ops::Range;
+
+use acl_core::internal::{Chunks, PerAxis};
+use acl_core::{
+    Result, Shape, TensorInfo, TensorPack, TensorView, TensorViewMut, Window, ensure, validate,
+};
+
+use super::Sliding;
+use super::sliding::{Slide, per_axis};
+use crate::operator::{configured, named};
+use crate::ops::{InF32, expect_float, infos_of};
+use crate::workspace::Workspace;
+use crate::{Context, Operator};
+
+const NAME: &str = "Col2Im";
+
+/// Options of [`Col2Im`]. Lists have an item for each of one, two or three spatial axes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Col2ImOptions {
+    /// The size of the image.
+    pub size: Vec<usize>,
+    /// The size of a window.
+    pub kernel: Vec<usize>,
+    /// Strides, dilations and padding.
+    pub sliding: Sliding,
+}
+
+setters!(Col2ImOptions { sliding: Sliding });
+
+/// The windows over one plane, along its depth, height and width.
+struct Geometry {
+    size: [usize; 3],
+    kernel: Shape,
+    slides: [Slide; 3],
+    windows: Shape,
+}
+
+impl Col2ImOptions {
+    /// A window at every place where one fits.
+    pub fn new(size: impl Into<Vec<usize>>, kernel: impl Into<Vec<usize>>) -> Self {
+        Self { size: size.into(), kernel: kernel.into(), sliding: Sliding::default() }
+    }
+
+    fn geometry(&self) -> Result<Geometry> {
+        let spatial = self.size.len();
+        ensure!(
+            (1..=3).contains(&spatial) && self.kernel.len() == spatial,
+            "the size is {:?} and the kernel is {:?}, but both must have one to three axes",
+            self.size,
+            self.kernel
+        );
+        let size = per_axis("the image's sizes", &self.size, spatial, 1)?;
+        let kernel = per_axis("the kernel's sizes", &self.kernel, spatial, 1)?;
+        let (slides, windows) = self.sliding.resolve(spatial, kernel, size)?;
+        Ok(Geometry { size, kernel: Shape::new(kernel)?, slides, windows: Shape::new(windows)? })
+    }
+}
+
+impl Geometry {
+    /// The windows along `axis` whose `tap` is not padding, and where it lies in the first of them.
+    fn reach(&self, axis: usize, tap: usize) -> (Range<usize>, usize) {
+        let Slide { stride, dilation, pads: [before, _], .. } = self.slides[axis];
+        let [first, end] = [before, before + self.size[axis]]
+            .map(|edge| edge.saturating_sub(tap * dilation).div_ceil(stride));
+        (first..end.min(self.windows[axis]), first * stride + tap * dilation - before)
+    }
+
+    /// Adds `src`, which is `[taps, windows]`, to one plane.
+    fn accumulate(&self, src: &[f32], plane: &mut [f32]) {
+        let (strides, windows) = (self.slides.map(|slide| slide.stride), self.windows);
+        let taps = Window::from(self.kernel).indices();
+        for (tap, src) in taps.zip(src.chunks_exact(windows.element_count())) {
+            let [(layers, front), (rows, top), (cols, left)] =
+                [0, 1, 2].map(|i| self.reach(i, tap[i]));
+            for (layer, z) in layers.zip((front..).step_by(strides[0])).filter(|_| !cols.is_empty())
+            {
+                for (row, y) in rows.clone().zip((top..).step_by(strides[1])) {
+                    let from = &src[(layer * windows[1] + row) * windows[2]..][cols.clone()];
+                    let to = &mut plane[(z * self.size[1] + y) * self.size[2] + left..];
+                    match strides[2] {
+                        1 => to.iter_mut().zip(from).for_each(|(y, x)| *y += x),
+                        step => to.iter_mut().step_by(step).zip(from).for_each(|(y, x)| *y += x),
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// Sums the columns of a matrix into the windows of an image that they stand for.
+///
+/// `src` is `[batch, channels * taps, windows]` of f32, f16 or bf16, and the result is NCHW.
+///
+/// ```
+/// use acl_runtime::ops::{Col2Im, Col2ImOptions};
+/// use acl_runtime::{Context, Tensor, TensorView};
+///
+/// let (ctx, options) = (Context::default(), Col2ImOptions::new([3], [2]));
+/// let src = TensorView::new(&[1.0f32, 2.0, 10.0, 20.0], [1, 2, 2])?;
+/// let mut dst = Tensor::zeros(Col2Im::validate(src.info(), &options)?)?;
+/// Col2Im::new(&ctx, src.info(), &options)?.run(&ctx, src, dst.view_mut())?;
+/// assert_eq!(dst.as_slice::<f32>()?, [1.0, 12.0, 20.0]);
+/// # Ok::<(), acl_runtime::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Col2Im {
+    options: Col2ImOptions,
+}
+
+impl Col2Im {
+    /// Checks that `src` has a column for each window, and describes the result.
+    pub fn validate(src: &TensorInfo, options: &Col2ImOptions) -> Result<TensorInfo> {
+        named(NAME, || Self { options: options.clone() }.describe(&[src]))
+    }
+
+    /// Keeps the options.
+    pub fn new(_ctx: &Context, src: &TensorInfo, options: &Col2ImOptions) -> Result<Self> {
+        Self::validate(src, options)?;
+        configured(Self { options: options.clone() }, (src, options))
+    }
+
+    /// Writes the sums to `dst`.
+    pub fn run(&self, ctx: &Context, src: TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
+        self.execute(ctx, TensorPack::new(&[src], &mut [dst]))
+    }
+
+    fn describe(&self, inputs: &[impl AsRef<TensorInfo>]) -> Result<TensorInfo> {
+        let ([src], geometry) = (infos_of(inputs)?, self.options.geometry()?);
+        expect_float("src", src)?;
+        validate::rank("src", src, 3)?;
+        let (taps, windows) = (geometry.kernel.element_count(), geometry.windows.element_count());
+        let shape = src.shape();
+        ensure!(
+            shape[1].is_multiple_of(taps) && shape[2] == windows && windows > 0,
+            "src is {src}, but there are {windows} windows of {taps} taps"
+        );
+        let dims = [shape[0], shape[1] / taps].into_iter().chain(self.options.size.iter().copied());
+        TensorInfo::new(dims.collect::<PerAxis<_>>(), src.data_type())
+    }
+
+    fn workspace(
+        &self,
+        inputs: &[impl AsRef<TensorInfo>],
+        dst: &TensorInfo,
+        _threads: usize,
+    ) -> Result<usize> {
+        let [src] = infos_of(inputs)?;
+        Ok(InF32::ALL.total([src, dst]))
+    }
+
+    fn compute<'a>(
+        &self,
+        ctx: &Context,
+        inputs: &[TensorView<'a>],
+        dst: TensorViewMut<'_>,
+        mut workspace: Workspace<'a>,
+    ) -> Result<()> {
+        let geometry = self.options.geometry()?;
+        let src: &[f32] = InF32::ALL.read(ctx, inputs[0].clone(), &mut workspace)?.as_slice()?;
+        let len = geometry.kernel.element_count() * geometry.windows.element_count();
+        InF32::ALL.write(ctx, dst, workspace, |dst, _| {
+            let planes = Chunks::new(dst.into_slice()?, geometry.size.iter().product());
+            ctx.for_each(src.len(), planes, |(index, plane)| {
+                plane.fill(0.0);
+                geometry.accumulate(&src[index * len..][..len], plane);
+                Ok(())
+            })
+        })
+    }
+}
+
+single_output_operator!(Col2Im, NAME, with workspace);
