@@ -98,6 +98,7 @@ fn binary(operator: &str, node: &mut Node<'_, '_>) -> Option<BinaryOp> {
 
 fn activation(operator: &str, node: &mut Node<'_, '_>) -> Result<Option<Activation>> {
     Ok(Some(match operator {
+        "Celu" => Activation::Celu { alpha: node.float("alpha", 1.0) },
         "Elu" => Activation::Elu { alpha: node.float("alpha", 1.0) },
         "Gelu" => node
             .choice("approximate", &[("none", Activation::Gelu), ("tanh", Activation::GeluTanh)])?,
@@ -107,11 +108,18 @@ fn activation(operator: &str, node: &mut Node<'_, '_>) -> Result<Option<Activati
         },
         "HardSwish" => Activation::HardSwish,
         "LeakyRelu" => Activation::LeakyRelu { slope: node.float("alpha", 0.01) },
+        "Mish" => Activation::Mish,
         "Relu" => Activation::Relu,
+        "Selu" => Activation::Selu {
+            alpha: node.float("alpha", 1.673_263_2),
+            gamma: node.float("gamma", 1.050_701),
+        },
         "Sigmoid" => Activation::Logistic,
         "Softplus" => Activation::Softplus,
+        "Softsign" => Activation::Softsign,
         "Swish" => Activation::Swish { beta: node.float("alpha", 1.0) },
         "Tanh" => Activation::Tanh { output_scale: 1.0, input_scale: 1.0 },
+        "ThresholdedRelu" => Activation::ThresholdedRelu { threshold: node.float("alpha", 1.0) },
         _ => return Ok(None),
     }))
 }

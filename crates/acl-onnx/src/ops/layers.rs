@@ -2,7 +2,7 @@
 
 use acl_core::{Error, Result, ensure};
 use acl_graph::Value;
-use acl_graph::internal::Op;
+use acl_graph::internal::{Op, VisionOp};
 use acl_graph::ops::{
     BinaryOp, ConvOptions, ConvTransposeOptions, Pads, PoolKind, PoolOptions, Sliding,
 };
@@ -13,17 +13,16 @@ use crate::node::Node;
 pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation {
     let op = match operator {
         "AveragePool" => {
-            let options = pooling(node)?.kind(PoolKind::Average);
             let count_padding = node.flag("count_include_pad", false);
+            let options = pooling(node)?.kind(PoolKind::Average).count_padding(count_padding);
             let Sliding { ceil_mode, dilations, .. } = &options.sliding;
             if count_padding && *ceil_mode && dilations.iter().any(|&dilation| dilation > 1) {
-                // ONNX's test of this counts the overhang towards the divisor, and ONNX Runtime
-                // does not. Either answer would be wrong for somebody.
-                return Err(Error::unsupported(
-                    "with dilations, ceil_mode and count_include_pad together",
-                ));
+                // The specification does not say whether overhang is padding. ONNX's test of this
+                // counts it, and ONNX Runtime does not. Either answer would be wrong for somebody.
+                Op::Vision(VisionOp::PoolWithoutOverhang(options))
+            } else {
+                Op::Pool(options)
             }
-            Op::Pool(options.count_padding(count_padding))
         }
         "Conv" => {
             let (sliding, groups) = convolution(node)?;
@@ -37,7 +36,9 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
         }
         "Gemm" => return Ok(Some(vec![gemm(node)?])),
         "GlobalAveragePool" => Op::Pool(PoolOptions::default().kind(PoolKind::Average)),
+        "GlobalLpPool" => Op::Pool(PoolOptions::default().kind(norm(node)?)),
         "GlobalMaxPool" => Op::Pool(PoolOptions::default()),
+        "LpPool" => Op::Pool(pooling(node)?.kind(norm(node)?)),
         "MatMul" => Op::MatMul,
         "MaxPool" => {
             let options = pooling(node)?.indices(node.output_count() > 1);
@@ -48,7 +49,7 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
     node.emit(op).map(Some)
 }
 
-fn sliding(node: &mut Node<'_, '_>) -> Result<Sliding> {
+pub(super) fn sliding(node: &mut Node<'_, '_>) -> Result<Sliding> {
     let explicit = match node.sizes("pads")? {
         pads if pads.is_empty() => Pads::Valid,
         pads => Pads::Explicit(pads),
@@ -71,11 +72,17 @@ fn convolution(node: &mut Node<'_, '_>) -> Result<(Sliding, usize)> {
     Ok((sliding(node)?, node.size("group", Some(1))?))
 }
 
-fn pooling(node: &mut Node<'_, '_>) -> Result<PoolOptions> {
+pub(super) fn pooling(node: &mut Node<'_, '_>) -> Result<PoolOptions> {
     let kernel = node.sizes("kernel_shape")?;
     ensure!(!kernel.is_empty(), "attribute kernel_shape is missing");
     let sliding = sliding(node)?.ceil_mode(node.flag("ceil_mode", false));
     Ok(PoolOptions::default().kernel(kernel).sliding(sliding))
+}
+
+fn norm(node: &mut Node<'_, '_>) -> Result<PoolKind> {
+    let p = node.size("p", Some(2))?;
+    let p = p.try_into().map_err(|_| Error::unsupported(format_args!("with p {p}")))?;
+    Ok(PoolKind::Norm { p })
 }
 
 /// A product, a scale and a sum, which the optimiser joins as it does for any other exporter's.

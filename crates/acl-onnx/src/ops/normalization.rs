@@ -1,9 +1,10 @@
 //! Softmax and the normalisations.
 
 use acl_core::Error;
-use acl_graph::internal::Op;
+use acl_graph::internal::{Op, VisionOp};
 use acl_graph::ops::{
-    BatchNormOptions, GroupNormOptions, LayerNormOptions, LrnOptions, SoftmaxOptions,
+    BatchNormOptions, GroupNormOptions, LayerNormOptions, LrnOptions, Norm, NormalizeOptions,
+    SoftmaxOptions,
 };
 
 use super::Translation;
@@ -32,10 +33,25 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
             let options = LayerNormOptions::new(node.int("axis", -1)).epsilon(epsilon(node));
             Op::LayerNorm(options.statistics(node.output_count() > 1))
         }
+        "LpNormalization" => {
+            let norm = match node.int("p", 2) {
+                1 => Norm::L1,
+                2 => Norm::L2,
+                p => return Err(Error::unsupported(format_args!("with p {p}"))),
+            };
+            Op::Vision(VisionOp::Normalize(NormalizeOptions::new(norm, [node.int("axis", -1)])))
+        }
         "LRN" => {
             let options =
                 LrnOptions::new(node.size("size", None)?).alpha(node.float("alpha", 1e-4));
             Op::Lrn(options.beta(node.float("beta", 0.75)).bias(node.float("bias", 1.0)))
+        }
+        "MeanVarianceNormalization" => {
+            let axes = node.attribute("axes").map_or(&[0, 2, 3][..], |axes| &axes.ints);
+            let axes: Vec<_> = axes.iter().map(|&axis| axis as isize).collect();
+            // ONNX adds 1e-9 to the deviation, of which this is the square.
+            let options = NormalizeOptions::new(Norm::MeanVariance, axes).epsilon(1e-18);
+            Op::Vision(VisionOp::Normalize(options))
         }
         "RMSNormalization" => {
             Op::LayerNorm(LayerNormOptions::rms(node.int("axis", -1)).epsilon(epsilon(node)))

@@ -1,8 +1,62 @@
 //! Operators that resample or transform images and signals.
 
+use acl_core::Result;
+use acl_graph::internal::{Op, VisionOp};
+use acl_graph::ops::{
+    GridSampleOptions, Interpolation, PadMode, RoiMethod, RoiPoolOptions, Rounding,
+};
+
 use super::Translation;
+use super::layers::{pooling, sliding};
 use crate::node::Node;
 
-pub(super) fn translate(_operator: &str, _node: &mut Node<'_, '_>) -> Translation {
-    Ok(None)
+pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation {
+    let op = match operator {
+        "Col2Im" => VisionOp::Col2Im(sliding(node)?),
+        "DFT" => {
+            if node.opset < 20 {
+                let axis = node.int("axis", 1) as i64;
+                let axis = node.scalar(axis)?;
+                node.set_input(2, Some(axis));
+            }
+            let (inverse, one_sided) = (node.flag("inverse", false), node.flag("onesided", false));
+            VisionOp::Dft { inverse, one_sided }
+        }
+        "GridSample" => VisionOp::GridSample(grid_sample(node)?),
+        "MaxUnpool" => VisionOp::MaxUnpool(pooling(node)?),
+        "RoiAlign" => VisionOp::RoiAlign(roi_align(node)?),
+        _ => return Ok(None),
+    };
+    node.emit(Op::Vision(op)).map(Some)
+}
+
+fn grid_sample(node: &mut Node<'_, '_>) -> Result<GridSampleOptions> {
+    let (linear, cubic) = (Interpolation::Linear, Interpolation::Cubic { a: -0.75 });
+    let modes = [
+        ("linear", linear),
+        ("bilinear", linear),
+        ("nearest", Interpolation::Nearest(Rounding::HalfEven)),
+        ("cubic", cubic),
+        ("bicubic", cubic),
+    ];
+    let align_corners = node.flag("align_corners", false);
+    let mirror = if align_corners { PadMode::Reflect } else { PadMode::Symmetric };
+    let borders = [("zeros", PadMode::Constant), ("border", PadMode::Edge), ("reflection", mirror)];
+    Ok(GridSampleOptions::default()
+        .interpolation(node.choice("mode", &modes)?)
+        .border(node.choice("padding_mode", &borders)?)
+        .align_corners(align_corners))
+}
+
+fn roi_align(node: &mut Node<'_, '_>) -> Result<RoiPoolOptions> {
+    let shifts = [("half_pixel", true), ("output_half_pixel", false)];
+    let half_pixel = node.opset >= 16 && node.choice("coordinate_transformation_mode", &shifts)?;
+    let samples = node.size("sampling_ratio", Some(0))?;
+    let modes = [
+        ("avg", RoiMethod::Align { samples, half_pixel }),
+        ("max", RoiMethod::AlignMax { samples, half_pixel }),
+    ];
+    let size = [node.size("output_height", Some(1))?, node.size("output_width", Some(1))?];
+    let options = RoiPoolOptions::new(node.choice("mode", &modes)?, size);
+    Ok(options.scale(node.float("spatial_scale", 1.0)))
 }
