@@ -56,6 +56,7 @@ fn unary(operator: &str, node: &mut Node<'_, '_>) -> Option<UnaryOp> {
         "Cos" => UnaryOp::Cos,
         "Erf" => UnaryOp::Erf,
         "Exp" => UnaryOp::Exp,
+        "Expm1" => UnaryOp::Expm1,
         "Floor" => UnaryOp::Floor,
         "IsInf" => UnaryOp::IsInf {
             positive: node.flag("detect_positive", true),
@@ -63,6 +64,7 @@ fn unary(operator: &str, node: &mut Node<'_, '_>) -> Option<UnaryOp> {
         },
         "IsNaN" => UnaryOp::IsNan,
         "Log" => UnaryOp::Log,
+        "Log1p" => UnaryOp::Log1p,
         "Neg" => UnaryOp::Neg,
         "Reciprocal" => UnaryOp::Reciprocal,
         "Round" => UnaryOp::Round,

@@ -49,8 +49,8 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
         "MeanVarianceNormalization" => {
             let axes = node.attribute("axes").map_or(&[0, 2, 3][..], |axes| &axes.ints);
             let axes: Vec<_> = axes.iter().map(|&axis| axis as isize).collect();
-            // ONNX adds 1e-9 to the deviation, of which this is the square.
-            let options = NormalizeOptions::new(Norm::MeanVariance, axes).epsilon(1e-18);
+            let options = NormalizeOptions::new(Norm::MeanDeviation, axes)
+                .epsilon(node.float("epsilon", 1e-9));
             Op::Vision(VisionOp::Normalize(options))
         }
         "RMSNormalization" => {

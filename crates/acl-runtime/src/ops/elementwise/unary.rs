@@ -28,6 +28,8 @@ pub enum UnaryOp {
     Erf,
     /// `e^x`.
     Exp,
+    /// `e^x - 1`, which keeps the digits of a small `x`. It is computed in f64.
+    Expm1,
     /// The integer at or below.
     Floor,
     /// Whether `x` is an infinity of a chosen sign. The result is bool.
@@ -41,6 +43,8 @@ pub enum UnaryOp {
     IsNan,
     /// The natural logarithm.
     Log,
+    /// `ln(1 + x)`, which keeps the digits of a small `x`. It is computed in f64.
+    Log1p,
     /// `-x`, of integers too, which wrap.
     Neg,
     /// The opposite of a bool, or an integer with every bit flipped. Not of floats.
@@ -80,7 +84,9 @@ impl UnaryOp {
             Self::Sin => MathFunction::Sin,
             Self::Sqrt => MathFunction::Sqrt,
             Self::Tan => MathFunction::Tan,
-            Self::IsInf { .. } | Self::IsNan | Self::Not => return None,
+            Self::Expm1 | Self::IsInf { .. } | Self::IsNan | Self::Log1p | Self::Not => {
+                return None;
+            }
         })
     }
 
@@ -115,8 +121,10 @@ impl UnaryOp {
             Self::Ceil => map_rows(src, dst, f64::ceil),
             Self::Cos => map_rows(src, dst, f64::cos),
             Self::Exp => map_rows(src, dst, f64::exp),
+            Self::Expm1 => map_rows(src, dst, f64::exp_m1),
             Self::Floor => map_rows(src, dst, f64::floor),
             Self::Log => map_rows(src, dst, f64::ln),
+            Self::Log1p => map_rows(src, dst, f64::ln_1p),
             Self::Reciprocal => map_rows(src, dst, f64::recip),
             Self::Round => map_rows(src, dst, f64::round_ties_even),
             Self::Rsqrt => map_rows(src, dst, |x: f64| x.sqrt().recip()),
@@ -185,6 +193,7 @@ impl ElementwiseUnary {
         expect_output("dst", operands.dst.info(), &op.output_info(operands.src().info())?)?;
         let data_type = match operands.src().info().data_type() {
             DataType::Bool => DataType::Bool,
+            _ if matches!(op, UnaryOp::Expm1 | UnaryOp::Log1p) => DataType::F64,
             other => compute_type(other),
         };
         let Operands { src, dst, .. } = operands;

@@ -15,7 +15,7 @@ const NAME: &str = "Normalize";
 /// A sum in f32 that is below this may have lost terms to underflow.
 const SMALLEST_SUM: f32 = 1e-25;
 
-/// What each slice is brought to one in.
+/// How a slice is normalised.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Norm {
@@ -25,6 +25,8 @@ pub enum Norm {
     L2,
     /// `(x - mean) / sqrt(variance + epsilon)`.
     MeanVariance,
+    /// `(x - mean) / (sqrt(variance) + epsilon)`, as ONNX has it.
+    MeanDeviation,
 }
 
 /// Options of [`Normalize`].
@@ -33,7 +35,7 @@ pub enum Norm {
 pub struct NormalizeOptions {
     /// The formula.
     pub norm: Norm,
-    /// The axes that a slice spans, counted from the end if they are negative.
+    /// The axes that a slice spans, counted from the end if they are negative. Empty means all.
     pub axes: Vec<isize>,
     /// As in the formula.
     pub epsilon: f32,
@@ -53,7 +55,10 @@ impl NormalizeOptions {
 
     fn check(&self, src: &TensorInfo) -> Result<Statistics> {
         expect_float("src", src)?;
-        Statistics::new(src, Axes::resolve(&self.axes, src.rank())?)
+        match self.axes.is_empty() {
+            true => Statistics::new(src, (0..src.rank()).collect()),
+            false => Statistics::new(src, Axes::resolve(&self.axes, src.rank())?),
+        }
     }
 }
 
@@ -116,9 +121,14 @@ impl Normalize {
         workspace: &mut Workspace<'w>,
     ) -> Result<Moments<'w>> {
         let NormalizeOptions { norm, epsilon, scale, .. } = self.options;
-        if norm == Norm::MeanVariance {
+        if matches!(norm, Norm::MeanVariance | Norm::MeanDeviation) {
             let (means, factors) = statistics.moments(ctx, self.reducer, src, true, workspace)?;
-            factors.iter_mut().for_each(|x| *x = scale * inverse_std(*x, epsilon));
+            for variance in &mut *factors {
+                *variance = match norm {
+                    Norm::MeanVariance => scale * inverse_std(*variance, epsilon),
+                    _ => scale / (variance.sqrt() + epsilon),
+                };
+            }
             return Ok((means, factors));
         }
         let (zeros, sums) = (statistics.take(workspace)?, statistics.take(workspace)?);

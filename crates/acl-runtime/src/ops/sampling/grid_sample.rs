@@ -16,7 +16,7 @@ const NAME: &str = "GridSample";
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct GridSampleOptions {
-    /// How an output is made.
+    /// How an output is made. The nearest pixel is picked before the border is looked up, as in ONNX.
     pub interpolation: Interpolation,
     /// What lies around the image. The reflection of ONNX and PyTorch is [`PadMode::Reflect`] with
     /// aligned corners, and [`PadMode::Symmetric`] without.
