@@ -22,6 +22,11 @@ pub fn indices(shape: &[usize]) -> impl Iterator<Item = Vec<usize>> {
     })
 }
 
+/// The value at every index of `shape`, in row-major order.
+pub fn each(shape: &[usize], value: impl Fn(&[usize]) -> f64) -> Vec<f64> {
+    indices(shape).map(|index| value(&index)).collect()
+}
+
 /// Evaluates `$body` with `$to` and `$from` converting between f64 and the type's elements.
 macro_rules! with_conversions {
     ($data_type:expr, $to:ident, $from:ident => $body:expr) => {

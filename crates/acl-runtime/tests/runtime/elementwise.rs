@@ -4,7 +4,7 @@ use acl_runtime::DataType::{self, *};
 use acl_runtime::ops::*;
 use acl_runtime::{Context, Operator, Tensor, TensorInfo};
 
-use crate::array::{Array, check, indices};
+use crate::array::{Array, check, each, indices};
 
 const INF: f64 = f64::INFINITY;
 const NAN: f64 = f64::NAN;
@@ -26,8 +26,10 @@ fn unary_functions_agree_with_std_in_every_float_type() {
         (Ceil, f64::ceil),
         (Cos, f64::cos),
         (Exp, f64::exp),
+        (Expm1, f64::exp_m1),
         (Floor, f64::floor),
         (Log, f64::ln),
+        (Log1p, f64::ln_1p),
         (Neg, |x| -x),
         (Reciprocal, f64::recip),
         (Round, f64::round_ties_even),
@@ -229,4 +231,95 @@ fn mistakes_are_named() {
         exp.output_infos(&[info(&[2], I32)]).unwrap_err().to_string(),
         "ElementwiseUnary: src is i32, which has no Exp"
     );
+}
+
+/// The integer types that f64 holds exactly, with their ranges.
+const RANGES: [(DataType, f64, f64); 6] = [
+    (U8, 0.0, 255.0),
+    (I8, -128.0, 127.0),
+    (U16, 0.0, 65535.0),
+    (I16, -32768.0, 32767.0),
+    (U32, 0.0, u32::MAX as f64),
+    (I32, i32::MIN as f64, i32::MAX as f64),
+];
+
+/// Values of every magnitude that the type has, its ends included.
+fn integers(data_type: DataType, seed: u64) -> Array {
+    Array::random(&[300], seed).map(data_type, |x| x.signum() * (x.abs() * 17.0).exp2())
+}
+
+#[test]
+fn sums_products_and_casts_saturate() {
+    let ctx = Context::default();
+    for (data_type, low, high) in RANGES {
+        let (a, b) = (integers(data_type, 1), integers(data_type, 2));
+        for (at, op) in [BinaryOp::Add, BinaryOp::Sub, BinaryOp::Mul].into_iter().enumerate() {
+            let exact = |a: f64, b: f64| [a + b, a - b, a * b][at];
+            let expected = each(&a.shape, |i| exact(a.at(i), b.at(i)).clamp(low, high));
+            let options = BinaryOptions::new(op).overflow(Overflow::Saturate);
+            let op = ElementwiseBinary::new(&ctx, &a.info(), &b.info(), options).unwrap();
+            check(&op, &[&a, &b], &[&expected], 0.0);
+        }
+        for from in [I8, U16, I32, U64, I64] {
+            let (x, options) = (integers(from, 3), CastOptions::new(data_type));
+            let op = Cast::new(&ctx, &x.info(), options.overflow(Overflow::Saturate)).unwrap();
+            check(&op, &[&x], &[&each(&x.shape, |i| x.at(i).clamp(low, high))], 0.0);
+        }
+    }
+}
+
+#[test]
+fn scaled_products_round_once() {
+    use Rounding::*;
+    type Case = (Rounding, fn(f64) -> f64);
+    let roundings: [Case; _] = [
+        (HalfDown, |x| (x - 0.5).ceil()),
+        (HalfUp, |x| (x + 0.5).floor()),
+        (Floor, f64::floor),
+        (Ceil, f64::ceil),
+        (HalfEven, f64::round_ties_even),
+        (HalfAway, f64::round),
+        (TowardsZero, f64::trunc),
+    ];
+    let ctx = Context::default();
+    for [a, b] in [[U8, U8], [I16, I16], [I32, I8]] {
+        let (a, b) = (integers(a, 4), integers(b, 5));
+        for ((rounding, round), divisor) in
+            roundings.iter().flat_map(|&r| [1, 4, 6, 255].map(|d| (r, d)))
+        {
+            let exact = each(&a.shape, |i| round(a.at(i) * b.at(i) / f64::from(divisor)));
+            let wrapped = exact.iter().map(|&x| f64::from(x as i64 as i16)).collect();
+            let saturated: Vec<_> = exact.iter().map(|&x| f64::from(x as i16)).collect();
+            for (overflow, expected) in [(Overflow::Wrap, wrapped), (Overflow::Saturate, saturated)]
+            {
+                let options = ScaledMulOptions::new(divisor).rounding(rounding).overflow(overflow);
+                let op = ScaledMul::new(&ctx, &a.info(), &b.info(), &options.data_type(I16));
+                check(&op.unwrap(), &[&a, &b], &[&expected], 0.0);
+            }
+        }
+    }
+    let (a, b) = (Array::random(&[3, 40], 6), Array::random(&[3, 1], 7));
+    let op = ScaledMul::new(&ctx, &a.info(), &b.info(), &ScaledMulOptions::new(3)).unwrap();
+    check(&op, &[&a, &b], &[&each(&a.shape, |i| a.at(i) * b.at(i) / 3.0)], 2e-7);
+    assert!(ScaledMul::validate(&a.info(), &b.info(), &ScaledMulOptions::new(0)).is_err());
+}
+
+#[test]
+fn add_mul_add_gives_its_sum_too() {
+    for (data_type, tolerance) in [(F32, 1e-6), (F16, 1e-3)] {
+        let shapes = [&[4, 5, 37][..], &[4, 5, 37], &[37], &[5, 1]];
+        let inputs =
+            [0, 1, 2, 3].map(|at| Array::random(shapes[at], at as u64).map(data_type, |x| x));
+        let [a, b, scale, offset] = &inputs;
+        let sum = each(&a.shape, |i| a.at(i) + b.at(i));
+        let result =
+            each(&a.shape, |i| ((a.at(i) + b.at(i)) * scale.at(i) + offset.at(i)).max(0.0));
+        for outputs in [&[&result[..]][..], &[&result, &sum]] {
+            let options =
+                AddMulAddOptions::default().activation(Activation::Relu).sum(outputs.len() > 1);
+            let infos = inputs.each_ref().map(Array::info);
+            let op = AddMulAdd::new(&Context::default(), infos.each_ref(), &options).unwrap();
+            check(&op, &inputs.each_ref(), outputs, tolerance);
+        }
+    }
 }

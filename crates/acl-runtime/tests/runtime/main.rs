@@ -10,6 +10,7 @@ mod logging;
 mod movement;
 mod normalization;
 mod product;
+mod rearrange;
 mod recurrent;
 mod reduction;
 mod sampling;

@@ -4,11 +4,7 @@ use acl_core::Padding;
 use acl_runtime::ops::*;
 use acl_runtime::{Context, DataType, Layout, Result, Tensor, TensorInfo, TensorView};
 
-use crate::array::{Array, check, indices};
-
-fn each(shape: &[usize], element: impl Fn(&[usize]) -> f64) -> Vec<f64> {
-    indices(shape).map(|index| element(&index)).collect()
-}
+use crate::array::{Array, check, each, indices};
 
 #[test]
 fn fill_leaves_the_padding_alone() -> Result<()> {

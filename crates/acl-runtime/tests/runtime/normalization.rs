@@ -4,11 +4,7 @@ use acl_runtime::Context;
 use acl_runtime::DataType::*;
 use acl_runtime::ops::*;
 
-use crate::array::{Array, check, indices};
-
-fn each(shape: &[usize], value: impl Fn(&[usize]) -> f64) -> Vec<f64> {
-    indices(shape).map(|index| value(&index)).collect()
-}
+use crate::array::{Array, check, each, indices};
 
 /// The mean and the variance.
 fn moments(values: &[f64]) -> (f64, f64) {
@@ -153,4 +149,62 @@ fn lrn_sums_the_neighbours_that_exist() {
         let options = LrnOptions::new(size).alpha(0.5).bias(2.0);
         check(&Lrn::new(&Context::default(), &x.info(), &options).unwrap(), &[&x], &[&y], 5e-7);
     }
+}
+
+#[test]
+fn slices_are_normalised_along_any_axes() {
+    let x = Array::random(&[3, 5, 2, 19], 11);
+    for axes in [&[3][..], &[1], &[2, 3], &[0, 2, 3]] {
+        for (norm, epsilon) in [
+            (Norm::L1, 0.0),
+            (Norm::L2, 6.0),
+            (Norm::MeanVariance, 0.25),
+            (Norm::MeanDeviation, 0.25),
+        ] {
+            let expected = each(&x.shape, |i| {
+                let slice = x.slice(i, axes);
+                let sum = |f: &dyn Fn(f64) -> f64| slice.iter().map(|&x| f(x)).sum::<f64>();
+                let (count, x) = (slice.len() as f64, x.at(i));
+                let mean = sum(&|x| x) / count;
+                let variance = sum(&|x| (x - mean).powi(2)) / count;
+                let unit = match norm {
+                    Norm::L1 => x / sum(&f64::abs),
+                    Norm::L2 => x / sum(&|x| x * x).max(epsilon).sqrt(),
+                    Norm::MeanVariance => (x - mean) / (variance + epsilon).sqrt(),
+                    _ => (x - mean) / (variance.sqrt() + epsilon),
+                };
+                3.0 * unit - 1.0
+            });
+            let axes: Vec<_> = axes.iter().map(|&axis| axis as isize).collect();
+            let options = NormalizeOptions::new(norm, axes).epsilon(epsilon as f32);
+            let op =
+                Normalize::new(&Context::default(), &x.info(), &options.scale(3.0).offset(-1.0));
+            check(&op.unwrap(), &[&x], &[&expected], 2e-6);
+        }
+    }
+}
+
+#[test]
+fn l2_norms_survive_squares_beyond_f32() {
+    let x = Array::new(F32, &[4, 2], &[3e30, 4e30, 3e-30, -4e-30, 0.0, 0.0, 3.0, 4.0]);
+    let op = Normalize::new(&Context::default(), &x.info(), &NormalizeOptions::new(Norm::L2, [-1]));
+    check(&op.unwrap(), &[&x], &[&[0.6, 0.8, 0.6, -0.8, 0.0, 0.0, 0.6, 0.8]], 1e-6);
+}
+
+#[test]
+fn lrn_sums_within_a_map() {
+    let x = Array::random(&[2, 3, 4, 18], 12);
+    for (window, reach, count) in [(LrnWindow::Row, 0, 3.0), (LrnWindow::Square, 1, 9.0)] {
+        let expected = each(&x.shape, |i| {
+            let near = |j: &Vec<usize>| j[0].abs_diff(i[2]) <= reach && j[1].abs_diff(i[3]) <= 1;
+            let squares =
+                indices(&[4, 18]).filter(near).map(|j| x.at(&[i[0], i[1], j[0], j[1]]).powi(2));
+            x.at(i) / (1.0 + 2.0 * squares.sum::<f64>() / count).powf(0.75)
+        });
+        let op =
+            Lrn::new(&Context::default(), &x.info(), &LrnOptions::new(3).window(window).alpha(2.0));
+        check(&op.unwrap(), &[&x], &[&expected], 1e-6);
+    }
+    let matrix = Array::random(&[2, 3], 0).info();
+    assert!(Lrn::validate(&matrix, &LrnOptions::new(3).window(LrnWindow::Row)).is_err());
 }
