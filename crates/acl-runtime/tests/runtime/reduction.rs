@@ -136,3 +136,115 @@ fn cum_sum_is_inclusive_or_exclusive_from_either_end() {
         }
     }
 }
+
+#[test]
+fn top_k_is_a_stable_sort_cut_short() {
+    let ties = |x: f64| (x * 40.0).round();
+    let cases = [
+        (&[40, 1000][..], 1, 5, F32),
+        (&[300, 3], 0, 300, I8),
+        (&[2, 500, 3], 1, 1, F16),
+        (&[7], 0, 0, U64),
+    ];
+    for ((shape, axis, k, data_type), largest) in
+        cases.into_iter().flat_map(|case| [(case, true), (case, false)])
+    {
+        let src = Array::random(shape, 5)
+            .map(data_type, |x| if x > 1.995 { f64::NAN } else { ties(x) + 0.0 });
+        let mut dims = shape.to_vec();
+        dims[axis] = k;
+        let pick = |index: Vec<usize>| {
+            let mut line: Vec<_> = src.slice(&index, &[axis]).into_iter().zip(0..).collect();
+            line.sort_by(|a, b| if largest { b.0.total_cmp(&a.0) } else { a.0.total_cmp(&b.0) });
+            (line[index[axis]].0, f64::from(line[index[axis]].1))
+        };
+        let (values, places): (Vec<_>, Vec<_>) = indices(&dims).map(pick).unzip();
+        let options = TopKOptions::new(k).axis(axis as isize).largest(largest);
+        check(
+            &TopK::new(&Context::default(), &src.info(), &options).unwrap(),
+            &[&src],
+            &[&values, &places],
+            0.0,
+        );
+    }
+}
+
+#[test]
+fn in_top_k_lets_ties_in_and_keeps_bad_targets_out() {
+    let scores = Array::new(F32, &[6, 4], &[3.0, 2.0, 2.0, 1.0].repeat(6));
+    let targets = Array::row(I32, &[0.0, 1.0, 2.0, 3.0, 4.0, -1.0]);
+    let op = InTopK::new(&Context::default(), &scores.info(), &targets.info(), 2).unwrap();
+    check(&op, &[&scores, &targets], &[&[1.0, 1.0, 1.0, 0.0, 0.0, 0.0]], 0.0);
+    check(&op, &[&scores.map(F32, |_| f64::NAN), &targets], &[&[0.0; 6]], 0.0);
+}
+
+#[test]
+fn hardmax_marks_the_first_largest() {
+    let src = Array::random(&[3, 40, 5], 6).map(F32, f64::round);
+    for axis in 0..3 {
+        let marked = |index: Vec<usize>| {
+            let line = src.slice(&index, &[axis]);
+            let largest = line.iter().copied().fold(-INF, f64::max);
+            f64::from(line.iter().position(|&x| x == largest) == Some(index[axis]))
+        };
+        let op = Hardmax::new(&Context::default(), &src.info(), axis as isize).unwrap();
+        check(&op, &[&src], &[&indices(&src.shape).map(marked).collect::<Vec<_>>()], 0.0);
+    }
+}
+
+/// The sum over every assignment of the letters of an explicit equation without `...`.
+fn einsum_by_definition(equation: &str, operands: &[Array]) -> Vec<f64> {
+    let (inputs, output) = equation.split_once("->").unwrap();
+    let terms = || inputs.split(',').zip(operands);
+    let mut sizes = std::collections::BTreeMap::new();
+    for (letter, &size) in terms().flat_map(|(term, array)| term.chars().zip(&array.shape)) {
+        let known = sizes.entry(letter).or_insert(1);
+        *known = if size == 1 { *known } else { size };
+    }
+    let mut sums = vec![0.0; output.chars().map(|letter| sizes[&letter]).product()];
+    for index in indices(&sizes.values().copied().collect::<Vec<_>>()) {
+        let of = |letter| index[sizes.keys().position(|&other| other == letter).unwrap()];
+        let factors =
+            terms().map(|(term, array)| array.at(&term.chars().map(of).collect::<Vec<_>>()));
+        sums[output.chars().fold(0, |at, letter| at * sizes[&letter] + of(letter))] +=
+            factors.product::<f64>();
+    }
+    sums
+}
+
+#[test]
+fn einsum_contracts_broadcasts_and_takes_diagonals() {
+    let cases: [(&str, &str, &[&[usize]]); 10] = [
+        ("bihd,bjhd->bhij", "bihd,bjhd->bhij", &[&[2, 5, 3, 7], &[2, 19, 3, 7]]),
+        ("ij,jk,kl->li", "ij,jk,kl->li", &[&[3, 4], &[4, 5], &[5, 2]]),
+        ("...ij, ...jk", "abij,bjk->abik", &[&[2, 1, 3, 4], &[5, 4, 2]]),
+        ("...ii->...i", "aii->ai", &[&[2, 4, 4]]),
+        ("iji,kl->lj", "iji,kl->lj", &[&[3, 2, 3], &[4, 5]]),
+        ("ba", "ba->ab", &[&[2, 3]]),
+        ("i,i", "i,i->", &[&[70], &[70]]),
+        ("ij,ij->i", "ij,ij->i", &[&[3, 1], &[1, 4]]),
+        ("ij,jk", "ij,jk->ik", &[&[2, 0], &[0, 3]]),
+        (",i->i", ",i->i", &[&[], &[3]]),
+    ];
+    for (equation, explicit, shapes) in cases {
+        for (data_type, tolerance) in [(F32, 1e-5), (I64, 0.0), (F16, 1e-3)] {
+            let operand = |(shape, seed): (&&[usize], u64)| {
+                Array::random(shape, seed).map(data_type, |x| 1.5 * x)
+            };
+            let operands: Vec<_> = shapes.iter().zip(0..).map(operand).collect();
+            let infos: Vec<_> = operands.iter().map(Array::info).collect();
+            let op = Einsum::new(&Context::default(), equation, &Vec::from_iter(&infos)).unwrap();
+            check(
+                &op,
+                &Vec::from_iter(&operands),
+                &[&einsum_by_definition(explicit, &operands)],
+                tolerance,
+            );
+        }
+    }
+    let matrix = Array::random(&[2, 3], 0).info();
+    for equation in ["", "ii", "ij,jk", "ij->k", "ij->ii", "i.j", "ijk...", "...i...", "ié"] {
+        let error = Einsum::validate(equation, &[&matrix]).unwrap_err();
+        assert!(error.to_string().starts_with("Einsum: "), "{error}");
+    }
+}

@@ -1,10 +1,17 @@
 //! Operators that read or write where a tensor of indices says.
 
+mod eye;
 mod gather;
+mod non_zero;
+mod one_hot;
 mod positions;
 mod scatter;
 
+pub use eye::EyeLike;
 pub use gather::Gather;
 pub(crate) use gather::take_slices;
+pub use non_zero::NonZero;
+pub(crate) use one_hot::mark_positions;
+pub use one_hot::{OneHot, OneHotOptions};
 pub use positions::Indexing;
 pub use scatter::{Scatter, ScatterReduction};

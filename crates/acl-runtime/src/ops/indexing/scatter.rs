@@ -34,7 +34,7 @@ pub enum ScatterReduction {
     Max,
     /// The smaller.
     Min,
-    /// The mean of the value and all its updates.
+    /// The mean of the value and all its updates. Integers round down, and their sum wraps.
     Mean,
 }
 
@@ -63,6 +63,14 @@ fn check([src, indices, updates]: [&TensorInfo; 3], indexing: Indexing) -> Resul
     let selection = indexing.select(src, indices)?;
     validate::matches("updates", updates, &TensorInfo::new(selection.shape, src.data_type())?)?;
     Ok(selection)
+}
+
+fn mean<T: Convert>(sum: T, count: u64) -> T {
+    match T::DATA_TYPE {
+        DataType::U64 => (sum.cast::<u64>() / count).cast(),
+        float if float.is_float() => (sum.cast::<f64>() / count as f64).cast(),
+        _ => sum.cast::<i64>().div_euclid(count as i64).cast(),
+    }
 }
 
 /// Contiguous updates, and where they go.
@@ -144,7 +152,7 @@ impl Scatter {
         })?;
         for (slice, count) in dst.chunks_mut(updates.selection.slice_len).zip(counts.iter().cycle())
         {
-            slice.iter_mut().for_each(|sum| *sum = sum.cast::<N>().div(count.cast()).cast());
+            slice.iter_mut().for_each(|sum| *sum = mean(*sum, *count));
         }
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! Matrix products, all on one engine.
 
 mod cut;
+mod einsum;
 mod engine;
 mod exact;
 mod fully_connected;
@@ -8,6 +9,7 @@ mod gemm;
 mod mat_mul;
 
 pub(crate) use cut::{cut_product, product_threads};
+pub use einsum::Einsum;
 pub use fully_connected::{FullyConnected, FullyConnectedOptions};
 pub use gemm::{Gemm, GemmOptions};
 pub use mat_mul::{MatMul, MatMulOptions};

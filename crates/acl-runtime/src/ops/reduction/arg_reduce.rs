@@ -87,7 +87,12 @@ impl ArgReduce {
     /// Picks the kernel.
     pub fn new(ctx: &Context, src: &TensorInfo, options: &ArgReduceOptions) -> Result<Self> {
         Self::validate(src, options)?;
-        configured(Self { options: *options, kernel: REDUCE.select(ctx.cpu()) }, (src, options))
+        configured(Self::select(ctx, *options), (src, options))
+    }
+
+    /// [`new`](Self::new) for another operator's run: it neither checks nor logs.
+    pub(super) fn select(ctx: &Context, options: ArgReduceOptions) -> Self {
+        Self { options, kernel: REDUCE.select(ctx.cpu()) }
     }
 
     /// Writes the indices to `dst`.

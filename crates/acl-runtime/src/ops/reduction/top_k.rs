@@ -1,0 +1,179 @@
+//! TopK.
+
+use acl_core::internal::{Grid, PerAxis, Tiles};
+use acl_core::{DataType, Result, TensorInfo, TensorPack, TensorView, TensorViewMut};
+use acl_core::{ensure, for_element_type, validate};
+
+use crate::numeric::Convert;
+use crate::operator::configured;
+use crate::ops::{Adjacent, FixedArity, Run, fixed_arity_operator};
+use crate::parallel::parts_for;
+use crate::workspace::bytes_for;
+use crate::{Context, Operator};
+
+/// Elements are compared with the worst of the best so far this many at a time, in vectors.
+const CHUNK: usize = 32;
+
+/// What a [`TopK`] looks for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct TopKOptions {
+    /// How many elements of each line.
+    pub k: usize,
+    /// The axis, counted from the end if it is negative. The default is the last.
+    pub axis: isize,
+    /// Whether they are the largest, as is the default, rather than the smallest.
+    pub largest: bool,
+}
+
+impl TopKOptions {
+    /// The `k` largest along the last axis.
+    pub fn new(k: usize) -> Self {
+        Self { k, axis: -1, largest: true }
+    }
+}
+
+setters!(TopKOptions { axis: isize, largest: bool });
+
+/// Finds the largest or smallest elements along an axis, of any type, and their indices as i64.
+///
+/// The best comes first, and so does the first of equals. NaN counts as larger than any number.
+///
+/// ```
+/// use acl_runtime::ops::{TopK, TopKOptions};
+/// use acl_runtime::{Context, Tensor, TensorView};
+///
+/// let (ctx, options) = (Context::default(), TopKOptions::new(2));
+/// let src = TensorView::new(&[0.1f32, 0.6, 0.3], [3])?;
+/// let [values, indices] = TopK::validate(src.info(), &options)?;
+/// let (mut values, mut indices) = (Tensor::zeros(values)?, Tensor::zeros(indices)?);
+/// TopK::new(&ctx, src.info(), &options)?.run(&ctx, src, values.view_mut(), indices.view_mut())?;
+/// assert_eq!(values.as_slice::<f32>()?, [0.6, 0.3]);
+/// assert_eq!(indices.as_slice::<i64>()?, [1, 2]);
+/// # Ok::<(), acl_runtime::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct TopK {
+    options: TopKOptions,
+}
+
+impl TopK {
+    /// Describes the values and the indices.
+    pub fn validate(src: &TensorInfo, options: &TopKOptions) -> Result<[TensorInfo; 2]> {
+        Self { options: *options }.check([src])
+    }
+
+    /// Keeps the options.
+    pub fn new(_: &Context, src: &TensorInfo, options: &TopKOptions) -> Result<Self> {
+        Self::validate(src, options)?;
+        configured(Self { options: *options }, (src, options))
+    }
+
+    /// Writes the best elements to `values`, and where they were to `indices`.
+    pub fn run(
+        &self,
+        ctx: &Context,
+        src: TensorView<'_>,
+        values: TensorViewMut<'_>,
+        indices: TensorViewMut<'_>,
+    ) -> Result<()> {
+        self.execute(ctx, TensorPack::new(&[src], &mut [values, indices]))
+    }
+
+    /// The order of the axes that puts the searched one last.
+    fn order(&self, rank: usize) -> Result<PerAxis<usize>> {
+        let axis = validate::axis(self.options.axis, rank)?;
+        Ok((0..rank).filter(|&other| other != axis).chain([axis]).collect())
+    }
+
+    fn shortlist_len(&self) -> usize {
+        2 * (self.options.k + CHUNK)
+    }
+
+    /// The indices of the best of `line`, in linear time: whenever the shortlist fills it is cut
+    /// back to `k`, and from then on only what beats the worst of those joins it.
+    fn select<T: Convert>(&self, line: &[T], list: &mut [u128]) -> impl Iterator<Item = usize> {
+        let TopKOptions { k, largest, .. } = self.options;
+        // An entry is a rank above an index, so that the smallest entry is the best.
+        let flip = if largest { u64::MAX } else { 0 };
+        let (mut len, mut worst) = (0, u128::MAX);
+        for (start, chunk) in (0usize..).step_by(CHUNK).zip(line.chunks(CHUNK)) {
+            if let Some(bar) = line.get(worst as usize).map(|x| x.widen()) {
+                let loses = |x: &T| if largest { x.widen() <= bar } else { x.widen() >= bar };
+                if chunk.iter().fold(true, |all, x| all & loses(x)) {
+                    continue;
+                }
+            }
+            for (index, &x) in (start..).zip(chunk) {
+                list[len] = u128::from(rank(x) ^ flip) << 64 | index as u128;
+                len += usize::from(list[len] < worst);
+            }
+            if len + CHUNK > list.len() {
+                (worst, len) = (*list[..len].select_nth_unstable(k - 1).1, k);
+            }
+        }
+        list[..len].select_nth_unstable(k - 1).0.sort_unstable();
+        list[..k].iter().map(|&entry| entry as usize)
+    }
+}
+
+/// A number in the same order as the elements.
+fn rank<T: Convert>(x: T) -> u64 {
+    const SIGN: u64 = 1 << 63;
+    match T::DATA_TYPE {
+        DataType::U64 => x.cast(),
+        // Adding zero makes the two zeros one.
+        float if float.is_float() => match x.cast::<f64>() + 0.0 {
+            x if x.is_nan() => u64::MAX,
+            x if x < 0.0 => !x.to_bits(),
+            x => x.to_bits() | SIGN,
+        },
+        _ => x.cast::<u64>() ^ SIGN,
+    }
+}
+
+impl FixedArity<1, 2> for TopK {
+    const NAME: &str = "TopK";
+    const OUTPUTS: [&str; 2] = ["values", "indices"];
+
+    fn describe(&self, [src]: [&TensorInfo; 1]) -> Result<[TensorInfo; 2]> {
+        let (k, axis) = (self.options.k, validate::axis(self.options.axis, src.rank())?);
+        ensure!(k <= src.shape()[axis], "src is {src}, with fewer than {k} along axis {axis}");
+        let shape = src.narrow(axis, 0..k)?.shape();
+        Ok([TensorInfo::new(shape, src.data_type())?, TensorInfo::new(shape, DataType::I64)?])
+    }
+
+    fn workspace(&self, [src]: [&TensorInfo; 1], _: [&TensorInfo; 2], n: usize) -> Result<usize> {
+        let lines = Adjacent::Rows.bytes(&src.permute(&self.order(src.rank())?)?);
+        Ok(lines + bytes_for::<u128>(self.shortlist_len().saturating_mul(n)))
+    }
+
+    fn compute<'a>(
+        &self,
+        mut run: Run<'a>,
+        [src]: &[TensorView<'a>; 1],
+        [values, indices]: [TensorViewMut<'_>; 2],
+    ) -> Result<()> {
+        let (order, last) = (self.order(src.info().rank())?, src.info().rank() - 1);
+        let src = Adjacent::Rows.read(run.ctx, src.permute(&order)?, &mut run.workspace)?;
+        let (values, indices) = (values.permute(&order)?, indices.permute(&order)?);
+        let slots = run.slots(self.shortlist_len(), src.info().element_count())?;
+        let grid = Grid::new(values.shape()).cut_until(parts_for(slots.count()), 0..last);
+        let tiles = (Tiles::new(values, grid)?, Tiles::new(indices, grid)?);
+        run.ctx.for_each_with(slots, tiles, |((cell, mut values), (_, mut indices)), list| {
+            let src = (0..last).try_fold(src.clone(), |src, at| src.narrow(at, cell[at].range()))?;
+            for_element_type!(src.info().data_type(), T => {
+                let results = values.rows_mut::<T>()?.zip(indices.rows_mut::<i64>()?);
+                for (line, (mut values, mut indices)) in src.rows::<T>()?.zip(results) {
+                    let line = line.as_slice().expect("the rows were staged");
+                    for (place, index) in self.select(line, list).enumerate() {
+                        (*values.at_mut(place), *indices.at_mut(place)) = (line[index], index as i64);
+                    }
+                }
+            });
+            Ok(())
+        })
+    }
+}
+
+fixed_arity_operator!(TopK);
