@@ -1,0 +1,345 @@
+//! QuantizedLstm.
+
+use acl_core::DataType::{self, I8, I16, I32, U8};
+use acl_core::internal::Chunks;
+use acl_core::{Result, TensorInfo, TensorPack, TensorView, TensorViewMut, bail, ensure, validate};
+
+use super::fixed_point::{Encoding, GATE_ONE, ONE, Rows, dequantize, logistic, round, tanh};
+use super::step::LAYER_NORM_EPSILON;
+use super::weights::{NAMES, Sizes};
+use super::{RecurrentCell, RecurrentOptions, RecurrentWeights};
+use crate::operator::{configured, named};
+use crate::ops::{FixedArity, Run, cast, fixed_arity_operator};
+use crate::workspace::bytes_for;
+use crate::{Context, Operator};
+
+const BYTES: &[DataType] = &[U8, I8];
+/// For each of the weights, in the order of their names.
+const TYPES: [&[DataType]; 7] = [BYTES, BYTES, &[I32], &[I16], &[I16], BYTES, &[I32]];
+
+/// Options of [`QuantizedLstm`].
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct QuantizedLstmOptions {
+    /// Whether the cell is [`CifgLstm`](RecurrentCell::CifgLstm), with three gates.
+    pub cifg: bool,
+    /// A bound on the magnitude of the cell state.
+    pub cell_clip: Option<f32>,
+    /// A bound on the magnitude of the projection.
+    pub projection_clip: Option<f32>,
+}
+
+setters!(QuantizedLstmOptions {
+    cifg: bool,
+    cell_clip: impl Into<Option<f32>>,
+    projection_clip: impl Into<Option<f32>>
+});
+
+/// A forward LSTM on quantised tensors, which gives the same bits on every CPU.
+///
+/// The inputs are `src` and the first hidden and cell states, and the outputs every hidden state
+/// and the last two states, all shaped as for [`Recurrent`](super::Recurrent). Each tensor's info
+/// has its scale, and outputs are quantised like the first states.
+///
+/// | Tensors | Types | Quantised |
+/// |---|---|---|
+/// | `src`, hidden states | `u8`, `i8` | per tensor |
+/// | cell state | `i16` | per tensor, symmetrically |
+/// | matrices | `u8`, `i8` | per tensor or along axis 1, which gives each gate its own scale |
+/// | biases | `i32` | likewise, symmetrically |
+/// | peepholes, layer norm | `i16` | likewise, symmetrically |
+///
+/// Gates have 32 bits, and the input of a projection 16, so neither needs a scale of its own.
+///
+/// ```
+/// use acl_core::Quantization;
+/// use acl_runtime::ops::{QuantizedLstm, QuantizedLstmOptions, RecurrentWeights};
+/// use acl_runtime::{Context, DataType, Tensor, TensorInfo, TensorView};
+///
+/// let info = |rows, data_type, scale| {
+///     TensorInfo::new([1, rows, 1], data_type)?.with_quantization(Quantization::per_tensor(scale, 0)?)
+/// };
+/// let (ctx, options) = (Context::default(), QuantizedLstmOptions::default());
+/// let ones = TensorView::with_info(&[1i8; 4], info(4, DataType::I8, 1.0)?)?;
+/// let weights = RecurrentWeights::new(ones.clone(), ones);
+/// let inputs = [
+///     TensorView::with_info(&[64i8], info(1, DataType::I8, 1.0 / 64.0)?)?,
+///     TensorView::with_info(&[0i8], info(1, DataType::I8, 1.0 / 128.0)?)?,
+///     TensorView::with_info(&[0i16], info(1, DataType::I16, 1.0 / 2048.0)?)?,
+/// ];
+/// let infos = inputs.each_ref().map(TensorView::info);
+/// let [all, hidden, cell] = QuantizedLstm::validate(infos, &weights, &options)?.map(Tensor::zeros);
+/// let mut outputs = [all?, hidden?, cell?];
+/// let lstm = QuantizedLstm::new(&ctx, infos, &weights, &options)?;
+/// lstm.run(&ctx, inputs, outputs.each_mut().map(Tensor::view_mut))?;
+/// // logistic(1) * tanh(1) is 1140 / 2048.
+/// assert_eq!(outputs[2].as_slice::<i16>()?, [1140]);
+/// # Ok::<(), acl_runtime::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct QuantizedLstm {
+    options: QuantizedLstmOptions,
+    sizes: Sizes,
+    input: Rows,
+    hidden: Rows,
+    projection: Option<Rows>,
+    /// The bias and the projection's, which may be zeros; the peepholes and the layer norm's
+    /// scales, which may be empty.
+    vectors: [Vec<f64>; 4],
+}
+
+/// The encodings of `src`, the hidden state and the cell state.
+fn encodings([src, hidden, cell]: [&TensorInfo; 3]) -> Result<[Encoding; 3]> {
+    Ok([
+        Encoding::of("src", src, BYTES)?,
+        Encoding::of("the hidden state", hidden, BYTES)?,
+        Encoding::of("the cell state", cell, &[I16])?,
+    ])
+}
+
+fn results(
+    sizes: &Sizes,
+    inputs @ [src, hidden, cell]: [&TensorInfo; 3],
+) -> Result<[TensorInfo; 3]> {
+    encodings(inputs)?;
+    let shapes = sizes.results(src)?;
+    validate::shape("the hidden state", hidden, &shapes[1])?;
+    validate::shape("the cell state", cell, &shapes[2])?;
+    let like = |at: usize, state: &TensorInfo| {
+        let info = TensorInfo::new(shapes[at], state.data_type())?;
+        state.quantization().cloned().into_iter().try_fold(info, TensorInfo::with_quantization)
+    };
+    Ok([like(0, hidden)?, like(1, hidden)?, like(2, cell)?])
+}
+
+fn sizes(weights: &RecurrentWeights<'_>, options: &QuantizedLstmOptions) -> Result<Sizes> {
+    let cell = if options.cifg { RecurrentCell::CifgLstm } else { RecurrentCell::Lstm };
+    let float = RecurrentOptions::new(cell).cell_clip(options.cell_clip);
+    let sizes = Sizes::of(weights.infos(), &float.projection_clip(options.projection_clip))?;
+    for ((name, types), part) in NAMES.iter().zip(TYPES).zip(weights.infos()) {
+        let Some(part) = part else { continue };
+        (0..part.shape()[1])
+            .try_for_each(|row| Encoding::of_row(name, part, types, row).map(drop))?;
+    }
+    Ok(sizes)
+}
+
+impl QuantizedLstm {
+    /// Checks the operands and describes the outputs.
+    pub fn validate(
+        inputs: [&TensorInfo; 3],
+        weights: &RecurrentWeights<'_>,
+        options: &QuantizedLstmOptions,
+    ) -> Result<[TensorInfo; 3]> {
+        named(Self::NAME, || results(&sizes(weights, options)?, inputs))
+    }
+
+    /// Keeps the weights, which must be constant.
+    pub fn new(
+        _: &Context,
+        inputs: [&TensorInfo; 3],
+        weights: &RecurrentWeights<'_>,
+        options: &QuantizedLstmOptions,
+    ) -> Result<Self> {
+        Self::validate(inputs, weights, options)?;
+        let sizes = sizes(weights, options)?;
+        let Ok(Some(parts)) = weights.constants() else {
+            bail!("{}: the weights must be constant", Self::NAME);
+        };
+        let rows =
+            |at: usize| parts[at].map(|view| Rows::new(NAMES[at], view, TYPES[at])).transpose();
+        let vector = |at: usize, zeros: usize| {
+            parts[at]
+                .map_or_else(|| Ok(vec![0.0; zeros]), |view| dequantize(NAMES[at], view, TYPES[at]))
+        };
+        let mut bias = vector(2, sizes.width)?;
+        let second = bias.split_off(sizes.width);
+        bias.iter_mut().zip(second).for_each(|(first, second)| *first += second);
+        let lstm = Self {
+            options: *options,
+            sizes,
+            input: rows(0)?.unwrap_or_default(),
+            hidden: rows(1)?.unwrap_or_default(),
+            projection: rows(5)?,
+            vectors: [bias, vector(6, sizes.outputs)?, vector(3, 0)?, vector(4, 0)?],
+        };
+        configured(lstm, (inputs, sizes, options))
+    }
+
+    /// Runs the sequences.
+    pub fn run<'a>(
+        &self,
+        ctx: &Context,
+        inputs: [TensorView<'a>; 3],
+        mut outputs: [TensorViewMut<'a>; 3],
+    ) -> Result<()> {
+        self.execute(ctx, TensorPack::new(&inputs, &mut outputs))
+    }
+
+    /// The elements that a thread needs: the gates, and the input of the projection.
+    fn scratch_len(&self) -> usize {
+        self.sizes.width + self.sizes.units.div_ceil(2)
+    }
+
+    /// One step of one sequence. The integers have had their zero points taken off.
+    fn step(
+        &self,
+        encodings: &[Encoding; 3],
+        src: &[i16],
+        [hidden, cell]: [&mut [i16]; 2],
+        scratch: &mut [i32],
+    ) {
+        let ([of_src, of_hidden, of_cell], units) = (encodings, self.sizes.units);
+        let (gates, unprojected) = scratch.split_at_mut(self.sizes.width);
+        let unprojected = &mut bytemuck::cast_slice_mut::<_, i16>(unprojected)[..units];
+        for (gate, (x, h)) in
+            gates.iter_mut().zip(self.input.times(src).zip(self.hidden.times(hidden)))
+        {
+            *gate = round((x * of_src.scale + h * of_hidden.scale) * GATE_ONE);
+        }
+        // CIFG has no input gate before these.
+        let [output, forget, candidate] = [3, 2, 1].map(|back| gates.len() - back * units);
+        for start in (0..=candidate).step_by(units).filter(|&start| start != output) {
+            self.finish_gate(start, &mut gates[start..][..units], cell, of_cell.scale);
+        }
+        let one = f64::from(ONE);
+        for (unit, cell) in cell.iter_mut().enumerate() {
+            let forget = logistic(gates[forget + unit]);
+            let input = if self.options.cifg { ONE - forget } else { logistic(gates[unit]) };
+            let new = f64::from(input * tanh(gates[candidate + unit])) / (one * of_cell.scale);
+            let sum = f64::from(forget * i32::from(*cell)) + new;
+            *cell = of_cell.saturate(sum / one, self.options.cell_clip);
+        }
+        self.finish_gate(output, &mut gates[output..][..units], cell, of_cell.scale);
+
+        let products = cell.iter().zip(&gates[output..]).map(|(&cell, &output)| {
+            f64::from(logistic(output) * tanh(round(f64::from(cell) * of_cell.scale * GATE_ONE)))
+                / one
+        });
+        let Some(projection) = &self.projection else {
+            let results = products.map(|x| of_hidden.saturate(x / (one * of_hidden.scale), None));
+            return hidden.iter_mut().zip(results).for_each(|(hidden, x)| *hidden = x);
+        };
+        unprojected.iter_mut().zip(products).for_each(|(to, x)| *to = round(x).min(ONE - 1) as i16);
+        for ((hidden, x), bias) in
+            hidden.iter_mut().zip(projection.times(unprojected)).zip(&self.vectors[1])
+        {
+            *hidden = of_hidden
+                .saturate((x / one + bias) / of_hidden.scale, self.options.projection_clip);
+        }
+    }
+
+    /// Applies the peepholes, the layer norm and the bias to the gate that begins at `start`.
+    fn finish_gate(&self, start: usize, gate: &mut [i32], cell: &[i16], cell_scale: f64) {
+        let ([bias, _, peepholes, layer_norm], cols) = (&self.vectors, start..start + gate.len());
+        for ((x, weight), &cell) in
+            gate.iter_mut().zip(peepholes.get(cols.clone()).unwrap_or_default()).zip(cell)
+        {
+            *x = x.saturating_add(round(weight * f64::from(cell) * cell_scale * GATE_ONE));
+        }
+        if let Some(scales) = layer_norm.get(cols.clone()) {
+            let count = gate.len() as f64;
+            let mean = gate.iter().map(|&x| i64::from(x)).sum::<i64>() as f64 / count;
+            let centered = |x: i32| (f64::from(x) - mean) / GATE_ONE;
+            let variance = gate.iter().map(|&x| centered(x) * centered(x)).sum::<f64>() / count;
+            let factor = GATE_ONE / (variance + f64::from(LAYER_NORM_EPSILON)).sqrt();
+            gate.iter_mut()
+                .zip(scales)
+                .for_each(|(x, scale)| *x = round(centered(*x) * factor * scale));
+        }
+        gate.iter_mut()
+            .zip(&bias[cols])
+            .for_each(|(x, bias)| *x = x.saturating_add(round(bias * GATE_ONE)));
+    }
+}
+
+/// The bare integers of `view`, less the zero point.
+fn load<'a>(
+    run: &mut Run<'a>,
+    view: &TensorView<'_>,
+    encoding: &Encoding,
+) -> Result<&'a mut [i16]> {
+    let values = run.workspace.take::<i16>(view.info().element_count())?;
+    cast(
+        run.ctx,
+        &view.reinterpret(view.info().data_type())?,
+        TensorViewMut::new(values, view.shape())?,
+    )?;
+    values.iter_mut().for_each(|x| *x -= encoding.zero_point as i16);
+    Ok(values)
+}
+
+/// The reverse of [`load`].
+fn store(
+    ctx: &Context,
+    values: &mut [i16],
+    encoding: &Encoding,
+    dst: TensorViewMut<'_>,
+) -> Result<()> {
+    values.iter_mut().for_each(|x| *x += encoding.zero_point as i16);
+    let (shape, data_type) = (dst.shape(), dst.info().data_type());
+    cast(ctx, &TensorView::new(values, shape)?, dst.reinterpret(data_type)?)
+}
+
+impl FixedArity<3, 3> for QuantizedLstm {
+    const NAME: &str = "QuantizedLstm";
+    const OUTPUTS: [&str; 3] =
+        ["the hidden states", "the last hidden state", "the last cell state"];
+
+    fn describe(&self, inputs: [&TensorInfo; 3]) -> Result<[TensorInfo; 3]> {
+        results(&self.sizes, inputs)
+    }
+
+    fn workspace(
+        &self,
+        inputs: [&TensorInfo; 3],
+        [all, ..]: [&TensorInfo; 3],
+        threads: usize,
+    ) -> Result<usize> {
+        let copies =
+            inputs.into_iter().chain([all]).map(|info| bytes_for::<i16>(info.element_count()));
+        Ok(copies.sum::<usize>() + bytes_for::<i32>(self.scratch_len().saturating_mul(threads)))
+    }
+
+    fn compute<'a>(
+        &self,
+        mut run: Run<'a>,
+        inputs @ [src, hidden, cell]: &[TensorView<'a>; 3],
+        outputs: [TensorViewMut<'_>; 3],
+    ) -> Result<()> {
+        for ((name, output), state) in
+            Self::OUTPUTS.iter().zip(&outputs).zip([hidden, hidden, cell])
+        {
+            let own = output.info().quantization();
+            ensure!(
+                own.is_none() || own == state.info().quantization(),
+                "{name} must be quantised like the first"
+            );
+        }
+        let encodings = encodings(inputs.each_ref().map(TensorView::info))?;
+        let (Sizes { inputs, units, width, outputs: len, .. }, steps) =
+            (self.sizes, src.shape()[0]);
+        // With the batch first, each thread has whole sequences to itself.
+        let src = &*load(&mut run, &src.permute(&[1, 0, 2])?, &encodings[0])?;
+        let (hidden, cell) =
+            (load(&mut run, hidden, &encodings[1])?, load(&mut run, cell, &encodings[2])?);
+        let all = run.workspace.take::<i16>(steps * hidden.len())?;
+        let work = (all.len() / len).saturating_mul(width * (inputs + len)) / 4;
+        let rows =
+            [Chunks::new(all, steps * len), Chunks::new(hidden, len), Chunks::new(cell, units)];
+        let slots = run.slots(self.scratch_len(), work)?;
+        run.ctx.for_each_with(slots, rows, |[(row, all), (_, hidden), (_, cell)], scratch| {
+            for (step, next) in (row * steps..).zip(all.chunks_mut(len)) {
+                self.step(&encodings, &src[step * inputs..][..inputs], [hidden, cell], scratch);
+                next.copy_from_slice(hidden);
+            }
+            Ok(())
+        })?;
+        let [all_states, last_hidden, last_cell] = outputs;
+        store(run.ctx, all, &encodings[1], all_states.permute(&[2, 0, 1, 3])?)?;
+        store(run.ctx, hidden, &encodings[1], last_hidden)?;
+        store(run.ctx, cell, &encodings[2], last_cell)
+    }
+}
+
+fixed_arity_operator!(QuantizedLstm);

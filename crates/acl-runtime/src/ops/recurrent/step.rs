@@ -1,0 +1,256 @@
+//! One step of a float layer, for the whole batch: products, and the gates' arithmetic between.
+
+use acl_core::internal::{Chunks, Slots, Tiles};
+use acl_core::{Result, TensorView, TensorViewMut, Window};
+use acl_kernels::internal::{
+    ACTIVATION, ActivationKernel, BlockMut, Epilogue, LAYER_NORM, LayerNormKernel, Panels, Product,
+    Rhs, RowNorm,
+};
+use acl_kernels::{Activation, CpuInfo, GemmKernel, Matrix, MatrixMut};
+
+use super::packing::Packed;
+use super::weights::Sizes;
+use super::{RecurrentCell, RecurrentOptions};
+use crate::Context;
+use crate::ops::{cut_product, product_threads};
+
+/// Added to the variance of a gate, as in ACL and TensorFlow Lite.
+pub(super) const LAYER_NORM_EPSILON: f32 = 1e-8;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Kernels {
+    pub gemm: GemmKernel,
+    activation: ActivationKernel,
+    layer_norm: LayerNormKernel,
+}
+
+impl Kernels {
+    pub(super) fn select(cpu: &CpuInfo) -> Self {
+        let gemm = GemmKernel::select(cpu);
+        Self { gemm, activation: ACTIVATION.select(cpu), layer_norm: LAYER_NORM.select(cpu) }
+    }
+}
+
+/// Matrices with a row for each sequence.
+pub(super) struct State<'a> {
+    pub hidden: &'a mut [f32],
+    pub cell: &'a mut [f32],
+    /// What a step's second product reads or writes, a gate wide.
+    pub spare: &'a mut [f32],
+}
+
+/// One direction of a layer during a run.
+pub(super) struct Layer<'a> {
+    pub ctx: &'a Context,
+    pub kernels: &'a Kernels,
+    pub options: &'a RecurrentOptions,
+    pub activations: [Activation; 3],
+    pub sizes: Sizes,
+    pub weights: Packed<'a>,
+}
+
+impl Layer<'_> {
+    /// Starts the gates of all steps at once with `W·x`, and the bias unless that comes later.
+    pub(super) fn start_gates(&self, src: &[f32], gates: &mut [f32]) -> Result<()> {
+        let (Sizes { inputs, width, .. }, Packed { input, bias, layer_norm, .. }) =
+            (self.sizes, &self.weights);
+        let rows = gates.len() / width;
+        let epilogue = with_bias(layer_norm.is_empty().then_some(bias), rows)?;
+        self.multiply(
+            Matrix::new(src, rows, inputs)?,
+            *input,
+            epilogue,
+            TensorViewMut::new(gates, [rows, width])?,
+        )
+    }
+
+    /// Finishes one step's `gates`, and writes the new hidden state to `next`. Only the sequences
+    /// that are `live` change their cell state.
+    pub(super) fn step(
+        &self,
+        gates: &mut [f32],
+        state: &mut State<'_>,
+        live: impl Fn(usize) -> bool + Sync,
+        next: &mut [f32],
+    ) -> Result<()> {
+        let Sizes { units, width, outputs, .. } = self.sizes;
+        let (batch, early) = (gates.len() / width, self.sizes.early_width(self.options.cell));
+        let State { hidden, cell, spare } = state;
+        let accumulate = Epilogue { accumulate: true, ..Epilogue::default() };
+        let previous = Matrix::new(hidden, batch, outputs)?;
+        let early_gates = TensorViewMut::new(gates, [batch, width])?.narrow(1, 0..early)?;
+        self.multiply(previous, self.weights.hidden, accumulate, early_gates)?;
+
+        match (self.options.cell, self.weights.late) {
+            (RecurrentCell::Rnn, _) => self.for_each_row(gates, [next], |_, gate, [next]| {
+                self.activate(1, gate);
+                next.copy_from_slice(gate);
+            }),
+            (RecurrentCell::Gru { linear_before_reset: true }, Some(late)) => {
+                let epilogue = with_bias(Some(self.weights.late_bias), batch)?;
+                self.multiply(
+                    previous,
+                    late,
+                    epilogue,
+                    TensorViewMut::new(spare, [batch, units])?,
+                )?;
+                self.for_each_row(gates, [next, spare], |row, gates, [next, product]| {
+                    let (gates_before, candidate) = gates.split_at_mut(early);
+                    self.activate(0, gates_before);
+                    combine(candidate, &gates_before[units..], product, |n, r, x| n + r * x);
+                    self.finish_gru(gates, &hidden[row * units..][..units], next);
+                })
+            }
+            (RecurrentCell::Gru { .. }, Some(late)) => {
+                self.for_each_row(gates, [spare], |row, gates, [reset]| {
+                    self.activate(0, &mut gates[..early]);
+                    combine(reset, &gates[units..], &hidden[row * units..], |_, r, h| r * h);
+                })?;
+                let candidates =
+                    TensorViewMut::new(gates, [batch, width])?.narrow(1, early..width)?;
+                self.multiply(Matrix::new(spare, batch, units)?, late, accumulate, candidates)?;
+                self.for_each_row(gates, [next], |row, gates, [next]| {
+                    self.finish_gru(gates, &hidden[row * units..][..units], next);
+                })
+            }
+            (_, projection) => {
+                let unprojected = if projection.is_some() { &mut **spare } else { &mut *next };
+                self.for_each_row(gates, [cell, unprojected], |row, gates, [cell, next]| {
+                    if live(row) { self.lstm(gates, cell, next) } else { next.fill(0.0) }
+                })?;
+                let Some(projection) = projection else { return Ok(()) };
+                let activation = self.options.projection_clip.map_or(Activation::Identity, clamp);
+                let epilogue =
+                    Epilogue { activation, ..with_bias(Some(self.weights.late_bias), batch)? };
+                let next = TensorViewMut::new(next, [batch, outputs])?;
+                self.multiply(Matrix::new(spare, batch, units)?, projection, epilogue, next)
+            }
+        }
+    }
+
+    fn finish_gru(&self, gates: &mut [f32], hidden: &[f32], next: &mut [f32]) {
+        let (update, candidate) = gates.split_at_mut(2 * hidden.len());
+        self.activate(1, candidate);
+        next.copy_from_slice(hidden);
+        combine(next, update, candidate, |h, z, n| (1.0 - z) * n + z * h);
+    }
+
+    fn lstm(&self, gates: &mut [f32], cell: &mut [f32], next: &mut [f32]) {
+        let (units, kind) = (self.sizes.units, self.options.cell);
+        let (input, gates) = gates.split_at_mut(gates.len() - 3 * units);
+        let (output, gates) = gates.split_at_mut(units);
+        let (forget, candidate) = gates.split_at_mut(units);
+        let start = input.len();
+        self.lstm_gate(start + 2 * units, candidate, None);
+        if kind != RecurrentCell::CifgLstm {
+            self.lstm_gate(0, input, Some(cell));
+        }
+        if kind != RecurrentCell::InputForgetLstm {
+            self.lstm_gate(start + units, forget, Some(cell));
+        }
+        match kind {
+            RecurrentCell::CifgLstm => {
+                combine(cell, forget, candidate, |c, f, n| f * c + (1.0 - f) * n)
+            }
+            RecurrentCell::InputForgetLstm => {
+                combine(cell, input, candidate, |c, i, n| (1.0 - i) * c + i * n)
+            }
+            _ => {
+                combine(next, input, candidate, |_, i, n| i * n);
+                combine(cell, forget, next, |c, f, new| f * c + new);
+            }
+        }
+        self.options.cell_clip.inspect(|&bound| self.apply(clamp(bound), cell));
+        self.lstm_gate(start, output, Some(cell));
+        candidate.copy_from_slice(cell);
+        self.apply(self.activations[2], candidate);
+        combine(next, output, candidate, |_, o, c| o * c);
+    }
+
+    /// Finishes the gate whose first column is `start`. All but the candidate may see the `cell`.
+    fn lstm_gate(&self, start: usize, gate: &mut [f32], cell: Option<&[f32]>) {
+        let cols = start..start + gate.len();
+        if let (Some(cell), Some(peepholes)) = (cell, self.weights.peepholes.get(cols.clone())) {
+            combine(gate, peepholes, cell, |x, p, c| x + p * c);
+        }
+        if let Some(scale) = self.weights.layer_norm.get(cols.clone()) {
+            let bias = Some(&self.weights.bias[cols]);
+            let norm = RowNorm { centered: true, epsilon: LAYER_NORM_EPSILON, scale, bias };
+            self.kernels.layer_norm.run(norm, None, &mut BlockMut::row_of(gate));
+        }
+        self.activate(usize::from(cell.is_none()), gate);
+    }
+
+    /// Clips, and applies one of the layer's activations.
+    fn activate(&self, which: usize, gates: &mut [f32]) {
+        self.options.clip.inspect(|&bound| self.apply(clamp(bound), gates));
+        self.apply(self.activations[which], gates);
+    }
+
+    fn apply(&self, function: Activation, values: &mut [f32]) {
+        self.kernels.activation.run(&function, None, &mut BlockMut::row_of(values));
+    }
+
+    /// Calls `body` with each sequence's number, its gates and its row of `others`, a gate wide.
+    fn for_each_row<const N: usize>(
+        &self,
+        gates: &mut [f32],
+        others: [&mut [f32]; N],
+        body: impl Fn(usize, &mut [f32], [&mut [f32]; N]) + Sync,
+    ) -> Result<()> {
+        let work = 4 * gates.len();
+        let rows = (
+            Chunks::new(gates, self.sizes.width),
+            others.map(|all| Chunks::new(all, self.sizes.units)),
+        );
+        self.ctx.for_each(work, rows, |((row, gates), others)| {
+            body(row, gates, others.map(|(_, values)| values));
+            Ok(())
+        })
+    }
+
+    /// A product with packed weights. It leaves out the batches and the staging of the general
+    /// engine, which would cost a small step more than its arithmetic.
+    fn multiply(
+        &self,
+        lhs: Matrix<'_>,
+        rhs: Panels<'_>,
+        epilogue: Epilogue<'_>,
+        dst: TensorViewMut<'_>,
+    ) -> Result<()> {
+        let (gemm, product) =
+            (&self.kernels.gemm, Product { lhs, rhs: Rhs::Packed(rhs), epilogue });
+        let (depth, cols) = (lhs.cols(), dst.shape()[1]);
+        let threads = product_threads(lhs.rows(), depth * cols, self.ctx.threads());
+        if threads == 1 {
+            return gemm.run_part(&product, [0, 0], MatrixMut::from_view(dst)?, &mut []);
+        }
+        let window = Window::from(dst.shape()).with_step(1, gemm.layout(depth, cols).width())?;
+        let tiles = Tiles::new(dst, cut_product(window, threads, false))?;
+        self.ctx.for_each_with(
+            Slots::<f32>::new(&mut [], 0, threads),
+            tiles,
+            |(cell, tile), scratch| {
+                let corner = [cell[0].start(), cell[1].start()];
+                gemm.run_part(&product, corner, MatrixMut::from_view(tile)?, scratch)
+            },
+        )
+    }
+}
+
+fn with_bias(bias: Option<&[f32]>, rows: usize) -> Result<Epilogue<'_>> {
+    let shape = [rows, bias.map_or(0, <[f32]>::len)];
+    let repeated =
+        |row| Matrix::from_view(&TensorView::new(row, &shape[1..])?.broadcast_to(shape)?);
+    Ok(Epilogue { bias: bias.map(repeated).transpose()?, ..Epilogue::default() })
+}
+
+fn clamp(bound: f32) -> Activation {
+    Activation::Clamp { min: -bound, max: bound }
+}
+
+/// Replaces each of `values` by `f` of it and its counterparts.
+#[inline]
+fn combine(values: &mut [f32], a: &[f32], b: &[f32], f: impl Fn(f32, f32, f32) -> f32) {
+    values.iter_mut().zip(a).zip(b).for_each(|((x, &a), &b)| *x = f(*x, a, b));
+}
