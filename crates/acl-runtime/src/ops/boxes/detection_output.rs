@@ -1,0 +1,155 @@
+//! DetectionOutput.
+
+use std::array::from_fn;
+
+use acl_core::{Result, TensorInfo, TensorPack, TensorView, TensorViewMut};
+
+use super::detector::{Detector, OUTPUTS, score_dims};
+use super::geometry::{boxes_of, expect_shapes};
+use super::{BoxCoding, BoxFormat, SuppressionOptions};
+use crate::operator::configured;
+use crate::ops::{FixedArity, InF32, Run, fixed_arity_operator};
+use crate::{Context, Operator};
+
+/// Options of [`DetectionOutput`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct DetectionOutputOptions {
+    /// Which boxes are kept.
+    pub suppression: SuppressionOptions,
+    /// Corners by default, as in Caffe. TensorFlow Lite has centres and sizes.
+    pub prior_format: BoxFormat,
+    /// How the deltas move a prior.
+    pub coding: BoxCoding,
+    /// What each delta is divided by, such as TensorFlow Lite's 10, 10, 5 and 5. Ones by default.
+    pub weights: [f32; 4],
+}
+
+impl DetectionOutputOptions {
+    /// The defaults, and this suppression.
+    pub fn new(suppression: SuppressionOptions) -> Self {
+        Self {
+            suppression,
+            prior_format: BoxFormat::Corners,
+            coding: BoxCoding::CenterSize,
+            weights: [1.0; 4],
+        }
+    }
+}
+
+setters!(DetectionOutputOptions { prior_format: BoxFormat, coding: BoxCoding, weights: [f32; 4] });
+
+/// The end of an SSD: applies deltas to priors, and suppresses the resulting boxes. It is both
+/// Caffe's DetectionOutput and TensorFlow Lite's detection post-processing.
+///
+/// | Input | `f32`, `f16` or `bf16` |
+/// |---|---|
+/// | `deltas` | `[images, boxes, 4]`, or `[images, boxes, classes, 4]` |
+/// | `scores` | `[images, boxes, classes]` |
+/// | `priors` | `[boxes, 4]`, or `[2, boxes, 4]` with factors on the deltas, as [`PriorBox`](super::PriorBox) gives |
+///
+/// The outputs are those of [`NonMaxSuppression`](super::NonMaxSuppression).
+///
+/// ```
+/// use acl_runtime::ops::{DetectionOutput, DetectionOutputOptions, Suppression, SuppressionOptions};
+/// use acl_runtime::{Context, Tensor, TensorView};
+///
+/// let suppression = SuppressionOptions::new(Suppression::Hard { iou: 0.5 }).background(0);
+/// let (ctx, options) = (Context::default(), DetectionOutputOptions::new(suppression));
+/// let deltas = TensorView::new(&[0.5f32, 0.0, 0.0, 0.0], [1, 1, 4])?;
+/// let scores = TensorView::new(&[0.2f32, 0.8], [1, 1, 2])?;
+/// let inputs = [deltas, scores, TensorView::new(&[0.0f32, 0.0, 2.0, 2.0], [1, 4])?];
+/// let infos = inputs.each_ref().map(TensorView::info);
+/// let [a, b, c, d] = DetectionOutput::validate(infos, &options)?.map(Tensor::zeros);
+/// let mut outputs = [a?, b?, c?, d?];
+/// DetectionOutput::new(&ctx, infos, &options)?.run(&ctx, inputs, outputs.each_mut().map(Tensor::view_mut))?;
+/// assert_eq!(outputs[2].as_slice::<f32>()?, [1.0, 0.0, 3.0, 2.0]);
+/// # Ok::<(), acl_runtime::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct DetectionOutput {
+    options: DetectionOutputOptions,
+}
+
+impl DetectionOutput {
+    /// Checks the deltas, the scores and the priors, and describes the outputs.
+    pub fn validate(
+        inputs: [&TensorInfo; 3],
+        options: &DetectionOutputOptions,
+    ) -> Result<[TensorInfo; 4]> {
+        Self { options: *options }.check(inputs)
+    }
+
+    /// Keeps the options.
+    pub fn new(
+        _: &Context,
+        inputs: [&TensorInfo; 3],
+        options: &DetectionOutputOptions,
+    ) -> Result<Self> {
+        Self::validate(inputs, options)?;
+        configured(Self { options: *options }, (inputs, options))
+    }
+
+    /// Writes the detections to `outputs`.
+    pub fn run<'a>(
+        &self,
+        ctx: &Context,
+        inputs: [TensorView<'a>; 3],
+        mut outputs: [TensorViewMut<'a>; 4],
+    ) -> Result<()> {
+        self.execute(ctx, TensorPack::new(&inputs, &mut outputs))
+    }
+
+    fn detector(&self, scores: &TensorInfo) -> Result<Detector<'_>> {
+        let [images, boxes, classes] = score_dims(scores)?;
+        Detector::new(&self.options.suppression, [images, classes, boxes])
+    }
+}
+
+/// The order of the axes of the scores in which a class's are adjacent.
+const BY_CLASS: &[usize] = &[0, 2, 1];
+
+impl FixedArity<3, 4> for DetectionOutput {
+    const NAME: &str = "DetectionOutput";
+    const OUTPUTS: [&str; 4] = OUTPUTS;
+
+    fn describe(&self, [deltas, scores, priors]: [&TensorInfo; 3]) -> Result<[TensorInfo; 4]> {
+        let [images, boxes, classes] = score_dims(scores)?;
+        expect_shapes("deltas", deltas, &[&[images, boxes, 4], &[images, boxes, classes, 4]])?;
+        expect_shapes("priors", priors, &[&[boxes, 4], &[2, boxes, 4]])?;
+        self.detector(scores)?.describe(scores.data_type())
+    }
+
+    fn workspace(
+        &self,
+        [deltas, scores, priors]: [&TensorInfo; 3],
+        outputs: [&TensorInfo; 4],
+        threads: usize,
+    ) -> Result<usize> {
+        let staged = InF32::ALL.total([deltas, &scores.permute(BY_CLASS)?, priors]);
+        Ok(self.detector(scores)?.workspace(outputs, threads) + staged)
+    }
+
+    fn compute<'a>(
+        &self,
+        mut run: Run<'a>,
+        [deltas, scores, priors]: &[TensorView<'a>; 3],
+        outputs: [TensorViewMut<'_>; 4],
+    ) -> Result<()> {
+        let DetectionOutputOptions { prior_format, coding, weights, .. } = self.options;
+        let (detector, [_, boxes, classes]) =
+            (self.detector(scores.info())?, score_dims(scores.info())?);
+        let variants = if deltas.info().rank() == 4 { classes } else { 1 };
+        let (deltas, priors) = (boxes_of(run.floats(deltas)?), boxes_of(run.floats(priors)?));
+        let scores = run.floats(&scores.permute(BY_CLASS)?)?;
+        let locate = |[image, class, index]: [usize; 3]| {
+            let deltas = deltas[(image * boxes + index) * variants + class % variants];
+            let variances = priors.get(boxes + index).unwrap_or(&[1.0; 4]);
+            let deltas = from_fn(|at| deltas[at] * variances[at] / weights[at]);
+            coding.apply(prior_format.corners(priors[index]), deltas, 0.0)
+        };
+        detector.detect(run, scores, &locate, outputs)
+    }
+}
+
+fixed_arity_operator!(DetectionOutput);

@@ -1,0 +1,119 @@
+//! NonMaxSuppression.
+
+use acl_core::{Result, TensorInfo, TensorPack, TensorView, TensorViewMut};
+
+use super::detector::{Detector, OUTPUTS, score_dims};
+use super::geometry::{boxes_of, expect_shapes};
+use super::{BoxFormat, SuppressionOptions};
+use crate::operator::configured;
+use crate::ops::{FixedArity, InF32, Run, fixed_arity_operator};
+use crate::{Context, Operator};
+
+/// Keeps the best boxes of each class, and suppresses those that overlap them.
+///
+/// The scores are `[images, classes, boxes]`. The boxes are `[images, boxes, 4]`, or
+/// `[images, boxes, classes, 4]` if each class has its own. Both are `f32`, `f16` or `bf16`.
+///
+/// The outputs have a row for as many detections as there can be. The rows from `count` on are
+/// left as they are.
+///
+/// | Output | | |
+/// |---|---|---|
+/// | `indices` | `i64[rows, 3]` | the image, the class and the box, ordered by image |
+/// | `scores` | `[rows]` | after any soft suppression |
+/// | `boxes` | `[rows, 4]` | the low corner and the high one |
+/// | `count` | `i64[]` | |
+///
+/// ```
+/// use acl_runtime::ops::{BoxFormat, NonMaxSuppression, Suppression, SuppressionOptions};
+/// use acl_runtime::{Context, Tensor, TensorView};
+///
+/// let (ctx, options) = (Context::default(), SuppressionOptions::new(Suppression::Hard { iou: 0.5 }));
+/// let boxes = TensorView::new(&[0.0f32, 0.0, 4.0, 4.0, 0.0, 1.0, 4.0, 5.0], [1, 2, 4])?;
+/// let scores = TensorView::new(&[0.6f32, 0.9], [1, 1, 2])?;
+/// let infos = NonMaxSuppression::validate(boxes.info(), scores.info(), &options)?;
+/// let [a, b, c, d] = infos.map(Tensor::zeros);
+/// let mut outputs = [a?, b?, c?, d?];
+/// let nms = NonMaxSuppression::new(&ctx, boxes.info(), scores.info(), BoxFormat::Corners, &options)?;
+/// nms.run(&ctx, boxes, scores, outputs.each_mut().map(Tensor::view_mut))?;
+/// assert_eq!(outputs[3].as_slice::<i64>()?, [1]);
+/// assert_eq!(outputs[0].as_slice::<i64>()?[..3], [0, 0, 1]);
+/// # Ok::<(), acl_runtime::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct NonMaxSuppression {
+    format: BoxFormat,
+    options: SuppressionOptions,
+}
+
+impl NonMaxSuppression {
+    /// Checks the operands and describes the outputs.
+    pub fn validate(
+        boxes: &TensorInfo,
+        scores: &TensorInfo,
+        options: &SuppressionOptions,
+    ) -> Result<[TensorInfo; 4]> {
+        Self { format: BoxFormat::Corners, options: *options }.check([boxes, scores])
+    }
+
+    /// Keeps the format of the boxes, and the options.
+    pub fn new(
+        _: &Context,
+        boxes: &TensorInfo,
+        scores: &TensorInfo,
+        format: BoxFormat,
+        options: &SuppressionOptions,
+    ) -> Result<Self> {
+        Self::validate(boxes, scores, options)?;
+        configured(Self { format, options: *options }, (boxes, scores, format, options))
+    }
+
+    /// Writes the detections to `outputs`.
+    pub fn run<'a>(
+        &self,
+        ctx: &Context,
+        boxes: TensorView<'a>,
+        scores: TensorView<'a>,
+        mut outputs: [TensorViewMut<'a>; 4],
+    ) -> Result<()> {
+        self.execute(ctx, TensorPack::new(&[boxes, scores], &mut outputs))
+    }
+}
+
+impl FixedArity<2, 4> for NonMaxSuppression {
+    const NAME: &str = "NonMaxSuppression";
+    const OUTPUTS: [&str; 4] = OUTPUTS;
+
+    fn describe(&self, [boxes, scores]: [&TensorInfo; 2]) -> Result<[TensorInfo; 4]> {
+        let dims @ [images, classes, count] = score_dims(scores)?;
+        expect_shapes("boxes", boxes, &[&[images, count, 4], &[images, count, classes, 4]])?;
+        Detector::new(&self.options, dims)?.describe(scores.data_type())
+    }
+
+    fn workspace(
+        &self,
+        inputs: [&TensorInfo; 2],
+        outputs: [&TensorInfo; 4],
+        threads: usize,
+    ) -> Result<usize> {
+        let detector = Detector::new(&self.options, score_dims(inputs[1])?)?;
+        Ok(detector.workspace(outputs, threads) + InF32::ALL.total(inputs))
+    }
+
+    fn compute<'a>(
+        &self,
+        mut run: Run<'a>,
+        [boxes, scores]: &[TensorView<'a>; 2],
+        outputs: [TensorViewMut<'_>; 4],
+    ) -> Result<()> {
+        let dims @ [_, classes, count] = score_dims(scores.info())?;
+        let variants = if boxes.info().rank() == 4 { classes } else { 1 };
+        let (boxes, scores) = (boxes_of(run.floats(boxes)?), run.floats(scores)?);
+        let locate = |[image, class, index]: [usize; 3]| {
+            self.format.corners(boxes[(image * count + index) * variants + class % variants])
+        };
+        Detector::new(&self.options, dims)?.detect(run, scores, &locate, outputs)
+    }
+}
+
+fixed_arity_operator!(NonMaxSuppression);

@@ -1,0 +1,108 @@
+//! Which boxes a detector keeps.
+
+use acl_core::{Result, ensure};
+
+/// What a kept box does to those with lower scores, by their intersection over union (IoU).
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Suppression {
+    /// It removes them.
+    Hard {
+        /// The largest overlap that is spared.
+        iou: f32,
+    },
+    /// Like `Hard`, but stricter for each box that is kept, as in Caffe's SSD.
+    Adaptive {
+        /// The largest overlap that is spared at first.
+        iou: f32,
+        /// A factor on that bound for each kept box, while the bound is above one half.
+        eta: f32,
+    },
+    /// It multiplies their scores by `1 - IoU`.
+    Linear {
+        /// The largest overlap that is spared.
+        iou: f32,
+        /// A box whose score falls below this is removed.
+        min_score: f32,
+    },
+    /// It multiplies their scores by `exp(-IoU² / sigma)`.
+    Gaussian {
+        /// The width of the curve.
+        sigma: f32,
+        /// A box whose score falls below this is removed.
+        min_score: f32,
+    },
+}
+
+/// Which boxes are kept. The limits apply in the order of the fields, and by default there are
+/// none. Of equal scores, the lower class and then the lower index come first.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct SuppressionOptions {
+    /// A class that is never detected.
+    pub background: Option<usize>,
+    /// Makes all classes one: each box competes with its best score, and one that is kept is then
+    /// listed with this many of its best classes. It is TensorFlow Lite's fast NMS.
+    pub classes_per_box: Option<usize>,
+    /// Only scores above this count.
+    pub score_threshold: f32,
+    /// How many of the best boxes of each class compete.
+    pub max_candidates: usize,
+    /// A box with a side shorter than this is passed over.
+    pub min_size: f32,
+    /// How they compete.
+    pub method: Suppression,
+    /// How many of each class are kept.
+    pub max_per_class: usize,
+    /// How many of the best detections of each image are kept.
+    pub max_per_image: usize,
+    /// Whether an image's detections are ordered by score alone, rather than by class first.
+    pub sort_by_score: bool,
+    /// Whether both corners are pixels of a box, which makes its sides one longer, as in Caffe2.
+    pub inclusive: bool,
+}
+
+impl SuppressionOptions {
+    /// Suppression within each class, and no other limit.
+    pub fn new(method: Suppression) -> Self {
+        Self {
+            background: None,
+            classes_per_box: None,
+            score_threshold: f32::NEG_INFINITY,
+            max_candidates: usize::MAX,
+            min_size: f32::NEG_INFINITY,
+            method,
+            max_per_class: usize::MAX,
+            max_per_image: usize::MAX,
+            sort_by_score: false,
+            inclusive: false,
+        }
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        let fraction = |x: f32| (0.0..=1.0).contains(&x);
+        let valid = match self.method {
+            Suppression::Hard { iou } | Suppression::Linear { iou, .. } => fraction(iou),
+            Suppression::Adaptive { iou, eta } => fraction(iou) && fraction(eta),
+            Suppression::Gaussian { sigma, .. } => sigma > 0.0,
+        };
+        ensure!(
+            valid,
+            "the method is {:?}, but iou and eta must be from 0 to 1, and sigma positive",
+            self.method
+        );
+        Ok(())
+    }
+}
+
+setters!(SuppressionOptions {
+    background: impl Into<Option<usize>>,
+    classes_per_box: impl Into<Option<usize>>,
+    score_threshold: f32,
+    max_candidates: usize,
+    min_size: f32,
+    max_per_class: usize,
+    max_per_image: usize,
+    sort_by_score: bool,
+    inclusive: bool
+});

@@ -1,0 +1,174 @@
+//! PriorBox.
+
+use std::array::from_fn;
+
+use acl_core::{
+    DataType, Result, Shape, TensorInfo, TensorPack, TensorView, TensorViewMut, ensure,
+};
+
+use super::BoxFormat;
+use crate::operator::configured;
+use crate::ops::{FixedArity, InF32, Run, fixed_arity_operator};
+use crate::{Context, Operator};
+
+/// Options of [`PriorBox`]. Pairs are a height and a width, and lengths are in the image's pixels.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct PriorBoxOptions {
+    /// The size of the feature map.
+    pub map: [usize; 2],
+    /// The size of the image.
+    pub image: [usize; 2],
+    /// The sides of the squares at each place.
+    pub min_sizes: Vec<f32>,
+    /// None, or one for each square. It adds a square whose side is the two's geometric mean.
+    pub max_sizes: Vec<f32>,
+    /// Widths over heights. Each adds a box of the first square's area, unless it is a repeat.
+    pub aspect_ratios: Vec<f32>,
+    /// Whether each ratio is followed by its reciprocal, as is the default.
+    pub flip: bool,
+    /// Whether the corners are clamped to the image.
+    pub clip: bool,
+    /// The factors on a prior's deltas. The default is 0.1 for each.
+    pub variances: [f32; 4],
+    /// The distances between places. By default they divide the image evenly.
+    pub steps: Option<[f32; 2]>,
+    /// Where the first centre lies, in steps. The default is one half.
+    pub offset: f32,
+}
+
+setters!(PriorBoxOptions {
+    max_sizes: impl Into<Vec<f32>>,
+    aspect_ratios: impl Into<Vec<f32>>,
+    flip: bool,
+    clip: bool,
+    variances: [f32; 4],
+    steps: impl Into<Option<[f32; 2]>>,
+    offset: f32
+});
+
+impl PriorBoxOptions {
+    /// Squares only.
+    pub fn new(map: [usize; 2], image: [usize; 2], min_sizes: impl Into<Vec<f32>>) -> Self {
+        Self {
+            map,
+            image,
+            min_sizes: min_sizes.into(),
+            max_sizes: Vec::new(),
+            aspect_ratios: Vec::new(),
+            flip: true,
+            clip: false,
+            variances: [0.1; 4],
+            steps: None,
+            offset: 0.5,
+        }
+    }
+
+    /// The width and the height of each box at one place.
+    fn sides(&self) -> Vec<[f32; 2]> {
+        let mut ratios = vec![1.0f32];
+        for &ratio in &self.aspect_ratios {
+            if ratios.iter().all(|known| (known - ratio).abs() >= 1e-6) {
+                ratios.extend([ratio].into_iter().chain(self.flip.then(|| 1.0 / ratio)));
+            }
+        }
+        let mut sides = Vec::new();
+        for (at, &min) in self.min_sizes.iter().enumerate() {
+            sides.push([min; 2]);
+            sides.extend(self.max_sizes.get(at).map(|max| [(min * max).sqrt(); 2]));
+            sides.extend(ratios[1..].iter().map(|ratio| [min * ratio.sqrt(), min / ratio.sqrt()]));
+        }
+        sides
+    }
+}
+
+/// Makes the priors of an SSD, as Caffe does.
+///
+/// The result is `f32[2, boxes, 4]`: the corners, x first and as fractions of the image, and then
+/// the variances.
+///
+/// ```
+/// use acl_runtime::ops::{PriorBox, PriorBoxOptions};
+/// use acl_runtime::{Context, Tensor};
+///
+/// let (ctx, options) = (Context::default(), PriorBoxOptions::new([1, 1], [64, 64], [32.0]));
+/// let mut dst = Tensor::zeros(PriorBox::validate(&options)?)?;
+/// PriorBox::new(&ctx, &options)?.run(&ctx, dst.view_mut())?;
+/// assert_eq!(dst.as_slice::<f32>()?, [0.25, 0.25, 0.75, 0.75, 0.1, 0.1, 0.1, 0.1]);
+/// # Ok::<(), acl_runtime::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct PriorBox {
+    options: PriorBoxOptions,
+    sides: Vec<[f32; 2]>,
+}
+
+impl PriorBox {
+    /// Checks the options and describes the result.
+    pub fn validate(options: &PriorBoxOptions) -> Result<TensorInfo> {
+        Self { options: options.clone(), sides: options.sides() }.check([]).map(|[dst]| dst)
+    }
+
+    /// Works out the boxes of one place.
+    pub fn new(_: &Context, options: &PriorBoxOptions) -> Result<Self> {
+        Self::validate(options)?;
+        configured(Self { options: options.clone(), sides: options.sides() }, options)
+    }
+
+    /// Writes the priors to `dst`.
+    pub fn run(&self, ctx: &Context, dst: TensorViewMut<'_>) -> Result<()> {
+        self.execute(ctx, TensorPack::new(&[], &mut [dst]))
+    }
+}
+
+impl FixedArity<0, 1> for PriorBox {
+    const NAME: &str = "PriorBox";
+    const OUTPUTS: [&str; 1] = ["dst"];
+
+    fn describe(&self, []: [&TensorInfo; 0]) -> Result<[TensorInfo; 1]> {
+        let PriorBoxOptions { map, image, min_sizes, max_sizes, aspect_ratios, .. } = &self.options;
+        ensure!(!image.contains(&0), "the image of {image:?} is empty");
+        ensure!(
+            max_sizes.is_empty() || max_sizes.len() == min_sizes.len(),
+            "max_sizes are {max_sizes:?}, but must be none or one for each of {min_sizes:?}"
+        );
+        for (name, list) in
+            [("min_sizes", min_sizes), ("max_sizes", max_sizes), ("aspect_ratios", aspect_ratios)]
+        {
+            ensure!(list.iter().all(|&x| x > 0.0), "{name} are {list:?}, but must be positive");
+        }
+        let boxes = Shape::new([map[0], map[1], self.sides.len()])?.element_count();
+        Ok([TensorInfo::new([2, boxes, 4], DataType::F32)?])
+    }
+
+    fn workspace(&self, []: [&TensorInfo; 0], dst: [&TensorInfo; 1], _: usize) -> Result<usize> {
+        Ok(InF32::ALL.total(dst))
+    }
+
+    fn compute<'a>(
+        &self,
+        mut run: Run<'a>,
+        []: &[TensorView<'a>; 0],
+        [dst]: [TensorViewMut<'_>; 1],
+    ) -> Result<()> {
+        let PriorBoxOptions { map, image, clip, variances, steps, offset, .. } = self.options;
+        let image = image.map(|size| size as f32);
+        let steps = steps.unwrap_or(from_fn(|axis| image[axis] / map[axis] as f32));
+        let center = |axis: usize, index: usize| (index as f32 + offset) * steps[axis];
+        run.write_floats(dst, |dst| {
+            let (boxes, factors) = dst.split_at_mut(dst.len() / 2);
+            factors.as_chunks_mut().0.fill(variances);
+            for (at, prior) in boxes.as_chunks_mut::<4>().0.iter_mut().enumerate() {
+                let (place, [width, height]) =
+                    (at / self.sides.len(), self.sides[at % self.sides.len()]);
+                let (x, y) = (center(1, place % map[1]), center(0, place / map[1]));
+                let corners = BoxFormat::CenterSize.corners([x, y, width, height]);
+                *prior = from_fn(|at| corners[at] / image[1 - at % 2])
+                    .map(|x| if clip { x.clamp(0.0, 1.0) } else { x });
+            }
+            Ok(())
+        })
+    }
+}
+
+fixed_arity_operator!(PriorBox);

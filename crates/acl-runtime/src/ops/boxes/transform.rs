@@ -1,0 +1,189 @@
+//! BoxTransform.
+
+use std::array::from_fn;
+
+use acl_core::internal::Chunks;
+use acl_core::{Result, TensorInfo, TensorPack, TensorView, TensorViewMut, ensure};
+
+use super::BoxCoding;
+use super::geometry::{Corners, boxes_of, expect_shapes};
+use crate::operator::configured;
+use crate::ops::{FixedArity, InF32, Run, expect_float, fixed_arity_operator};
+use crate::{Context, Operator};
+
+/// How deltas move a box, as in Faster R-CNN. The steps are in the order of the fields.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct BoxTransformOptions {
+    /// What the boxes are divided by. The default is one.
+    pub scale: f32,
+    /// What each delta is divided by. The default is ones.
+    pub weights: [f32; 4],
+    /// The largest logarithm of a side's growth. The default is `ln(1000 / 16)`.
+    pub max_log_growth: f32,
+    /// Whether both corners are pixels of a given box, which makes its sides one longer, as in
+    /// Caffe2 and ACL.
+    pub inclusive: bool,
+    /// Whether that one is taken off the new high corner: their `correct_transform_coords`.
+    pub inclusive_result: bool,
+    /// The largest x and y. With them, coordinates are clamped, and to zero from below.
+    pub limits: Option<[f32; 2]>,
+    /// Whether the result is multiplied by `scale`.
+    pub rescale: bool,
+}
+
+impl Default for BoxTransformOptions {
+    fn default() -> Self {
+        Self {
+            scale: 1.0,
+            weights: [1.0; 4],
+            max_log_growth: (1000.0f32 / 16.0).ln(),
+            inclusive: false,
+            inclusive_result: false,
+            limits: None,
+            rescale: false,
+        }
+    }
+}
+
+setters!(BoxTransformOptions {
+    scale: f32,
+    weights: [f32; 4],
+    max_log_growth: f32,
+    inclusive: bool,
+    inclusive_result: bool,
+    limits: impl Into<Option<[f32; 2]>>,
+    rescale: bool
+});
+
+impl BoxTransformOptions {
+    pub(super) fn check(&self) -> Result<()> {
+        let Self { scale, weights, limits, .. } = self;
+        ensure!(*scale > 0.0, "scale is {scale}, but must be positive");
+        ensure!(weights.iter().all(|&x| x > 0.0), "weights are {weights:?}, but must be positive");
+        let limits = limits.unwrap_or_default();
+        ensure!(limits.iter().all(|&x| x >= 0.0), "limits are {limits:?}, but cannot be negative");
+        Ok(())
+    }
+
+    pub(super) fn apply(&self, anchor: Corners, deltas: [f32; 4]) -> Corners {
+        let deltas = from_fn(|at| match deltas[at] / self.weights[at] {
+            growth if at >= 2 && growth > self.max_log_growth => self.max_log_growth,
+            delta => delta,
+        });
+        let moved = BoxCoding::CenterSize.apply(
+            anchor.map(|x| x / self.scale),
+            deltas,
+            self.inclusive.into(),
+        );
+        from_fn(|at| {
+            let x = moved[at] - f32::from(at >= 2 && self.inclusive_result);
+            let x = self.limits.map_or(x, |limits| x.clamp(0.0, limits[at % 2]));
+            if self.rescale { x * self.scale } else { x }
+        })
+    }
+}
+
+/// Moves boxes of `[.., 4]`, each by one set of deltas for each class, `[.., classes * 4]`.
+///
+/// A box is its low and its high corner. Deltas move the centre in units of the size, and then
+/// give the logarithms of the growth. The types are `f32`, `f16` and `bf16`.
+///
+/// ```
+/// use acl_runtime::ops::{BoxTransform, BoxTransformOptions};
+/// use acl_runtime::{Context, Tensor, TensorView};
+///
+/// let (ctx, options) = (Context::default(), BoxTransformOptions::default().limits([12.0, 12.0]));
+/// let boxes = TensorView::new(&[0.0f32, 0.0, 10.0, 10.0], [1, 4])?;
+/// let deltas = TensorView::new(&[0.5f32, 0.0, 0.0, 0.0], [1, 4])?;
+/// let mut dst = Tensor::zeros(BoxTransform::validate(boxes.info(), deltas.info(), &options)?)?;
+/// let transform = BoxTransform::new(&ctx, boxes.info(), deltas.info(), &options)?;
+/// transform.run(&ctx, boxes, deltas, dst.view_mut())?;
+/// assert_eq!(dst.as_slice::<f32>()?, [5.0, 0.0, 12.0, 10.0]);
+/// # Ok::<(), acl_runtime::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct BoxTransform {
+    options: BoxTransformOptions,
+}
+
+impl BoxTransform {
+    /// Checks the operands and describes the result, which has the shape of the deltas and the
+    /// type of the boxes.
+    pub fn validate(
+        boxes: &TensorInfo,
+        deltas: &TensorInfo,
+        options: &BoxTransformOptions,
+    ) -> Result<TensorInfo> {
+        Self { options: *options }.check([boxes, deltas]).map(|[dst]| dst)
+    }
+
+    /// Keeps the options.
+    pub fn new(
+        _: &Context,
+        boxes: &TensorInfo,
+        deltas: &TensorInfo,
+        options: &BoxTransformOptions,
+    ) -> Result<Self> {
+        Self::validate(boxes, deltas, options)?;
+        configured(Self { options: *options }, (boxes, deltas, options))
+    }
+
+    /// Writes the moved boxes to `dst`.
+    pub fn run(
+        &self,
+        ctx: &Context,
+        boxes: TensorView<'_>,
+        deltas: TensorView<'_>,
+        dst: TensorViewMut<'_>,
+    ) -> Result<()> {
+        self.execute(ctx, TensorPack::new(&[boxes, deltas], &mut [dst]))
+    }
+}
+
+impl FixedArity<2, 1> for BoxTransform {
+    const NAME: &str = "BoxTransform";
+    const OUTPUTS: [&str; 1] = ["dst"];
+
+    fn describe(&self, [boxes, deltas]: [&TensorInfo; 2]) -> Result<[TensorInfo; 1]> {
+        self.options.check()?;
+        expect_float("deltas", deltas)?;
+        let width = deltas.shape().last().copied().unwrap_or(0);
+        ensure!(
+            width > 0 && width % 4 == 0,
+            "deltas are {deltas}, but must have four for each class"
+        );
+        expect_shapes("boxes", boxes, &[&deltas.narrow(deltas.rank() - 1, 0..4)?.shape()])?;
+        Ok([TensorInfo::new(deltas.shape(), boxes.data_type())?])
+    }
+
+    fn workspace(
+        &self,
+        inputs: [&TensorInfo; 2],
+        dst: [&TensorInfo; 1],
+        _: usize,
+    ) -> Result<usize> {
+        Ok(InF32::ALL.total(inputs) + InF32::ALL.total(dst))
+    }
+
+    fn compute<'a>(
+        &self,
+        mut run: Run<'a>,
+        [boxes, deltas]: &[TensorView<'a>; 2],
+        [dst]: [TensorViewMut<'_>; 1],
+    ) -> Result<()> {
+        const PART: usize = 256;
+        let (ctx, classes) = (run.ctx, deltas.shape()[deltas.info().rank() - 1] / 4);
+        let (boxes, deltas) = (boxes_of(run.floats(boxes)?), boxes_of(run.floats(deltas)?));
+        run.write_floats(dst, |dst| {
+            ctx.for_each(8 * dst.len(), Chunks::new(dst.as_chunks_mut().0, PART), |(part, dst)| {
+                for (at, moved) in (part * PART..).zip(dst) {
+                    *moved = self.options.apply(boxes[at / classes], deltas[at]);
+                }
+                Ok(())
+            })
+        })
+    }
+}
+
+fixed_arity_operator!(BoxTransform);
