@@ -10,7 +10,7 @@ use acl_runtime::ops::{
 };
 use acl_runtime::{Context, Operator};
 
-use crate::ir::{Configured, Constant, Node, Op, Program};
+use crate::ir::{Bodies, Configured, Constant, Control, Flow, Node, Op, Program};
 use crate::{Dim, Input, Model, Value, passes};
 
 /// How a [`Graph`] is compiled.
@@ -19,7 +19,7 @@ use crate::{Dim, Input, Model, Value, passes};
 pub struct CompileOptions {
     pub(crate) optimize: bool,
     pub(crate) dims: HashMap<String, usize>,
-    cached_plans: usize,
+    pub(crate) cached_plans: usize,
 }
 
 impl Default for CompileOptions {
@@ -261,6 +261,38 @@ pub fn add_node(
         program.nodes.push(Node { name, op, inputs, outputs: outputs.clone() });
     }
     outputs
+}
+
+/// An If or a Loop. The last inputs of each body stand for the `captured` values.
+pub fn add_control(
+    graph: &mut Graph,
+    flow: Flow,
+    bodies: Vec<Graph>,
+    mut inputs: Vec<Option<Value>>,
+    captured: &[Value],
+) -> Result<Vec<Value>> {
+    let bodies: Vec<_> = bodies.into_iter().map(|body| body.program).collect();
+    let (count, outputs, results) = match &flow {
+        Flow::If => {
+            let outputs = bodies.first().map_or(0, |body| body.outputs.len());
+            (2, outputs, outputs)
+        }
+        Flow::Loop { carried, empty_stacks } => {
+            (1, 1 + carried + empty_stacks.len(), carried + empty_stacks.len())
+        }
+    };
+    let [of_node, of_body] = flow.own_inputs();
+    ensure!(inputs.len() == of_node, "it has {} inputs, but must have {of_node}", inputs.len());
+    let fits = |body: &Program| {
+        (body.inputs.len(), body.outputs.len()) == (of_body + captured.len(), outputs)
+    };
+    ensure!(
+        bodies.len() == count && bodies.iter().all(fits),
+        "each body must have {of_body} inputs and {outputs} outputs"
+    );
+    inputs.extend(captured.iter().copied().map(Some));
+    let control = Control { flow, bodies: Arc::new(Bodies::Written(bodies)) };
+    Ok(add_node(graph, Op::Control(control), inputs, results))
 }
 
 /// The elements of `value`, if it was added as a constant.

@@ -1,14 +1,14 @@
 //! One run of a model: feeding it, finding or making each stage, and lending it memory.
 
 use acl_core::internal::{Buffer, for_element_type};
-use acl_core::{Result, Tensor, TensorInfo, TensorView, bail, ensure};
+use acl_core::{Result, Tensor, TensorInfo, TensorView};
 use acl_runtime::Context;
 use acl_runtime::ops::TensorCopy;
 use smallvec::SmallVec;
 
+use crate::call::CallMemory;
 use crate::ir::{Constant, Program};
 use crate::plan::{End, Memory, Stage, StageCache};
-use crate::signature::joined;
 
 /// What a run needs besides the model. It is kept for the next run, and only grows.
 #[derive(Debug)]
@@ -17,8 +17,8 @@ pub(crate) struct Scratch {
     workspace: Buffer,
     /// Row-major copies of those inputs that were not.
     staged: Vec<Option<Tensor>>,
-    /// For each of the model's inputs, its place in the caller's list.
-    feeds: Vec<usize>,
+    /// For each stage, the tensors of the If or Loop that follows it.
+    calls: Vec<CallMemory>,
     /// The allocation of the list of the inputs' bytes, which cannot itself outlive a run.
     input_list: Vec<&'static [u8]>,
     key: Vec<u8>,
@@ -27,19 +27,22 @@ pub(crate) struct Scratch {
 impl Scratch {
     pub(crate) fn new() -> Result<Self> {
         let (arena, workspace) = (Buffer::zeroed(0)?, Buffer::zeroed(0)?);
-        let (staged, feeds, input_list, key) = Default::default();
-        Ok(Self { arena, workspace, staged, feeds, input_list, key })
+        let (staged, calls, input_list, key) = Default::default();
+        Ok(Self { arena, workspace, staged, calls, input_list, key })
     }
 }
 
-pub(crate) struct Run<'a> {
-    pub ctx: &'a Context,
-    pub program: &'a Program,
-    pub cache: &'a StageCache,
-    pub inputs: &'a [(&'a str, TensorView<'a>)],
+/// Gives the input at a position.
+pub(crate) type Feed<'f, 'a> = &'f dyn Fn(usize) -> Result<TensorView<'a>>;
+
+pub(crate) struct Run<'r, 'a> {
+    pub ctx: &'r Context,
+    pub program: &'r Program,
+    pub cache: &'r StageCache,
+    pub feed: Feed<'r, 'a>,
 }
 
-impl Run<'_> {
+impl Run<'_, '_> {
     /// Has `perform` run the steps of each stage in turn.
     pub(crate) fn stages(
         &self,
@@ -47,66 +50,58 @@ impl Run<'_> {
         outputs: &mut Vec<Tensor>,
         mut perform: impl FnMut(&Stage, &mut Memory<'_>) -> Result<()>,
     ) -> Result<()> {
-        let Scratch { arena, workspace, staged, feeds, input_list, key } = scratch;
-        self.match_inputs(feeds)?;
-        let views = || feeds.iter().map(|&place| &self.inputs[place].1);
-        staged.resize_with(feeds.len(), || None);
+        let Self { ctx, program, cache, feed } = *self;
+        let Scratch { arena, workspace, staged, calls, input_list, key } = scratch;
+        let views = || (0..program.inputs.len()).map(feed);
+        staged.resize_with(program.inputs.len(), || None);
         let mut inputs = recycled(std::mem::take(input_list));
-        for (view, staged) in views().zip(staged) {
-            inputs.push(row_major(self.ctx, view, staged)?);
-        }
-
         begin_key(key, 0);
-        key.extend(self.ctx.threads().to_ne_bytes());
-        for shape in views().map(TensorView::shape) {
-            key.push(shape.rank() as u8);
-            key.extend(bytemuck::cast_slice(&shape));
+        key.extend(ctx.threads().to_ne_bytes());
+        for (view, staged) in views().zip(staged) {
+            let view = view?;
+            append_info(key, view.info());
+            inputs.push(row_major(ctx, &view, staged)?);
         }
-        let (mut stage, mut serial) = self.cache.get_or_plan(key, 0, || {
-            let infos = views().map(|view| contiguous(view.info()));
-            Stage::first(self.ctx, self.program, &infos.collect::<Result<Vec<_>>>()?)
+        let (mut stage, mut serial) = cache.get_or_plan(key, 0, || {
+            let infos = views().map(|view| contiguous(view?.info()));
+            Stage::first(ctx, program, &infos.collect::<Result<Vec<_>>>()?)
         })?;
 
-        for depth in 1.. {
-            grow(arena, stage.arena_bytes, depth > 1)?;
+        for depth in 0.. {
+            grow(arena, stage.arena_bytes, depth > 0)?;
             grow(workspace, stage.workspace_bytes, false)?;
             if let End::Outputs(infos) = &stage.end {
-                provide(outputs, infos)?;
+                outputs.truncate(infos.len());
+                for (at, info) in infos.iter().enumerate() {
+                    provide(outputs, at, info)?;
+                }
             }
-            let mut memory = Memory { inputs: &inputs, outputs, arena, workspace };
+            calls.resize_with(calls.len().max(depth + 1), CallMemory::default);
+            let (calls, later_calls) = calls.split_at_mut(depth);
+            let mut memory = Memory { inputs: &inputs, calls, outputs, arena, workspace };
             perform(&stage, &mut memory)?;
             let End::Pause(pause) = &stage.end else { break };
 
             begin_key(key, serial);
-            let awaited = pause.awaited().collect::<Result<SmallVec<[_; 4]>>>()?;
-            for slot in &awaited {
-                append_elements(key, &memory.read(slot)?)?;
-            }
-            (stage, serial) = self.cache.get_or_plan(key, depth, || {
-                let known = awaited.iter().map(|slot| snapshot(self.ctx, memory.read(slot)?));
-                Stage::after(self.ctx, self.program, pause, known.collect::<Result<_>>()?)
-            })?;
+            (stage, serial) = if let Some(call) = &pause.call {
+                call.run(ctx, &memory, &mut later_calls[0])?;
+                let results = &later_calls[0].results;
+                results.iter().for_each(|result| append_info(key, result.info()));
+                cache.get_or_plan(key, depth + 1, || {
+                    Stage::after_call(ctx, program, (pause, depth), results)
+                })?
+            } else {
+                let awaited = pause.awaited().collect::<Result<SmallVec<[_; 4]>>>()?;
+                for slot in &awaited {
+                    append_elements(key, &memory.read(slot)?)?;
+                }
+                cache.get_or_plan(key, depth + 1, || {
+                    let known = awaited.iter().map(|slot| snapshot(ctx, memory.read(slot)?));
+                    Stage::after(ctx, program, pause, known.collect::<Result<_>>()?)
+                })?
+            };
         }
         *input_list = recycled(inputs);
-        Ok(())
-    }
-
-    fn match_inputs(&self, feeds: &mut Vec<usize>) -> Result<()> {
-        let wanted = || self.program.inputs.iter().map(|(input, _)| input);
-        let wants = || format!("the model wants {}", joined(wanted()));
-        for (name, _) in self.inputs {
-            let known = wanted().any(|input| input.name() == *name);
-            ensure!(known, "there is no input {name:?}; {}", wants());
-        }
-        feeds.clear();
-        for input in wanted() {
-            let Some(place) = self.inputs.iter().position(|(name, _)| *name == input.name()) else {
-                bail!("input {:?} is missing; {}", input.name(), wants());
-            };
-            input.check(self.inputs[place].1.info())?;
-            feeds.push(place);
-        }
-        ensure!(self.inputs.len() == feeds.len(), "an input is given twice; {}", wants());
         Ok(())
     }
 }
@@ -117,7 +112,7 @@ fn recycled<'b>(mut list: Vec<&[u8]>) -> Vec<&'b [u8]> {
     list.into_iter().map(|_| &[][..]).collect()
 }
 
-fn contiguous(info: &TensorInfo) -> Result<TensorInfo> {
+pub(crate) fn contiguous(info: &TensorInfo) -> Result<TensorInfo> {
     TensorInfo::new(info.shape(), info.data_type())
 }
 
@@ -140,6 +135,11 @@ fn row_major<'a>(
 fn begin_key(key: &mut Vec<u8>, previous_stage: u64) {
     key.clear();
     key.extend(previous_stage.to_ne_bytes());
+}
+
+fn append_info(key: &mut Vec<u8>, info: &TensorInfo) {
+    key.extend([info.data_type() as u8, info.rank() as u8]);
+    key.extend(bytemuck::cast_slice(&info.shape()));
 }
 
 fn append_elements(key: &mut Vec<u8>, view: &TensorView<'_>) -> Result<()> {
@@ -166,15 +166,16 @@ fn grow(buffer: &mut Buffer, bytes: usize, keep_contents: bool) -> Result<()> {
     Ok(())
 }
 
-/// Makes `outputs` match `infos`, keeping the tensors that already do.
-fn provide(outputs: &mut Vec<Tensor>, infos: &[TensorInfo]) -> Result<()> {
-    outputs.truncate(infos.len());
-    for (at, info) in infos.iter().enumerate() {
-        match outputs.get_mut(at) {
-            Some(tensor) if tensor.info() == info => {}
-            Some(tensor) => *tensor = Tensor::zeros(info.clone())?,
-            None => outputs.push(Tensor::zeros(info.clone())?),
-        }
+/// Makes the tensor at `position`, which may be the next, match `info`. One that does is kept.
+pub(crate) fn provide<'t>(
+    tensors: &'t mut Vec<Tensor>,
+    position: usize,
+    info: &TensorInfo,
+) -> Result<&'t mut Tensor> {
+    match tensors.get_mut(position) {
+        Some(tensor) if tensor.info() == info => {}
+        Some(tensor) => *tensor = Tensor::zeros(info.clone())?,
+        None => tensors.push(Tensor::zeros(info.clone())?),
     }
-    Ok(())
+    Ok(&mut tensors[position])
 }

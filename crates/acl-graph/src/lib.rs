@@ -21,6 +21,7 @@
 //! ```
 
 mod builder;
+mod call;
 mod execute;
 mod ir;
 mod lower;
@@ -43,6 +44,6 @@ pub use signature::{Dim, Input};
 /// What the other acl crates need. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::builder::{add_input, add_node, constant_of};
-    pub use crate::ir::{Aspect, Constant, Op, VisionOp};
+    pub use crate::builder::{add_control, add_input, add_node, constant_of};
+    pub use crate::ir::{Aspect, Constant, Flow, Op, VisionOp};
 }

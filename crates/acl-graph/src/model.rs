@@ -4,12 +4,13 @@ use std::ops::Index;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
-use acl_core::{Result, Tensor, TensorView};
+use acl_core::{Result, Tensor, TensorView, bail, ensure};
 use acl_runtime::Context;
 
-use crate::execute::{Run, Scratch};
+use crate::execute::{Feed, Run, Scratch};
 use crate::ir::Program;
 use crate::plan::{End, Memory, Stage, StageCache};
+use crate::signature::joined;
 use crate::{Input, Plan};
 
 /// A graph that is ready to run, from any number of threads at once.
@@ -59,9 +60,8 @@ impl Model {
     /// shape. So a run of the same shapes as the last allocates nothing.
     pub fn run_into(&self, inputs: &[(&str, TensorView<'_>)], outputs: &mut Outputs) -> Result<()> {
         outputs.names = self.output_names.clone();
-        let result = self.stages(inputs, &mut outputs.tensors, |stage, memory| {
-            stage.steps.iter().try_for_each(|step| step.run(&self.ctx, memory))
-        });
+        let result =
+            self.stages(inputs, &mut outputs.tensors, |stage, memory| self.perform(stage, memory));
         result.inspect_err(|_| outputs.tensors.clear())
     }
 
@@ -72,7 +72,7 @@ impl Model {
             plan.extend(stage);
             match stage.end {
                 End::Outputs(_) => Ok(()),
-                End::Pause(_) => stage.steps.iter().try_for_each(|s| s.run(&self.ctx, memory)),
+                End::Pause(_) => self.perform(stage, memory),
             }
         })?;
         Ok(plan)
@@ -96,16 +96,45 @@ impl Model {
         Ok(plan)
     }
 
+    /// Runs the body of an If or a Loop, whose inputs go by position and unchecked.
+    pub(crate) fn run_as_body(&self, feed: Feed<'_, '_>, outputs: &mut Vec<Tensor>) -> Result<()> {
+        self.fed_stages(feed, outputs, |stage, memory| self.perform(stage, memory))
+    }
+
+    fn perform(&self, stage: &Stage, memory: &mut Memory<'_>) -> Result<()> {
+        stage.steps.iter().try_for_each(|step| step.run(&self.ctx, memory))
+    }
+
     fn stages(
         &self,
         inputs: &[(&str, TensorView<'_>)],
         outputs: &mut Vec<Tensor>,
         perform: impl FnMut(&Stage, &mut Memory<'_>) -> Result<()>,
     ) -> Result<()> {
+        let wants = || format!("the model wants {}", joined(self.inputs()));
+        let find = |input: &Input| match inputs.iter().find(|(name, _)| *name == input.name()) {
+            Some((_, view)) => Ok(view.clone()),
+            None => bail!("input {:?} is missing; {}", input.name(), wants()),
+        };
+        for (name, _) in inputs {
+            let known = self.inputs().any(|input| input.name() == *name);
+            ensure!(known, "there is no input {name:?}; {}", wants());
+        }
+        self.inputs().try_for_each(|input| input.check(find(input)?.info()))?;
+        ensure!(inputs.len() == self.inputs().len(), "an input is given twice; {}", wants());
+        self.fed_stages(&|at| find(&self.program.inputs[at].0), outputs, perform)
+    }
+
+    fn fed_stages(
+        &self,
+        feed: Feed<'_, '_>,
+        outputs: &mut Vec<Tensor>,
+        perform: impl FnMut(&Stage, &mut Memory<'_>) -> Result<()>,
+    ) -> Result<()> {
         let spare = || self.spare.lock().unwrap_or_else(PoisonError::into_inner);
         let reused = spare().pop();
         let mut scratch = reused.map_or_else(Scratch::new, Ok)?;
-        let run = Run { ctx: &self.ctx, program: &self.program, cache: &self.cache, inputs };
+        let run = Run { ctx: &self.ctx, program: &self.program, cache: &self.cache, feed };
         let result = run.stages(&mut scratch, outputs, perform);
         spare().push(scratch);
         result

@@ -200,3 +200,56 @@ fn a_corrupted_file_gives_a_result_or_an_error() {
     }
     assert!((1..3000).contains(&results));
 }
+
+/// The name of an attribute, and the inputs, nodes and outputs of its graph.
+type Body<'a> = (&'a str, &'a [&'a str], &'a [Node], &'a [&'a str]);
+
+fn with_bodies(node: Node, bodies: &[Body<'_>]) -> Node {
+    let values = |names: &[&str]| {
+        names.iter().map(|&name| ValueInfo { name: name.into(), r#type: None }).collect()
+    };
+    let attribute = bodies.iter().map(|&(name, inputs, nodes, outputs)| {
+        let body = proto::Graph {
+            input: values(inputs),
+            node: nodes.into(),
+            output: values(outputs),
+            ..proto::Graph::default()
+        };
+        Attribute { name: name.into(), g: Some(body.into()), ..Attribute::default() }
+    });
+    Node { attribute: attribute.collect(), ..node }
+}
+
+#[test]
+fn nested_bodies_capture_values_that_later_nodes_make() {
+    // Doubles a number below 10, and adds 2x to any other, until it reaches 20.
+    let branch = with_bodies(
+        node("If", &["small"], "next"),
+        &[
+            ("then_branch", &[], &[node("Add", &["n", "n"], "a")], &["a"]),
+            ("else_branch", &[], &[node("Add", &["n", "twice"], "b")], &["b"]),
+        ],
+    );
+    let turn =
+        [node("Less", &["n", "ten"], "small"), branch, node("Less", &["next", "twenty"], "more")];
+    let nodes = vec![
+        with_bodies(
+            node("Loop", &["", "", "x"], "y"),
+            &[("body", &["i", "c", "n"], &turn, &["more", "next"])],
+        ),
+        node("Add", &["x", "x"], "twice"),
+    ];
+    let file = model(nodes, vec![floats("ten", &[], &[10.0]), floats("twenty", &[], &[20.0])]);
+    assert_eq!(run(import(&file), &[1.5]), Ok(vec![21.0]));
+    assert_refused(run(import(&file), &[1.0, 2.0]), "turn 0: node \"next\": the condition is");
+}
+
+#[test]
+fn the_size_of_a_result_may_depend_on_the_data() {
+    let nodes = vec![node("NonZero", &["x"], "places"), node("Gather", &["x", "places"], "y")];
+    let model = import(&model(nodes, Vec::new())).unwrap().compile(&Context::default()).unwrap();
+    for x in [[0.0f32, 2.0, 3.0], [0.0; 3], [4.0, 0.0, 5.0], [1.0; 3]] {
+        let y = &model.run(&[("x", TensorView::new(&x, [3]).unwrap())]).unwrap()[0];
+        assert_eq!(y.to_vec::<f32>().unwrap(), Vec::from_iter(x.into_iter().filter(|&x| x != 0.0)));
+    }
+}

@@ -1,12 +1,15 @@
 //! The graph as it is built and optimised: nodes in an order in which they can run.
 
 mod constant;
+mod control;
 mod op;
 
 use std::sync::Arc;
 
 pub use constant::Constant;
 pub(crate) use constant::check_parameter_size;
+pub(crate) use control::Bodies;
+pub use control::{Control, Flow};
 pub use op::*;
 
 use crate::Input;
@@ -49,7 +52,7 @@ impl Node {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Program {
     pub inputs: Vec<(Input, Value)>,
     pub outputs: Vec<(String, Value)>,

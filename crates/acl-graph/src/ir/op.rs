@@ -6,6 +6,7 @@ use acl_core::DataType;
 use acl_runtime::Operator;
 use acl_runtime::ops::*;
 
+use super::Control;
 pub use crate::lower::vision::VisionOp;
 
 /// The position of a layer's weights, or of a normalisation's scale, among its inputs.
@@ -61,6 +62,18 @@ pub enum Op {
         upper: bool,
     },
     Range,
+    OneHot {
+        axis: isize,
+    },
+    /// Without a type, it has that of its input.
+    EyeLike {
+        diagonal: i64,
+        data_type: Option<DataType>,
+    },
+    /// Its outputs are room for all coordinates, and the count of those that are found.
+    NonZero,
+    /// Its outputs are room for all indices, and the count of those that are found.
+    NonMaxSuppression(BoxFormat),
     /// The options' axes are replaced by those that follow from `axes` and the inputs.
     Resize {
         options: ResizeOptions,
@@ -81,6 +94,13 @@ pub enum Op {
         empty_means_all: bool,
     },
     ArgReduce(ArgReduceOptions),
+    TopK {
+        axis: isize,
+        largest: bool,
+    },
+    Hardmax {
+        axis: isize,
+    },
     CumSum {
         exclusive: bool,
         reverse: bool,
@@ -96,6 +116,9 @@ pub enum Op {
     Lrn(LrnOptions),
 
     MatMul,
+    Einsum(String),
+    /// An LSTM has both first states, or neither.
+    Recurrent(RecurrentOptions),
     FullyConnected(Activation),
     Conv(ConvOptions),
     ConvTranspose(ConvTransposeOptions),
@@ -115,7 +138,8 @@ pub enum Op {
         layer: Configured,
         feature_axes: usize,
     },
-    /// A user's operator.
+    Control(Control),
+    /// A user's operator, or another that takes its node's inputs as they are.
     Custom(Configured),
 }
 
@@ -154,9 +178,12 @@ impl Op {
             | Self::CumSum { .. }
             | Self::Pad(_)
             | Self::Tile
+            | Self::TopK { .. }
             | Self::Trilu { .. }
             | Self::Resize { .. } => 1..usize::MAX,
             Self::Range => 0..3,
+            Self::OneHot { .. } => 1..2,
+            Self::NonMaxSuppression(_) => 2..5,
             Self::Vision(op) => op.parameter_positions(),
             _ => 0..0,
         }

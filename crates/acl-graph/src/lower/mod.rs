@@ -1,8 +1,10 @@
 //! From a node and the shapes of its inputs to views and steps.
 
 mod attention;
+mod boxes;
 pub(crate) mod layers;
 pub(crate) mod movement;
+pub(crate) mod recurrent;
 mod views;
 pub(crate) mod vision;
 
@@ -75,6 +77,16 @@ fn dispatch(
             trace.step(Trilu::new(ctx, x, triangle)?, &[src])
         }
         Op::Range => movement::range(trace, inputs),
+        Op::OneHot { axis } => {
+            let options = OneHotOptions::new(inputs.size(1)?).axis(*axis);
+            trace.step(OneHot::new(ctx, x, info(2)?, &options)?, &[src, inputs.get(2)?])
+        }
+        Op::EyeLike { diagonal, data_type } => {
+            let like = TensorInfo::new(x.shape(), data_type.unwrap_or(x.data_type()))?;
+            trace.step(EyeLike::new(ctx, &like, *diagonal)?, &[])
+        }
+        Op::NonZero => trace.step(NonZero::new(ctx, x)?, &all),
+        Op::NonMaxSuppression(format) => boxes::non_max_suppression(trace, inputs, *format),
         Op::Resize { options, axes, aspect } => {
             let mut options = options.clone();
             options.axes = movement::resized_axes(inputs, axes.as_deref(), *aspect)?;
@@ -104,6 +116,11 @@ fn dispatch(
             trace.step(Reduce::new(ctx, x, &options)?, &[src])
         }
         Op::ArgReduce(options) => trace.step(ArgReduce::new(ctx, x, options)?, &all),
+        Op::TopK { axis, largest } => {
+            let options = TopKOptions::new(inputs.size(1)?).axis(*axis).largest(*largest);
+            trace.step(TopK::new(ctx, x, &options)?, &[src])
+        }
+        Op::Hardmax { axis } => trace.step(Hardmax::new(ctx, x, *axis)?, &all),
         Op::CumSum { exclusive, reverse } => {
             let options = CumSumOptions::new(inputs.integer(1)?).exclusive(*exclusive);
             trace.step(CumSum::new(ctx, x, &options.reverse(*reverse))?, &[src])
@@ -122,6 +139,11 @@ fn dispatch(
         Op::Lrn(options) => trace.step(Lrn::new(ctx, x, options)?, &all),
 
         Op::MatMul => trace.step(MatMul::new(ctx, x, info(1)?, &MatMulOptions::default())?, &all),
+        Op::Einsum(equation) => {
+            let infos: Vec<_> = all.iter().map(|slot| &slot.info).collect();
+            trace.step(Einsum::new(ctx, equation, &infos)?, &all)
+        }
+        Op::Recurrent(options) => recurrent::unpacked(trace, options, inputs),
         Op::FullyConnected(_) | Op::Conv(_) | Op::ConvTranspose(_) => {
             layers::unpacked(trace, op, inputs)
         }
@@ -148,6 +170,7 @@ fn dispatch(
         Op::Packed { layer, feature_axes } => {
             layers::step(trace, layer.0.clone(), *feature_axes, inputs)
         }
+        Op::Control(_) => Err(Error::invalid("only a run can tell the shapes of its outputs")),
         Op::Custom(_) => unreachable!("it was dealt with above"),
     }
 }
@@ -207,6 +230,10 @@ impl<'a> Inputs<'a> {
         let integers = signed(&self.integers(position)?);
         ensure!(integers.len() == 1, "input {position} is {integers:?}, but must be one number");
         Ok(integers[0])
+    }
+
+    fn size(self, position: usize) -> Result<usize> {
+        Ok(sizes(&[self.integer(position)? as i64])?[0])
     }
 }
 

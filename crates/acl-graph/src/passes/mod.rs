@@ -4,6 +4,7 @@ mod activations;
 mod assume_shapes;
 mod attention;
 mod common_subexpressions;
+mod compile_bodies;
 mod editor;
 mod epilogue;
 mod fold_constants;
@@ -55,6 +56,7 @@ pub(crate) fn compile(
     if options.optimize {
         OPTIMIZATIONS.iter().for_each(|pass| pass(&mut graph));
     }
+    compile_bodies::run(&mut graph, options)?;
     pack_weights::run(&mut graph)?;
     Ok(graph.finish())
 }

@@ -3,21 +3,26 @@
 //! The editor drops the original weights as soon as their last layer is packed.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use acl_core::internal::ResultExt;
 use acl_core::{Result, TensorInfo};
-use acl_runtime::ops::Weights;
+use acl_runtime::ops::{Recurrent, RecurrentOptions, Weights};
 
 use super::editor::Editor;
 use crate::ir::{BIAS, Configured, Node, Op, RESIDUAL, WEIGHTS};
 use crate::lower::layers::{Operands, configure, feature_axes};
+use crate::lower::recurrent::{self, RECURRENT_WEIGHTS};
 
 /// The height and width that are assumed when shape inference gives none.
 const TYPICAL_EXTENT: usize = 56;
 
 pub(super) fn run(graph: &mut Editor<'_>) -> Result<()> {
     let is_layer = |node: &&Node| {
-        matches!(node.op, Op::FullyConnected(_) | Op::Conv(_) | Op::ConvTranspose(_))
+        matches!(
+            node.op,
+            Op::FullyConnected(_) | Op::Conv(_) | Op::ConvTranspose(_) | Op::Recurrent(_)
+        )
     };
     let mut layers: Vec<_> = graph.nodes().filter(is_layer).cloned().collect();
     // Weights are held twice while they are packed, and some grow. So the largest go first.
@@ -26,8 +31,14 @@ pub(super) fn run(graph: &mut Editor<'_>) -> Result<()> {
         Reverse(weights.map(|weights| weights.info.element_count()))
     });
     for node in layers {
-        if let Some(op) = packed(graph, &node).within(node.place())? {
-            graph.substitute(node.outputs[0], op, &[WEIGHTS, BIAS]);
+        let (op, dropped) = match &node.op {
+            Op::Recurrent(options) => {
+                (packed_recurrent(graph, &node, options), &RECURRENT_WEIGHTS[..])
+            }
+            _ => (packed(graph, &node), &[WEIGHTS, BIAS][..]),
+        };
+        if let Some(op) = op.within(node.place())? {
+            graph.substitute(node.outputs[0], op, dropped);
         }
     }
     Ok(())
@@ -50,6 +61,23 @@ fn packed(graph: &Editor<'_>, node: &Node) -> Result<Option<Op>> {
     let operands = Operands { src: &src_info, weights: weights.view().into(), bias, residual };
     let layer = Configured(configure(graph.ctx, &node.op, operands)?);
     Ok(Some(Op::Packed { layer, feature_axes: feature_axes(&weights.info) }))
+}
+
+fn packed_recurrent(
+    graph: &Editor<'_>,
+    node: &Node,
+    options: &RecurrentOptions,
+) -> Result<Option<Op>> {
+    let constant = |position| node.input(position).and_then(|value| graph.constant(value));
+    let varies = |&at: &usize| node.input(at).is_some() && constant(at).is_none();
+    let Some(input) = constant(WEIGHTS).filter(|_| !RECURRENT_WEIGHTS.iter().any(varies)) else {
+        return Ok(None);
+    };
+    let features = input.info.shape().last().copied().unwrap_or(1);
+    let src = TensorInfo::new([1, 1, features], input.info.data_type())?;
+    let weights =
+        recurrent::weights(RECURRENT_WEIGHTS.map(|at| Some(constant(at)?.view().into())))?;
+    Ok(Some(Op::Custom(Configured(Arc::new(Recurrent::new(graph.ctx, &src, &weights, options)?)))))
 }
 
 fn typical_src(op: &Op, weights: &TensorInfo) -> Result<TensorInfo> {

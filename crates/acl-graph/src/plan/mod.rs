@@ -3,6 +3,9 @@
 //! Planning walks the nodes until one needs the elements of a tensor that only the run can give,
 //! such as a computed shape. The steps so far make a [`Stage`]. Once they have run, planning
 //! resumes with those elements as constants. Most networks have a single stage.
+//!
+//! An If or a Loop ends a stage too. It runs as a [`Call`], and planning resumes with the shapes of
+//! its results.
 
 mod arena;
 mod cache;
@@ -14,14 +17,15 @@ pub(crate) mod trace;
 use std::collections::HashMap;
 
 use acl_core::internal::ResultExt;
-use acl_core::{Result, TensorInfo};
+use acl_core::{Result, Tensor, TensorInfo};
 use acl_runtime::Context;
 pub(crate) use cache::StageCache;
 use sharing::Schedule;
 pub(crate) use step::{Memory, Step};
 use trace::{Block, Home, Slot, Trace};
 
-use crate::ir::{Constant, Program, Value, check_parameter_size};
+use crate::call::Call;
+use crate::ir::{Constant, Control, Op, Program, Value, check_parameter_size};
 use crate::lower::lower;
 
 /// Each cached plan keeps the results that were computed while planning, so they must be small.
@@ -40,7 +44,7 @@ pub(crate) struct Stage {
 pub(crate) enum End {
     /// The steps fill the caller's outputs, which have these infos.
     Outputs(Vec<TensorInfo>),
-    Pause(Pause),
+    Pause(Box<Pause>),
 }
 
 /// Where planning stopped, and all that it needs to go on.
@@ -51,12 +55,34 @@ pub(crate) struct Pause {
     live: Vec<(Value, Slot)>,
     awaited: usize,
     blocks: Vec<Block>,
+    /// What runs before the next stage, if the next node is an If or a Loop.
+    pub call: Option<Call>,
 }
 
 impl Pause {
     /// The tensors to read, with their offsets in the arena.
     pub(crate) fn awaited(&self) -> impl Iterator<Item = Result<Slot>> {
         self.live[..self.awaited].iter().map(|(_, slot)| step::addressed(slot, &self.blocks))
+    }
+
+    /// The call of the next node, whose inputs are all constant or live.
+    fn place_call(&self, program: &Program, control: &Control) -> Result<Call> {
+        let node = &program.nodes[self.next_node];
+        let live: HashMap<_, _> = self.live.iter().map(|(value, slot)| (value, slot)).collect();
+        let slot = |value: &Value| match program.constant(*value) {
+            Some(constant) => Ok(constant.clone().into()),
+            None => step::addressed(live[value], &self.blocks),
+        };
+        let (own, captured) = node.inputs.split_at(control.flow.own_inputs()[0]);
+        Ok(Call {
+            place: node.place(),
+            control: control.clone(),
+            own: own
+                .iter()
+                .map(|input| input.as_ref().map(slot).transpose())
+                .collect::<Result<_>>()?,
+            captured: captured.iter().flatten().map(slot).collect::<Result<_>>()?,
+        })
     }
 }
 
@@ -77,19 +103,23 @@ impl Stage {
         pause: &Pause,
         awaited: Vec<Constant>,
     ) -> Result<Self> {
-        let mut trace = Trace::new(ctx, FOLD_LIMIT);
-        let mut slots: HashMap<_, _> = pause.live.iter().cloned().collect();
-        slots.extend(pause.live.iter().zip(awaited).map(|(live, known)| (live.0, known.into())));
-        let mut renumbered = HashMap::new();
-        for (value, _) in &pause.live {
-            if let Some(Slot { home: Home::Block(block), .. }) = slots.get_mut(value) {
-                *block = *renumbered.entry(*block).or_insert_with(|| {
-                    trace.blocks.push(pause.blocks[*block]);
-                    trace.blocks.len() - 1
-                });
-            }
-        }
-        Planner { program, trace, slots }.plan(pause.next_node)
+        let known = pause.live.iter().zip(awaited).map(|(live, known)| (live.0, known.into()));
+        Planner::resume(ctx, program, pause, pause.next_node, known)
+    }
+
+    /// The stage after `pause`, which ended stage number `stage`, given the results of its call.
+    pub(crate) fn after_call(
+        ctx: &Context,
+        program: &Program,
+        (pause, stage): (&Pause, usize),
+        results: &[Tensor],
+    ) -> Result<Self> {
+        let slots = results.iter().enumerate().map(|(result, tensor)| Slot {
+            info: tensor.info().clone(),
+            home: Home::Call { stage, result },
+        });
+        let known = program.nodes[pause.next_node].outputs.iter().copied().zip(slots);
+        Planner::resume(ctx, program, pause, pause.next_node + 1, known)
     }
 }
 
@@ -101,6 +131,29 @@ struct Planner<'a> {
 }
 
 impl Planner<'_> {
+    /// Plans from `first_node` on, with what `pause` kept and what has become `known` since.
+    fn resume(
+        ctx: &Context,
+        program: &Program,
+        pause: &Pause,
+        first_node: usize,
+        known: impl Iterator<Item = (Value, Slot)>,
+    ) -> Result<Stage> {
+        let mut trace = Trace::new(ctx, FOLD_LIMIT);
+        let live = pause.live.iter().filter(|(value, _)| program.lifetimes[value.0] > first_node);
+        let mut slots: HashMap<_, _> = live.cloned().chain(known).collect();
+        let mut renumbered = HashMap::new();
+        for (value, _) in &pause.live {
+            if let Some(Slot { home: Home::Block(block), .. }) = slots.get_mut(value) {
+                *block = *renumbered.entry(*block).or_insert_with(|| {
+                    trace.blocks.push(pause.blocks[*block]);
+                    trace.blocks.len() - 1
+                });
+            }
+        }
+        Planner { program, trace, slots }.plan(first_node)
+    }
+
     fn slot(&self, value: Value) -> Slot {
         match self.program.constant(value) {
             Some(constant) => constant.clone().into(),
@@ -118,7 +171,7 @@ impl Planner<'_> {
                     awaited.push(value);
                 }
             }
-            if !awaited.is_empty() {
+            if !awaited.is_empty() || matches!(node.op, Op::Control(_)) {
                 return self.pause(at, awaited);
             }
             let inputs: Vec<_> =
@@ -138,7 +191,7 @@ impl Planner<'_> {
             self.trace.copy(&slot, Slot { info: info.clone(), home: Home::Output(at) })?;
             infos.push(info);
         }
-        finish(self.trace, Vec::new(), |_| End::Outputs(infos))
+        finish(self.trace, Vec::new(), |_| Ok(End::Outputs(infos)))
     }
 
     fn pause(mut self, next_node: usize, mut values: Vec<Value>) -> Result<Stage> {
@@ -149,15 +202,24 @@ impl Planner<'_> {
             values.push(value);
             kept.push(slot);
         }
+        let program = self.program;
         finish(self.trace, kept, |Schedule { blocks, kept, .. }| {
             let live = values.into_iter().zip(kept).collect();
-            End::Pause(Pause { next_node, live, awaited, blocks })
+            let mut pause = Pause { next_node, live, awaited, blocks, call: None };
+            if let Op::Control(control) = &program.nodes[next_node].op {
+                pause.call = Some(pause.place_call(program, control)?);
+            }
+            Ok(End::Pause(Box::new(pause)))
         })
     }
 }
 
 /// Lays out the memory of the traced steps.
-fn finish(trace: Trace<'_>, kept: Vec<Slot>, end: impl FnOnce(Schedule) -> End) -> Result<Stage> {
+fn finish(
+    trace: Trace<'_>,
+    kept: Vec<Slot>,
+    end: impl FnOnce(Schedule) -> Result<End>,
+) -> Result<Stage> {
     let mut schedule = Schedule { steps: trace.steps, blocks: trace.blocks, kept };
     schedule.remove_dead_steps();
     schedule.elide_copies();
@@ -167,5 +229,5 @@ fn finish(trace: Trace<'_>, kept: Vec<Slot>, end: impl FnOnce(Schedule) -> End) 
     let steps = steps.map(|step| Step::new(step, &schedule.blocks, trace.ctx.threads()));
     let steps = steps.collect::<Result<Vec<_>>>()?;
     let workspace_bytes = steps.iter().map(|step| step.workspace_bytes).max().unwrap_or(0);
-    Ok(Stage { steps, arena_bytes, workspace_bytes, end: end(schedule) })
+    Ok(Stage { steps, arena_bytes, workspace_bytes, end: end(schedule)? })
 }

@@ -8,11 +8,14 @@ use acl_runtime::{Context, Operator};
 use smallvec::SmallVec;
 
 use super::trace::{Block, Home, Role, Slot, TracedStep};
+use crate::call::CallMemory;
 
 /// The memory of a run.
 pub(crate) struct Memory<'a> {
     /// The bytes of each input, in row-major order.
     pub inputs: &'a [&'a [u8]],
+    /// For each stage, those of the call that follows it.
+    pub calls: &'a [CallMemory],
     pub outputs: &'a mut [Tensor],
     pub arena: &'a mut [u8],
     pub workspace: &'a mut [u8],
@@ -21,15 +24,20 @@ pub(crate) struct Memory<'a> {
 impl Memory<'_> {
     /// The elements of a slot whose offset counts from the start of the arena, if it is there.
     pub(crate) fn read<'s>(&'s self, slot: &'s Slot) -> Result<TensorView<'s>> {
-        let bytes = outside_arena(slot, self.inputs).unwrap_or(self.arena);
+        let bytes = outside_arena(slot, self.inputs, self.calls).unwrap_or(self.arena);
         TensorView::from_bytes(bytes, slot.info.clone())
     }
 }
 
-fn outside_arena<'a>(slot: &'a Slot, inputs: &[&'a [u8]]) -> Option<&'a [u8]> {
+fn outside_arena<'a>(
+    slot: &'a Slot,
+    inputs: &[&'a [u8]],
+    calls: &'a [CallMemory],
+) -> Option<&'a [u8]> {
     match &slot.home {
         Home::Constant(storage) => Some(storage.as_bytes()),
         Home::Input(input) => Some(inputs[*input]),
+        Home::Call { stage, result } => Some(calls[*stage].results[*result].as_bytes()),
         Home::Output(_) | Home::Block(_) => None,
     }
 }
@@ -76,7 +84,7 @@ impl Step {
         let (mut arena_reads, arena_writes) = self.regions.split(memory.arena)?;
         let mut reads = SmallVec::<[_; 8]>::new();
         for slot in &self.reads[usize::from(self.in_place)..] {
-            match outside_arena(slot, memory.inputs) {
+            match outside_arena(slot, memory.inputs, memory.calls) {
                 Some(bytes) => reads.push(TensorView::from_bytes(bytes, slot.info.clone())?),
                 None => reads.extend(arena_reads.next()),
             }

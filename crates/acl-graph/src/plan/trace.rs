@@ -19,6 +19,11 @@ pub(crate) enum Home {
     Input(usize),
     /// One of the caller's outputs.
     Output(usize),
+    /// A result of the If or Loop that followed a stage.
+    Call {
+        stage: usize,
+        result: usize,
+    },
     /// A block of the arena, which has no address until all steps are known.
     Block(usize),
 }

@@ -1,5 +1,6 @@
 //! Whole graphs, compiled and run.
 
+mod control;
 mod fusion;
 mod memory;
 mod networks;

@@ -5,7 +5,9 @@ mod elementwise;
 mod layers;
 mod movement;
 mod normalization;
+mod recurrent;
 mod reduction;
+mod selection;
 mod tensors;
 mod vision;
 
@@ -23,7 +25,9 @@ const FAMILIES: &[fn(&str, &mut Node<'_, '_>) -> Translation] = &[
     layers::translate,
     movement::translate,
     normalization::translate,
+    recurrent::translate,
     reduction::translate,
+    selection::translate,
     tensors::translate,
     vision::translate,
 ];

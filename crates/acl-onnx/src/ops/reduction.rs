@@ -18,6 +18,7 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
             exclusive: node.flag("exclusive", false),
             reverse: node.flag("reverse", false),
         },
+        ("Einsum", _) => Op::Einsum(String::from_utf8_lossy(&node.required("equation")?.s).into()),
         (_, Some(op)) => {
             node.list_as_input("axes", 1)?;
             let empty_means_all = !node.flag("noop_with_empty_axes", false);

@@ -1,5 +1,7 @@
 //! From a decoded model to a graph: names, inputs, outputs and functions.
 
+mod control;
+
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
@@ -73,10 +75,7 @@ pub(crate) fn model<'s>(mut source: Source<'s>, path: Option<&'s Path>) -> Resul
     importer.nodes(&graph.node, &mut names, &frame)?;
     importer.report_lacking()?;
     ensure!(!graph.output.is_empty(), "the graph has no outputs");
-    for proto::ValueInfo { name, .. } in &graph.output {
-        let Some(Some(value)) = names.get(&**name) else { bail!("nothing makes output {name:?}") };
-        importer.graph.output(name, *value);
-    }
+    importer.outputs(&graph, &names)?;
     Ok(importer.graph)
 }
 
@@ -103,6 +102,16 @@ impl<'a> Importer<'a, '_> {
         };
         let dims = tensor.shape.as_ref().map(|s| s.dim.iter().enumerate().map(dim).collect());
         Ok(add_input(&mut self.graph, &input.name, data_type(tensor.elem_type.into())?, dims))
+    }
+
+    fn outputs(&mut self, graph: &proto::Graph, names: &Names<'_>) -> Result<()> {
+        for proto::ValueInfo { name, .. } in &graph.output {
+            let Some(Some(value)) = names.get(&**name) else {
+                bail!("nothing makes output {name:?}")
+            };
+            self.graph.output(name, *value);
+        }
+        Ok(())
     }
 
     fn nodes(
@@ -172,6 +181,9 @@ impl<'a> Importer<'a, '_> {
             }
             Some(opset) => opset,
         };
+        if matches!(&*node.op_type, "If" | "Loop") {
+            return self.control(node, (inputs, attributes), names, frame);
+        }
         let (graph, tensors, outputs) = (&mut self.graph, &mut self.tensors, &node.output[..]);
         let mut translation = Node { graph, tensors, opset, inputs, outputs, attributes };
         let outputs = ops::translate(&node.op_type, &mut translation)?;

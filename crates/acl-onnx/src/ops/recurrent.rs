@@ -1,0 +1,89 @@
+//! RNN, GRU and LSTM.
+
+use acl_core::{Error, Result, ensure};
+use acl_graph::internal::Op;
+use acl_graph::ops::{Activation, RecurrentCell, RecurrentDirection, RecurrentOptions};
+
+use super::Translation;
+use crate::node::Node;
+
+const DIRECTIONS: &[(&str, RecurrentDirection)] = &[
+    ("forward", RecurrentDirection::Forward),
+    ("reverse", RecurrentDirection::Reverse),
+    ("bidirectional", RecurrentDirection::Both),
+];
+
+const LENGTHS: usize = 4;
+const STATES: [usize; 2] = [5, 6];
+
+pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation {
+    // With each cell go the places among acl's activations of those that ONNX lists.
+    let (cell, places) = match operator {
+        "RNN" => (RecurrentCell::Rnn, 1..2),
+        "GRU" => (
+            RecurrentCell::Gru { linear_before_reset: node.flag("linear_before_reset", false) },
+            0..2,
+        ),
+        "LSTM" if node.flag("input_forget", false) => (RecurrentCell::InputForgetLstm, 0..3),
+        "LSTM" => (RecurrentCell::Lstm, 0..3),
+        _ => return Ok(None),
+    };
+    // The weights' shapes say it too.
+    node.ignore(&["hidden_size"]);
+    let mut options = RecurrentOptions::new(cell)
+        .direction(node.choice("direction", DIRECTIONS)?)
+        .clip(node.attribute("clip").map(|clip| clip.f))
+        .lengths(node.optional_input(LENGTHS).is_some());
+    let (listed, needed) = (activations(node)?, options.direction.count() * places.len());
+    ensure!(listed.is_empty() || listed.len() >= needed, "it needs {needed} activations");
+    for (own, listed) in options.activations.iter_mut().zip(listed.chunks_exact(places.len())) {
+        own[places.clone()].copy_from_slice(listed);
+    }
+
+    if let Some(state) = STATES.iter().find_map(|&at| node.optional_input(at)) {
+        options.initial_state = true;
+        let missing = STATES.into_iter().find(|&at| node.optional_input(at).is_none());
+        if let Some(missing) = missing.filter(|_| operator == "LSTM") {
+            let operands = [node.number_like(0.0, state)?, node.shape_of(state)];
+            let zeros = node.add(Op::Expand, &operands);
+            node.set_input(missing, Some(zeros));
+        }
+    }
+    if !node.flag("layout", false) {
+        return node.emit(Op::Recurrent(options)).map(Some);
+    }
+    for at in STATES.into_iter().chain([0]) {
+        let steps_first =
+            node.optional_input(at).map(|input| node.graph.permute(input, &[1, 0, 2]));
+        node.set_input(at, steps_first);
+    }
+    let outputs = node.emit(Op::Recurrent(options))?.into_iter().enumerate();
+    let order = |at| if at == 0 { &[2, 0, 1, 3][..] } else { &[1, 0, 2] };
+    Ok(Some(outputs.map(|(at, output)| node.graph.permute(output, order(at))).collect()))
+}
+
+/// Those that have an alpha or a beta take them from the two lists in turn.
+fn activations(node: &mut Node<'_, '_>) -> Result<Vec<Activation>> {
+    let [mut alphas, mut betas] = ["activation_alpha", "activation_beta"]
+        .map(|name| node.attribute(name).into_iter().flat_map(|list| list.floats.iter().copied()));
+    let names = node.attribute("activations").into_iter().flat_map(|list| &list.strings);
+    let activation = |name: &Vec<u8>| {
+        let mut alpha = |default| alphas.next().unwrap_or(default);
+        let mut beta = |default| betas.next().unwrap_or(default);
+        Ok(match &*String::from_utf8_lossy(name).to_lowercase() {
+            "affine" => Activation::Linear { scale: alpha(1.0), offset: beta(0.0) },
+            "elu" => Activation::Elu { alpha: alpha(1.0) },
+            "hardsigmoid" => Activation::HardSigmoid { slope: alpha(0.2), offset: beta(0.5) },
+            "leakyrelu" => Activation::LeakyRelu { slope: alpha(0.01) },
+            "relu" => Activation::Relu,
+            "scaledtanh" => Activation::Tanh { output_scale: alpha(1.0), input_scale: beta(1.0) },
+            "sigmoid" => Activation::Logistic,
+            "softplus" => Activation::Softplus,
+            "softsign" => Activation::Softsign,
+            "tanh" => Activation::TANH,
+            "thresholdedrelu" => Activation::ThresholdedRelu { threshold: alpha(1.0) },
+            other => return Err(Error::unsupported(format_args!("with activation {other:?}"))),
+        })
+    };
+    names.map(activation).collect()
+}
