@@ -3,6 +3,7 @@
 mod attention;
 mod elementwise;
 mod layers;
+mod losses;
 mod movement;
 mod normalization;
 mod recurrent;
@@ -23,6 +24,7 @@ const FAMILIES: &[fn(&str, &mut Node<'_, '_>) -> Translation] = &[
     attention::translate,
     elementwise::translate,
     layers::translate,
+    losses::translate,
     movement::translate,
     normalization::translate,
     recurrent::translate,

@@ -1,0 +1,61 @@
+//! The losses of classifiers, spelt out in simpler nodes.
+
+use acl_core::{DataType, Result};
+use acl_graph::Value;
+use acl_graph::internal::Op;
+use acl_graph::ops::{BinaryOp, Indexing, ReduceOp, SoftmaxOptions, UnaryOp};
+
+use super::Translation;
+use crate::node::Node;
+
+const REDUCTIONS: &[(&str, Option<ReduceOp>)] =
+    &[("mean", Some(ReduceOp::Mean)), ("sum", Some(ReduceOp::Sum)), ("none", None)];
+
+pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation {
+    Ok(Some(match operator {
+        "NegativeLogLikelihoodLoss" => vec![loss(node, node.input(0)?)?],
+        "SoftmaxCrossEntropyLoss" => {
+            let scores = node.input(0)?;
+            let logs = node.graph.softmax(scores, &SoftmaxOptions::new(1).log(true));
+            vec![loss(node, logs)?, logs]
+        }
+        _ => return Ok(None),
+    }))
+}
+
+/// From the logarithms of the classes' probabilities, along axis 1.
+fn loss(node: &mut Node<'_, '_>, logs: Value) -> Result<Value> {
+    let targets = node.add(Op::Cast(DataType::I64), &[node.input(1)?]);
+    let ignored = node.attribute("ignore_index").map(|index| node.scalar(index.i)).transpose()?;
+    let ignored = ignored.map(|index| node.graph.binary(BinaryOp::Equal, targets, index));
+    let unless_ignored = |node: &mut Node<'_, '_>, value: Value| -> Result<Value> {
+        let Some(ignored) = ignored else { return Ok(value) };
+        let zero = node.number_like(0.0, value)?;
+        Ok(node.add(Op::Select, &[ignored, zero, value]))
+    };
+    let (targets, class_axis) = (unless_ignored(node, targets)?, node.list(&[1i64])?);
+    let indices = node.add(Op::Unsqueeze, &[targets, class_axis]);
+    let picked = node.add(Op::Gather(Indexing::Elements { axis: 1 }), &[logs, indices]);
+    let picked = node.add(Op::Squeeze, &[picked, class_axis]);
+    let weights = match node.optional_input(2) {
+        Some(weights) => node.add(Op::Gather(Indexing::Slices { axis: 0 }), &[weights, targets]),
+        None => {
+            let ones = [node.number_like(1.0, logs)?, node.shape_of(targets)];
+            node.add(Op::Expand, &ones)
+        }
+    };
+    let losses = node.graph.unary(UnaryOp::Neg, picked);
+    let losses = node.graph.binary(BinaryOp::Mul, losses, weights);
+    let losses = unless_ignored(node, losses)?;
+
+    let Some(op) = node.choice("reduction", REDUCTIONS)? else { return Ok(losses) };
+    let reduce = Op::Reduce { op, keep_dims: false, empty_means_all: true };
+    let total = node.add(reduce.clone(), &[losses]);
+    if op == ReduceOp::Sum {
+        return Ok(total);
+    }
+    // A ratio of means, because the sums could overflow a narrow type.
+    let weights = unless_ignored(node, weights)?;
+    let weight = node.add(reduce, &[weights]);
+    Ok(node.graph.binary(BinaryOp::Div, total, weight))
+}
