@@ -98,3 +98,12 @@ def _difference(got: Array, want: Array, tolerance: Tolerance) -> str | None:
         f"{wrong.size} of {want.size} elements differ; "
         f"element {first} is {got.flat[first]}, expected {want.flat[first]}"
     )
+
+
+def tolerance(model: Path) -> float:
+    """The error allowed in a network's output, as a share of its largest element.
+
+    In 8 bits, a sum that lands on the other side of a tie is a whole step off, and the layers after
+    it spread that to the size of the quantisation's own noise.
+    """
+    return 0.15 if model.name.endswith("-int8") else 1e-4

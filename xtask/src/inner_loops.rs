@@ -31,9 +31,12 @@ impl InnerLoop {
         loops
     }
 
-    /// Multiply-adds by lane in one trip.
-    pub fn multiply_adds(&self) -> usize {
-        self.0.iter().filter(|line| line.starts_with("fmla") && line.ends_with(']')).count()
+    /// The instructions in one trip that have this mnemonic, and this size of lane last.
+    pub fn count(&self, mnemonic: &str, lane: char) -> usize {
+        let last_lane =
+            |line: &str| line.rsplit('.').next()?.chars().find(char::is_ascii_alphabetic);
+        let matches = |line: &&String| line.starts_with(mnemonic) && last_lane(line) == Some(lane);
+        self.0.iter().filter(matches).count()
     }
 
     /// Instructions that store, or that use the stack. A product's loop has neither unless it spills.
@@ -81,7 +84,7 @@ mod tests {
     #[test]
     fn only_the_innermost_loop_of_the_wanted_function_is_found() {
         let [found] = &InnerLoop::find(LISTING, "kernel")[..] else { panic!() };
-        assert_eq!((found.0.len(), found.multiply_adds(), found.spills()), (4, 1, 1));
+        assert_eq!((found.0.len(), found.count("fmla", 's'), found.spills()), (4, 1, 1));
         assert!(found.source().starts_with("start:\nldr"));
         assert!(found.source().ends_with("cbnz\tx1, start\n"));
     }

@@ -12,15 +12,18 @@ use crate::feeds::Feeds;
 const IMAGE_SIZE: usize = 224;
 
 #[derive(clap::Args)]
-pub struct Threads {
+pub struct Execution {
     /// The number of threads [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
+    /// Let products round f32 to bf16, and sum f16 in f16, where that is faster
+    #[arg(long)]
+    fast_math: bool,
 }
 
-impl Threads {
+impl Execution {
     pub fn context(&self) -> Result<Context> {
-        let builder = Context::builder();
+        let builder = Context::builder().fast_math(self.fast_math);
         Ok(self.threads.into_iter().fold(builder, |builder, n| builder.threads(n)).build()?)
     }
 }
@@ -30,7 +33,7 @@ pub struct Network {
     /// An ONNX file, or resnet18 or resnet50 for a built-in network with seeded weights
     pub model: PathBuf,
     #[command(flatten)]
-    pub threads: Threads,
+    pub execution: Execution,
     /// Run the nodes as they are, without folding or fusing any
     #[arg(long)]
     no_optimize: bool,

@@ -1,6 +1,7 @@
 //! Element types, as values ([`DataType`]) and as Rust types ([`Element`]).
 
 use std::fmt;
+use std::ops::RangeInclusive;
 
 use half::{bf16, f16};
 
@@ -121,6 +122,18 @@ impl DataType {
     /// Whether this is a signed or unsigned integer type.
     pub const fn is_integer(self) -> bool {
         !self.is_float() && !matches!(self, Self::Bool)
+    }
+
+    /// The values of a type that can be quantised.
+    pub fn quantized_range(self) -> Option<RangeInclusive<i32>> {
+        Some(match self {
+            Self::U8 => 0..=u8::MAX.into(),
+            Self::I8 => i8::MIN.into()..=i8::MAX.into(),
+            Self::U16 => 0..=u16::MAX.into(),
+            Self::I16 => i16::MIN.into()..=i16::MAX.into(),
+            Self::I32 => i32::MIN..=i32::MAX,
+            _ => return None,
+        })
     }
 }
 

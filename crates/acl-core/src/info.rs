@@ -260,13 +260,17 @@ impl TensorInfo {
         order
     }
 
-    /// A tensor without gaps for a result computed from this one. It has the same layout and,
-    /// if the rank is the same, the same memory order and dynamic axes.
+    /// A tensor without gaps for a result computed from this one. It has the same layout; if the
+    /// rank is the same, the same memory order and dynamic axes; and if the type is the same, the
+    /// same quantisation per tensor.
     pub fn dense_like(&self, shape: impl AsRef<[usize]>, data_type: DataType) -> Result<Self> {
         let mut info = Self::new(shape, data_type)?.with_layout(self.layout);
         if info.rank() == self.rank() {
             info.strides = packed_strides(&info.shape, self.memory_order().iter().copied());
             info.dynamic = self.dynamic;
+        }
+        if data_type == self.data_type {
+            info.quantization = self.plain().quantization;
         }
         Ok(info)
     }

@@ -27,20 +27,28 @@ pub enum Granularity {
 }
 
 /// Scales and zero points: `real = scale * (stored - zero_point)`. Clones are cheap.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Quantization(Arc<Parameters>);
+#[derive(Clone, Debug)]
+pub struct Quantization(Parameters);
 
-#[derive(Debug, PartialEq)]
-struct Parameters {
-    granularity: Granularity,
-    scales: Vec<f32>,
-    zero_points: Vec<i32>,
+#[derive(Clone, Debug)]
+enum Parameters {
+    /// Inline, since views are cloned by every thread, and a scale may be new in every run.
+    One(f32, i32),
+    /// The axis, which replaces that of the granularity, is apart so that it can change freely.
+    Many(usize, Arc<(Granularity, Vec<f32>, Vec<i32>)>),
 }
 
 impl Quantization {
-    /// One scale and zero point for the whole tensor.
+    /// One scale and zero point for the whole tensor. It does not allocate.
     pub fn per_tensor(scale: f32, zero_point: i32) -> Result<Self> {
-        Self::new(Granularity::PerTensor, vec![scale], vec![zero_point])
+        check_scale(scale)?;
+        Ok(Self(Parameters::One(scale, zero_point)))
+    }
+
+    /// A scale for each index along `axis`, and zero points of zero, as weights usually have.
+    pub fn symmetric(axis: usize, scales: Vec<f32>) -> Result<Self> {
+        let zero_points = vec![0; scales.len()];
+        Self::new(Granularity::PerChannel { axis }, scales, zero_points)
     }
 
     /// One zero point for each scale, and every scale positive and finite.
@@ -51,36 +59,69 @@ impl Quantization {
             scales.len(),
             zero_points.len()
         );
-        if let Some(scale) = scales.iter().find(|scale| !(scale.is_finite() && **scale > 0.0)) {
-            bail!("a quantisation scale must be positive and finite, not {scale}");
-        }
-        Ok(Self(Arc::new(Parameters { granularity, scales, zero_points })))
+        scales.iter().copied().try_for_each(check_scale)?;
+        Ok(Self(match (granularity, &scales[..]) {
+            (Granularity::PerTensor, &[scale]) => Parameters::One(scale, zero_points[0]),
+            (Granularity::PerTensor, _) => bail!("a tensor has one scale, not {}", scales.len()),
+            (Granularity::PerChannel { axis } | Granularity::PerBlock { axis, .. }, _) => {
+                Parameters::Many(axis, Arc::new((granularity, scales, zero_points)))
+            }
+        }))
     }
 
     /// Which elements share their parameters.
+    #[inline]
     pub fn granularity(&self) -> Granularity {
-        self.0.granularity
+        match &self.0 {
+            Parameters::One(..) => Granularity::PerTensor,
+            &Parameters::Many(axis, ref many) => match many.0 {
+                Granularity::PerBlock { size, .. } => Granularity::PerBlock { axis, size },
+                _ => Granularity::PerChannel { axis },
+            },
+        }
     }
 
     /// The scales.
     pub fn scales(&self) -> &[f32] {
-        &self.0.scales
+        match &self.0 {
+            Parameters::One(scale, _) => std::slice::from_ref(scale),
+            Parameters::Many(_, many) => &many.1,
+        }
     }
 
     /// The zero points, one for each scale.
     pub fn zero_points(&self) -> &[i32] {
-        &self.0.zero_points
+        match &self.0 {
+            Parameters::One(_, zero_point) => std::slice::from_ref(zero_point),
+            Parameters::Many(_, many) => &many.2,
+        }
+    }
+
+    /// The scale and the zero point, if the whole tensor shares them.
+    #[inline]
+    pub fn as_per_tensor(&self) -> Option<(f32, i32)> {
+        match self.0 {
+            Parameters::One(scale, zero_point) => Some((scale, zero_point)),
+            Parameters::Many(..) => None,
+        }
+    }
+
+    /// What holds for a view in which `moved` says where each axis went, if it is still whole.
+    #[inline]
+    pub(crate) fn rearranged(&self, moved: impl Fn(usize) -> Option<usize>) -> Option<Self> {
+        match (&self.0, self.granularity()) {
+            (Parameters::One(..), _) => Some(self.clone()),
+            (Parameters::Many(_, many), Granularity::PerChannel { axis }) => {
+                Some(Self(Parameters::Many(moved(axis)?, many.clone())))
+            }
+            _ => None,
+        }
     }
 
     /// Checks that these parameters suit a tensor.
     pub(crate) fn check(&self, shape: &Shape, data_type: DataType) -> Result<()> {
-        let range = match data_type {
-            DataType::U8 => 0..=u8::MAX.into(),
-            DataType::I8 => i8::MIN.into()..=i8::MAX.into(),
-            DataType::U16 => 0..=u16::MAX.into(),
-            DataType::I16 => i16::MIN.into()..=i16::MAX.into(),
-            DataType::I32 => i32::MIN..=i32::MAX,
-            _ => bail!("{data_type} elements cannot be quantised"),
+        let Some(range) = data_type.quantized_range() else {
+            bail!("{data_type} elements cannot be quantised");
         };
         if let Some(zero) = self.zero_points().iter().find(|&zero| !range.contains(zero)) {
             bail!("zero point {zero} is outside the range of {data_type}");
@@ -98,6 +139,20 @@ impl Quantization {
         let given = self.scales().len();
         ensure!(given == needed, "shape {shape} needs {needed} quantisation scales, not {given}");
         Ok(())
+    }
+}
+
+fn check_scale(scale: f32) -> Result<()> {
+    let valid = scale.is_finite() && scale > 0.0;
+    ensure!(valid, "a quantisation scale must be positive and finite, not {scale}");
+    Ok(())
+}
+
+impl PartialEq for Quantization {
+    fn eq(&self, other: &Self) -> bool {
+        self.granularity() == other.granularity()
+            && self.scales() == other.scales()
+            && self.zero_points() == other.zero_points()
     }
 }
 

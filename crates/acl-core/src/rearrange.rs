@@ -7,12 +7,12 @@ use std::ops::Range;
 
 use crate::per_axis::PerAxis;
 use crate::{
-    DataType, Granularity, MAX_RANK, Padding, Result, Shape, TensorInfo, Window, bail, ensure,
-    validate,
+    DataType, MAX_RANK, Padding, Result, Shape, TensorInfo, Window, bail, ensure, validate,
 };
 
 /// Each of these describes part or all of the same storage. The result has no padding and no
-/// dynamic axes, and is quantised only if the source is quantised per tensor.
+/// dynamic axes. Quantisation per tensor stays. So does that per channel, if the channels stay
+/// whole and there is no reshape or window.
 impl TensorInfo {
     /// The elements whose index along `axis` is in `range`.
     pub fn narrow(&self, axis: usize, range: Range<usize>) -> Result<Self> {
@@ -24,7 +24,7 @@ impl TensorInfo {
     pub fn step_along(&self, axis: usize, start: usize, len: usize, step: isize) -> Result<Self> {
         let extent = validate::extent(&self.shape, axis)?;
         ensure!(step != 0, "a slice's step cannot be zero");
-        let mut info = self.plain();
+        let mut info = self.with_axes_moved(|other| (other != axis).then_some(other));
         if len > 0 {
             let last = start as i128 + (len - 1) as i128 * step as i128;
             ensure!(
@@ -62,7 +62,8 @@ impl TensorInfo {
 
     /// The elements at `index` along `axis`, without that axis.
     pub fn select(&self, axis: usize, index: usize) -> Result<Self> {
-        let mut info = self.step_along(axis, index, 1, 1)?;
+        let row = self.step_along(axis, index, 1, 1)?;
+        let mut info = row.with_axes_moved(|other| Some(other - usize::from(other > axis)));
         info.shape.0.remove(axis);
         info.strides.remove(axis);
         Ok(info)
@@ -72,7 +73,7 @@ impl TensorInfo {
     pub fn insert_axis(&self, axis: usize) -> Result<Self> {
         ensure!(self.rank() < MAX_RANK, "rank {} is above the limit of {MAX_RANK}", MAX_RANK + 1);
         ensure!(axis <= self.rank(), "shape {} has no place {axis} for an axis", self.shape);
-        let mut info = self.plain();
+        let mut info = self.with_axes_moved(|other| Some(other + usize::from(other >= axis)));
         info.shape.0.insert(axis, 1);
         info.strides.insert(axis, 1);
         Ok(info)
@@ -81,7 +82,7 @@ impl TensorInfo {
     /// Reorders the axes: axis `i` of the result is axis `order[i]` of this.
     pub fn permute(&self, order: &[usize]) -> Result<Self> {
         validate::permutation(order, self.rank())?;
-        let mut info = self.plain();
+        let mut info = self.with_axes_moved(|axis| order.iter().position(|&source| source == axis));
         for (axis, &source) in order.iter().enumerate() {
             info.shape.0[axis] = self.shape[source];
             info.strides[axis] = self.strides[source];
@@ -153,7 +154,8 @@ impl TensorInfo {
             _ => 0,
         };
         let strides: PerAxis<isize> = (0..shape.rank()).map(stride).collect();
-        Ok(Self { shape, strides, ..self.plain() })
+        let moved = |old: usize| (self.shape[old] == shape[old + added]).then_some(old + added);
+        Ok(Self { shape, strides, ..self.with_axes_moved(moved) })
     }
 
     /// The same bits as another type of the same size, without quantisation.
@@ -169,8 +171,13 @@ impl TensorInfo {
     /// A copy without the properties that are tied to particular axes.
     #[inline]
     pub(crate) fn plain(&self) -> Self {
-        let quantization =
-            self.quantization.clone().filter(|q| q.granularity() == Granularity::PerTensor);
+        self.with_axes_moved(|_| None)
+    }
+
+    /// Like [`plain`](Self::plain), but scales follow their channels to where `moved` says.
+    #[inline]
+    fn with_axes_moved(&self, moved: impl Fn(usize) -> Option<usize>) -> Self {
+        let quantization = self.quantization.as_ref().and_then(|it| it.rearranged(moved));
         Self { padding: Padding::default(), dynamic: 0, quantization, ..*self }
     }
 }

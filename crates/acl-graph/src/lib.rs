@@ -45,5 +45,8 @@ pub use signature::{Dim, Input};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::builder::{add_control, add_input, add_node, constant_of};
-    pub use crate::ir::{Aspect, Constant, Flow, Op, VisionOp};
+    pub use crate::ir::{
+        Aspect, BLOCK_WEIGHTS, BlockFormat, Constant, Flow, Op, QuantizedOp, RESULT_PARAMETERS,
+        SOURCE_PARAMETERS, Sharing, VisionOp,
+    };
 }

@@ -8,16 +8,23 @@ use std::ops::Range;
 
 use acl_core::{DataType, Element, TensorInfo, TensorView, TensorViewMut};
 
+use crate::encoding::Encoding;
+
 /// Rows of elements, to read.
 #[derive(Clone, Copy, Debug)]
 pub struct Block<'a> {
     // Every element is aligned and readable for `'a`.
     first: *mut u8,
-    data_type: DataType,
+    encoding: Encoding,
     shape: [usize; 2],
     strides: [isize; 2],
     borrow: PhantomData<&'a [u8]>,
 }
+
+// SAFETY: a `Block` is a shared borrow of plain numbers, and a `BlockMut` an exclusive one.
+unsafe impl Send for Block<'_> {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Block<'_> {}
 
 /// Rows of distinct elements, to read and write.
 #[derive(Debug)]
@@ -32,7 +39,7 @@ impl<'a> Block<'a> {
 
     fn walk(first: *mut u8, info: TensorInfo) -> impl Iterator<Item = Self> + use<'a> {
         let (dims, outer) = (info.shape(), info.rank().saturating_sub(2));
-        let mut block = Self::packed(first, info.data_type(), [1, 1]);
+        let mut block = Self::packed(first, Encoding::of(&info), [1, 1]);
         for (place, axis) in [1, 0].into_iter().zip((outer..info.rank()).rev()) {
             (block.shape[place], block.strides[place]) = (dims[axis], info.strides()[axis]);
         }
@@ -52,14 +59,15 @@ impl<'a> Block<'a> {
         Self::packed(values.as_ptr().cast_mut().cast(), T::DATA_TYPE, [1, values.len()])
     }
 
-    fn packed(first: *mut u8, data_type: DataType, shape: [usize; 2]) -> Self {
-        Self { first, data_type, shape, strides: [shape[1] as isize, 1], borrow: PhantomData }
+    fn packed(first: *mut u8, encoding: impl Into<Encoding>, shape: [usize; 2]) -> Self {
+        let encoding = encoding.into();
+        Self { first, encoding, shape, strides: [shape[1] as isize, 1], borrow: PhantomData }
     }
 
     #[inline]
     fn moved(self, elements: isize) -> Self {
         Self {
-            first: self.first.wrapping_offset(elements * self.data_type.size() as isize),
+            first: self.first.wrapping_offset(elements * self.data_type().size() as isize),
             ..self
         }
     }
@@ -67,7 +75,20 @@ impl<'a> Block<'a> {
     /// The element type.
     #[inline]
     pub fn data_type(&self) -> DataType {
-        self.data_type
+        self.encoding.data_type
+    }
+
+    /// What the elements mean.
+    #[inline]
+    pub fn encoding(&self) -> Encoding {
+        self.encoding
+    }
+
+    /// The same elements with another scale and zero point, or none.
+    #[inline]
+    #[must_use]
+    pub fn with_affine(self, affine: Option<(f32, i32)>) -> Self {
+        Self { encoding: Encoding { affine, ..self.encoding }, ..self }
     }
 
     /// The numbers of rows and of columns.
@@ -116,15 +137,22 @@ impl<'a> Block<'a> {
 
     #[inline]
     fn row_start<T: Element>(&self, index: usize) -> *mut T {
-        assert!(self.data_type == T::DATA_TYPE && index < self.shape[0]);
+        assert!(self.data_type() == T::DATA_TYPE && index < self.shape[0]);
         self.first.cast::<T>().wrapping_offset(index as isize * self.strides[0])
+    }
+
+    /// Where row `index` starts, if it exists.
+    #[inline(always)]
+    pub(crate) fn row_address(&self, index: usize) -> *mut u8 {
+        self.first
+            .wrapping_offset(index as isize * self.strides[0] * self.data_type().size() as isize)
     }
 
     /// Where the rows start, for a block of f32 of the given shape whose rows are dense or, if
     /// `constant` allows, constant.
     #[inline]
     pub(crate) fn f32_rows(&self, shape: [usize; 2], constant: bool) -> RowStarts {
-        assert!(self.data_type == DataType::F32 && self.shape == shape);
+        assert!(self.data_type() == DataType::F32 && self.shape == shape);
         assert!(self.has_dense_rows() || (constant && self.has_constant_rows()));
         RowStarts { first: self.first.cast(), stride: self.strides[0] }
     }
@@ -147,6 +175,19 @@ impl<'a> BlockMut<'a> {
         let capacity = size_of_val(words) / data_type.size();
         assert!(shape[0].checked_mul(shape[1]).is_some_and(|count| count <= capacity));
         Self(Block::packed(words.as_mut_ptr().cast(), data_type, shape), PhantomData)
+    }
+
+    /// Rows of `f32` that start `stride` apart in `values`, which must hold them.
+    pub fn strided(values: &'a mut [f32], shape @ [rows, cols]: [usize; 2], stride: usize) -> Self {
+        assert!(cols <= stride && rows.checked_mul(stride).is_some_and(|len| len <= values.len()));
+        let block = Block::packed(values.as_mut_ptr().cast(), DataType::F32, shape);
+        Self(Block { strides: [stride as isize, 1], ..block }, PhantomData)
+    }
+
+    /// See [`Block::with_affine`].
+    #[inline]
+    pub fn with_affine(&mut self, affine: Option<(f32, i32)>) -> BlockMut<'_> {
+        BlockMut(self.0.with_affine(affine), PhantomData)
     }
 
     /// Lends the elements, to read.

@@ -5,6 +5,9 @@
 
 #![allow(unsafe_code, reason = "kernels are intrinsics over raw pointers")]
 
+#[macro_use]
+mod vector;
+
 #[cfg(target_arch = "aarch64")]
 mod assembly;
 mod block;
@@ -12,13 +15,13 @@ mod conv;
 mod copy;
 mod cpu;
 mod elementwise;
+mod encoding;
 mod gemm;
 mod image;
 mod math;
 mod pool;
 mod registry;
 mod rowwise;
-mod vector;
 
 pub use conv::ConvMethod;
 pub use cpu::{Caches, CoreModel, CpuInfo, Feature, Features, Isa, UnknownIsa};
@@ -34,6 +37,13 @@ pub fn families() -> &'static [&'static dyn KernelFamily] {
         // One family a line.
         &gemm::GEMM,
         &gemm::GEMV,
+        &gemm::GEMM_I8,
+        &gemm::GEMM_BF16,
+        &gemm::GEMM_F16,
+        &gemm::BLOCK_GEMV,
+        &gemm::BLOCK_EXPAND,
+        &encoding::FINISH,
+        &encoding::CONVERT,
         &conv::DEPTHWISE,
         &conv::INPUT_TRANSFORM,
         &conv::OUTPUT_TRANSFORM,
@@ -55,13 +65,18 @@ pub fn families() -> &'static [&'static dyn KernelFamily] {
 #[doc(hidden)]
 pub mod internal {
     pub use crate::block::{Block, BlockMut};
-    pub use crate::conv::{ConvKernel, ConvPart, ConvShape};
+    pub use crate::conv::{ConvKernel, ConvPart, ConvShape, WordWindows};
     pub use crate::copy::CopyKernel;
     pub use crate::elementwise::{
         ACTIVATION, ActivationKernel, Arithmetic, BINARY, BinaryKernel, NORMALIZE, NormalizeKernel,
         UNARY, UnaryKernel,
     };
-    pub use crate::gemm::{Epilogue, PanelLayout, Panels, Product, Rhs};
+    pub use crate::encoding::{
+        CONVERT, ConvertKernel, Encoding, FINISH, FinishKernel, OutputStage, RowCorrection, Sums,
+    };
+    pub use crate::gemm::{
+        BlockColumn, BlockMatrix, Epilogue, PanelLayout, Panels, Product, Rhs, WordGemm,
+    };
     pub use crate::pool::{PoolAxis, PoolKernel};
     pub use crate::registry::{Family, Kernel, Variant};
     pub use crate::rowwise::{

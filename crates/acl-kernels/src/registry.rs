@@ -151,6 +151,23 @@ macro_rules! entry_point {
             pulp::x86::V4::new_unchecked(), $($call)*
         )
     };
+    (AvxVnni, $($call:tt)*) => {
+        $crate::registry::entry_point!(
+            @ avx_vnni, ["avx2,fma,bmi1,bmi2,avxvnni"], pulp::x86::V3::new_unchecked(), $($call)*
+        )
+    };
+    (Avx512Vnni, $($call:tt)*) => {
+        $crate::registry::entry_point!(
+            @ avx512_vnni, ["avx512f,avx512bw,avx512dq,avx512vl,bmi1,bmi2,avx512vnni"],
+            pulp::x86::V4::new_unchecked(), $($call)*
+        )
+    };
+    (Avx512Bf16, $($call:tt)*) => {
+        $crate::registry::entry_point!(
+            @ avx512_bf16, ["avx512f,avx512bw,avx512dq,avx512vl,bmi1,bmi2,avx512bf16"],
+            pulp::x86::V4::new_unchecked(), $($call)*
+        )
+    };
     (Neon, $($call:tt)*) => {
         $crate::registry::entry_point!(
             @ neon, ["neon"], pulp::aarch64::Neon::new_unchecked(), $($call)*

@@ -16,6 +16,7 @@ pub struct Context {
     scheduler: Arc<dyn Scheduler>,
     cpu: Arc<CpuInfo>,
     spare: Arc<SpareBuffers>,
+    fast_math: bool,
 }
 
 impl Context {
@@ -39,6 +40,11 @@ impl Context {
         &self.cpu
     }
 
+    /// Whether products may trade precision for speed: see [`ContextBuilder::fast_math`].
+    pub fn fast_math(&self) -> bool {
+        self.fast_math
+    }
+
     /// `bytes` of scratch memory: the caller's if it lent some, or else the context's.
     pub(crate) fn lease<'a>(
         &'a self,
@@ -49,7 +55,7 @@ impl Context {
     }
 
     fn from_parts(scheduler: Arc<dyn Scheduler>, cpu: CpuInfo) -> Self {
-        Self { scheduler, cpu: Arc::new(cpu), spare: Arc::default() }
+        Self { scheduler, cpu: Arc::new(cpu), spare: Arc::default(), fast_math: false }
     }
 }
 
@@ -74,6 +80,7 @@ pub struct ContextBuilder {
     threads: Option<usize>,
     scheduler: Option<Arc<dyn Scheduler>>,
     cpu: Option<CpuInfo>,
+    fast_math: bool,
 }
 
 impl ContextBuilder {
@@ -93,6 +100,12 @@ impl ContextBuilder {
         Self { cpu: Some(cpu), ..self }
     }
 
+    /// Lets products and convolutions that are configured with the context round `f32` operands to
+    /// bf16, and sum f16 in f16, where the CPU does that faster. It is off by default.
+    pub fn fast_math(self, fast_math: bool) -> Self {
+        Self { fast_math, ..self }
+    }
+
     /// Fails if threads cannot be started, or `ACL_MAX_ISA` has an unknown value.
     pub fn build(self) -> Result<Context> {
         ensure!(
@@ -108,6 +121,6 @@ impl ContextBuilder {
             Some(threads) => Arc::new(ThreadPool::new(threads)?),
             None => self.scheduler.unwrap_or_else(scheduler::default),
         };
-        Ok(Context::from_parts(scheduler, cpu))
+        Ok(Context { fast_math: self.fast_math, ..Context::from_parts(scheduler, cpu) })
     }
 }

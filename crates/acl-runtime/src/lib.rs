@@ -27,8 +27,8 @@ mod workspace;
 
 pub use about::{VERSION, build_information};
 pub use acl_core::{
-    Bool, DataType, Element, Error, ErrorKind, Layout, Result, Shape, Tensor, TensorInfo,
-    TensorPack, TensorView, TensorViewMut, Window,
+    Bool, DataType, Element, Error, ErrorKind, Granularity, Layout, Quantization, Result, Shape,
+    Tensor, TensorInfo, TensorPack, TensorView, TensorViewMut, Window, bf16, f16,
 };
 pub use acl_kernels::CpuInfo;
 pub use context::{Context, ContextBuilder};

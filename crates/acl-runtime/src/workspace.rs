@@ -69,6 +69,14 @@ impl Drop for Lease<'_> {
 /// Scratch memory of unspecified contents, handed out front to back.
 pub(crate) struct Workspace<'a>(&'a mut [u8]);
 
+/// Runs `body` with `bytes` that are freed afterwards, for work that is done once.
+pub(crate) fn with_temporary<T>(
+    bytes: usize,
+    body: impl FnOnce(Workspace<'_>) -> Result<T>,
+) -> Result<T> {
+    body(Workspace(&mut Buffer::zeroed(bytes)?))
+}
+
 impl<'a> Workspace<'a> {
     /// `len` items that start on a cache line.
     pub(crate) fn take<T: Pod>(&mut self, len: usize) -> Result<&'a mut [T]> {

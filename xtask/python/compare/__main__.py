@@ -59,7 +59,8 @@ def compare(folder: Path, threads: int, args: argparse.Namespace) -> Row:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", type=Path, nargs="+")
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("patterns", nargs="+")
     parser.add_argument("--worker", type=Path, required=True)
     parser.add_argument("--output", type=Path, required=True)
     parser.add_argument("--commit", required=True)
@@ -69,7 +70,7 @@ def main() -> None:
     args = parser.parse_args()
 
     rows = []
-    for folder in args.models:
+    for folder in (it for pattern in args.patterns for it in sorted(args.folder.glob(pattern))):
         for threads in args.threads:
             rows.append(row := compare(folder, threads, args))
             times = ", ".join(f"{name} {f['ms']:.2f}" for name, f in row["engines"].items())

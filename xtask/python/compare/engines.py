@@ -11,14 +11,14 @@ from pathlib import Path
 import numpy as np
 
 import tensor_files
-from runner import largest
+from runner import largest, tolerance
 
 OURS = "acl"
 PEERS = ("onnxruntime", "openvino", "ncnn")
 BASELINE = "rten"
 
-# The error allowed against ONNX Runtime, as a share of the largest output.
-TOLERANCE = {OURS: 1e-4} | dict.fromkeys((*PEERS, BASELINE), 1e-3)
+# How much more error the other engines are allowed than acl.
+LENIENCE = 10
 
 
 class UnavailableError(Exception):
@@ -95,6 +95,7 @@ class Engine:
 
     def _check(self, output: tensor_files.Array, folder: Path) -> None:
         (expected,) = tensor_files.load(folder / "expected.safetensors").values()
-        allowed = TOLERANCE[self.name] * largest(expected)
+        allowed = min(tolerance(folder) * (1 if self.name == OURS else LENIENCE), 0.5)
+        allowed *= largest(expected)
         if output.size != expected.size or not np.all(abs(output - expected.ravel()) <= allowed):
             raise UnavailableError("its output disagrees with ONNX Runtime's")

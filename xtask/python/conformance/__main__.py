@@ -13,7 +13,7 @@ from conformance import cases
 from conformance.cases import Case
 from runner import Acl, Outcome, Verdict, judge
 
-REQUIRED_PASSES = 1150
+REQUIRED_PASSES = 1500
 REFUSALS_SHOWN = 25
 
 

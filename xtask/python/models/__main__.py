@@ -9,14 +9,11 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 import tensor_files
-from models import handmade, pytorch
+from models import handmade, operators, pytorch, quantized
 from models.export import export
-from runner import Acl, Outcome, Verdict, judge, largest
+from runner import Acl, Outcome, Verdict, judge, largest, tolerance
 
-EXPORTERS = pytorch.EXPORTERS | handmade.EXPORTERS
-
-# The error allowed, as a share of an output's largest element.
-TOLERANCE = 1e-4
+EXPORTERS = pytorch.EXPORTERS | handmade.EXPORTERS | quantized.EXPORTERS | operators.EXPORTERS
 
 
 def check(binary: Path, folder: Path) -> Iterator[tuple[str, Outcome]]:
@@ -29,7 +26,7 @@ def check(binary: Path, folder: Path) -> Iterator[tuple[str, Outcome]]:
             if isinstance(outputs, Outcome):
                 yield label, outputs
                 continue
-            outcome = judge(outputs, expected, lambda want: TOLERANCE * largest(want))
+            outcome = judge(outputs, expected, lambda want: tolerance(folder) * largest(want))
             if outcome.verdict == Verdict.PASSED:
                 error = max(largest(outputs[n] - e) / largest(e) for n, e in expected.items())
                 outcome = Outcome(Verdict.PASSED, f"error {error:.1e}")

@@ -9,6 +9,7 @@
 mod listing;
 
 mod allocate;
+mod element;
 mod lane_gemm;
 mod loops;
 mod panel;
@@ -22,17 +23,21 @@ use self::panel::Vectors;
 const BANNER: &str = "// Written by `cargo xtask codegen` from xtask/src/codegen. Do not edit.\n";
 
 /// The name and the text of each generated file.
-pub fn files() -> [(&'static str, String); 4] {
-    let widths = format!(
-        "pub(crate) const LANE_VECTORS: usize = {};\npub(crate) const SME2_VECTORS: usize = {};\n",
-        lane_gemm::VECTORS,
-        sme2_gemm::VECTORS
-    );
+pub fn files() -> [(&'static str, String); 6] {
+    let widths = [
+        ("LANE_VECTORS", lane_gemm::VECTORS),
+        ("PAIRED_VECTORS", lane_gemm::PAIRED_VECTORS),
+        ("SME2_VECTORS", sme2_gemm::VECTORS),
+    ];
+    let widths =
+        widths.map(|(name, n)| format!("pub(crate) const {name}: usize = {n};\n")).concat();
     [
-        ("gemm_neon.s", lane_gemm::generate(Vectors::Neon).to_string()),
-        ("gemm_sve.s", lane_gemm::generate(Vectors::Sve).to_string()),
+        ("gemm_neon.s", lane_gemm::generate(Vectors::Neon, false).to_string()),
+        ("gemm_neon_paired.s", lane_gemm::generate(Vectors::Neon, true).to_string()),
+        ("gemm_sve.s", lane_gemm::generate(Vectors::Sve, false).to_string()),
+        ("gemm_sve_paired.s", lane_gemm::generate(Vectors::Sve, true).to_string()),
         ("gemm_sme2.s", sme2_gemm::generate().to_string()),
-        ("mod.rs", format!("{}\n{widths}", loops::generate())),
+        ("mod.rs", format!("{}\n{widths}\n{}", loops::generate(), element::Element::constants())),
     ]
     .map(|(name, text)| (name, format!("{BANNER}\n{text}")))
 }

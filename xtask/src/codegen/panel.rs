@@ -1,6 +1,8 @@
 //! What the product kernels have in common. They keep the job's address in x0, the tile's first row
 //! in x1 and its height in x2. In SVE, vector `j` of a row has the predicate `pj`, and p7 is all true.
 
+use std::fmt::Display;
+
 use super::listing::Listing;
 
 /// AAPCS64 has a function keep d8 to d15, which are the low ends of z8 to z15.
@@ -58,12 +60,24 @@ pub enum Vectors {
 }
 
 impl Vectors {
-    /// Register `n`, as lanes of f32.
-    pub fn name(self, n: usize) -> String {
-        match self {
-            Self::Neon => format!("v{n}.4s"),
-            Self::Sve => format!("z{n}.s"),
-        }
+    pub fn letter(self) -> char {
+        if self == Self::Neon { 'v' } else { 'z' }
+    }
+
+    /// Register `n`, as lanes of 32 bits.
+    pub fn name(self, n: impl Display) -> String {
+        self.of(n, "4s")
+    }
+
+    /// The same, for the register whose number is a macro's argument.
+    pub fn named(self, argument: &str) -> String {
+        self.name(format_args!("\\{argument}\\()"))
+    }
+
+    /// Register `n` with one of NEON's arrangements, of which SVE takes the letter.
+    pub fn of(self, n: impl Display, arrangement: &str) -> String {
+        let skipped = if self == Self::Neon { 0 } else { arrangement.len() - 1 };
+        format!("{}{n}.{}", self.letter(), &arrangement[skipped..])
     }
 
     pub fn zero(self, n: usize) -> String {
@@ -91,8 +105,7 @@ impl Vectors {
 
     /// Adds vector `j` of a row to register `n`, by way of register 5.
     pub fn add_from(self, n: usize, row: &str, j: usize) -> String {
-        let sum = self.name(n);
-        format!("{}; fadd {sum}, {sum}, {}", self.load(5, row, j), self.name(5))
+        format!("{}; accumulate {n}, 5", self.load(5, row, j))
     }
 
     /// Goes to `label` if the job has more than that many vectors. It may overwrite x7.
@@ -113,13 +126,11 @@ impl Vectors {
         }
     }
 
-    /// Clamps register `n` and stores it as vector `j` of the row at x10. A NaN stays.
+    /// Clamps register `n` and stores it as vector `j` of the row at x10.
     pub fn clamp_and_store(self, n: usize, j: usize) -> String {
-        let [x, low, high] = [n, 6, 7].map(|n| self.name(n));
-        let (all, store) = match self {
-            Self::Neon => ("", format!("str q{n}, [x10, #{}]", 16 * j)),
-            Self::Sve => (" p7/m,", format!("st1w {x}, p{j}, [x10, #{j}, mul vl]")),
-        };
-        format!("fmax {x},{all} {x}, {low}; fmin {x},{all} {x}, {high}; {store}")
+        match self {
+            Self::Neon => format!("clamp {n}; str q{n}, [x10, #{}]", 16 * j),
+            Self::Sve => format!("clamp {n}; st1w z{n}.s, p{j}, [x10, #{j}, mul vl]"),
+        }
     }
 }

@@ -12,6 +12,7 @@
 //! | x15, x16 | the elements in one vector and in two |
 //! | x17 | the caller's FPSR |
 
+use super::element::{self, Element};
 use super::listing::Listing;
 use super::panel::{self, Vectors::Sve};
 
@@ -28,6 +29,8 @@ pub fn generate() -> Listing {
     emit!(out, "mrs x17, fpsr");
     commit_lazy_save(&mut out);
     emit!(out, "smstart");
+    element::define_epilogue(&mut out, Sve);
+    define_outer_product(&mut out);
     panel::predicates(&mut out, VECTORS);
     out.push(Sve.load_bounds());
     emit!(out, "cntw x15; lsl x16, x15, #1; mov x1, #0");
@@ -49,8 +52,22 @@ pub fn generate() -> Listing {
 
     emit!(out, "smstop; msr fpsr, x17");
     out.push(panel::RESTORE);
-    emit!(out, "ret");
+    emit!(out, "ret; .purgem outer_product; {}", element::PURGE_EPILOGUE);
     out
+}
+
+/// A predicate has a bit for each narrow element, so those products leave none out.
+fn define_outer_product(out: &mut Listing) {
+    emit!(out, ".macro outer_product j, a, b");
+    for (element, instruction, [rows, cols], size) in [
+        (Element::F32, "fmopa", ["6", "\\j"], 's'),
+        (Element::Bf16, "bfmopa", ["7"; 2], 'h'),
+        (Element::I8, "smopa", ["7"; 2], 'b'),
+    ] {
+        let operands = format!("p{rows}/m, p{cols}/m, z\\a\\().{size}, z\\b\\().{size}");
+        element.only(out, &format!("{instruction} za\\j\\().s, {operands}"));
+    }
+    emit!(out, ".endm");
 }
 
 /// A caller may leave its data in ZA and point TPIDR2_EL0 to a buffer and a number of slices. AAPCS64
@@ -107,7 +124,7 @@ fn along_depth(out: &mut Listing, vectors: usize) {
             out.push(&Sve.load(b(j), "x3", j));
         }
         for j in 0..vectors {
-            emit!(out, "fmopa za{j}.s, p6/m, p{j}/m, z{column}.s, z{}.s", b(j));
+            emit!(out, "outer_product {j}, {column}, {}", b(j));
         }
         let branch = if column + 1 < GROUP { "b.eq 6f" } else { "b.ne 5b" };
         emit!(out, "add x3, x3, x4; subs x8, x8, #1; {branch}");

@@ -24,12 +24,15 @@ const MODELS: &[&str] = &[
     "shufflenetv2",
     "squeezenet",
     "googlenet",
+    "resnet50-int8",
+    "mobilenetv2-int8",
+    "minilm-int8",
 ];
 
 /// Time acl alternately with ONNX Runtime, OpenVINO, ncnn and rten on the same ONNX files
 #[derive(clap::Args)]
 pub struct Compare {
-    /// Names from `cargo xtask models`
+    /// Names from `cargo xtask models`, or patterns: 'op-*' is the sweep of single operators
     #[arg(default_values = MODELS, hide_default_value = true)]
     models: Vec<String>,
     /// The numbers of threads
@@ -54,7 +57,7 @@ impl Compare {
         let features = if self.engines.iter().any(|engine| engine == "rten") { "rten" } else { "" };
         let worker = bench::build(paths::workspace(), &paths::target(), "worker", features)?;
         let mut compare = python.module("compare");
-        compare.args(self.models.iter().map(|name| folder.join(name)));
+        compare.arg(folder).args(&self.models);
         compare.arg("--worker").arg(worker).arg("--output").arg(bench::folder());
         compare.args(["--commit", &bench::current_commit()?, "--rounds", &self.rounds.to_string()]);
         compare.arg("--threads").args(self.threads.iter().map(u16::to_string));

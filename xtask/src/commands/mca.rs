@@ -21,16 +21,13 @@ const LLVM: Packages = Packages {
     by_hand: "sudo apt-get install llvm-22",
 };
 
-/// The share of its core's peak that a loop must reach.
-const TARGET: f64 = 0.93;
-
 /// Enough trips for filling the pipeline not to count.
 const TRIPS: usize = 300;
 
 /// A core that LLVM has a model of.
 struct Core {
     name: &'static str,
-    /// Its most f32 multiply-adds in a cycle, with NEON or SVE, if [`TARGET`] applies.
+    /// Its most f32 multiply-adds in a cycle, with NEON or SVE, if the model can be held to it.
     peak: Option<f64>,
     sve_lanes: Option<usize>,
 }
@@ -44,19 +41,35 @@ const CORES: [Core; 4] = [
     Core { name: "neoverse-v2", peak: Some(16.0), sve_lanes: Some(4) },
 ];
 
-/// A product kernel, whose function is `NAME_panel`.
-struct Kernel {
+/// An instruction that products are made of. All issue at the rate of the first.
+struct Product {
     name: &'static str,
-    /// The lanes of its vectors on a core that runs it.
-    lanes: fn(&Core) -> Option<usize>,
+    mnemonic: &'static str,
+    /// The letter for the size of its operands' lanes.
+    lane: char,
+    /// Its multiply-adds for each 32 bits of a vector.
+    width: usize,
+    /// The share of its core's peak that a loop must reach.
+    target: f64,
 }
 
-const KERNELS: [Kernel; 2] = [
-    Kernel { name: "neon", lanes: |_| Some(4) },
-    Kernel { name: "sve", lanes: |core| core.sve_lanes },
+const PRODUCTS: [Product; 4] = [
+    Product { name: "f32", mnemonic: "fmla", lane: 's', width: 1, target: 0.93 },
+    Product { name: "fp16", mnemonic: "fmla", lane: 'h', width: 2, target: 0.9 },
+    Product { name: "dot", mnemonic: "sdot", lane: 'b', width: 4, target: 0.9 },
+    Product { name: "i8mm", mnemonic: "smmla", lane: 'b', width: 8, target: 0.9 },
 ];
 
-/// Model the f32 GEMM loops of the aarch64 release build with llvm-mca
+impl Core {
+    /// The 32-bit lanes of that kind of vector, if the core has it and the instruction.
+    fn lanes(&self, vectors: &str, product: &Product) -> Option<usize> {
+        // Of these cores, those with SVE are those with i8mm.
+        let is_there = product.name != "i8mm" || self.sve_lanes.is_some();
+        if vectors == "sve" { self.sve_lanes } else { is_there.then_some(4) }
+    }
+}
+
+/// Model the GEMM loops of the aarch64 release build with llvm-mca
 #[derive(clap::Args)]
 pub struct Mca {
     /// An aarch64 binary to take the loops from [default: a fresh release build of `acl`]
@@ -68,40 +81,39 @@ impl Mca {
     pub fn run(self) -> Result<()> {
         let binary = self.binary.map_or_else(release_build, Ok)?;
         let listing = llvm("llvm-objdump")?
-            .args(["--disassemble", "--demangle", "--no-show-raw-insn", "--mattr=+sve"])
+            .args(["--disassemble", "--demangle", "--no-show-raw-insn", "--mattr=+all"])
             .arg(&binary)
             .answer()
             .with_context(|| format!("cannot disassemble {}", binary.display()))?;
         let folder = paths::target().join("mca");
         fs::create_dir_all(&folder)?;
 
-        println!("kernel  core         multiply-adds/cycle  of peak  spills");
+        println!("kernel     core         multiply-adds/cycle  of peak  spills");
         let mut failures = Vec::new();
-        for kernel in KERNELS {
-            let loops = InnerLoop::find(&listing, &format!("::{}_panel", kernel.name));
-            let spills: usize =
-                loops.iter().filter(|it| it.multiply_adds() > 0).map(InnerLoop::spills).sum();
+        for (product, vectors) in PRODUCTS.iter().flat_map(|it| [(it, "neon"), (it, "sve")]) {
+            let kernel = format!("{vectors}-{}", product.name);
+            let count = |it: &InnerLoop| it.count(product.mnemonic, product.lane);
+            let mut loops = InnerLoop::find(&listing, &format!("::routines::{vectors}_"));
+            loops.retain(|it| count(it) > 0);
+            let spills: usize = loops.iter().map(InnerLoop::spills).sum();
             // The full tile does nearly all the work of a large product.
-            let main = loops
-                .iter()
-                .max_by_key(|it| it.multiply_adds())
-                .filter(|it| it.multiply_adds() > 0);
-            let main = main.with_context(|| {
-                format!("{} has no {} loop that multiplies by lane", binary.display(), kernel.name)
-            })?;
-            let source = folder.join(format!("{}.s", kernel.name));
+            let main = loops.iter().max_by_key(|it| count(it));
+            let main =
+                main.with_context(|| format!("{} has no {kernel} loop", binary.display()))?;
+            let source = folder.join(format!("{kernel}.s"));
             fs::write(&source, main.source())?;
             if spills > 0 {
-                failures.push(format!("{} spills", kernel.name));
+                failures.push(format!("{kernel} spills"));
             }
             for core in &CORES {
-                let Some(lanes) = (kernel.lanes)(core) else { continue };
-                let rate = (main.multiply_adds() * lanes) as f64 / cycles_per_trip(&source, core)?;
-                let share = core.peak.map(|peak| rate / peak);
+                let Some(lanes) = core.lanes(vectors, product) else { continue };
+                let words = (count(main) * lanes) as f64 / cycles_per_trip(&source, core)?;
+                let (rate, share) =
+                    (words * product.width as f64, core.peak.map(|peak| words / peak));
                 let percent = share.map_or("-".into(), |share| format!("{:.1}%", 100.0 * share));
-                let (kernel, core) = (kernel.name, core.name);
-                println!("{kernel:<8}{core:<13}{rate:>19.2}{percent:>9}{spills:>8}");
-                if share.is_some_and(|share| share < TARGET) {
+                let core = core.name;
+                println!("{kernel:<11}{core:<13}{rate:>19.2}{percent:>9}{spills:>8}");
+                if share.is_some_and(|share| share < product.target) {
                     failures.push(format!("{kernel} reaches only {percent} of peak on {core}"));
                 }
             }

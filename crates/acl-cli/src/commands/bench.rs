@@ -43,7 +43,7 @@ pub struct Bench {
 
 impl Bench {
     pub fn run(self, out: &mut impl Write) -> Result<()> {
-        let ctx = self.network.threads.context()?;
+        let ctx = self.network.execution.context()?;
         let (graph, reading_ms) = timed(|| self.network.load())?;
         let feeds = self.inputs.feeds(&graph, |axis| self.network.usual_size(axis))?;
         let (model, compiling_ms) = timed(|| self.network.compile(&ctx, graph, &feeds))?;

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use crate::hub::{Hub, RESNET_50};
-use crate::network::Threads;
+use crate::network::Execution;
 use crate::{photo, tensor_files};
 
 /// Name what a photo shows, with ResNet-50
@@ -25,7 +25,7 @@ pub struct Classify {
     #[arg(long, value_name = "DIR")]
     weights: Option<PathBuf>,
     #[command(flatten)]
-    threads: Threads,
+    execution: Execution,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -33,7 +33,7 @@ pub struct Classify {
 
 impl Classify {
     pub fn run(self, out: &mut impl Write) -> Result<()> {
-        let (ctx, image) = (self.threads.context()?, photo::load(&self.photo)?);
+        let (ctx, image) = (self.execution.context()?, photo::load(&self.photo)?);
         let config = self.file("config.json")?;
         let labels =
             labels(&config).with_context(|| format!("cannot read {}", config.display()))?;

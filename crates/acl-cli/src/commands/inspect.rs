@@ -21,7 +21,7 @@ const ASSUMED_SIZE: usize = 64;
 
 impl Inspect {
     pub fn run(self, out: &mut impl Write) -> Result<()> {
-        let (ctx, graph) = (self.network.threads.context()?, self.network.load()?);
+        let (ctx, graph) = (self.network.execution.context()?, self.network.load()?);
         writeln!(out, "Inputs")?;
         for input in graph.inputs() {
             writeln!(out, "  {input}")?;

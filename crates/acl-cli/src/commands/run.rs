@@ -24,7 +24,7 @@ pub struct Run {
 impl Run {
     pub fn run(self, out: &mut impl Write) -> Result<()> {
         Format::of(&self.outputs)?;
-        let ctx = self.network.threads.context()?;
+        let ctx = self.network.execution.context()?;
         let (graph, feeds) = (self.network.load()?, self.inputs.read()?);
         let outputs = self.network.compile(&ctx, graph, &feeds)?.run(&feeds.views())?;
         let views: Vec<_> = outputs.iter().map(|(name, tensor)| (name, tensor.view())).collect();

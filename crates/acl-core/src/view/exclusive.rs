@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::ptr::NonNull;
 
 use super::{RawView, RowMut, TensorView};
-use crate::{DataType, Element, Result, Shape, TensorInfo, Window, ensure, validate};
+use crate::{DataType, Element, Quantization, Result, Shape, TensorInfo, Window, ensure, validate};
 
 /// Borrowed elements, to read and write. No two indices name the same element.
 ///
@@ -151,6 +151,11 @@ impl<'a> TensorViewMut<'a> {
     /// See [`TensorInfo::reinterpret`].
     pub fn reinterpret(self, data_type: DataType) -> Result<Self> {
         self.info().reinterpret(data_type).map(|info| self.rearranged(info))
+    }
+
+    /// See [`TensorInfo::with_quantization`].
+    pub fn with_quantization(self, quantization: Quantization) -> Result<Self> {
+        self.info().clone().with_quantization(quantization).map(|info| self.rearranged(info))
     }
 
     /// `info` must be a rearrangement of this view's, and no broadcast.

@@ -6,7 +6,7 @@ use std::ptr::NonNull;
 
 use super::{RawView, Row};
 use crate::buffer::try_vec;
-use crate::{DataType, Element, Result, Shape, TensorInfo, Window, validate};
+use crate::{DataType, Element, Quantization, Result, Shape, TensorInfo, Window, validate};
 
 /// Borrowed elements, to read. Cloning and rearranging a view copy no element and never allocate.
 #[derive(Clone, Debug)]
@@ -130,6 +130,11 @@ impl<'a> TensorView<'a> {
     /// See [`TensorInfo::reinterpret`].
     pub fn reinterpret(&self, data_type: DataType) -> Result<Self> {
         self.info().reinterpret(data_type).map(|info| self.rearranged(info))
+    }
+
+    /// See [`TensorInfo::with_quantization`].
+    pub fn with_quantization(&self, quantization: Quantization) -> Result<Self> {
+        self.info().clone().with_quantization(quantization).map(|info| self.rearranged(info))
     }
 
     /// `info` must be a rearrangement of this view's.

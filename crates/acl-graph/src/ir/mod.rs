@@ -3,6 +3,7 @@
 mod constant;
 mod control;
 mod op;
+mod quantized;
 
 use std::sync::Arc;
 
@@ -11,6 +12,7 @@ pub(crate) use constant::check_parameter_size;
 pub(crate) use control::Bodies;
 pub use control::{Control, Flow};
 pub use op::*;
+pub use quantized::*;
 
 use crate::Input;
 

@@ -6,7 +6,7 @@ use acl_core::DataType;
 use acl_runtime::Operator;
 use acl_runtime::ops::*;
 
-use super::Control;
+use super::{Control, QuantizedOp};
 pub use crate::lower::vision::VisionOp;
 
 /// The position of a layer's weights, or of a normalisation's scale, among its inputs.
@@ -132,6 +132,7 @@ pub enum Op {
     },
     RotaryEmbedding(RotaryEmbeddingOptions),
     Vision(VisionOp),
+    Quantized(QuantizedOp),
 
     /// A layer that holds its weights and bias. Its input's last `feature_axes` are no batch axes.
     Packed {
@@ -184,6 +185,7 @@ impl Op {
             Self::Range => 0..3,
             Self::OneHot { .. } => 1..2,
             Self::NonMaxSuppression(_) => 2..5,
+            Self::Quantized(op) => op.parameter_positions(),
             Self::Vision(op) => op.parameter_positions(),
             _ => 0..0,
         }

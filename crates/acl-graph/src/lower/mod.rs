@@ -1,9 +1,11 @@
 //! From a node and the shapes of its inputs to views and steps.
 
 mod attention;
+mod block_product;
 mod boxes;
 pub(crate) mod layers;
 pub(crate) mod movement;
+mod quantized;
 pub(crate) mod recurrent;
 mod views;
 pub(crate) mod vision;
@@ -166,6 +168,7 @@ fn dispatch(
             )
         }
 
+        Op::Quantized(op) => quantized::lower(trace, op, inputs),
         Op::Vision(op) => op.lower(trace, inputs),
         Op::Packed { layer, feature_axes } => {
             layers::step(trace, layer.0.clone(), *feature_axes, inputs)

@@ -5,6 +5,7 @@ mod assume_shapes;
 mod attention;
 mod common_subexpressions;
 mod compile_bodies;
+mod conv_chains;
 mod editor;
 mod epilogue;
 mod fold_constants;
@@ -14,6 +15,7 @@ mod nest_concats;
 mod normalizations;
 mod pack_weights;
 mod pattern;
+mod quantized;
 mod sibling_products;
 mod simplify;
 mod sink_products;
@@ -28,6 +30,7 @@ use crate::ir::Program;
 /// In the order in which they run. The editor removes dead nodes as they appear.
 const OPTIMIZATIONS: &[fn(&mut Editor<'_>)] = &[
     simplify::run,
+    quantized::run,
     fold_constants::run,
     // Patterns take for granted that equal values are one value.
     common_subexpressions::run,
@@ -41,6 +44,7 @@ const OPTIMIZATIONS: &[fn(&mut Editor<'_>)] = &[
     epilogue::run,
     sibling_products::run,
     nest_concats::run,
+    conv_chains::run,
 ];
 
 pub(crate) fn compile(

@@ -10,7 +10,9 @@ use acl_core::{Result, TensorInfo};
 use acl_runtime::ops::{Recurrent, RecurrentOptions, Weights};
 
 use super::editor::Editor;
-use crate::ir::{BIAS, Configured, Node, Op, RESIDUAL, WEIGHTS};
+use crate::ir::{
+    BIAS, BLOCK_WEIGHTS, BlockFormat, Configured, Node, Op, QuantizedOp, RESIDUAL, WEIGHTS,
+};
 use crate::lower::layers::{Operands, configure, feature_axes};
 use crate::lower::recurrent::{self, RECURRENT_WEIGHTS};
 
@@ -18,13 +20,7 @@ use crate::lower::recurrent::{self, RECURRENT_WEIGHTS};
 const TYPICAL_EXTENT: usize = 56;
 
 pub(super) fn run(graph: &mut Editor<'_>) -> Result<()> {
-    let is_layer = |node: &&Node| {
-        matches!(
-            node.op,
-            Op::FullyConnected(_) | Op::Conv(_) | Op::ConvTranspose(_) | Op::Recurrent(_)
-        )
-    };
-    let mut layers: Vec<_> = graph.nodes().filter(is_layer).cloned().collect();
+    let mut layers: Vec<_> = graph.nodes().filter(|node| is_layer(&node.op)).cloned().collect();
     // Weights are held twice while they are packed, and some grow. So the largest go first.
     layers.sort_by_key(|node| {
         let weights = node.input(WEIGHTS).and_then(|weights| graph.constant(weights));
@@ -35,7 +31,10 @@ pub(super) fn run(graph: &mut Editor<'_>) -> Result<()> {
             Op::Recurrent(options) => {
                 (packed_recurrent(graph, &node, options), &RECURRENT_WEIGHTS[..])
             }
-            _ => (packed(graph, &node), &[WEIGHTS, BIAS][..]),
+            Op::Quantized(QuantizedOp::BlockProduct(format)) => {
+                (packed_blocks(graph, &node, *format), &BLOCK_WEIGHTS[..])
+            }
+            op => (packed(graph, &node, op), &[WEIGHTS, BIAS][..]),
         };
         if let Some(op) = op.within(node.place())? {
             graph.substitute(node.outputs[0], op, dropped);
@@ -44,7 +43,18 @@ pub(super) fn run(graph: &mut Editor<'_>) -> Result<()> {
     Ok(())
 }
 
-fn packed(graph: &Editor<'_>, node: &Node) -> Result<Option<Op>> {
+fn is_layer(op: &Op) -> bool {
+    match op {
+        Op::FullyConnected(_) | Op::Conv(_) | Op::ConvTranspose(_) | Op::Recurrent(_) => true,
+        Op::Quantized(QuantizedOp::Apply { op, .. }) => is_layer(op),
+        _ => matches!(op, Op::Quantized(QuantizedOp::BlockProduct(_))),
+    }
+}
+
+fn packed(graph: &Editor<'_>, node: &Node, op: &Op) -> Result<Option<Op>> {
+    if let Op::Quantized(QuantizedOp::Apply { op, to }) = op {
+        return Ok(packed(graph, node, op)?.map(|op| QuantizedOp::apply(op, *to)));
+    }
     let constant = |position| node.input(position).and_then(|value| graph.constant(value));
     let (Some(src), Some(weights)) = (node.input(0), constant(WEIGHTS)) else { return Ok(None) };
     let bias = constant(BIAS).map(|bias| Weights::Constant(bias.view()));
@@ -55,12 +65,25 @@ fn packed(graph: &Editor<'_>, node: &Node) -> Result<Option<Op>> {
     let src_info = match graph.info(node.outputs[0]).and(graph.info(src)).or(graph.fixed_info(src))
     {
         Some(info) => info.clone(),
-        None => typical_src(&node.op, &weights.info)?,
+        None => typical_src(op, &weights.info)?,
     };
     let residual = node.input(RESIDUAL).is_some();
     let operands = Operands { src: &src_info, weights: weights.view().into(), bias, residual };
-    let layer = Configured(configure(graph.ctx, &node.op, operands)?);
+    let layer = Configured(configure(graph.ctx, op, operands)?);
     Ok(Some(Op::Packed { layer, feature_axes: feature_axes(&weights.info) }))
+}
+
+fn packed_blocks(graph: &Editor<'_>, node: &Node, format: BlockFormat) -> Result<Option<Op>> {
+    let constant = |position| Some(graph.constant(node.input(position)?)?.view());
+    let varies = BLOCK_WEIGHTS.iter().any(|&at| node.input(at).is_some() && constant(at).is_none());
+    let ([Some(codes), bias, Some(scales), zero_points], false) =
+        (BLOCK_WEIGHTS.map(constant), varies)
+    else {
+        return Ok(None);
+    };
+    let src = TensorInfo::new([1, format.inputs], scales.info().data_type())?;
+    let layer = format.layer(graph.ctx, &src, [codes, scales], [bias, zero_points])?;
+    Ok(Some(Op::Packed { layer: Configured(Arc::new(layer)), feature_axes: 1 }))
 }
 
 fn packed_recurrent(

@@ -161,6 +161,6 @@ impl Schedule {
 }
 
 fn same_arrangement(a: &TensorInfo, b: &TensorInfo) -> bool {
-    (a.shape(), a.data_type()) == (b.shape(), b.data_type())
+    (a.shape(), a.data_type(), a.quantization()) == (b.shape(), b.data_type(), b.quantization())
         && (0..a.rank()).all(|axis| a.shape()[axis] == 1 || a.strides()[axis] == b.strides()[axis])
 }

@@ -9,8 +9,8 @@ mod routines;
 mod generated;
 mod sve;
 
-pub(crate) use generated::{LANE_VECTORS, SME2_VECTORS};
-pub(crate) use routines::{neon_panel, sme2_panel, sve_panel};
+pub(crate) use generated::{BF16, F16, F32, I8, I16, LANE_VECTORS, PAIRED_VECTORS, SME2_VECTORS};
+pub(crate) use routines::{neon_paired_panel, neon_panel, sme2_panel, sve_paired_panel, sve_panel};
 pub(crate) use sve::{Recorded, Sve};
 
 use crate::CpuInfo;

@@ -29,42 +29,55 @@ macro_rules! routine {
     }};
 }
 
-/// The body of a product kernel, which reads the fields that all do and the listed ones.
+/// The body of a product kernel, which is told its element and the offsets of the job's fields.
 macro_rules! panel_asm {
-    ($file:literal $(, $more:ident)*) => {
+    ($file:literal, $element:expr) => {
         panel_asm!(
-            @ $file, rows cols a segments depth b b_stride c c_stride start start_stride addend
-            addend_stride low high $($more)*
+            @ $file, $element, rows cols a segments depth b b_stride c c_stride start start_stride
+            addend addend_stride low high upcoming upcoming_len
         )
     };
-    (@ $file:literal, $($field:ident)+) => {
-        naked_asm!(include_str!($file), $($field = const offset_of!(PanelJob, $field)),+)
+    (@ $file:literal, $element:expr, $($field:ident)+) => {
+        naked_asm!(
+            // Every operand has to be mentioned.
+            "/* {upcoming} {upcoming_len} {start} {start_stride} */",
+            include_str!($file),
+            element = const $element,
+            $($field = const offset_of!(PanelJob, $field)),+
+        )
     };
 }
 
 /// Runs a job whose width is a whole number of vectors, and `LANE_VECTORS` at most.
 ///
 /// # Safety
-/// The job's pointers cover what its documentation says.
+/// The CPU has the instruction, and the job's pointers cover what its documentation says. So it is
+/// for the routines below.
 #[unsafe(naked)]
-pub(crate) unsafe extern "C" fn neon_panel(_: &PanelJob) {
-    panel_asm!("generated/gemm_neon.s", upcoming, upcoming_len)
+pub(crate) unsafe extern "C" fn neon_panel<const ELEMENT: u8>(_: &PanelJob) {
+    panel_asm!("generated/gemm_neon.s", ELEMENT)
 }
 
 /// Runs a job of at most `LANE_VECTORS` vectors' width.
-///
-/// # Safety
-/// The CPU has SVE, and the job's pointers cover what its documentation says.
 #[unsafe(naked)]
-pub(crate) unsafe extern "C" fn sve_panel(_: &PanelJob) {
-    panel_asm!("generated/gemm_sve.s", upcoming, upcoming_len)
+pub(crate) unsafe extern "C" fn sve_panel<const ELEMENT: u8>(_: &PanelJob) {
+    panel_asm!("generated/gemm_sve.s", ELEMENT)
 }
 
 /// Runs a job of at most `SME2_VECTORS` streaming vectors' width.
-///
-/// # Safety
-/// The CPU has SME2, and the job's pointers cover what its documentation says.
 #[unsafe(naked)]
-pub(crate) unsafe extern "C" fn sme2_panel(_: &PanelJob) {
-    panel_asm!("generated/gemm_sme2.s")
+pub(crate) unsafe extern "C" fn sme2_panel<const ELEMENT: u8>(_: &PanelJob) {
+    panel_asm!("generated/gemm_sme2.s", ELEMENT)
+}
+
+/// Runs a job of bytes, of an even depth and up to `PAIRED_VECTORS` whole vectors' width.
+#[unsafe(naked)]
+pub(crate) unsafe extern "C" fn neon_paired_panel(_: &PanelJob) {
+    panel_asm!("generated/gemm_neon_paired.s", super::I8)
+}
+
+/// Like [`neon_paired_panel`].
+#[unsafe(naked)]
+pub(crate) unsafe extern "C" fn sve_paired_panel(_: &PanelJob) {
+    panel_asm!("generated/gemm_sve_paired.s", super::I8)
 }

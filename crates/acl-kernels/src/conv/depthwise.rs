@@ -10,7 +10,7 @@ use crate::cpu::CpuInfo;
 use crate::gemm::{blocks, bounds, even_block};
 use crate::image::{CHANNELS, Image, present};
 use crate::registry::{Family, Kernel, portable_family};
-use crate::vector::{MAX_LANES, Span, Vector, for_each_span, unrolled};
+use crate::vector::{MAX_LANES, Span, Vector, for_each_span};
 
 /// Weights are packed as `[channel / CHANNEL_BLOCK][input in group][tap][channel % CHANNEL_BLOCK]`.
 pub(super) const CHANNEL_BLOCK: usize = MAX_LANES;

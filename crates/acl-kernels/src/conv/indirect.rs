@@ -1,80 +1,12 @@
 //! Convolution as a product whose rows are windows, read in place through pointers.
 
-use std::ops::Range;
-
 use acl_core::Result;
 
 use super::part::RawPart;
+use super::windows::Windows;
 use super::{ConvKernel, ConvShape};
-use crate::gemm::{
-    AdjacentRows, MAX_DEPTH_BLOCK, Matrix, PanelLayout, Panels, Rhs, RowSource, Table, blocks,
-};
+use crate::gemm::{AdjacentRows, Matrix, PanelLayout, Panels, Rhs, RowSource, blocks};
 use crate::image::{CHANNELS, Image};
-
-/// What a tap in the padding points to.
-static ZEROS: [f32; MAX_DEPTH_BLOCK] = [0.0; MAX_DEPTH_BLOCK];
-
-/// The windows of a part, in row-major order of its pixels.
-struct Windows<'a> {
-    shape: &'a ConvShape,
-    /// The channels of one group.
-    src: Image,
-    outputs: [usize; 5],
-    origin: [isize; 3],
-    /// The neighbouring taps in a segment: one, or a whole row of the kernel if the source has
-    /// its padding in it and no gaps between pixels.
-    run: usize,
-}
-
-// SAFETY: each pointer is to a pixel that exists or to `ZEROS`. Where `run` is above one, the
-// caller of `run_indirect` has promised that the following pixels are there too.
-unsafe impl RowSource for Windows<'_> {
-    fn segments(&self) -> usize {
-        self.shape.taps() / self.run
-    }
-
-    fn depth(&self) -> usize {
-        self.shape.group_inputs * self.run
-    }
-
-    fn locate(&self, rows: Range<usize>, segments: Range<usize>, k: usize, table: &mut Table) {
-        let ConvShape { strides, dilations, .. } = self.shape;
-        let [_, depth, height, width, _] = self.outputs;
-        let step = self.src.strides[3].wrapping_mul(strides[2] as isize);
-        for (segment, mut table) in segments.zip(table.chunks_exact_mut(rows.len())) {
-            let tap = self.shape.tap(segment * self.run);
-            let (line, mut x) = (rows.start / width, rows.start % width);
-            let (mut batch, mut z, mut y) =
-                (line / height / depth, line / height % depth, line % height);
-            // One line of the output at a time, along which only the column changes.
-            while !table.is_empty() {
-                let at: [isize; 3] = std::array::from_fn(|axis| {
-                    self.origin[axis]
-                        + ([z, y, x][axis] * strides[axis] + tap[axis] * dilations[axis]) as isize
-                });
-                let inside = self.src.contains(0, at[0]) && self.src.contains(1, at[1]);
-                let (mut pixel, mut column) =
-                    (self.src.pixel(batch, at).wrapping_add(k).cast_const(), at[2]);
-                let (pointers, rest) = table.split_at_mut(table.len().min(width - x));
-                for pointer in pointers {
-                    pointer.write(if inside && self.src.contains(2, column) {
-                        pixel
-                    } else {
-                        ZEROS.as_ptr()
-                    });
-                    (pixel, column) = (pixel.wrapping_offset(step), column + strides[2] as isize);
-                }
-                (table, x, y) = (rest, 0, y + 1);
-                if y == height {
-                    (y, z) = (0, z + 1);
-                }
-                if z == depth {
-                    (z, batch) = (0, batch + 1);
-                }
-            }
-        }
-    }
-}
 
 impl ConvKernel {
     /// The packed weights of one group: a row for each tap and input channel, in that order.
@@ -140,7 +72,8 @@ impl ConvKernel {
         // SAFETY: the source is part of `part`.
         let pixels = pointwise_source(shape, src, part).and_then(|src| unsafe { src.matrix() });
         let run = if whole_rows { shape.kernel[2] } else { 1 };
-        let windows = Windows { shape, src, outputs: part.dst.dims, origin: part.origin, run };
+        let windows =
+            Windows { shape: *shape, src, outputs: part.dst.dims, origin: part.origin, run };
         let rows = pixels.and_then(AdjacentRows::new);
         let lhs = rows.as_ref().map_or(&windows as &dyn RowSource, |rows| rows);
         self.gemm.multiply_rows(lhs, rhs, first_col, &epilogue, dst, &mut [])

@@ -8,6 +8,7 @@ mod part;
 #[cfg(test)]
 mod tests;
 mod tiled;
+mod windows;
 
 use std::fmt;
 
@@ -20,6 +21,7 @@ pub use self::part::ConvPart;
 use self::part::RawPart;
 use self::tiled::Tiled;
 pub(crate) use self::tiled::{INPUT_TRANSFORM, OUTPUT_TRANSFORM};
+pub use self::windows::WordWindows;
 use crate::cpu::CpuInfo;
 use crate::gemm::GemmKernel;
 use crate::image::Image;

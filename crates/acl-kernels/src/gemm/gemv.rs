@@ -90,6 +90,12 @@ impl GemmKernel {
     ) -> Result<()> {
         // SAFETY: `plan` took the job from the operands and `dst`.
         unsafe { self.gemv.function()(job) };
+        self.apply_epilogue(epilogue, dst);
+        Ok(())
+    }
+
+    /// Finishes the plain sums in `dst`, to which the epilogue is cut.
+    pub(super) fn apply_epilogue(&self, epilogue: &Epilogue<'_>, dst: MatrixMut<'_>) {
         let (low, high) = super::bounds(epilogue.activation);
         for (row, col) in (0..dst.rows).flat_map(|row| (0..dst.cols).map(move |col| (row, col))) {
             // SAFETY: the element is within `dst`, and so within the terms.
@@ -102,7 +108,6 @@ impl GemmKernel {
         // SAFETY: the block is `dst`.
         unsafe {
             self.activate(epilogue.activation, dst.first, [dst.rows, dst.cols], dst.row_stride)
-        };
-        Ok(())
+        }
     }
 }

@@ -2,8 +2,12 @@
 
 #[cfg(target_arch = "aarch64")]
 mod arm;
+mod block_quantized;
+mod blocking;
 mod gemv;
 mod matrix;
+#[cfg(test)]
+mod narrow_tests;
 mod pack;
 mod peak;
 mod product;
@@ -11,22 +15,27 @@ mod product;
 mod tests;
 mod tile;
 mod variants;
+mod words;
+#[cfg(target_arch = "x86_64")]
+mod x86;
 
 use acl_core::Result;
 use acl_core::internal::{Buffer, ensure};
 
+pub(crate) use self::block_quantized::{BLOCK_EXPAND, BLOCK_GEMV};
+pub use self::block_quantized::{BlockColumn, BlockMatrix};
+pub(crate) use self::blocking::{AdjacentRows, MAX_BLOCK_ROWS, MAX_DEPTH_BLOCK, RowSource, Table};
 pub(crate) use self::gemv::GEMV;
 pub use self::matrix::{Matrix, MatrixMut};
 pub use self::pack::{PackedMatrix, PanelLayout, Panels};
 pub(crate) use self::pack::{blocks, even_block};
 pub use self::peak::measure_peak_gflops;
-pub(crate) use self::product::{
-    AdjacentRows, MAX_BLOCK_ROWS, MAX_DEPTH_BLOCK, RowSource, Table, bounds,
-};
+pub(crate) use self::product::bounds;
 pub use self::product::{Epilogue, Product, Rhs};
 pub(crate) use self::tile::PanelJob;
-pub(crate) use self::variants::GEMM;
+pub(crate) use self::variants::{GEMM, GEMM_BF16, GEMM_F16, GEMM_I8};
 use self::variants::{PanelKernel, PanelShape};
+pub use self::words::WordGemm;
 use crate::Activation;
 use crate::copy::CopyKernel;
 use crate::cpu::CpuInfo;
@@ -69,7 +78,7 @@ impl GemmKernel {
         let l2_elements = cpu.caches().l2 / size_of::<f32>();
         // A piece of a panel, and the one being prefetched, take a fifth of L2 at most.
         let depth_block =
-            (l2_elements / 10 / (shape.lanes * shape.vectors)).clamp(64, MAX_DEPTH_BLOCK);
+            (l2_elements / 10 / (shape.lanes * shape.vectors)).clamp(64, MAX_DEPTH_BLOCK) & !15;
         Self {
             panel,
             gemv: GEMV.select(cpu),

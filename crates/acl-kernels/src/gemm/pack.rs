@@ -57,6 +57,13 @@ impl<'a> Panels<'a> {
     pub fn nth(data: &'a [f32], layout: PanelLayout, index: usize) -> Self {
         Self { data: &data[index * layout.storage_len()..][..layout.storage_len()], layout }
     }
+
+    /// Rows `ks` of the panel that starts at `col`, and their stride.
+    #[inline]
+    pub(super) fn rows(&self, ks: Range<usize>, col: usize) -> (*const f32, isize) {
+        let (start, stride) = self.layout.locate(ks.start, col);
+        (self.data[start..][..ks.len() * stride].as_ptr(), stride as isize)
+    }
 }
 
 /// The right-hand side of a product, rearranged once for the [`GemmKernel`] that packed it.

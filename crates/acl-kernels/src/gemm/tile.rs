@@ -2,6 +2,42 @@
 
 use crate::vector::Vector;
 
+/// What a 32-bit word of each operand holds, and how a lane sums their products.
+///
+/// The tile is written for `f32`, and narrower elements pass through it as the bits of one.
+pub(super) trait Arithmetic<V: Vector> {
+    /// Whether a job may have a start, a clamp or a partial vector, as only those of `f32` do.
+    const HAS_EPILOGUE: bool = false;
+
+    /// Adds the dot product of two words to each lane of `sum`.
+    ///
+    /// # Safety
+    /// The CPU has the instruction.
+    unsafe fn multiply_add(v: V, a: V::F32, b: V::F32, sum: V::F32) -> V::F32;
+
+    /// Adds sums, which unless this is replaced are integers.
+    #[inline(always)]
+    fn add(v: V, a: V::F32, b: V::F32) -> V::F32 {
+        v.as_float(v.add_int(v.as_int(a), v.as_int(b)))
+    }
+}
+
+pub(super) struct Floats;
+
+impl<V: Vector> Arithmetic<V> for Floats {
+    const HAS_EPILOGUE: bool = true;
+
+    inlined! {
+        unsafe fn multiply_add(v: V, a: V::F32, b: V::F32, sum: V::F32) -> V::F32 {
+            v.mul_add(a, b, sum)
+        }
+
+        fn add(v: V, a: V::F32, b: V::F32) -> V::F32 {
+            v.add(a, b)
+        }
+    }
+}
+
 /// `c = clamp(start + a * b + addend)` for any number of rows and one panel of columns.
 ///
 /// A row of `a` is `segments` runs of `depth` adjacent elements, found through pointers. That
@@ -16,7 +52,7 @@ pub struct PanelJob {
     pub(crate) rows: usize,
     /// From one to the kernel's width.
     pub(crate) cols: usize,
-    /// `a[segment * rows + row]` points to `depth` elements.
+    /// `a[segment * rows + row]` points to `depth` elements, which need not be aligned.
     pub(crate) a: *const *const f32,
     /// At least one.
     pub(crate) segments: usize,
@@ -79,24 +115,24 @@ const MAX_ROWS: usize = 8;
 const LINE: usize = 16;
 
 /// Steps along the depth in one trip of the inner loop.
-const UNROLL: usize = 4;
+pub(super) const UNROLL: usize = 4;
 
 /// Runs `job` on tiles of at most `VECTORS` vectors' width and `SUMS` accumulators.
 ///
 /// # Safety
 /// The job's pointers cover what its documentation says.
 #[inline(always)]
-pub(super) unsafe fn panel<V: Vector, const VECTORS: usize, const SUMS: usize>(
+pub(super) unsafe fn panel<V: Vector, A: Arithmetic<V>, const VECTORS: usize, const SUMS: usize>(
     v: V,
     job: &PanelJob,
 ) {
     // SAFETY: the caller's promise is passed on, with the width that `cols` needs.
     unsafe {
         match job.cols.div_ceil(V::LANES) {
-            1 => tiles::<V, 1, SUMS>(v, job),
-            2 if VECTORS > 2 => tiles::<V, 2, SUMS>(v, job),
-            3 if VECTORS > 3 => tiles::<V, 3, SUMS>(v, job),
-            _ => tiles::<V, VECTORS, SUMS>(v, job),
+            1 => tiles::<V, A, 1, SUMS>(v, job),
+            2 if VECTORS > 2 => tiles::<V, A, 2, SUMS>(v, job),
+            3 if VECTORS > 3 => tiles::<V, A, 3, SUMS>(v, job),
+            _ => tiles::<V, A, VECTORS, SUMS>(v, job),
         }
     }
 }
@@ -104,7 +140,10 @@ pub(super) unsafe fn panel<V: Vector, const VECTORS: usize, const SUMS: usize>(
 /// Cuts the rows into tiles of nearly equal height, so that none is left with too few
 /// accumulators to hide the latency of a multiply-add.
 #[inline(always)]
-unsafe fn tiles<V: Vector, const VECTORS: usize, const SUMS: usize>(v: V, job: &PanelJob) {
+unsafe fn tiles<V: Vector, A: Arithmetic<V>, const VECTORS: usize, const SUMS: usize>(
+    v: V,
+    job: &PanelJob,
+) {
     let tallest = const { if SUMS / VECTORS < MAX_ROWS { SUMS / VECTORS } else { MAX_ROWS } };
     let count = job.rows.div_ceil(tallest);
     let (height, taller) = (job.rows / count, job.rows % count);
@@ -118,14 +157,14 @@ unsafe fn tiles<V: Vector, const VECTORS: usize, const SUMS: usize>(v: V, job: &
         // SAFETY: the heights add up to the job's rows.
         unsafe {
             match height {
-                1 => tile::<V, 1, VECTORS>(v, job, row, &mut ahead),
-                2 => tile::<V, 2, VECTORS>(v, job, row, &mut ahead),
-                3 => tile::<V, 3, VECTORS>(v, job, row, &mut ahead),
-                4 if tallest >= 4 => tile::<V, 4, VECTORS>(v, job, row, &mut ahead),
-                5 if tallest >= 5 => tile::<V, 5, VECTORS>(v, job, row, &mut ahead),
-                6 if tallest >= 6 => tile::<V, 6, VECTORS>(v, job, row, &mut ahead),
-                7 if tallest >= 7 => tile::<V, 7, VECTORS>(v, job, row, &mut ahead),
-                8 if tallest >= 8 => tile::<V, 8, VECTORS>(v, job, row, &mut ahead),
+                1 => tile::<V, A, 1, VECTORS>(v, job, row, &mut ahead),
+                2 => tile::<V, A, 2, VECTORS>(v, job, row, &mut ahead),
+                3 => tile::<V, A, 3, VECTORS>(v, job, row, &mut ahead),
+                4 if tallest >= 4 => tile::<V, A, 4, VECTORS>(v, job, row, &mut ahead),
+                5 if tallest >= 5 => tile::<V, A, 5, VECTORS>(v, job, row, &mut ahead),
+                6 if tallest >= 6 => tile::<V, A, 6, VECTORS>(v, job, row, &mut ahead),
+                7 if tallest >= 7 => tile::<V, A, 7, VECTORS>(v, job, row, &mut ahead),
+                8 if tallest >= 8 => tile::<V, A, 8, VECTORS>(v, job, row, &mut ahead),
                 _ => unreachable!(),
             }
         }
@@ -144,13 +183,13 @@ type Sums<V, const ROWS: usize, const VECTORS: usize> =
 
 #[inline(always)]
 #[allow(clippy::needless_range_loop, reason = "constant bounds keep the tile in registers")]
-unsafe fn tile<V: Vector, const ROWS: usize, const VECTORS: usize>(
+unsafe fn tile<V: Vector, A: Arithmetic<V>, const ROWS: usize, const VECTORS: usize>(
     v: V,
     job: &PanelJob,
     row: usize,
     ahead: &mut Prefetcher,
 ) {
-    let last = job.cols - (VECTORS - 1) * V::LANES;
+    let last = if A::HAS_EPILOGUE { job.cols - (VECTORS - 1) * V::LANES } else { V::LANES };
     let at = |first: *const f32, stride: isize, i: usize, j: usize| {
         first.wrapping_offset((row + i) as isize * stride).wrapping_add(j * V::LANES)
     };
@@ -158,7 +197,7 @@ unsafe fn tile<V: Vector, const ROWS: usize, const VECTORS: usize>(
     // SAFETY: every access is to rows `row..row + ROWS` and to columns below `cols`, except in
     // `b`, whose rows are whole vectors.
     unsafe {
-        if !job.start.is_null() {
+        if A::HAS_EPILOGUE && !job.start.is_null() {
             for i in 0..ROWS {
                 for j in 0..VECTORS {
                     let lanes = if j + 1 < VECTORS { V::LANES } else { last };
@@ -177,13 +216,13 @@ unsafe fn tile<V: Vector, const ROWS: usize, const VECTORS: usize>(
                         v.prefetch_l2(ahead.next);
                         ahead.next = ahead.next.wrapping_add(ahead.step);
                     }
-                    multiply_add(v, &mut sums, &a, k + step, b);
+                    outer_product::<V, A, ROWS, VECTORS>(v, &mut sums, &a, k + step, b);
                     b = b.wrapping_offset(job.b_stride);
                 }
                 k += UNROLL;
             }
             for k in k..job.depth {
-                multiply_add(v, &mut sums, &a, k, b);
+                outer_product::<V, A, ROWS, VECTORS>(v, &mut sums, &a, k, b);
                 b = b.wrapping_offset(job.b_stride);
             }
         }
@@ -193,11 +232,11 @@ unsafe fn tile<V: Vector, const ROWS: usize, const VECTORS: usize>(
                 for j in 0..VECTORS {
                     let lanes = if j + 1 < VECTORS { V::LANES } else { last };
                     let addend = v.load_up_to(at(job.addend, job.addend_stride, i, j), lanes);
-                    sums[i][j] = v.add(sums[i][j], addend);
+                    sums[i][j] = A::add(v, sums[i][j], addend);
                 }
             }
         }
-        if job.low != f32::NEG_INFINITY {
+        if A::HAS_EPILOGUE && job.low != f32::NEG_INFINITY {
             let low = v.splat(job.low);
             for i in 0..ROWS {
                 for j in 0..VECTORS {
@@ -205,7 +244,7 @@ unsafe fn tile<V: Vector, const ROWS: usize, const VECTORS: usize>(
                 }
             }
         }
-        if job.high != f32::INFINITY {
+        if A::HAS_EPILOGUE && job.high != f32::INFINITY {
             let high = v.splat(job.high);
             for i in 0..ROWS {
                 for j in 0..VECTORS {
@@ -226,7 +265,7 @@ unsafe fn tile<V: Vector, const ROWS: usize, const VECTORS: usize>(
 /// One step along the depth: the outer product of column `k` of `a` and the row at `b`.
 #[inline(always)]
 #[allow(clippy::needless_range_loop, reason = "constant bounds keep the tile in registers")]
-unsafe fn multiply_add<V: Vector, const ROWS: usize, const VECTORS: usize>(
+unsafe fn outer_product<V: Vector, A: Arithmetic<V>, const ROWS: usize, const VECTORS: usize>(
     v: V,
     sums: &mut Sums<V, ROWS, VECTORS>,
     a: &[*const f32; ROWS],
@@ -240,9 +279,10 @@ unsafe fn multiply_add<V: Vector, const ROWS: usize, const VECTORS: usize>(
     }
     for i in 0..ROWS {
         // SAFETY: `k` is below the depth that each pointer covers.
-        let factor = v.splat(unsafe { *a[i].add(k) });
+        let factor = v.splat(unsafe { a[i].add(k).read_unaligned() });
         for j in 0..VECTORS {
-            sums[i][j] = v.mul_add(factor, weights[j], sums[i][j]);
+            // SAFETY: the entry point that names this arithmetic has its features.
+            sums[i][j] = unsafe { A::multiply_add(v, factor, weights[j], sums[i][j]) };
         }
     }
 }

@@ -92,6 +92,39 @@ impl Vector for V3 {
             unsafe { _mm256_maskstore_ps(to, self.as_int(self.first(count)), x) }
         }
 
+        unsafe fn load_u8(self, from: *const u8) -> __m256i {
+            // SAFETY: the caller's contract.
+            unsafe { _mm256_cvtepu8_epi32(_mm_loadl_epi64(from.cast())) }
+        }
+        unsafe fn store_u8(self, to: *mut u8, x: __m256i) {
+            // SAFETY: the caller's contract.
+            unsafe {
+                let x = _mm256_shuffle_epi8(x, _mm256_set1_epi32(0x0c08_0400));
+                let (low, high) = (_mm256_castsi256_si128(x), _mm256_extracti128_si256::<1>(x));
+                _mm_storel_epi64(to.cast(), _mm_unpacklo_epi32(low, high))
+            }
+        }
+        unsafe fn load_u16(self, from: *const u16) -> __m256i {
+            // SAFETY: the caller's contract.
+            unsafe { _mm256_cvtepu16_epi32(_mm_loadu_si128(from.cast())) }
+        }
+        unsafe fn store_u16(self, to: *mut u16, x: __m256i) {
+            // SAFETY: the caller's contract.
+            unsafe {
+                let x = _mm256_shuffle_epi8(x, _mm256_set1_epi64x(0x0d0c_0908_0504_0100));
+                _mm_storeu_si128(to.cast(), _mm256_castsi256_si128(_mm256_permute4x64_epi64::<8>(x)))
+            }
+        }
+        unsafe fn load_f16(self, from: *const u16) -> __m256 {
+            // SAFETY: the caller's contract.
+            unsafe { _mm256_cvtph_ps(_mm_loadu_si128(from.cast())) }
+        }
+        unsafe fn store_f16(self, to: *mut u16, x: __m256) {
+            // SAFETY: the caller's contract.
+            unsafe { _mm_storeu_si128(to.cast(), _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(x)) }
+        }
+
+        fn mul_int(self, a: __m256i, b: __m256i) -> __m256i { self.avx2._mm256_mullo_epi32(a, b) }
         fn first(self, count: usize) -> __m256 {
             let lanes = self.avx._mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
             self.as_float(self.avx2._mm256_cmpgt_epi32(self.splat_int(count as i32), lanes))

@@ -103,6 +103,32 @@ impl Vector for V4 {
             unsafe { _mm512_mask_storeu_ps(to, self.first(count), x) }
         }
 
+        unsafe fn load_u8(self, from: *const u8) -> __m512i {
+            // SAFETY: the caller's contract.
+            unsafe { _mm512_cvtepu8_epi32(_mm_loadu_si128(from.cast())) }
+        }
+        unsafe fn store_u8(self, to: *mut u8, x: __m512i) {
+            // SAFETY: the caller's contract.
+            unsafe { _mm_storeu_si128(to.cast(), _mm512_cvtepi32_epi8(x)) }
+        }
+        unsafe fn load_u16(self, from: *const u16) -> __m512i {
+            // SAFETY: the caller's contract.
+            unsafe { _mm512_cvtepu16_epi32(_mm256_loadu_si256(from.cast())) }
+        }
+        unsafe fn store_u16(self, to: *mut u16, x: __m512i) {
+            // SAFETY: the caller's contract.
+            unsafe { _mm256_storeu_si256(to.cast(), _mm512_cvtepi32_epi16(x)) }
+        }
+        unsafe fn load_f16(self, from: *const u16) -> __m512 {
+            // SAFETY: the caller's contract.
+            unsafe { _mm512_cvtph_ps(_mm256_loadu_si256(from.cast())) }
+        }
+        unsafe fn store_f16(self, to: *mut u16, x: __m512) {
+            // SAFETY: the caller's contract.
+            unsafe { _mm256_storeu_si256(to.cast(), _mm512_cvtps_ph::<NEAREST>(x)) }
+        }
+
+        fn mul_int(self, a: __m512i, b: __m512i) -> __m512i { self.avx512f._mm512_mullo_epi32(a, b) }
         fn first(self, count: usize) -> __mmask16 { !(u32::MAX << count) as __mmask16 }
         fn any(self, mask: __mmask16) -> bool { mask != 0 }
         fn shuffle(self, x: __m512, lanes: __m512i) -> __m512 {

@@ -25,7 +25,7 @@ pub(crate) use span::{Span, for_each_span};
 /// gives up on unrolling loops with large bodies.
 macro_rules! unrolled {
     ($index:ident in ..$count:expr => $body:expr) => {
-        $crate::vector::unrolled!(@ $index, $count, $body; 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19)
+        unrolled!(@ $index, $count, $body; 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19)
     };
     (@ $index:ident, $count:expr, $body:expr; $($value:literal)+) => {{
         const { assert!($count <= 20) };
@@ -36,8 +36,6 @@ macro_rules! unrolled {
         })+
     }};
 }
-
-pub(crate) use unrolled;
 
 /// Hides a constant from the lint against indices out of bounds, which looks into dead branches.
 #[inline(always)]
@@ -77,6 +75,29 @@ pub trait Vector: Lanewise {
     /// `count` must be at most `LANES`, and that many elements writable at `to`.
     unsafe fn store_partial(self, to: *mut f32, count: usize, x: Self::F32);
 
+    /// Reads `LANES` bytes as unsigned numbers.
+    ///
+    /// # Safety
+    /// As for [`load`](Self::load), here and in the next five.
+    unsafe fn load_u8(self, from: *const u8) -> Self::I32;
+    /// Writes the low byte of each lane.
+    #[allow(clippy::missing_safety_doc)]
+    unsafe fn store_u8(self, to: *mut u8, x: Self::I32);
+    /// Reads `LANES` unsigned 16-bit numbers.
+    #[allow(clippy::missing_safety_doc)]
+    unsafe fn load_u16(self, from: *const u16) -> Self::I32;
+    /// Writes the low 16 bits of each lane.
+    #[allow(clippy::missing_safety_doc)]
+    unsafe fn store_u16(self, to: *mut u16, x: Self::I32);
+    /// Reads `LANES` half-precision numbers.
+    #[allow(clippy::missing_safety_doc)]
+    unsafe fn load_f16(self, from: *const u16) -> Self::F32;
+    /// Writes each lane rounded to half precision, ties to even.
+    #[allow(clippy::missing_safety_doc)]
+    unsafe fn store_f16(self, to: *mut u16, x: Self::F32);
+
+    /// `a * b`, wrapping.
+    fn mul_int(self, a: Self::I32, b: Self::I32) -> Self::I32;
     /// True in the first `count` lanes, for a `count` of at most `LANES`.
     fn first(self, count: usize) -> Self::Mask;
     /// Whether any lane is true.

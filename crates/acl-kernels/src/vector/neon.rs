@@ -96,6 +96,46 @@ impl Vector for Neon {
             }
         }
 
+        unsafe fn load_u8(self, from: *const u8) -> I32 {
+            // SAFETY: the caller's contract.
+            unsafe {
+                let bytes = vcreate_u8(from.cast::<u32>().read_unaligned().into());
+                pulp::cast(vmovl_u16(vget_low_u16(vmovl_u8(bytes))))
+            }
+        }
+        unsafe fn store_u8(self, to: *mut u8, x: I32) {
+            // SAFETY: the caller's contract.
+            unsafe {
+                let bytes = vqtbl1_u8(pulp::cast(x), vcreate_u8(0x0c08_0400));
+                to.cast::<u32>().write_unaligned(vget_lane_u32::<0>(pulp::cast(bytes)))
+            }
+        }
+        unsafe fn load_u16(self, from: *const u16) -> I32 {
+            // SAFETY: the caller's contract.
+            unsafe { pulp::cast(vmovl_u16(vld1_u16(from))) }
+        }
+        unsafe fn store_u16(self, to: *mut u16, x: I32) {
+            // SAFETY: the caller's contract.
+            unsafe { vst1_u16(to, vmovn_u32(pulp::cast(x))) }
+        }
+        unsafe fn load_f16(self, from: *const u16) -> F32 {
+            // SAFETY: the caller's contract.
+            unsafe {
+                let wide;
+                asm!("fcvtl {:v}.4s, {:v}.4h", lateout(vreg) wide, in(vreg) vld1_u16(from), options(pure, nomem, nostack));
+                wide
+            }
+        }
+        unsafe fn store_f16(self, to: *mut u16, x: F32) {
+            // SAFETY: the caller's contract.
+            unsafe {
+                let narrow;
+                asm!("fcvtn {:v}.4h, {:v}.4s", lateout(vreg) narrow, in(vreg) x, options(pure, nomem, nostack));
+                vst1_u16(to, narrow)
+            }
+        }
+
+        fn mul_int(self, a: I32, b: I32) -> I32 { self.neon.vmulq_s32(a, b) }
         fn first(self, count: usize) -> Mask {
             self.neon.vcltq_s32(pulp::cast([0, 1, 2, 3]), self.splat_int(count as i32))
         }

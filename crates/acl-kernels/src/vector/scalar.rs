@@ -1,11 +1,11 @@
 //! One lane in plain Rust, for any CPU.
+//!
+//! It never fuses a multiplication with an addition, so it gives the same bits on every machine.
 
+use acl_core::f16;
 use pulp::Scalar;
 
 use super::{Lanewise, MAX_LANES, Vector};
-
-/// Without the instruction, `f32::mul_add` is a slow library call.
-const HAS_FMA: bool = cfg!(any(target_arch = "aarch64", target_feature = "fma"));
 
 impl Lanewise for Scalar {
     type F32 = f32;
@@ -18,11 +18,9 @@ impl Lanewise for Scalar {
         fn sub(self, a: f32, b: f32) -> f32 { a - b }
         fn mul(self, a: f32, b: f32) -> f32 { a * b }
         fn div(self, a: f32, b: f32) -> f32 { a / b }
-        fn mul_add(self, a: f32, b: f32, c: f32) -> f32 {
-            if HAS_FMA { a.mul_add(b, c) } else { a * b + c }
-        }
+        fn mul_add(self, a: f32, b: f32, c: f32) -> f32 { a * b + c }
         fn exact_mul_add(self, a: f32, b: f32, c: f32) -> f32 {
-            if HAS_FMA { a.mul_add(b, c) } else { (a as f64 * b as f64 + c as f64) as f32 }
+            (a as f64 * b as f64 + c as f64) as f32
         }
         fn sqrt(self, x: f32) -> f32 { x.sqrt() }
         fn min(self, a: f32, b: f32) -> f32 { if a < b || a.is_nan() { a } else { b } }
@@ -81,6 +79,32 @@ impl Vector for Scalar {
             }
         }
 
+        unsafe fn load_u8(self, from: *const u8) -> i32 {
+            // SAFETY: the caller's contract.
+            unsafe { (*from).into() }
+        }
+        unsafe fn store_u8(self, to: *mut u8, x: i32) {
+            // SAFETY: the caller's contract.
+            unsafe { *to = x as u8 }
+        }
+        unsafe fn load_u16(self, from: *const u16) -> i32 {
+            // SAFETY: the caller's contract.
+            unsafe { (*from).into() }
+        }
+        unsafe fn store_u16(self, to: *mut u16, x: i32) {
+            // SAFETY: the caller's contract.
+            unsafe { *to = x as u16 }
+        }
+        unsafe fn load_f16(self, from: *const u16) -> f32 {
+            // SAFETY: the caller's contract.
+            unsafe { f16::from_bits(*from).to_f32() }
+        }
+        unsafe fn store_f16(self, to: *mut u16, x: f32) {
+            // SAFETY: the caller's contract.
+            unsafe { *to = f16::from_f32(x).to_bits() }
+        }
+
+        fn mul_int(self, a: i32, b: i32) -> i32 { a.wrapping_mul(b) }
         fn first(self, count: usize) -> bool { count != 0 }
         fn any(self, mask: bool) -> bool { mask }
         fn shuffle(self, x: f32, _lanes: i32) -> f32 { x }

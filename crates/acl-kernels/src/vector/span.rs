@@ -1,6 +1,8 @@
 //! Walking a row a vector at a time, with one body for the whole vectors and the tail.
 
-use super::Vector;
+use bytemuck::Pod;
+
+use super::{MAX_LANES, Vector};
 
 /// The place of one vector in a row. The last of a row may have fewer elements than lanes.
 #[derive(Clone, Copy)]
@@ -63,6 +65,32 @@ impl<V: Vector> Span<V> {
                     Some(count) => self.v.store_partial(row.add(self.start), count, x),
                 }
             }
+        }
+
+        /// Gives `load` a whole vector's worth of narrow elements, by way of a copy if need be.
+        ///
+        /// # Safety
+        /// The span's elements of `row` must be readable.
+        pub unsafe fn load_with<T: Pod, R>(self, row: *const T, load: impl Fn(*const T) -> R) -> R {
+            let from = row.wrapping_add(self.start);
+            let Some(count) = self.partial else { return load(from) };
+            let mut copy = [T::zeroed(); MAX_LANES];
+            // SAFETY: the caller's contract.
+            unsafe { from.copy_to_nonoverlapping(copy.as_mut_ptr(), count) };
+            load(copy.as_ptr())
+        }
+
+        /// Lets `store` write a whole vector's worth of narrow elements, of which the span's are kept.
+        ///
+        /// # Safety
+        /// The span's elements of `row` must be writable.
+        pub unsafe fn store_with<T: Pod>(self, row: *mut T, store: impl Fn(*mut T)) {
+            let to = row.wrapping_add(self.start);
+            let Some(count) = self.partial else { return store(to) };
+            let mut copy = [T::zeroed(); MAX_LANES];
+            store(copy.as_mut_ptr());
+            // SAFETY: the caller's contract.
+            unsafe { to.copy_from_nonoverlapping(copy.as_ptr(), count) };
         }
     }
 }

@@ -170,7 +170,11 @@ impl<'a> Importer<'a, '_> {
         {
             return self.call(function, inputs, attributes, frame);
         }
+        let is_extension =
+            node.domain == "com.microsoft" && ops::MICROSOFT.contains(&&*node.op_type);
         let opset = match frame.opset {
+            // What these operators do depends on no opset.
+            _ if is_extension => OLDEST_OPSET,
             _ if !is_standard(&node.domain) => return Err(Error::unsupported("")),
             None => bail!("the model does not say which opset it uses"),
             // Not has had one version, so a model of nothing else may claim the first opset.

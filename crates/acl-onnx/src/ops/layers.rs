@@ -25,10 +25,11 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
             }
         }
         "Conv" => {
-            let (sliding, groups) = convolution(node)?;
-            Op::Conv(ConvOptions::default().sliding(sliding).groups(groups))
+            ensure!(node.inputs.len() <= 3, "a convolution has at most 3 inputs");
+            conv(node)?
         }
         "ConvTranspose" => {
+            ensure!(node.inputs.len() <= 3, "a convolution has at most 3 inputs");
             let (sliding, groups) = convolution(node)?;
             let options = ConvTransposeOptions::default().sliding(sliding).groups(groups);
             let options = options.output_padding(node.sizes("output_padding")?);
@@ -65,9 +66,13 @@ pub(super) fn sliding(node: &mut Node<'_, '_>) -> Result<Sliding> {
     Ok(sliding.strides(node.sizes("strides")?).dilations(node.sizes("dilations")?))
 }
 
+pub(super) fn conv(node: &mut Node<'_, '_>) -> Result<Op> {
+    let (sliding, groups) = convolution(node)?;
+    Ok(Op::Conv(ConvOptions::default().sliding(sliding).groups(groups)))
+}
+
 /// The movement of the window and the number of groups. Its size is that of the weights.
 fn convolution(node: &mut Node<'_, '_>) -> Result<(Sliding, usize)> {
-    ensure!(node.inputs.len() <= 3, "a convolution has at most 3 inputs");
     node.ignore(&["kernel_shape"]);
     Ok((sliding(node)?, node.size("group", Some(1))?))
 }

@@ -6,6 +6,7 @@ mod layers;
 mod losses;
 mod movement;
 mod normalization;
+mod quantized;
 mod recurrent;
 mod reduction;
 mod selection;
@@ -15,6 +16,7 @@ mod vision;
 use acl_core::{Error, Result};
 use acl_graph::Value;
 
+pub(crate) use self::quantized::MICROSOFT;
 use crate::node::Node;
 
 /// The values of a node's outputs, if the operator is of the family.
@@ -27,6 +29,7 @@ const FAMILIES: &[fn(&str, &mut Node<'_, '_>) -> Translation] = &[
     losses::translate,
     movement::translate,
     normalization::translate,
+    quantized::translate,
     recurrent::translate,
     reduction::translate,
     selection::translate,

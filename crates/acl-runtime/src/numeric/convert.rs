@@ -1,7 +1,13 @@
-//! Conversions between all pairs of element types, by the rules of ONNX's Cast.
+//! Conversions between all pairs of element types, by the rules of ONNX's Cast, and between
+//! quantised elements and the real numbers that they stand for.
 
-use acl_core::{Bool, Element, bf16, f16, for_element_type};
-use acl_kernels::internal::{Block, BlockMut};
+use std::sync::LazyLock;
+
+use acl_core::{Bool, DataType, Element, bf16, f16, for_element_type};
+use acl_kernels::CpuInfo;
+use acl_kernels::internal::{Block, BlockMut, CONVERT, ConvertKernel};
+
+use super::{Stage, tile_shape, tiles};
 
 /// Any element's exact value. The variant is known wherever this is used, so it compiles away.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -104,9 +110,61 @@ impl Convert for Bool {
 }
 
 /// Copies between blocks of one shape, whatever their types and strides.
+///
+/// A quantised block has real values if the other block has too, and is plain integers otherwise.
 pub(crate) fn convert(src: Block<'_>, dst: &mut BlockMut<'_>) {
-    let to = dst.as_block().data_type();
-    for_element_type!(src.data_type(), S => for_element_type!(to, D => convert_as::<S, D>(src, dst)))
+    // Every variant gives the same bits, so a context's choice of CPU makes no difference.
+    static KERNEL: LazyLock<ConvertKernel> = LazyLock::new(|| CONVERT.select(CpuInfo::host()));
+    let (from, to) = (src.encoding(), dst.as_block().encoding());
+    let are_real = [from, to].iter().all(|it| it.affine.is_some() || it.data_type.is_float());
+    if ConvertKernel::accepts(&src, &dst.as_block()) {
+        KERNEL.run(src, dst);
+    } else if are_real && from != to && from.affine.or(to.affine).is_some() {
+        convert_in_steps(*KERNEL, src, dst);
+    } else {
+        let (from, to) = (from.data_type, to.data_type);
+        for_element_type!(from, S => for_element_type!(to, D => convert_as::<S, D>(src, dst)))
+    }
+}
+
+/// Takes each tile through dense rows of its own type, of `f32`, and of the type of `dst`.
+fn convert_in_steps(kernel: ConvertKernel, src: Block<'_>, dst: &mut BlockMut<'_>) {
+    let (from, to) = (src.encoding(), dst.as_block().encoding());
+    let (mut narrow, mut wide) = (Stage::default(), Stage::default());
+    for ranges in
+        tiles(src.shape(), tile_shape(src.shape(), Stage::CAPACITY, !src.has_dense_rows()))
+    {
+        let (src, mut dst) = (src.part(&ranges), dst.part(&ranges));
+        let mut values = wide.blank(DataType::F32, src.shape());
+        match from.affine {
+            Some(_) if from.is_narrow_real() => {
+                let dense =
+                    if src.has_dense_rows() { src } else { narrow.load(src, from.data_type) };
+                kernel.run(dense.with_affine(from.affine), &mut values);
+            }
+            Some((scale, zero_point)) => (0..src.shape()[0]).for_each(|row| {
+                let pairs = values.row::<f32>(row).iter_mut().zip(src.elements::<i32>(row));
+                pairs.for_each(|(y, x)| *y = (i64::from(x) - i64::from(zero_point)) as f32 * scale);
+            }),
+            None => convert(src, &mut values),
+        }
+        let values = values.into_block();
+        match to.affine {
+            Some(_) if to.is_narrow_real() && !dst.as_block().has_dense_rows() => {
+                let mut dense = narrow.blank(to.data_type, src.shape());
+                kernel.run(values, &mut dense.with_affine(to.affine));
+                convert(dense.as_block(), &mut dst);
+            }
+            Some((scale, zero_point)) if !to.is_narrow_real() => {
+                (0..src.shape()[0]).for_each(|row| {
+                    for (y, x) in dst.elements::<i32>(row).zip(values.row::<f32>(row)) {
+                        *y = ((x / scale).round_ties_even() as i32).saturating_add(zero_point);
+                    }
+                })
+            }
+            _ => convert(values, &mut dst),
+        }
+    }
 }
 
 fn convert_as<S: Convert, D: Convert>(src: Block<'_>, dst: &mut BlockMut<'_>) {

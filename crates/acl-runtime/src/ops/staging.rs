@@ -5,21 +5,23 @@
 
 use acl_core::{DataType, Result, TensorInfo, TensorView, TensorViewMut};
 
-use super::{cast, copy_strided};
+use super::{convert_values, copy_strided};
 use crate::Context;
-use crate::workspace::{Workspace, bytes_for};
+use crate::workspace::{Workspace, bytes_for, with_temporary};
 
 /// The workspace that [`temporary`] or [`copy`] takes.
 pub(crate) fn copy_bytes(info: &TensorInfo) -> usize {
     bytes_for::<u8>(info.element_count() * info.data_type().size())
 }
 
-/// A contiguous tensor of the shape and type of `info`, with unspecified contents.
+/// A contiguous tensor of the shape, type and quantisation of `info`, with unspecified contents.
 pub(crate) fn temporary<'a>(
     info: &TensorInfo,
     workspace: &mut Workspace<'a>,
 ) -> Result<TensorViewMut<'a>> {
-    let info = TensorInfo::new(info.shape(), info.data_type())?;
+    let plain = TensorInfo::new(info.shape(), info.data_type())?;
+    let info =
+        info.quantization().cloned().into_iter().try_fold(plain, TensorInfo::with_quantization)?;
     TensorViewMut::from_bytes(workspace.take(info.storage_bytes())?, info)
 }
 
@@ -41,6 +43,8 @@ pub(crate) enum Adjacent {
     Rows,
     /// All elements, in row-major order.
     All,
+    /// Any strides will do.
+    Nothing,
 }
 
 impl Adjacent {
@@ -51,6 +55,7 @@ impl Adjacent {
                     || info.shape().last() == Some(&1)
             }
             Self::All => info.is_contiguous(),
+            Self::Nothing => true,
         }
     }
 
@@ -102,6 +107,7 @@ pub(crate) struct InF32(Adjacent);
 impl InF32 {
     pub(crate) const ROWS: Self = Self(Adjacent::Rows);
     pub(crate) const ALL: Self = Self(Adjacent::All);
+    pub(crate) const ANY: Self = Self(Adjacent::Nothing);
 
     fn holds(self, info: &TensorInfo) -> bool {
         info.data_type() == DataType::F32 && self.0.holds(info)
@@ -128,8 +134,22 @@ impl InF32 {
             return self.0.read(ctx, view, workspace);
         }
         let mut copy = temporary(&TensorInfo::new(view.shape(), DataType::F32)?, workspace)?;
-        cast(ctx, &view, copy.view_mut())?;
+        convert_values(ctx, &view, copy.view_mut())?;
         Ok(copy.into_view())
+    }
+
+    /// Like [`read`](Self::read), for weights: a copy lasts only as long as `body` runs.
+    pub(crate) fn with<T>(
+        ctx: &Context,
+        view: &TensorView<'_>,
+        body: impl FnOnce(&TensorView<'_>) -> Result<T>,
+    ) -> Result<T> {
+        if view.info().data_type() == DataType::F32 {
+            return body(view);
+        }
+        with_temporary(Self::ALL.bytes(view.info()), |mut workspace| {
+            body(&Self::ALL.read(ctx, view.clone(), &mut workspace.reborrow())?)
+        })
     }
 
     /// Lets `body` write `dst` if it is suitable, or else a tensor that is then converted to it.
@@ -145,6 +165,6 @@ impl InF32 {
         }
         let mut staged = temporary(&TensorInfo::new(dst.shape(), DataType::F32)?, &mut workspace)?;
         body(staged.view_mut(), workspace)?;
-        cast(ctx, &staged.view(), dst)
+        convert_values(ctx, &staged.view(), dst)
     }
 }

@@ -1,11 +1,9 @@
 //! Operands that may be known when an operator is configured.
 
-use acl_core::internal::Buffer;
-use acl_core::{Result, TensorInfo, TensorView, bail};
+use acl_core::{DataType, Result, Tensor, TensorInfo, TensorView, bail};
 
-use super::Adjacent;
+use super::convert_values;
 use crate::Context;
-use crate::workspace::Workspace;
 
 /// Weights or a bias. A view converts to `Constant`, and a reference to an info to `RunTime`.
 #[derive(Clone, Debug)]
@@ -25,6 +23,10 @@ impl Weights<'_> {
             Self::RunTime(info) => info,
         }
     }
+
+    pub(crate) fn constant(&self) -> Option<&TensorView<'_>> {
+        if let Self::Constant(view) = self { Some(view) } else { None }
+    }
 }
 
 impl<'a> From<TensorView<'a>> for Weights<'a> {
@@ -43,44 +45,36 @@ impl<'a> From<&'a TensorInfo> for Weights<'a> {
 #[derive(Debug)]
 pub(crate) enum Bias {
     Absent,
-    Constant(Buffer<f32>),
+    /// Contiguous, and `f32` unless it was `i32`.
+    Constant(Tensor),
     RunTime,
 }
 
 impl Bias {
-    pub(crate) fn new(bias: Option<Weights<'_>>) -> Result<Self> {
-        Ok(match bias {
-            None => Self::Absent,
-            Some(Weights::Constant(view)) => Self::Constant(Buffer::copy_of(&view.to_vec()?)?),
-            Some(Weights::RunTime(_)) => Self::RunTime,
-        })
+    pub(crate) fn new(ctx: &Context, bias: Option<Weights<'_>>) -> Result<Self> {
+        let Some(Weights::Constant(view)) = bias else {
+            return Ok(if bias.is_some() { Self::RunTime } else { Self::Absent });
+        };
+        let given = view.info().data_type();
+        let kept = if given.is_float() { DataType::F32 } else { given };
+        let mut tensor = Tensor::zeros(TensorInfo::new(view.shape(), kept)?)?;
+        convert_values(ctx, &view, tensor.view_mut())?;
+        Ok(Self::Constant(tensor))
     }
 
     pub(crate) fn is_run_time(&self) -> bool {
         matches!(self, Self::RunTime)
     }
 
-    /// The kept bias, or else the one `given` to this run.
-    pub(crate) fn view<'a>(
-        &'a self,
-        given: Option<&TensorView<'a>>,
-    ) -> Result<Option<TensorView<'a>>> {
-        match self {
-            Self::Constant(values) => TensorView::new(values, [values.len()]).map(Some),
-            _ => Ok(given.cloned()),
-        }
+    /// Whether the kept bias, or else the one `given`, is of floats.
+    pub(crate) fn is_float(&self, given: Option<&TensorView<'_>>) -> bool {
+        let kept = if let Self::Constant(tensor) = self { Some(tensor.info()) } else { None };
+        kept.or(given.map(TensorView::info)).is_some_and(|info| info.data_type().is_float())
     }
 
-    /// [`view`](Self::view) as a slice, staged if need be.
-    pub(crate) fn values<'a>(
-        &'a self,
-        ctx: &Context,
-        given: Option<&TensorView<'a>>,
-        workspace: &mut Workspace<'a>,
-    ) -> Result<Option<&'a [f32]>> {
-        self.view(given)?
-            .map(|view| Adjacent::Rows.read(ctx, view, workspace)?.as_slice())
-            .transpose()
+    /// The kept bias, or else the one `given` to this run.
+    pub(crate) fn view<'a>(&'a self, given: Option<&TensorView<'a>>) -> Option<TensorView<'a>> {
+        if let Self::Constant(tensor) = self { Some(tensor.view()) } else { given.cloned() }
     }
 }
 

@@ -1,7 +1,9 @@
 //! Row-major f64 arrays for references, and a harness that runs an operator on them every way.
 
 use acl_core::{bf16, f16};
-use acl_runtime::{Bool, Context, DataType, Operator, Tensor, TensorInfo, TensorPack};
+use acl_runtime::{
+    Bool, Context, DataType, Operator, Quantization, Tensor, TensorInfo, TensorPack,
+};
 
 /// The exact values of a tensor.
 #[derive(Clone, Debug)]
@@ -9,6 +11,7 @@ pub struct Array {
     pub data_type: DataType,
     pub shape: Vec<usize>,
     pub values: Vec<f64>,
+    pub quantization: Option<Quantization>,
 }
 
 /// Every index of `shape`, in row-major order.
@@ -54,7 +57,8 @@ impl Array {
     /// The values, rounded to the type.
     pub fn new(data_type: DataType, shape: &[usize], values: &[f64]) -> Self {
         let round = |&x: &f64| with_conversions!(data_type, to, from => from(to(x)));
-        Self { data_type, shape: shape.to_vec(), values: values.iter().map(round).collect() }
+        let values = values.iter().map(round).collect();
+        Self { data_type, shape: shape.to_vec(), values, quantization: None }
     }
 
     pub fn row(data_type: DataType, values: &[f64]) -> Self {
@@ -73,7 +77,7 @@ impl Array {
     }
 
     pub fn info(&self) -> TensorInfo {
-        TensorInfo::new(&self.shape, self.data_type).unwrap()
+        quantized(TensorInfo::new(&self.shape, self.data_type).unwrap(), self.quantization.as_ref())
     }
 
     /// The element that broadcasts to `index`.
@@ -100,6 +104,7 @@ impl Array {
             data_type: self.data_type,
             shape: order.iter().map(|&axis| self.shape[axis]).collect(),
             values,
+            quantization: None,
         }
     }
 
@@ -122,9 +127,14 @@ fn values(tensor: &Tensor) -> Vec<f64> {
     })
 }
 
+pub fn quantized(info: TensorInfo, quantization: Option<&Quantization>) -> TensorInfo {
+    quantization.cloned().into_iter().try_fold(info, TensorInfo::with_quantization).unwrap()
+}
+
 /// Row-major, channels-last, column-major, or backwards with gaps.
 fn arrange(info: &TensorInfo, arrangement: usize) -> TensorInfo {
-    let info = TensorInfo::new(info.shape(), info.data_type()).unwrap();
+    let info =
+        quantized(TensorInfo::new(info.shape(), info.data_type()).unwrap(), info.quantization());
     let mut order: Vec<_> = (0..info.rank()).collect();
     match arrangement {
         1 if info.rank() > 1 => order[1..].rotate_left(1),
@@ -161,11 +171,23 @@ fn execute(
 /// have the same bits for either count of threads.
 #[track_caller]
 pub fn check(op: &dyn Operator, inputs: &[&Array], expected: &[&[f64]], tolerance: f64) {
+    check_as(op, inputs, TensorInfo::clone, expected, |e| tolerance * e.abs().max(1.0));
+}
+
+/// Like [`check`], with the outputs that `retype` makes of the usual ones, and any tolerance.
+#[track_caller]
+pub fn check_as(
+    op: &dyn Operator,
+    inputs: &[&Array],
+    retype: impl Fn(&TensorInfo) -> TensorInfo,
+    expected: &[&[f64]],
+    tolerance: impl Fn(f64) -> f64,
+) {
     let [one, three] = [1, 3].map(|threads| Context::builder().threads(threads).build().unwrap());
     for (from, to) in [(0, 0), (1, 1), (2, 0), (0, 3), (3, 1)] {
         let tensors: Vec<_> = inputs.iter().map(|input| input.tensor(from)).collect();
         let infos: Vec<_> = tensors.iter().map(|tensor| tensor.info().clone()).collect();
-        let output_infos = op.output_infos(&infos).unwrap();
+        let output_infos: Vec<_> = op.output_infos(&infos).unwrap().iter().map(&retype).collect();
         assert!(output_infos.iter().all(TensorInfo::is_dense));
         let outputs = || -> Vec<_> {
             output_infos.iter().map(|info| Tensor::zeros(arrange(info, to)).unwrap()).collect()
@@ -182,7 +204,7 @@ pub fn check(op: &dyn Operator, inputs: &[&Array], expected: &[&[f64]], toleranc
         for run in runs {
             assert!(run.iter().map(Vec::len).eq(expected.iter().map(|values| values.len())));
             for (i, (y, e)) in run.concat().into_iter().zip(expected.concat()).enumerate() {
-                let close = e.is_finite() && (y - e).abs() <= tolerance * e.abs().max(1.0);
+                let close = e.is_finite() && (y - e).abs() <= tolerance(e);
                 assert!(
                     close || y == e || y.is_nan() && e.is_nan(),
                     "{op:?} on {infos:?}, output arranged as {to}: element {i} is {y}, not {e}"

@@ -128,8 +128,7 @@ fn heads_may_be_packed_in_the_last_axis() {
     for queries in [1, 6] {
         let [q, k, v] = &operands(2, queries, 9);
         let [values, _] = attend([q, k, v], 0.0, |_| 0.0);
-        let expected =
-            packed(&Array { data_type: DataType::F64, shape: vec![2, 4, queries, 5], values });
+        let expected = packed(&Array::new(DataType::F64, &[2, 4, queries, 5], &values));
         let options = AttentionOptions::default().packed_heads((4, 2));
         check_attention(options, false, &[&packed(q), &packed(k), &packed(v)], &[&expected.values]);
     }

@@ -71,7 +71,7 @@ impl<'a> Case<'a> {
         let shape = self.dst();
         let mut values: Vec<_> = indices(&shape).map(|index| bias.values[index[1]]).collect();
         self.each_product(&shape, |x, w, y| values[y] += src.values[x] * weights.values[w]);
-        Array { data_type: DataType::F64, shape, values }
+        Array { data_type: DataType::F64, shape, values, quantization: None }
     }
 
     fn check(&self, method: Option<ConvMethod>) {

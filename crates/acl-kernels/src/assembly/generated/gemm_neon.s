@@ -1,39 +1,73 @@
 // Written by `cargo xtask codegen` from xtask/src/codegen. Do not edit.
 
+.arch_extension dotprod
+.arch_extension bf16
+.arch_extension fp16
+.macro accumulate sum, term
+.iflt {element} - 3
+    fadd v\sum\().4s, v\sum\().4s, v\term\().4s
+.else
+    add v\sum\().4s, v\sum\().4s, v\term\().4s
+.endif
+.endm
+.macro clamp sum
+.ifeq {element} - 0
+    fmax v\sum\().4s, v\sum\().4s, v6.4s
+    fmin v\sum\().4s, v\sum\().4s, v7.4s
+.endif
+.endm
+.macro product sum, b, a, lane, odd
+.ifeq {element} - 0
+    fmla v\sum\().4s, v\b\().4s, v\a\().s[\lane]
+.endif
+.ifeq {element} - 1
+    bfdot v\sum\().4s, v\b\().8h, v\a\().2h[\lane]
+.endif
+.ifeq {element} - 2
+    fmla v\sum\().8h, v\b\().8h, v\a\().h[2 * \lane + \odd]
+.endif
+.ifeq {element} - 3
+    sdot v\sum\().4s, v\b\().16b, v\a\().4b[\lane]
+.endif
+.ifeq {element} - 4
+    smlal v\sum\().4s, v\b\().4h, v\a\().h[2 * \lane]
+    smlal2 v\sum\().4s, v\b\().8h, v\a\().h[2 * \lane + 1]
+.endif
+.endm
 .macro depth_step rows, vectors, lane
 .ifgt \vectors - 1
     ldp q6, q7, [x3, #0]
 .else
     ldr q6, [x3, #0]
 .endif
-    fmla v8.4s, v6.4s, v0.s[\lane]
+    product 8, 6, 0, \lane, 0
 .ifgt \rows - 1
-    fmla v12.4s, v6.4s, v1.s[\lane]
+    product 12, 6, 1, \lane, 0
 .ifgt \rows - 2
-    fmla v16.4s, v6.4s, v2.s[\lane]
+    product 16, 6, 2, \lane, 0
 .ifgt \rows - 3
-    fmla v20.4s, v6.4s, v3.s[\lane]
+    product 20, 6, 3, \lane, 0
 .ifgt \rows - 4
-    fmla v24.4s, v6.4s, v4.s[\lane]
+    product 24, 6, 4, \lane, 0
 .ifgt \rows - 5
-    fmla v28.4s, v6.4s, v5.s[\lane]
+    product 28, 6, 5, \lane, 0
 .endif
 .endif
 .endif
 .endif
 .endif
 .ifgt \vectors - 1
-    fmla v9.4s, v7.4s, v0.s[\lane]
+    product 9, 7, 0, \lane, 1
 .ifgt \rows - 1
-    fmla v13.4s, v7.4s, v1.s[\lane]
+    product 13, 7, 1, \lane, 1
 .ifgt \rows - 2
-    fmla v17.4s, v7.4s, v2.s[\lane]
+    product 17, 7, 2, \lane, 1
 .ifgt \rows - 3
-    fmla v21.4s, v7.4s, v3.s[\lane]
+    product 21, 7, 3, \lane, 1
 .ifgt \rows - 4
-    fmla v25.4s, v7.4s, v4.s[\lane]
+    product 25, 7, 4, \lane, 1
 .ifgt \rows - 5
-    fmla v29.4s, v7.4s, v5.s[\lane]
+    product 29, 7, 5, \lane, 1
 .endif
 .endif
 .endif
@@ -45,34 +79,34 @@
 .else
     ldr q6, [x3, #32]
 .endif
-    fmla v10.4s, v6.4s, v0.s[\lane]
+    product 10, 6, 0, \lane, 0
 .ifgt \rows - 1
-    fmla v14.4s, v6.4s, v1.s[\lane]
+    product 14, 6, 1, \lane, 0
 .ifgt \rows - 2
-    fmla v18.4s, v6.4s, v2.s[\lane]
+    product 18, 6, 2, \lane, 0
 .ifgt \rows - 3
-    fmla v22.4s, v6.4s, v3.s[\lane]
+    product 22, 6, 3, \lane, 0
 .ifgt \rows - 4
-    fmla v26.4s, v6.4s, v4.s[\lane]
+    product 26, 6, 4, \lane, 0
 .ifgt \rows - 5
-    fmla v30.4s, v6.4s, v5.s[\lane]
+    product 30, 6, 5, \lane, 0
 .endif
 .endif
 .endif
 .endif
 .endif
 .ifgt \vectors - 3
-    fmla v11.4s, v7.4s, v0.s[\lane]
+    product 11, 7, 0, \lane, 1
 .ifgt \rows - 1
-    fmla v15.4s, v7.4s, v1.s[\lane]
+    product 15, 7, 1, \lane, 1
 .ifgt \rows - 2
-    fmla v19.4s, v7.4s, v2.s[\lane]
+    product 19, 7, 2, \lane, 1
 .ifgt \rows - 3
-    fmla v23.4s, v7.4s, v3.s[\lane]
+    product 23, 7, 3, \lane, 1
 .ifgt \rows - 4
-    fmla v27.4s, v7.4s, v4.s[\lane]
+    product 27, 7, 4, \lane, 1
 .ifgt \rows - 5
-    fmla v31.4s, v7.4s, v5.s[\lane]
+    product 31, 7, 5, \lane, 1
 .endif
 .endif
 .endif
@@ -133,7 +167,7 @@
     b.lo 2b
     b 4f
 3:
-    // The last steps, one at a time.
+    // The last steps.
     ldr s0, [x10, x7]
 .ifgt \rows - 1
     ldr s1, [x11, x7]
@@ -194,7 +228,6 @@
     sub x9, x9, #1
     udiv x2, x9, x10
     add x2, x2, #1
-    // Start from zero, a bias or an earlier sum.
     movi v8.2d, #0
     movi v9.2d, #0
     movi v10.2d, #0
@@ -219,6 +252,7 @@
     movi v29.2d, #0
     movi v30.2d, #0
     movi v31.2d, #0
+    // Start from a bias or an earlier sum.
     ldr x10, [x0, #{start}]
     cbz x10, 8f
     ldr x11, [x0, #{start_stride}]
@@ -341,6 +375,29 @@
     along_depth 6, 4
 12:
 13:
+.macro widen even, odd
+.ifeq {element} - 2
+    fcvtl v4.4s, v\even\().4h
+    fcvtl2 v5.4s, v\even\().8h
+    fcvtl v\even\().4s, v\odd\().4h
+    fcvtl2 v\odd\().4s, v\odd\().8h
+    accumulate \even, 4
+    accumulate \odd, 5
+.endif
+.endm
+    widen 8, 9
+    widen 10, 11
+    widen 12, 13
+    widen 14, 15
+    widen 16, 17
+    widen 18, 19
+    widen 20, 21
+    widen 22, 23
+    widen 24, 25
+    widen 26, 27
+    widen 28, 29
+    widen 30, 31
+.purgem widen
     ldr x10, [x0, #{addend}]
     cbz x10, 8f
     ldr x11, [x0, #{addend_stride}]
@@ -352,91 +409,91 @@
     mov x13, #-1
     lsl x12, x13, x12
     ldr q5, [x10, #0]
-    fadd v8.4s, v8.4s, v5.4s
+    accumulate 8, 5
     tbnz x12, #1, 7f
     ldr q5, [x10, #16]
-    fadd v9.4s, v9.4s, v5.4s
+    accumulate 9, 5
     tbnz x12, #2, 7f
     ldr q5, [x10, #32]
-    fadd v10.4s, v10.4s, v5.4s
+    accumulate 10, 5
     tbnz x12, #3, 7f
     ldr q5, [x10, #48]
-    fadd v11.4s, v11.4s, v5.4s
+    accumulate 11, 5
 7:
     cmp x2, #1
     b.eq 8f
     add x10, x10, x11
     ldr q5, [x10, #0]
-    fadd v12.4s, v12.4s, v5.4s
+    accumulate 12, 5
     tbnz x12, #1, 7f
     ldr q5, [x10, #16]
-    fadd v13.4s, v13.4s, v5.4s
+    accumulate 13, 5
     tbnz x12, #2, 7f
     ldr q5, [x10, #32]
-    fadd v14.4s, v14.4s, v5.4s
+    accumulate 14, 5
     tbnz x12, #3, 7f
     ldr q5, [x10, #48]
-    fadd v15.4s, v15.4s, v5.4s
+    accumulate 15, 5
 7:
     cmp x2, #2
     b.eq 8f
     add x10, x10, x11
     ldr q5, [x10, #0]
-    fadd v16.4s, v16.4s, v5.4s
+    accumulate 16, 5
     tbnz x12, #1, 7f
     ldr q5, [x10, #16]
-    fadd v17.4s, v17.4s, v5.4s
+    accumulate 17, 5
     tbnz x12, #2, 7f
     ldr q5, [x10, #32]
-    fadd v18.4s, v18.4s, v5.4s
+    accumulate 18, 5
     tbnz x12, #3, 7f
     ldr q5, [x10, #48]
-    fadd v19.4s, v19.4s, v5.4s
+    accumulate 19, 5
 7:
     cmp x2, #3
     b.eq 8f
     add x10, x10, x11
     ldr q5, [x10, #0]
-    fadd v20.4s, v20.4s, v5.4s
+    accumulate 20, 5
     tbnz x12, #1, 7f
     ldr q5, [x10, #16]
-    fadd v21.4s, v21.4s, v5.4s
+    accumulate 21, 5
     tbnz x12, #2, 7f
     ldr q5, [x10, #32]
-    fadd v22.4s, v22.4s, v5.4s
+    accumulate 22, 5
     tbnz x12, #3, 7f
     ldr q5, [x10, #48]
-    fadd v23.4s, v23.4s, v5.4s
+    accumulate 23, 5
 7:
     cmp x2, #4
     b.eq 8f
     add x10, x10, x11
     ldr q5, [x10, #0]
-    fadd v24.4s, v24.4s, v5.4s
+    accumulate 24, 5
     tbnz x12, #1, 7f
     ldr q5, [x10, #16]
-    fadd v25.4s, v25.4s, v5.4s
+    accumulate 25, 5
     tbnz x12, #2, 7f
     ldr q5, [x10, #32]
-    fadd v26.4s, v26.4s, v5.4s
+    accumulate 26, 5
     tbnz x12, #3, 7f
     ldr q5, [x10, #48]
-    fadd v27.4s, v27.4s, v5.4s
+    accumulate 27, 5
 7:
     cmp x2, #5
     b.eq 8f
     add x10, x10, x11
     ldr q5, [x10, #0]
-    fadd v28.4s, v28.4s, v5.4s
+    accumulate 28, 5
     tbnz x12, #1, 7f
     ldr q5, [x10, #16]
-    fadd v29.4s, v29.4s, v5.4s
+    accumulate 29, 5
     tbnz x12, #2, 7f
     ldr q5, [x10, #32]
-    fadd v30.4s, v30.4s, v5.4s
+    accumulate 30, 5
     tbnz x12, #3, 7f
     ldr q5, [x10, #48]
-    fadd v31.4s, v31.4s, v5.4s
+    accumulate 31, 5
 7:
 8:
     add x7, x0, #{low}
@@ -453,115 +510,91 @@
     lsr x12, x12, #2
     mov x13, #-1
     lsl x12, x13, x12
-    fmax v8.4s, v8.4s, v6.4s
-    fmin v8.4s, v8.4s, v7.4s
+    clamp 8
     str q8, [x10, #0]
     tbnz x12, #1, 7f
-    fmax v9.4s, v9.4s, v6.4s
-    fmin v9.4s, v9.4s, v7.4s
+    clamp 9
     str q9, [x10, #16]
     tbnz x12, #2, 7f
-    fmax v10.4s, v10.4s, v6.4s
-    fmin v10.4s, v10.4s, v7.4s
+    clamp 10
     str q10, [x10, #32]
     tbnz x12, #3, 7f
-    fmax v11.4s, v11.4s, v6.4s
-    fmin v11.4s, v11.4s, v7.4s
+    clamp 11
     str q11, [x10, #48]
 7:
     cmp x2, #1
     b.eq 8f
     add x10, x10, x11
-    fmax v12.4s, v12.4s, v6.4s
-    fmin v12.4s, v12.4s, v7.4s
+    clamp 12
     str q12, [x10, #0]
     tbnz x12, #1, 7f
-    fmax v13.4s, v13.4s, v6.4s
-    fmin v13.4s, v13.4s, v7.4s
+    clamp 13
     str q13, [x10, #16]
     tbnz x12, #2, 7f
-    fmax v14.4s, v14.4s, v6.4s
-    fmin v14.4s, v14.4s, v7.4s
+    clamp 14
     str q14, [x10, #32]
     tbnz x12, #3, 7f
-    fmax v15.4s, v15.4s, v6.4s
-    fmin v15.4s, v15.4s, v7.4s
+    clamp 15
     str q15, [x10, #48]
 7:
     cmp x2, #2
     b.eq 8f
     add x10, x10, x11
-    fmax v16.4s, v16.4s, v6.4s
-    fmin v16.4s, v16.4s, v7.4s
+    clamp 16
     str q16, [x10, #0]
     tbnz x12, #1, 7f
-    fmax v17.4s, v17.4s, v6.4s
-    fmin v17.4s, v17.4s, v7.4s
+    clamp 17
     str q17, [x10, #16]
     tbnz x12, #2, 7f
-    fmax v18.4s, v18.4s, v6.4s
-    fmin v18.4s, v18.4s, v7.4s
+    clamp 18
     str q18, [x10, #32]
     tbnz x12, #3, 7f
-    fmax v19.4s, v19.4s, v6.4s
-    fmin v19.4s, v19.4s, v7.4s
+    clamp 19
     str q19, [x10, #48]
 7:
     cmp x2, #3
     b.eq 8f
     add x10, x10, x11
-    fmax v20.4s, v20.4s, v6.4s
-    fmin v20.4s, v20.4s, v7.4s
+    clamp 20
     str q20, [x10, #0]
     tbnz x12, #1, 7f
-    fmax v21.4s, v21.4s, v6.4s
-    fmin v21.4s, v21.4s, v7.4s
+    clamp 21
     str q21, [x10, #16]
     tbnz x12, #2, 7f
-    fmax v22.4s, v22.4s, v6.4s
-    fmin v22.4s, v22.4s, v7.4s
+    clamp 22
     str q22, [x10, #32]
     tbnz x12, #3, 7f
-    fmax v23.4s, v23.4s, v6.4s
-    fmin v23.4s, v23.4s, v7.4s
+    clamp 23
     str q23, [x10, #48]
 7:
     cmp x2, #4
     b.eq 8f
     add x10, x10, x11
-    fmax v24.4s, v24.4s, v6.4s
-    fmin v24.4s, v24.4s, v7.4s
+    clamp 24
     str q24, [x10, #0]
     tbnz x12, #1, 7f
-    fmax v25.4s, v25.4s, v6.4s
-    fmin v25.4s, v25.4s, v7.4s
+    clamp 25
     str q25, [x10, #16]
     tbnz x12, #2, 7f
-    fmax v26.4s, v26.4s, v6.4s
-    fmin v26.4s, v26.4s, v7.4s
+    clamp 26
     str q26, [x10, #32]
     tbnz x12, #3, 7f
-    fmax v27.4s, v27.4s, v6.4s
-    fmin v27.4s, v27.4s, v7.4s
+    clamp 27
     str q27, [x10, #48]
 7:
     cmp x2, #5
     b.eq 8f
     add x10, x10, x11
-    fmax v28.4s, v28.4s, v6.4s
-    fmin v28.4s, v28.4s, v7.4s
+    clamp 28
     str q28, [x10, #0]
     tbnz x12, #1, 7f
-    fmax v29.4s, v29.4s, v6.4s
-    fmin v29.4s, v29.4s, v7.4s
+    clamp 29
     str q29, [x10, #16]
     tbnz x12, #2, 7f
-    fmax v30.4s, v30.4s, v6.4s
-    fmin v30.4s, v30.4s, v7.4s
+    clamp 30
     str q30, [x10, #32]
     tbnz x12, #3, 7f
-    fmax v31.4s, v31.4s, v6.4s
-    fmin v31.4s, v31.4s, v7.4s
+    clamp 31
     str q31, [x10, #48]
 7:
 8:
@@ -574,5 +607,8 @@
     ldp d10, d11, [sp, #16]
     ldp d8, d9, [sp], #64
     ret
+.purgem product
 .purgem depth_step
 .purgem along_depth
+.purgem accumulate
+.purgem clamp

@@ -25,6 +25,30 @@
     msr tpidr2_el0, xzr
 3:
     smstart
+.macro accumulate sum, term
+.iflt {element} - 3
+    fadd z\sum\().s, z\sum\().s, z\term\().s
+.else
+    add z\sum\().s, z\sum\().s, z\term\().s
+.endif
+.endm
+.macro clamp sum
+.ifeq {element} - 0
+    fmax z\sum\().s, p7/m, z\sum\().s, z6.s
+    fmin z\sum\().s, p7/m, z\sum\().s, z7.s
+.endif
+.endm
+.macro outer_product j, a, b
+.ifeq {element} - 0
+    fmopa za\j\().s, p6/m, p\j/m, z\a\().s, z\b\().s
+.endif
+.ifeq {element} - 1
+    bfmopa za\j\().s, p7/m, p7/m, z\a\().h, z\b\().h
+.endif
+.ifeq {element} - 3
+    smopa za\j\().s, p7/m, p7/m, z\a\().b, z\b\().b
+.endif
+.endm
     ptrue p7.b
     ldr x9, [x0, #{cols}]
     mov x10, #0
@@ -92,22 +116,22 @@
     mov {{z0.s-z3.s}}, za3v.s[w12, 0:3]
     add w12, w12, #4
     ld1w z16.s, p0/z, [x3, #0, mul vl]
-    fmopa za0.s, p6/m, p0/m, z0.s, z16.s
+    outer_product 0, 0, 16
     add x3, x3, x4
     subs x8, x8, #1
     b.eq 6f
     ld1w z19.s, p0/z, [x3, #0, mul vl]
-    fmopa za0.s, p6/m, p0/m, z1.s, z19.s
+    outer_product 0, 1, 19
     add x3, x3, x4
     subs x8, x8, #1
     b.eq 6f
     ld1w z22.s, p0/z, [x3, #0, mul vl]
-    fmopa za0.s, p6/m, p0/m, z2.s, z22.s
+    outer_product 0, 2, 22
     add x3, x3, x4
     subs x8, x8, #1
     b.eq 6f
     ld1w z25.s, p0/z, [x3, #0, mul vl]
-    fmopa za0.s, p6/m, p0/m, z3.s, z25.s
+    outer_product 0, 3, 25
     add x3, x3, x4
     subs x8, x8, #1
     b.ne 5b
@@ -144,29 +168,29 @@
     add w12, w12, #4
     ld1w z16.s, p0/z, [x3, #0, mul vl]
     ld1w z17.s, p1/z, [x3, #1, mul vl]
-    fmopa za0.s, p6/m, p0/m, z0.s, z16.s
-    fmopa za1.s, p6/m, p1/m, z0.s, z17.s
+    outer_product 0, 0, 16
+    outer_product 1, 0, 17
     add x3, x3, x4
     subs x8, x8, #1
     b.eq 6f
     ld1w z19.s, p0/z, [x3, #0, mul vl]
     ld1w z20.s, p1/z, [x3, #1, mul vl]
-    fmopa za0.s, p6/m, p0/m, z1.s, z19.s
-    fmopa za1.s, p6/m, p1/m, z1.s, z20.s
+    outer_product 0, 1, 19
+    outer_product 1, 1, 20
     add x3, x3, x4
     subs x8, x8, #1
     b.eq 6f
     ld1w z22.s, p0/z, [x3, #0, mul vl]
     ld1w z23.s, p1/z, [x3, #1, mul vl]
-    fmopa za0.s, p6/m, p0/m, z2.s, z22.s
-    fmopa za1.s, p6/m, p1/m, z2.s, z23.s
+    outer_product 0, 2, 22
+    outer_product 1, 2, 23
     add x3, x3, x4
     subs x8, x8, #1
     b.eq 6f
     ld1w z25.s, p0/z, [x3, #0, mul vl]
     ld1w z26.s, p1/z, [x3, #1, mul vl]
-    fmopa za0.s, p6/m, p0/m, z3.s, z25.s
-    fmopa za1.s, p6/m, p1/m, z3.s, z26.s
+    outer_product 0, 3, 25
+    outer_product 1, 3, 26
     add x3, x3, x4
     subs x8, x8, #1
     b.ne 5b
@@ -202,36 +226,36 @@
     ld1w z16.s, p0/z, [x3, #0, mul vl]
     ld1w z17.s, p1/z, [x3, #1, mul vl]
     ld1w z18.s, p2/z, [x3, #2, mul vl]
-    fmopa za0.s, p6/m, p0/m, z0.s, z16.s
-    fmopa za1.s, p6/m, p1/m, z0.s, z17.s
-    fmopa za2.s, p6/m, p2/m, z0.s, z18.s
+    outer_product 0, 0, 16
+    outer_product 1, 0, 17
+    outer_product 2, 0, 18
     add x3, x3, x4
     subs x8, x8, #1
     b.eq 6f
     ld1w z19.s, p0/z, [x3, #0, mul vl]
     ld1w z20.s, p1/z, [x3, #1, mul vl]
     ld1w z21.s, p2/z, [x3, #2, mul vl]
-    fmopa za0.s, p6/m, p0/m, z1.s, z19.s
-    fmopa za1.s, p6/m, p1/m, z1.s, z20.s
-    fmopa za2.s, p6/m, p2/m, z1.s, z21.s
+    outer_product 0, 1, 19
+    outer_product 1, 1, 20
+    outer_product 2, 1, 21
     add x3, x3, x4
     subs x8, x8, #1
     b.eq 6f
     ld1w z22.s, p0/z, [x3, #0, mul vl]
     ld1w z23.s, p1/z, [x3, #1, mul vl]
     ld1w z24.s, p2/z, [x3, #2, mul vl]
-    fmopa za0.s, p6/m, p0/m, z2.s, z22.s
-    fmopa za1.s, p6/m, p1/m, z2.s, z23.s
-    fmopa za2.s, p6/m, p2/m, z2.s, z24.s
+    outer_product 0, 2, 22
+    outer_product 1, 2, 23
+    outer_product 2, 2, 24
     add x3, x3, x4
     subs x8, x8, #1
     b.eq 6f
     ld1w z25.s, p0/z, [x3, #0, mul vl]
     ld1w z26.s, p1/z, [x3, #1, mul vl]
     ld1w z27.s, p2/z, [x3, #2, mul vl]
-    fmopa za0.s, p6/m, p0/m, z3.s, z25.s
-    fmopa za1.s, p6/m, p1/m, z3.s, z26.s
-    fmopa za2.s, p6/m, p2/m, z3.s, z27.s
+    outer_product 0, 3, 25
+    outer_product 1, 3, 26
+    outer_product 2, 3, 27
     add x3, x3, x4
     subs x8, x8, #1
     b.ne 5b
@@ -261,21 +285,18 @@
     mov z2.s, p7/m, za2h.s[w12, 0]
     cbz x13, 2f
     ld1w z5.s, p0/z, [x13, #0, mul vl]
-    fadd z0.s, z0.s, z5.s
+    accumulate 0, 5
     ld1w z5.s, p1/z, [x13, #1, mul vl]
-    fadd z1.s, z1.s, z5.s
+    accumulate 1, 5
     ld1w z5.s, p2/z, [x13, #2, mul vl]
-    fadd z2.s, z2.s, z5.s
+    accumulate 2, 5
     add x13, x13, x14
 2:
-    fmax z0.s, p7/m, z0.s, z6.s
-    fmin z0.s, p7/m, z0.s, z7.s
+    clamp 0
     st1w z0.s, p0, [x10, #0, mul vl]
-    fmax z1.s, p7/m, z1.s, z6.s
-    fmin z1.s, p7/m, z1.s, z7.s
+    clamp 1
     st1w z1.s, p1, [x10, #1, mul vl]
-    fmax z2.s, p7/m, z2.s, z6.s
-    fmin z2.s, p7/m, z2.s, z7.s
+    clamp 2
     st1w z2.s, p2, [x10, #2, mul vl]
     add x10, x10, x11
     add w12, w12, #1
@@ -292,3 +313,6 @@
     ldp d10, d11, [sp, #16]
     ldp d8, d9, [sp], #64
     ret
+.purgem outer_product
+.purgem accumulate
+.purgem clamp

@@ -1,6 +1,34 @@
 // Written by `cargo xtask codegen` from xtask/src/codegen. Do not edit.
 
 .arch_extension sve
+.arch_extension bf16
+.macro accumulate sum, term
+.iflt {element} - 3
+    fadd z\sum\().s, z\sum\().s, z\term\().s
+.else
+    add z\sum\().s, z\sum\().s, z\term\().s
+.endif
+.endm
+.macro clamp sum
+.ifeq {element} - 0
+    fmax z\sum\().s, p7/m, z\sum\().s, z6.s
+    fmin z\sum\().s, p7/m, z\sum\().s, z7.s
+.endif
+.endm
+.macro product sum, b, a, lane, odd
+.ifeq {element} - 0
+    fmla z\sum\().s, z\b\().s, z\a\().s[\lane]
+.endif
+.ifeq {element} - 1
+    bfdot z\sum\().s, z\b\().h, z\a\().h[\lane]
+.endif
+.ifeq {element} - 2
+    fmla z\sum\().h, z\b\().h, z\a\().h[2 * \lane + \odd]
+.endif
+.ifeq {element} - 3
+    sdot z\sum\().s, z\b\().b, z\a\().b[\lane]
+.endif
+.endm
 .macro depth_step rows, vectors, lane
 .ifgt \vectors - 1
     ld1w z6.s, p0/z, [x3, #0, mul vl]
@@ -8,34 +36,34 @@
 .else
     ld1w z6.s, p0/z, [x3, #0, mul vl]
 .endif
-    fmla z8.s, z6.s, z0.s[\lane]
+    product 8, 6, 0, \lane, 0
 .ifgt \rows - 1
-    fmla z12.s, z6.s, z1.s[\lane]
+    product 12, 6, 1, \lane, 0
 .ifgt \rows - 2
-    fmla z16.s, z6.s, z2.s[\lane]
+    product 16, 6, 2, \lane, 0
 .ifgt \rows - 3
-    fmla z20.s, z6.s, z3.s[\lane]
+    product 20, 6, 3, \lane, 0
 .ifgt \rows - 4
-    fmla z24.s, z6.s, z4.s[\lane]
+    product 24, 6, 4, \lane, 0
 .ifgt \rows - 5
-    fmla z28.s, z6.s, z5.s[\lane]
+    product 28, 6, 5, \lane, 0
 .endif
 .endif
 .endif
 .endif
 .endif
 .ifgt \vectors - 1
-    fmla z9.s, z7.s, z0.s[\lane]
+    product 9, 7, 0, \lane, 1
 .ifgt \rows - 1
-    fmla z13.s, z7.s, z1.s[\lane]
+    product 13, 7, 1, \lane, 1
 .ifgt \rows - 2
-    fmla z17.s, z7.s, z2.s[\lane]
+    product 17, 7, 2, \lane, 1
 .ifgt \rows - 3
-    fmla z21.s, z7.s, z3.s[\lane]
+    product 21, 7, 3, \lane, 1
 .ifgt \rows - 4
-    fmla z25.s, z7.s, z4.s[\lane]
+    product 25, 7, 4, \lane, 1
 .ifgt \rows - 5
-    fmla z29.s, z7.s, z5.s[\lane]
+    product 29, 7, 5, \lane, 1
 .endif
 .endif
 .endif
@@ -48,34 +76,34 @@
 .else
     ld1w z6.s, p2/z, [x3, #2, mul vl]
 .endif
-    fmla z10.s, z6.s, z0.s[\lane]
+    product 10, 6, 0, \lane, 0
 .ifgt \rows - 1
-    fmla z14.s, z6.s, z1.s[\lane]
+    product 14, 6, 1, \lane, 0
 .ifgt \rows - 2
-    fmla z18.s, z6.s, z2.s[\lane]
+    product 18, 6, 2, \lane, 0
 .ifgt \rows - 3
-    fmla z22.s, z6.s, z3.s[\lane]
+    product 22, 6, 3, \lane, 0
 .ifgt \rows - 4
-    fmla z26.s, z6.s, z4.s[\lane]
+    product 26, 6, 4, \lane, 0
 .ifgt \rows - 5
-    fmla z30.s, z6.s, z5.s[\lane]
+    product 30, 6, 5, \lane, 0
 .endif
 .endif
 .endif
 .endif
 .endif
 .ifgt \vectors - 3
-    fmla z11.s, z7.s, z0.s[\lane]
+    product 11, 7, 0, \lane, 1
 .ifgt \rows - 1
-    fmla z15.s, z7.s, z1.s[\lane]
+    product 15, 7, 1, \lane, 1
 .ifgt \rows - 2
-    fmla z19.s, z7.s, z2.s[\lane]
+    product 19, 7, 2, \lane, 1
 .ifgt \rows - 3
-    fmla z23.s, z7.s, z3.s[\lane]
+    product 23, 7, 3, \lane, 1
 .ifgt \rows - 4
-    fmla z27.s, z7.s, z4.s[\lane]
+    product 27, 7, 4, \lane, 1
 .ifgt \rows - 5
-    fmla z31.s, z7.s, z5.s[\lane]
+    product 31, 7, 5, \lane, 1
 .endif
 .endif
 .endif
@@ -136,7 +164,7 @@
     b.lo 2b
     b 4f
 3:
-    // The last steps, one at a time.
+    // The last steps.
     ld1rqb z0.b, p6/z, [x10, x7]
 .ifgt \rows - 1
     ld1rqb z1.b, p6/z, [x11, x7]
@@ -209,7 +237,6 @@
     sub x9, x9, #1
     udiv x2, x9, x10
     add x2, x2, #1
-    // Start from zero, a bias or an earlier sum.
     mov z8.s, #0
     mov z9.s, #0
     mov z10.s, #0
@@ -234,6 +261,7 @@
     mov z29.s, #0
     mov z30.s, #0
     mov z31.s, #0
+    // Start from a bias or an earlier sum.
     ldr x10, [x0, #{start}]
     cbz x10, 8f
     ldr x11, [x0, #{start_stride}]
@@ -324,74 +352,101 @@
     along_depth 6, 4
 12:
 13:
+.macro widen even, odd
+.ifeq {element} - 2
+    uunpklo z4.s, z\even\().h
+    uunpkhi z5.s, z\even\().h
+    uunpklo z\even\().s, z\odd\().h
+    uunpkhi z\odd\().s, z\odd\().h
+    fcvt z4.s, p7/m, z4.h
+    fcvt z5.s, p7/m, z5.h
+    fcvt z\even\().s, p7/m, z\even\().h
+    fcvt z\odd\().s, p7/m, z\odd\().h
+    accumulate \even, 4
+    accumulate \odd, 5
+.endif
+.endm
+    widen 8, 9
+    widen 10, 11
+    widen 12, 13
+    widen 14, 15
+    widen 16, 17
+    widen 18, 19
+    widen 20, 21
+    widen 22, 23
+    widen 24, 25
+    widen 26, 27
+    widen 28, 29
+    widen 30, 31
+.purgem widen
     ldr x10, [x0, #{addend}]
     cbz x10, 8f
     ldr x11, [x0, #{addend_stride}]
     lsl x11, x11, #2
     madd x10, x1, x11, x10
     ld1w z5.s, p0/z, [x10, #0, mul vl]
-    fadd z8.s, z8.s, z5.s
+    accumulate 8, 5
     ld1w z5.s, p1/z, [x10, #1, mul vl]
-    fadd z9.s, z9.s, z5.s
+    accumulate 9, 5
     ld1w z5.s, p2/z, [x10, #2, mul vl]
-    fadd z10.s, z10.s, z5.s
+    accumulate 10, 5
     ld1w z5.s, p3/z, [x10, #3, mul vl]
-    fadd z11.s, z11.s, z5.s
+    accumulate 11, 5
     cmp x2, #1
     b.eq 8f
     add x10, x10, x11
     ld1w z5.s, p0/z, [x10, #0, mul vl]
-    fadd z12.s, z12.s, z5.s
+    accumulate 12, 5
     ld1w z5.s, p1/z, [x10, #1, mul vl]
-    fadd z13.s, z13.s, z5.s
+    accumulate 13, 5
     ld1w z5.s, p2/z, [x10, #2, mul vl]
-    fadd z14.s, z14.s, z5.s
+    accumulate 14, 5
     ld1w z5.s, p3/z, [x10, #3, mul vl]
-    fadd z15.s, z15.s, z5.s
+    accumulate 15, 5
     cmp x2, #2
     b.eq 8f
     add x10, x10, x11
     ld1w z5.s, p0/z, [x10, #0, mul vl]
-    fadd z16.s, z16.s, z5.s
+    accumulate 16, 5
     ld1w z5.s, p1/z, [x10, #1, mul vl]
-    fadd z17.s, z17.s, z5.s
+    accumulate 17, 5
     ld1w z5.s, p2/z, [x10, #2, mul vl]
-    fadd z18.s, z18.s, z5.s
+    accumulate 18, 5
     ld1w z5.s, p3/z, [x10, #3, mul vl]
-    fadd z19.s, z19.s, z5.s
+    accumulate 19, 5
     cmp x2, #3
     b.eq 8f
     add x10, x10, x11
     ld1w z5.s, p0/z, [x10, #0, mul vl]
-    fadd z20.s, z20.s, z5.s
+    accumulate 20, 5
     ld1w z5.s, p1/z, [x10, #1, mul vl]
-    fadd z21.s, z21.s, z5.s
+    accumulate 21, 5
     ld1w z5.s, p2/z, [x10, #2, mul vl]
-    fadd z22.s, z22.s, z5.s
+    accumulate 22, 5
     ld1w z5.s, p3/z, [x10, #3, mul vl]
-    fadd z23.s, z23.s, z5.s
+    accumulate 23, 5
     cmp x2, #4
     b.eq 8f
     add x10, x10, x11
     ld1w z5.s, p0/z, [x10, #0, mul vl]
-    fadd z24.s, z24.s, z5.s
+    accumulate 24, 5
     ld1w z5.s, p1/z, [x10, #1, mul vl]
-    fadd z25.s, z25.s, z5.s
+    accumulate 25, 5
     ld1w z5.s, p2/z, [x10, #2, mul vl]
-    fadd z26.s, z26.s, z5.s
+    accumulate 26, 5
     ld1w z5.s, p3/z, [x10, #3, mul vl]
-    fadd z27.s, z27.s, z5.s
+    accumulate 27, 5
     cmp x2, #5
     b.eq 8f
     add x10, x10, x11
     ld1w z5.s, p0/z, [x10, #0, mul vl]
-    fadd z28.s, z28.s, z5.s
+    accumulate 28, 5
     ld1w z5.s, p1/z, [x10, #1, mul vl]
-    fadd z29.s, z29.s, z5.s
+    accumulate 29, 5
     ld1w z5.s, p2/z, [x10, #2, mul vl]
-    fadd z30.s, z30.s, z5.s
+    accumulate 30, 5
     ld1w z5.s, p3/z, [x10, #3, mul vl]
-    fadd z31.s, z31.s, z5.s
+    accumulate 31, 5
 8:
     ld1rw z6.s, p7/z, [x0, #{low}]
     ld1rw z7.s, p7/z, [x0, #{high}]
@@ -400,92 +455,68 @@
     ldr x11, [x0, #{c_stride}]
     lsl x11, x11, #2
     madd x10, x1, x11, x10
-    fmax z8.s, p7/m, z8.s, z6.s
-    fmin z8.s, p7/m, z8.s, z7.s
+    clamp 8
     st1w z8.s, p0, [x10, #0, mul vl]
-    fmax z9.s, p7/m, z9.s, z6.s
-    fmin z9.s, p7/m, z9.s, z7.s
+    clamp 9
     st1w z9.s, p1, [x10, #1, mul vl]
-    fmax z10.s, p7/m, z10.s, z6.s
-    fmin z10.s, p7/m, z10.s, z7.s
+    clamp 10
     st1w z10.s, p2, [x10, #2, mul vl]
-    fmax z11.s, p7/m, z11.s, z6.s
-    fmin z11.s, p7/m, z11.s, z7.s
+    clamp 11
     st1w z11.s, p3, [x10, #3, mul vl]
     cmp x2, #1
     b.eq 8f
     add x10, x10, x11
-    fmax z12.s, p7/m, z12.s, z6.s
-    fmin z12.s, p7/m, z12.s, z7.s
+    clamp 12
     st1w z12.s, p0, [x10, #0, mul vl]
-    fmax z13.s, p7/m, z13.s, z6.s
-    fmin z13.s, p7/m, z13.s, z7.s
+    clamp 13
     st1w z13.s, p1, [x10, #1, mul vl]
-    fmax z14.s, p7/m, z14.s, z6.s
-    fmin z14.s, p7/m, z14.s, z7.s
+    clamp 14
     st1w z14.s, p2, [x10, #2, mul vl]
-    fmax z15.s, p7/m, z15.s, z6.s
-    fmin z15.s, p7/m, z15.s, z7.s
+    clamp 15
     st1w z15.s, p3, [x10, #3, mul vl]
     cmp x2, #2
     b.eq 8f
     add x10, x10, x11
-    fmax z16.s, p7/m, z16.s, z6.s
-    fmin z16.s, p7/m, z16.s, z7.s
+    clamp 16
     st1w z16.s, p0, [x10, #0, mul vl]
-    fmax z17.s, p7/m, z17.s, z6.s
-    fmin z17.s, p7/m, z17.s, z7.s
+    clamp 17
     st1w z17.s, p1, [x10, #1, mul vl]
-    fmax z18.s, p7/m, z18.s, z6.s
-    fmin z18.s, p7/m, z18.s, z7.s
+    clamp 18
     st1w z18.s, p2, [x10, #2, mul vl]
-    fmax z19.s, p7/m, z19.s, z6.s
-    fmin z19.s, p7/m, z19.s, z7.s
+    clamp 19
     st1w z19.s, p3, [x10, #3, mul vl]
     cmp x2, #3
     b.eq 8f
     add x10, x10, x11
-    fmax z20.s, p7/m, z20.s, z6.s
-    fmin z20.s, p7/m, z20.s, z7.s
+    clamp 20
     st1w z20.s, p0, [x10, #0, mul vl]
-    fmax z21.s, p7/m, z21.s, z6.s
-    fmin z21.s, p7/m, z21.s, z7.s
+    clamp 21
     st1w z21.s, p1, [x10, #1, mul vl]
-    fmax z22.s, p7/m, z22.s, z6.s
-    fmin z22.s, p7/m, z22.s, z7.s
+    clamp 22
     st1w z22.s, p2, [x10, #2, mul vl]
-    fmax z23.s, p7/m, z23.s, z6.s
-    fmin z23.s, p7/m, z23.s, z7.s
+    clamp 23
     st1w z23.s, p3, [x10, #3, mul vl]
     cmp x2, #4
     b.eq 8f
     add x10, x10, x11
-    fmax z24.s, p7/m, z24.s, z6.s
-    fmin z24.s, p7/m, z24.s, z7.s
+    clamp 24
     st1w z24.s, p0, [x10, #0, mul vl]
-    fmax z25.s, p7/m, z25.s, z6.s
-    fmin z25.s, p7/m, z25.s, z7.s
+    clamp 25
     st1w z25.s, p1, [x10, #1, mul vl]
-    fmax z26.s, p7/m, z26.s, z6.s
-    fmin z26.s, p7/m, z26.s, z7.s
+    clamp 26
     st1w z26.s, p2, [x10, #2, mul vl]
-    fmax z27.s, p7/m, z27.s, z6.s
-    fmin z27.s, p7/m, z27.s, z7.s
+    clamp 27
     st1w z27.s, p3, [x10, #3, mul vl]
     cmp x2, #5
     b.eq 8f
     add x10, x10, x11
-    fmax z28.s, p7/m, z28.s, z6.s
-    fmin z28.s, p7/m, z28.s, z7.s
+    clamp 28
     st1w z28.s, p0, [x10, #0, mul vl]
-    fmax z29.s, p7/m, z29.s, z6.s
-    fmin z29.s, p7/m, z29.s, z7.s
+    clamp 29
     st1w z29.s, p1, [x10, #1, mul vl]
-    fmax z30.s, p7/m, z30.s, z6.s
-    fmin z30.s, p7/m, z30.s, z7.s
+    clamp 30
     st1w z30.s, p2, [x10, #2, mul vl]
-    fmax z31.s, p7/m, z31.s, z6.s
-    fmin z31.s, p7/m, z31.s, z7.s
+    clamp 31
     st1w z31.s, p3, [x10, #3, mul vl]
 8:
     add x1, x1, x2
@@ -497,5 +528,8 @@
     ldp d10, d11, [sp, #16]
     ldp d8, d9, [sp], #64
     ret
+.purgem product
 .purgem depth_step
 .purgem along_depth
+.purgem accumulate
+.purgem clamp

@@ -1989,4 +1989,11 @@ pub(super) const EXP_SUM: Routine = routine!([0x00000000, 0xc2ae0000, 0x3fb8aa3b
 ", end_lanes!());
 
 pub(crate) const LANE_VECTORS: usize = 4;
+pub(crate) const PAIRED_VECTORS: usize = 6;
 pub(crate) const SME2_VECTORS: usize = 3;
+
+pub(crate) const F32: u8 = 0;
+pub(crate) const BF16: u8 = 1;
+pub(crate) const F16: u8 = 2;
+pub(crate) const I8: u8 = 3;
+pub(crate) const I16: u8 = 4;

@@ -3,7 +3,7 @@
 
 use super::{Transform, fft, winograd};
 use crate::registry::{Family, portable_family};
-use crate::vector::{Span, Vector, for_each_span, unrolled};
+use crate::vector::{Span, Vector, for_each_span};
 
 /// A rectangle of pixels with adjacent channels, of which only some may exist.
 #[derive(Clone, Copy)]

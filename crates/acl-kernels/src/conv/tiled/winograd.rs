@@ -6,7 +6,7 @@
 //!
 //! See Lavin and Gray, "Fast Algorithms for Convolutional Neural Networks" (2015).
 
-use crate::vector::{Lanewise, unrolled};
+use crate::vector::Lanewise;
 
 /// The positive point of each pair. All are exact in binary. With six points, a pair of near
 /// reciprocals keeps the coefficients closer to one than the customary ±1 and ±2 do.

@@ -4,7 +4,6 @@ use std::arch::asm;
 use std::ptr;
 
 use super::*;
-use crate::Feature;
 
 type Routine = unsafe extern "C" fn(&PanelJob);
 
@@ -13,9 +12,9 @@ fn routines() -> impl Iterator<Item = (Routine, [usize; 3])> {
     let cpu = CpuInfo::host();
     let (sve, sme) = (sve_lanes(cpu), sme_lanes(cpu));
     let all: [(Feature, Routine, _); _] = [
-        (Feature::Neon, neon_panel, [NEON_LANES, LANE_VECTORS, 6]),
-        (Feature::Sve, sve_panel, [sve, LANE_VECTORS, 6]),
-        (Feature::Sme2, sme2_panel, [sme, SME2_VECTORS, sme]),
+        (Feature::Neon, neon_panel::<F32>, [NEON_LANES, LANE_VECTORS, 6]),
+        (Feature::Sve, sve_panel::<F32>, [sve, LANE_VECTORS, 6]),
+        (Feature::Sme2, sme2_panel::<F32>, [sme, SME2_VECTORS, sme]),
     ];
     all.into_iter().filter(|row| cpu.has(row.0)).map(|(_, routine, shape)| (routine, shape))
 }
@@ -124,7 +123,7 @@ fn data_that_the_caller_left_in_za_is_saved() {
                 "smstart za", "ldr za[w12, 0], [x2]", "msr tpidr2_el0, x3",
                 "blr x1",
                 "mrs x2, tpidr2_el0", "mrs x3, svcr",
-                in("x0") job, in("x1") sme2_panel as Routine, in("w12") 1,
+                in("x0") job, in("x1") sme2_panel::<F32> as Routine, in("w12") 1,
                 inout("x2") pattern.as_ptr() => pending, inout("x3") &raw const block => modes,
                 clobber_abi("C"),
             );

@@ -1,6 +1,7 @@
 //! Attention and its positional embedding.
 
 mod head;
+mod heads;
 mod operator;
 mod options;
 mod rotary;

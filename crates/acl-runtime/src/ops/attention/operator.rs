@@ -1,23 +1,22 @@
-//! Attention: its operands, its cache, and how it is shared among threads.
+//! Attention: its operands and its cache.
 
-use acl_core::internal::{Grid, Slots, Tiles, ensure};
-use acl_core::{
-    DataType, Result, Shape, TensorInfo, TensorPack, TensorView, TensorViewMut, Window, validate,
-};
+use acl_core::internal::ensure;
+use acl_core::{DataType, Result, TensorInfo, TensorPack, TensorView, TensorViewMut, validate};
 
-use super::head::{Head, Kernels, QUERY_BLOCK};
+use super::head::Kernels;
+use super::heads::Heads;
 use super::{AttentionOptions, KvCache, SWAP_HEADS, split_heads};
 use crate::operator::{configured, named};
-use crate::ops::{Adjacent, copy_strided, product_threads, sort_inputs};
+use crate::ops::{InF32, copy_strided, expect_float, sort_inputs};
 use crate::workspace::bytes_for;
 use crate::{Context, Operator};
 
 const NAME: &str = "Attention";
 
-/// `softmax(scale * q * kᵀ + mask) * v` in `f32`, in memory that does not grow with the length.
+/// `softmax(scale * q * kᵀ + mask) * v` on floats, in memory that does not grow with the length.
 ///
 /// Operands are `[batch, heads, length, size]` with any strides. `k` and `v` may have fewer heads
-/// than `q`, each then serving a group of neighbours. A mask is `f32`, to add, or `Bool`, true for
+/// than `q`, each then serving a group of neighbours. A mask is of floats, to add, or `Bool`, true for
 /// keys that are seen. It broadcasts to `[batch, heads, queries, keys]`, or hides the keys that it
 /// is too short for. A query that sees no key gives zeros.
 ///
@@ -40,30 +39,33 @@ const NAME: &str = "Attention";
 /// ```
 #[derive(Clone, Debug)]
 pub struct Attention {
-    kernels: Kernels,
+    pub(super) kernels: Kernels,
     has_mask: bool,
-    options: AttentionOptions,
+    pub(super) options: AttentionOptions,
 }
 
 /// The dimensions of one run.
 #[derive(Clone, Copy)]
-struct Sizes {
-    batch: usize,
-    heads: usize,
-    kv_heads: usize,
-    queries: usize,
+pub(super) struct Sizes {
+    pub(super) batch: usize,
+    pub(super) heads: usize,
+    pub(super) kv_heads: usize,
+    pub(super) queries: usize,
     /// Those of earlier steps that are inputs of their own.
-    past: usize,
+    pub(super) past: usize,
     /// Those and this step's.
-    keys: usize,
-    size: usize,
-    value_size: usize,
+    pub(super) keys: usize,
+    pub(super) size: usize,
+    pub(super) value_size: usize,
+    /// That of `q`, the cache and the outputs.
+    data_type: DataType,
 }
 
 impl Sizes {
     fn new([q, k, v]: [&TensorInfo; 3], options: &AttentionOptions) -> Result<Self> {
         let dims = |name, info: &TensorInfo, heads: Option<usize>| -> Result<[usize; 4]> {
-            validate::data_type(name, info, &[DataType::F32])?;
+            validate::data_type(name, info, &[DataType::F32, DataType::F16, DataType::Bf16])?;
+            validate::data_type(name, info, &[q.data_type()])?;
             match heads {
                 Some(heads) => {
                     split_heads(name, info, heads).map(|dims| SWAP_HEADS.map(|axis| dims[axis]))
@@ -88,7 +90,17 @@ impl Sizes {
             heads.is_multiple_of(kv_heads),
             "{heads} heads of q cannot share {kv_heads} of k and v"
         );
-        Ok(Self { batch, heads, kv_heads, queries, past: 0, keys, size, value_size: v_dims[3] })
+        Ok(Self {
+            batch,
+            heads,
+            kv_heads,
+            queries,
+            past: 0,
+            keys,
+            size,
+            value_size: v_dims[3],
+            data_type: q.data_type(),
+        })
     }
 
     /// The shapes of a cache of keys and of values.
@@ -109,12 +121,12 @@ impl Sizes {
     fn result(&self, options: &AttentionOptions) -> Result<TensorInfo> {
         let info = TensorInfo::new(
             [self.batch, self.heads, self.queries, self.value_size],
-            DataType::F32,
+            self.data_type,
         )?;
         match options.packed_heads {
             Some(_) => TensorInfo::new(
                 [self.batch, self.queries, self.heads * self.value_size],
-                DataType::F32,
+                self.data_type,
             ),
             None => Ok(info),
         }
@@ -188,9 +200,24 @@ impl Attention {
         check(main.each_ref(), others, &self.options)
     }
 
-    fn workspace(&self, sizes: &Sizes, dst: &TensorInfo, threads: usize) -> usize {
-        Adjacent::Rows.bytes(dst)
-            + bytes_for::<f32>(self.kernels.scratch_len(sizes.size).saturating_mul(threads))
+    fn workspace(
+        &self,
+        sizes: &Sizes,
+        mask: Option<&TensorInfo>,
+        dst: &TensorInfo,
+        threads: usize,
+    ) -> usize {
+        let floats =
+            |dims: [usize; 4]| bytes_for::<f32>(dims.into_iter().fold(1, usize::saturating_mul));
+        let Sizes { batch, heads, queries, keys, size, .. } = *sizes;
+        let scores = self.options.scores.map(|_| [batch, heads, queries, keys]);
+        let widened =
+            sizes.cache(keys).into_iter().chain([[batch, heads, queries, size]]).chain(scores);
+        let widened = if sizes.data_type == DataType::F32 { 0 } else { widened.map(floats).sum() };
+        widened
+            + InF32::ANY.total(mask.filter(|mask| mask.data_type() != DataType::Bool))
+            + InF32::ROWS.bytes(dst)
+            + bytes_for::<f32>(self.kernels.scratch_len(size).saturating_mul(threads))
     }
 
     /// `view` as `[batch, heads, length, size]`.
@@ -215,8 +242,8 @@ fn check(
         sizes.past = past_k.shape()[2];
         sizes.keys += sizes.past;
         let [k_dims, v_dims] = sizes.cache(sizes.past);
-        validate::matches("the past keys", past_k, &TensorInfo::new(k_dims, DataType::F32)?)?;
-        validate::matches("the past values", past_v, &TensorInfo::new(v_dims, DataType::F32)?)?;
+        validate::matches("the past keys", past_k, &TensorInfo::new(k_dims, sizes.data_type)?)?;
+        validate::matches("the past values", past_v, &TensorInfo::new(v_dims, sizes.data_type)?)?;
     }
     if let Some(lengths) = lengths {
         validate::matches(
@@ -226,7 +253,9 @@ fn check(
         )?;
     }
     if let Some(mask) = mask {
-        validate::data_type("mask", mask, &[DataType::F32, DataType::Bool])?;
+        if mask.data_type() != DataType::Bool {
+            expect_float("mask", mask)?;
+        }
         named("mask", || mask.broadcast_to(sizes.mask(mask)))?;
     }
     Ok(sizes)
@@ -258,7 +287,7 @@ impl Operator for Attention {
         named(NAME, || {
             let sizes = self.sizes(inputs)?;
             let extras =
-                sizes.extras(&self.options).map(|dims| TensorInfo::new(dims, DataType::F32));
+                sizes.extras(&self.options).map(|dims| TensorInfo::new(dims, sizes.data_type));
             [sizes.result(&self.options)].into_iter().chain(extras).collect()
         })
     }
@@ -270,7 +299,9 @@ impl Operator for Attention {
         threads: usize,
     ) -> Result<usize> {
         let sizes = named(NAME, || self.sizes(inputs))?;
-        Ok(outputs.first().map_or(0, |dst| self.workspace(&sizes, dst, threads)))
+        Ok(outputs.first().map_or(0, |dst| {
+            self.workspace(&sizes, inputs.get(3).filter(|_| self.has_mask), dst, threads)
+        }))
     }
 
     fn flops(&self, inputs: &[TensorInfo]) -> u64 {
@@ -304,13 +335,16 @@ impl Operator for Attention {
                 validate::matches(
                     "an output",
                     output.info(),
-                    &TensorInfo::new(dims, DataType::F32)?,
+                    &TensorInfo::new(dims, sizes.data_type)?,
                 )?;
             }
 
             let threads = ctx.threads();
-            let mut lease =
-                ctx.lease(pack.workspace, self.workspace(&sizes, pack.outputs[0].info(), threads))?;
+            let mut lease = ctx.lease(
+                pack.workspace,
+                self.workspace(&sizes, mask.map(TensorView::info), pack.outputs[0].info(), threads),
+            )?;
+            let mut workspace = lease.workspace();
             let mut outputs = pack.outputs.iter_mut().map(TensorViewMut::view_mut);
             let dst = outputs.next().unwrap_or_default();
             let q = self.by_head(q, sizes.heads)?;
@@ -320,79 +354,26 @@ impl Operator for Attention {
                 k = append(ctx, past_k, &k, outputs.next().unwrap_or_default())?;
                 v = append(ctx, past_v, &v, outputs.next().unwrap_or_default())?;
             }
+            let mut widen = |view| InF32::ANY.read(ctx, view, &mut workspace);
+            let mask = match mask.cloned() {
+                Some(mask) if mask.info().data_type() != DataType::Bool => Some(widen(mask)?),
+                other => other,
+            };
             let mask = mask.map(|mask| mask.broadcast_to(sizes.mask(mask.info()))).transpose()?;
-            let scores = outputs.next();
-
-            let head =
-                |batch: usize, head: usize, queries: std::ops::Range<usize>| -> Result<Head<'_>> {
-                    let kv_head = head / (sizes.heads / sizes.kv_heads);
-                    let length =
-                        lengths.map_or(Ok(sizes.keys as i64), |lengths| lengths.get(&[batch]))?;
-                    ensure!(
-                        (0..=sizes.keys as i64).contains(&length),
-                        "a cache of {} cannot have {length} filled",
-                        sizes.keys
-                    );
-                    let earlier = if lengths.is_some() {
-                        length as isize - sizes.queries as isize
-                    } else {
-                        sizes.past as isize
-                    };
-                    Ok(Head {
-                        q: q.select(0, batch)?.select(0, head)?.narrow(0, queries.clone())?,
-                        k: k.select(0, batch)?.select(0, kv_head)?,
-                        v: v.select(0, batch)?.select(0, kv_head)?,
-                        mask: mask
-                            .as_ref()
-                            .map(|mask| {
-                                mask.select(0, batch)?.select(0, head)?.narrow(0, queries.clone())
-                            })
-                            .transpose()?,
-                        position: earlier + queries.start as isize,
-                        length: length as usize,
-                    })
-                };
-            Adjacent::Rows.write(ctx, dst, lease.workspace(), |mut dst, mut workspace| {
+            let heads = Heads { sizes, q: widen(q)?, k: widen(k)?, v: widen(v)?, mask, lengths };
+            InF32::ROWS.write(ctx, dst, workspace, |mut dst, workspace| {
                 if options.packed_heads.is_some() {
                     let dims = split_heads("dst", dst.info(), sizes.heads)?;
                     dst = dst.reshape(dims)?.permute(&SWAP_HEADS)?;
                 }
-                // Each part is one block of queries, so blocks do not depend on the threads.
-                let grid = |width: usize| -> Result<Grid> {
-                    let window =
-                        Window::from(Shape::new([sizes.batch, sizes.heads, sizes.queries, width])?);
-                    Ok(Grid::new(window)
-                        .cut(0, sizes.batch)
-                        .cut(1, sizes.heads)
-                        .cut(2, sizes.queries.div_ceil(QUERY_BLOCK)))
-                };
-                let scores = scores.filter(|scores| !scores.info().is_empty());
-                let tiles = (
-                    Tiles::new(dst, grid(sizes.value_size)?)?,
-                    scores.map(|scores| Tiles::new(scores, grid(sizes.keys)?)).transpose()?,
-                );
-                let weights = (sizes.batch * sizes.heads)
-                    .saturating_mul(sizes.keys)
-                    .saturating_mul(sizes.size + sizes.value_size);
-                let scratch_len = self.kernels.scratch_len(sizes.size);
-                let scratch = workspace.take(scratch_len.saturating_mul(threads))?;
-                let slots = Slots::new(
-                    scratch,
-                    scratch_len,
-                    product_threads(sizes.queries, weights, threads),
-                );
-                ctx.for_each_with(slots, tiles, |((cell, dst), scores), scratch| {
-                    let head = head(cell[0].start(), cell[1].start(), cell[2].range())?;
-                    let scores =
-                        scores.map(|(_, scores)| scores.select(0, 0)?.select(0, 0)).transpose()?;
-                    self.kernels.attend(
-                        options,
-                        &head,
-                        dst.select(0, 0)?.select(0, 0)?,
-                        scores,
-                        scratch,
-                    )
-                })
+                match outputs.next().filter(|scores| !scores.info().is_empty()) {
+                    None => heads.attend(ctx, self, (dst, None), workspace, threads),
+                    Some(scores) => {
+                        InF32::ANY.write(ctx, scores, workspace, |scores, workspace| {
+                            heads.attend(ctx, self, (dst, Some(scores)), workspace, threads)
+                        })
+                    }
+                }
             })
         })
     }

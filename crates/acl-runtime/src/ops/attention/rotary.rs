@@ -7,7 +7,7 @@ use acl_core::{
 
 use super::{SWAP_HEADS, split_heads};
 use crate::operator::{configured, expect_infos, named};
-use crate::ops::{Adjacent, sort_inputs};
+use crate::ops::{InF32, expect_float, sort_inputs};
 use crate::{Context, Operator};
 
 const NAME: &str = "RotaryEmbedding";
@@ -63,7 +63,7 @@ fn check(
     positions: Option<&TensorInfo>,
     options: &RotaryEmbeddingOptions,
 ) -> Result<([usize; 4], usize)> {
-    validate::data_type("src", src, &[DataType::F32])?;
+    expect_float("src", src)?;
     let dims @ [batch, length, _, size] = match options.packed_heads {
         Some(heads) => split_heads("src", src, heads)?,
         None => validate::rank("src", src, 4).map(|()| SWAP_HEADS.map(|axis| src.shape()[axis]))?,
@@ -74,7 +74,7 @@ fn check(
         "{rotated} elements of a head of {size} cannot be paired"
     );
     for table in tables {
-        validate::data_type("a table of angles", table, &[DataType::F32])?;
+        expect_float("a table of angles", table)?;
         validate::rank("a table of angles", table, if positions.is_some() { 2 } else { 3 })?;
         ensure!(
             table.shape()[table.rank() - 1] == rotated / 2,
@@ -101,7 +101,7 @@ impl RotaryEmbedding {
         options: &RotaryEmbeddingOptions,
     ) -> Result<TensorInfo> {
         named(NAME, || check(src, [table; 2], positions, options))?;
-        src.dense_like(src.shape(), DataType::F32)
+        src.dense_like(src.shape(), src.data_type())
     }
 
     /// Keeps the options.
@@ -167,7 +167,7 @@ impl Operator for RotaryEmbedding {
         named(NAME, || {
             let ([src, cos, sin], [positions]) = sort_inputs(inputs, [self.has_positions])?;
             check(src, [cos, sin], positions, &self.options)?;
-            Ok(vec![src.dense_like(src.shape(), DataType::F32)?])
+            Ok(vec![src.dense_like(src.shape(), src.data_type())?])
         })
     }
 
@@ -181,7 +181,7 @@ impl Operator for RotaryEmbedding {
             .iter()
             .take(3)
             .chain(named(NAME, || expect_infos::<1>(outputs))?)
-            .map(|info| Adjacent::Rows.bytes(info))
+            .map(|info| InF32::ROWS.bytes(info))
             .sum())
     }
 
@@ -201,12 +201,12 @@ impl Operator for RotaryEmbedding {
                 .iter()
                 .map(TensorView::info)
                 .chain([dst.info()])
-                .map(|info| Adjacent::Rows.bytes(info))
+                .map(|info| InF32::ROWS.bytes(info))
                 .sum();
             let mut lease = ctx.lease(pack.workspace, bytes)?;
             let mut workspace = lease.workspace();
             let [src, cos, sin] =
-                main.clone().map(|view| Adjacent::Rows.read(ctx, view, &mut workspace));
+                main.clone().map(|view| InF32::ROWS.read(ctx, view, &mut workspace));
             let (src, tables) = (src?, [cos?, sin?]);
             let positions = positions.map(|view| view.broadcast_to([batch, length])).transpose()?;
             let angles = |table: usize, token: &[usize]| match &positions {
@@ -225,7 +225,7 @@ impl Operator for RotaryEmbedding {
                     .as_slice(),
             };
 
-            Adjacent::Rows.write(ctx, dst, workspace, |dst, _| {
+            InF32::ROWS.write(ctx, dst, workspace, |dst, _| {
                 let (src, dst) = match self.options.packed_heads {
                     Some(_) => (src.reshape(dims)?, dst.reshape(dims)?),
                     None => (src.permute(&SWAP_HEADS)?, dst.permute(&SWAP_HEADS)?),

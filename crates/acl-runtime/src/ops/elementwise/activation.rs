@@ -4,8 +4,9 @@ use acl_core::{DataType, Result, TensorInfo, TensorPack, TensorView, TensorViewM
 use acl_kernels::Activation;
 use acl_kernels::internal::{ACTIVATION, ActivationKernel};
 
+use super::engine::map_values;
 use super::{Map, Operands, expect_float, expect_output, map_rows};
-use crate::numeric::{Convert, Number, compute_type, for_number_type};
+use crate::numeric::{Convert, Number, compute_type, cpu_for, for_number_type, value_type};
 use crate::operator::{configured, expect_infos, named};
 use crate::{Context, Operator};
 
@@ -13,7 +14,7 @@ const NAME: &str = "Activation";
 
 /// Applies an [`Activation`] to each element.
 ///
-/// All take f32, f16 and bf16. Those that only clamp also take f64 and integers, for which the
+/// All take [floats](crate::ops#real-types). Those that only clamp also take f64 and integers, for which the
 /// bounds are rounded towards zero.
 ///
 /// ```
@@ -49,7 +50,7 @@ impl ElementwiseActivation {
     /// Picks the kernel.
     pub fn new(ctx: &Context, src: &TensorInfo, function: Activation) -> Result<Self> {
         Self::validate(src, function)?;
-        configured(Self { function, kernel: ACTIVATION.select(ctx.cpu()) }, (src, function))
+        configured(Self { function, kernel: ACTIVATION.select(cpu_for(ctx, src)) }, (src, function))
     }
 
     /// Writes the activation of `src` to `dst`.
@@ -67,7 +68,7 @@ impl ElementwiseActivation {
         let expected = output_info(operands.src().info(), self.function)?;
         let Operands { src, dst, .. } = operands;
         expect_output("dst", dst.info(), &expected)?;
-        let data_type = compute_type(expected.data_type());
+        let data_type = compute_type(value_type(&expected));
         match self.function.as_clamp() {
             Some((min, max)) if data_type != DataType::F32 => Map::plain([data_type], data_type)
                 .run(ctx, [src], dst, &|src, dst| {
@@ -76,8 +77,7 @@ impl ElementwiseActivation {
                         map_rows(src, dst, |x: T| x.larger(min).smaller(max))
                     })
                 }),
-            _ => Map::vector(2)
-                .run(ctx, [src], dst, &|[src], dst| self.kernel.run(&self.function, src, dst)),
+            _ => map_values(ctx, src, dst, &|src, dst| self.kernel.run(&self.function, src, dst)),
         }
     }
 }

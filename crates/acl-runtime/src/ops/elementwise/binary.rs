@@ -8,7 +8,7 @@ use acl_kernels::internal::{
 
 use super::operands::broadcast_info;
 use super::{BinaryOp, Map, Operands, Overflow, expect_output};
-use crate::numeric::{convert, for_integer_type};
+use crate::numeric::{convert, cpu_for, for_integer_type, value_type};
 use crate::operator::{configured, expect_infos, named};
 use crate::{Context, Operator};
 
@@ -43,7 +43,7 @@ impl BinaryOptions {
     /// The result, and the type that it is computed in.
     fn check(&self, a: &TensorInfo, b: &TensorInfo) -> Result<(TensorInfo, DataType)> {
         let (op, given) = (self.op, a.data_type());
-        let compute_type = op.compute_type(given, b.data_type())?;
+        let compute_type = op.compute_type(value_type(a), value_type(b))?;
         if self.activation != Activation::Identity && self.arithmetic(compute_type).is_none() {
             return Err(Error::unsupported(format_args!("{op:?} of {given} takes no activation")));
         }
@@ -51,7 +51,10 @@ impl BinaryOptions {
             return Err(Error::unsupported(format_args!("{op:?} cannot saturate")));
         }
         let output_type = if op.is_comparison() { DataType::Bool } else { given };
-        Ok((broadcast_info([a, b], output_type)?, compute_type))
+        let dst = broadcast_info([a, b], output_type)?;
+        // The larger input may be of floats, or of another quantised type.
+        let own = a.quantization().filter(|it| it.as_per_tensor().is_some() && !op.is_comparison());
+        Ok((own.cloned().into_iter().try_fold(dst, TensorInfo::with_quantization)?, compute_type))
     }
 
     fn arithmetic(&self, compute_type: DataType) -> Option<Arithmetic> {
@@ -101,7 +104,9 @@ impl ElementwiseBinary {
     ) -> Result<Self> {
         let options = options.into();
         let (_, compute_type) = named(NAME, || options.check(a, b))?;
-        let (kernel, activate) = (BINARY.select(ctx.cpu()), ACTIVATION.select(ctx.cpu()));
+        // Every variant rounds the other functions correctly.
+        let cpu = if options.op == BinaryOp::Pow { cpu_for(ctx, a) } else { ctx.cpu() };
+        let (kernel, activate) = (BINARY.select(cpu), ACTIVATION.select(cpu_for(ctx, a)));
         let vectorized = options.arithmetic(compute_type).is_some();
         configured(Self { options, kernel, activate, vectorized }, (a, b, options))
     }

@@ -2,10 +2,10 @@
 
 use acl_core::{DataType, Result, TensorInfo, TensorPack, TensorView, TensorViewMut};
 
-use super::engine::present;
 use super::{Map, Overflow, expect_output, map_rows};
-use crate::numeric::{convert, for_integer_type};
+use crate::numeric::for_integer_type;
 use crate::operator::{configured, expect_infos, named};
+use crate::ops::convert_values;
 use crate::{Context, Operator};
 
 const NAME: &str = "Cast";
@@ -59,14 +59,15 @@ pub struct Cast {
 
 /// Converts `src` to the type of `dst`, broadcasting it to that shape.
 pub(crate) fn cast(ctx: &Context, src: &TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
-    let map = Map::plain([src.info().data_type()], dst.info().data_type());
-    map.run(ctx, [Some(src)], dst, &|src, dst| convert(present(src)[0], dst))
+    let (from, to) = (src.info().data_type(), dst.info().data_type());
+    convert_values(ctx, &src.reinterpret(from)?, dst.reinterpret(to)?)
 }
 
 impl Cast {
     /// Describes the result.
     pub fn validate(src: &TensorInfo, options: impl Into<CastOptions>) -> Result<TensorInfo> {
-        src.dense_like(src.shape(), options.into().to)
+        let dst = src.dense_like(src.shape(), options.into().to)?;
+        if dst.quantization().is_some() { dst.reinterpret(dst.data_type()) } else { Ok(dst) }
     }
 
     /// Keeps the options.

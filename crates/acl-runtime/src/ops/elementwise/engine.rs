@@ -1,10 +1,10 @@
 //! The broadcast engine: it turns views of any strides and types into tiles that kernels take.
 
 use acl_core::{DataType, Element, Result, TensorView, TensorViewMut};
-use acl_kernels::internal::{Block, BlockMut};
+use acl_kernels::internal::{Block, BlockMut, Encoding};
 
 use crate::Context;
-use crate::numeric::{Stage, convert, tile_shape, tiles};
+use crate::numeric::{Stage, convert, tabulate, tile_shape, tiles};
 
 /// Elements in a tile that needs no staging: few enough for a second pass to find them in L1.
 const DIRECT_TILE: usize = 4096;
@@ -98,6 +98,26 @@ impl<const N: usize> Map<N> {
             }
         }
     }
+}
+
+/// Writes `function`, which works on rows of `f32` or in place, of `src` or of `dst` itself.
+/// Quantised bytes are looked up in a table of it.
+pub(super) fn map_values(
+    ctx: &Context,
+    src: Option<&TensorView<'_>>,
+    dst: TensorViewMut<'_>,
+    function: &(dyn Fn(Option<Block<'_>>, &mut BlockMut<'_>) + Sync),
+) -> Result<()> {
+    let (from, to) =
+        (Encoding::of(src.map_or(dst.info(), TensorView::info)), Encoding::of(dst.info()));
+    if from.data_type.size() > 1 || to.data_type.size() > 1 {
+        return Map::vector(2).run(ctx, [src], dst, &|[src], dst| function(src, dst));
+    }
+    let table = tabulate(from, to, |values| function(None, values));
+    let (src, dst) =
+        (src.map(|src| src.reinterpret(DataType::U8)).transpose()?, dst.reinterpret(DataType::U8)?);
+    let map = Map::plain([DataType::U8], DataType::U8);
+    map.run(ctx, [src.as_ref()], dst, &|src, dst| map_rows(src, dst, |x: u8| table[usize::from(x)]))
 }
 
 /// The inputs of a [`Map::plain`] kernel.

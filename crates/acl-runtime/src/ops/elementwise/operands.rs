@@ -3,6 +3,8 @@
 use acl_core::{DataType, Result, TensorInfo, TensorPack, TensorView, TensorViewMut};
 use acl_core::{ensure, validate};
 
+use crate::numeric::is_quantized;
+
 /// The tensors of one run, in place or not.
 pub(crate) struct Operands<'p, 'a> {
     /// The first input, or `None` when `dst` holds it.
@@ -39,14 +41,20 @@ impl<'p, 'a> Operands<'p, 'a> {
     }
 }
 
-/// An output has exactly the type and the shape of `expected`, dynamic axes included.
+/// An output has exactly the type and the shape of `expected`, dynamic axes included, and is
+/// quantised if that is.
 pub(crate) fn expect_output(name: &str, info: &TensorInfo, expected: &TensorInfo) -> Result<()> {
     validate::matches(name, info, expected)?;
+    let has_scale = is_quantized(info) || !is_quantized(expected);
+    ensure!(has_scale, "{name} must have a scale and a zero point, as the input has");
     validate::shape(name, info, &expected.shape())
 }
 
-/// The element type is one that is computed in f32.
+/// The elements are floats or quantised numbers that are computed in f32.
 pub(crate) fn expect_float(name: &str, info: &TensorInfo) -> Result<()> {
+    if is_quantized(info) {
+        return Ok(());
+    }
     validate::data_type(name, info, &[DataType::F32, DataType::F16, DataType::Bf16])
 }
 

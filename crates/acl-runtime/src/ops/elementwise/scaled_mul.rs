@@ -6,7 +6,7 @@ use acl_kernels::internal::{Arithmetic, BINARY, BinaryKernel, Block, BlockMut};
 
 use super::operands::broadcast_info;
 use super::{Map, Overflow, Rounding, expect_float, scalar, zip_rows};
-use crate::numeric::{Convert, Integer};
+use crate::numeric::{Convert, Integer, value_type};
 use crate::operator::{configured, named};
 use crate::ops::infos_of;
 use crate::{Context, Operator};
@@ -47,7 +47,7 @@ impl ScaledMulOptions {
         ensure!(self.divisor > 0, "the divisor is 0, but must be positive");
         let dst = broadcast_info([a, b], self.data_type.unwrap_or(a.data_type()))?;
         for (name, info) in [("a", a), ("b", b), ("dst", &dst)] {
-            match a.data_type().is_float() {
+            match value_type(a).is_float() {
                 true => expect_float(name, info)?,
                 false => validate::data_type(name, info, INTEGERS)?,
             }
@@ -154,7 +154,7 @@ impl ScaledMul {
         dst: TensorViewMut<'_>,
     ) -> Result<()> {
         let (a, b, to) = (&inputs[0], &inputs[1], dst.info().data_type());
-        if a.info().data_type().is_float() {
+        if value_type(a.info()).is_float() {
             let divisor = f32::from(self.options.divisor);
             let sources = [a, b, &scalar(&divisor)?];
             return Map::vector(1).run(ctx, sources.map(Some), dst, &|[a, b, divisor], dst| {

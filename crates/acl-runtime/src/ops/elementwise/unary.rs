@@ -4,8 +4,11 @@ use acl_core::{Bool, DataType, Error, Result, TensorInfo, TensorPack, TensorView
 use acl_kernels::MathFunction;
 use acl_kernels::internal::{Block, BlockMut, UNARY, UnaryKernel};
 
+use super::engine::map_values;
 use super::{Map, Operands, expect_output, map_rows};
-use crate::numeric::{Number, compute_type, for_integer_type, for_number_type};
+use crate::numeric::{
+    Number, compute_type, cpu_for, for_integer_type, for_number_type, value_type,
+};
 use crate::operator::{configured, expect_infos, named};
 use crate::{Context, Operator};
 
@@ -95,7 +98,7 @@ impl UnaryOp {
     }
 
     fn output_info(self, src: &TensorInfo) -> Result<TensorInfo> {
-        let given = src.data_type();
+        let given = value_type(src);
         let supported = match self {
             Self::Abs | Self::Neg | Self::Sign => given != DataType::Bool,
             Self::Not => !given.is_float(),
@@ -105,7 +108,7 @@ impl UnaryOp {
         if !supported {
             return Err(Error::unsupported(format_args!("src is {given}, which has no {self:?}")));
         }
-        src.dense_like(src.shape(), if self.is_test() { DataType::Bool } else { given })
+        src.dense_like(src.shape(), if self.is_test() { DataType::Bool } else { src.data_type() })
     }
 
     /// Everything that has no vector kernel.
@@ -174,8 +177,8 @@ impl ElementwiseUnary {
     /// Picks the kernel.
     pub fn new(ctx: &Context, src: &TensorInfo, op: UnaryOp) -> Result<Self> {
         Self::validate(src, op)?;
-        let vectorized = op.function().is_some() && compute_type(src.data_type()) == DataType::F32;
-        configured(Self { op, kernel: UNARY.select(ctx.cpu()), vectorized }, (src, op))
+        let vectorized = op.function().is_some() && compute_type(value_type(src)) == DataType::F32;
+        configured(Self { op, kernel: UNARY.select(cpu_for(ctx, src)), vectorized }, (src, op))
     }
 
     /// Writes the function of `src` to `dst`.
@@ -191,14 +194,14 @@ impl ElementwiseUnary {
     fn compute(&self, ctx: &Context, pack: TensorPack<'_, '_>, in_place: bool) -> Result<()> {
         let (op, operands) = (self.op, Operands::new(pack, in_place, [1, 1])?);
         expect_output("dst", operands.dst.info(), &op.output_info(operands.src().info())?)?;
-        let data_type = match operands.src().info().data_type() {
+        let data_type = match value_type(operands.src().info()) {
             DataType::Bool => DataType::Bool,
             _ if matches!(op, UnaryOp::Expm1 | UnaryOp::Log1p) => DataType::F64,
             other => compute_type(other),
         };
         let Operands { src, dst, .. } = operands;
         if let (Some(function), DataType::F32) = (op.function(), data_type) {
-            Map::vector(2).run(ctx, [src], dst, &|[src], dst| self.kernel.run(function, src, dst))
+            map_values(ctx, src, dst, &|src, dst| self.kernel.run(function, src, dst))
         } else {
             let map =
                 Map::plain([data_type], if op.is_test() { DataType::Bool } else { data_type });

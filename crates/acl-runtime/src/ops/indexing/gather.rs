@@ -6,6 +6,7 @@ use acl_core::{
 };
 
 use super::Indexing;
+use crate::numeric::{is_quantized, stored_zero};
 use crate::operator::{configured, expect_infos, named};
 use crate::ops::Adjacent;
 use crate::{Context, Operator};
@@ -29,6 +30,7 @@ const NAME: &str = "Gather";
 #[derive(Clone, Debug)]
 pub struct Gather {
     indexing: Indexing,
+    lenient: bool,
 }
 
 impl Gather {
@@ -38,7 +40,11 @@ impl Gather {
         indices: &TensorInfo,
         indexing: Indexing,
     ) -> Result<TensorInfo> {
-        named(NAME, || TensorInfo::new(indexing.select(src, indices)?.shape, src.data_type()))
+        named(NAME, || {
+            let dst = TensorInfo::new(indexing.select(src, indices)?.shape, src.data_type())?;
+            let shared = src.quantization().filter(|_| is_quantized(src)).cloned();
+            shared.into_iter().try_fold(dst, TensorInfo::with_quantization)
+        })
     }
 
     /// Keeps the kind of indexing.
@@ -49,7 +55,13 @@ impl Gather {
         indexing: Indexing,
     ) -> Result<Self> {
         Self::validate(src, indices, indexing)?;
-        configured(Self { indexing }, (src, indices, indexing))
+        configured(Self { indexing, lenient: false }, (src, indices, indexing))
+    }
+
+    /// Makes an index out of range give zeros, as in ACL, instead of an error.
+    #[must_use]
+    pub fn with_zeros_out_of_range(self) -> Self {
+        Self { lenient: true, ..self }
     }
 
     /// Copies what `indices` select to `dst`.
@@ -100,11 +112,16 @@ impl Operator for Gather {
             let mut lease =
                 ctx.lease(pack.workspace, self.workspace(src.info(), indices.info(), dst.info())?)?;
             let mut workspace = lease.workspace();
-            let positions = self.indexing.positions(ctx, src.info(), indices, &mut workspace)?;
+            let positions = self.indexing.positions(
+                ctx,
+                src.info(),
+                (indices, self.lenient),
+                &mut workspace,
+            )?;
             let src = Adjacent::All.read(ctx, src.clone(), &mut workspace)?;
             let form = [selection.slices, selection.slice_len];
             Adjacent::All.write(ctx, dst, workspace, |dst, _| {
-                for_element_type!(data_type, T => take_slices::<T>(ctx, src.as_slice()?, form, positions, T::default(), dst.into_slice()?))
+                for_element_type!(data_type, T => take_slices::<T>(ctx, src.as_slice()?, form, positions, stored_zero(src.info()), dst.into_slice()?))
             })
         })
     }

@@ -96,11 +96,13 @@ impl Indexing {
     }
 
     /// The number of each selected slice.
+    ///
+    /// An index out of range is an error, or if `lenient` gives `usize::MAX`.
     pub(super) fn positions<'a>(
         self,
         ctx: &Context,
         data: &TensorInfo,
-        indices: &TensorView<'a>,
+        (indices, lenient): (&TensorView<'a>, bool),
         workspace: &mut Workspace<'a>,
     ) -> Result<&'a [usize]> {
         const CHUNK: usize = 4096;
@@ -112,7 +114,7 @@ impl Indexing {
                 DataType::I32 => Self::locate::<i32>,
                 _ => Self::locate::<u32>,
             };
-            locate(self, &data.shape(), &indices, chunk * CHUNK, positions)
+            locate(self, &data.shape(), (&indices, lenient), chunk * CHUNK, positions)
         })?;
         Ok(positions)
     }
@@ -121,7 +123,7 @@ impl Indexing {
     fn locate<I: Convert>(
         self,
         dims: &Shape,
-        indices: &TensorView<'_>,
+        (indices, lenient): (&TensorView<'_>, bool),
         first: usize,
         positions: &mut [usize],
     ) -> Result<()> {
@@ -129,8 +131,11 @@ impl Indexing {
         let resolve = |index: I, size: usize| {
             let index = index.cast::<i64>();
             let resolved = if index < 0 { index + size as i64 } else { index } as u64;
-            ensure!(resolved < size as u64, "index {index} is out of range for an axis of {size}");
-            Ok(resolved as usize)
+            if resolved < size as u64 {
+                return Ok(resolved as usize);
+            }
+            ensure!(lenient, "index {index} is out of range for an axis of {size}");
+            Ok(usize::MAX)
         };
         match self {
             Self::Slices { axis } => {
@@ -156,9 +161,9 @@ impl Indexing {
                             rest /= places[other];
                         }
                     }
-                    *position = row_start
-                        + if axis == last { 0 } else { col }
-                        + resolve(values[number], dims[axis])? * step;
+                    let along = resolve(values[number], dims[axis])?.saturating_mul(step);
+                    *position =
+                        along.saturating_add(row_start + if axis == last { 0 } else { col });
                     col += 1;
                 }
             }
@@ -170,7 +175,8 @@ impl Indexing {
                     for (&index, &size) in
                         values[number * depth..][..depth].iter().zip(&dims[batch_axes..])
                     {
-                        *position = *position * size + resolve(index, size)?;
+                        *position =
+                            position.saturating_mul(size).saturating_add(resolve(index, size)?);
                     }
                 }
             }

@@ -214,7 +214,8 @@ impl Operator for Scatter {
             validate::matches("dst", dst.info(), src.info())?;
             let mut lease = ctx.lease(pack.workspace, self.workspace(infos, dst.info())?)?;
             let mut workspace = lease.workspace();
-            let positions = self.indexing.positions(ctx, src.info(), indices, &mut workspace)?;
+            let positions =
+                self.indexing.positions(ctx, src.info(), (indices, false), &mut workspace)?;
             if dst.info().is_empty() {
                 return Ok(());
             }

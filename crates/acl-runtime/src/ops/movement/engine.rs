@@ -2,24 +2,37 @@
 
 use std::ops::Range;
 
-use acl_core::{DataType, Result, TensorInfo, TensorView, TensorViewMut};
-use acl_kernels::internal::CopyKernel;
+use acl_core::{Quantization, Result, TensorInfo, TensorView, TensorViewMut};
+use acl_kernels::internal::{CopyKernel, Encoding};
 
 use crate::Context;
+use crate::numeric::is_quantized;
+use crate::ops::convert_values;
 
-/// Copies `src`, broadcast to the shape of `dst`, on the context's threads.
+/// Copies `src`, broadcast to the shape of `dst`, on the context's threads. If both are quantised,
+/// but differently, it requantises.
 pub(crate) fn copy_strided(
     ctx: &Context,
     src: &TensorView<'_>,
     dst: TensorViewMut<'_>,
 ) -> Result<()> {
+    let (from, to) = (Encoding::of(src.info()), Encoding::of(dst.info()));
+    if from.affine.and(to.affine).is_some() && from != to {
+        return convert_values(ctx, src, dst);
+    }
     let kernel = CopyKernel::select(ctx.cpu());
     ctx.for_each_elementwise(dst, [src], 1, &|dst, [src]| kernel.run(&src, dst))
 }
 
-/// A scalar zero, or false.
-pub(super) fn zero(data_type: DataType) -> Result<TensorView<'static>> {
-    TensorView::from_bytes(bytemuck::bytes_of(&0u64), TensorInfo::new([], data_type)?)
+/// A scalar that is copied to `dst` as zero, false, or the zero point.
+pub(super) fn zero(dst: &TensorInfo) -> Result<TensorView<'static>> {
+    let zero =
+        TensorView::from_bytes(bytemuck::bytes_of(&0u64), TensorInfo::new([], dst.data_type())?)?;
+    if is_quantized(dst) {
+        zero.with_quantization(Quantization::per_tensor(1.0, 0)?)
+    } else {
+        Ok(zero)
+    }
 }
 
 /// Zeroes `dst` outside `kept` along `axis`, and gives the rest.
@@ -29,7 +42,7 @@ pub(super) fn clear_around<'a>(
     axis: usize,
     kept: Range<usize>,
 ) -> Result<TensorViewMut<'a>> {
-    let zero = zero(dst.info().data_type())?;
+    let zero = zero(dst.info())?;
     let (head, rest) = dst.split_at(axis, kept.start)?;
     let (middle, tail) = rest.split_at(axis, kept.len())?;
     copy_strided(ctx, &zero, head)?;

@@ -116,7 +116,7 @@ fn check(
 fn constant<'a>(value: Option<&TensorView<'a>>, dst: &TensorInfo) -> Result<TensorView<'a>> {
     match value {
         Some(value) => value.reshape([]),
-        None => super::zero(dst.data_type()),
+        None => super::zero(dst),
     }
 }
 

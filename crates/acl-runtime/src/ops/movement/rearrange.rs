@@ -136,7 +136,7 @@ impl Rearrangement {
                 dst = dst.reshape(src.shape())?;
             }
             Self::Spread { steps, pads } => {
-                copy_strided(ctx, &zero(dst.info().data_type())?, dst.view_mut())?;
+                copy_strided(ctx, &zero(dst.info())?, dst.view_mut())?;
                 for (axis, (&step, &[before, _])) in steps.iter().zip(pads).enumerate() {
                     dst = dst.step_along(axis, before, shape[axis], step as isize)?;
                 }

@@ -7,8 +7,10 @@ use acl_kernels::internal::{ACTIVATION, ActivationKernel, NORMALIZE, NormalizeKe
 use super::DEFAULT_EPSILON;
 use super::channels::{as_floats, channels, expect_vector};
 use super::statistics::{Statistics, inverse_std};
+use crate::numeric::cpu_for;
 use crate::operator::{configured, expect_infos, named};
-use crate::ops::elementwise::{Map, Operands, cast, expect_output};
+use crate::ops::convert_values;
+use crate::ops::elementwise::{Map, Operands, expect_output};
 use crate::ops::reduction::Reducer;
 use crate::{Context, Operator};
 
@@ -109,8 +111,9 @@ impl BatchNorm {
         options: &BatchNormOptions,
     ) -> Result<Self> {
         Self::validate(src, parameters)?;
-        let (reducer, normalize) = (Reducer::new(ctx.cpu()), NORMALIZE.select(ctx.cpu()));
-        let activate = ACTIVATION.select(ctx.cpu());
+        let (reducer, normalize) =
+            (Reducer::new(cpu_for(ctx, src)), NORMALIZE.select(cpu_for(ctx, src)));
+        let activate = ACTIVATION.select(cpu_for(ctx, src));
         configured(Self { options: *options, reducer, normalize, activate }, (src, options))
     }
 
@@ -147,7 +150,11 @@ impl BatchNorm {
                 for ((new, running), batch) in result.iter_mut().zip(moments[i]).zip(batch) {
                     *new = running * momentum + batch * (1.0 - momentum);
                 }
-                cast(ctx, &TensorView::new(result, [result.len()])?, updated[i].view_mut())?;
+                convert_values(
+                    ctx,
+                    &TensorView::new(result, [result.len()])?,
+                    updated[i].view_mut(),
+                )?;
                 moments[i] = batch;
             }
         }

@@ -3,7 +3,8 @@
 use acl_core::{DataType, Layout, Result, TensorInfo, TensorView, TensorViewMut, ensure, validate};
 
 use crate::Context;
-use crate::ops::elementwise::{cast, expect_float};
+use crate::ops::convert_values;
+use crate::ops::elementwise::expect_float;
 use crate::workspace::Workspace;
 
 /// Checks that `src` is a batch of floats, and gives the axis of its channels and their number.
@@ -33,7 +34,7 @@ pub(super) fn as_floats<'a>(
         return parameter.as_slice();
     }
     let copy = workspace.take(parameter.info().element_count())?;
-    cast(ctx, parameter, TensorViewMut::new(copy, parameter.shape())?)?;
+    convert_values(ctx, parameter, TensorViewMut::new(copy, parameter.shape())?)?;
     Ok(copy)
 }
 

@@ -6,6 +6,7 @@ use acl_kernels::internal::{NORMALIZE, NormalizeKernel};
 use super::DEFAULT_EPSILON;
 use super::channels::{as_floats, channels, expect_vector};
 use super::statistics::{Statistics, inverse_std};
+use crate::numeric::cpu_for;
 use crate::operator::{configured, expect_infos, named};
 use crate::ops::elementwise::{Map, Operands, expect_output};
 use crate::ops::reduction::Reducer;
@@ -114,7 +115,8 @@ impl GroupNorm {
         options: &GroupNormOptions,
     ) -> Result<Self> {
         Self::validate(src, scale, bias, options)?;
-        let (reducer, normalize) = (Reducer::new(ctx.cpu()), NORMALIZE.select(ctx.cpu()));
+        let (reducer, normalize) =
+            (Reducer::new(cpu_for(ctx, src)), NORMALIZE.select(cpu_for(ctx, src)));
         configured(Self { options: *options, reducer, normalize }, (src, options))
     }
 

@@ -11,8 +11,10 @@ use acl_kernels::internal::{
 use super::DEFAULT_EPSILON;
 use super::channels::is_plain;
 use super::statistics::{Statistics, inverse_std};
+use crate::numeric::cpu_for;
 use crate::operator::{configured, named};
-use crate::ops::elementwise::{Map, Operands, cast, expect_float, expect_output, scalar};
+use crate::ops::convert_values;
+use crate::ops::elementwise::{Map, Operands, expect_float, expect_output, scalar};
 use crate::ops::reduction::{Reducer, for_each_line_tile};
 use crate::{Context, Operator};
 
@@ -133,7 +135,7 @@ impl LayerNorm {
         options: &LayerNormOptions,
     ) -> Result<Self> {
         Self::validate(src, scale, bias, options)?;
-        let cpu = ctx.cpu();
+        let cpu = cpu_for(ctx, src);
         let norm = Self {
             options: *options,
             rows: LAYER_NORM.select(cpu),
@@ -233,7 +235,7 @@ impl LayerNorm {
             [("mean", &means), ("inv_std", &scales)].into_iter().zip(operands.extra)
         {
             expect_output(name, output.info(), values.info())?;
-            cast(ctx, values, output.view_mut())?;
+            convert_values(ctx, values, output.view_mut())?;
         }
 
         let zero = scalar(&0.0)?;

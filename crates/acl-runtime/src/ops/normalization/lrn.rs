@@ -6,6 +6,7 @@ use acl_core::{DataType, Result, TensorInfo, TensorPack, TensorView, TensorViewM
 use acl_kernels::internal::{Arithmetic, BINARY, BinaryKernel, NORMALIZE, NormalizeKernel};
 
 use super::channels::channels;
+use crate::numeric::cpu_for;
 use crate::operator::{configured, expect_infos, named};
 use crate::ops::elementwise::{Map, expect_output, scalar};
 use crate::workspace::bytes_for;
@@ -101,7 +102,8 @@ impl Lrn {
     /// Picks the kernels.
     pub fn new(ctx: &Context, src: &TensorInfo, options: &LrnOptions) -> Result<Self> {
         Self::validate(src, options)?;
-        let (binary, normalize) = (BINARY.select(ctx.cpu()), NORMALIZE.select(ctx.cpu()));
+        let (binary, normalize) =
+            (BINARY.select(cpu_for(ctx, src)), NORMALIZE.select(cpu_for(ctx, src)));
         configured(Self { options: *options, binary, normalize }, (src, options))
     }
 

@@ -4,6 +4,7 @@ use acl_core::{Result, TensorInfo, TensorPack, TensorView, TensorViewMut};
 use acl_kernels::internal::{Fold, NORMALIZE, NormalizeKernel};
 
 use super::statistics::{Moments, Statistics, inverse_std};
+use crate::numeric::cpu_for;
 use crate::operator::{configured, expect_infos, named};
 use crate::ops::elementwise::{Map, Operands, expect_float, expect_output, scalar};
 use crate::ops::reduction::{Axes, Reducer};
@@ -98,7 +99,8 @@ impl Normalize {
     /// Picks the kernels.
     pub fn new(ctx: &Context, src: &TensorInfo, options: &NormalizeOptions) -> Result<Self> {
         Self::validate(src, options)?;
-        let (reducer, normalize) = (Reducer::new(ctx.cpu()), NORMALIZE.select(ctx.cpu()));
+        let (reducer, normalize) =
+            (Reducer::new(cpu_for(ctx, src)), NORMALIZE.select(cpu_for(ctx, src)));
         configured(Self { options: options.clone(), reducer, normalize }, (src, options))
     }
 

@@ -5,11 +5,12 @@ use acl_core::{
 };
 use acl_kernels::MathFunction;
 use acl_kernels::internal::{
-    Block, BlockMut, Fold, NORMALIZE, NormalizeKernel, SOFTMAX, SoftmaxForm, SoftmaxKernel, UNARY,
-    UnaryKernel,
+    Block, BlockMut, Encoding, Fold, NORMALIZE, NormalizeKernel, SOFTMAX, SoftmaxForm,
+    SoftmaxKernel, UNARY, UnaryKernel,
 };
 
 use super::statistics::Statistics;
+use crate::numeric::{convert, cpu_for};
 use crate::operator::{configured, expect_infos, named};
 use crate::ops::elementwise::{Map, Operands, expect_float, expect_output, scalar};
 use crate::ops::reduction::{Axes, Reducer, for_each_line_tile};
@@ -92,7 +93,7 @@ impl Softmax {
     /// Picks the kernels.
     pub fn new(ctx: &Context, src: &TensorInfo, options: &SoftmaxOptions) -> Result<Self> {
         Self::validate(src, options)?;
-        let cpu = ctx.cpu();
+        let cpu = cpu_for(ctx, src);
         let softmax = Self {
             options: *options,
             rows: SOFTMAX.select(cpu),
@@ -118,8 +119,13 @@ impl Softmax {
         let info = operands.src().info().clone();
         let (expected, axis) = self.options.check(&info)?;
         expect_output("dst", operands.dst.info(), &expected)?;
-        let has_rows =
-            |info: &TensorInfo| info.data_type() == DataType::F32 && info.strides()[axis] == 1;
+        let is_dense = |info: &TensorInfo| info.strides()[axis] == 1;
+        if let (1, false, Some(src)) = (info.data_type().size(), self.options.log, operands.src)
+            && is_dense(&info)
+        {
+            return self.by_table(ctx, src, operands.dst, axis);
+        }
+        let has_rows = |info: &TensorInfo| info.data_type() == DataType::F32 && is_dense(info);
         if !has_rows(&info) || !has_rows(operands.dst.info()) {
             return self.by_reductions(ctx, operands, Axes::from_iter([axis]));
         }
@@ -131,6 +137,48 @@ impl Softmax {
             }
             Ok(())
         })
+    }
+
+    /// For dense rows of quantised bytes, which lie at one of 256 distances below their maximum.
+    fn by_table(
+        &self,
+        ctx: &Context,
+        src: &TensorView<'_>,
+        dst: TensorViewMut<'_>,
+        axis: usize,
+    ) -> Result<()> {
+        let step = self.options.beta * Encoding::of(src.info()).scale_and_zero_point().0;
+        let mut table: [f32; 256] = std::array::from_fn(|distance| -step * distance as f32);
+        table[0] = 0.0;
+        self.unary.run(MathFunction::Exp, None, &mut BlockMut::row_of(&mut table));
+        // Flipping its sign bit puts a signed byte in order among unsigned ones.
+        let flip = if src.info().data_type() == DataType::I8 { 0x80 } else { 0 };
+        for_each_line_tile(
+            ctx,
+            (Some(&src.reinterpret(DataType::U8)?), dst),
+            axis,
+            COST,
+            &|src, mut dst| {
+                let mut values = [0.0f32; 256];
+                for (src, mut dst) in src.iter().flat_map(Block::all).zip(BlockMut::all(&mut dst)) {
+                    for row in 0..src.shape()[0] {
+                        let bytes = src.row::<u8>(row);
+                        let max = bytes.iter().map(|x| x ^ flip).max().unwrap_or(0);
+                        let weight = |x: &u8| table[usize::from(max - (x ^ flip))];
+                        let share =
+                            bytes.iter().map(|x| f64::from(weight(x))).sum::<f64>().recip() as f32;
+                        for (first, bytes) in
+                            (0..).step_by(values.len()).zip(bytes.chunks(values.len()))
+                        {
+                            values.iter_mut().zip(bytes).for_each(|(y, x)| *y = weight(x) * share);
+                            let place = [row..row + 1, first..first + bytes.len()];
+                            convert(Block::row_of(&values[..bytes.len()]), &mut dst.part(&place));
+                        }
+                    }
+                }
+                Ok(())
+            },
+        )
     }
 
     fn by_reductions(

@@ -4,7 +4,7 @@ use acl_core::{DataType, Result, TensorInfo, TensorView, TensorViewMut};
 use acl_kernels::internal::Fold;
 
 use crate::Context;
-use crate::ops::elementwise::cast;
+use crate::ops::convert_values;
 use crate::ops::reduction::{Axes, Reducer};
 use crate::workspace::{Workspace, bytes_for};
 
@@ -58,7 +58,7 @@ impl Statistics {
         if centered && !src.info().is_empty() {
             // Summing differences from the first element keeps the digits of data far from zero.
             let firsts = src.window(&self.info.shape().into())?;
-            cast(ctx, &firsts, TensorViewMut::with_info(means, self.info.clone())?)?;
+            convert_values(ctx, &firsts, TensorViewMut::with_info(means, self.info.clone())?)?;
             reducer.run(ctx, Fold::Sum, (src, self.axes), Some(means), totals)?;
             means.iter_mut().zip(&*totals).for_each(|(mean, total)| *mean += total / count);
         }

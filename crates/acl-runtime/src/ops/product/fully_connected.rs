@@ -1,13 +1,14 @@
 //! FullyConnected.
 
 use acl_core::internal::{PerAxis, ensure};
-use acl_core::{
-    DataType, Result, Shape, TensorInfo, TensorPack, TensorView, TensorViewMut, validate,
-};
-use acl_kernels::{Activation, GemmKernel, Matrix, PackedMatrix};
+use acl_core::{Result, Shape, TensorInfo, TensorPack, TensorView, TensorViewMut, validate};
+use acl_kernels::{Activation, GemmKernel};
 
-use super::engine::{self, Multiplication, Right};
+use super::BlockWeights;
+use super::engine::{self, Multiplication};
+use super::multiplier::Multiplier;
 use crate::operator::{configured, expect_infos, named};
+use crate::ops::narrow::{check_factors, check_result, check_term};
 use crate::ops::{Bias, Weights, sort_inputs, staging};
 use crate::{Context, Operator};
 
@@ -40,7 +41,8 @@ setters!(FullyConnectedOptions {
     activation: Activation
 });
 
-/// A linear layer in `f32`: `[.., inputs]` times weights of `[outputs, inputs]`, plus a bias.
+/// A linear layer: `[.., inputs]` times weights of `[outputs, inputs]`, plus a bias. It takes
+/// [the types of a product](crate::ops#the-types-of-a-product).
 ///
 /// For weights that are stored as `[inputs, outputs]`, permute their view. The inputs of
 /// [`execute`](Operator::execute) are `src`, the weights and the bias if they are not constant,
@@ -63,9 +65,8 @@ setters!(FullyConnectedOptions {
 /// ```
 #[derive(Debug)]
 pub struct FullyConnected {
-    kernel: GemmKernel,
+    multiplier: Multiplier,
     weights: TensorInfo,
-    packed: Option<PackedMatrix>,
     bias: Bias,
     options: FullyConnectedOptions,
 }
@@ -79,8 +80,6 @@ impl FullyConnected {
         options: &FullyConnectedOptions,
     ) -> Result<TensorInfo> {
         named(NAME, || {
-            validate::data_type("src", src, &[DataType::F32])?;
-            validate::data_type("weights", weights, &[DataType::F32])?;
             validate::rank("weights", weights, 2)?;
             ensure!(src.rank() > 0, "src cannot be a scalar");
             let (dims, outputs, inputs) = (src.shape(), weights.shape()[0], weights.shape()[1]);
@@ -90,12 +89,11 @@ impl FullyConnected {
                 features == inputs,
                 "weights have {inputs} inputs, but src is {src}, with {features}"
             );
-            if let Some(bias) = bias {
-                validate::matches("bias", bias, &TensorInfo::new([outputs], DataType::F32)?)?;
-            }
+            bias.map_or(Ok(()), |bias| validate::shape("bias", bias, &[outputs]))?;
+            let data_type = check_factors([("src", src), ("weights", weights)], bias, [0, inputs])?;
             TensorInfo::new(
                 rows.iter().copied().chain([outputs]).collect::<PerAxis<_>>(),
-                DataType::F32,
+                data_type,
             )
         })
     }
@@ -108,22 +106,63 @@ impl FullyConnected {
         bias: Option<Weights<'_>>,
         options: &FullyConnectedOptions,
     ) -> Result<Self> {
-        let (weights, kernel) = (weights.into(), GemmKernel::select(ctx.cpu()));
-        Self::validate(src, weights.info(), bias.as_ref().map(Weights::info), options)?;
-        let packed = match &weights {
-            Weights::Constant(view) => {
-                Some(kernel.pack(Matrix::from_view(view)?.transposed(), options.scale)?)
-            }
-            Weights::RunTime(_) => None,
-        };
-        let layer = Self {
-            kernel,
-            weights: weights.info().clone(),
-            packed,
-            bias: Bias::new(bias)?,
-            options: *options,
-        };
-        configured(layer, (src, weights.info(), options))
+        let weights = weights.into();
+        Self::configure(ctx, src, weights.info(), bias, options, || {
+            let rhs = weights.constant().map(|view| view.permute(&[1, 0])).transpose()?;
+            Multiplier::new(
+                ctx,
+                [src.data_type(), weights.info().data_type()],
+                rhs.as_ref(),
+                options.scale,
+            )
+        })
+    }
+
+    /// A layer on floats whose weights stay in 4 or 8 bits. For one row it runs at the speed of
+    /// memory. To validate it, pass the weights' [`info`](BlockWeights::info).
+    ///
+    /// ```
+    /// use acl_runtime::ops::{BlockWeights, FullyConnected};
+    /// use acl_runtime::{Context, TensorView, TensorViewMut};
+    ///
+    /// // One block of eight codes: 9 and 6, which stand for 1 and -2 steps, and then zeros.
+    /// let codes = TensorView::new(&[0x69u8, 0x88, 0x88, 0x88], [1, 1, 4])?;
+    /// let weights = BlockWeights::new(2, 4, codes, TensorView::new(&[0.5f32], [1, 1])?);
+    /// let (ctx, src, mut dst) = (Context::default(), TensorView::new(&[10.0f32, 1.0], [2])?, [0.0f32]);
+    /// let layer = FullyConnected::from_blocks(&ctx, src.info(), &weights, None, &Default::default())?;
+    /// layer.run(&ctx, src, TensorViewMut::new(&mut dst, [1])?)?;
+    /// assert_eq!(dst, [4.0]);
+    /// # Ok::<(), acl_runtime::Error>(())
+    /// ```
+    pub fn from_blocks(
+        ctx: &Context,
+        src: &TensorInfo,
+        weights: &BlockWeights<'_>,
+        bias: Option<Weights<'_>>,
+        options: &FullyConnectedOptions,
+    ) -> Result<Self> {
+        Self::configure(ctx, src, &named(NAME, || weights.info())?, bias, options, || {
+            let kernel = GemmKernel::select(ctx.cpu());
+            Ok(Multiplier::of_blocks(
+                kernel,
+                src.data_type(),
+                weights.pack(ctx, &kernel, options.scale)?,
+            ))
+        })
+    }
+
+    fn configure(
+        ctx: &Context,
+        src: &TensorInfo,
+        weights: &TensorInfo,
+        bias: Option<Weights<'_>>,
+        options: &FullyConnectedOptions,
+        multiplier: impl FnOnce() -> Result<Multiplier>,
+    ) -> Result<Self> {
+        Self::validate(src, weights, bias.as_ref().map(Weights::info), options)?;
+        let (multiplier, bias) = named(NAME, || Ok((multiplier()?, Bias::new(ctx, bias)?)))?;
+        let layer = Self { multiplier, weights: weights.clone(), bias, options: *options };
+        configured(layer, (src, weights, options))
     }
 
     /// Runs with constant weights and no residual.
@@ -143,7 +182,8 @@ impl FullyConnected {
     }
 
     fn sort<'i, T>(&self, inputs: &'i [T]) -> Result<(&'i [T; 1], [Option<&'i T>; 3])> {
-        let present = [self.packed.is_none(), self.bias.is_run_time(), self.options.residual];
+        let present =
+            [!self.multiplier.is_packed(), self.bias.is_run_time(), self.options.residual];
         named(NAME, || sort_inputs(inputs, present))
     }
 
@@ -157,7 +197,7 @@ impl FullyConnected {
         }
         let dst = Self::validate(src, weights.unwrap_or(&self.weights), bias, &self.options)?;
         if let Some(residual) = residual {
-            named(NAME, || validate::data_type("residual", residual, &[DataType::F32]))?;
+            named(NAME, || check_term("residual", residual))?;
             named(NAME, || named("residual", || residual.broadcast_to(dst.shape())))?;
         }
         Ok(dst)
@@ -176,24 +216,17 @@ impl FullyConnected {
     fn workspace(
         &self,
         src: &TensorInfo,
-        [_, bias, residual]: [Option<&TensorInfo>; 3],
+        [weights, bias, residual]: [Option<&TensorInfo>; 3],
         dst: &TensorInfo,
         threads: usize,
     ) -> Result<usize> {
         let shape = self.lhs_shape(src)?;
         let (lhs, copy) = match src.try_reshape(shape) {
             Some(lhs) => (lhs, 0),
-            None => (TensorInfo::new(shape, DataType::F32)?, staging::copy_bytes(src)),
+            None => (TensorInfo::new(shape, src.data_type())?, staging::copy_bytes(src)),
         };
         Ok(copy
-            + engine::workspace_size(
-                &self.kernel,
-                &lhs,
-                self.packed.is_some(),
-                [bias, residual],
-                dst,
-                threads,
-            )?)
+            + self.multiplier.workspace_size((&lhs, weights), [bias, residual], dst, threads)?)
     }
 }
 
@@ -203,7 +236,7 @@ impl Operator for FullyConnected {
     }
 
     fn kernel(&self) -> String {
-        format!("gemm {}", self.kernel.name())
+        self.multiplier.describe()
     }
 
     fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
@@ -233,7 +266,9 @@ impl Operator for FullyConnected {
         let expected = self.check(src.info(), infos)?;
         named(NAME, || {
             let ([dst], threads) = (pack.take_outputs()?, ctx.threads());
-            validate::matches("dst", dst.info(), &expected)?;
+            let FullyConnectedOptions { scale, activation, .. } = self.options;
+            let is_bare = scale == 1.0 && residual.is_none() && !self.bias.is_float(bias);
+            check_result(dst.info(), &expected, activation, is_bare)?;
             let mut lease =
                 ctx.lease(pack.workspace, self.workspace(src.info(), infos, dst.info(), threads)?)?;
             let mut workspace = lease.workspace();
@@ -242,18 +277,11 @@ impl Operator for FullyConnected {
                 Some(_) => src.reshape(shape)?,
                 None => staging::copy(ctx, src, &mut workspace)?.into_view().reshape(shape)?,
             };
-            let rhs = match (&self.packed, weights) {
-                (Some(packed), _) => Right::Packed(packed),
-                (None, view) => Right::Scaled(
-                    view.expect("it was counted").permute(&[1, 0])?,
-                    self.options.scale,
-                ),
-            };
-            let (bias, addend) = (self.bias.view(bias)?, residual.cloned());
+            let rhs = weights.map(|view| view.permute(&[1, 0])).transpose()?;
+            let (bias, addend) = (self.bias.view(bias), residual.cloned());
             let dst = if expected.rank() == 1 { dst.insert_axis(0)? } else { dst };
-            let product =
-                Multiplication { lhs, rhs, bias, addend, activation: self.options.activation };
-            product.run(ctx, &self.kernel, dst, workspace, threads)
+            let product = Multiplication { lhs, rhs, bias, addend, activation };
+            self.multiplier.run(ctx, product, dst, workspace, threads)
         })
     }
 }

@@ -2,11 +2,14 @@
 
 use acl_core::internal::ensure;
 use acl_core::{DataType, Result, TensorInfo, TensorPack, TensorView, TensorViewMut, validate};
-use acl_kernels::{Activation, GemmKernel, Matrix, PackedMatrix};
+use acl_kernels::Activation;
 
-use super::engine::{self, Multiplication, Right};
+use super::engine::{self, Multiplication};
+use super::multiplier::Multiplier;
 use crate::operator::{configured, expect_infos, named};
-use crate::ops::{Weights, sort_inputs, staging};
+use crate::ops::narrow::{check_factors, check_result, check_term};
+use crate::ops::{Weights, convert_values, sort_inputs, staging};
+use crate::workspace::bytes_for;
 use crate::{Context, Operator};
 
 const NAME: &str = "Gemm";
@@ -47,7 +50,8 @@ setters!(GemmOptions {
     activation: Activation
 });
 
-/// `activation(alpha * a * b + beta * c)` on `f32` matrices, where `c` broadcasts to the result.
+/// `activation(alpha * a * b + beta * c)` on matrices, where `c` broadcasts to the result. It takes
+/// [the types of a product](crate::ops#the-types-of-a-product), with `c` as the residual.
 ///
 /// The inputs of [`execute`](Operator::execute) are `a`, `b` unless it is constant, and `c` if
 /// there is one.
@@ -66,9 +70,8 @@ setters!(GemmOptions {
 /// ```
 #[derive(Debug)]
 pub struct Gemm {
-    kernel: GemmKernel,
+    multiplier: Multiplier,
     b: TensorInfo,
-    packed: Option<PackedMatrix>,
     has_c: bool,
     options: GemmOptions,
 }
@@ -86,18 +89,17 @@ impl Gemm {
         options: &GemmOptions,
     ) -> Result<TensorInfo> {
         named(NAME, || {
-            for (name, info) in [("a", a), ("b", b)] {
-                validate::data_type(name, info, &[DataType::F32])?;
-                validate::rank(name, info, 2)?;
-            }
-            let a = a.permute(order(options.transpose_a))?.shape();
-            let b = b.permute(order(options.transpose_b))?.shape();
-            ensure!(a[1] == b[0], "a has {} columns, but b has {} rows", a[1], b[0]);
+            validate::rank("a", a, 2).and(validate::rank("b", b, 2))?;
+            let lhs = a.permute(order(options.transpose_a))?.shape();
+            let rhs = b.permute(order(options.transpose_b))?.shape();
+            ensure!(lhs[1] == rhs[0], "a has {} columns, but b has {} rows", lhs[1], rhs[0]);
+            let data_type =
+                check_factors([("a", a), ("b", b)], None, [order(options.transpose_b)[1], lhs[1]])?;
             if let Some(c) = c {
-                validate::data_type("c", c, &[DataType::F32])?;
-                named("c", || c.broadcast_to([a[0], b[1]]))?;
+                check_term("c", c)?;
+                named("c", || c.broadcast_to([lhs[0], rhs[1]]))?;
             }
-            TensorInfo::new([a[0], b[1]], DataType::F32)
+            TensorInfo::new([lhs[0], rhs[1]], data_type)
         })
     }
 
@@ -109,17 +111,12 @@ impl Gemm {
         c: Option<&TensorInfo>,
         options: &GemmOptions,
     ) -> Result<Self> {
-        let (b, kernel) = (b.into(), GemmKernel::select(ctx.cpu()));
+        let b = b.into();
         Self::validate(a, b.info(), c, options)?;
-        let packed = match &b {
-            Weights::Constant(b) => Some(kernel.pack(
-                Matrix::from_view(&b.permute(order(options.transpose_b))?)?,
-                options.alpha,
-            )?),
-            Weights::RunTime(_) => None,
-        };
-        let gemm =
-            Self { kernel, b: b.info().clone(), packed, has_c: c.is_some(), options: *options };
+        let rhs = b.constant().map(|b| b.permute(order(options.transpose_b))).transpose()?;
+        let types = [a.data_type(), b.info().data_type()];
+        let multiplier = named(NAME, || Multiplier::new(ctx, types, rhs.as_ref(), options.alpha))?;
+        let gemm = Self { multiplier, b: b.info().clone(), has_c: c.is_some(), options: *options };
         configured(gemm, (a, b.info(), c, options))
     }
 
@@ -138,7 +135,7 @@ impl Gemm {
     }
 
     fn sort<'i, T>(&self, inputs: &'i [T]) -> Result<(&'i [T; 1], [Option<&'i T>; 2])> {
-        named(NAME, || sort_inputs(inputs, [self.packed.is_none(), self.has_c]))
+        named(NAME, || sort_inputs(inputs, [!self.multiplier.is_packed(), self.has_c]))
     }
 
     fn check(&self, inputs: &[TensorInfo]) -> Result<TensorInfo> {
@@ -149,15 +146,15 @@ impl Gemm {
     fn workspace(
         &self,
         a: &TensorInfo,
-        c: Option<&TensorInfo>,
+        [b, c]: [Option<&TensorInfo>; 2],
         dst: &TensorInfo,
         threads: usize,
     ) -> Result<usize> {
         let (a, unscaled) = (a.permute(order(self.options.transpose_a))?, self.options.beta == 1.0);
-        let scaled_c = if self.has_c && !unscaled { staging::copy_bytes(dst) } else { 0 };
+        let scaled_c =
+            if self.has_c && !unscaled { bytes_for::<f32>(dst.element_count()) } else { 0 };
         let terms = [None, c.filter(|_| unscaled)];
-        Ok(scaled_c
-            + engine::workspace_size(&self.kernel, &a, self.packed.is_some(), terms, dst, threads)?)
+        Ok(scaled_c + self.multiplier.workspace_size((&a, b), terms, dst, threads)?)
     }
 }
 
@@ -167,7 +164,7 @@ impl Operator for Gemm {
     }
 
     fn kernel(&self) -> String {
-        format!("gemm {}", self.kernel.name())
+        self.multiplier.describe()
     }
 
     fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
@@ -180,8 +177,8 @@ impl Operator for Gemm {
         outputs: &[TensorInfo],
         threads: usize,
     ) -> Result<usize> {
-        let ([a], [_, c]) = self.sort(inputs)?;
-        named(NAME, || self.workspace(a, c, &expect_infos::<1>(outputs)?[0], threads))
+        let ([a], others) = self.sort(inputs)?;
+        named(NAME, || self.workspace(a, others, &expect_infos::<1>(outputs)?[0], threads))
     }
 
     fn flops(&self, inputs: &[TensorInfo]) -> u64 {
@@ -191,38 +188,33 @@ impl Operator for Gemm {
     fn execute(&self, ctx: &Context, mut pack: TensorPack<'_, '_>) -> Result<()> {
         let GemmOptions { alpha, beta, transpose_a, transpose_b, activation } = self.options;
         let ([a], [b, c]) = self.sort(pack.inputs)?;
-        let c_info = c.map(TensorView::info);
-        let expected =
-            Self::validate(a.info(), b.map_or(&self.b, TensorView::info), c_info, &self.options)?;
+        let infos @ [b_info, c_info] = [b, c].map(|view| view.map(TensorView::info));
+        let expected = Self::validate(a.info(), b_info.unwrap_or(&self.b), c_info, &self.options)?;
         named(NAME, || {
-            let ([dst], threads) = (pack.take_outputs()?, ctx.threads());
-            validate::matches("dst", dst.info(), &expected)?;
+            let ([dst], threads, c) =
+                (pack.take_outputs()?, ctx.threads(), c.filter(|_| beta != 0.0));
+            check_result(dst.info(), &expected, activation, alpha == 1.0 && c.is_none())?;
             let mut lease =
-                ctx.lease(pack.workspace, self.workspace(a.info(), c_info, dst.info(), threads)?)?;
+                ctx.lease(pack.workspace, self.workspace(a.info(), infos, dst.info(), threads)?)?;
             let mut workspace = lease.workspace();
-            let addend = match c.filter(|_| beta != 0.0) {
+            let addend = match c {
                 Some(c) if beta != 1.0 => {
-                    let mut scaled =
-                        staging::copy(ctx, &c.broadcast_to(dst.shape())?, &mut workspace)?;
+                    let mut scaled = staging::temporary(
+                        &TensorInfo::new(dst.shape(), DataType::F32)?,
+                        &mut workspace,
+                    )?;
+                    convert_values(ctx, c, scaled.view_mut())?;
                     scaled.view_mut().into_slice::<f32>()?.iter_mut().for_each(|x| *x *= beta);
                     Some(scaled.into_view())
                 }
                 c => c.cloned(),
             };
-            let rhs = match (&self.packed, b) {
-                (Some(packed), _) => Right::Packed(packed),
-                (None, b) => {
-                    Right::Scaled(b.expect("it was counted").permute(order(transpose_b))?, alpha)
-                }
-            };
-            let product = Multiplication {
-                lhs: a.permute(order(transpose_a))?,
-                rhs,
-                bias: None,
-                addend,
-                activation,
-            };
-            product.run(ctx, &self.kernel, dst, workspace, threads)
+            let (lhs, rhs) = (
+                a.permute(order(transpose_a))?,
+                b.map(|b| b.permute(order(transpose_b))).transpose()?,
+            );
+            let product = Multiplication { lhs, rhs, bias: None, addend, activation };
+            self.multiplier.run(ctx, product, dst, workspace, threads)
         })
     }
 }

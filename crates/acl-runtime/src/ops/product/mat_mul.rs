@@ -1,14 +1,14 @@
 //! MatMul.
 
 use acl_core::internal::{PerAxis, ensure};
-use acl_core::{
-    DataType, Result, Shape, TensorInfo, TensorPack, TensorView, TensorViewMut, validate,
-};
-use acl_kernels::{Activation, GemmKernel};
+use acl_core::{Result, Shape, TensorInfo, TensorPack, TensorView, TensorViewMut, validate};
+use acl_kernels::Activation;
 
-use super::engine::{self, Multiplication, Right};
+use super::engine::{self, Multiplication};
 use super::exact;
+use super::multiplier::Multiplier;
 use crate::operator::{configured, expect_infos, named};
+use crate::ops::narrow::{check_factors, check_result};
 use crate::{Context, Operator};
 
 const NAME: &str = "MatMul";
@@ -17,7 +17,7 @@ const NAME: &str = "MatMul";
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct MatMulOptions {
-    /// A factor on the product, for `f32` only. The default is one.
+    /// A factor on the product, which must be one for f64 and wide integers. The default is one.
     pub scale: f32,
 }
 
@@ -32,7 +32,8 @@ setters!(MatMulOptions { scale: f32 });
 /// Batched products of two run-time operands, as NumPy's `matmul`.
 ///
 /// Leading axes broadcast, and a vector is a row on the left and a column on the right. To
-/// transpose an operand, permute its view. The types are `f32`, `f64`, and 32- and 64-bit
+/// transpose an operand, permute its view. It takes
+/// [the types of a product](crate::ops#the-types-of-a-product), and also `f64` and 32- and 64-bit
 /// integers, which wrap. For constant weights, [`FullyConnected`](super::FullyConnected) is faster.
 ///
 /// ```
@@ -47,9 +48,9 @@ setters!(MatMulOptions { scale: f32 });
 /// assert_eq!(dst.as_slice::<f32>()?, [12.0, 34.0]);
 /// # Ok::<(), acl_runtime::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct MatMul {
-    kernel: GemmKernel,
+    multiplier: Multiplier,
     options: MatMulOptions,
 }
 
@@ -57,10 +58,6 @@ impl MatMul {
     /// Checks the operands and describes the result.
     pub fn validate(a: &TensorInfo, b: &TensorInfo, options: &MatMulOptions) -> Result<TensorInfo> {
         named(NAME, || {
-            if !exact::TYPES.contains(&a.data_type()) || options.scale != 1.0 {
-                validate::data_type("a", a, &[DataType::F32])?;
-            }
-            validate::data_type("b", b, &[a.data_type()])?;
             ensure!(a.rank() > 0 && b.rank() > 0, "{a} and {b} cannot be scalars");
             let (a_dims, b_dims) = (a.shape(), b.shape());
             let (a_batch, a_matrix) = a_dims.split_at(a.rank().saturating_sub(2));
@@ -74,7 +71,13 @@ impl MatMul {
             let batch = Shape::new(a_batch)?.broadcast(&Shape::new(b_batch)?)?;
             let dims: PerAxis<_> =
                 batch.iter().chain(rows).chain(&b_matrix[1..]).copied().collect();
-            TensorInfo::new(dims, a.data_type())
+            if exact::TYPES.contains(&a.data_type()) && options.scale == 1.0 {
+                validate::data_type("b", b, &[a.data_type()])?;
+                return TensorInfo::new(dims, a.data_type());
+            }
+            // A vector has no axis of outputs.
+            let sums = [(b.rank() - 1).max(1), depth[0]];
+            TensorInfo::new(dims, check_factors([("a", a), ("b", b)], None, sums)?)
         })
     }
 
@@ -86,10 +89,8 @@ impl MatMul {
         options: &MatMulOptions,
     ) -> Result<Self> {
         Self::validate(a, b, options)?;
-        configured(
-            Self { kernel: GemmKernel::select(ctx.cpu()), options: *options },
-            (a, b, options),
-        )
+        let multiplier = Multiplier::new(ctx, [a.data_type(), b.data_type()], None, options.scale)?;
+        configured(Self { multiplier, options: *options }, (a, b, options))
     }
 
     /// `dst = scale * a * b`.
@@ -110,11 +111,11 @@ impl MatMul {
         dst: &TensorInfo,
         threads: usize,
     ) -> Result<usize> {
-        if a.data_type() != DataType::F32 {
+        if exact::TYPES.contains(&a.data_type()) {
             return Ok(0);
         }
         let dst = if b.rank() == 1 { &dst.insert_axis(dst.rank())? } else { dst };
-        engine::workspace_size(&self.kernel, a, false, [None; 2], dst, threads)
+        self.multiplier.workspace_size((a, Some(b)), [None; 2], dst, threads)
     }
 }
 
@@ -124,7 +125,7 @@ impl Operator for MatMul {
     }
 
     fn kernel(&self) -> String {
-        format!("gemm {}", self.kernel.name())
+        self.multiplier.describe()
     }
 
     fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
@@ -157,7 +158,14 @@ impl Operator for MatMul {
             named(NAME, || Ok((pack.expect_inputs()?, pack.take_outputs()?)))?;
         let expected = Self::validate(a.info(), b.info(), &self.options)?;
         named(NAME, || {
-            validate::matches("dst", dst.info(), &expected)?;
+            let (is_exact, activation) =
+                (exact::TYPES.contains(&a.info().data_type()), Activation::Identity);
+            match is_exact {
+                true => validate::matches("dst", dst.info(), &expected)?,
+                false => {
+                    check_result(dst.info(), &expected, activation, self.options.scale == 1.0)?
+                }
+            }
             let threads = ctx.threads();
             let mut lease = ctx
                 .lease(pack.workspace, self.workspace(a.info(), b.info(), dst.info(), threads)?)?;
@@ -170,18 +178,12 @@ impl Operator for MatMul {
                 let last = dst.info().rank() - 1;
                 (lhs, dst) = (lhs.insert_axis(0)?, dst.insert_axis(last)?);
             }
-            if expected.data_type() != DataType::F32 {
+            if is_exact {
                 return exact::multiply(ctx, &lhs, &rhs, dst);
             }
-            let rhs = Right::Scaled(rhs, self.options.scale);
-            let product = Multiplication {
-                lhs,
-                rhs,
-                bias: None,
-                addend: None,
-                activation: Activation::Identity,
-            };
-            product.run(ctx, &self.kernel, dst, lease.workspace(), threads)
+            let product =
+                Multiplication { lhs, rhs: Some(rhs), bias: None, addend: None, activation };
+            self.multiplier.run(ctx, product, dst, lease.workspace(), threads)
         })
     }
 }

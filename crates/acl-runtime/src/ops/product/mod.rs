@@ -1,5 +1,6 @@
 //! Matrix products, all on one engine.
 
+mod block_weights;
 mod cut;
 mod einsum;
 mod engine;
@@ -7,7 +8,9 @@ mod exact;
 mod fully_connected;
 mod gemm;
 mod mat_mul;
+mod multiplier;
 
+pub use block_weights::BlockWeights;
 pub(crate) use cut::{cut_product, product_threads};
 pub use einsum::Einsum;
 pub use fully_connected::{FullyConnected, FullyConnectedOptions};

@@ -4,7 +4,7 @@ use acl_core::{DataType, Error, Result, TensorInfo, TensorPack, TensorView, Tens
 use acl_kernels::internal::Fold;
 
 use super::{Axes, Reducer};
-use crate::numeric::{Convert, Number, compute_type, for_integer_type};
+use crate::numeric::{Convert, Number, compute_type, for_integer_type, is_quantized, value_type};
 use crate::operator::{configured, expect_infos, named};
 use crate::ops::elementwise::{Map, expect_output, zip_rows};
 use crate::workspace::{Workspace, bytes_for};
@@ -52,8 +52,11 @@ impl ReduceOp {
     }
 
     /// The type of the running totals.
-    fn total_type(self, given: DataType) -> DataType {
+    fn total_type(self, info: &TensorInfo) -> DataType {
+        let given = info.data_type();
         match given {
+            // The loops of f64 give the same bits on every machine.
+            _ if is_quantized(info) => DataType::F64,
             _ if given.is_float() => compute_type(given),
             _ if matches!(self, Self::L2 | Self::LogSum | Self::LogSumExp) => DataType::F64,
             DataType::U64 => DataType::U64,
@@ -107,7 +110,7 @@ impl ReduceOptions {
 
     /// Room for the totals of `dst`, and for the maxima that LogSumExp subtracts.
     fn workspace_size(&self, dst: &TensorInfo) -> usize {
-        let bytes = dst.element_count() * self.op.total_type(dst.data_type()).size();
+        let bytes = dst.element_count() * self.op.total_type(dst).size();
         bytes_for::<u8>(bytes) * if self.op == ReduceOp::LogSumExp { 2 } else { 1 }
     }
 }
@@ -156,7 +159,7 @@ impl Reduce {
         expect_output("dst", dst.info(), &expected)?;
         let dst = axes.restore(dst, src.info().rank())?;
         let mut lease = ctx.lease(pack.workspace, self.options.workspace_size(&expected))?;
-        let reduce = match self.options.op.total_type(expected.data_type()) {
+        let reduce = match self.options.op.total_type(src.info()) {
             DataType::F32 => Self::reduce::<f32>,
             DataType::F64 => Self::reduce::<f64>,
             DataType::U64 => Self::reduce::<u64>,
@@ -181,7 +184,7 @@ impl Reduce {
             maxima = Some(&*values);
         }
         self.reducer.run(ctx, op.fold(), (src, axes), maxima, totals)?;
-        let (count, given) = (axes.count(src.info()), src.info().data_type());
+        let (count, given) = (axes.count(src.info()), value_type(src.info()));
         if count == 0 && matches!(op, ReduceOp::Max | ReduceOp::Min) && !given.is_float() {
             totals.fill(for_integer_type!(compute_type(given), I => {
                 if op == ReduceOp::Max { I::MIN } else { I::MAX }.cast()

@@ -7,9 +7,9 @@ use acl_core::{
 
 use super::sampling::{OUTSIDE, Sampling};
 use super::{Interpolation, ResizeOptions};
-use crate::numeric::Convert;
+use crate::numeric::{Convert, is_quantized};
 use crate::operator::{configured, expect_infos, named};
-use crate::ops::{Adjacent, cast, staging, take_slices};
+use crate::ops::{Adjacent, convert_values, expect_output, staging, take_slices};
 use crate::workspace::{Workspace, bytes_for};
 use crate::{Context, Operator};
 
@@ -73,7 +73,7 @@ impl Passes {
         });
         let copies =
             samplings.is_empty() || matches!(options.interpolation, Interpolation::Nearest(_));
-        let data_type = if copies { src.data_type() } else { DataType::F32 };
+        let data_type = if copies && !is_quantized(src) { src.data_type() } else { DataType::F32 };
         Ok(Self { order, samplings, data_type, dst: src.dense_like(dims, src.data_type())? })
     }
 
@@ -237,11 +237,11 @@ impl Operator for Resize {
         named(NAME, || {
             let ([src], [dst]) = (pack.expect_inputs()?, pack.take_outputs()?);
             let (passes, info) = (Passes::new(src.info(), &self.options)?, src.info());
-            validate::matches("dst", dst.info(), &passes.dst)?;
+            expect_output("dst", dst.info(), &passes.dst)?;
             if dst.info().is_empty() {
                 return Ok(());
             } else if passes.samplings.is_empty() {
-                return cast(ctx, src, dst);
+                return convert_values(ctx, src, dst);
             }
             let mut lease =
                 ctx.lease(pack.workspace, passes.workspace_size(info, dst.info(), &self.options)?)?;
@@ -256,15 +256,15 @@ impl Operator for Resize {
             let mut from = staging::temporary(&passes.stage(info, 0)?, &mut workspace)?;
             let mut to =
                 staging::temporary(&passes.stage(info, passes.samplings.len())?, &mut workspace)?;
-            cast(ctx, &src, from.view_mut())?;
+            convert_values(ctx, &src, from.view_mut())?;
             self.resample(ctx, &passes.samplings, &from.view(), to.view_mut(), workspace)?;
-            if info.data_type().is_integer() {
+            if info.data_type().is_integer() && !is_quantized(info) {
                 to.view_mut()
                     .into_slice::<f32>()?
                     .iter_mut()
                     .for_each(|x| *x = x.round_ties_even());
             }
-            cast(ctx, &to.view(), dst)
+            convert_values(ctx, &to.view(), dst)
         })
     }
 }

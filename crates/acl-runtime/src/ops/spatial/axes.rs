@@ -37,6 +37,11 @@ impl Axes {
         self.order.len() - 2
     }
 
+    /// The axis of the channels.
+    pub(super) fn channels(&self) -> usize {
+        self.order[self.order.len() - 1]
+    }
+
     /// The five dimensions of a tensor of the source's rank.
     pub(crate) fn dims(&self, info: &TensorInfo) -> Result<[usize; 5]> {
         let shape = self.info(info)?.shape();

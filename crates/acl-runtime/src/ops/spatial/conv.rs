@@ -1,17 +1,16 @@
 //! Conv.
 
 use acl_core::internal::ensure;
-use acl_core::{
-    DataType, Result, Shape, TensorInfo, TensorPack, TensorView, TensorViewMut, validate,
-};
+use acl_core::{DataType, Result, TensorInfo, TensorPack, TensorView, TensorViewMut, validate};
 use acl_kernels::internal::ConvShape;
 use acl_kernels::{Activation, ConvMethod};
 
 use super::Sliding;
 use super::axes::Axes;
-use super::filter::{Filter, Operands};
+use super::filter::Filter;
 use crate::operator::{configured, expect_infos, named};
-use crate::ops::{Adjacent, Bias, Weights, sort_inputs, staging};
+use crate::ops::narrow::{Operands, check_factors, check_result, check_term, same_kind};
+use crate::ops::{Bias, Weights, sort_inputs, staging};
 use crate::workspace::Workspace;
 use crate::{Context, Operator};
 
@@ -45,7 +44,8 @@ impl Default for ConvOptions {
 
 setters!(ConvOptions { sliding: Sliding, groups: usize, residual: bool, activation: Activation, method: impl Into<Option<ConvMethod>> });
 
-/// Convolution in `f32` over one, two or three spatial axes, with bias, residual and activation.
+/// Convolution over one, two or three spatial axes, with bias, residual and activation. It takes
+/// [the types of a product](crate::ops#the-types-of-a-product).
 ///
 /// The axes of the weights follow the layout of `src`: `[outputs, inputs / groups, kernel..]`
 /// for NCHW, and `[outputs, kernel.., inputs / groups]` for NHWC. Tensors whose channels are
@@ -71,6 +71,7 @@ setters!(ConvOptions { sliding: Sliding, groups: usize, residual: bool, activati
 pub struct Conv {
     pub(super) filter: Filter,
     pub(super) axes: Axes,
+    src_type: DataType,
     weights: TensorInfo,
     pub(super) bias: Bias,
     /// A depthwise layer with several outputs for each channel is given that many copies of it.
@@ -102,8 +103,6 @@ fn geometry(
     bias: Option<&TensorInfo>,
     options: &ConvOptions,
 ) -> Result<Geometry> {
-    validate::data_type("src", src, &[DataType::F32])?;
-    validate::data_type("weights", weights, &[DataType::F32])?;
     let (axes, groups) = (Axes::of(src)?, options.groups);
     validate::rank("weights", weights, src.rank())?;
     let [batch, size @ .., channels] = axes.dims(src)?;
@@ -116,9 +115,9 @@ fn geometry(
         group_inputs.checked_mul(groups) == Some(channels),
         "weights have {group_inputs} input channels, but src has {channels} (groups = {groups})"
     );
-    if let Some(bias) = bias {
-        validate::matches("bias", bias, &TensorInfo::new([outputs], DataType::F32)?)?;
-    }
+    bias.map_or(Ok(()), |bias| validate::shape("bias", bias, &[outputs]))?;
+    let depth = kernel.iter().product::<usize>() * group_inputs;
+    let data_type = check_factors([("src", src), ("weights", weights)], bias, [0, depth])?;
     let (slides, [depth, height, width]) = options.sliding.resolve(axes.spatial(), kernel, size)?;
     let (strides, dilations) =
         (slides.map(|slide| slide.stride), slides.map(|slide| slide.dilation));
@@ -132,7 +131,7 @@ fn geometry(
             group_outputs: outputs / groups,
         },
         origin: slides.map(|slide| -(slide.pads[0] as isize)),
-        dst: axes.result(src, [batch, depth, height, width, outputs], DataType::F32)?,
+        dst: axes.result(src, [batch, depth, height, width, outputs], data_type)?,
     })
 }
 
@@ -166,16 +165,22 @@ impl Conv {
                     ConvShape { groups: shape.outputs(), group_outputs: 1, ..shape },
                 );
             }
-            let constant = match &weights {
-                Weights::Constant(view) => Some(axes.view(view)?),
-                Weights::RunTime(_) => None,
-            };
-            let [outputs @ .., _] = axes.dims(&dst)?;
-            let filter = Filter::new(ctx, shape, options.method, outputs, constant.as_ref())?;
-            let (bias, options) = (Bias::new(bias)?, options.clone());
+            let constant = weights.constant().map(|view| axes.view(view)).transpose()?;
+            let ([outputs @ .., _], src_type) = (axes.dims(&dst)?, src.data_type());
+            let kind = (shape, [src_type, weights.info().data_type()]);
+            let filter = Filter::new(ctx, kind, options.method, outputs, constant.as_ref())?;
+            let (bias, options) = (Bias::new(ctx, bias)?, options.clone());
             let parameters = (src, weights.info(), options.clone());
             configured(
-                Self { filter, axes, weights: weights.info().clone(), bias, repeats, options },
+                Self {
+                    filter,
+                    axes,
+                    src_type,
+                    weights: weights.info().clone(),
+                    bias,
+                    repeats,
+                    options,
+                },
                 parameters,
             )
         })
@@ -183,7 +188,7 @@ impl Conv {
 
     /// The method that was chosen.
     pub fn method(&self) -> ConvMethod {
-        self.filter.kernel.method()
+        self.filter.method()
     }
 
     /// Runs with constant weights and no residual, on images of any batch and size.
@@ -205,7 +210,7 @@ impl Conv {
     fn sort<'i, T>(&self, inputs: &'i [T]) -> Result<(&'i [T; 1], [Option<&'i T>; 3])> {
         sort_inputs(
             inputs,
-            [self.filter.packed().is_none(), self.bias.is_run_time(), self.options.residual],
+            [!self.filter.is_packed(), self.bias.is_run_time(), self.options.residual],
         )
     }
 
@@ -215,12 +220,13 @@ impl Conv {
         [weights, bias, residual]: [Option<&TensorInfo>; 3],
     ) -> Result<Geometry> {
         self.axes.expect(src)?;
+        same_kind(src, self.src_type)?;
         if let Some(weights) = weights {
             validate::shape("weights", weights, &self.weights.shape())?;
         }
         let geometry = geometry(src, weights.unwrap_or(&self.weights), bias, &self.options)?;
         if let Some(residual) = residual {
-            validate::data_type("residual", residual, &[DataType::F32])?;
+            check_term("residual", residual)?;
             named("residual", || residual.broadcast_to(geometry.dst.shape()))?;
         }
         Ok(geometry)
@@ -229,97 +235,80 @@ impl Conv {
     pub(super) fn workspace(
         &self,
         src: &TensorInfo,
-        [_, bias, residual]: [Option<&TensorInfo>; 3],
+        [weights, bias, residual]: [Option<&TensorInfo>; 3],
         dst: &TensorInfo,
         threads: usize,
     ) -> Result<usize> {
-        let residual =
+        let addend =
             residual.map(|info| self.axes.info(&info.broadcast_to(dst.shape())?)).transpose()?;
-        let dst = self.axes.info(dst)?;
-        let staged: usize = [bias, residual.as_ref(), Some(&dst)]
-            .into_iter()
-            .flatten()
-            .map(|info| Adjacent::Rows.bytes(info))
-            .sum();
-        Ok(staged + self.source_bytes(src)? + self.filter.workspace_size(dst.shape()[3], threads))
-    }
-
-    /// The workspace that [`source`](Self::source) takes.
-    pub(super) fn source_bytes(&self, src: &TensorInfo) -> Result<usize> {
-        let src = self.axes.info(src)?;
-        Ok(match (self.repeats, self.filter.kernel.needs_adjacent_channels()) {
-            (1, true) => Adjacent::Rows.bytes(&src),
-            (1, false) => 0,
-            _ => staging::copy_bytes(&src.insert_axis(5)?.broadcast_to(self.repeated(&src))?),
-        })
-    }
-
-    /// `src` as the filter reads it.
-    pub(super) fn source<'a>(
-        &self,
-        ctx: &Context,
-        src: &TensorView<'a>,
-        workspace: &mut Workspace<'a>,
-    ) -> Result<TensorView<'a>> {
-        let src = self.axes.view(src)?;
-        match (self.repeats, self.filter.kernel.needs_adjacent_channels()) {
-            (1, true) => Adjacent::Rows.read(ctx, src, workspace),
-            (1, false) => Ok(src),
-            _ => {
-                let dims @ [batch, depth, height, width, channels, repeats] =
-                    self.repeated(src.info());
-                let copy = staging::copy(ctx, &src.insert_axis(5)?.broadcast_to(dims)?, workspace)?;
-                copy.into_view().reshape([batch, depth, height, width, channels * repeats])
-            }
+        let (mut src, mut repeating) = (self.axes.info(src)?, 0);
+        if self.repeats > 1 {
+            src = TensorInfo::new(self.repeated(&src).1, src.data_type())?;
+            repeating = staging::copy_bytes(&src);
         }
+        let others = [weights, bias, addend.as_ref()];
+        Ok(repeating + self.filter.workspace_size(&src, others, &self.axes.info(dst)?, threads))
     }
 
-    /// The residual as the filter reads it.
+    /// The residual in the kernels' form.
     pub(super) fn addend<'a>(
         &self,
-        ctx: &Context,
         residual: Option<&TensorView<'a>>,
-        dst: &Shape,
-        workspace: &mut Workspace<'a>,
+        dst: &TensorViewMut<'_>,
     ) -> Result<Option<TensorView<'a>>> {
-        residual
-            .map(|view| {
-                Adjacent::Rows.read(ctx, self.axes.view(&view.broadcast_to(dst)?)?, workspace)
-            })
-            .transpose()
+        residual.map(|view| self.axes.view(&view.broadcast_to(dst.shape())?)).transpose()
     }
 
-    /// Computes `dst`, which was checked.
+    /// Computes `dst`, which was checked against the geometry that has this `origin`.
     pub(super) fn compute<'a>(
         &'a self,
         ctx: &Context,
-        src: &TensorView<'a>,
-        others @ [weights, bias, residual]: [Option<&TensorView<'a>>; 3],
+        (src, origin): (&TensorView<'a>, [isize; 3]),
+        [weights, bias, residual]: [Option<&TensorView<'a>>; 3],
         dst: TensorViewMut<'_>,
         mut workspace: Workspace<'a>,
         threads: usize,
     ) -> Result<()> {
-        let geometry = self.check(src.info(), others.map(|view| view.map(TensorView::info)))?;
+        let mut src = self.axes.view(src)?;
+        if self.repeats > 1 {
+            let (apart, merged) = self.repeated(src.info());
+            let copy =
+                staging::copy(ctx, &src.insert_axis(5)?.broadcast_to(apart)?, &mut workspace)?;
+            src = copy.into_view().reshape(merged)?;
+        }
         let operands = Operands {
-            src: self.source(ctx, src, &mut workspace)?,
+            src,
             weights: weights.map(|view| self.axes.view(view)).transpose()?,
-            origin: geometry.origin,
-            bias: self.bias.values(ctx, bias, &mut workspace)?,
-            addend: self.addend(ctx, residual, &dst.shape(), &mut workspace)?,
+            origin,
+            bias: self.bias.view(bias),
+            addend: self.addend(residual, &dst)?,
             activation: self.options.activation,
         };
-        Adjacent::Rows.write(ctx, self.axes.view_mut(dst)?, workspace, |dst, workspace| {
-            self.filter.run(ctx, &operands, dst, workspace, threads)
-        })
+        self.filter.run(ctx, operands, self.axes.view_mut(dst)?, workspace, threads)
+    }
+
+    /// Checks `dst` against the usual result.
+    pub(super) fn check_result(
+        &self,
+        dst: &TensorInfo,
+        usual: &TensorInfo,
+        bias: Option<&TensorView<'_>>,
+    ) -> Result<()> {
+        let is_bare = !self.options.residual && !self.bias.is_float(bias);
+        check_result(dst, usual, self.options.activation, is_bare)
     }
 
     pub(super) fn flops_for(&self, dst: &TensorInfo) -> u64 {
-        let shape = self.filter.kernel.shape();
+        let shape = self.filter.shape();
         (2 * dst.element_count() as u64).saturating_mul((shape.group_inputs * shape.taps()) as u64)
     }
 
-    fn repeated(&self, src: &TensorInfo) -> [usize; 6] {
-        std::array::from_fn(|axis| src.shape().get(axis).map_or(self.repeats, |&dim| dim))
+    /// The dimensions of `src` with the repeats as an axis of their own, and among the channels.
+    fn repeated(&self, src: &TensorInfo) -> ([usize; 6], [usize; 5]) {
+        let apart =
+            std::array::from_fn(|axis| src.shape().get(axis).map_or(self.repeats, |&dim| dim));
+        let [batch, depth, height, width, channels, repeats] = apart;
+        (apart, [batch, depth, height, width, channels * repeats])
     }
 }
 
@@ -360,10 +349,11 @@ impl Operator for Conv {
         named(self.name(), || {
             let (([src], others), [dst]) = (self.sort(pack.inputs)?, pack.take_outputs()?);
             let (infos, threads) = (others.map(|view| view.map(TensorView::info)), ctx.threads());
-            validate::matches("dst", dst.info(), &self.check(src.info(), infos)?.dst)?;
+            let geometry = self.check(src.info(), infos)?;
+            self.check_result(dst.info(), &geometry.dst, others[1])?;
             let mut lease =
                 ctx.lease(pack.workspace, self.workspace(src.info(), infos, dst.info(), threads)?)?;
-            self.compute(ctx, src, others, dst, lease.workspace(), threads)
+            self.compute(ctx, (src, geometry.origin), others, dst, lease.workspace(), threads)
         })
     }
 }

@@ -8,8 +8,10 @@ use acl_kernels::ConvMethod;
 use acl_kernels::internal::ConvPart;
 
 use super::Conv;
+use super::filter::FloatFilter;
 use crate::operator::{configured, expect_infos, named};
-use crate::ops::{Adjacent, sort_inputs, staging};
+use crate::ops::narrow::check_term;
+use crate::ops::{InF32, sort_inputs, staging};
 use crate::workspace::{Workspace, bytes_for};
 use crate::{Context, Operator};
 
@@ -79,7 +81,7 @@ impl ConvChain {
     /// The most layers in a chain.
     pub const MAX_LAYERS: usize = 4;
 
-    /// Checks that the layers have constant weights and biases, that only the last has a
+    /// Checks that the layers are of `f32` with constant weights and biases, that only the last has a
     /// residual, and that each accepts what it is given. It describes the result.
     pub fn validate(src: &TensorInfo, layers: &[Conv]) -> Result<TensorInfo> {
         named(NAME, || {
@@ -88,8 +90,9 @@ impl ConvChain {
                 "it takes 1 to {} layers",
                 Self::MAX_LAYERS
             );
+            validate::data_type("src", src, &[DataType::F32])?;
             layers.iter().enumerate().try_fold(src.clone(), |src, (index, layer)| {
-                let constant = layer.filter.packed().is_some() && !layer.bias.is_run_time();
+                let constant = layer.filter.is_packed() && !layer.bias.is_run_time();
                 ensure!(constant, "layer {index} must have constant weights and bias");
                 ensure!(
                     !layer.options.residual || index + 1 == layers.len(),
@@ -126,6 +129,11 @@ impl ConvChain {
         &self.layers[self.layers.len() - 1]
     }
 
+    /// The filter of a layer that runs in bands.
+    fn float(&self, index: usize) -> &FloatFilter {
+        self.layers[index].filter.as_float().expect("only filters of f32 run in bands")
+    }
+
     /// Each layer with its input and its output, the latter with channels innermost.
     fn walk(
         &self,
@@ -147,9 +155,14 @@ impl ConvChain {
             let (layer, dims) = (&self.layers[index], self.layers[index].axes.dims(dst)?);
             // The rounding of a transform depends on where its tiles start.
             let is_tiled = matches!(layer.method(), ConvMethod::Winograd { .. } | ConvMethod::Fft);
-            possible &=
-                !is_tiled && layer.repeats == 1 && layer.axes.spatial() == 2 && !dst.is_empty();
-            scratch_len = scratch_len.max(layer.filter.kernel.scratch_len(dims[3]));
+            let float = layer.filter.as_float();
+            possible &= float.is_some()
+                && !is_tiled
+                && layer.repeats == 1
+                && layer.axes.spatial() == 2
+                && !dst.is_empty();
+            scratch_len =
+                scratch_len.max(float.map_or(0, |float| float.kernel.scratch_len(dims[3])));
             between += if index + 1 < count { dst.storage_bytes() } else { 0 };
             stages[index] = Stage { origin, dims, rows: 0 };
             Ok(())
@@ -162,7 +175,7 @@ impl ConvChain {
         let mut bands_len = |rows: usize| {
             stages[count - 1].rows = rows;
             (1..count).rev().fold(0, |len, index| {
-                let span = self.layers[index].filter.kernel.shape().span(1, stages[index].rows);
+                let span = self.layers[index].filter.shape().span(1, stages[index].rows);
                 stages[index - 1].rows = span.min(stages[index - 1].dims[2]);
                 len + (stages[index - 1].rows * stages[index - 1].row_len()).next_multiple_of(16)
             })
@@ -184,9 +197,9 @@ impl ConvChain {
             let axes = &self.last().axes;
             let residual =
                 residual.map(|info| axes.info(&info.broadcast_to(dst.shape())?)).transpose()?;
-            let staged = Adjacent::Rows.total(residual.iter().chain([&axes.info(dst)?]));
+            let staged = InF32::ROWS.total(residual.iter().chain([&axes.info(dst)?]));
             return Ok(staged
-                + self.layers[0].source_bytes(src)?
+                + self.float(0).source_staging().bytes(&self.layers[0].axes.info(src)?)
                 + bytes_for::<f32>(banding.slot_len.saturating_mul(threads)));
         }
         let (mut between, mut most) = (0, 0);
@@ -216,10 +229,12 @@ impl ConvChain {
         threads: usize,
     ) -> Result<()> {
         let (layer, later) = (&layers[0], &layers[1..]);
+        let geometry = layer.check(src.info(), [None; 3])?;
+        let src = (src, geometry.origin);
         if later.is_empty() {
             return layer.compute(ctx, src, [None, None, residual], dst, workspace, threads);
         }
-        let info = layer.axes.channels_innermost(layer.check(src.info(), [None; 3])?.dst)?;
+        let info = layer.axes.channels_innermost(geometry.dst)?;
         let mut between = TensorViewMut::from_bytes(workspace.take(info.storage_bytes())?, info)?;
         layer.compute(ctx, src, [None; 3], between.view_mut(), workspace.reborrow(), threads)?;
         Self::run_each(later, ctx, &between.view(), residual, dst, workspace, threads)
@@ -236,7 +251,7 @@ impl ConvChain {
     ) -> Result<()> {
         let index = bands.len();
         let (layer, mut origin) = (&self.layers[index], stages[index].origin);
-        let (kernel, packed) = (&layer.filter.kernel, layer.filter.packed().unwrap_or_default());
+        let (kernel, packed) = (&self.float(index).kernel, self.float(index).packed());
         origin[1] += (first * kernel.shape().strides[1]) as isize;
         let input = match bands.split_last_mut() {
             None => src.clone(),
@@ -269,7 +284,7 @@ impl ConvChain {
                 TensorView::new(&band.data[..band.rows.len() * row_len], dims(band.rows.len()))?
             }
         };
-        let bias = layer.bias.view(None)?.map(|bias| bias.as_slice()).transpose()?;
+        let bias = layer.bias.view(None).map(|bias| bias.as_slice()).transpose()?;
         let part = ConvPart {
             src: input,
             dst,
@@ -320,7 +335,7 @@ impl ConvChain {
     fn check(&self, src: &TensorInfo, residual: Option<&TensorInfo>) -> Result<TensorInfo> {
         let dst = self.walk(src, |_, _, _, _| Ok(()))?;
         if let Some(residual) = residual {
-            validate::data_type("residual", residual, &[DataType::F32])?;
+            check_term("residual", residual)?;
             named("residual", || residual.broadcast_to(dst.shape()))?;
         }
         Ok(dst)
@@ -382,14 +397,17 @@ impl Operator for ConvChain {
             let Some(banding) = self.banding(src.info(), threads)? else {
                 return Self::run_each(&self.layers, ctx, src, residual, dst, workspace, threads);
             };
-            let src = self.layers[0].source(ctx, src, &mut workspace)?;
-            let addend = self.last().addend(ctx, residual, &dst.shape(), &mut workspace)?;
+            let src = self.layers[0].axes.view(src)?;
+            let src = self.float(0).source_staging().read(ctx, src, &mut workspace)?;
+            let addend = self.last().addend(residual, &dst)?;
+            let addend =
+                addend.map(|view| InF32::ROWS.read(ctx, view, &mut workspace)).transpose()?;
             let slots = Slots::new(
                 workspace.take(banding.slot_len.saturating_mul(threads))?,
                 banding.slot_len,
                 threads,
             );
-            Adjacent::Rows.write(ctx, self.last().axes.view_mut(dst)?, workspace, |dst, _| {
+            InF32::ROWS.write(ctx, self.last().axes.view_mut(dst)?, workspace, |dst, _| {
                 self.run_bands(ctx, &banding, &src, addend.as_ref(), dst, slots)
             })
         })

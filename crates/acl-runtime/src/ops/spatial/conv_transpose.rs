@@ -5,18 +5,20 @@
 
 use acl_core::internal::ensure;
 use acl_core::{
-    DataType, Result, Shape, TensorInfo, TensorPack, TensorView, TensorViewMut, Window, validate,
+    DataType, Granularity, Quantization, Result, Shape, TensorInfo, TensorPack, TensorView,
+    TensorViewMut, Window, validate,
 };
 use acl_kernels::Activation;
 use acl_kernels::internal::ConvShape;
 
 use super::axes::Axes;
-use super::filter::{Filter, Operands};
+use super::filter::Filter;
 use super::sliding::{Slide, per_axis};
 use super::{Pads, Sliding};
 use crate::operator::{configured, expect_infos, named};
+use crate::ops::narrow::{Operands, check_factors, check_result, same_kind};
 use crate::ops::{Adjacent, Bias, Weights, sort_inputs, staging};
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, with_temporary};
 use crate::{Context, Operator};
 
 const NAME: &str = "ConvTranspose";
@@ -58,7 +60,9 @@ setters!(ConvTransposeOptions {
     activation: Activation
 });
 
-/// Transposed convolution, or deconvolution, in `f32` over one, two or three spatial axes.
+/// Transposed convolution, or deconvolution, over one, two or three spatial axes. It takes
+/// [the types of a product](crate::ops#the-types-of-a-product). Groups share the scales of weights
+/// that are quantised per output channel.
 ///
 /// The weights are `[inputs, outputs / groups, kernel..]` for NCHW, and
 /// `[inputs, kernel.., outputs / groups]` for NHWC. The inputs of [`execute`](Operator::execute)
@@ -84,6 +88,7 @@ pub struct ConvTranspose {
     /// Writes the bias everywhere first, if some outputs have no taps.
     background: Option<Filter>,
     axes: Axes,
+    src_type: DataType,
     weights: TensorInfo,
     constant: bool,
     bias: Bias,
@@ -121,8 +126,6 @@ fn geometry(
     bias: Option<&TensorInfo>,
     options: &ConvTransposeOptions,
 ) -> Result<Geometry> {
-    validate::data_type("src", src, &[DataType::F32])?;
-    validate::data_type("weights", weights, &[DataType::F32])?;
     let (axes, groups, sliding) = (Axes::of(src)?, options.groups, &options.sliding);
     validate::rank("weights", weights, src.rank())?;
     let mut dims = axes.dims(src)?;
@@ -133,9 +136,9 @@ fn geometry(
         "{inputs} input channels cannot make {groups} groups"
     );
     dims[4] = group_outputs.saturating_mul(groups);
-    if let Some(bias) = bias {
-        validate::matches("bias", bias, &TensorInfo::new([dims[4]], DataType::F32)?)?;
-    }
+    bias.map_or(Ok(()), |bias| validate::shape("bias", bias, &[dims[4]]))?;
+    let sums = [axes.channels(), kernel.iter().product::<usize>() * (inputs / groups)];
+    let data_type = check_factors([("src", src), ("weights", weights)], bias, sums)?;
     let slides = sliding.slides(axes.spatial(), kernel)?;
     let extra = per_axis("output paddings", &options.output_padding, axes.spatial(), 0)?;
     let wanted = per_axis("output sizes", &options.output_size, axes.spatial(), 1)?;
@@ -153,7 +156,7 @@ fn geometry(
         ensure!(size >= 0, "pads of {pads:?} are more than the {full} outputs");
         (cut[i], dims[1 + i]) = (pads[0] as isize, size as usize);
     }
-    Ok(Geometry { slides, cut, dst: axes.result(src, dims, DataType::F32)? })
+    Ok(Geometry { slides, cut, dst: axes.result(src, dims, data_type)? })
 }
 
 fn greatest_common_divisor(a: usize, b: usize) -> usize {
@@ -171,7 +174,24 @@ fn regroup<'a>(
     let (inputs, outputs) = (shape[0] / groups, shape[4]);
     let split = weights.reshape([groups, inputs, shape[1], shape[2], shape[3], outputs])?;
     let copy = staging::copy(ctx, &split.permute(&[0, 5, 2, 3, 4, 1])?, workspace)?;
-    copy.into_view().reshape([groups * outputs, shape[1], shape[2], shape[3], inputs])
+    let copy =
+        copy.into_view().reshape([groups * outputs, shape[1], shape[2], shape[3], inputs])?;
+    let Some(shared) = weights.info().quantization().filter(|it| it.as_per_tensor().is_none())
+    else {
+        return Ok(copy);
+    };
+    let (scales, zero_points) =
+        (shared.scales().repeat(groups), shared.zero_points().repeat(groups));
+    copy.with_quantization(Quantization::new(
+        Granularity::PerChannel { axis: 0 },
+        scales,
+        zero_points,
+    )?)
+}
+
+/// One tap of regrouped weights, with no inputs but all their scales.
+fn without_inputs<'a>(weights: &TensorView<'a>) -> Result<TensorView<'a>> {
+    (1..4).try_fold(weights.narrow(4, 0..0)?, |view, axis| view.narrow(axis, 0..1))
 }
 
 impl ConvTranspose {
@@ -194,24 +214,15 @@ impl ConvTranspose {
         options: &ConvTransposeOptions,
     ) -> Result<Self> {
         let weights = weights.into();
-        named(NAME, || {
+        let configure = |mut scratch: Workspace<'_>| {
             let Geometry { slides, .. } =
                 geometry(src, weights.info(), bias.as_ref().map(Weights::info), options)?;
             let (axes, groups) = (Axes::of(src)?, options.groups);
             let ([outputs @ .., inputs], group_outputs) =
                 (axes.dims(src)?, axes.dims(weights.info())?[4]);
-            // A context of its own frees the regrouped weights when they have been packed.
-            let scratch = Context::builder()
-                .scheduler(ctx.scheduler().clone())
-                .cpu(ctx.cpu().clone())
-                .build()?;
-            let mut lease = scratch.lease(None, staging::copy_bytes(weights.info()))?;
-            let constant = match &weights {
-                Weights::Constant(view) => {
-                    Some(regroup(ctx, &axes.view(view)?, groups, &mut lease.workspace())?)
-                }
-                Weights::RunTime(_) => None,
-            };
+            let regrouped = |view| regroup(ctx, &axes.view(view)?, groups, &mut scratch);
+            let constant = weights.constant().map(regrouped).transpose()?;
+            let types = [src.data_type(), weights.info().data_type()];
 
             let common = slides.map(|slide| greatest_common_divisor(slide.stride, slide.dilation));
             let step = [0, 1, 2].map(|i| slides[i].stride / common[i]);
@@ -237,7 +248,7 @@ impl ConvTranspose {
                     phase,
                     Filter::new(
                         ctx,
-                        ConvShape { kernel: count, ..shape },
+                        (ConvShape { kernel: count, ..shape }, types),
                         None,
                         outputs,
                         taps.as_ref(),
@@ -246,25 +257,28 @@ impl ConvTranspose {
             });
             let phases = phases.collect::<Result<_>>()?;
 
-            let no_weights = TensorView::new::<f32>(&[], [shape.outputs(), 1, 1, 1, 0])?;
             let no_inputs =
                 ConvShape { groups: 1, group_inputs: 0, group_outputs: shape.outputs(), ..shape };
             let has_gaps = (0..3).any(|i| firsts[i] < slides[i].stride);
+            let no_weights = constant.as_ref().map(without_inputs).transpose()?;
             let background = has_gaps
-                .then(|| Filter::new(ctx, no_inputs, None, outputs, Some(&no_weights)))
+                .then(|| Filter::new(ctx, (no_inputs, types), None, outputs, no_weights.as_ref()))
                 .transpose()?;
-            let (constant, bias) = (constant.is_some(), Bias::new(bias)?);
+            let (constant, bias) = (constant.is_some(), Bias::new(ctx, bias)?);
             let operator = Self {
                 phases,
                 background,
                 axes,
+                src_type: types[0],
                 weights: weights.info().clone(),
                 constant,
                 bias,
                 options: options.clone(),
             };
             configured(operator, (src, weights.info(), options))
-        })
+        };
+        let bytes = weights.constant().map_or(0, |weights| staging::copy_bytes(weights.info()));
+        named(NAME, || with_temporary(bytes, configure))
     }
 
     /// Runs with constant weights, on images of any batch and size.
@@ -282,6 +296,7 @@ impl ConvTranspose {
         [weights, bias]: [Option<&TensorInfo>; 2],
     ) -> Result<Geometry> {
         self.axes.expect(src)?;
+        same_kind(src, self.src_type)?;
         if let Some(weights) = weights {
             validate::shape("weights", weights, &self.weights.shape())?;
         }
@@ -296,14 +311,18 @@ impl ConvTranspose {
         threads: usize,
     ) -> Result<usize> {
         let (src, dst) = (self.axes.info(src)?, self.axes.info(dst)?);
-        let staged: usize = [Some(&src), bias, Some(&dst)]
-            .into_iter()
-            .flatten()
-            .map(|info| Adjacent::Rows.bytes(info))
-            .sum();
-        let filters =
-            self.phases.iter().map(|(_, filter)| filter.workspace_size(dst.shape()[3], threads));
-        Ok(staged + weights.map_or(0, staging::copy_bytes) + filters.max().unwrap_or(0))
+        // No phase needs more than the whole would, and its operands have adjacent channels.
+        let adjacent = |info: &TensorInfo| TensorInfo::new(info.shape(), info.data_type());
+        let (adjacent_src, adjacent_dst) = (adjacent(&src)?, adjacent(&dst)?);
+        let filters = self.phases.iter().map(|(_, filter)| filter).chain(&self.background);
+        let most = filters
+            .map(|it| {
+                it.workspace_size(&adjacent_src, [weights, bias, None], &adjacent_dst, threads)
+            })
+            .max();
+        Ok(Adjacent::Rows.total([&src, &dst])
+            + weights.map_or(0, staging::copy_bytes)
+            + most.unwrap_or(0))
     }
 }
 
@@ -348,7 +367,12 @@ impl Operator for ConvTranspose {
             let infos = others.map(|view| view.map(TensorView::info));
             let (Geometry { slides, cut, dst: expected }, [dst]) =
                 (self.check(src.info(), infos)?, pack.take_outputs()?);
-            validate::matches("dst", dst.info(), &expected)?;
+            check_result(
+                dst.info(),
+                &expected,
+                self.options.activation,
+                !self.bias.is_float(bias),
+            )?;
             let threads = ctx.threads();
             let mut lease =
                 ctx.lease(pack.workspace, self.workspace(src.info(), infos, dst.info(), threads)?)?;
@@ -362,7 +386,7 @@ impl Operator for ConvTranspose {
                 src: Adjacent::Rows.read(ctx, self.axes.view(src)?, &mut workspace)?,
                 weights: None,
                 origin: [0; 3],
-                bias: self.bias.values(ctx, bias, &mut workspace)?,
+                bias: self.bias.view(bias),
                 addend: None,
                 activation: self.options.activation,
             };
@@ -372,15 +396,10 @@ impl Operator for ConvTranspose {
                 workspace,
                 |mut dst, mut workspace| {
                     if let Some(filter) = &self.background {
+                        let weights = weights.as_ref().map(without_inputs).transpose()?;
                         let operands =
-                            Operands { src: whole.src.narrow(4, 0..0)?, ..whole.clone() };
-                        filter.run(
-                            ctx,
-                            &operands,
-                            dst.view_mut(),
-                            workspace.reborrow(),
-                            threads,
-                        )?;
+                            Operands { src: whole.src.narrow(4, 0..0)?, weights, ..whole.clone() };
+                        filter.run(ctx, operands, dst.view_mut(), workspace.reborrow(), threads)?;
                     }
                     for (phase, filter) in &self.phases {
                         let (mut part, mut origin) = (dst.view_mut(), [0; 3]);
@@ -402,7 +421,7 @@ impl Operator for ConvTranspose {
                             weights.as_ref().map(|weights| phase.taps(weights)).transpose()?;
                         filter.run(
                             ctx,
-                            &Operands { weights, origin, ..whole.clone() },
+                            Operands { weights, origin, ..whole.clone() },
                             part,
                             workspace.reborrow(),
                             threads,

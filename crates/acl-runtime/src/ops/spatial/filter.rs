@@ -1,75 +1,172 @@
 //! One bank of filters, applied on the context's threads.
 
 use acl_core::internal::{Buffer, Grid, Slots, Tiles};
-use acl_core::{Dimension, Result, TensorView, TensorViewMut, Window};
+use acl_core::{DataType, Dimension, Error, Result, TensorInfo, TensorView, TensorViewMut, Window};
+use acl_kernels::ConvMethod;
 use acl_kernels::internal::{ConvKernel, ConvPart, ConvShape};
-use acl_kernels::{Activation, ConvMethod};
 
 use crate::Context;
-use crate::ops::{cut_product, product_threads};
+use crate::ops::narrow::{NarrowFilter, Operands, word_kernel};
+use crate::ops::{InF32, cut_product, product_threads};
 use crate::parallel::parts_for;
 use crate::workspace::{Workspace, bytes_for};
 
 /// A convolution's method, and its weights if they are constant.
 #[derive(Debug)]
-pub(super) struct Filter {
-    pub(super) kernel: ConvKernel,
-    packed: Option<Buffer<f32>>,
-}
-
-/// What a [`Filter`] reads. Views are in the kernels' form: see [`ConvPart`].
-#[derive(Clone)]
-pub(super) struct Operands<'a> {
-    pub(super) src: TensorView<'a>,
-    /// Unless the filter has its own.
-    pub(super) weights: Option<TensorView<'a>>,
-    pub(super) origin: [isize; 3],
-    pub(super) bias: Option<&'a [f32]>,
-    pub(super) addend: Option<TensorView<'a>>,
-    pub(super) activation: Activation,
+#[allow(clippy::large_enum_variant, reason = "both are large")]
+pub(super) enum Filter {
+    Float(FloatFilter),
+    Narrow(NarrowFilter),
 }
 
 impl Filter {
     /// Uses `method`, or else the best one for outputs of about `[batch, depth, height, width]`.
+    /// `types` are those of the source and of the weights.
     pub(super) fn new(
         ctx: &Context,
-        shape: ConvShape,
+        (shape, types): (ConvShape, [DataType; 2]),
         method: Option<ConvMethod>,
         outputs: [usize; 4],
         weights: Option<&TensorView<'_>>,
     ) -> Result<Self> {
-        let method = method.unwrap_or_else(|| {
-            ConvKernel::choose_method(ctx.cpu(), &shape, outputs, weights.is_some())
-        });
-        let mut filter = Self { kernel: ConvKernel::new(ctx.cpu(), shape, method)?, packed: None };
-        if let Some(weights) = weights {
-            let packed = filter.packed.insert(Buffer::zeroed(filter.kernel.packed_len())?);
-            filter.kernel.pack(weights, packed)?;
+        let best = || ConvKernel::choose_method(ctx.cpu(), &shape, outputs, weights.is_some());
+        let (chosen, is_float) = (method.unwrap_or_else(best), types[0].is_float());
+        // The other methods gain more than narrow floats would.
+        let is_product = matches!(chosen, ConvMethod::Gemm | ConvMethod::Indirect);
+        let Some(gemm) = word_kernel(ctx, types[0], types[1]).filter(|_| is_product || !is_float)
+        else {
+            return FloatFilter::new(ctx, shape, chosen, weights).map(Self::Float);
+        };
+        let filter = NarrowFilter::new(ctx, gemm, shape)?;
+        if method
+            .is_some_and(|method| !shape.allows(method) || !is_product && method != filter.method())
+        {
+            return Err(Error::unsupported(format_args!(
+                "the {chosen} method cannot compute this in {}",
+                types[0]
+            )));
         }
-        Ok(filter)
+        filter.with_weights(ctx, weights).map(Self::Narrow)
     }
 
-    pub(super) fn packed(&self) -> Option<&[f32]> {
-        self.packed.as_deref()
+    pub(super) fn as_float(&self) -> Option<&FloatFilter> {
+        if let Self::Float(filter) = self { Some(filter) } else { None }
+    }
+
+    pub(super) fn shape(&self) -> &ConvShape {
+        match self {
+            Self::Float(filter) => filter.kernel.shape(),
+            Self::Narrow(filter) => filter.shape(),
+        }
+    }
+
+    pub(super) fn is_packed(&self) -> bool {
+        match self {
+            Self::Float(filter) => filter.packed.is_some(),
+            Self::Narrow(filter) => filter.is_packed(),
+        }
+    }
+
+    pub(super) fn method(&self) -> ConvMethod {
+        match self {
+            Self::Float(filter) => filter.kernel.method(),
+            Self::Narrow(filter) => filter.method(),
+        }
     }
 
     /// The method and the variant.
     pub(super) fn describe(&self) -> String {
-        format!("{} {}", self.kernel.method(), self.kernel.variant())
+        match self {
+            Self::Float(filter) => format!("{} {}", self.method(), filter.kernel.variant()),
+            Self::Narrow(filter) => filter.describe(),
+        }
     }
 
-    /// The workspace of a run whose output is `width` across.
-    pub(super) fn workspace_size(&self, width: usize, threads: usize) -> usize {
-        let weights = if self.packed.is_some() { 0 } else { self.kernel.packed_len() };
-        bytes_for::<f32>(weights)
-            + bytes_for::<f32>(self.scratch_len(width).saturating_mul(threads))
+    /// The workspace of a run. The infos are in the kernels' form.
+    pub(super) fn workspace_size(
+        &self,
+        src: &TensorInfo,
+        [weights, bias, addend]: [Option<&TensorInfo>; 3],
+        dst: &TensorInfo,
+        threads: usize,
+    ) -> usize {
+        match self {
+            Self::Narrow(filter) => filter.workspace_size(&dst.shape(), threads),
+            Self::Float(filter) => {
+                let packing = weights.map_or(0, |weights| {
+                    InF32::ANY.bytes(weights) + bytes_for::<f32>(filter.kernel.packed_len())
+                });
+                packing
+                    + filter.source_staging().bytes(src)
+                    + InF32::ROWS.total([bias, addend, Some(dst)].into_iter().flatten())
+                    + bytes_for::<f32>(filter.scratch_len(dst.shape()[3]).saturating_mul(threads))
+            }
+        }
+    }
+
+    /// Computes `dst` from tensors of any strides, and of the types that were checked.
+    pub(super) fn run<'a>(
+        &self,
+        ctx: &Context,
+        mut operands: Operands<'a>,
+        dst: TensorViewMut<'_>,
+        mut workspace: Workspace<'a>,
+        threads: usize,
+    ) -> Result<()> {
+        let filter = match self {
+            Self::Narrow(filter) => return filter.run(ctx, &operands, dst, workspace, threads),
+            Self::Float(filter) => filter,
+        };
+        operands.src = filter.source_staging().read(ctx, operands.src, &mut workspace)?;
+        for (staging, view) in [
+            (InF32::ANY, &mut operands.weights),
+            (InF32::ROWS, &mut operands.bias),
+            (InF32::ROWS, &mut operands.addend),
+        ] {
+            *view = view.take().map(|view| staging.read(ctx, view, &mut workspace)).transpose()?;
+        }
+        InF32::ROWS.write(ctx, dst, workspace, |dst, workspace| {
+            filter.run(ctx, &operands, dst, workspace, threads)
+        })
+    }
+}
+
+/// A filter that computes in `f32`.
+#[derive(Debug)]
+pub(super) struct FloatFilter {
+    pub(super) kernel: ConvKernel,
+    packed: Option<Buffer<f32>>,
+}
+
+impl FloatFilter {
+    fn new(
+        ctx: &Context,
+        shape: ConvShape,
+        method: ConvMethod,
+        weights: Option<&TensorView<'_>>,
+    ) -> Result<Self> {
+        let mut filter = Self { kernel: ConvKernel::new(ctx.cpu(), shape, method)?, packed: None };
+        if let Some(weights) = weights {
+            let packed = filter.packed.insert(Buffer::zeroed(filter.kernel.packed_len())?);
+            InF32::with(ctx, weights, |weights| filter.kernel.pack(weights, packed))?;
+        }
+        Ok(filter)
+    }
+
+    /// Empty unless the weights are constant.
+    pub(super) fn packed(&self) -> &[f32] {
+        self.packed.as_deref().unwrap_or_default()
+    }
+
+    pub(super) fn source_staging(&self) -> InF32 {
+        if self.kernel.needs_adjacent_channels() { InF32::ROWS } else { InF32::ANY }
     }
 
     fn scratch_len(&self, width: usize) -> usize {
         self.kernel.scratch_len(width).checked_next_multiple_of(16).unwrap_or(usize::MAX)
     }
 
-    pub(super) fn run(
+    fn run(
         &self,
         ctx: &Context,
         operands: &Operands<'_>,
@@ -86,8 +183,9 @@ impl Filter {
                 self.kernel.pack(weights, packed)?;
                 packed
             }
-            None => self.packed().unwrap_or_default(),
+            None => self.packed(),
         };
+        let bias = operands.bias.as_ref().map(TensorView::as_slice).transpose()?;
         let (dims, shape) = (dst.shape(), self.kernel.shape());
         let scratch_len = self.scratch_len(dims[3]);
         let scratch = workspace.take::<f32>(scratch_len.saturating_mul(threads))?;
@@ -117,7 +215,7 @@ impl Filter {
                     operands.origin[i] + (cell[1 + i].start() * shape.strides[i]) as isize
                 }),
                 first_channel: cell[4].start(),
-                bias: operands.bias,
+                bias,
                 addend: operands.addend.as_ref().map(|addend| addend.window(&cell)).transpose()?,
                 activation: operands.activation,
             };

@@ -2,8 +2,8 @@
 
 use acl_core::internal::{Grid, Tiles, ensure};
 use acl_core::{
-    DataType, Element, Result, Shape, TensorInfo, TensorPack, TensorView, TensorViewMut, Window,
-    validate,
+    DataType, Quantization, Result, Shape, TensorInfo, TensorPack, TensorView, TensorViewMut,
+    Window, validate,
 };
 use acl_kernels::PoolKind;
 use acl_kernels::internal::{PoolAxis, PoolKernel};
@@ -11,8 +11,9 @@ use acl_kernels::internal::{PoolAxis, PoolKernel};
 use super::Sliding;
 use super::axes::Axes;
 use super::sliding::per_axis;
+use crate::numeric::{cpu_for, is_quantized};
 use crate::operator::{configured, expect_infos, named};
-use crate::ops::Adjacent;
+use crate::ops::{InF32, expect_float, expect_output};
 use crate::parallel::parts_for;
 use crate::{Context, Operator};
 
@@ -47,8 +48,8 @@ setters!(PoolOptions {
     column_major_indices: bool
 });
 
-/// Pooling over one, two or three spatial axes: of `f32`, and for the maximum also of 8-bit
-/// integers. Tensors whose channels are innermost in memory are fastest.
+/// Pooling over one, two or three spatial axes: of [floats](crate::ops#real-types), and for the
+/// maximum also of plain bytes. Tensors whose channels are innermost in memory are fastest.
 ///
 /// ```
 /// use acl_runtime::ops::{Pool, PoolOptions, Sliding};
@@ -74,10 +75,15 @@ struct Geometry {
     dst: TensorInfo,
 }
 
+fn is_plain_bytes(info: &TensorInfo) -> bool {
+    matches!(info.data_type(), DataType::U8 | DataType::I8) && !is_quantized(info)
+}
+
 fn geometry(src: &TensorInfo, options: &PoolOptions) -> Result<Geometry> {
     let is_max = options.kind == PoolKind::Max;
-    let types = [DataType::F32, DataType::U8, DataType::I8];
-    validate::data_type("src", src, &types[..if is_max { 3 } else { 1 }])?;
+    if !(is_max && is_plain_bytes(src)) {
+        expect_float("src", src)?;
+    }
     ensure!(is_max || !options.indices, "only max pooling has indices");
     ensure!(options.kind != PoolKind::Norm { p: 0 }, "the order of a norm must be positive");
     let axes = Axes::of(src)?;
@@ -115,8 +121,13 @@ impl Pool {
     /// Picks the kernel.
     pub fn new(ctx: &Context, src: &TensorInfo, options: &PoolOptions) -> Result<Self> {
         Self::validate(src, options)?;
+        // Every variant gives the same maxima and means.
+        let is_exact = matches!(options.kind, PoolKind::Max | PoolKind::Average);
         configured(
-            Self { kernel: PoolKernel::select(ctx.cpu()), options: options.clone() },
+            Self {
+                kernel: PoolKernel::select(if is_exact { ctx.cpu() } else { cpu_for(ctx, src) }),
+                options: options.clone(),
+            },
             (src, options),
         )
     }
@@ -137,52 +148,41 @@ impl Pool {
         self.execute(ctx, TensorPack::new(&[src], &mut [dst, indices]))
     }
 
-    fn is_vectorised(&self, src: &TensorInfo) -> bool {
-        src.data_type() == DataType::F32 && !self.options.indices
-    }
-
     fn workspace(&self, src: &TensorInfo, dst: &TensorInfo) -> Result<usize> {
         let axes = Axes::of(src)?;
-        Ok(if self.is_vectorised(src) {
-            Adjacent::Rows.bytes(&axes.info(src)?) + Adjacent::Rows.bytes(&axes.info(dst)?)
-        } else {
-            0
-        })
+        Ok(InF32::ROWS.total([&axes.info(src)?, &axes.info(dst)?]))
     }
 
     /// The maximum and its position, one element at a time.
-    fn search<T: Element + PartialOrd>(
+    fn search(
         &self,
         ctx: &Context,
         windows: &[PoolAxis; 3],
         src: &TensorView<'_>,
-        (dst, indices): (TensorViewMut<'_>, Option<TensorViewMut<'_>>),
-        lowest: T,
+        (dst, indices): (TensorViewMut<'_>, TensorViewMut<'_>),
     ) -> Result<()> {
         let (dims, work) = (src.shape(), 16 * dst.info().element_count());
         let grid = Grid::new(dst.shape()).cut_until(parts_for(ctx.threads()), 0..5);
-        let tiles =
-            (Tiles::new(dst, grid)?, indices.map(|view| Tiles::new(view, grid)).transpose()?);
+        let tiles = (Tiles::new(dst, grid)?, Tiles::new(indices, grid)?);
         let order =
             if self.options.column_major_indices { [0, 4, 3, 2, 1] } else { [0, 4, 1, 2, 3] };
-        let is_nan = |x: T| x.partial_cmp(&x).is_none();
-        ctx.for_each(work, tiles, |((cell, mut dst), mut indices)| {
+        ctx.for_each(work, tiles, |((cell, mut dst), (_, mut indices))| {
             for (output, place) in cell.indices().zip(Window::from(dst.shape()).indices()) {
                 let spans =
                     [0, 1, 2].map(|i| windows[i].within(output[1 + i], 0..dims[1 + i] as isize));
-                let (mut best, mut position) = (lowest, -1);
+                let (mut best, mut position) = (f32::NEG_INFINITY, -1);
                 for tap in Window::from(Shape::new(spans.map(|(_, count)| count))?).indices() {
                     let [z, y, x] =
                         [0, 1, 2].map(|i| spans[i].0 as usize + tap[i] * windows[i].dilation);
                     let at = [output[0], z, y, x, output[4]];
-                    let value = src.get::<T>(&at)?;
-                    if position < 0 || value > best || (is_nan(value) && !is_nan(best)) {
+                    let value = src.get::<f32>(&at)?;
+                    if position < 0 || value > best || (value.is_nan() && !best.is_nan()) {
                         (best, position) =
                             (value, order.iter().fold(0, |flat, &i| flat * dims[i] + at[i]) as i64);
                     }
                 }
                 dst.set(&place, best)?;
-                indices.as_mut().map_or(Ok(()), |(_, indices)| indices.set(&place, position))?;
+                indices.set(&place, position)?;
             }
             Ok(())
         })
@@ -235,24 +235,24 @@ impl Operator for Pool {
                 let [dst] = pack.take_outputs()?;
                 (dst, None)
             };
-            validate::matches("dst", dst.info(), &expected)?;
+            expect_output("dst", dst.info(), &expected)?;
             let mut lease = ctx.lease(pack.workspace, self.workspace(src.info(), dst.info())?)?;
-            let (src, dst) = (axes.view(src)?, axes.view_mut(dst)?);
-            match expected.data_type() {
-                DataType::U8 => return self.search(ctx, &windows, &src, (dst, indices), u8::MIN),
-                DataType::I8 => return self.search(ctx, &windows, &src, (dst, indices), i8::MIN),
-                _ if indices.is_some() => {
-                    return self.search(ctx, &windows, &src, (dst, indices), f32::NEG_INFINITY);
-                }
-                _ => {}
+            let (mut src, mut dst) = (axes.view(src)?, axes.view_mut(dst)?);
+            if is_plain_bytes(src.info()) {
+                // As quantised numbers, they are converted by the vector kernel.
+                let unit = Quantization::per_tensor(1.0, 0)?;
+                (src, dst) = (src.with_quantization(unit.clone())?, dst.with_quantization(unit)?);
             }
             let mut workspace = lease.workspace();
-            let src = Adjacent::Rows.read(ctx, src, &mut workspace)?;
+            let src = InF32::ROWS.read(ctx, src, &mut workspace)?;
             let cost = windows
                 .iter()
                 .fold(1usize, |taps, axis| taps.saturating_mul(axis.taps))
                 .div_ceil(2);
-            Adjacent::Rows.write(ctx, dst, workspace, |dst, _| {
+            InF32::ROWS.write(ctx, dst, workspace, |dst, _| {
+                if let Some(indices) = indices {
+                    return self.search(ctx, &windows, &src, (dst, indices));
+                }
                 ctx.for_each_tile(dst, &[], cost, &|cell, tile| {
                     let src = src.narrow(0, cell[0].range())?.narrow(4, cell[4].range())?;
                     self.kernel.run(

@@ -6,6 +6,7 @@ use acl_core::{
     ensure, for_element_type, validate,
 };
 
+use crate::numeric::stored_zero;
 use crate::operator::{configured, named};
 use crate::ops::{Adjacent, infos_of};
 use crate::workspace::Workspace;
@@ -107,7 +108,7 @@ impl MaxUnpool {
         let planes = src.shape()[0] * src.shape()[1];
         Adjacent::All.write(ctx, dst.permute(&order)?, workspace, |dst, _| {
             for_element_type!(src.info().data_type(), T => {
-                scatter::<T>(ctx, src.as_slice()?, indices, planes, dst.into_slice()?)
+                scatter::<T>(ctx, (src.as_slice()?, stored_zero(src.info())), indices, planes, dst.into_slice()?)
             })
         })
     }
@@ -116,7 +117,7 @@ impl MaxUnpool {
 /// Threads take whole planes, unless an index leaves its own, which none from pooling does.
 fn scatter<T: Element>(
     ctx: &Context,
-    src: &[T],
+    (src, zero): (&[T], T),
     indices: &[i64],
     planes: usize,
     dst: &mut [T],
@@ -128,7 +129,7 @@ fn scatter<T: Element>(
     let is_local = indices.chunks(from.max(1)).enumerate().all(stays);
     let (from, to) = if is_local { (from, to) } else { (src.len(), total) };
     ctx.for_each(total, Chunks::new(dst, to), |(plane, dst)| {
-        dst.fill(T::default());
+        dst.fill(zero);
         for (&index, &value) in indices[plane * from..][..from].iter().zip(&src[plane * from..]) {
             match usize::try_from(index).ok().and_then(|index| dst.get_mut(index - plane * to)) {
                 Some(element) => *element = value,

@@ -91,7 +91,7 @@ impl<'a> Term<'a> {
 /// assert_eq!(dst.as_slice::<f32>()?, [13.0, 24.0]);
 /// # Ok::<(), acl_runtime::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Einsum {
     equation: Equation,
     kernel: GemmKernel,

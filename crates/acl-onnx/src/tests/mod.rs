@@ -1,5 +1,7 @@
 //! Files as exporters write them, and broken ones. ONNX's own tests cover the operators.
 
+mod quantized;
+
 use std::fs;
 
 use prost::Message;

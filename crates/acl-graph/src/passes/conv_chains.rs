@@ -1,0 +1,78 @@
+//! Packs a depthwise convolution, with the plain ones before and after it, as one [`ConvChain`].
+//!
+//! That pays only where the tensors between them would not stay in cache.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use acl_runtime::ops::{Conv, ConvChain, Weights};
+
+use super::editor::Editor;
+use crate::ir::{BIAS, Configured, Node, Op, RESIDUAL, Value, WEIGHTS};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Pointwise,
+    Depthwise,
+    Other,
+}
+
+pub(super) fn run(graph: &mut Editor<'_>) {
+    let pointwise = graph.nodes().filter(|node| kind(graph, node) == Some(Kind::Pointwise));
+    let projected: HashSet<_> = pointwise.filter_map(|node| node.input(0)).collect();
+    graph.rewrite(|graph, node| {
+        let before = |node: &Node| {
+            let producer = graph.sole_producer(node.input(0)?)?;
+            let kind = kind(graph, &producer).filter(|_| producer.input(RESIDUAL).is_none())?;
+            Some((producer, kind))
+        };
+        let mut chain = vec![node.clone()];
+        match kind(graph, node)? {
+            Kind::Pointwise => {
+                let (depthwise, _) = before(node).filter(|(_, kind)| *kind == Kind::Depthwise)?;
+                chain.insert(0, Node::clone(&depthwise));
+            }
+            // A chain is made at its last node.
+            Kind::Depthwise
+                if projected.contains(&node.outputs[0]) && graph.uses(node.outputs[0]) == 1 =>
+            {
+                return None;
+            }
+            Kind::Depthwise => {}
+            Kind::Other => return None,
+        }
+        if let Some((first, _)) = before(&chain[0]) {
+            chain.insert(0, Node::clone(&first));
+        }
+        let between = chain[1..].iter().filter_map(|node| graph.info(node.input(0)?));
+        let bytes: usize = between.map(|info| info.storage_bytes()).sum();
+        (bytes > graph.ctx.cpu().caches().l2 / 2).then(|| pack(graph, &chain))?
+    });
+}
+
+/// The kind of a two-dimensional convolution with constant weights and bias.
+fn kind(graph: &Editor<'_>, node: &Node) -> Option<Kind> {
+    let (Op::Conv(options), [_]) = (&node.op, &node.outputs[..]) else { return None };
+    node.input(BIAS).is_none_or(|bias| graph.constant(bias).is_some()).then_some(())?;
+    match (options.groups, &*graph.constant(node.input(WEIGHTS)?)?.info.shape()) {
+        (1, [_, _, 1, 1]) => Some(Kind::Pointwise),
+        (2.., [outputs, 1, _, _]) if *outputs == options.groups => Some(Kind::Depthwise),
+        (_, [_, _, _, _]) => Some(Kind::Other),
+        _ => None,
+    }
+}
+
+/// A layer that cannot be configured is left for `pack_weights`, which reports why.
+fn pack(graph: &mut Editor<'_>, chain: &[Node]) -> Option<Value> {
+    let layer = |node: &Node| {
+        let Op::Conv(options) = &node.op else { return None };
+        let constant = |position| Some(graph.constant(node.input(position)?)?.view());
+        let options = options.clone().residual(node.input(RESIDUAL).is_some());
+        let (src, bias) = (graph.info(node.input(0)?)?, constant(BIAS).map(Weights::from));
+        Conv::new(graph.ctx, src, constant(WEIGHTS)?, bias, &options).ok()
+    };
+    let (src, layers) = (chain[0].input(0)?, chain.iter().map(layer).collect::<Option<_>>()?);
+    let layer = Configured(Arc::new(ConvChain::new(graph.ctx, graph.info(src)?, layers).ok()?));
+    let inputs = vec![Some(src), None, None, chain.last()?.input(RESIDUAL)];
+    Some(graph.add_with_gaps(Op::Packed { layer, feature_axes: 3 }, inputs))
+}

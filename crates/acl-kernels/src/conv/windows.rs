@@ -1,0 +1,147 @@
+//! The windows of a convolution as the rows of a product, read in place through pointers.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use acl_core::internal::ensure;
+use acl_core::{Result, TensorInfo, TensorView, validate};
+
+use super::ConvShape;
+use crate::gemm::{AdjacentRows, MAX_DEPTH_BLOCK, RowSource, Table, WordGemm};
+use crate::image::{CHANNELS, Image};
+
+/// What a tap in the padding points to.
+static ZEROS: [f32; MAX_DEPTH_BLOCK] = [0.0; MAX_DEPTH_BLOCK];
+
+/// The windows of a part, in row-major order of its pixels.
+pub(super) struct Windows {
+    pub(super) shape: ConvShape,
+    /// The channels of one group.
+    pub(super) src: Image,
+    pub(super) outputs: [usize; 5],
+    pub(super) origin: [isize; 3],
+    /// The neighbouring taps in a segment: one, or a whole row of the kernel if the source has
+    /// its padding in it and no gaps between pixels.
+    pub(super) run: usize,
+}
+
+// SAFETY: each pointer is to a pixel that exists or to `ZEROS`. Where `run` is above one, the
+// maker of the windows has checked that the following pixels are there too.
+unsafe impl RowSource for Windows {
+    fn segments(&self) -> usize {
+        self.shape.taps() / self.run
+    }
+
+    fn depth(&self) -> usize {
+        self.shape.group_inputs * self.run
+    }
+
+    fn locate(&self, rows: Range<usize>, segments: Range<usize>, k: usize, table: &mut Table) {
+        let ConvShape { strides, dilations, .. } = &self.shape;
+        let [_, depth, height, width, _] = self.outputs;
+        let step = self.src.strides[3].wrapping_mul(strides[2] as isize);
+        for (segment, mut table) in segments.zip(table.chunks_exact_mut(rows.len())) {
+            let tap = self.shape.tap(segment * self.run);
+            let (line, mut x) = (rows.start / width, rows.start % width);
+            let (mut batch, mut z, mut y) =
+                (line / height / depth, line / height % depth, line % height);
+            // One line of the output at a time, along which only the column changes.
+            while !table.is_empty() {
+                let at: [isize; 3] = std::array::from_fn(|axis| {
+                    self.origin[axis]
+                        + ([z, y, x][axis] * strides[axis] + tap[axis] * dilations[axis]) as isize
+                });
+                let inside = self.src.contains(0, at[0]) && self.src.contains(1, at[1]);
+                let (mut pixel, mut column) =
+                    (self.src.pixel(batch, at).wrapping_add(k).cast_const(), at[2]);
+                let (pointers, rest) = table.split_at_mut(table.len().min(width - x));
+                for pointer in pointers {
+                    pointer.write(if inside && self.src.contains(2, column) {
+                        pixel
+                    } else {
+                        ZEROS.as_ptr()
+                    });
+                    (pixel, column) = (pixel.wrapping_offset(step), column + strides[2] as isize);
+                }
+                (table, x, y) = (rest, 0, y + 1);
+                if y == height {
+                    (y, z) = (0, z + 1);
+                }
+                if z == depth {
+                    (z, batch) = (0, batch + 1);
+                }
+            }
+        }
+    }
+}
+
+/// The windows of one group of narrow elements, which lie wholly within their images.
+pub struct WordWindows<'a> {
+    windows: Windows,
+    /// The same, if each window is one of evenly spaced pixels.
+    pixels: Option<AdjacentRows<'a>>,
+    borrow: PhantomData<&'a [u8]>,
+}
+
+impl<'a> WordWindows<'a> {
+    /// Whether `gemm` can read `[batch, depth, height, width, channels]` where they lie.
+    pub fn can_read(gemm: &WordGemm, shape: &ConvShape, src: &TensorInfo) -> bool {
+        let whole_words = |axis: usize| {
+            src.shape()[axis] <= 1 || src.strides()[axis] % gemm.per_word() as isize == 0
+        };
+        src.rank() == 5
+            && src.data_type() == gemm.elements()[0]
+            && shape.group_inputs.is_multiple_of(gemm.granule())
+            && (src.is_empty() || src.strides()[CHANNELS] == 1 && (0..CHANNELS).all(whole_words))
+    }
+
+    /// The windows of `group` for outputs of that depth, height and width. The first starts at the
+    /// first pixel, so `src` includes any padding.
+    pub fn new(
+        gemm: &WordGemm,
+        shape: &ConvShape,
+        src: &TensorView<'a>,
+        outputs: [usize; 3],
+        group: usize,
+    ) -> Result<Self> {
+        let (info, per_word) = (src.info(), gemm.per_word());
+        validate::rank("src", info, 5)?;
+        let mut dims: [usize; 5] = std::array::from_fn(|axis| info.shape()[axis]);
+        let covered =
+            |axis: usize| outputs[axis] > 0 && shape.span(axis, outputs[axis]) <= dims[1 + axis];
+        ensure!(
+            Self::can_read(gemm, shape, info)
+                && (0..3).all(covered)
+                && group < shape.groups
+                && dims[CHANNELS] == shape.groups * shape.group_inputs,
+            "{info} does not hold the windows of {shape:?}"
+        );
+        let words = shape.group_inputs / per_word;
+        dims[CHANNELS] /= per_word;
+        let mut strides = std::array::from_fn(|axis| info.strides()[axis] / per_word as isize);
+        strides[CHANNELS] = 1;
+        let src = Image { first: src.as_ptr().cast_mut().cast(), dims, strides }
+            .narrow(CHANNELS, group * words..(group + 1) * words);
+
+        let has_no_gaps = shape.dilations[2] == 1 && strides[3] == words as isize;
+        let windows = Windows {
+            shape: ConvShape { group_inputs: words, ..*shape },
+            src,
+            outputs: [dims[0], outputs[0], outputs[1], outputs[2], 0],
+            origin: [0; 3],
+            run: if has_no_gaps { shape.kernel[2] } else { 1 },
+        };
+        let is_pointwise = shape.taps() == 1 && dims[1..CHANNELS] == outputs;
+        // SAFETY: the words are the view's elements, and kernels read them unaligned.
+        let pixels = unsafe { src.matrix() }.filter(|_| is_pointwise).and_then(AdjacentRows::new);
+        Ok(Self { windows, pixels, borrow: PhantomData })
+    }
+
+    /// The windows, for a kernel that will ask for those below `end`.
+    pub(crate) fn rows(&self, gemm: &WordGemm, end: usize) -> Result<&dyn RowSource> {
+        let count: usize = self.windows.outputs[..CHANNELS].iter().product();
+        let whole = self.windows.depth().is_multiple_of(gemm.granule() / gemm.per_word());
+        ensure!(end <= count && whole, "the windows do not suit the product");
+        Ok(self.pixels.as_ref().map_or(&self.windows as &dyn RowSource, |pixels| pixels))
+    }
+}

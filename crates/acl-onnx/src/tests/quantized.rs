@@ -1,0 +1,114 @@
+//! Quantised graphs as ONNX Runtime's tools write them, with the optimiser and without.
+
+use acl_graph::CompileOptions;
+
+use super::*;
+
+const U8: i32 = 2;
+const I8: i32 = 3;
+const I32: i32 = 6;
+
+fn integers(name: &str, data_type: i32, dims: &[i64], elements: &[i32]) -> TensorFields {
+    TensorFields { data_type, int32_data: elements.into(), ..floats(name, dims, &[]) }
+}
+
+/// A model of `nodes` whose `x` has these dimensions, its result, and the operators that it ran.
+fn outcome(model: &proto::Model, dims: &[usize], x: &[f32], optimize: bool) -> Result<(Vec<f32>, Vec<String>)> {
+    let mut model = model.clone();
+    let input = model.graph.as_mut().and_then(|graph| graph.input.last_mut()?.r#type.as_mut()?.tensor_type.as_mut());
+    let dim = dims.iter().map(|&size| proto::Dimension { dim_value: Some(size as i64), ..Default::default() });
+    input.expect("x is the last input").shape = Some(proto::Shape { dim: dim.collect() });
+    let model = import(&model)?.compile_with(&Context::default(), &CompileOptions::default().optimize(optimize))?;
+    let inputs = [("x", TensorView::new(x, dims)?)];
+    let steps = model.plan(&inputs)?.steps.into_iter().map(|step| step.operator);
+    Ok((model.run(&inputs)?[0].to_vec()?, steps.filter(|name| name != "Copy").collect()))
+}
+
+/// Quantises `from` with the scale and zero point of that name, and dequantises it to `to`.
+fn round_trip(from: &str, parameters: &str, to: &str) -> [Node; 2] {
+    let (stored, scale, zero) = (format!("{to} stored"), format!("{parameters} scale"), format!("{parameters} zero"));
+    [node("QuantizeLinear", &[from, &scale, &zero], &stored), node("DequantizeLinear", &[&stored, &scale, &zero], to)]
+}
+
+fn parameters(name: &str, scale: f32, zero_point: i32) -> [TensorFields; 2] {
+    [floats(&format!("{name} scale"), &[], &[scale]), integers(&format!("{name} zero"), U8, &[], &[zero_point])]
+}
+
+#[test]
+fn a_qdq_graph_stays_in_eight_bits() -> Result<()> {
+    let first_axis = vec![Attribute { name: "axis".into(), ..Attribute::default() }];
+    let by_channel = |inputs: &[&str], output| Node { attribute: first_axis.clone(), ..node("DequantizeLinear", inputs, output) };
+    let nodes = [
+        &round_trip("x", "fine", "src")[..],
+        &[by_channel(&["codes", "scales"], "weights"), by_channel(&["steps", "bias scales"], "bias")],
+        &[node("Conv", &["src", "weights", "bias"], "sums"), node("Relu", &["sums"], "features")],
+        &round_trip("features", "coarse", "branch"),
+        &[node("Add", &["branch", "src"], "joined")],
+        &round_trip("joined", "coarse", "block"),
+        &[node("GlobalMaxPool", &["block"], "largest"), node("Flatten", &["largest"], "flat")],
+        &round_trip("flat", "coarse", "y"),
+    ];
+    // Scales are powers of two, so the floats of the graph as it is written are exact too.
+    let constants = [
+        &parameters("fine", 0.25, 100)[..],
+        &parameters("coarse", 0.5, 20),
+        &[integers("codes", I8, &[2, 2, 1], &[3, -1, 2, 5]), floats("scales", &[2], &[0.5, 0.125])],
+        &[integers("steps", I32, &[2], &[4, -32]), floats("bias scales", &[2], &[0.125, 0.03125])],
+    ];
+    let (model, x) = (model(nodes.concat(), constants.concat()), [1.0, -2.0, 4.25, 3.0, 0.5, -1.0]);
+    let (result, steps) = outcome(&model, &[1, 2, 3], &x, true)?;
+    assert_eq!(steps, ["Quantize", "Conv1d", "ElementwiseBinary", "Pool", "Dequantize"]);
+    assert_eq!(result, [12.0, 4.0]);
+    assert_eq!(outcome(&model, &[1, 2, 3], &x, false)?.0, result);
+    Ok(())
+}
+
+#[test]
+fn a_dynamically_quantised_product_is_one_layer() -> Result<()> {
+    let nodes = vec![
+        Node { output: strings(&["stored", "scale", "zero"]), ..node("DynamicQuantizeLinear", &["x"], "") },
+        node("MatMulInteger", &["stored", "codes", "zero", "zeros"], "sums"),
+        node("Mul", &["scale", "scales"], "factors"),
+        Node { attribute: vec![Attribute { name: "to".into(), i: 1, ..Attribute::default() }], ..node("Cast", &["sums"], "wide") },
+        node("Mul", &["wide", "factors"], "product"),
+        node("Add", &["bias", "product"], "biased"),
+        node("Relu", &["biased"], "y"),
+    ];
+    let constants = vec![
+        integers("codes", U8, &[2, 3], &[130, 0, 7, 120, 255, 9]),
+        integers("zeros", U8, &[3], &[128, 200, 8]),
+        floats("scales", &[3], &[0.5, 0.25, 2.0]),
+        floats("bias", &[3], &[1.0, 2.0, 3.0]),
+    ];
+    let model = model(nodes, constants);
+    for (x, expected) in [([-10.0, 500.0], [0.0, 7377.0, 1023.0]), ([245.0, -10.0], [286.0, 0.0, 0.0])] {
+        let (result, steps) = outcome(&model, &[1, 2], &x, true)?;
+        assert_eq!((&result[..], steps), (&expected[..], strings(&["DynamicQuantize", "FullyConnected"])));
+        assert_eq!(outcome(&model, &[1, 2], &x, false)?.0, expected);
+    }
+    Ok(())
+}
+
+#[test]
+fn mat_mul_n_bits_unpacks_its_zero_points() -> Result<()> {
+    let size = |(name, i): (&str, i64)| Attribute { name: name.into(), i, ..Attribute::default() };
+    let layer = Node {
+        domain: "com.microsoft".into(),
+        attribute: [("K", 17), ("N", 1), ("bits", 4), ("block_size", 16)].map(size).into(),
+        ..node("MatMulNBits", &["x", "codes", "scales", "zeros"], "y")
+    };
+    let constants = vec![
+        integers("codes", U8, &[1, 2, 8], &[0x52; 16]),
+        floats("scales", &[2], &[0.5, -10.0]),
+        integers("zeros", U8, &[1], &[0x31]),
+    ];
+    // Eight each of 2 - 1 and 5 - 1 in the first block, and one of 2 - 3 in the second.
+    assert_eq!(run(import(&model(vec![layer], constants)), &[1.0; 17])?, [30.0]);
+    Ok(())
+}
+
+#[test]
+fn a_scale_of_zero_is_named() {
+    let model = model(round_trip("x", "bad", "y").into(), parameters("bad", 0.0, 0).into());
+    assert_refused(run(import(&model), &[1.0]), "scale must be positive and finite, not 0");
+}

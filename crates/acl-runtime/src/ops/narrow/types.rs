@@ -1,0 +1,98 @@
+//! The element types that products and convolutions accept.
+
+use acl_core::DataType::{Bf16, F16, F32, I8, I32, U8};
+use acl_core::{DataType, Granularity, Quantization, Result, TensorInfo, ensure, validate};
+use acl_kernels::Activation;
+
+const FLOATS: [DataType; 3] = [F32, F16, Bf16];
+
+/// Checks the two named factors and the bias, and returns the usual type of the result.
+///
+/// `output_axis` is that of the weights, and `depth` the number of products in a sum.
+pub(crate) fn check_factors(
+    [(src_name, src), (weights_name, weights)]: [(&str, &TensorInfo); 2],
+    bias: Option<&TensorInfo>,
+    [output_axis, depth]: [usize; 2],
+) -> Result<DataType> {
+    validate::data_type(src_name, src, &[F32, F16, Bf16, U8, I8])?;
+    if src.data_type().is_float() {
+        validate::data_type(weights_name, weights, &FLOATS)?;
+        bias.map_or(Ok(()), |bias| validate::data_type("bias", bias, &FLOATS))?;
+        return Ok(src.data_type());
+    }
+    validate::data_type(weights_name, weights, &[I8, U8])?;
+    bias.map_or(Ok(()), |bias| validate::data_type("bias", bias, &[I32, F32, F16, Bf16]))?;
+    ensure!(is_per_tensor(src), "{src_name} must have one scale for the whole tensor");
+    let per_output = Some(Granularity::PerChannel { axis: output_axis });
+    ensure!(
+        is_per_tensor(weights)
+            || weights.quantization().map(Quantization::granularity) == per_output,
+        "{weights_name} must have one scale, or one for each index along axis {output_axis}"
+    );
+    ensure!(
+        largest_sum(src, weights, depth) <= i32::MAX as u64,
+        "a sum of {depth} products of {src_name} and {weights_name} could overflow i32"
+    );
+    Ok(I32)
+}
+
+/// The greatest magnitude that `depth` products of 8-bit factors can add up to.
+pub(super) fn largest_sum(src: &TensorInfo, weights: &TensorInfo, depth: usize) -> u64 {
+    let largest = |info: &TensorInfo| {
+        let least = if info.data_type() == U8 { 0 } else { -128 };
+        let zero_points = info.quantization().map_or(&[0][..], Quantization::zero_points);
+        zero_points.iter().map(|zero| (zero - least).max(least + 255 - zero)).max().unwrap_or(0)
+            as u64
+    };
+    (largest(src) * largest(weights)).saturating_mul(depth as u64)
+}
+
+fn is_per_tensor(info: &TensorInfo) -> bool {
+    info.quantization().is_none_or(|it| it.as_per_tensor().is_some())
+}
+
+/// Checks that a term or a result is of floats, or is quantised per tensor to 8 or 16 bits.
+pub(crate) fn check_term(name: &str, info: &TensorInfo) -> Result<()> {
+    if info.quantization().is_some() && info.data_type().size() <= 2 {
+        ensure!(is_per_tensor(info), "{name} must have one scale for the whole tensor");
+        return Ok(());
+    }
+    validate::data_type(name, info, &FLOATS)
+}
+
+/// Checks `dst` against the usual result. `is_bare` says that there is no float bias, residual
+/// or factor.
+pub(crate) fn check_result(
+    dst: &TensorInfo,
+    usual: &TensorInfo,
+    activation: Activation,
+    is_bare: bool,
+) -> Result<()> {
+    validate::matches("dst", dst, &usual.dense_like(usual.shape(), dst.data_type())?)?;
+    if (dst.data_type(), usual.data_type()) == (I32, I32) {
+        ensure!(
+            is_bare && activation == Activation::Identity,
+            "dst is i32, which takes no activation, residual, factor or float bias"
+        );
+        return Ok(());
+    }
+    ensure!(
+        dst.data_type().is_float() || dst.quantization().is_some(),
+        "dst is {dst}, but must be {usual}, floats, or have a scale and a zero point"
+    );
+    ensure!(
+        dst.data_type().is_float() || activation.as_clamp().is_some(),
+        "dst is quantised, so the activation must be a clamp, not {activation:?}"
+    );
+    check_term("dst", dst)
+}
+
+/// Checks that `src` has the type that an operator chose its kernels for.
+pub(crate) fn same_kind(src: &TensorInfo, configured: DataType) -> Result<()> {
+    let bytes = [src.data_type(), configured].iter().all(|it| matches!(it, U8 | I8));
+    ensure!(
+        bytes || src.data_type() == configured,
+        "the operator was configured for {configured}, not for {src}"
+    );
+    Ok(())
+}
