@@ -78,7 +78,7 @@ fn main() -> anyhow::Result<()> {
         let mut group = criterion.benchmark_group(*name);
         if case.work.bytes > 0 {
             let least = (limits.least_ms(case.work) * 1e6) as u64;
-            group.throughput(if case.work.is_arithmetic() {
+            group.throughput(if case.work.limit.name().ends_with("peak") {
                 Throughput::Elements(least)
             } else {
                 Throughput::Bytes(least)

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use acl_graph::networks::ResNet;
 use acl_runtime::ops::*;
 use acl_runtime::scheduler::{Rayon, Scheduler, SchedulerExt, ThreadPool, Workload};
-use acl_runtime::{Context, Result, Tensor};
+use acl_runtime::{Context, DataType, Result, Tensor};
 
-use crate::case::random;
+use crate::case::{random, random_bytes};
 use crate::limits::LARGE;
-use crate::{Case, Work};
+use crate::{Case, Limit, Work};
 
 /// Builds a case for a context.
 type Recipe = fn(&Context) -> Result<Case>;
@@ -20,6 +20,22 @@ pub const CASES: &[(&str, Recipe)] = &[
     ("gemm/198x768x3072", |ctx| gemm(ctx, [198, 768, 3072])),
     ("gemm/128x384x384", |ctx| gemm(ctx, [128, 384, 384])),
     ("gemm/1x4096x4096", |ctx| gemm(ctx, [1, 4096, 4096])),
+    ("gemm/fast-math-198x768x3072", |ctx| {
+        gemm(
+            &Context::builder().scheduler(ctx.scheduler().clone()).fast_math(true).build()?,
+            [198, 768, 3072],
+        )
+    }),
+    ("gemm/int8-198x768x3072", |ctx| {
+        let (a, b) =
+            (random_bytes(&[198, 768], DataType::U8)?, random_bytes(&[768, 3072], DataType::I8)?);
+        let gemm = Gemm::new(ctx, a.info(), b.view(), None, &GemmOptions::default())?;
+        Ok(Case::operator(ctx, gemm, [a])?.reading(&b).held_to(Limit::IntegerPeak))
+    }),
+    ("gemm/4-bit-1x4096x49152", |ctx| {
+        Ok(blocks(ctx, [1, 4096, 49152])?.held_to(Limit::ReadBandwidth))
+    }),
+    ("gemm/4-bit-128x4096x1024", |ctx| blocks(ctx, [128, 4096, 1024])),
     ("matmul/1024x1024x1024", |ctx| {
         let [a, b] = [random(&[1024, 1024])?, random(&[1024, 1024])?];
         Case::operator(
@@ -79,6 +95,18 @@ pub const CASES: &[(&str, Recipe)] = &[
             Gather::new(ctx, table.info(), indices.info(), Indexing::Slices { axis: 0 })?,
             [table, indices],
         )
+    }),
+    ("movement/pad", |ctx| {
+        let (src, options) = (images(64, 512)?, PadOptions::new([[0; 2], [0; 2], [1; 2], [1; 2]]));
+        Case::operator(ctx, Pad::new(ctx, src.info(), None, &options)?, [src])
+    }),
+    ("movement/depth-to-space", |ctx| {
+        let src = images(256, 256)?;
+        Case::operator(ctx, DepthToSpace::new(ctx, src.info(), 2, BlockOrder::default())?, [src])
+    }),
+    ("elementwise/quantize", |ctx| {
+        let (src, target) = (random(&[LARGE])?, acl_runtime::Quantization::per_tensor(0.01, 3)?);
+        Case::operator(ctx, Quantize::new(ctx, src.info(), DataType::I8, &target)?, [src])
     }),
     ("resize/bilinear-2x", |ctx| {
         let (src, axes) = (images(64, 256)?, [2, 3].map(|axis| ResizeAxis::by_scale(axis, 2.0)));
@@ -158,6 +186,15 @@ fn gemm(ctx: &Context, [rows, depth, cols]: [usize; 3]) -> Result<Case> {
         [a],
     )?
     .reading(&b))
+}
+
+/// A layer with weights of 4 bits in blocks of 32.
+fn blocks(ctx: &Context, [rows, depth, cols]: [usize; 3]) -> Result<Case> {
+    let (src, scales) = (random(&[rows, depth])?, random(&[cols, depth / 32])?);
+    let codes = random_bytes(&[cols, depth / 32, 16], DataType::U8)?;
+    let weights = BlockWeights::new(depth, 4, codes.view(), scales.view());
+    let layer = FullyConnected::from_blocks(ctx, src.info(), &weights, None, &Default::default())?;
+    Ok(Case::operator(ctx, layer, [src])?.reading(&codes).reading(&scales))
 }
 
 fn conv(

@@ -6,7 +6,7 @@ mod cases;
 mod limits;
 mod timing;
 
-pub use case::{Case, Work};
+pub use case::{Case, Limit, Work};
 pub use cases::CASES;
 pub use limits::Limits;
 pub use timing::{median, time_ms};

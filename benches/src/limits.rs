@@ -3,12 +3,13 @@
 use std::hint::black_box;
 use std::time::Duration;
 
+use acl_kernels::internal::WordGemm;
 use acl_kernels::measure_peak_gflops;
 use acl_runtime::scheduler::{SchedulerExt, Workload};
 use acl_runtime::{Context, Result, Tensor};
 
 use crate::case::random;
-use crate::{Work, time_ms};
+use crate::{Limit, Work, time_ms};
 
 /// The `f32` elements of the tensors in memory-bound cases: 64 MiB, more than most caches.
 pub(crate) const LARGE: usize = 16 << 20;
@@ -46,12 +47,33 @@ impl Limits {
         2.0 * src.len() as f64 / time_ms(Duration::ZERO, run) / 1e6
     }
 
+    /// GB/s of adding up both buffers, a share of them in each thread.
+    fn read_bandwidth_gbs(&self) -> f64 {
+        let buffers: [&[u64]; 2] =
+            [&self.src, &self.dst].map(|it| bytemuck::cast_slice(it.as_bytes()));
+        let share = buffers[0].len().div_ceil(self.ctx.threads());
+        let mut sums: Vec<_> = (buffers[0].chunks(share).zip(buffers[1].chunks(share)))
+            .map(|(a, b)| -> Workload<'_> {
+                Box::new(move |_| {
+                    _ = black_box(black_box(a).iter().zip(b).fold(0, |sum, (a, b)| sum ^ a ^ b))
+                })
+            })
+            .collect();
+        let run = || self.ctx.scheduler().run_workloads(&mut sums).expect("sums do not fail");
+        2.0 * size_of_val(buffers[0]) as f64 / time_ms(Duration::ZERO, run) / 1e6
+    }
+
     /// The milliseconds that `work` takes at the limit that binds it.
     pub fn least_ms(&mut self, work: Work) -> f64 {
-        if work.is_arithmetic() {
-            work.flops as f64 / self.peak_gflops() / 1e6
-        } else {
-            work.bytes as f64 / self.bandwidth_gbs() / 1e6
+        let (flops, bytes) = (work.flops as f64 / 1e6, work.bytes as f64 / 1e6);
+        match work.limit {
+            Limit::Peak => flops / self.peak_gflops(),
+            Limit::IntegerPeak => {
+                let speedup = WordGemm::integer(self.ctx.cpu()).speedup(self.ctx.cpu());
+                flops / self.peak_gflops() / f64::from(speedup)
+            }
+            Limit::Bandwidth => bytes / self.bandwidth_gbs(),
+            Limit::ReadBandwidth => bytes / self.read_bandwidth_gbs(),
         }
     }
 }

@@ -76,7 +76,7 @@ mod tests {
      200: \tmov\tx1, #0x0 // =0
      204: \tldr\tq1, [sp, #0x10]
      208: \tfmla\tv0.4s, v1.4s, v2.s[1]
-     20c: \tfmla\tv0.4s, v1.4s, v2.4s
+     20c: \tfmla\tv0.8h, v1.8h, v2.8h
      210: \tcbnz\tx1, 0x204 <kernel+0x4>
      214: \tb.lo\t0x200 <kernel>
 ";

@@ -42,7 +42,7 @@ fn main() -> Result<()> {
             "ms": median(times),
             "flops": case.work.flops,
             "bytes": case.work.bytes,
-            "limit": if case.work.is_arithmetic() { "peak" } else { "bandwidth" },
+            "limit": case.work.limit.name(),
             "share": (case.work.bytes > 0).then(|| median(shares)),
             "rival": case.rival.map(|(name, _)| json!({ "name": name, "speedup": median(speedups) })),
         }));

@@ -74,6 +74,7 @@ macro_rules! data_types {
             pub const ALL: &[Self] = &[$(Self::$variant),+];
 
             /// The size of one element in bytes.
+            #[inline]
             pub const fn size(self) -> usize {
                 match self {
                     $(Self::$variant => size_of::<$element>(),)+
@@ -115,16 +116,19 @@ data_types! {
 
 impl DataType {
     /// Whether this is a floating-point type.
+    #[inline]
     pub const fn is_float(self) -> bool {
         matches!(self, Self::F16 | Self::Bf16 | Self::F32 | Self::F64)
     }
 
     /// Whether this is a signed or unsigned integer type.
+    #[inline]
     pub const fn is_integer(self) -> bool {
         !self.is_float() && !matches!(self, Self::Bool)
     }
 
     /// The values of a type that can be quantised.
+    #[inline]
     pub fn quantized_range(self) -> Option<RangeInclusive<i32>> {
         Some(match self {
             Self::U8 => 0..=u8::MAX.into(),

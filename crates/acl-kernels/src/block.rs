@@ -9,6 +9,7 @@ use std::ops::Range;
 use acl_core::{DataType, Element, TensorInfo, TensorView, TensorViewMut};
 
 use crate::encoding::Encoding;
+use crate::gemm::{Matrix, MatrixMut};
 
 /// Rows of elements, to read.
 #[derive(Clone, Copy, Debug)]
@@ -54,11 +55,46 @@ impl<'a> Block<'a> {
         })
     }
 
+    /// The last two axes of `view`, at this index of the others.
+    #[inline]
+    pub fn at(view: &TensorView<'a>, index: &[usize]) -> Self {
+        let (info, outer) = (view.info(), index.len());
+        let (dims, strides) = (info.shape(), info.strides());
+        assert!(dims.rank() == outer + 2 && index.iter().zip(dims.iter()).all(|(i, dim)| i < dim));
+        let whole = Self::packed(
+            view.as_ptr().cast_mut(),
+            Encoding::of(info),
+            [dims[outer], dims[outer + 1]],
+        );
+        let offset = index.iter().zip(strides).map(|(&i, stride)| i as isize * stride).sum();
+        Self { strides: [strides[outer], strides[outer + 1]], ..whole.moved(offset) }
+    }
+
+    /// # Safety
+    /// Every element may be read for `'a`.
+    #[inline]
+    pub(crate) unsafe fn of_floats(
+        first: *const f32,
+        shape: [usize; 2],
+        strides: [isize; 2],
+    ) -> Self {
+        Self { strides, ..Self::packed(first.cast_mut().cast(), DataType::F32, shape) }
+    }
+
+    /// The same elements, which must be `f32`.
+    #[inline]
+    pub fn matrix(self) -> Matrix<'a> {
+        assert!(self.data_type() == DataType::F32);
+        // SAFETY: the block may read these elements for `'a`.
+        unsafe { Matrix::from_raw(self.first.cast(), self.shape, self.strides) }
+    }
+
     /// A slice as one row.
     pub fn row_of<T: Element>(values: &'a [T]) -> Self {
         Self::packed(values.as_ptr().cast_mut().cast(), T::DATA_TYPE, [1, values.len()])
     }
 
+    #[inline]
     fn packed(first: *mut u8, encoding: impl Into<Encoding>, shape: [usize; 2]) -> Self {
         let encoding = encoding.into();
         Self { first, encoding, shape, strides: [shape[1] as isize, 1], borrow: PhantomData }
@@ -178,10 +214,19 @@ impl<'a> BlockMut<'a> {
     }
 
     /// Rows of `f32` that start `stride` apart in `values`, which must hold them.
+    #[inline]
     pub fn strided(values: &'a mut [f32], shape @ [rows, cols]: [usize; 2], stride: usize) -> Self {
         assert!(cols <= stride && rows.checked_mul(stride).is_some_and(|len| len <= values.len()));
         let block = Block::packed(values.as_mut_ptr().cast(), DataType::F32, shape);
         Self(Block { strides: [stride as isize, 1], ..block }, PhantomData)
+    }
+
+    /// Lends the elements, which must be dense rows of `f32`.
+    #[inline]
+    pub fn matrix(&mut self) -> MatrixMut<'_> {
+        let (shape, rows) = self.f32_rows();
+        // SAFETY: the elements are distinct, and the block is borrowed exclusively.
+        unsafe { MatrixMut::from_raw(rows.first, shape, rows.stride) }
     }
 
     /// See [`Block::with_affine`].

@@ -41,10 +41,13 @@ const BLOCK: usize = 64;
 unsafe fn transpose<V: Vector>(v: V, job: Transposition) {
     // SAFETY: the caller's promise is passed on.
     unsafe {
-        match (job.rows, job.dst_stride) {
-            (2, 2) => interleave::<V, 2>(v, job),
-            (3, 3) => interleave::<V, 3>(v, job),
-            (4, 4) => interleave::<V, 4>(v, job),
+        match (job.rows, job.dst_stride, job.cols, job.src_stride) {
+            (2, 2, ..) => interleave::<V, 2>(v, job),
+            (3, 3, ..) => interleave::<V, 3>(v, job),
+            (4, 4, ..) => interleave::<V, 4>(v, job),
+            (.., 2, 2) => separate::<V, 2>(v, job),
+            (.., 3, 3) => separate::<V, 3>(v, job),
+            (.., 4, 4) => separate::<V, 4>(v, job),
             _ => {
                 for plane in 0..job.planes {
                     squares(v, job.plane(plane));
@@ -54,16 +57,37 @@ unsafe fn transpose<V: Vector>(v: V, job: Transposition) {
     }
 }
 
+/// For each lane of a result, the vector and the lane of it that it comes from.
+#[derive(Clone, Copy)]
+struct Sources<V: Vector>(V::F32, V::I32);
+
+impl<V: Vector> Sources<V> {
+    #[inline(always)]
+    fn take<const N: usize>(self, v: V, vectors: &[V::F32; N]) -> V::F32 {
+        let mut mixed = v.shuffle(vectors[0], self.1);
+        for (index, &values) in vectors.iter().enumerate().skip(1) {
+            mixed = v.select(v.eq(self.0, v.splat(index as f32)), v.shuffle(values, self.1), mixed);
+        }
+        mixed
+    }
+}
+
+/// The quotient and the remainder of whole numbers.
+#[inline(always)]
+fn divide<V: Vector>(v: V, x: V::F32, divisor: usize) -> (V::F32, V::F32) {
+    let quotient = v.floor(v.div(x, v.splat(divisor as f32)));
+    (quotient, v.mul_add(quotient, v.splat(-(divisor as f32)), x))
+}
+
 /// A few rows into one run, as for an image's colours or a channel shuffle. They would fill
 /// little of a square.
 #[inline(always)]
 unsafe fn interleave<V: Vector, const ROWS: usize>(v: V, job: Transposition) {
-    // For each lane of each vector of the run, the row and the column that it comes from.
-    let mut sources = [(v.zero(), v.splat_int(0)); ROWS];
+    let mut sources = [Sources(v.zero(), v.splat_int(0)); ROWS];
     for (vector, source) in sources.iter_mut().enumerate() {
         let place = v.add(v.lane_numbers(), v.splat((vector * V::LANES) as f32));
-        let col = v.floor(v.div(place, v.splat(ROWS as f32)));
-        *source = (v.mul_add(col, v.splat(-(ROWS as f32)), place), v.to_int(col));
+        let (col, row) = divide(v, place, ROWS);
+        *source = Sources(row, v.to_int(col));
     }
     for plane in 0..job.planes {
         let job = job.plane(plane);
@@ -75,12 +99,8 @@ unsafe fn interleave<V: Vector, const ROWS: usize>(v: V, job: Transposition) {
                     v.load_up_to(job.src.offset(index as isize * job.src_stride).add(first), count)
                 };
             }
-            for (vector, &(row, col)) in sources.iter().enumerate() {
-                let mut mixed = v.shuffle(rows[0], col);
-                for (index, &values) in rows.iter().enumerate().skip(1) {
-                    mixed =
-                        v.select(v.eq(row, v.splat(index as f32)), v.shuffle(values, col), mixed);
-                }
+            for (vector, sources) in sources.iter().enumerate() {
+                let mixed = sources.take(v, &rows);
                 let lanes = (count * ROWS).saturating_sub(vector * V::LANES).min(V::LANES);
                 if lanes > 0 {
                     // SAFETY: the run has `ROWS` elements for each of those columns.
@@ -88,6 +108,37 @@ unsafe fn interleave<V: Vector, const ROWS: usize>(v: V, job: Transposition) {
                         v.store_up_to(job.dst.add(first * ROWS + vector * V::LANES), lanes, mixed)
                     };
                 }
+            }
+        }
+    }
+}
+
+/// The reverse of [`interleave`]: one run into a few rows.
+#[inline(always)]
+unsafe fn separate<V: Vector, const COLS: usize>(v: V, job: Transposition) {
+    let mut sources = [Sources(v.zero(), v.splat_int(0)); COLS];
+    for (col, source) in sources.iter_mut().enumerate() {
+        let place = v.mul_add(v.lane_numbers(), v.splat(COLS as f32), v.splat(col as f32));
+        let (vector, lane) = divide(v, place, V::LANES);
+        *source = Sources(vector, v.to_int(lane));
+    }
+    for plane in 0..job.planes {
+        let job = job.plane(plane);
+        for first in (0..job.rows).step_by(V::LANES) {
+            let (count, mut run) = ((job.rows - first).min(V::LANES), [v.zero(); COLS]);
+            for (vector, values) in run.iter_mut().enumerate() {
+                let lanes = (count * COLS).saturating_sub(vector * V::LANES).min(V::LANES);
+                if lanes > 0 {
+                    // SAFETY: the run has `COLS` elements for each of these `count` rows.
+                    *values = unsafe {
+                        v.load_up_to(job.src.add(first * COLS + vector * V::LANES), lanes)
+                    };
+                }
+            }
+            for (col, sources) in sources.iter().enumerate() {
+                let to = job.dst.wrapping_offset(col as isize * job.dst_stride).wrapping_add(first);
+                // SAFETY: the column has those rows.
+                unsafe { v.store_up_to(to, count, sources.take(v, &run)) };
             }
         }
     }
@@ -238,9 +289,20 @@ mod tests {
     #[test]
     fn every_variant_transposes_every_small_size() -> Result<()> {
         for kernel in TRANSPOSE.runnable().map(CopyKernel) {
-            for (rows, cols) in
-                [(2, 3), (2, 58), (3, 50), (4, 17), (5, 9), (16, 16), (17, 33), (70, 5), (65, 67)]
-            {
+            for (rows, cols) in [
+                (2, 3),
+                (2, 58),
+                (3, 50),
+                (4, 17),
+                (28, 2),
+                (50, 3),
+                (17, 4),
+                (5, 9),
+                (16, 16),
+                (17, 33),
+                (70, 5),
+                (65, 67),
+            ] {
                 // These bits are NaNs as f32, and must arrive unchanged.
                 let src: Vec<u32> = (0..2 * rows * cols).map(|i| 0x7f80_0001 + i as u32).collect();
                 let mut dst = vec![0u32; src.len()];

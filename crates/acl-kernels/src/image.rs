@@ -86,10 +86,21 @@ impl Image {
 /// A bit for each of `count` columns, `spacing` apart from `first` on, that is within `width`.
 #[inline(always)]
 pub(crate) fn present(first: isize, spacing: usize, count: usize, width: usize) -> u32 {
+    let columns = taps_within(first, spacing, count, 0..width as isize);
+    (1 << columns.end) - (1 << columns.start)
+}
+
+/// Of `taps` positions, `spacing` apart from `first` on, those that are within `range`.
+#[inline(always)]
+pub(crate) fn taps_within(
+    first: isize,
+    spacing: usize,
+    taps: usize,
+    range: Range<isize>,
+) -> Range<usize> {
     let below = |limit: isize| {
         let distance = (limit - first).max(0) as usize;
-        let columns = if spacing == 1 { distance } else { distance.div_ceil(spacing) };
-        (1u32 << columns.min(count)) - 1
+        if spacing == 1 { distance } else { distance.div_ceil(spacing) }.min(taps)
     };
-    below(width as isize) & !below(0)
+    below(range.start)..below(range.end)
 }

@@ -6,7 +6,7 @@ use acl_core::internal::ensure;
 use acl_core::{Result, TensorView, TensorViewMut};
 
 use crate::cpu::CpuInfo;
-use crate::image::{CHANNELS, Image};
+use crate::image::{CHANNELS, Image, taps_within};
 use crate::math;
 use crate::registry::{Family, Kernel, portable_family};
 use crate::vector::{Vector, for_each_span};
@@ -49,17 +49,13 @@ impl PoolAxis {
     #[inline]
     pub fn within(&self, output: usize, range: Range<isize>) -> (isize, usize) {
         let start = self.origin + (output * self.stride) as isize;
-        let below = |limit: isize| {
-            let distance = (limit - start).max(0) as usize;
-            if self.dilation == 1 { distance } else { distance.div_ceil(self.dilation) }
-                .min(self.taps)
-        };
-        let skipped = below(range.start);
-        (start + (skipped * self.dilation) as isize, below(range.end).saturating_sub(skipped))
+        let taps = taps_within(start, self.dilation, self.taps, range);
+        (start + (taps.start * self.dilation) as isize, taps.len())
     }
 }
 
-/// One output pixel.
+/// Neighbouring output pixels whose windows have the same shape.
+#[derive(Clone, Copy)]
 pub struct PixelJob {
     kind: PoolKind,
     /// The first tap that is not padding.
@@ -69,6 +65,9 @@ pub struct PixelJob {
     divisor: f32,
     dst: *mut f32,
     channels: usize,
+    pixels: usize,
+    /// From one pixel to the next, in `src` and in `dst`.
+    steps: [isize; 2],
 }
 
 pub(crate) static POOL: Family<unsafe fn(&PixelJob)> =
@@ -130,44 +129,45 @@ unsafe fn fold<V: Vector>(
     step: impl Fn(V::F32, V::F32) -> V::F32,
     finish: impl Fn(V::F32) -> V::F32,
 ) {
-    const GROUP: usize = 4;
-    let &PixelJob { src, taps, strides, dst, channels, .. } = job;
-    let lines = (0..taps[0] as isize)
-        .flat_map(|z| (0..taps[1] as isize).map(move |y| z * strides[0] + y * strides[1]));
-    let line = |start: isize| {
-        (0..taps[2] as isize).map(move |x| src.wrapping_offset(start + x * strides[2]))
-    };
     // Several vectors at once hide the latency of `step`, and share the loops over the taps.
-    let grouped = channels - channels % (GROUP * V::LANES);
-    for first in (0..grouped).step_by(GROUP * V::LANES) {
-        let mut sums = [v.splat(start); GROUP];
-        for start in lines.clone() {
-            for tap in line(start) {
-                for (i, sum) in sums.iter_mut().enumerate() {
-                    // SAFETY: the group is within the channels.
-                    *sum = step(*sum, unsafe { v.load(tap.add(first + i * V::LANES)) });
+    const GROUP: usize = 4;
+    let PixelJob { mut src, taps, strides, mut dst, channels, pixels, steps, .. } = *job;
+    macro_rules! each_tap {
+        ($tap:ident => $body:expr) => {
+            for z in 0..taps[0] as isize {
+                for y in 0..taps[1] as isize {
+                    for x in 0..taps[2] as isize {
+                        let $tap =
+                            src.wrapping_offset(z * strides[0] + y * strides[1] + x * strides[2]);
+                        $body;
+                    }
                 }
             }
-        }
-        for (i, sum) in sums.into_iter().enumerate() {
-            // SAFETY: as above.
-            unsafe { v.store(dst.add(first + i * V::LANES), finish(sum)) };
-        }
+        };
     }
-    for_each_span(
-        v,
-        channels - grouped,
-        #[inline(always)]
-        |span| {
-            let mut sum = v.splat(start);
-            for tap in lines.clone().flat_map(line) {
-                // SAFETY: the span is within the remaining channels.
-                sum = step(sum, unsafe { span.load(tap.add(grouped)) });
+    let grouped = channels - channels % (GROUP * V::LANES);
+    for _ in 0..pixels {
+        for first in (0..grouped).step_by(GROUP * V::LANES) {
+            let mut sums = [v.splat(start); GROUP];
+            // SAFETY: the group is within the channels.
+            unsafe {
+                each_tap!(tap => unrolled!(i in ..GROUP => sums[i] = step(sums[i], v.load(tap.add(first + i * V::LANES)))));
+                unrolled!(i in ..GROUP => v.store(dst.add(first + i * V::LANES), finish(sums[i])));
             }
-            // SAFETY: as above.
-            unsafe { span.store(dst.add(grouped), finish(sum)) };
-        },
-    );
+        }
+        for_each_span(
+            v,
+            channels - grouped,
+            #[inline(always)]
+            // SAFETY: the span is within the remaining channels.
+            |span| unsafe {
+                let mut sum = v.splat(start);
+                each_tap!(tap => sum = step(sum, span.load(tap.add(grouped))));
+                span.store(dst.add(grouped), finish(sum));
+            },
+        );
+        (src, dst) = (src.wrapping_offset(steps[0]), dst.wrapping_offset(steps[1]));
+    }
 }
 
 /// Pools `f32` images.
@@ -215,8 +215,12 @@ impl PoolKernel {
         for line in 0..batches * depth * height {
             let (batch, z, y) = (line / height / depth, line / height % depth, line % height);
             let (front, top) = (window(0, z), window(1, y));
-            for x in 0..width {
-                let left = window(2, x);
+            let mut x = 0;
+            while x < width {
+                let (left, PoolAxis { taps, stride, dilation, .. }) = (window(2, x), &axes[2]);
+                // Whole windows go on until they reach the right edge.
+                let room = || src.dims[3] - 1 - (left.0 as usize + (taps - 1) * dilation);
+                let pixels = if left.1 == *taps { (room() / stride + 1).min(width - x) } else { 1 };
                 let job = PixelJob {
                     kind,
                     src: src.pixel(batch, [front.0, top.0, left.0]),
@@ -225,7 +229,10 @@ impl PoolKernel {
                     divisor: (front.2 * top.2 * left.2).max(1.0),
                     dst: dst.pixel(batch, [z, y, x].map(|i| i as isize)),
                     channels,
+                    pixels,
+                    steps: [src.strides[3].wrapping_mul(*stride as isize), dst.strides[3]],
                 };
+                x += pixels;
                 // SAFETY: the taps were cut to `src`, and the pixel is one of `dst`.
                 unsafe { self.0.function()(&job) };
             }

@@ -51,7 +51,9 @@ def boxes(count: int) -> Array:
     return np.concatenate([corners[:, 0], corners.sum(1)], -1)
 
 
-def write(operator: str, operands: list[Operand], attributes: dict[str, object], path: Path) -> Feeds:
+def write(
+    operator: str, operands: list[Operand], attributes: dict[str, object], path: Path
+) -> Feeds:
     """One node. A result that is not f32 is cast to it, as the comparison expects."""
     named = {f"x{at}": operand for at, operand in enumerate(operands) if operand is not None}
     inputs = {name: it.array for name, it in named.items() if isinstance(it, Fed)}
@@ -66,7 +68,11 @@ def write(operator: str, operands: list[Operand], attributes: dict[str, object],
             for name, it in inputs.items()
         ],
         [helper.make_tensor_value_info("output", onnx.TensorProto.FLOAT, None)],
-        [numpy_helper.from_array(it, name) for name, it in named.items() if not isinstance(it, Fed)],
+        [
+            numpy_helper.from_array(it, name)
+            for name, it in named.items()
+            if not isinstance(it, Fed)
+        ],
     )
     opsets = [helper.make_opsetid("", 21)]
     onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=10), path)
@@ -130,4 +136,6 @@ CASES: dict[str, tuple[list[Operand], dict[str, object]]] = {
     "NonMaxSuppression": ([Fed(boxes(2000)[None]), fed(1, 8, 2000), ints(100), floats(0.5)], {}),
 }
 
-EXPORTERS: dict[str, Exporter] = {f"op-{name}": partial(write, name, *case) for name, case in CASES.items()}
+EXPORTERS: dict[str, Exporter] = {
+    f"op-{name}": partial(write, name, *case) for name, case in CASES.items()
+}

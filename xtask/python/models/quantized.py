@@ -51,7 +51,8 @@ def minilm_as_published(path: Path) -> Feeds:
 
 def block_layers(path: Path) -> Feeds:
     """MatMulNBits with each size of code and each form of zero point."""
-    rng, nodes, constants = np.random.default_rng(0), [], {}
+    rng, nodes = np.random.default_rng(0), []
+    constants: Tensors = {}
     layers = [(200, 333, 4, 32, None), (333, 96, 4, 16, "packed"), (96, 70, 8, 64, "packed")]
     for at, (inputs, outputs, bits, size, zeros) in enumerate([*layers, (70, 50, 4, 32, "float")]):
         blocks = -(-inputs // size)

@@ -203,7 +203,10 @@ impl Tile {
         let (isa, b) = (self.isa, |j: usize| 6 + j % 2);
         emit!(out, ".macro depth_step rows, vectors, lane");
         first(out, "vectors", self.vectors, |out, j| {
-            if j % 2 == 0 {
+            // LLVM's cores dispatch `ldp` as three operations, and a paired tile has none to spare.
+            if self.paired {
+                out.push(&isa.load(b(j), "x3", j));
+            } else if j % 2 == 0 {
                 let (pair, single) = (isa.load_pair(b(j), "x3", j), isa.load(b(j), "x3", j));
                 emit!(out, ".ifgt \\vectors - {}; {pair}; .else; {single}; .endif", j + 1);
             }

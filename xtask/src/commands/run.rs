@@ -13,6 +13,9 @@ use crate::process::Run;
 pub struct RunBinary {
     #[command(flatten)]
     machine: MachineOptions,
+    /// Use the development profile instead of release
+    #[arg(long)]
+    debug: bool,
     /// Arguments for `acl`
     #[arg(last = true)]
     arguments: Vec<OsString>,
@@ -24,7 +27,8 @@ impl RunBinary {
             .cargo("run")?
             // Paths among the arguments are relative to the user's folder.
             .current_dir(env::current_dir()?)
-            .args(["--release", "--package", "acl-cli", "--"])
+            .args((!self.debug).then_some("--release"))
+            .args(["--package", "acl-cli", "--"])
             .args(self.arguments)
             .run()
     }

@@ -5,14 +5,21 @@ use anyhow::Result;
 use crate::emulator::{Machine, MachineOptions};
 use crate::process::Run;
 
-/// What is worth emulating, at a five-hundredth of the speed: packages, and a filter on test names.
-const EMULATED_SUITES: &[(&str, &str)] = &[("acl-kernels", ""), ("acl-graph", "emulated")];
+/// What is worth emulating, at a five-hundredth of the speed: targets, and a filter on test names.
+/// Naming acl-cli gives the dependencies the features of a whole build, which is then reused.
+const EMULATED_SUITES: &[(&[&str], &str)] = &[
+    (&["--package=acl-kernels", "--package=acl-cli", "--lib", "--test=kernels"], ""),
+    (&["--package=acl-graph", "--package=acl-cli", "--test=graph"], "emulated"),
+];
 
 /// Run the tests: all of them natively, or the kernels' and one network's under QEMU
 #[derive(clap::Args)]
 pub struct Test {
     #[command(flatten)]
     machine: MachineOptions,
+    /// Emulate the development profile, where only the kernels are optimised, instead of release
+    #[arg(long)]
+    debug: bool,
     /// Test this package instead
     #[arg(long, short)]
     package: Option<String>,
@@ -25,17 +32,16 @@ impl Test {
         let machine = Machine::new(&self.machine)?;
         let test = |scope: &[&str], default_filter: &str| {
             let mut cargo = machine.cargo("test")?;
-            if machine.is_emulated() {
-                cargo.args(["--release", "--tests"]);
-            }
+            cargo.args((machine.is_emulated() && !self.debug).then_some("--release"));
             let filter = self.filter.as_deref().unwrap_or(default_filter);
             cargo.args(scope).args((!filter.is_empty()).then_some(filter)).run()
         };
         match &self.package {
+            Some(package) if machine.is_emulated() => test(&["--package", package, "--tests"], ""),
             Some(package) => test(&["--package", package], ""),
-            None if machine.is_emulated() => EMULATED_SUITES
-                .iter()
-                .try_for_each(|(package, filter)| test(&["--package", package], filter)),
+            None if machine.is_emulated() => {
+                EMULATED_SUITES.iter().try_for_each(|(targets, filter)| test(targets, filter))
+            }
             None => test(&["--workspace"], ""),
         }
     }

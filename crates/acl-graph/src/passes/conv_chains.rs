@@ -41,7 +41,13 @@ pub(super) fn run(graph: &mut Editor<'_>) {
             Kind::Depthwise => {}
             Kind::Other => return None,
         }
-        if let Some((first, _)) = before(&chain[0]) {
+        // Transforms do not run in bands, and would keep the others from doing so.
+        let is_plain = |node: &Node| {
+            node.input(0).and_then(|src| graph.info(src)).is_some_and(|src| src.shape()[1] < 16)
+        };
+        if let Some((first, _)) =
+            before(&chain[0]).filter(|(node, kind)| *kind != Kind::Other || is_plain(node))
+        {
             chain.insert(0, Node::clone(&first));
         }
         let between = chain[1..].iter().filter_map(|node| graph.info(node.input(0)?));
@@ -52,7 +58,8 @@ pub(super) fn run(graph: &mut Editor<'_>) {
 
 /// The kind of a two-dimensional convolution with constant weights and bias.
 fn kind(graph: &Editor<'_>, node: &Node) -> Option<Kind> {
-    let (Op::Conv(options), [_]) = (&node.op, &node.outputs[..]) else { return None };
+    let (Op::Conv(options), &[output]) = (&node.op, &node.outputs[..]) else { return None };
+    graph.is_f32(output).then_some(())?;
     node.input(BIAS).is_none_or(|bias| graph.constant(bias).is_some()).then_some(())?;
     match (options.groups, &*graph.constant(node.input(WEIGHTS)?)?.info.shape()) {
         (1, [_, _, 1, 1]) => Some(Kind::Pointwise),

@@ -1,7 +1,7 @@
 //! Moves what follows a layer into it: batch normalisation and constant scales and shifts into its
 //! weights and bias, then a residual, then an activation.
 
-use acl_runtime::ops::{Activation, BinaryOp, UnaryOp};
+use acl_runtime::ops::{Activation, BinaryOp, ConvOptions, UnaryOp};
 
 use super::editor::Editor;
 use crate::ir::{BIAS, Node, Op, RESIDUAL, Value, WEIGHTS};
@@ -58,12 +58,15 @@ fn absorb(graph: &mut Editor<'_>, src: Value, tail: Tail) -> Option<Value> {
 }
 
 fn fold_batch_norm(graph: &mut Editor<'_>, node: &Node, epsilon: f32) -> Option<Value> {
-    let mut layer = Layer::behind(graph, node.input(0)?)?;
-    let channels = layer.channels(graph).filter(|channels| channels.axis == 1)?;
+    let src = node.input(0)?;
+    let has_channels =
+        |layer: &Layer| layer.channels(graph).is_some_and(|channels| channels.axis == 1);
+    let mut layer =
+        Layer::behind(graph, src).filter(has_channels).or_else(|| Layer::identity(graph, src))?;
+    let count = layer.channels(graph)?.count;
     let parameter = |at| {
-        let fits = |&value: &Value| {
-            graph.constant(value).is_some_and(|c| c.info.shape() == [channels.count])
-        };
+        let fits =
+            |&value: &Value| graph.constant(value).is_some_and(|c| c.info.shape() == [count]);
         node.input(at).filter(fits).filter(|&value| graph.is_f32(value))
     };
     let [scale, bias, mean, variance] =
@@ -100,6 +103,18 @@ impl Layer {
         let mut layer = Self { op: node.op.clone(), inputs: node.inputs.clone(), output };
         let finished = layer.op.activation_mut().is_some_and(|set| *set != Activation::Identity);
         (!finished).then_some(layer)
+    }
+
+    /// A depthwise layer that changes nothing, for images whose channels are innermost. With a
+    /// normalisation folded into it, it can run in bands with the layer that follows.
+    fn identity(graph: &mut Editor<'_>, src: Value) -> Option<Self> {
+        let info = graph.info(src).filter(|info| info.rank() == 4 && graph.is_f32(src))?;
+        let channels =
+            Some(info.shape()[1]).filter(|&count| count > 1 && info.strides()[1] == 1)?;
+        let one = graph.number(1.0)?;
+        let ones = graph.with_list(Op::Expand, one, &[channels as i64, 1, 1, 1])?;
+        let op = Op::Conv(ConvOptions::default().groups(channels));
+        Some(Self { op, inputs: vec![Some(src), Some(ones)], output: src })
     }
 
     fn input(&self, position: usize) -> Option<Value> {

@@ -60,11 +60,12 @@ fn is_per_tensor(graph: &Editor<'_>, node: &Node) -> bool {
 }
 
 /// The integers that `value` is dequantised from, annotated, if they have up to `bytes` each.
+/// Blocks are left alone, since a transposed view would lose their scales.
 fn annotated(graph: &mut Editor<'_>, value: Value, bytes: usize) -> Option<Value> {
     let node = graph.producer(value).filter(|_| graph.is_f32(value))?;
     match node.op {
         Op::Quantized(Dequantize(sharing, _))
-            if type_of(graph, node.input(0)?)?.size() <= bytes =>
+            if sharing.block_size == 0 && type_of(graph, node.input(0)?)?.size() <= bytes =>
         {
             Some(graph.add_with_gaps(Op::Quantized(Annotate(sharing)), node.inputs.clone()))
         }

@@ -7,10 +7,10 @@
 use super::part::RawPart;
 use super::{ConvKernel, ConvShape};
 use crate::cpu::CpuInfo;
-use crate::gemm::{blocks, bounds, even_block};
-use crate::image::{CHANNELS, Image, present};
+use crate::gemm::{bounds, even_block};
+use crate::image::{CHANNELS, Image, present, taps_within};
 use crate::registry::{Family, Kernel, portable_family};
-use crate::vector::{MAX_LANES, Span, Vector, for_each_span};
+use crate::vector::{MAX_LANES, Span, Vector, for_each_span, opaque};
 
 /// Weights are packed as `[channel / CHANNEL_BLOCK][input in group][tap][channel % CHANNEL_BLOCK]`.
 pub(super) const CHANNEL_BLOCK: usize = MAX_LANES;
@@ -24,8 +24,8 @@ pub struct LineJob<'a> {
     part: &'a RawPart,
     /// The packed weights from the part's first channel on.
     weights: *const f32,
-    /// Batch, depth and height.
-    line: [usize; 3],
+    /// Batch, depth and row.
+    at: [usize; 3],
 }
 
 type LineFn = unsafe fn(&LineJob<'_>);
@@ -51,12 +51,12 @@ impl Depthwise {
         let shape = &kernel.shape;
         let weights = packed[part.first_channel * shape.taps() * shape.group_inputs..].as_ptr();
         let [batches, depth, height, width, channels] = part.dst.dims;
-        for (batch, z) in (0..batches).flat_map(|batch| (0..depth).map(move |z| (batch, z))) {
+        for [batch, z] in (0..batches).flat_map(|batch| (0..depth).map(move |z| [batch, z])) {
             for y in 0..height {
                 let first = part.dst.pixel(batch, [z as isize, y as isize, 0]);
                 // SAFETY: a `Kernel` has its features, and the line is one of the part's.
                 unsafe {
-                    self.0.function()(&LineJob { shape, part, weights, line: [batch, z, y] });
+                    self.0.function()(&LineJob { shape, part, weights, at: [batch, z, y] });
                     kernel.gemm.activate(
                         part.activation,
                         first,
@@ -109,33 +109,91 @@ unsafe fn line<V: Vector>(v: V, job: &LineJob<'_>) {
             (false, 7, 1, 1) => tiles::<V, 7, 1, 14, false>(v, job),
             (false, ..) => tiles::<V, 1, 1, TILE, false>(v, job),
             (true, 3, 1, 1) => tiles::<V, 3, 1, 10, true>(v, job),
+            (true, 3, 2, 1) => tiles::<V, 3, 2, 17, true>(v, job),
             (true, ..) => tiles::<V, 1, 1, TILE, true>(v, job),
         }
     }
 }
 
-/// Up to `TAPS` neighbouring taps, and the inputs that a tile multiplies them with.
+/// What the tiles of one line share. Pointers are to the part's first channel.
 #[derive(Clone, Copy)]
-struct Run {
+struct Line {
+    /// Column zero of the first row of the input that is not padding, and that row's weights.
     src: *const f32,
-    /// The position of the first tap in a block of packed weights.
-    weights: usize,
-    /// A bit for each of the tile's inputs that is not padding.
-    present: u32,
+    weights: *const f32,
+    /// The planes and the rows of the kernel that are not padding.
+    counts: [usize; 2],
+    /// From one of those to the next, and from one column to the next, in the input.
+    steps: [isize; 3],
+    /// The taps in a plane of the kernel, in a row, and in all.
+    taps: [usize; 3],
+    group: usize,
+    /// The distance between the columns of a tile, in columns and for each tap.
+    spacing: usize,
+    dilation: usize,
+    src_width: usize,
+    /// Null for none.
+    bias: *const f32,
+    addend: (*const f32, isize),
+    dst: (*mut f32, isize),
+    clamp: (f32, f32),
 }
 
-/// The runs that are listed at once. A larger kernel adds to its outputs in several passes.
-const MAX_RUNS: usize = 32;
+impl Line {
+    #[inline(always)]
+    fn new(job: &LineJob<'_>, spacing: usize) -> Self {
+        let &LineJob { shape, part, weights, at: [batch, z, y] } = job;
+        let (mut at, mut inside) = ([0; 3], [0..0, 0..0]);
+        for (axis, output) in [z, y].into_iter().enumerate() {
+            let (start, dilation) = (
+                part.origin[axis] + (output * shape.strides[axis]) as isize,
+                shape.dilations[axis],
+            );
+            inside[axis] = taps_within(
+                start,
+                dilation,
+                shape.kernel[axis],
+                0..part.src.dims[1 + axis] as isize,
+            );
+            at[axis] = start + (inside[axis].start * dilation) as isize;
+        }
+        let taps = [shape.kernel[1] * shape.kernel[2], shape.kernel[2], shape.taps()];
+        let skipped = (inside[0].start * taps[0] + inside[1].start * taps[1]) * CHANNEL_BLOCK;
+        let row =
+            |image: &Image| (image.pixel(batch, [z as isize, y as isize, 0]), image.strides[3]);
+        let step =
+            |axis: usize| part.src.strides[1 + axis].wrapping_mul(shape.dilations[axis] as isize);
+        Self {
+            src: part.src.pixel(batch, at).wrapping_add(part.first_channel),
+            weights: weights.wrapping_add(skipped),
+            counts: [inside[0].len(), inside[1].len()],
+            steps: [step(0), step(1), part.src.strides[3]],
+            taps,
+            group: shape.group_inputs,
+            spacing,
+            dilation: shape.dilations[2],
+            src_width: part.src.dims[3],
+            bias: part.bias,
+            addend: part
+                .addend
+                .as_ref()
+                .map(row)
+                .map_or((std::ptr::null(), 0), |(at, stride)| (at, stride)),
+            dst: row(&part.dst),
+            clamp: bounds(part.activation),
+        }
+    }
+}
 
-/// The rest of what a tile needs.
-struct Tile<'a> {
-    runs: &'a [Run],
-    /// The distance between the inputs of a run.
-    pitch: isize,
-    dst: *mut f32,
-    addend: Option<(*const f32, isize)>,
+/// Some neighbouring outputs of a line.
+#[derive(Clone, Copy)]
+struct Tile {
+    first: usize,
     outputs: usize,
-    is_first: bool,
+    /// The first column of the input.
+    column: isize,
+    /// A bit for each of the columns of the first taps that is not padding.
+    present: u32,
 }
 
 /// With `TAPS` of one, any kernel is taken one tap at a time, whatever its stride and dilation.
@@ -150,60 +208,23 @@ unsafe fn tiles<
     v: V,
     job: &LineJob<'_>,
 ) {
-    let &LineJob { shape, part, line: [batch, z, y], .. } = job;
-    let [.., width, channels] = part.dst.dims;
-    let spacing = shape.strides[2] / STRIDE;
-    let pitch = part.src.strides[3].wrapping_mul(spacing as isize);
-    let start = |axis: usize, output: usize, tap: usize| {
-        part.origin[axis] + (output * shape.strides[axis] + tap * shape.dilations[axis]) as isize
-    };
-    let mut runs = [Run { src: std::ptr::null(), weights: 0, present: 0 }; MAX_RUNS];
-    for xs in blocks(0..width, even_block(width, TILE)) {
-        let here = [z as isize, y as isize, xs.start as isize];
-        let inputs = (xs.len() - 1) * STRIDE + TAPS;
-        let (mut tap, mut index, mut is_first) = ([0; 3], 0, true);
-        while tap[0] < shape.kernel[0] {
-            let mut count = 0;
-            while tap[0] < shape.kernel[0] && count < MAX_RUNS {
-                let at = [start(0, z, tap[0]), start(1, y, tap[1]), start(2, xs.start, tap[2])];
-                if part.src.contains(0, at[0]) && part.src.contains(1, at[1]) {
-                    let src = part.src.pixel(batch, at).wrapping_add(part.first_channel);
-                    let present = present(at[2], spacing, inputs, part.src.dims[3]);
-                    runs[count] = Run { src, weights: index * CHANNEL_BLOCK, present };
-                    count += 1;
-                }
-                (tap[2], index) = (tap[2] + TAPS, index + TAPS);
-                for axis in [2, 1] {
-                    if tap[axis] == shape.kernel[axis] {
-                        (tap[axis], tap[axis - 1]) = (0, tap[axis - 1] + 1);
-                    }
-                }
-            }
-            let is_last = tap[0] == shape.kernel[0];
-            let addend = part.addend.as_ref().filter(|_| is_last);
-            let tile = Tile {
-                runs: &runs[..count],
-                pitch,
-                dst: part.dst.pixel(batch, here),
-                addend: addend
-                    .map(|addend| (addend.pixel(batch, here).cast_const(), addend.strides[3])),
-                outputs: xs.len(),
-                is_first,
-            };
-            let clamp =
-                if is_last { bounds(part.activation) } else { bounds(crate::Activation::Identity) };
-            for_each_span(
-                v,
-                channels,
-                #[inline(always)]
-                // SAFETY: the tile's pixels exist where `present` says so, and the span is within
-                // the part's channels.
-                |span| unsafe {
-                    accumulate::<V, TAPS, STRIDE, SPAN, GROUPED>(v, job, &tile, clamp, span)
-                },
-            );
-            is_first = false;
-        }
+    let (stride, width) = (job.shape.strides[2], job.part.dst.dims[3]);
+    let (tile_width, spacing) = (even_block(width, TILE), if TAPS > 1 { 1 } else { stride });
+    let line = Line::new(job, spacing);
+    let mut first = 0;
+    while first < width {
+        let (outputs, column) =
+            (tile_width.min(width - first), job.part.origin[2] + (first * stride) as isize);
+        let present = present(column, spacing, (outputs - 1) * STRIDE + TAPS, line.src_width);
+        let tile = Tile { first, outputs, column, present };
+        for_each_span(
+            v,
+            job.part.dst.dims[CHANNELS],
+            #[inline(always)]
+            // SAFETY: the tile is one of the line's, and the span is within the part's channels.
+            |span| unsafe { accumulate::<V, TAPS, STRIDE, SPAN, GROUPED>(v, &line, tile, span) },
+        );
+        first += outputs;
     }
 }
 
@@ -216,56 +237,70 @@ unsafe fn accumulate<
     const GROUPED: bool,
 >(
     v: V,
-    job: &LineJob<'_>,
-    tile: &Tile<'_>,
-    (low, high): (f32, f32),
+    line: &Line,
+    tile: Tile,
     span: Span<V>,
 ) {
-    let (shape, part) = (job.shape, job.part);
-    let (group, channel) = (if GROUPED { shape.group_inputs } else { 1 }, span.start());
-    let (taps, within) = (shape.taps(), channel % CHANNEL_BLOCK);
-    let dst = |output: usize| tile.dst.wrapping_offset(output as isize * part.dst.strides[3]);
-    // SAFETY: the caller vouches for the pixels. Packed weights come in whole blocks, and a group
-    // wider than a vector lies wholly within the source's channels.
+    let (group, channel) = (if GROUPED { line.group } else { 1 }, span.start());
+    let (within, pitch) =
+        (channel % CHANNEL_BLOCK, line.steps[2].wrapping_mul(line.spacing as isize));
+    // SAFETY: only pixels that are present are read. Packed weights come in whole blocks, and a
+    // group wider than a vector lies wholly within the source's channels.
     unsafe {
-        let bias = if part.bias.is_null() { v.zero() } else { span.load(part.bias) };
-        let mut sums = [bias; TILE];
-        if !tile.is_first {
-            unrolled!(output in ..TILE => if output < tile.outputs {
-                sums[output] = span.load(dst(output));
-            });
-        }
+        let mut sums = [if line.bias.is_null() { v.zero() } else { span.load(line.bias) }; TILE];
         for input in 0..group {
-            let weights = job
-                .weights
-                .add(((channel - within) * group + input * CHANNEL_BLOCK) * taps + within);
+            let weights = line.weights.wrapping_add(
+                ((channel - within) * group + input * CHANNEL_BLOCK) * line.taps[2] + within,
+            );
             let lanes = v.and(v.to_int(v.lane_numbers()), v.splat_int(-(group as i32)));
             let lanes = v.add_int(lanes, v.splat_int((input % V::LANES) as i32));
             let shift = (input - input % V::LANES) as isize - (channel & (group - 1)) as isize;
-            for run in tile.runs {
-                let mut factors = [v.zero(); TAPS];
-                unrolled!(tap in ..TAPS => factors[tap] = v.load(weights.add(run.weights + tap * CHANNEL_BLOCK)));
-                let mut src = run.src.wrapping_offset(shift);
-                unrolled!(column in ..SPAN => {
-                    if run.present >> column & 1 != 0 {
-                        let x = if GROUPED { v.shuffle(span.load(src), lanes) } else { span.load(src) };
-                        for (tap, &factor) in factors.iter().enumerate() {
-                            let start = column.wrapping_sub(tap);
-                            if start.is_multiple_of(STRIDE) && start / STRIDE < TILE {
-                                sums[start / STRIDE] = v.mul_add(x, factor, sums[start / STRIDE]);
+            for x in 0..if TAPS > 1 { 1 } else { line.taps[1] } {
+                let column = tile.column + (x * line.dilation) as isize;
+                let present = if x == 0 {
+                    tile.present
+                } else {
+                    present(column, line.spacing, tile.outputs, line.src_width)
+                };
+                let corner = line.src.wrapping_offset(column.wrapping_mul(line.steps[2]) + shift);
+                for z in 0..line.counts[0] {
+                    let mut row = corner.wrapping_offset(z as isize * line.steps[0]);
+                    let mut weights = weights.wrapping_add((z * line.taps[0] + x) * CHANNEL_BLOCK);
+                    for _ in 0..line.counts[1] {
+                        let (mut factors, mut src) = ([v.zero(); TAPS], row);
+                        let (present, pitch) = (opaque(present as isize), opaque(pitch));
+                        unrolled!(tap in ..TAPS => factors[tap] = v.load(weights.add(tap * CHANNEL_BLOCK)));
+                        unrolled!(column in ..SPAN => {
+                            if present >> column & 1 != 0 {
+                                let x = if GROUPED { v.shuffle(span.load(src), lanes) } else { span.load(src) };
+                                for (tap, &factor) in factors.iter().enumerate() {
+                                    let start = column.wrapping_sub(tap);
+                                    if start.is_multiple_of(STRIDE) && start / STRIDE < TILE {
+                                        sums[start / STRIDE] = v.mul_add(x, factor, sums[start / STRIDE]);
+                                    }
+                                }
                             }
-                        }
+                            src = src.wrapping_offset(pitch);
+                        });
+                        row = row.wrapping_offset(line.steps[1]);
+                        weights = weights.wrapping_add(line.taps[1] * CHANNEL_BLOCK);
                     }
-                    src = src.wrapping_offset(tile.pitch);
-                });
+                }
             }
         }
-        unrolled!(output in ..TILE => if output < tile.outputs {
-            let mut sum = sums[output];
-            if let Some((addend, stride)) = tile.addend {
-                sum = v.add(sum, span.load(addend.offset(output as isize * stride)));
-            }
-            span.store(dst(output), v.clamp(sum, v.splat(low), v.splat(high)));
+        let (addend, addend_stride) = line.addend;
+        if !addend.is_null() {
+            let addend_stride = opaque(addend_stride);
+            unrolled!(output in ..TILE => if output < tile.outputs {
+                sums[output] = v.add(sums[output], span.load(addend.offset((tile.first + output) as isize * addend_stride)));
+            });
+        }
+        let (low, high) = (v.splat(line.clamp.0), v.splat(line.clamp.1));
+        let (outputs, stride) = (opaque(tile.outputs as isize) as usize, opaque(line.dst.1));
+        let mut dst = line.dst.0.offset(tile.first as isize * stride);
+        unrolled!(output in ..TILE => if output < outputs {
+            span.store(dst, v.clamp(sums[output], low, high));
+            dst = dst.wrapping_offset(stride);
         });
     }
 }

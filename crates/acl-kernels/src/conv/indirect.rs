@@ -1,12 +1,20 @@
 //! Convolution as a product whose rows are windows, read in place through pointers.
 
+use std::mem::MaybeUninit;
+
 use acl_core::Result;
 
 use super::part::RawPart;
-use super::windows::Windows;
+use super::windows::{Located, MAX_SHIFT, Windows};
 use super::{ConvKernel, ConvShape};
-use crate::gemm::{AdjacentRows, Matrix, PanelLayout, Panels, Rhs, RowSource, blocks};
+use crate::gemm::{
+    AdjacentRows, Epilogue, Matrix, MatrixMut, PanelLayout, Panels, Rhs, RowSource, blocks,
+    even_block,
+};
 use crate::image::{CHANNELS, Image};
+
+/// The pointers to windows that groups share.
+const TABLE: usize = 1024;
 
 impl ConvKernel {
     /// The packed weights of one group: a row for each tap and input channel, in that order.
@@ -44,7 +52,10 @@ impl ConvKernel {
     ) -> Result<()> {
         let shape = &self.shape;
         let channels = part.dst.dims[CHANNELS];
-        if shape.groups > 1 && channels > shape.group_outputs {
+        let has_groups = shape.groups > 1 && channels > shape.group_outputs;
+        let shares_windows =
+            shape.taps() > 1 && shape.taps() <= TABLE / 16 && part.src.dims[CHANNELS] <= MAX_SHIFT;
+        if has_groups && !shares_windows {
             return blocks(0..channels, shape.group_outputs).try_for_each(|group| {
                 // SAFETY: the caller's promise holds for a part of the part.
                 unsafe {
@@ -74,9 +85,50 @@ impl ConvKernel {
         let run = if whole_rows { shape.kernel[2] } else { 1 };
         let windows =
             Windows { shape: *shape, src, outputs: part.dst.dims, origin: part.origin, run };
+        if has_groups {
+            return self.multiply_groups(&windows, (packed, group), &epilogue, dst);
+        }
         let rows = pixels.and_then(AdjacentRows::new);
         let lhs = rows.as_ref().map_or(&windows as &dyn RowSource, |rows| rows);
         self.gemm.multiply_rows(lhs, rhs, first_col, &epilogue, dst, &mut [])
+    }
+
+    /// Computes several groups from `first` on. Finding the windows would take much of a narrow
+    /// group's time, so that is done once for all, a block of rows at a time.
+    fn multiply_groups(
+        &self,
+        windows: &Windows,
+        (packed, first): (&[f32], usize),
+        epilogue: &Epilogue<'_>,
+        mut dst: MatrixMut<'_>,
+    ) -> Result<()> {
+        let (ConvShape { group_inputs, group_outputs, .. }, taps) = (self.shape, self.shape.taps());
+        let (mut table, layout) = ([MaybeUninit::uninit(); TABLE], self.group_layout());
+        for rows in blocks(0..dst.rows, even_block(dst.rows, TABLE / taps)) {
+            let table = &mut table[..taps * rows.len()];
+            windows.locate(rows.clone(), 0..taps, 0, table);
+            for (group, cols) in blocks(0..dst.cols, group_outputs).enumerate() {
+                let lhs = Located {
+                    table,
+                    rows: rows.len(),
+                    depth: group_inputs,
+                    shift: group * group_inputs,
+                };
+                let (rhs, epilogue) = (
+                    Panels::nth(packed, layout, first + group),
+                    epilogue.block(rows.clone(), cols.clone())?,
+                );
+                self.gemm.multiply_rows(
+                    &lhs,
+                    Rhs::Packed(rhs),
+                    0,
+                    &epilogue,
+                    dst.block(rows.clone(), cols),
+                    &mut [],
+                )?;
+            }
+        }
+        Ok(())
     }
 }
 

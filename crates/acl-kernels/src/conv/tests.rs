@@ -27,7 +27,7 @@ fn variants(shape: ConvShape, method: ConvMethod) -> Result<Vec<ConvKernel>> {
     Ok(match &base.engine {
         Engine::Depthwise(_) => DEPTHWISE
             .runnable()
-            .map(|line| with_engine(Engine::Depthwise(Depthwise(line))))
+            .map(|band| with_engine(Engine::Depthwise(Depthwise(band))))
             .collect(),
         Engine::Tiled(tiled) => {
             let transforms = INPUT_TRANSFORM.runnable().zip(OUTPUT_TRANSFORM.runnable());

@@ -1,6 +1,7 @@
 //! The windows of a convolution as the rows of a product, read in place through pointers.
 
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use acl_core::internal::ensure;
@@ -8,10 +9,13 @@ use acl_core::{Result, TensorInfo, TensorView, validate};
 
 use super::ConvShape;
 use crate::gemm::{AdjacentRows, MAX_DEPTH_BLOCK, RowSource, Table, WordGemm};
-use crate::image::{CHANNELS, Image};
+use crate::image::{CHANNELS, Image, taps_within};
+
+/// The most that [`Located`] moves its pointers by.
+pub(super) const MAX_SHIFT: usize = 4096;
 
 /// What a tap in the padding points to.
-static ZEROS: [f32; MAX_DEPTH_BLOCK] = [0.0; MAX_DEPTH_BLOCK];
+static ZEROS: [f32; MAX_SHIFT + MAX_DEPTH_BLOCK] = [0.0; _];
 
 /// The windows of a part, in row-major order of its pixels.
 pub(super) struct Windows {
@@ -51,18 +55,18 @@ unsafe impl RowSource for Windows {
                     self.origin[axis]
                         + ([z, y, x][axis] * strides[axis] + tap[axis] * dilations[axis]) as isize
                 });
-                let inside = self.src.contains(0, at[0]) && self.src.contains(1, at[1]);
-                let (mut pixel, mut column) =
-                    (self.src.pixel(batch, at).wrapping_add(k).cast_const(), at[2]);
                 let (pointers, rest) = table.split_at_mut(table.len().min(width - x));
-                for pointer in pointers {
-                    pointer.write(if inside && self.src.contains(2, column) {
-                        pixel
-                    } else {
-                        ZEROS.as_ptr()
-                    });
-                    (pixel, column) = (pixel.wrapping_offset(step), column + strides[2] as isize);
+                let inside = self.src.contains(0, at[0]) && self.src.contains(1, at[1]);
+                let columns = if inside { 0..self.src.dims[3] as isize } else { 0..0 };
+                let present = taps_within(at[2], strides[2], pointers.len(), columns);
+                let mut pixel = self.src.pixel(batch, at).wrapping_add(k).cast_const();
+                for pointer in &mut *pointers {
+                    pointer.write(pixel);
+                    pixel = pixel.wrapping_offset(step);
                 }
+                let zeros = MaybeUninit::new(ZEROS.as_ptr());
+                pointers[..present.start].fill(zeros);
+                pointers[present.end..].fill(zeros);
                 (table, x, y) = (rest, 0, y + 1);
                 if y == height {
                     (y, z) = (0, z + 1);
@@ -70,6 +74,37 @@ unsafe impl RowSource for Windows {
                 if z == depth {
                     (z, batch) = (0, batch + 1);
                 }
+            }
+        }
+    }
+}
+
+/// The windows of a first group, located once, as those of a group `shift` channels further on.
+pub(super) struct Located<'a> {
+    /// As [`Windows::locate`] filled it for `rows` rows, from the start of each segment.
+    pub(super) table: &'a Table,
+    pub(super) rows: usize,
+    pub(super) depth: usize,
+    /// With the depth, no more than [`MAX_SHIFT`].
+    pub(super) shift: usize,
+}
+
+// SAFETY: the maker has checked that each pixel has the group's channels, as `ZEROS` has.
+unsafe impl RowSource for Located<'_> {
+    fn segments(&self) -> usize {
+        self.table.len() / self.rows
+    }
+
+    fn depth(&self) -> usize {
+        self.depth
+    }
+
+    fn locate(&self, rows: Range<usize>, segments: Range<usize>, k: usize, table: &mut Table) {
+        for (segment, table) in segments.zip(table.chunks_exact_mut(rows.len())) {
+            for (to, from) in table.iter_mut().zip(&self.table[segment * self.rows..][rows.clone()])
+            {
+                // SAFETY: the table was filled.
+                to.write(unsafe { from.assume_init() }.wrapping_add(self.shift + k));
             }
         }
     }

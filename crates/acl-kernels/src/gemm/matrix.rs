@@ -6,6 +6,8 @@ use std::ops::Range;
 use acl_core::internal::ensure;
 use acl_core::{DataType, Result, TensorView, TensorViewMut, validate};
 
+use crate::block::Block;
+
 /// A borrowed matrix of `f32`, with any strides.
 #[derive(Clone, Copy, Debug)]
 pub struct Matrix<'a> {
@@ -82,6 +84,14 @@ impl<'a> Matrix<'a> {
     }
 }
 
+impl<'a> From<Matrix<'a>> for Block<'a> {
+    #[inline]
+    fn from(Matrix { first, rows, cols, row_stride, col_stride, .. }: Matrix<'a>) -> Self {
+        // SAFETY: the matrix may read these elements for `'a`.
+        unsafe { Self::of_floats(first, [rows, cols], [row_stride, col_stride]) }
+    }
+}
+
 /// A borrowed matrix of `f32` to write, in which the elements of a row are adjacent.
 #[derive(Debug)]
 pub struct MatrixMut<'a> {
@@ -124,5 +134,12 @@ impl<'a> MatrixMut<'a> {
     #[inline]
     pub(crate) fn at(&self, row: usize, col: usize) -> *mut f32 {
         self.first.wrapping_offset(row as isize * self.row_stride + col as isize)
+    }
+
+    /// Lends a block, which must lie within the matrix.
+    #[inline]
+    pub(crate) fn block(&mut self, rows: Range<usize>, cols: Range<usize>) -> MatrixMut<'_> {
+        assert!(rows.end <= self.rows && cols.end <= self.cols);
+        Self { first: self.at(rows.start, cols.start), rows: rows.len(), cols: cols.len(), ..*self }
     }
 }

@@ -10,6 +10,10 @@ use super::pack::blocks;
 use super::tile::PanelJob;
 use super::{BlockMatrix, GemmKernel, Matrix, MatrixMut, Panels};
 use crate::Activation;
+use crate::block::BlockMut;
+
+/// The rows that are multiplied before an activation that is no clamp passes over them.
+const ACTIVATED_ROWS: usize = 96;
 
 /// Up to this many rows, reading a right-hand side where it lies beats packing it.
 const MAX_ROWS_IN_PLACE: usize = 12;
@@ -82,7 +86,7 @@ impl GemmKernel {
         &self,
         product: &Product<'_>,
         [row, col]: [usize; 2],
-        dst: MatrixMut<'_>,
+        mut dst: MatrixMut<'_>,
         scratch: &mut [f32],
     ) -> Result<()> {
         let (rows, depth) = (row..row + dst.rows, product.lhs.cols);
@@ -111,11 +115,14 @@ impl GemmKernel {
             let lhs =
                 AdjacentRows(Matrix::new(&gathered[..rows.len() * depth], rows.len(), depth)?);
             let epilogue = epilogue.block(rows.clone(), 0..dst.cols)?;
-            // SAFETY: these rows of `dst` have no other use while the block lives.
-            let dst = unsafe {
-                MatrixMut::from_raw(dst.at(rows.start, 0), [rows.len(), dst.cols], dst.row_stride)
-            };
-            self.multiply_rows(&lhs, product.rhs, col, &epilogue, dst, scratch)?;
+            self.multiply_rows(
+                &lhs,
+                product.rhs,
+                col,
+                &epilogue,
+                dst.block(rows, 0..dst.cols),
+                scratch,
+            )?;
         }
         Ok(())
     }
@@ -136,7 +143,14 @@ impl GemmKernel {
             Rhs::Blocks(matrix) => matrix.expanded,
         };
         let cols = first_col..first_col + dst.cols;
-        let blocking = Blocking::new(self, lhs, layout, [0..dst.rows, cols], [usize::MAX; 2])?;
+        // A block that is activated afterwards should still be in L1, if weights are cheap to reread.
+        let is_small = layout.storage_len() <= self.l2_elements / 4;
+        let rows = if is_small && epilogue.activation.as_clamp().is_none() {
+            ACTIVATED_ROWS
+        } else {
+            usize::MAX
+        };
+        let blocking = Blocking::new(self, lhs, layout, [0..dst.rows, cols], [rows, usize::MAX])?;
         let epilogue = epilogue.block(0..dst.rows, 0..dst.cols)?;
         let (low, high) = bounds(epilogue.activation);
 
@@ -186,12 +200,20 @@ impl GemmKernel {
             Rhs::Scaled(matrix, scale) => {
                 let stride = panel.len().next_multiple_of(self.shape.lanes);
                 let block = matrix.block(ks, panel);
-                let usable = block.col_stride == 1 && block.cols == stride && scale == 1.0;
-                if usable && (lhs_rows <= MAX_ROWS_IN_PLACE || block.row_stride == stride as isize)
-                {
+                let has_whole_vectors = block.col_stride == 1 && block.cols == stride;
+                let is_cheap = lhs_rows <= MAX_ROWS_IN_PLACE || block.row_stride == stride as isize;
+                if has_whole_vectors && scale == 1.0 && is_cheap {
                     return (block.first, block.row_stride);
+                } else if has_whole_vectors {
+                    let mut to = BlockMut::strided(scratch, [block.rows, stride], stride);
+                    self.activation.run(
+                        &Activation::Linear { scale, offset: -0.0 },
+                        Some(block.into()),
+                        &mut to,
+                    );
+                } else {
+                    self.gather(block, scale, scratch, stride);
                 }
-                self.gather(block, scale, scratch, stride);
                 (scratch.as_ptr(), stride as isize)
             }
         }

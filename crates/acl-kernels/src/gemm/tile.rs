@@ -117,6 +117,10 @@ const LINE: usize = 16;
 /// Steps along the depth in one trip of the inner loop.
 pub(super) const UNROLL: usize = 4;
 
+/// The steps between a row of `b` and the one that is prefetched. A panel streams from L2, faster
+/// than some cores' own prefetchers follow.
+const AHEAD: isize = 4;
+
 /// Runs `job` on tiles of at most `VECTORS` vectors' width and `SUMS` accumulators.
 ///
 /// # Safety
@@ -206,6 +210,16 @@ unsafe fn tile<V: Vector, A: Arithmetic<V>, const ROWS: usize, const VECTORS: us
             }
         }
 
+        // With a short depth, the wait for these lines would be much of the tile's time.
+        for i in 0..ROWS {
+            for j in (0..VECTORS).step_by(LINE.div_ceil(V::LANES)) {
+                v.prefetch_l1(at(job.c, job.c_stride, i, j));
+                if !job.addend.is_null() {
+                    v.prefetch_l2(at(job.addend, job.addend_stride, i, j));
+                }
+            }
+        }
+
         let mut b = job.b;
         for segment in 0..job.segments {
             let a = job.a.add(segment * job.rows + row).cast::<[*const f32; ROWS]>().read();
@@ -215,6 +229,14 @@ unsafe fn tile<V: Vector, A: Arithmetic<V>, const ROWS: usize, const VECTORS: us
                     if step < (VECTORS * V::LANES).div_ceil(LINE) {
                         v.prefetch_l2(ahead.next);
                         ahead.next = ahead.next.wrapping_add(ahead.step);
+                    }
+                    // A small tile has no load slots to spare.
+                    for line in
+                        0..if ROWS * VECTORS > MAX_ROWS { VECTORS * V::LANES / LINE } else { 0 }
+                    {
+                        v.prefetch_l1(
+                            b.wrapping_offset(AHEAD * job.b_stride).wrapping_add(line * LINE),
+                        );
                     }
                     outer_product::<V, A, ROWS, VECTORS>(v, &mut sums, &a, k + step, b);
                     b = b.wrapping_offset(job.b_stride);

@@ -13,7 +13,7 @@ use acl_core::{DataType, Result};
 use super::blocking::Blocking;
 use super::variants::Order;
 use super::{
-    GEMM, GEMM_BF16, GEMM_F16, GEMM_I8, GemmKernel, Matrix, PanelJob, PanelLayout, Panels, blocks,
+    GEMM_BF16, GEMM_F16, GEMM_I8, GemmKernel, Matrix, PanelJob, PanelLayout, Panels, blocks,
 };
 use crate::block::BlockMut;
 use crate::conv::WordWindows;
@@ -35,14 +35,19 @@ impl WordGemm {
     /// The best kernel for f16 or bf16, if it is faster than that for `f32`.
     pub fn float(cpu: &CpuInfo, element: DataType) -> Option<Self> {
         let family = if element == DataType::F16 { &GEMM_F16 } else { &GEMM_BF16 };
-        let kernel = GemmKernel::with_variant(family.select(cpu), cpu);
-        (kernel.rate > (GEMM.select(cpu).function().rate)(cpu)).then_some(Self(kernel))
+        Some(Self(GemmKernel::with_variant(family.select(cpu), cpu)))
+            .filter(|it| it.speedup(cpu) > 1.0)
     }
 
     /// The types in which the kernel takes the left-hand side and the right-hand side.
     pub fn elements(&self) -> [DataType; 2] {
         let element = self.0.panel.function().element;
         [element, if element == DataType::U8 { DataType::I8 } else { element }]
+    }
+
+    /// The peak rate of its instruction, as a multiple of that of `f32` on the same vectors.
+    pub fn speedup(&self, cpu: &CpuInfo) -> f32 {
+        self.0.rate / GemmKernel::select(cpu).rate
     }
 
     /// The elements in a word.

@@ -74,37 +74,34 @@ unsafe fn softmax_rows(
     }
 }
 
-type ExpSumFn = unsafe fn(*const f32, *mut f32, usize, f32, f32) -> f32;
+type ExpSumFn = unsafe fn(RowPairs, &[f32], &mut [f32]);
 
 /// A variant of [`EXP_SUM`].
 pub type ExpSumKernel = Kernel<ExpSumFn>;
 
-/// The middle pass of softmax, for callers that keep the maximum and the sum themselves.
+/// The middle pass of softmax, for callers that keep the maxima and the sums themselves.
 pub static EXP_SUM: Family<ExpSumFn> = scalable_family!(
     "exp_sum_f32", [Sve],
-    exp_sum(src: *const f32, dst: *mut f32, len: usize, max: f32, scale: f32) -> f32
+    exp_sum(rows: RowPairs, maxima: &[f32], sums: &mut [f32])
 );
 
 impl ExpSumKernel {
-    /// Replaces each `x`, which is at most `max`, by `e^(scale * (x - max))` and returns their sum.
-    pub fn run(self, row: &mut [f32], max: f32, scale: f32) -> f32 {
-        let (len, first) = (row.len(), row.as_mut_ptr());
-        // SAFETY: a `Kernel` has its features, and the row has `len` elements.
-        unsafe { self.function()(first, first, len, max, scale) }
+    /// Replaces each `x` by `e^(x - max)`, where `max` is its row's and no smaller, and adds those of
+    /// each dense row to its sum. A maximum of minus infinity counts as zero.
+    pub fn run(self, rows: &mut BlockMut<'_>, maxima: &[f32], sums: &mut [f32]) {
+        // SAFETY: a `Kernel` has its features, and the rows stay borrowed during the call.
+        unsafe { self.function()(RowPairs::new(None, rows), maxima, sums) }
     }
 }
 
 /// # Safety
-/// As for [`RowLoops::exp_sum`].
+/// As for [`softmax_rows`].
 #[inline(always)]
-unsafe fn exp_sum(
-    v: impl RowLoops,
-    src: *const f32,
-    dst: *mut f32,
-    len: usize,
-    max: f32,
-    scale: f32,
-) -> f32 {
-    // SAFETY: the caller's contract.
-    unsafe { v.exp_sum(src, dst, len, max, scale) }
+unsafe fn exp_sum(v: impl RowLoops, rows: RowPairs, maxima: &[f32], sums: &mut [f32]) {
+    let [count, len] = rows.shape;
+    for (row, (&max, sum)) in maxima[..count].iter().zip(&mut sums[..count]).enumerate() {
+        let max = if max == f32::NEG_INFINITY { 0.0 } else { max };
+        // SAFETY: the row has `len` elements.
+        *sum += unsafe { v.exp_sum(rows.src.at(row), rows.dst.at(row), len, max, 1.0) };
+    }
 }

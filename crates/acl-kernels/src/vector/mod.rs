@@ -43,6 +43,18 @@ pub(crate) const fn index(value: usize) -> usize {
     value
 }
 
+/// `value`, which the optimiser cannot see through. What follows from it is then computed where
+/// it is used, in an instruction or two, rather than ahead of the loop and kept on the stack.
+#[inline(always)]
+pub(crate) fn opaque(#[allow(unused_mut, reason = "some targets only")] mut value: isize) -> isize {
+    #[cfg(all(any(target_arch = "x86_64", target_arch = "aarch64"), not(miri)))]
+    // SAFETY: the assembly is only a comment.
+    unsafe {
+        std::arch::asm!("/* {} */", inout(reg) value, options(nomem, nostack, preserves_flags));
+    }
+    value
+}
+
 /// The most f32 lanes that any [`Vector`] has.
 pub const MAX_LANES: usize = 16;
 

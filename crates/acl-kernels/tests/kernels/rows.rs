@@ -180,14 +180,15 @@ fn softmax_is_right_for_ordinary_and_extreme_rows() {
 #[test]
 fn exp_sum_is_within_seven_ulp_down_to_its_cut_off() {
     for kernel in EXP_SUM.runnable() {
-        let xs: Vec<_> = (0..9001).map(|i| i as f32 / -50.0).collect();
+        let xs: Vec<_> = (0..9001).map(|i| i as f32 / -100.0).collect();
         let mut ys = xs.clone();
-        let sum = kernel.run(&mut ys, 0.0, 0.5);
+        let mut sum = [0.0];
+        kernel.run(&mut BlockMut::row_of(&mut ys), &[0.0], &mut sum);
         for (&x, &y) in xs.iter().zip(&ys) {
-            let exact = if x < -174.0 { 0.0 } else { f64::from(x / 2.0).exp() };
+            let exact = if x < -87.0 { 0.0 } else { f64::from(x).exp() };
             assert!((f64::from(y) - exact).abs() <= 7.0 * f64::from(y.next_up() - y), "{x}");
         }
-        assert_close(sum.into(), ys.iter().map(|&y| f64::from(y)).sum(), 1e-6);
+        assert_close(sum[0].into(), ys.iter().map(|&y| f64::from(y)).sum(), 1e-6);
     }
 }
 

@@ -37,7 +37,13 @@ mod arm {
     #[test]
     fn every_family_has_a_neon_variant() {
         for family in families() {
-            let has_neon = family.variants().iter().any(|it| it.requires == Isa::Neon.required());
+            // Without these extensions, operators multiply narrow floats as f32.
+            let requires = match family.name() {
+                "gemm_bf16" => Isa::Neon.required().with(Feature::Bf16),
+                "gemm_f16" => Isa::Neon.required().with(Feature::Fp16),
+                _ => Isa::Neon.required(),
+            };
+            let has_neon = family.variants().iter().any(|it| it.requires == requires);
             assert!(has_neon, "{}", family.name());
         }
     }

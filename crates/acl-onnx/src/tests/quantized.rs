@@ -13,12 +13,23 @@ fn integers(name: &str, data_type: i32, dims: &[i64], elements: &[i32]) -> Tenso
 }
 
 /// A model of `nodes` whose `x` has these dimensions, its result, and the operators that it ran.
-fn outcome(model: &proto::Model, dims: &[usize], x: &[f32], optimize: bool) -> Result<(Vec<f32>, Vec<String>)> {
+fn outcome(
+    model: &proto::Model,
+    dims: &[usize],
+    x: &[f32],
+    optimize: bool,
+) -> Result<(Vec<f32>, Vec<String>)> {
     let mut model = model.clone();
-    let input = model.graph.as_mut().and_then(|graph| graph.input.last_mut()?.r#type.as_mut()?.tensor_type.as_mut());
-    let dim = dims.iter().map(|&size| proto::Dimension { dim_value: Some(size as i64), ..Default::default() });
+    let input = model
+        .graph
+        .as_mut()
+        .and_then(|graph| graph.input.last_mut()?.r#type.as_mut()?.tensor_type.as_mut());
+    let dim = dims
+        .iter()
+        .map(|&size| proto::Dimension { dim_value: Some(size as i64), ..Default::default() });
     input.expect("x is the last input").shape = Some(proto::Shape { dim: dim.collect() });
-    let model = import(&model)?.compile_with(&Context::default(), &CompileOptions::default().optimize(optimize))?;
+    let model = import(&model)?
+        .compile_with(&Context::default(), &CompileOptions::default().optimize(optimize))?;
     let inputs = [("x", TensorView::new(x, dims)?)];
     let steps = model.plan(&inputs)?.steps.into_iter().map(|step| step.operator);
     Ok((model.run(&inputs)?[0].to_vec()?, steps.filter(|name| name != "Copy").collect()))
@@ -26,21 +37,34 @@ fn outcome(model: &proto::Model, dims: &[usize], x: &[f32], optimize: bool) -> R
 
 /// Quantises `from` with the scale and zero point of that name, and dequantises it to `to`.
 fn round_trip(from: &str, parameters: &str, to: &str) -> [Node; 2] {
-    let (stored, scale, zero) = (format!("{to} stored"), format!("{parameters} scale"), format!("{parameters} zero"));
-    [node("QuantizeLinear", &[from, &scale, &zero], &stored), node("DequantizeLinear", &[&stored, &scale, &zero], to)]
+    let (stored, scale, zero) =
+        (format!("{to} stored"), format!("{parameters} scale"), format!("{parameters} zero"));
+    [
+        node("QuantizeLinear", &[from, &scale, &zero], &stored),
+        node("DequantizeLinear", &[&stored, &scale, &zero], to),
+    ]
 }
 
 fn parameters(name: &str, scale: f32, zero_point: i32) -> [TensorFields; 2] {
-    [floats(&format!("{name} scale"), &[], &[scale]), integers(&format!("{name} zero"), U8, &[], &[zero_point])]
+    [
+        floats(&format!("{name} scale"), &[], &[scale]),
+        integers(&format!("{name} zero"), U8, &[], &[zero_point]),
+    ]
 }
 
 #[test]
 fn a_qdq_graph_stays_in_eight_bits() -> Result<()> {
     let first_axis = vec![Attribute { name: "axis".into(), ..Attribute::default() }];
-    let by_channel = |inputs: &[&str], output| Node { attribute: first_axis.clone(), ..node("DequantizeLinear", inputs, output) };
+    let by_channel = |inputs: &[&str], output| Node {
+        attribute: first_axis.clone(),
+        ..node("DequantizeLinear", inputs, output)
+    };
     let nodes = [
         &round_trip("x", "fine", "src")[..],
-        &[by_channel(&["codes", "scales"], "weights"), by_channel(&["steps", "bias scales"], "bias")],
+        &[
+            by_channel(&["codes", "scales"], "weights"),
+            by_channel(&["steps", "bias scales"], "bias"),
+        ],
         &[node("Conv", &["src", "weights", "bias"], "sums"), node("Relu", &["sums"], "features")],
         &round_trip("features", "coarse", "branch"),
         &[node("Add", &["branch", "src"], "joined")],
@@ -66,10 +90,16 @@ fn a_qdq_graph_stays_in_eight_bits() -> Result<()> {
 #[test]
 fn a_dynamically_quantised_product_is_one_layer() -> Result<()> {
     let nodes = vec![
-        Node { output: strings(&["stored", "scale", "zero"]), ..node("DynamicQuantizeLinear", &["x"], "") },
+        Node {
+            output: strings(&["stored", "scale", "zero"]),
+            ..node("DynamicQuantizeLinear", &["x"], "")
+        },
         node("MatMulInteger", &["stored", "codes", "zero", "zeros"], "sums"),
         node("Mul", &["scale", "scales"], "factors"),
-        Node { attribute: vec![Attribute { name: "to".into(), i: 1, ..Attribute::default() }], ..node("Cast", &["sums"], "wide") },
+        Node {
+            attribute: vec![Attribute { name: "to".into(), i: 1, ..Attribute::default() }],
+            ..node("Cast", &["sums"], "wide")
+        },
         node("Mul", &["wide", "factors"], "product"),
         node("Add", &["bias", "product"], "biased"),
         node("Relu", &["biased"], "y"),
@@ -81,9 +111,14 @@ fn a_dynamically_quantised_product_is_one_layer() -> Result<()> {
         floats("bias", &[3], &[1.0, 2.0, 3.0]),
     ];
     let model = model(nodes, constants);
-    for (x, expected) in [([-10.0, 500.0], [0.0, 7377.0, 1023.0]), ([245.0, -10.0], [286.0, 0.0, 0.0])] {
+    for (x, expected) in
+        [([-10.0, 500.0], [0.0, 7377.0, 1023.0]), ([245.0, -10.0], [286.0, 0.0, 0.0])]
+    {
         let (result, steps) = outcome(&model, &[1, 2], &x, true)?;
-        assert_eq!((&result[..], steps), (&expected[..], strings(&["DynamicQuantize", "FullyConnected"])));
+        assert_eq!(
+            (&result[..], steps),
+            (&expected[..], strings(&["DynamicQuantize", "FullyConnected"]))
+        );
         assert_eq!(outcome(&model, &[1, 2], &x, false)?.0, expected);
     }
     Ok(())
@@ -104,6 +139,23 @@ fn mat_mul_n_bits_unpacks_its_zero_points() -> Result<()> {
     ];
     // Eight each of 2 - 1 and 5 - 1 in the first block, and one of 2 - 3 in the second.
     assert_eq!(run(import(&model(vec![layer], constants)), &[1.0; 17])?, [30.0]);
+    Ok(())
+}
+
+#[test]
+fn blocks_of_weights_keep_their_scales() -> Result<()> {
+    let number =
+        |(name, i): (&str, i64)| Attribute { name: name.into(), i, ..Attribute::default() };
+    let in_blocks = Node {
+        attribute: [("axis", 0), ("block_size", 2)].map(number).into(),
+        ..node("DequantizeLinear", &["codes", "scales"], "weights")
+    };
+    let product = node("MatMul", &["src", "weights"], "y");
+    let nodes = [&round_trip("x", "whole", "src")[..], &[in_blocks, product]];
+    let weights =
+        [integers("codes", I8, &[4, 1], &[1, 2, 3, 4]), floats("scales", &[2, 1], &[0.5, 8.0])];
+    let model = model(nodes.concat(), [parameters("whole", 1.0, 0), weights].concat());
+    assert_eq!(outcome(&model, &[1, 4], &[1.0; 4], true)?.0, [57.5]);
     Ok(())
 }
 

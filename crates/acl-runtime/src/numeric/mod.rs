@@ -10,5 +10,7 @@ mod stage;
 
 pub(crate) use convert::{Convert, convert};
 pub(crate) use number::{Integer, Number, compute_type, for_integer_type, for_number_type};
-pub(crate) use quantized::{cpu_for, is_quantized, stored_zero, tabulate, value_type};
+pub(crate) use quantized::{
+    cpu_for, encoded_like, is_quantized, stored_zero, tabulate, value_type,
+};
 pub(crate) use stage::{Stage, tile_shape, tiles};

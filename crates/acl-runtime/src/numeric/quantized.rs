@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use acl_core::{DataType, TensorInfo};
+use acl_core::{DataType, Result, TensorInfo};
 use acl_kernels::internal::{Block, BlockMut, Encoding};
 use acl_kernels::{CpuInfo, Isa};
 
@@ -53,4 +53,11 @@ fn as_row(bytes: &mut [u8; 256], encoding: Encoding) -> BlockMut<'_> {
 /// The element that stands for zero, for an operator that moves elements as they are.
 pub(crate) fn stored_zero<T: Convert>(info: &TensorInfo) -> T {
     Encoding::of(info).scale_and_zero_point().1.cast()
+}
+
+/// A contiguous tensor whose elements mean what those of `like` do.
+pub(crate) fn encoded_like(shape: impl AsRef<[usize]>, like: &TensorInfo) -> Result<TensorInfo> {
+    let info = TensorInfo::new(shape, like.data_type())?;
+    let shared = like.quantization().filter(|it| it.as_per_tensor().is_some());
+    shared.cloned().into_iter().try_fold(info, TensorInfo::with_quantization)
 }

@@ -7,6 +7,7 @@ use acl_core::{DataType, Result, TensorInfo, TensorView, TensorViewMut};
 
 use super::{convert_values, copy_strided};
 use crate::Context;
+use crate::numeric::encoded_like;
 use crate::workspace::{Workspace, bytes_for, with_temporary};
 
 /// The workspace that [`temporary`] or [`copy`] takes.
@@ -19,9 +20,7 @@ pub(crate) fn temporary<'a>(
     info: &TensorInfo,
     workspace: &mut Workspace<'a>,
 ) -> Result<TensorViewMut<'a>> {
-    let plain = TensorInfo::new(info.shape(), info.data_type())?;
-    let info =
-        info.quantization().cloned().into_iter().try_fold(plain, TensorInfo::with_quantization)?;
+    let info = encoded_like(info.shape(), info)?;
     TensorViewMut::from_bytes(workspace.take(info.storage_bytes())?, info)
 }
 

@@ -8,6 +8,7 @@ use crate::Context;
 /// Weights or a bias. A view converts to `Constant`, and a reference to an info to `RunTime`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[allow(clippy::large_enum_variant, reason = "an operator has one")]
 pub enum Weights<'a> {
     /// Packed once into the operator, which does not borrow them afterwards.
     Constant(TensorView<'a>),
@@ -43,6 +44,7 @@ impl<'a> From<&'a TensorInfo> for Weights<'a> {
 
 /// What an operator keeps of its bias.
 #[derive(Debug)]
+#[allow(clippy::large_enum_variant, reason = "an operator has one")]
 pub(crate) enum Bias {
     Absent,
     /// Contiguous, and `f32` unless it was `i32`.

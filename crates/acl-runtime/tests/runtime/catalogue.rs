@@ -18,16 +18,25 @@ struct Probe {
 impl Probe {
     fn of(&self, dims: &[usize]) -> TensorInfo {
         let info = plain(dims, self.data_type);
-        if self.quantized { info.with_quantization(Quantization::per_tensor(0.5, 0).unwrap()).unwrap() } else { info }
+        if self.quantized {
+            info.with_quantization(Quantization::per_tensor(0.5, 0).unwrap()).unwrap()
+        } else {
+            info
+        }
     }
 
     /// Runs on zeros.
     fn run(&self, operator: impl Operator, inputs: &[&TensorInfo]) -> Result<()> {
         let infos: Vec<_> = inputs.iter().copied().cloned().collect();
-        let zeros = |infos: Vec<TensorInfo>| infos.into_iter().map(Tensor::zeros).collect::<Result<Vec<_>>>();
+        let zeros = |infos: Vec<TensorInfo>| {
+            infos.into_iter().map(Tensor::zeros).collect::<Result<Vec<_>>>()
+        };
         let (mut outputs, inputs) = (zeros(operator.output_infos(&infos)?)?, zeros(infos)?);
         let mut outputs: Vec<_> = outputs.iter_mut().map(Tensor::view_mut).collect();
-        operator.execute(&self.ctx, TensorPack::new(&Vec::from_iter(inputs.iter().map(Tensor::view)), &mut outputs))
+        operator.execute(
+            &self.ctx,
+            TensorPack::new(&Vec::from_iter(inputs.iter().map(Tensor::view)), &mut outputs),
+        )
     }
 }
 
@@ -138,21 +147,33 @@ fn prior_box(p: &Probe) -> Result<PriorBox> {
 fn types(run: fn(&Probe) -> Result<()>) -> String {
     let quantized = [U8, I8, U16, I16].map(|data_type| (data_type, true));
     let all = DataType::ALL.iter().map(|&data_type| (data_type, false)).chain(quantized);
-    let runs = |&(data_type, quantized): &_| run(&Probe { ctx: Context::default(), data_type, quantized }).is_ok();
-    let names = all.filter(runs).map(|(data_type, quantized)| format!("{}{data_type} ", if quantized { "q" } else { "" }));
+    let runs = |&(data_type, quantized): &_| {
+        run(&Probe { ctx: Context::default(), data_type, quantized }).is_ok()
+    };
+    let names = all
+        .filter(runs)
+        .map(|(data_type, quantized)| format!("{}{data_type} ", if quantized { "q" } else { "" }));
     let groups = [
         ("f16 bf16 f32 ", "F "),
         ("qu8 qi8 qu16 qi16 ", "Q "),
         ("u8 i8 u16 i16 u32 i32 u64 i64 ", "I "),
         ("bool I F f64 Q ", "any "),
     ];
-    groups.into_iter().fold(names.collect::<String>(), |names, (long, short)| names.replace(long, short))
+    groups
+        .into_iter()
+        .fold(names.collect::<String>(), |names, (long, short)| names.replace(long, short))
 }
 
 #[test]
 fn the_manual_maps_every_acl_operator_to_ours() {
     const HEADER: &str = "| ACL | acl | Types | Kernels |\n|---|---|---|---|\n";
-    assert_eq!(ROWS.iter().flat_map(|row| row.0.split(' ')).collect::<std::collections::HashSet<_>>().len(), 105);
+    assert_eq!(
+        ROWS.iter()
+            .flat_map(|row| row.0.split(' '))
+            .collect::<std::collections::HashSet<_>>()
+            .len(),
+        105
+    );
     let mut table = HEADER.to_owned();
     for &(names, ours, kernels, run) in ROWS {
         let types = types(run);

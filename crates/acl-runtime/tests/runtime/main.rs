@@ -3,6 +3,7 @@
 mod array;
 mod attention;
 mod boxes;
+mod catalogue;
 mod elementwise;
 mod fourier;
 mod indexing;
@@ -17,4 +18,3 @@ mod reduction;
 mod sampling;
 mod schedulers;
 mod spatial;
-mod catalogue;

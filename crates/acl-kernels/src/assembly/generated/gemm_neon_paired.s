@@ -29,11 +29,7 @@
 .endif
 .endm
 .macro depth_step rows, vectors, lane
-.ifgt \vectors - 1
-    ldp q6, q7, [x3, #0]
-.else
     ldr q6, [x3, #0]
-.endif
     product 8, 14, 6, 0, 1, \lane
 .ifgt \rows - 1
 .ifgt \rows - 2
@@ -43,6 +39,7 @@
 .endif
 .endif
 .ifgt \vectors - 1
+    ldr q7, [x3, #16]
     product 9, 15, 7, 0, 1, \lane
 .ifgt \rows - 1
 .ifgt \rows - 2
@@ -52,11 +49,7 @@
 .endif
 .endif
 .ifgt \vectors - 2
-.ifgt \vectors - 3
-    ldp q6, q7, [x3, #32]
-.else
     ldr q6, [x3, #32]
-.endif
     product 10, 16, 6, 0, 1, \lane
 .ifgt \rows - 1
 .ifgt \rows - 2
@@ -66,6 +59,7 @@
 .endif
 .endif
 .ifgt \vectors - 3
+    ldr q7, [x3, #48]
     product 11, 17, 7, 0, 1, \lane
 .ifgt \rows - 1
 .ifgt \rows - 2
@@ -75,11 +69,7 @@
 .endif
 .endif
 .ifgt \vectors - 4
-.ifgt \vectors - 5
-    ldp q6, q7, [x3, #64]
-.else
     ldr q6, [x3, #64]
-.endif
     product 12, 18, 6, 0, 1, \lane
 .ifgt \rows - 1
 .ifgt \rows - 2
@@ -89,6 +79,7 @@
 .endif
 .endif
 .ifgt \vectors - 5
+    ldr q7, [x3, #80]
     product 13, 19, 7, 0, 1, \lane
 .ifgt \rows - 1
 .ifgt \rows - 2

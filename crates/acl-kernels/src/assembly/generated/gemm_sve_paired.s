@@ -30,12 +30,7 @@
 .endif
 .endm
 .macro depth_step rows, vectors, lane
-.ifgt \vectors - 1
     ld1w z6.s, p0/z, [x3, #0, mul vl]
-    ld1w z7.s, p1/z, [x3, #1, mul vl]
-.else
-    ld1w z6.s, p0/z, [x3, #0, mul vl]
-.endif
     product 8, 14, 6, 0, 1, \lane
 .ifgt \rows - 1
 .ifgt \rows - 2
@@ -45,6 +40,7 @@
 .endif
 .endif
 .ifgt \vectors - 1
+    ld1w z7.s, p1/z, [x3, #1, mul vl]
     product 9, 15, 7, 0, 1, \lane
 .ifgt \rows - 1
 .ifgt \rows - 2
@@ -54,12 +50,7 @@
 .endif
 .endif
 .ifgt \vectors - 2
-.ifgt \vectors - 3
     ld1w z6.s, p2/z, [x3, #2, mul vl]
-    ld1w z7.s, p3/z, [x3, #3, mul vl]
-.else
-    ld1w z6.s, p2/z, [x3, #2, mul vl]
-.endif
     product 10, 16, 6, 0, 1, \lane
 .ifgt \rows - 1
 .ifgt \rows - 2
@@ -69,6 +60,7 @@
 .endif
 .endif
 .ifgt \vectors - 3
+    ld1w z7.s, p3/z, [x3, #3, mul vl]
     product 11, 17, 7, 0, 1, \lane
 .ifgt \rows - 1
 .ifgt \rows - 2
@@ -78,12 +70,7 @@
 .endif
 .endif
 .ifgt \vectors - 4
-.ifgt \vectors - 5
     ld1w z6.s, p4/z, [x3, #4, mul vl]
-    ld1w z7.s, p5/z, [x3, #5, mul vl]
-.else
-    ld1w z6.s, p4/z, [x3, #4, mul vl]
-.endif
     product 12, 18, 6, 0, 1, \lane
 .ifgt \rows - 1
 .ifgt \rows - 2
@@ -93,6 +80,7 @@
 .endif
 .endif
 .ifgt \vectors - 5
+    ld1w z7.s, p5/z, [x3, #5, mul vl]
     product 13, 19, 7, 0, 1, \lane
 .ifgt \rows - 1
 .ifgt \rows - 2

@@ -4,12 +4,14 @@ use std::ops::Range;
 
 use acl_core::internal::{Grid, Slots, Tiles, ensure};
 use acl_core::{Result, Shape, TensorView, TensorViewMut};
+use acl_kernels::internal::{Block, BlockMut};
 
 use super::Attention;
 use super::head::{Head, QUERY_BLOCK};
 use super::operator::Sizes;
 use crate::Context;
 use crate::ops::product_threads;
+use crate::parallel::parts_for;
 use crate::workspace::Workspace;
 
 /// Operands of `[batch, heads, length, size]`, in `f32`.
@@ -37,16 +39,17 @@ impl<'a> Heads<'a> {
             None => sizes.past as isize,
         };
         let own = |view: &TensorView<'a>| {
-            view.select(0, batch)?.select(0, head)?.narrow(0, queries.clone())
+            let all = Block::at(view, &[batch, head]);
+            all.part(&[queries.clone(), 0..all.shape()[1]])
         };
         let shared = |view: &TensorView<'a>| {
-            view.select(0, batch)?.select(0, head / (sizes.heads / sizes.kv_heads))
+            Block::at(view, &[batch, head / (sizes.heads / sizes.kv_heads)])
         };
         Ok(Head {
-            q: own(&self.q)?,
-            k: shared(&self.k)?,
-            v: shared(&self.v)?,
-            mask: self.mask.as_ref().map(own).transpose()?,
+            q: own(&self.q),
+            k: shared(&self.k),
+            v: shared(&self.v),
+            mask: self.mask.as_ref().map(own),
             position: earlier + queries.start as isize,
             length: length as usize,
         })
@@ -62,10 +65,16 @@ impl<'a> Heads<'a> {
         threads: usize,
     ) -> Result<()> {
         let Sizes { batch, heads, queries, keys, size, value_size, .. } = self.sizes;
-        // Each part is one block of queries, so blocks do not depend on the threads.
+        // Blocks of queries do not depend on the threads. Where keys are hidden by position, a block
+        // computes scores that only its last queries see, so it is kept small beside the keys.
+        let hides = options.causal || options.left_window.or(options.right_window).is_some();
+        let block = if hides && keys < 8 * QUERY_BLOCK { QUERY_BLOCK / 2 } else { QUERY_BLOCK };
+        let blocks = queries.div_ceil(block);
+        // A part has several heads only if they are small.
+        let parts = (batch * heads * queries).saturating_mul(keys) / (1 << 15);
         let grid = |width: usize| -> Result<Grid> {
             let whole = Grid::new(Shape::new([batch, heads, queries, width])?);
-            Ok(whole.cut(0, batch).cut(1, heads).cut(2, queries.div_ceil(QUERY_BLOCK)))
+            Ok(whole.cut(2, blocks).cut_until(parts.max(parts_for(threads)), [0, 1]))
         };
         let tiles = (
             Tiles::new(dst, grid(value_size)?)?,
@@ -75,10 +84,21 @@ impl<'a> Heads<'a> {
         let scratch_len = kernels.scratch_len(size);
         let scratch = workspace.take(scratch_len.saturating_mul(threads))?;
         let slots = Slots::new(scratch, scratch_len, product_threads(queries, weights, threads));
-        ctx.for_each_with(slots, tiles, |((cell, dst), scores), scratch| {
-            let head = self.head(cell[0].start(), cell[1].start(), cell[2].range())?;
-            let scores = scores.map(|(_, scores)| scores.select(0, 0)?.select(0, 0)).transpose()?;
-            kernels.attend(options, &head, dst.select(0, 0)?.select(0, 0)?, scores, scratch)
+        ctx.for_each_with(slots, tiles, |((cell, mut dst), mut scores), scratch| {
+            let mut scores = scores.as_mut().map(|(_, scores)| BlockMut::all(scores));
+            let places =
+                cell[0].range().flat_map(|batch| cell[1].range().map(move |head| (batch, head)));
+            for ((batch, head), dst) in places.zip(BlockMut::all(&mut dst)) {
+                let head = self.head(batch, head, cell[2].range())?;
+                kernels.attend(
+                    options,
+                    &head,
+                    dst,
+                    scores.as_mut().and_then(Iterator::next),
+                    scratch,
+                )?;
+            }
+            Ok(())
         })
     }
 }

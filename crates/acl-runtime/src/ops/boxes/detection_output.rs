@@ -117,7 +117,7 @@ impl FixedArity<3, 4> for DetectionOutput {
         let [images, boxes, classes] = score_dims(scores)?;
         expect_shapes("deltas", deltas, &[&[images, boxes, 4], &[images, boxes, classes, 4]])?;
         expect_shapes("priors", priors, &[&[boxes, 4], &[2, boxes, 4]])?;
-        self.detector(scores)?.describe(scores.data_type())
+        self.detector(scores)?.describe(scores, priors)
     }
 
     fn workspace(

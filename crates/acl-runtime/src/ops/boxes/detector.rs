@@ -7,6 +7,7 @@ use acl_core::{DataType, Result, TensorInfo, TensorViewMut, bail, ensure};
 use super::SuppressionOptions;
 use super::candidates::{Candidate, best, candidate, number, score};
 use super::geometry::Corners;
+use crate::numeric::encoded_like;
 use crate::ops::{InF32, Run, expect_float};
 use crate::workspace::bytes_for;
 
@@ -41,15 +42,19 @@ impl<'a> Detector<'a> {
         Ok(Self { options, images, classes, boxes })
     }
 
-    /// The infos of the [`OUTPUTS`], for scores of this type.
-    pub(super) fn describe(&self, data_type: DataType) -> Result<[TensorInfo; 4]> {
+    /// The infos of the [`OUTPUTS`], whose scores and boxes are of the types of these.
+    pub(super) fn describe(
+        &self,
+        scores: &TensorInfo,
+        boxes: &TensorInfo,
+    ) -> Result<[TensorInfo; 4]> {
         let SuppressionOptions { max_candidates, max_per_class, max_per_image, .. } = *self.options;
         let per_class = self.boxes.min(max_candidates).min(max_per_class);
         let rows = self.images * max_per_image.min(self.classes_per_box() * per_class);
         Ok([
             TensorInfo::new([rows, 3], DataType::I64)?,
-            TensorInfo::new([rows], data_type)?,
-            TensorInfo::new([rows, 4], data_type)?,
+            encoded_like([rows], scores)?,
+            encoded_like([rows, 4], boxes)?,
             TensorInfo::new([], DataType::I64)?,
         ])
     }

@@ -87,7 +87,7 @@ impl FixedArity<2, 4> for NonMaxSuppression {
     fn describe(&self, [boxes, scores]: [&TensorInfo; 2]) -> Result<[TensorInfo; 4]> {
         let dims @ [images, classes, count] = score_dims(scores)?;
         expect_shapes("boxes", boxes, &[&[images, count, 4], &[images, count, classes, 4]])?;
-        Detector::new(&self.options, dims)?.describe(scores.data_type())
+        Detector::new(&self.options, dims)?.describe(scores, boxes)
     }
 
     fn workspace(

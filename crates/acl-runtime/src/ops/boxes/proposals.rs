@@ -114,7 +114,7 @@ impl FixedArity<3, 4> for GenerateProposals {
         let (detector, [images, count, height, width]) = self.detector(scores)?;
         expect_shapes("deltas", deltas, &[&[images, 4 * count, height, width]])?;
         expect_shapes("anchors", anchors, &[&[count, 4]])?;
-        detector.describe(scores.data_type())
+        detector.describe(scores, anchors)
     }
 
     fn workspace(

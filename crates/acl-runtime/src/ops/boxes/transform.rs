@@ -7,6 +7,7 @@ use acl_core::{Result, TensorInfo, TensorPack, TensorView, TensorViewMut, ensure
 
 use super::BoxCoding;
 use super::geometry::{Corners, boxes_of, expect_shapes};
+use crate::numeric::encoded_like;
 use crate::operator::configured;
 use crate::ops::{FixedArity, InF32, Run, expect_float, fixed_arity_operator};
 use crate::{Context, Operator};
@@ -154,7 +155,7 @@ impl FixedArity<2, 1> for BoxTransform {
             "deltas are {deltas}, but must have four for each class"
         );
         expect_shapes("boxes", boxes, &[&deltas.narrow(deltas.rank() - 1, 0..4)?.shape()])?;
-        Ok([TensorInfo::new(deltas.shape(), boxes.data_type())?])
+        Ok([encoded_like(deltas.shape(), boxes)?])
     }
 
     fn workspace(

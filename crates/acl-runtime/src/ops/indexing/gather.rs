@@ -6,7 +6,7 @@ use acl_core::{
 };
 
 use super::Indexing;
-use crate::numeric::{is_quantized, stored_zero};
+use crate::numeric::{encoded_like, stored_zero};
 use crate::operator::{configured, expect_infos, named};
 use crate::ops::Adjacent;
 use crate::{Context, Operator};
@@ -40,11 +40,7 @@ impl Gather {
         indices: &TensorInfo,
         indexing: Indexing,
     ) -> Result<TensorInfo> {
-        named(NAME, || {
-            let dst = TensorInfo::new(indexing.select(src, indices)?.shape, src.data_type())?;
-            let shared = src.quantization().filter(|_| is_quantized(src)).cloned();
-            shared.into_iter().try_fold(dst, TensorInfo::with_quantization)
-        })
+        named(NAME, || encoded_like(indexing.select(src, indices)?.shape, src))
     }
 
     /// Keeps the kind of indexing.

@@ -128,14 +128,9 @@ impl Indexing {
         positions: &mut [usize],
     ) -> Result<()> {
         let (places, values) = (indices.shape(), indices.as_slice::<I>()?);
-        let resolve = |index: I, size: usize| {
-            let index = index.cast::<i64>();
-            let resolved = if index < 0 { index + size as i64 } else { index } as u64;
-            if resolved < size as u64 {
-                return Ok(resolved as usize);
-            }
-            ensure!(lenient, "index {index} is out of range for an axis of {size}");
-            Ok(usize::MAX)
+        let resolve = |index: I, size: usize| match index.cast::<i64>() {
+            index if (index as u64) < size as u64 => Ok(index as usize),
+            index => resolve_unusual(index, size, lenient),
         };
         match self {
             Self::Slices { axis } => {
@@ -147,24 +142,24 @@ impl Indexing {
             Self::Elements { axis } => {
                 let (axis, last) = (validate::axis(axis, dims.rank())?, dims.rank() - 1);
                 let stride = |axis: usize| dims[axis + 1..].iter().product::<usize>();
-                let (mut col, mut row_start, step) = (places[last], 0, stride(axis));
-                for (number, position) in (first..).zip(positions) {
-                    if col == places[last] {
-                        let mut rest = number / places[last];
-                        (col, row_start) = (number % places[last], 0);
-                        for other in (0..last).rev() {
-                            row_start += if other == axis {
-                                0
-                            } else {
-                                rest % places[other] * stride(other)
-                            };
-                            rest /= places[other];
-                        }
+                let (size, step, col_step) = (dims[axis], stride(axis), usize::from(axis != last));
+                let (mut number, mut unwritten) = (first, positions);
+                while !unwritten.is_empty() {
+                    let (mut rest, col) = (number / places[last], number % places[last]);
+                    let mut start = col * col_step;
+                    for other in (0..last).rev() {
+                        start +=
+                            if other == axis { 0 } else { rest % places[other] * stride(other) };
+                        rest /= places[other];
                     }
-                    let along = resolve(values[number], dims[axis])?.saturating_mul(step);
-                    *position =
-                        along.saturating_add(row_start + if axis == last { 0 } else { col });
-                    col += 1;
+                    let (row, later) =
+                        unwritten.split_at_mut(unwritten.len().min(places[last] - col));
+                    for (position, &index) in row.iter_mut().zip(&values[number..]) {
+                        *position =
+                            resolve(index, size)?.saturating_mul(step).saturating_add(start);
+                        start += col_step;
+                    }
+                    (number, unwritten) = (number + row.len(), later);
                 }
             }
             Self::Coordinates { batch_axes } => {
@@ -183,4 +178,14 @@ impl Indexing {
         }
         Ok(())
     }
+}
+
+/// An index that counts from the end, or is out of range. Kept apart, it leaves the loops small.
+#[inline(never)]
+fn resolve_unusual(index: i64, size: usize, lenient: bool) -> Result<usize> {
+    if (-(size as i64)..0).contains(&index) {
+        return Ok((index + size as i64) as usize);
+    }
+    ensure!(lenient, "index {index} is out of range for an axis of {size}");
+    Ok(usize::MAX)
 }

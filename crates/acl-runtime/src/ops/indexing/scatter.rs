@@ -171,11 +171,14 @@ impl Updates<'_> {
             (self.values.as_slice::<T>()?, self.selection);
         let owned = (dst.len() / len).div_ceil(threads_for(values.len(), ctx.threads()));
         ctx.for_each(values.len(), Chunks::new(dst, owned * len), |(part, dst)| {
+            let own = dst.len() / len;
             for (outer, values) in values.chunks(count.max(1) * len).enumerate() {
+                let first = (outer * slices).wrapping_sub(part * owned);
                 for (from, position) in values.chunks_exact(len).zip(self.positions) {
-                    let slice = (outer * slices + position).wrapping_sub(part * owned);
-                    if slice < dst.len() / len {
-                        update(&mut dst[slice * len..][..len], from);
+                    match first.wrapping_add(*position) {
+                        slice if slice >= own => {}
+                        slice if len == 1 => update(&mut dst[slice..=slice], &from[..1]),
+                        slice => update(&mut dst[slice * len..][..len], from),
                     }
                 }
             }

@@ -157,8 +157,13 @@ impl Words {
             view.narrow(1 + i, before[i]..before[i] + size[1 + i])
         })?;
         let grouped = |channels| [size[0], size[1], size[2], size[3], groups, channels];
-        let inside = inside.reshape(grouped(group_inputs))?.narrow(5, 0..self.inputs)?;
-        recode(ctx, &src.reshape(grouped(self.inputs))?, inside)?;
+        let (src, mut inside) =
+            (src.reshape(grouped(self.inputs))?, inside.reshape(grouped(group_inputs))?);
+        // Rows of an image's three colours are too short to loop over, so each goes by itself.
+        let at_once = if self.inputs < 4 { 1 } else { self.inputs };
+        for channels in (0..self.inputs).step_by(at_once).map(|first| first..first + at_once) {
+            recode(ctx, &src.narrow(5, channels.clone())?, inside.view_mut().narrow(5, channels)?)?;
+        }
         Ok(copy.into_view())
     }
 

@@ -8,6 +8,7 @@ use super::fixed_point::{Encoding, GATE_ONE, ONE, Rows, dequantize, logistic, ro
 use super::step::LAYER_NORM_EPSILON;
 use super::weights::{NAMES, Sizes};
 use super::{RecurrentCell, RecurrentOptions, RecurrentWeights};
+use crate::numeric::encoded_like;
 use crate::operator::{configured, named};
 use crate::ops::{FixedArity, Run, cast, fixed_arity_operator};
 use crate::workspace::bytes_for;
@@ -105,10 +106,7 @@ fn results(
     let shapes = sizes.results(src)?;
     validate::shape("the hidden state", hidden, &shapes[1])?;
     validate::shape("the cell state", cell, &shapes[2])?;
-    let like = |at: usize, state: &TensorInfo| {
-        let info = TensorInfo::new(shapes[at], state.data_type())?;
-        state.quantization().cloned().into_iter().try_fold(info, TensorInfo::with_quantization)
-    };
+    let like = |at: usize, state| encoded_like(shapes[at], state);
     Ok([like(0, hidden)?, like(1, hidden)?, like(2, cell)?])
 }
 

@@ -1,5 +1,6 @@
 //! Resizing, one axis at a time.
 
+mod blend;
 mod operator;
 mod options;
 mod sampling;

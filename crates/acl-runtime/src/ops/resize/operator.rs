@@ -1,11 +1,12 @@
 //! Resize: the passes over the axes.
 
-use acl_core::internal::{Chunks, PerAxis, ensure};
+use acl_core::internal::{PerAxis, ensure};
 use acl_core::{
     DataType, Result, TensorInfo, TensorPack, TensorView, TensorViewMut, for_element_type, validate,
 };
 
-use super::sampling::{OUTSIDE, Sampling};
+use super::blend::blend;
+use super::sampling::Sampling;
 use super::{Interpolation, ResizeOptions};
 use crate::numeric::{Convert, is_quantized};
 use crate::operator::{configured, expect_infos, named};
@@ -162,53 +163,6 @@ impl Resize {
         pass(between.view_mut())?;
         self.resample(ctx, later, &between.view(), dst, workspace)
     }
-}
-
-/// For each outer index of `src`, which is `[outer, size, len]`, writes the weighted sum of each
-/// output's `taps` slices.
-fn blend(
-    ctx: &Context,
-    src: &[f32],
-    [size, len]: [usize; 2],
-    (positions, weights, taps): (&[usize], &[f32], usize),
-    outside: f32,
-    dst: &mut [f32],
-) -> Result<()> {
-    let (outputs, per_chunk) = (positions.len() / taps, 4096usize.div_ceil(len));
-    ctx.for_each(
-        dst.len().saturating_mul(taps),
-        Chunks::new(dst, per_chunk * len),
-        |(chunk, dst)| {
-            let (mut outer, mut output) =
-                (chunk * per_chunk / outputs, chunk * per_chunk % outputs);
-            for to in dst.chunks_exact_mut(len) {
-                let (positions, weights) =
-                    (&positions[output * taps..][..taps], &weights[output * taps..][..taps]);
-                let slice = |position: usize| &src[(outer * size + position) * len..][..len];
-                if positions[0] == OUTSIDE || positions[taps - 1] == OUTSIDE {
-                    to.fill(0.0);
-                    for (&p, &u) in positions.iter().zip(weights).filter(|(_, u)| **u != 0.0) {
-                        match p {
-                            OUTSIDE => to.iter_mut().for_each(|to| *to += u * outside),
-                            _ => to.iter_mut().zip(slice(p)).for_each(|(to, a)| *to += u * a),
-                        }
-                    }
-                } else {
-                    // Taps come in pairs, and a pair at a time halves the traffic on `to`.
-                    for (pair, (&[p, q], &[u, v])) in
-                        positions.as_chunks().0.iter().zip(weights.as_chunks().0).enumerate()
-                    {
-                        for ((to, a), b) in to.iter_mut().zip(slice(p)).zip(slice(q)) {
-                            *to = if pair == 0 { u * a + v * b } else { *to + (u * a + v * b) };
-                        }
-                    }
-                }
-                (outer, output) =
-                    if output + 1 == outputs { (outer + 1, 0) } else { (outer, output + 1) };
-            }
-            Ok(())
-        },
-    )
 }
 
 impl Operator for Resize {

@@ -106,7 +106,7 @@ impl ConvChain {
     /// Takes over the layers.
     pub fn new(ctx: &Context, src: &TensorInfo, layers: Vec<Conv>) -> Result<Self> {
         Self::validate(src, &layers)?;
-        configured(Self { layers, budget: ctx.cpu().caches().l2 / 3 }, src)
+        configured(Self { layers, budget: ctx.cpu().caches().l2 * 2 / 5 }, src)
     }
 
     /// Runs without a residual.

@@ -1,0 +1,87 @@
+//! One pass of interpolation: weighted sums along an axis.
+
+use acl_core::Result;
+use acl_core::internal::Chunks;
+
+use super::sampling::OUTSIDE;
+use crate::Context;
+
+/// For each outer index of `src`, which is `[outer, size, len]`, writes the weighted sum of each
+/// output's `taps` slices.
+pub(super) fn blend(
+    ctx: &Context,
+    src: &[f32],
+    [size, len]: [usize; 2],
+    (positions, weights, taps): (&[usize], &[f32], usize),
+    outside: f32,
+    dst: &mut [f32],
+) -> Result<()> {
+    if len == 1 && !positions.contains(&OUTSIDE) {
+        return blend_elements(ctx, src, size, (positions, weights, taps), dst);
+    }
+    let (outputs, per_chunk) = (positions.len() / taps, 4096usize.div_ceil(len));
+    ctx.for_each(
+        dst.len().saturating_mul(taps),
+        Chunks::new(dst, per_chunk * len),
+        |(chunk, dst)| {
+            let (mut outer, mut output) =
+                (chunk * per_chunk / outputs, chunk * per_chunk % outputs);
+            for to in dst.chunks_exact_mut(len) {
+                let (positions, weights) =
+                    (&positions[output * taps..][..taps], &weights[output * taps..][..taps]);
+                let slice = |position: usize| &src[(outer * size + position) * len..][..len];
+                if positions[0] == OUTSIDE || positions[taps - 1] == OUTSIDE {
+                    to.fill(0.0);
+                    for (&p, &u) in positions.iter().zip(weights).filter(|(_, u)| **u != 0.0) {
+                        match p {
+                            OUTSIDE => to.iter_mut().for_each(|to| *to += u * outside),
+                            _ => to.iter_mut().zip(slice(p)).for_each(|(to, a)| *to += u * a),
+                        }
+                    }
+                } else {
+                    // Taps come in pairs, and a pair at a time halves the traffic on `to`.
+                    for (pair, (&[p, q], &[u, v])) in
+                        positions.as_chunks().0.iter().zip(weights.as_chunks().0).enumerate()
+                    {
+                        for ((to, a), b) in to.iter_mut().zip(slice(p)).zip(slice(q)) {
+                            *to = if pair == 0 { u * a + v * b } else { *to + (u * a + v * b) };
+                        }
+                    }
+                }
+                (outer, output) =
+                    if output + 1 == outputs { (outer + 1, 0) } else { (outer, output + 1) };
+            }
+            Ok(())
+        },
+    )
+}
+
+/// [`blend`] along the innermost axis, where a slice is one element, with no tap outside.
+fn blend_elements(
+    ctx: &Context,
+    src: &[f32],
+    size: usize,
+    (positions, weights, taps): (&[usize], &[f32], usize),
+    dst: &mut [f32],
+) -> Result<()> {
+    let outputs = positions.len() / taps;
+    let per_chunk = 4096usize.div_ceil(outputs);
+    let (positions, weights) = (positions.as_chunks().0, weights.as_chunks().0);
+    ctx.for_each(
+        dst.len().saturating_mul(taps),
+        Chunks::new(dst, per_chunk * outputs),
+        |(chunk, dst)| {
+            let rows = src[chunk * per_chunk * size..].chunks_exact(size);
+            for (from, to) in rows.zip(dst.chunks_exact_mut(outputs)) {
+                let pair = |(&[p, q], &[u, v]): (&[usize; 2], &[f32; 2])| u * from[p] + v * from[q];
+                let mut pairs = positions.iter().zip(weights).map(pair);
+                if taps == 2 {
+                    to.iter_mut().zip(pairs).for_each(|(to, sum)| *to = sum);
+                } else {
+                    to.fill_with(|| pairs.by_ref().take(taps / 2).sum());
+                }
+            }
+            Ok(())
+        },
+    )
+}
