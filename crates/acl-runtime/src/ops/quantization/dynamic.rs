@@ -62,7 +62,10 @@ impl DynamicQuantize {
             self.reducer.run(ctx, Fold::Max, (&src, axes), None, &mut most)?;
             ensure!(!least[0].is_nan(), "src holds a NaN, so it has no scale");
             let (least, most) = (least[0].min(0.0), most[0].max(0.0));
-            ensure!((most - least).is_finite(), "src spans {least} to {most}, so it has no scale");
+            ensure!(
+                (most - least).is_finite(),
+                "src spans {least:e} to {most:e}, so it has no scale"
+            );
             let scale =
                 if most == least { 1.0 } else { ((most - least) / 255.0).max(f32::MIN_POSITIVE) };
             let zero_point = (-least / scale).min(255.0).round_ties_even() as i32;
