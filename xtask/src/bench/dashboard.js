@@ -48,7 +48,7 @@ function showPeers(machineRuns, threads) {
   const run = machineRuns.findLast((run) => rowsOf(run).length > 0);
   byId("peers").replaceChildren(...(run ? rowsOf(run).map(peerCard) : []));
   byId("peers-note").textContent = run
-    ? `Median latency at batch 1 in f32, timed alternately at commit ${run.commit}. ` +
+    ? `Median latency at batch 1, in f32 unless named int8, timed alternately at commit ${run.commit}. ` +
       Object.entries(run.comparison.versions).map((pair) => pair.join(" ")).join(", ") + "."
     : "Run `cargo xtask compare` before `cargo xtask bench` to fill this in.";
 }
@@ -72,7 +72,7 @@ function roofline({ results, peak_gflops: peak, bandwidth_gbs: bandwidth }) {
     y(Math.min(peak, at * bandwidth)),
   ]);
   return chart(
-    1000,
+    1040,
     440,
     ticks(x0, x1).map((at) => [
       line("rule", [[x(at), 20], [x(at), 400]]),
