@@ -43,7 +43,8 @@ macro_rules! with_conversions {
                 $body
             })+
             DataType::F16 => { let ($to, $from) = (f16::from_f64, f16::to_f64); $body }
-            DataType::Bf16 => { let ($to, $from) = (bf16::from_f64, bf16::to_f64); $body }
+            // `bf16::from_f64` ignores the low 32 bits, and so takes near ties for ties.
+            DataType::Bf16 => { let ($to, $from) = (|x: f64| bf16::from_f32(x as f32), bf16::to_f64); $body }
             _ => {
                 let $to = |x: f64| Bool::from(x != 0.0);
                 let $from = |x: Bool| f64::from(u8::from(bool::from(x)));
