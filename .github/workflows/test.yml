@@ -49,3 +49,14 @@ jobs:
       - run: cargo xtask codegen --check
       - run: cargo xtask lint
       - run: cargo xtask lint --target aarch64
+
+  package:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0
+      - run: git switch --force-create packaged
+      - run: rustup toolchain install
+      - run: cargo xtask package

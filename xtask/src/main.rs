@@ -6,8 +6,6 @@ mod commands;
 mod cpu;
 mod emulator;
 mod inner_loops;
-mod paths;
-mod process;
 mod provision;
 mod python;
 mod toolchain;
@@ -15,6 +13,7 @@ mod toolchain;
 use std::process::ExitCode;
 
 use clap::Parser;
+use xtask::{paths, process};
 
 // Where the files that are shared with acl-kernels look for each other.
 use crate::codegen::shared::{math, vector};
@@ -33,6 +32,7 @@ enum Task {
     Models(commands::models::Models),
     Compare(commands::compare::Compare),
     Bench(commands::bench::Bench),
+    Package(commands::package::Package),
 }
 
 fn main() -> ExitCode {
@@ -47,6 +47,7 @@ fn main() -> ExitCode {
         Task::Models(task) => task.run(),
         Task::Compare(task) => task.run(),
         Task::Bench(task) => task.run(),
+        Task::Package(task) => task.run(),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

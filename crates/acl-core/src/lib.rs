@@ -13,6 +13,9 @@
 //! assert_eq!(last_columns.to_vec::<f32>()?, [2.0, 5.0, 3.0, 6.0]);
 //! # Ok::<(), acl_core::Error>(())
 //! ```
+//!
+//! With the `ndarray` feature, views convert to and from that crate's with `TryFrom`, and no
+//! element is copied.
 
 mod buffer;
 mod data_type;

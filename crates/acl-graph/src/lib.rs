@@ -33,7 +33,8 @@ mod report;
 mod signature;
 
 pub use acl_runtime::{
-    Context, DataType, Error, ErrorKind, Operator, Result, Tensor, TensorInfo, TensorView, ops,
+    Bool, Context, DataType, Element, Error, ErrorKind, Operator, Result, Shape, Tensor,
+    TensorInfo, TensorPack, TensorView, TensorViewMut, Window, bf16, f16, ops, scheduler,
 };
 pub use builder::{CompileOptions, Graph};
 pub use ir::Value;

@@ -4,8 +4,7 @@
 //! cargo run --release -p acl-onnx --example run_model -- MODEL.onnx
 //! ```
 
-use acl_graph::{Dim, TensorInfo};
-use acl_onnx::{Context, Tensor};
+use acl_onnx::{Context, Dim, Tensor, TensorInfo};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let path = std::env::args_os().nth(1).ok_or("usage: run_model MODEL.onnx")?;

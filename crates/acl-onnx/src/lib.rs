@@ -28,7 +28,8 @@ use std::path::Path;
 
 use acl_core::internal::ResultExt;
 pub use acl_graph::{
-    CompileOptions, Context, Error, ErrorKind, Graph, Model, Outputs, Result, Tensor, TensorView,
+    Bool, CompileOptions, Context, DataType, Dim, Error, ErrorKind, Graph, Input, Model, Outputs,
+    Result, Shape, Tensor, TensorInfo, TensorView, bf16, f16, scheduler,
 };
 use source::Source;
 

@@ -27,9 +27,16 @@ mod workspace;
 
 pub use about::{VERSION, build_information};
 pub use acl_core::{
-    Bool, DataType, Element, Error, ErrorKind, Granularity, Layout, Quantization, Result, Shape,
-    Tensor, TensorInfo, TensorPack, TensorView, TensorViewMut, Window, bf16, f16,
+    Bool, DataType, Dimension, Element, Error, ErrorKind, Granularity, Layout, MAX_RANK, Padding,
+    Quantization, Result, Row, RowMut, Shape, Tensor, TensorInfo, TensorPack, TensorView,
+    TensorViewMut, Window, bf16, f16, validate,
 };
-pub use acl_kernels::CpuInfo;
+pub use acl_kernels::{CpuInfo, Isa};
 pub use context::{Context, ContextBuilder};
 pub use operator::Operator;
+
+/// What the other acl crates need. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::ops::spatial::conv_chain::ConvChain;
+}

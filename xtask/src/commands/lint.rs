@@ -17,7 +17,7 @@ const ACTIONLINT: Packages = Packages {
     by_hand: "go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.12",
 };
 
-/// Run rustfmt, clippy, ruff, mypy and actionlint; for a foreign target, only clippy
+/// Run rustfmt, clippy, rustdoc, ruff, mypy and actionlint; for a foreign target, only clippy
 #[derive(clap::Args)]
 pub struct Lint {
     #[command(flatten)]
@@ -39,6 +39,10 @@ impl Lint {
 /// The checks whose outcome does not depend on the target.
 fn lint_sources() -> Result<()> {
     Toolchain::host()?.cargo("fmt")?.args(["--all", "--check"]).run()?;
+
+    // The libraries are the default members.
+    let mut doc = Toolchain::host()?.cargo("doc")?;
+    doc.args(["--no-deps", "--all-features"]).env("RUSTDOCFLAGS", "--deny warnings").run()?;
 
     let python = Python::light()?;
     python.module("ruff").arg("check").run()?;

@@ -8,5 +8,6 @@ pub mod conformance;
 pub mod lint;
 pub mod mca;
 pub mod models;
+pub mod package;
 pub mod run;
 pub mod test;

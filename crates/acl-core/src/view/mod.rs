@@ -6,6 +6,8 @@
 
 mod coalesce;
 mod exclusive;
+#[cfg(feature = "ndarray")]
+mod ndarray;
 mod raw;
 mod rows;
 mod shared;

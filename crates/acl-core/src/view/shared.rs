@@ -39,6 +39,11 @@ impl<'a> TensorView<'a> {
         Self { raw, borrow: PhantomData }
     }
 
+    #[cfg(feature = "ndarray")]
+    pub(super) fn raw(&self) -> &RawView {
+        &self.raw
+    }
+
     /// The description.
     #[inline]
     pub fn info(&self) -> &TensorInfo {

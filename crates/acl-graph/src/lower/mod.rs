@@ -142,8 +142,8 @@ fn dispatch(
 
         Op::MatMul => trace.step(MatMul::new(ctx, x, info(1)?, &MatMulOptions::default())?, &all),
         Op::Einsum(equation) => {
-            let infos: Vec<_> = all.iter().map(|slot| &slot.info).collect();
-            trace.step(Einsum::new(ctx, equation, &infos)?, &all)
+            let infos: Vec<_> = all.iter().map(|slot| slot.info.clone()).collect();
+            trace.step(Einsum::new(ctx, &infos, equation)?, &all)
         }
         Op::Recurrent(options) => recurrent::unpacked(trace, options, inputs),
         Op::FullyConnected(_) | Op::Conv(_) | Op::ConvTranspose(_) => {

@@ -5,7 +5,8 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use acl_runtime::ops::{Conv, ConvChain, Weights};
+use acl_runtime::internal::ConvChain;
+use acl_runtime::ops::{Conv, Weights};
 
 use super::editor::Editor;
 use crate::ir::{BIAS, Configured, Node, Op, RESIDUAL, Value, WEIGHTS};

@@ -70,7 +70,7 @@ mod recurrent;
 mod reduction;
 mod resize;
 mod sampling;
-mod spatial;
+pub(crate) mod spatial;
 mod staging;
 mod weights;
 

@@ -274,7 +274,12 @@ fn priors_are_squares_and_then_each_ratio_and_its_reciprocal() {
 #[test]
 fn mismatched_boxes_are_named() {
     let [boxes, scores] = [[1, 5, 4], [1, 2, 6]].map(|shape| Array::random(&shape, 0).info());
-    let error =
-        NonMaxSuppression::validate(&boxes, &scores, &SuppressionOptions::new(HARD)).unwrap_err();
+    let error = NonMaxSuppression::validate(
+        &boxes,
+        &scores,
+        BoxFormat::Corners,
+        &SuppressionOptions::new(HARD),
+    )
+    .unwrap_err();
     assert!(error.to_string().starts_with("NonMaxSuppression: boxes are"), "{error}");
 }

@@ -108,7 +108,7 @@ const ROWS: &[Row] = rows! { p ctx x m;
     "ChannelShuffle ConvertFullyConnectedWeights" => "`Rearrange`: `Shuffle`", "images", Rearrange::new(ctx, x, &Rearrangement::Shuffle { axis: 1, groups: 2 }), [x];
     "BatchToSpace SpaceToBatch CPPUpsample Reorder" => "`Rearrange`: the same names, `Spread`, `Interleave`", "", Rearrange::new(ctx, x, &Rearrangement::Interleave { axis: 1, block: 3 }), [x];
     "DepthToSpace SpaceToDepth Reorg" => "`DepthToSpace`, `SpaceToDepth`", "images", DepthToSpace::new(ctx, x, 2, BlockOrder::default()), [x];
-    "Gather" => "`Gather`, `with_zeros_out_of_range`", "", Gather::new(ctx, m, &plain(&[3], I32), Indexing::Slices { axis: 1 }), [m, &plain(&[3], I32)];
+    "Gather" => "`Gather`, with `zeros_out_of_range`", "", Gather::new(ctx, m, &plain(&[3], I32), Indexing::Slices { axis: 1 }), [m, &plain(&[3], I32)];
     "Scatter" => "`Scatter`; to start from zeros, `Fill` first", "", Scatter::new(ctx, m, &plain(&[4, 4], I32), m, Indexing::Elements { axis: 0 }, ScatterReduction::Replace), [m, &plain(&[4, 4], I32), m];
     "Fill Range" => "`Fill`; `Range`, of numbers", "", acl_core::for_element_type!(p.data_type, T => Fill::new(ctx, x, T::default())), [];
 

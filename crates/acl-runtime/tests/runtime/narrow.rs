@@ -528,8 +528,13 @@ fn moves_fill_with_the_zero_point() -> Result<()> {
     let src = Array { quantization: Some(per_tensor(0.5, 9)), ..Array::row(U8, &[1.0, 2.0]) };
     let places = Array::row(I32, &[1.0, 2.0, -3.0, -2.0]);
     for indexing in [Indexing::Slices { axis: 0 }, Indexing::Elements { axis: 0 }] {
-        let gather = Gather::new(&ctx, &src.info(), &places.info(), indexing)?;
-        check(&gather.with_zeros_out_of_range(), &[&src, &places], &[&[2.0, 9.0, 9.0, 1.0]], 0.0);
+        let gather = Gather::new(
+            &ctx,
+            &src.info(),
+            &places.info(),
+            GatherOptions::new(indexing).zeros_out_of_range(true),
+        )?;
+        check(&gather, &[&src, &places], &[&[2.0, 9.0, 9.0, 1.0]], 0.0);
     }
     Ok(())
 }

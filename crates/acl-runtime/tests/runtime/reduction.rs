@@ -233,7 +233,7 @@ fn einsum_contracts_broadcasts_and_takes_diagonals() {
             };
             let operands: Vec<_> = shapes.iter().zip(0..).map(operand).collect();
             let infos: Vec<_> = operands.iter().map(Array::info).collect();
-            let op = Einsum::new(&Context::default(), equation, &Vec::from_iter(&infos)).unwrap();
+            let op = Einsum::new(&Context::default(), &infos, equation).unwrap();
             check(
                 &op,
                 &Vec::from_iter(&operands),
@@ -244,7 +244,7 @@ fn einsum_contracts_broadcasts_and_takes_diagonals() {
     }
     let matrix = Array::random(&[2, 3], 0).info();
     for equation in ["", "ii", "ij,jk", "ij->k", "ij->ii", "i.j", "ijk...", "...i...", "ié"] {
-        let error = Einsum::validate(equation, &[&matrix]).unwrap_err();
+        let error = Einsum::validate(std::slice::from_ref(&matrix), equation).unwrap_err();
         assert!(error.to_string().starts_with("Einsum: "), "{error}");
     }
 }

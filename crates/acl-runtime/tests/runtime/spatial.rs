@@ -196,7 +196,7 @@ fn a_chain_is_its_layers_in_turn() {
         let expected: Vec<_> =
             tensor.values.iter().zip(&residual.values).map(|(x, y)| x + y).collect();
         check(
-            &ConvChain::new(&ctx, &src.info(), layers).unwrap(),
+            &acl_runtime::internal::ConvChain::new(&ctx, &src.info(), layers).unwrap(),
             &[&src, &residual],
             &[&expected],
             1e-5,

@@ -31,7 +31,7 @@ use crate::{Context, Operator};
 /// let (ctx, options) = (Context::default(), SuppressionOptions::new(Suppression::Hard { iou: 0.5 }));
 /// let boxes = TensorView::new(&[0.0f32, 0.0, 4.0, 4.0, 0.0, 1.0, 4.0, 5.0], [1, 2, 4])?;
 /// let scores = TensorView::new(&[0.6f32, 0.9], [1, 1, 2])?;
-/// let infos = NonMaxSuppression::validate(boxes.info(), scores.info(), &options)?;
+/// let infos = NonMaxSuppression::validate(boxes.info(), scores.info(), BoxFormat::Corners, &options)?;
 /// let [a, b, c, d] = infos.map(Tensor::zeros);
 /// let mut outputs = [a?, b?, c?, d?];
 /// let nms = NonMaxSuppression::new(&ctx, boxes.info(), scores.info(), BoxFormat::Corners, &options)?;
@@ -51,9 +51,10 @@ impl NonMaxSuppression {
     pub fn validate(
         boxes: &TensorInfo,
         scores: &TensorInfo,
+        format: BoxFormat,
         options: &SuppressionOptions,
     ) -> Result<[TensorInfo; 4]> {
-        Self { format: BoxFormat::Corners, options: *options }.check([boxes, scores])
+        Self { format, options: *options }.check([boxes, scores])
     }
 
     /// Keeps the format of the boxes, and the options.
@@ -64,7 +65,7 @@ impl NonMaxSuppression {
         format: BoxFormat,
         options: &SuppressionOptions,
     ) -> Result<Self> {
-        Self::validate(boxes, scores, options)?;
+        Self::validate(boxes, scores, format, options)?;
         configured(Self { format, options: *options }, (boxes, scores, format, options))
     }
 

@@ -18,7 +18,7 @@ use crate::{Context, Operator};
 /// use acl_runtime::{Context, DataType, Tensor, TensorInfo};
 ///
 /// let (ctx, like) = (Context::default(), TensorInfo::new([2, 3], DataType::I32)?);
-/// let mut dst = Tensor::zeros(EyeLike::validate(&like)?)?;
+/// let mut dst = Tensor::zeros(EyeLike::validate(&like, 1)?)?;
 /// EyeLike::new(&ctx, &like, 1)?.run(&ctx, dst.view_mut())?;
 /// assert_eq!(dst.as_slice::<i32>()?, [0, 1, 0, 0, 0, 1]);
 /// # Ok::<(), acl_runtime::Error>(())
@@ -31,13 +31,13 @@ pub struct EyeLike {
 
 impl EyeLike {
     /// Describes the result, which has the shape and type of `like`.
-    pub fn validate(like: &TensorInfo) -> Result<TensorInfo> {
-        Self { like: like.clone(), diagonal: 0 }.check([]).map(|[dst]| dst)
+    pub fn validate(like: &TensorInfo, diagonal: i64) -> Result<TensorInfo> {
+        Self { like: like.clone(), diagonal }.check([]).map(|[dst]| dst)
     }
 
     /// Keeps the shape, the type and the diagonal.
     pub fn new(_: &Context, like: &TensorInfo, diagonal: i64) -> Result<Self> {
-        configured(Self { like: Self::validate(like)?, diagonal }, (like, diagonal))
+        configured(Self { like: Self::validate(like, diagonal)?, diagonal }, (like, diagonal))
     }
 
     /// Writes the matrix to `dst`.

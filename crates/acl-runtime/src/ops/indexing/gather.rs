@@ -13,6 +13,31 @@ use crate::{Context, Operator};
 
 const NAME: &str = "Gather";
 
+/// Options of [`Gather`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct GatherOptions {
+    /// What an index selects.
+    pub indexing: Indexing,
+    /// Whether an index out of range gives zeros, as in Arm Compute Library, instead of an error.
+    pub zeros_out_of_range: bool,
+}
+
+setters!(GatherOptions { zeros_out_of_range: bool });
+
+impl GatherOptions {
+    /// An index out of range is an error.
+    pub fn new(indexing: Indexing) -> Self {
+        Self { indexing, zeros_out_of_range: false }
+    }
+}
+
+impl From<Indexing> for GatherOptions {
+    fn from(indexing: Indexing) -> Self {
+        Self::new(indexing)
+    }
+}
+
 /// Reads the slices or elements that indices select from a tensor of any type.
 ///
 /// ```
@@ -29,8 +54,7 @@ const NAME: &str = "Gather";
 /// ```
 #[derive(Clone, Debug)]
 pub struct Gather {
-    indexing: Indexing,
-    lenient: bool,
+    options: GatherOptions,
 }
 
 impl Gather {
@@ -38,26 +62,21 @@ impl Gather {
     pub fn validate(
         src: &TensorInfo,
         indices: &TensorInfo,
-        indexing: Indexing,
+        options: impl Into<GatherOptions>,
     ) -> Result<TensorInfo> {
-        named(NAME, || encoded_like(indexing.select(src, indices)?.shape, src))
+        named(NAME, || encoded_like(options.into().indexing.select(src, indices)?.shape, src))
     }
 
-    /// Keeps the kind of indexing.
+    /// Keeps the options.
     pub fn new(
         _ctx: &Context,
         src: &TensorInfo,
         indices: &TensorInfo,
-        indexing: Indexing,
+        options: impl Into<GatherOptions>,
     ) -> Result<Self> {
-        Self::validate(src, indices, indexing)?;
-        configured(Self { indexing, lenient: false }, (src, indices, indexing))
-    }
-
-    /// Makes an index out of range give zeros, as in ACL, instead of an error.
-    #[must_use]
-    pub fn with_zeros_out_of_range(self) -> Self {
-        Self { lenient: true, ..self }
+        let options = options.into();
+        Self::validate(src, indices, options)?;
+        configured(Self { options }, (src, indices, options))
     }
 
     /// Copies what `indices` select to `dst`.
@@ -72,7 +91,7 @@ impl Gather {
     }
 
     fn workspace(&self, src: &TensorInfo, indices: &TensorInfo, dst: &TensorInfo) -> Result<usize> {
-        Ok(Indexing::workspace_size(&self.indexing.select(src, indices)?, indices)
+        Ok(Indexing::workspace_size(&self.options.indexing.select(src, indices)?, indices)
             + Adjacent::All.total([src, dst]))
     }
 }
@@ -84,7 +103,7 @@ impl Operator for Gather {
 
     fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
         let [src, indices] = named(NAME, || expect_infos(inputs))?;
-        Ok(vec![Self::validate(src, indices, self.indexing)?])
+        Ok(vec![Self::validate(src, indices, self.options.indexing)?])
     }
 
     fn workspace_size(
@@ -103,15 +122,15 @@ impl Operator for Gather {
         named(NAME, || {
             let ([src, indices], [dst]) = (pack.expect_inputs()?, pack.take_outputs()?);
             let (selection, data_type) =
-                (self.indexing.select(src.info(), indices.info())?, src.info().data_type());
+                (self.options.indexing.select(src.info(), indices.info())?, src.info().data_type());
             validate::matches("dst", dst.info(), &TensorInfo::new(selection.shape, data_type)?)?;
             let mut lease =
                 ctx.lease(pack.workspace, self.workspace(src.info(), indices.info(), dst.info())?)?;
             let mut workspace = lease.workspace();
-            let positions = self.indexing.positions(
+            let positions = self.options.indexing.positions(
                 ctx,
                 src.info(),
-                (indices, self.lenient),
+                (indices, self.options.zeros_out_of_range),
                 &mut workspace,
             )?;
             let src = Adjacent::All.read(ctx, src.clone(), &mut workspace)?;

@@ -8,8 +8,8 @@ mod positions;
 mod scatter;
 
 pub use eye::EyeLike;
-pub use gather::Gather;
 pub(crate) use gather::take_slices;
+pub use gather::{Gather, GatherOptions};
 pub use non_zero::NonZero;
 pub(crate) use one_hot::mark_positions;
 pub use one_hot::{OneHot, OneHotOptions};

@@ -47,8 +47,9 @@ pub enum ScatterReduction {
 /// let (ctx, indexing) = (Context::default(), Indexing::Coordinates { batch_axes: 0 });
 /// let src = TensorView::new(&[1, 2, 3i32], [3])?;
 /// let (at, updates) = (TensorView::new(&[2, 2i64], [2, 1])?, TensorView::new(&[10, 20i32], [2])?);
-/// let mut dst = Tensor::zeros(Scatter::validate(src.info(), at.info(), updates.info(), indexing)?)?;
-/// let add = Scatter::new(&ctx, src.info(), at.info(), updates.info(), indexing, ScatterReduction::Add)?;
+/// let sum = ScatterReduction::Add;
+/// let mut dst = Tensor::zeros(Scatter::validate(src.info(), at.info(), updates.info(), indexing, sum)?)?;
+/// let add = Scatter::new(&ctx, src.info(), at.info(), updates.info(), indexing, sum)?;
 /// add.run(&ctx, src, at, updates, dst.view_mut())?;
 /// assert_eq!(dst.as_slice::<i32>()?, [1, 2, 33]);
 /// # Ok::<(), acl_runtime::Error>(())
@@ -88,6 +89,7 @@ impl Scatter {
         indices: &TensorInfo,
         updates: &TensorInfo,
         indexing: Indexing,
+        _reduction: ScatterReduction,
     ) -> Result<TensorInfo> {
         named(NAME, || check([src, indices, updates], indexing))?;
         TensorInfo::new(src.shape(), src.data_type())
@@ -102,7 +104,7 @@ impl Scatter {
         indexing: Indexing,
         reduction: ScatterReduction,
     ) -> Result<Self> {
-        Self::validate(src, indices, updates, indexing)?;
+        Self::validate(src, indices, updates, indexing, reduction)?;
         configured(Self { indexing, reduction }, (src, indices, indexing, reduction))
     }
 
@@ -194,7 +196,7 @@ impl Operator for Scatter {
 
     fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
         let [src, indices, updates] = named(NAME, || expect_infos(inputs))?;
-        Ok(vec![Self::validate(src, indices, updates, self.indexing)?])
+        Ok(vec![Self::validate(src, indices, updates, self.indexing, self.reduction)?])
     }
 
     fn workspace_size(

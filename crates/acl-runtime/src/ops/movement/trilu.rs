@@ -27,7 +27,7 @@ pub enum Triangle {
 /// use acl_runtime::{Context, Tensor, TensorView};
 ///
 /// let (ctx, src) = (Context::default(), TensorView::new(&[1, 2, 3, 4i64], [2, 2])?);
-/// let mut dst = Tensor::zeros(Trilu::validate(src.info())?)?;
+/// let mut dst = Tensor::zeros(Trilu::validate(src.info(), Triangle::Lower(0))?)?;
 /// Trilu::new(&ctx, src.info(), Triangle::Lower(0))?.run(&ctx, src, dst.view_mut())?;
 /// assert_eq!(dst.as_slice::<i64>()?, [1, 0, 3, 4]);
 /// # Ok::<(), acl_runtime::Error>(())
@@ -39,13 +39,13 @@ pub struct Trilu {
 
 impl Trilu {
     /// Checks the rank and describes the result.
-    pub fn validate(src: &TensorInfo) -> Result<TensorInfo> {
-        named(NAME, || Self { triangle: Triangle::Upper(0) }.describe(&[src]))
+    pub fn validate(src: &TensorInfo, triangle: Triangle) -> Result<TensorInfo> {
+        named(NAME, || Self { triangle }.describe(&[src]))
     }
 
     /// Keeps the triangle.
     pub fn new(_ctx: &Context, src: &TensorInfo, triangle: Triangle) -> Result<Self> {
-        Self::validate(src)?;
+        Self::validate(src, triangle)?;
         configured(Self { triangle }, (src, triangle))
     }
 

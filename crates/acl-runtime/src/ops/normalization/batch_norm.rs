@@ -31,19 +31,13 @@ pub struct BatchNormOptions {
     pub activation: Activation,
 }
 
-setters!(BatchNormOptions { activation: Activation });
+setters!(BatchNormOptions { epsilon: f32, activation: Activation });
 
 impl BatchNormOptions {
     /// Normalises by the statistics of the batch itself, and blends them into the given ones.
     #[must_use]
     pub fn training(self, momentum: f32) -> Self {
         Self { momentum: Some(momentum), ..self }
-    }
-
-    /// Sets what is added to the variance.
-    #[must_use]
-    pub fn epsilon(self, epsilon: f32) -> Self {
-        Self { epsilon, ..self }
     }
 }
 

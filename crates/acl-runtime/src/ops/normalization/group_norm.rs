@@ -25,6 +25,8 @@ pub struct GroupNormOptions {
     pub epsilon: f32,
 }
 
+setters!(GroupNormOptions { epsilon: f32 });
+
 impl GroupNormOptions {
     /// `groups` equal groups of channels, with an epsilon of 1e-5.
     pub fn new(groups: usize) -> Self {
@@ -34,12 +36,6 @@ impl GroupNormOptions {
     /// Instance normalisation: each channel is a group.
     pub fn instance() -> Self {
         Self { groups: None, epsilon: DEFAULT_EPSILON }
-    }
-
-    /// Sets what is added to the variance.
-    #[must_use]
-    pub fn epsilon(self, epsilon: f32) -> Self {
-        Self { epsilon, ..self }
     }
 
     fn check(&self, [src, scale, bias]: [&TensorInfo; 3]) -> Result<Plan> {

@@ -37,6 +37,8 @@ pub struct LayerNormOptions {
     pub statistics: bool,
 }
 
+setters!(LayerNormOptions { epsilon: f32, statistics: bool });
+
 impl LayerNormOptions {
     /// Layer normalisation over `axis` and those after it, with an epsilon of 1e-5.
     pub fn new(axis: isize) -> Self {
@@ -46,18 +48,6 @@ impl LayerNormOptions {
     /// RMS normalisation, otherwise as [`new`](Self::new).
     pub fn rms(axis: isize) -> Self {
         Self { centered: false, ..Self::new(axis) }
-    }
-
-    /// Sets what is added to the variance.
-    #[must_use]
-    pub fn epsilon(self, epsilon: f32) -> Self {
-        Self { epsilon, ..self }
-    }
-
-    /// Sets whether the statistics are outputs too.
-    #[must_use]
-    pub fn statistics(self, statistics: bool) -> Self {
-        Self { statistics, ..self }
     }
 
     /// The first normalised axis, and the layout of the statistics.

@@ -33,22 +33,12 @@ pub struct SoftmaxOptions {
     pub log: bool,
 }
 
+setters!(SoftmaxOptions { beta: f32, log: bool });
+
 impl SoftmaxOptions {
     /// The plain softmax along `axis`.
     pub fn new(axis: isize) -> Self {
         Self { axis, beta: 1.0, log: false }
-    }
-
-    /// Sets the factor on the inputs.
-    #[must_use]
-    pub fn beta(self, beta: f32) -> Self {
-        Self { beta, ..self }
-    }
-
-    /// Sets whether to give logarithms.
-    #[must_use]
-    pub fn log(self, log: bool) -> Self {
-        Self { log, ..self }
     }
 
     /// The result, and the axis.

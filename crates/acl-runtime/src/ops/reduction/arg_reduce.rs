@@ -26,6 +26,8 @@ pub struct ArgReduceOptions {
     pub last_index: bool,
 }
 
+setters!(ArgReduceOptions { keep_dims: bool, last_index: bool });
+
 impl ArgReduceOptions {
     /// ArgMax along `axis`, which is kept. The first of equals wins.
     pub fn max(axis: isize) -> Self {
@@ -35,18 +37,6 @@ impl ArgReduceOptions {
     /// ArgMin, otherwise as [`max`](Self::max).
     pub fn min(axis: isize) -> Self {
         Self { largest: false, ..Self::max(axis) }
-    }
-
-    /// Sets whether reduced axes stay, with a size of one.
-    #[must_use]
-    pub fn keep_dims(self, keep_dims: bool) -> Self {
-        Self { keep_dims, ..self }
-    }
-
-    /// Sets whether the last of equals wins.
-    #[must_use]
-    pub fn last_index(self, last_index: bool) -> Self {
-        Self { last_index, ..self }
     }
 
     /// The result, and the axis.

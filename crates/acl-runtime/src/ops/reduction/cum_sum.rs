@@ -23,22 +23,12 @@ pub struct CumSumOptions {
     pub reverse: bool,
 }
 
+setters!(CumSumOptions { exclusive: bool, reverse: bool });
+
 impl CumSumOptions {
     /// Inclusive sums from the start of `axis`.
     pub fn new(axis: isize) -> Self {
         Self { axis, exclusive: false, reverse: false }
-    }
-
-    /// Sets whether each sum leaves out its own element.
-    #[must_use]
-    pub fn exclusive(self, exclusive: bool) -> Self {
-        Self { exclusive, ..self }
-    }
-
-    /// Sets whether the sums run from the end.
-    #[must_use]
-    pub fn reverse(self, reverse: bool) -> Self {
-        Self { reverse, ..self }
     }
 
     /// The result, and the axis.

@@ -23,7 +23,7 @@ use crate::{Context, Operator};
 /// let ctx = Context::default();
 /// let scores = TensorView::new(&[0.1f32, 0.6, 0.3, 0.1, 0.6, 0.3], [2, 3])?;
 /// let targets = TensorView::new(&[2, 0u32], [2])?;
-/// let mut dst = Tensor::zeros(InTopK::validate(scores.info(), targets.info())?)?;
+/// let mut dst = Tensor::zeros(InTopK::validate(scores.info(), targets.info(), 2)?)?;
 /// InTopK::new(&ctx, scores.info(), targets.info(), 2)?.run(&ctx, scores, targets, dst.view_mut())?;
 /// assert_eq!(dst.as_slice::<Bool>()?, [true, false].map(Bool::from));
 /// # Ok::<(), acl_runtime::Error>(())
@@ -35,13 +35,13 @@ pub struct InTopK {
 
 impl InTopK {
     /// Checks the operands and describes the result, a bool for each target.
-    pub fn validate(scores: &TensorInfo, targets: &TensorInfo) -> Result<TensorInfo> {
-        Self { k: 1 }.check([scores, targets]).map(|[dst]| dst)
+    pub fn validate(scores: &TensorInfo, targets: &TensorInfo, k: usize) -> Result<TensorInfo> {
+        Self { k }.check([scores, targets]).map(|[dst]| dst)
     }
 
     /// Keeps `k`.
     pub fn new(_: &Context, scores: &TensorInfo, targets: &TensorInfo, k: usize) -> Result<Self> {
-        Self::validate(scores, targets)?;
+        Self::validate(scores, targets, k)?;
         configured(Self { k }, (scores, targets, k))
     }
 

@@ -77,6 +77,8 @@ pub struct ReduceOptions {
     pub keep_dims: bool,
 }
 
+setters!(ReduceOptions { keep_dims: bool });
+
 impl ReduceOptions {
     /// `op` over all axes, which are kept.
     pub fn new(op: ReduceOp) -> Self {
@@ -87,12 +89,6 @@ impl ReduceOptions {
     #[must_use]
     pub fn axes(self, axes: impl Into<Vec<isize>>) -> Self {
         Self { axes: Some(axes.into()), ..self }
-    }
-
-    /// Sets whether reduced axes stay, with a size of one.
-    #[must_use]
-    pub fn keep_dims(self, keep_dims: bool) -> Self {
-        Self { keep_dims, ..self }
     }
 
     /// The result, and the axes that are reduced.

@@ -25,21 +25,6 @@ const NAME: &str = "ConvChain";
 ///
 /// The inputs of [`execute`](Operator::execute) are `src`, and the last layer's residual if it
 /// has one.
-///
-/// ```
-/// use acl_runtime::ops::{Conv, ConvChain, ConvOptions};
-/// use acl_runtime::{Context, Tensor, TensorView};
-///
-/// let ctx = Context::default();
-/// let src = TensorView::new(&[1.0f32, 2.0], [1, 1, 2, 1])?;
-/// let triple = TensorView::new(&[3.0f32], [1, 1, 1, 1])?;
-/// let layer = || Conv::new(&ctx, src.info(), triple.clone(), None, &ConvOptions::default());
-/// let layers = vec![layer()?, layer()?];
-/// let mut dst = Tensor::zeros(ConvChain::validate(src.info(), &layers)?)?;
-/// ConvChain::new(&ctx, src.info(), layers)?.run(&ctx, src, dst.view_mut())?;
-/// assert_eq!(dst.as_slice::<f32>()?, [9.0, 18.0]);
-/// # Ok::<(), acl_runtime::Error>(())
-/// ```
 #[derive(Debug)]
 pub struct ConvChain {
     layers: Vec<Conv>,

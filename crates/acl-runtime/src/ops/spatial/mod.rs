@@ -3,7 +3,7 @@
 pub(super) mod axes;
 mod col2im;
 mod conv;
-mod conv_chain;
+pub(crate) mod conv_chain;
 mod conv_transpose;
 mod filter;
 mod fold_batch_norm;
@@ -14,7 +14,6 @@ mod unpool;
 pub use acl_kernels::{ConvMethod, PoolKind};
 pub use col2im::{Col2Im, Col2ImOptions};
 pub use conv::{Conv, Conv2d, ConvOptions};
-pub use conv_chain::ConvChain;
 pub use conv_transpose::{ConvTranspose, ConvTransposeOptions};
 pub use fold_batch_norm::{BatchNormStatistics, fold_batch_norm};
 pub use pool::{Pool, PoolOptions};

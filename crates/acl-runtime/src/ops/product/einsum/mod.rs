@@ -86,8 +86,9 @@ impl<'a> Term<'a> {
 ///
 /// let ctx = Context::default();
 /// let (a, b) = (TensorView::new(&[1.0f32, 2.0, 3.0, 4.0], [2, 2])?, TensorView::new(&[10.0f32, 1.0], [2])?);
-/// let mut dst = Tensor::zeros(Einsum::validate("ji,j->i", &[a.info(), b.info()])?)?;
-/// Einsum::new(&ctx, "ji,j->i", &[a.info(), b.info()])?.run(&ctx, &[a, b], dst.view_mut())?;
+/// let infos = [a.info().clone(), b.info().clone()];
+/// let mut dst = Tensor::zeros(Einsum::validate(&infos, "ji,j->i")?)?;
+/// Einsum::new(&ctx, &infos, "ji,j->i")?.run(&ctx, &[a, b], dst.view_mut())?;
 /// assert_eq!(dst.as_slice::<f32>()?, [13.0, 24.0]);
 /// # Ok::<(), acl_runtime::Error>(())
 /// ```
@@ -100,13 +101,13 @@ pub struct Einsum {
 
 impl Einsum {
     /// Checks the equation against the operands, and describes the result.
-    pub fn validate(equation: &str, inputs: &[&TensorInfo]) -> Result<TensorInfo> {
+    pub fn validate(inputs: &[TensorInfo], equation: &str) -> Result<TensorInfo> {
         named(NAME, || Equation::parse(equation)?.bind(inputs)?.result())
     }
 
     /// Parses the equation and picks the kernel.
-    pub fn new(ctx: &Context, equation: &str, inputs: &[&TensorInfo]) -> Result<Self> {
-        Self::validate(equation, inputs)?;
+    pub fn new(ctx: &Context, inputs: &[TensorInfo], equation: &str) -> Result<Self> {
+        Self::validate(inputs, equation)?;
         let matrix = TensorInfo::new([1, 1], DataType::F32)?;
         let einsum = Self {
             equation: Equation::parse(equation)?,

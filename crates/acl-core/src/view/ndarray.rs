@@ -1,0 +1,107 @@
+//! Conversions between views and those of the ndarray crate. None copies an element.
+
+use std::ptr::NonNull;
+
+use ndarray::{ArrayView, ArrayViewMut, Axis, Dimension, RawArrayViewMut, ShapeBuilder};
+
+use super::{RawView, TensorView, TensorViewMut};
+use crate::{Element, Error, Result, TensorInfo, ensure, validate};
+
+impl RawView {
+    /// # Safety
+    /// The arguments describe an array view.
+    unsafe fn of_array<T: Element>(
+        first: *mut T,
+        shape: &[usize],
+        strides: &[isize],
+    ) -> Result<Self> {
+        let mut info = TensorInfo::new(shape, T::DATA_TYPE)?;
+        if !info.is_empty() {
+            let backwards = shape.iter().zip(strides).filter(|(_, stride)| **stride < 0);
+            let offset = backwards.map(|(dim, stride)| (dim - 1) * stride.unsigned_abs()).sum();
+            info = info.with_strides(strides, offset)?;
+        }
+        // SAFETY: the storage starts at the array's lowest element, which is not at null.
+        let storage = unsafe { NonNull::new_unchecked(first.sub(info.offset())) };
+        Self::new(NonNull::slice_from_raw_parts(storage.cast(), info.storage_bytes()), info)
+    }
+
+    /// The same elements. Whoever dereferences the result decides who may access them.
+    fn to_array<T: Element, D: Dimension>(&self) -> Result<RawArrayViewMut<T, D>> {
+        let (mut lowest, info) = (self.typed::<T>()?, &self.info);
+        validate::rank("the tensor", info, D::NDIM.unwrap_or(info.rank()))?;
+        if info.is_empty() {
+            lowest = NonNull::dangling().as_ptr();
+        }
+        // ndarray takes only strides that go forwards, and turns axes round afterwards.
+        let (mut shape, mut strides) = (D::zeros(info.rank()), D::zeros(info.rank()));
+        let reach = |axis: usize| match info.is_empty() {
+            true => 0,
+            false => info.strides()[axis] * (info.shape[axis] - 1) as isize,
+        };
+        for axis in 0..info.rank() {
+            shape[axis] = info.shape[axis];
+            strides[axis] = if reach(axis) == 0 { 0 } else { info.strides()[axis].unsigned_abs() };
+            lowest = lowest.wrapping_offset(reach(axis).min(0));
+        }
+        // SAFETY: the pointer is aligned, and every step from it is to an element of this view.
+        let mut array = unsafe { RawArrayViewMut::from_shape_ptr(shape.strides(strides), lowest) };
+        (0..info.rank()).filter(|&axis| reach(axis) < 0).for_each(|at| array.invert_axis(Axis(at)));
+        Ok(array)
+    }
+}
+
+/// Fails only for more than [`MAX_RANK`](crate::MAX_RANK) dimensions.
+///
+/// ```
+/// use acl_core::TensorView;
+/// use ndarray::{ArrayView2, array};
+///
+/// let matrix = array![[1, 2, 3], [4, 5, 6i32]];
+/// let view = TensorView::try_from(matrix.t())?.narrow(0, 1..3)?;
+/// assert_eq!(ArrayView2::<i32>::try_from(view)?, array![[2, 5], [3, 6]]);
+/// # Ok::<(), acl_core::Error>(())
+/// ```
+impl<'a, T: Element, D: Dimension> TryFrom<ArrayView<'a, T, D>> for TensorView<'a> {
+    type Error = Error;
+
+    fn try_from(array: ArrayView<'a, T, D>) -> Result<Self> {
+        let first = array.as_ptr().cast_mut();
+        // SAFETY: the array's elements may be read for `'a`.
+        unsafe { Ok(Self::from_raw(RawView::of_array(first, array.shape(), array.strides())?)) }
+    }
+}
+
+/// Fails only for more than [`MAX_RANK`](crate::MAX_RANK) dimensions.
+impl<'a, T: Element, D: Dimension> TryFrom<ArrayViewMut<'a, T, D>> for TensorViewMut<'a> {
+    type Error = Error;
+
+    fn try_from(mut array: ArrayViewMut<'a, T, D>) -> Result<Self> {
+        let first = array.as_mut_ptr();
+        // SAFETY: the arguments are the array's own.
+        let raw = unsafe { RawView::of_array(first, array.shape(), array.strides())? };
+        ensure!(!raw.info.may_overlap(), "strides {:?} interleave", raw.info.strides);
+        // SAFETY: the consumed array had the only access to its elements for `'a`.
+        Ok(unsafe { Self::from_raw(raw) })
+    }
+}
+
+/// Fails for another element type or rank. A quantised tensor gives its stored integers.
+impl<'a, T: Element, D: Dimension> TryFrom<TensorView<'a>> for ArrayView<'a, T, D> {
+    type Error = Error;
+
+    fn try_from(view: TensorView<'a>) -> Result<Self> {
+        // SAFETY: the view's elements may be read for `'a`.
+        view.raw().to_array().map(|array| unsafe { array.deref_into_view() })
+    }
+}
+
+/// Fails for another element type or rank. A quantised tensor gives its stored integers.
+impl<'a, T: Element, D: Dimension> TryFrom<TensorViewMut<'a>> for ArrayViewMut<'a, T, D> {
+    type Error = Error;
+
+    fn try_from(view: TensorViewMut<'a>) -> Result<Self> {
+        // SAFETY: the consumed view had the only access to its distinct elements for `'a`.
+        view.raw().to_array().map(|array| unsafe { array.deref_into_view_mut() })
+    }
+}
