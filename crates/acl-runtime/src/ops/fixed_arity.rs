@@ -28,7 +28,7 @@ pub(crate) trait FixedArity<const I: usize, const O: usize> {
         threads: usize,
     ) -> Result<usize>;
 
-    /// The outputs have the described shapes and types.
+    /// The outputs have the described shapes and types, and not all are empty.
     fn compute<'a>(
         &self,
         run: Run<'a>,
@@ -59,6 +59,9 @@ pub(crate) trait FixedArity<const I: usize, const O: usize> {
             let (infos, threads) = (inputs.each_ref().map(TensorView::info), ctx.threads());
             for (at, expected) in self.describe(infos)?.iter().enumerate() {
                 expect_output(Self::OUTPUTS[at], outputs[at].info(), expected)?;
+            }
+            if outputs.iter().all(|output| output.info().is_empty()) {
+                return Ok(());
             }
             let bytes =
                 self.workspace(infos, outputs.each_ref().map(TensorViewMut::info), threads)?;

@@ -4,12 +4,9 @@ use acl_core::internal::coalesce;
 use acl_core::{Result, TensorInfo, TensorPack, TensorView, TensorViewMut, ensure};
 use num_complex::Complex32;
 
-use crate::operator::{configured, named};
-use crate::ops::{InF32, expect_float, infos_of};
-use crate::workspace::Workspace;
+use crate::operator::configured;
+use crate::ops::{FixedArity, InF32, Run, expect_float, fixed_arity_operator};
 use crate::{Context, Operator};
-
-const NAME: &str = "ComplexMul";
 
 /// Multiplies complex numbers, broadcast as in NumPy.
 ///
@@ -34,7 +31,7 @@ pub struct ComplexMul;
 impl ComplexMul {
     /// Describes the result.
     pub fn validate(a: &TensorInfo, b: &TensorInfo) -> Result<TensorInfo> {
-        named(NAME, || Self.describe(&[a, b]))
+        Self.check([a, b]).map(|[dst]| dst)
     }
 
     /// Checks the inputs.
@@ -53,9 +50,13 @@ impl ComplexMul {
     ) -> Result<()> {
         self.execute(ctx, TensorPack::new(&[a, b], &mut [dst]))
     }
+}
 
-    fn describe(&self, inputs: &[impl AsRef<TensorInfo>]) -> Result<TensorInfo> {
-        let [a, b] = infos_of(inputs)?;
+impl FixedArity<2, 1> for ComplexMul {
+    const NAME: &str = "ComplexMul";
+    const OUTPUTS: [&str; 1] = ["dst"];
+
+    fn describe(&self, [a, b]: [&TensorInfo; 2]) -> Result<[TensorInfo; 1]> {
         for (name, info) in [("a", a), ("b", b)] {
             expect_float(name, info)?;
             ensure!(
@@ -63,24 +64,23 @@ impl ComplexMul {
                 "{name} is {info}, but must end in an axis of 2"
             );
         }
-        TensorInfo::new(a.shape().broadcast(&b.shape())?, a.data_type())
+        Ok([TensorInfo::new(a.shape().broadcast(&b.shape())?, a.data_type())?])
     }
 
     fn workspace(
         &self,
-        inputs: &[impl AsRef<TensorInfo>],
-        dst: &TensorInfo,
+        [a, b]: [&TensorInfo; 2],
+        [dst]: [&TensorInfo; 1],
         _threads: usize,
     ) -> Result<usize> {
-        Ok(InF32::ROWS.total(infos_of::<2>(inputs)?) + InF32::ALL.bytes(dst))
+        Ok(InF32::ROWS.total([a, b]) + InF32::ALL.bytes(dst))
     }
 
     fn compute<'a>(
         &self,
-        ctx: &Context,
-        inputs: &[TensorView<'a>],
-        dst: TensorViewMut<'_>,
-        mut workspace: Workspace<'a>,
+        Run { ctx, mut workspace, .. }: Run<'a>,
+        inputs: &[TensorView<'a>; 2],
+        [dst]: [TensorViewMut<'_>; 1],
     ) -> Result<()> {
         let [a, b] = [0, 1].map(|at| {
             InF32::ROWS.read(ctx, inputs[at].clone(), &mut workspace)?.broadcast_to(dst.shape())
@@ -107,4 +107,4 @@ fn multiply(a: &[f32], b: &[f32], dst: &mut [f32]) {
     dst.iter_mut().zip(a.iter().zip(b)).for_each(|(y, (a, b))| *y = a * b);
 }
 
-single_output_operator!(ComplexMul, NAME, with workspace);
+fixed_arity_operator!(ComplexMul);

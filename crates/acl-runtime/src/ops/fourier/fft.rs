@@ -6,11 +6,8 @@ use rustfft::FftPlanner;
 
 use super::pass::{Pass, transformed};
 use crate::operator::{configured, named};
-use crate::ops::{InF32, expect_float, infos_of, staging};
-use crate::workspace::Workspace;
+use crate::ops::{FixedArity, InF32, Run, expect_float, fixed_arity_operator, staging};
 use crate::{Context, Operator};
-
-const NAME: &str = "Fft";
 
 /// Options of [`Fft`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -99,14 +96,14 @@ pub struct Fft {
 impl Fft {
     /// Describes the result.
     pub fn validate(src: &TensorInfo, options: &FftOptions) -> Result<TensorInfo> {
-        named(NAME, || Ok(options.check(src)?.1))
+        named(Self::NAME, || Ok(options.check(src)?.1))
     }
 
     /// Plans a transform for each axis.
     pub fn new(_ctx: &Context, src: &TensorInfo, options: &FftOptions) -> Result<Self> {
         let mut planner = FftPlanner::new();
         let plan = |&(line, half): &Step| Pass::new(&mut planner, line, options.inverse, half);
-        let passes = named(NAME, || options.check(src)?.0.iter().map(plan).collect())?;
+        let passes = named(Self::NAME, || options.check(src)?.0.iter().map(plan).collect())?;
         configured(Self { options: options.clone(), passes }, (src, options))
     }
 
@@ -114,24 +111,28 @@ impl Fft {
     pub fn run(&self, ctx: &Context, src: TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
         self.execute(ctx, TensorPack::new(&[src], &mut [dst]))
     }
+}
 
-    fn describe(&self, inputs: &[impl AsRef<TensorInfo>]) -> Result<TensorInfo> {
-        let ([src], passes) = (infos_of(inputs)?, &self.passes);
+impl FixedArity<1, 1> for Fft {
+    const NAME: &str = "Fft";
+    const OUTPUTS: [&str; 1] = ["dst"];
+
+    fn describe(&self, [src]: [&TensorInfo; 1]) -> Result<[TensorInfo; 1]> {
+        let passes = &self.passes;
         let (steps, dst) = self.options.check(src)?;
         ensure!(
             steps.iter().zip(passes).all(|(step, pass)| step.0 == (pass.axis, pass.len())),
             "src is {src}, but it was configured for {passes:?}"
         );
-        Ok(dst)
+        Ok([dst])
     }
 
     fn workspace(
         &self,
-        inputs: &[impl AsRef<TensorInfo>],
-        dst: &TensorInfo,
+        [src]: [&TensorInfo; 1],
+        [dst]: [&TensorInfo; 1],
         threads: usize,
     ) -> Result<usize> {
-        let [src] = infos_of(inputs)?;
         let (mut bytes, mut stage) = (InF32::ALL.total([src, dst]), src.clone());
         for (at, pass) in self.passes.iter().enumerate() {
             bytes += if at > 0 { staging::copy_bytes(&stage) } else { 0 };
@@ -143,10 +144,9 @@ impl Fft {
 
     fn compute<'a>(
         &self,
-        ctx: &Context,
-        inputs: &[TensorView<'a>],
-        dst: TensorViewMut<'_>,
-        mut workspace: Workspace<'a>,
+        Run { ctx, mut workspace, .. }: Run<'a>,
+        inputs: &[TensorView<'a>; 1],
+        [dst]: [TensorViewMut<'_>; 1],
     ) -> Result<()> {
         let mut src = InF32::ALL.read(ctx, inputs[0].clone(), &mut workspace)?;
         let (last, earlier) = self.passes.split_last().expect("there is an axis");
@@ -161,4 +161,4 @@ impl Fft {
     }
 }
 
-single_output_operator!(Fft, NAME, with workspace);
+fixed_arity_operator!(Fft);

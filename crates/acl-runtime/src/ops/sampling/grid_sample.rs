@@ -4,13 +4,12 @@ use acl_core::{Result, TensorInfo, TensorPack, TensorView, TensorViewMut, ensure
 
 use super::image::{self, for_each_pixel};
 use super::taps::Taps;
-use crate::operator::{configured, named};
+use crate::operator::configured;
 use crate::ops::spatial::axes::Axes;
-use crate::ops::{InF32, Interpolation, PadMode, expect_float, infos_of};
-use crate::workspace::Workspace;
+use crate::ops::{
+    FixedArity, InF32, Interpolation, PadMode, Run, expect_float, fixed_arity_operator,
+};
 use crate::{Context, Operator};
-
-const NAME: &str = "GridSample";
 
 /// Options of [`GridSample`]. The default is linear, with zeros around the image.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -67,7 +66,7 @@ impl GridSample {
         grid: &TensorInfo,
         options: &GridSampleOptions,
     ) -> Result<TensorInfo> {
-        named(NAME, || Self { options: *options }.describe(&[src, grid]))
+        Self { options: *options }.check([src, grid]).map(|[dst]| dst)
     }
 
     /// Keeps the options.
@@ -91,9 +90,13 @@ impl GridSample {
     ) -> Result<()> {
         self.execute(ctx, TensorPack::new(&[src, grid], &mut [dst]))
     }
+}
 
-    fn describe(&self, inputs: &[impl AsRef<TensorInfo>]) -> Result<TensorInfo> {
-        let [src, grid] = infos_of(inputs)?;
+impl FixedArity<2, 1> for GridSample {
+    const NAME: &str = "GridSample";
+    const OUTPUTS: [&str; 1] = ["dst"];
+
+    fn describe(&self, [src, grid]: [&TensorInfo; 2]) -> Result<[TensorInfo; 1]> {
         expect_float("src", src)?;
         expect_float("grid", grid)?;
         let axes = Axes::of(src)?;
@@ -104,25 +107,23 @@ impl GridSample {
             "grid is {grid}, but must have the rank and the batch of {src}, and end in {spatial}"
         );
         dims[4 - spatial..4].copy_from_slice(&places[1..=spatial]);
-        axes.channels_innermost(axes.result(src, dims, src.data_type())?)
+        Ok([axes.channels_innermost(axes.result(src, dims, src.data_type())?)?])
     }
 
     fn workspace(
         &self,
-        inputs: &[impl AsRef<TensorInfo>],
-        dst: &TensorInfo,
+        [src, grid]: [&TensorInfo; 2],
+        [dst]: [&TensorInfo; 1],
         _threads: usize,
     ) -> Result<usize> {
-        let [src, grid] = infos_of(inputs)?;
         Ok(InF32::ALL.bytes(grid) + image::workspace_size(src, dst)?)
     }
 
     fn compute<'a>(
         &self,
-        ctx: &Context,
-        inputs: &[TensorView<'a>],
-        dst: TensorViewMut<'_>,
-        mut workspace: Workspace<'a>,
+        Run { ctx, mut workspace, .. }: Run<'a>,
+        inputs: &[TensorView<'a>; 2],
+        [dst]: [TensorViewMut<'_>; 1],
     ) -> Result<()> {
         let GridSampleOptions { interpolation, border, align_corners } = self.options;
         let (places, spatial) = (inputs[1].shape(), dst.info().rank() - 2);
@@ -147,4 +148,4 @@ impl GridSample {
     }
 }
 
-single_output_operator!(GridSample, NAME, with workspace);
+fixed_arity_operator!(GridSample);

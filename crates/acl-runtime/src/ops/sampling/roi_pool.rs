@@ -7,13 +7,10 @@ use acl_core::{
 use super::RoiMethod;
 use super::image::{self, for_each_pixel};
 use super::regions::Bin;
-use crate::operator::{configured, named};
+use crate::operator::configured;
 use crate::ops::spatial::axes::Axes;
-use crate::ops::{InF32, expect_float, infos_of};
-use crate::workspace::Workspace;
+use crate::ops::{FixedArity, InF32, Run, expect_float, fixed_arity_operator};
 use crate::{Context, Operator};
-
-const NAME: &str = "RoiPool";
 
 /// Options of [`RoiPool`].
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -67,7 +64,7 @@ pub struct RoiPool {
 impl RoiPool {
     /// Describes the result: an image for each box, with its channels innermost in memory.
     pub fn validate(inputs: [&TensorInfo; 3], options: &RoiPoolOptions) -> Result<TensorInfo> {
-        named(NAME, || Self { options: *options }.describe(&inputs))
+        Self { options: *options }.check(inputs).map(|[dst]| dst)
     }
 
     /// Keeps the options.
@@ -85,9 +82,13 @@ impl RoiPool {
     ) -> Result<()> {
         self.execute(ctx, TensorPack::new(&inputs, &mut [dst]))
     }
+}
 
-    fn describe(&self, inputs: &[impl AsRef<TensorInfo>]) -> Result<TensorInfo> {
-        let [src, boxes, images] = infos_of(inputs)?;
+impl FixedArity<3, 1> for RoiPool {
+    const NAME: &str = "RoiPool";
+    const OUTPUTS: [&str; 1] = ["dst"];
+
+    fn describe(&self, [src, boxes, images]: [&TensorInfo; 3]) -> Result<[TensorInfo; 1]> {
         let RoiPoolOptions { method, size: [height, width], .. } = self.options;
         let data_type = match (expect_float("src", src), method) {
             (Err(_), RoiMethod::Crop { .. }) => DataType::F32,
@@ -100,25 +101,23 @@ impl RoiPool {
         let [_, size @ .., channels] = axes.dims(src)?;
         ensure!(!size.contains(&0), "src is {src}, which has no pixels");
         let dims = [images.element_count(), 1, height, width, channels];
-        axes.channels_innermost(axes.result(src, dims, data_type)?)
+        Ok([axes.channels_innermost(axes.result(src, dims, data_type)?)?])
     }
 
     fn workspace(
         &self,
-        inputs: &[impl AsRef<TensorInfo>],
-        dst: &TensorInfo,
+        [src, boxes, images]: [&TensorInfo; 3],
+        [dst]: [&TensorInfo; 1],
         _threads: usize,
     ) -> Result<usize> {
-        let [src, boxes, images] = infos_of(inputs)?;
         Ok(InF32::ALL.total([boxes, images]) + image::workspace_size(src, dst)?)
     }
 
     fn compute<'a>(
         &self,
-        ctx: &Context,
-        inputs: &[TensorView<'a>],
-        dst: TensorViewMut<'_>,
-        mut workspace: Workspace<'a>,
+        Run { ctx, mut workspace, .. }: Run<'a>,
+        inputs: &[TensorView<'a>; 3],
+        [dst]: [TensorViewMut<'_>; 1],
     ) -> Result<()> {
         let RoiPoolOptions { method, size: [height, width], scale } = self.options;
         let [boxes, owners] = [1, 2]
@@ -147,4 +146,4 @@ impl RoiPool {
     }
 }
 
-single_output_operator!(RoiPool, NAME, with workspace);
+fixed_arity_operator!(RoiPool);

@@ -9,12 +9,9 @@ use acl_core::{
 
 use super::Sliding;
 use super::sliding::{Slide, per_axis};
-use crate::operator::{configured, named};
-use crate::ops::{InF32, expect_float, infos_of};
-use crate::workspace::Workspace;
+use crate::operator::configured;
+use crate::ops::{FixedArity, InF32, Run, expect_float, fixed_arity_operator};
 use crate::{Context, Operator};
-
-const NAME: &str = "Col2Im";
 
 /// Options of [`Col2Im`]. Lists have an item for each of one, two or three spatial axes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -113,7 +110,7 @@ pub struct Col2Im {
 impl Col2Im {
     /// Checks that `src` has a column for each window, and describes the result.
     pub fn validate(src: &TensorInfo, options: &Col2ImOptions) -> Result<TensorInfo> {
-        named(NAME, || Self { options: options.clone() }.describe(&[src]))
+        Self { options: options.clone() }.check([src]).map(|[dst]| dst)
     }
 
     /// Keeps the options.
@@ -126,9 +123,14 @@ impl Col2Im {
     pub fn run(&self, ctx: &Context, src: TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
         self.execute(ctx, TensorPack::new(&[src], &mut [dst]))
     }
+}
 
-    fn describe(&self, inputs: &[impl AsRef<TensorInfo>]) -> Result<TensorInfo> {
-        let ([src], geometry) = (infos_of(inputs)?, self.options.geometry()?);
+impl FixedArity<1, 1> for Col2Im {
+    const NAME: &str = "Col2Im";
+    const OUTPUTS: [&str; 1] = ["dst"];
+
+    fn describe(&self, [src]: [&TensorInfo; 1]) -> Result<[TensorInfo; 1]> {
+        let geometry = self.options.geometry()?;
         expect_float("src", src)?;
         validate::rank("src", src, 3)?;
         let (taps, windows) = (geometry.kernel.element_count(), geometry.windows.element_count());
@@ -138,25 +140,23 @@ impl Col2Im {
             "src is {src}, but there are {windows} windows of {taps} taps"
         );
         let dims = [shape[0], shape[1] / taps].into_iter().chain(self.options.size.iter().copied());
-        TensorInfo::new(dims.collect::<PerAxis<_>>(), src.data_type())
+        Ok([TensorInfo::new(dims.collect::<PerAxis<_>>(), src.data_type())?])
     }
 
     fn workspace(
         &self,
-        inputs: &[impl AsRef<TensorInfo>],
-        dst: &TensorInfo,
+        [src]: [&TensorInfo; 1],
+        [dst]: [&TensorInfo; 1],
         _threads: usize,
     ) -> Result<usize> {
-        let [src] = infos_of(inputs)?;
         Ok(InF32::ALL.total([src, dst]))
     }
 
     fn compute<'a>(
         &self,
-        ctx: &Context,
-        inputs: &[TensorView<'a>],
-        dst: TensorViewMut<'_>,
-        mut workspace: Workspace<'a>,
+        Run { ctx, mut workspace, .. }: Run<'a>,
+        inputs: &[TensorView<'a>; 1],
+        [dst]: [TensorViewMut<'_>; 1],
     ) -> Result<()> {
         let geometry = self.options.geometry()?;
         let src: &[f32] = InF32::ALL.read(ctx, inputs[0].clone(), &mut workspace)?.as_slice()?;
@@ -172,4 +172,4 @@ impl Col2Im {
     }
 }
 
-single_output_operator!(Col2Im, NAME, with workspace);
+fixed_arity_operator!(Col2Im);

@@ -7,12 +7,9 @@ use acl_core::{
 };
 
 use crate::numeric::stored_zero;
-use crate::operator::{configured, named};
-use crate::ops::{Adjacent, infos_of};
-use crate::workspace::Workspace;
+use crate::operator::configured;
+use crate::ops::{Adjacent, FixedArity, Run, fixed_arity_operator};
 use crate::{Context, Operator};
-
-const NAME: &str = "MaxUnpool";
 
 /// Puts the results of max pooling back where they came from, among zeros.
 ///
@@ -48,7 +45,7 @@ fn index_order(src: &TensorInfo) -> PerAxis<usize> {
 impl MaxUnpool {
     /// Describes the result, whose spatial axes have this `size`.
     pub fn validate(src: &TensorInfo, indices: &TensorInfo, size: &[usize]) -> Result<TensorInfo> {
-        named(NAME, || Self { size: size.into() }.describe(&[src, indices]))
+        Self { size: size.into() }.check([src, indices]).map(|[dst]| dst)
     }
 
     /// Keeps the size.
@@ -72,34 +69,37 @@ impl MaxUnpool {
     ) -> Result<()> {
         self.execute(ctx, TensorPack::new(&[src, indices], &mut [dst]))
     }
+}
 
-    fn describe(&self, inputs: &[impl AsRef<TensorInfo>]) -> Result<TensorInfo> {
-        let ([src, indices], size) = (infos_of(inputs)?, &self.size);
+impl FixedArity<2, 1> for MaxUnpool {
+    const NAME: &str = "MaxUnpool";
+    const OUTPUTS: [&str; 1] = ["dst"];
+
+    fn describe(&self, [src, indices]: [&TensorInfo; 2]) -> Result<[TensorInfo; 1]> {
+        let size = &self.size;
         ensure!(src.rank() == size.len() + 2, "src is {src}, but the spatial size is {size:?}");
         validate::data_type("indices", indices, &[DataType::I64])?;
         validate::shape("indices", indices, &src.shape())?;
         let (order, mut dims) = (index_order(src), PerAxis::from(&*src.shape()));
         order[2..].iter().zip(size).for_each(|(&axis, &len)| dims[axis] = len);
-        src.dense_like(dims, src.data_type())?.with_memory_order(&order)
+        Ok([src.dense_like(dims, src.data_type())?.with_memory_order(&order)?])
     }
 
     fn workspace(
         &self,
-        inputs: &[impl AsRef<TensorInfo>],
-        dst: &TensorInfo,
+        [src, indices]: [&TensorInfo; 2],
+        [dst]: [&TensorInfo; 1],
         _threads: usize,
     ) -> Result<usize> {
-        let [src, indices] = infos_of(inputs)?;
         let bytes = |info: &TensorInfo| Ok(Adjacent::All.bytes(&info.permute(&index_order(src))?));
         [src, indices, dst].into_iter().map(bytes).sum()
     }
 
     fn compute<'a>(
         &self,
-        ctx: &Context,
-        inputs: &[TensorView<'a>],
-        dst: TensorViewMut<'_>,
-        mut workspace: Workspace<'a>,
+        Run { ctx, mut workspace, .. }: Run<'a>,
+        inputs: &[TensorView<'a>; 2],
+        [dst]: [TensorViewMut<'_>; 1],
     ) -> Result<()> {
         let order = index_order(inputs[0].info());
         let [src, indices] =
@@ -140,4 +140,4 @@ fn scatter<T: Element>(
     })
 }
 
-single_output_operator!(MaxUnpool, NAME, with workspace);
+fixed_arity_operator!(MaxUnpool);
