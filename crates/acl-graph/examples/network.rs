@@ -16,10 +16,10 @@ fn main() -> Result<()> {
     let edges = [1.0f32, -1.0, 1.0, -1.0, 1.0, 1.0, -1.0, -1.0];
     let edges = graph.constant(Tensor::from_slice(&edges, [2, 1, 2, 2])?);
     let x = graph.name("edges").conv(images, edges, None, &ConvOptions::default());
-    let x = graph.activation(Activation::Relu, x);
+    let x = graph.activation(x, Activation::Relu);
 
     let pixels = graph.constant(Tensor::from_slice(&[2i64, 3], [2])?);
-    let x = graph.name("head").reduce(ReduceOp::Mean, x, pixels);
+    let x = graph.name("head").reduce(x, pixels, ReduceOp::Mean);
     let x = graph.flatten(x, 1);
     let scores = graph.softmax(x, &SoftmaxOptions::new(-1));
     graph.output("scores", scores);

@@ -143,23 +143,23 @@ impl Graph {
     }
 
     /// Applies `function` to each element.
-    pub fn activation(&mut self, function: Activation, src: Value) -> Value {
+    pub fn activation(&mut self, src: Value, function: Activation) -> Value {
         self.add(Op::Activation(function), [src])
     }
 
     /// Applies `op` to each element.
-    pub fn unary(&mut self, op: UnaryOp, src: Value) -> Value {
+    pub fn unary(&mut self, src: Value, op: UnaryOp) -> Value {
         self.add(Op::Unary(op), [src])
     }
 
     /// Applies a [`BinaryOp`](acl_runtime::ops::BinaryOp) to two tensors, which broadcast.
-    pub fn binary(&mut self, op: impl Into<BinaryOptions>, a: Value, b: Value) -> Value {
+    pub fn binary(&mut self, a: Value, b: Value, op: impl Into<BinaryOptions>) -> Value {
         self.add(Op::Binary(op.into()), [a, b])
     }
 
     /// Combines the elements along the axes that the i64 tensor `axes` lists, which keep a size
     /// of one.
-    pub fn reduce(&mut self, op: ReduceOp, src: Value, axes: Value) -> Value {
+    pub fn reduce(&mut self, src: Value, axes: Value, op: ReduceOp) -> Value {
         self.add(Op::Reduce { op, keep_dims: true, empty_means_all: true }, [src, axes])
     }
 

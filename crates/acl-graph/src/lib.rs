@@ -11,7 +11,7 @@
 //! let x = graph.input("x", DataType::F32, [Dim::from("batch"), Dim::from(2)]);
 //! let weights = graph.constant(Tensor::from_slice(&[1.0f32, 1.0, 1.0, -1.0], [2, 2])?);
 //! let y = graph.fully_connected(x, weights, None);
-//! let y = graph.activation(Activation::Relu, y);
+//! let y = graph.activation(y, Activation::Relu);
 //! graph.output("y", y);
 //!
 //! let model = graph.compile(&Context::default())?;

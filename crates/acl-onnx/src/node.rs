@@ -156,7 +156,7 @@ impl Node<'_, '_> {
 
     pub(crate) fn with_number(&mut self, op: BinaryOp, value: Value, number: f32) -> Result<Value> {
         let number = self.number_like(number, value)?;
-        Ok(self.graph.binary(op, value, number))
+        Ok(self.graph.binary(value, number, op))
     }
 }
 

@@ -57,7 +57,7 @@ impl ResNet {
         let input = Map { value: net.graph.input("input", DataType::F32, dims), channels: 3 };
 
         let mut map = net.conv("embedder.embedder", input, 64, 7, 2)?;
-        map.value = net.graph.activation(Activation::Relu, map.value);
+        map.value = net.graph.activation(map.value, Activation::Relu);
         let sliding = Sliding::default().strides([2, 2]).pads([1; 4]);
         let pooling = PoolOptions::default().kernel([3, 3]).sliding(sliding);
         map.value = net.graph.name("embedder.pooler").pool(map.value, &pooling);
@@ -139,9 +139,9 @@ impl<F: FnMut(&str, &[usize]) -> Result<Tensor>> Builder<F> {
         for (at, &(channels, size, stride)) in layers.iter().enumerate() {
             map = self.conv(&format!("{name}.layer.{at}"), map, channels, size, stride)?;
             if at + 1 == layers.len() {
-                map.value = self.graph.binary(BinaryOp::Add, map.value, shortcut.value);
+                map.value = self.graph.binary(map.value, shortcut.value, BinaryOp::Add);
             }
-            map.value = self.graph.activation(Activation::Relu, map.value);
+            map.value = self.graph.activation(map.value, Activation::Relu);
         }
         Ok(map)
     }

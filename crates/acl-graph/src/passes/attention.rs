@@ -84,7 +84,7 @@ fn scores(graph: &mut Editor<'_>, value: Value, depth: usize) -> Option<Scores> 
         Op::Reshape { .. } => masked_by_window(graph, a, value, depth)?,
         _ => return None,
     };
-    let mask = inner.mask.map_or(mask, |earlier| graph.binary(BinaryOp::Add, earlier, mask));
+    let mask = inner.mask.map_or(mask, |earlier| graph.binary(earlier, mask, BinaryOp::Add));
     Some(Scores { mask: Some(mask), ..inner })
 }
 

@@ -121,7 +121,7 @@ impl<'a> Editor<'a> {
         output
     }
 
-    pub(super) fn binary(&mut self, op: BinaryOp, a: Value, b: Value) -> Value {
+    pub(super) fn binary(&mut self, a: Value, b: Value, op: BinaryOp) -> Value {
         self.add(Op::Binary(BinaryOptions::new(op)), &[a, b])
     }
 

@@ -72,9 +72,9 @@ fn fold_batch_norm(graph: &mut Editor<'_>, node: &Node, epsilon: f32) -> Option<
     let [scale, bias, mean, variance] =
         [parameter(1)?, parameter(2)?, parameter(3)?, parameter(4)?];
     let epsilon = graph.number(epsilon)?;
-    let variance = graph.binary(BinaryOp::Add, variance, epsilon);
+    let variance = graph.binary(variance, epsilon, BinaryOp::Add);
     let deviation = graph.add(Op::Unary(UnaryOp::Sqrt), &[variance]);
-    let factor = graph.binary(BinaryOp::Div, scale, deviation);
+    let factor = graph.binary(scale, deviation, BinaryOp::Div);
     for (op, operand) in [(BinaryOp::Sub, mean), (BinaryOp::Mul, factor), (BinaryOp::Add, bias)] {
         layer.fold(graph, op, operand)?;
     }
@@ -209,13 +209,13 @@ impl Layer {
                 let mut column = vec![1; graph.info(weights)?.rank().max(1)];
                 column[0] = -1;
                 let column = graph.reshape(operand, &column)?;
-                self.set_input(WEIGHTS, graph.binary(op, weights, column));
+                self.set_input(WEIGHTS, graph.binary(weights, column, op));
                 bias
             }
             _ => return None,
         };
         if let Some(bias) = bias {
-            self.set_input(BIAS, graph.binary(op, bias, operand));
+            self.set_input(BIAS, graph.binary(bias, operand, op));
         }
         Some(())
     }

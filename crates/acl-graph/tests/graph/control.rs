@@ -22,7 +22,7 @@ fn looped(step: fn(&mut Graph, [Value; 2]) -> Value) -> Model {
     let mut graph = Graph::new();
     let trips = graph.input("trips", DataType::I64, [1]);
     let x = graph.input("x", DataType::F32, ["length"]);
-    let doubled = graph.binary(BinaryOp::Add, x, x);
+    let doubled = graph.binary(x, x, BinaryOp::Add);
     let body = body(|graph, [turn, goes_on, list, doubled]| {
         vec![goes_on, step(graph, [list, doubled]), turn]
     });
@@ -43,7 +43,7 @@ fn run_loop(model: &Model, trips: i64, outputs: &mut Outputs) {
 #[test]
 fn a_warm_loop_allocates_nothing() {
     let (model, mut outputs) =
-        (looped(|graph, [a, b]| graph.binary(BinaryOp::Add, a, b)), Outputs::default());
+        (looped(|graph, [a, b]| graph.binary(a, b, BinaryOp::Add)), Outputs::default());
     for trips in [0, 1, 500] {
         run_loop(&model, trips, &mut outputs);
         assert_eq!(outputs[0].as_slice::<f32>().unwrap(), [1.0 + 2.0 * trips as f32, 2.0]);
@@ -74,7 +74,7 @@ fn branches_may_differ_in_shape_and_capture_weights() {
     ];
     let y =
         add_control(&mut graph, Flow::If, bodies, vec![Some(condition)], &[weights, x]).unwrap()[0];
-    let y = graph.binary(BinaryOp::Add, y, y);
+    let y = graph.binary(y, y, BinaryOp::Add);
     let model = compile(graph, &[y]);
     for (holds, expected) in [(true, &[68.0][..]), (false, &[6.0, 8.0]), (true, &[68.0])] {
         let (condition, x) =

@@ -18,7 +18,7 @@ fn a_convolution_absorbs_padding_batch_norm_residual_and_activation() {
     let y = tape.with_weights(Op::Conv(Default::default()), padded, &[4, 4, 3, 3]);
     let y = tape.batch_norm(y);
     let y = tape.with_weights(Op::Binary(Mul.into()), y, &[4, 1, 1]);
-    let y = tape.binary(Add, x, y);
+    let y = tape.binary(x, y, Add);
     let y = tape.relu(y);
     assert_eq!(tape.check(&[y]), ["Conv2d", "Copy"]);
 }
@@ -49,7 +49,7 @@ fn a_fused_residual_still_broadcasts_either_way() {
         let mut tape = Tape::new(1);
         let (x, residual) = (tape.input(&[own, other, 4], 2), tape.input(&[other, own, 5], 2));
         let y = tape.linear(x, 5);
-        let y = tape.binary(Add, y, residual);
+        let y = tape.binary(y, residual, Add);
         assert_eq!(tape.check(&[y]), ["FullyConnected"]);
     }
 }
@@ -61,28 +61,28 @@ fn spelt_out_activations_are_recognised() {
             let y = tape.with_number(Div, x, std::f32::consts::SQRT_2);
             let y = tape.node(Op::Unary(UnaryOp::Erf), &[y]);
             let y = tape.with_number(Add, y, 1.0);
-            let y = tape.binary(Mul, x, y);
+            let y = tape.binary(x, y, Mul);
             tape.with_number(Mul, y, 0.5)
         },
         |tape, x| {
             let (half, y) = (tape.with_number(Mul, x, 0.5), tape.with_number(Pow, x, 3.0));
             let y = tape.with_number(Mul, y, 0.044715);
-            let y = tape.binary(Add, x, y);
+            let y = tape.binary(x, y, Add);
             let y = tape.with_number(Mul, y, 0.797_884_6);
             let tanh = Activation::Tanh { output_scale: 1.0, input_scale: 1.0 };
             let y = tape.node(Op::Activation(tanh), &[y]);
             let y = tape.with_number(Add, y, 1.0);
-            tape.binary(Mul, half, y)
+            tape.binary(half, y, Mul)
         },
         |tape, x| {
             let y = tape.with_number(Mul, x, 1.702);
             let y = tape.node(Op::Activation(Activation::Logistic), &[y]);
-            tape.binary(Mul, y, x)
+            tape.binary(y, x, Mul)
         },
         |tape, x| {
             let y = tape.with_number(Add, x, 3.0);
             let y = tape.node(Op::Activation(Activation::Clamp { min: 0.0, max: 6.0 }), &[y]);
-            let y = tape.binary(Mul, x, y);
+            let y = tape.binary(x, y, Mul);
             tape.with_number(Div, y, 6.0)
         },
     ];
@@ -106,13 +106,13 @@ fn spelt_out_normalisations_are_recognised() {
         let mut y = tape.input(&[2, 3, 8], 2);
         if centered {
             let mean = tape.with_list(mean.clone(), y, &[axis]);
-            y = tape.binary(Sub, y, mean);
+            y = tape.binary(y, mean, Sub);
         }
         let squares = tape.with_number(Pow, y, 2.0);
         let variance = tape.with_list(mean.clone(), squares, &[axis]);
         let variance = tape.with_number(Add, variance, 1e-3);
         let deviation = tape.node(Op::Unary(UnaryOp::Sqrt), &[variance]);
-        let y = tape.binary(Div, y, deviation);
+        let y = tape.binary(y, deviation, Div);
         let y = [Mul, Add]
             .into_iter()
             .fold(y, |y, op| tape.with_weights(Op::Binary(op.into()), y, &[8]));
@@ -138,7 +138,7 @@ fn attention(tape: &mut Tape, hidden: f32, by_select: bool, nan_to_zero: bool) -
         tape.node(Op::Select, &[seen, scores, hidden])
     } else {
         let mask = tape.node(Op::Select, &[seen, zero, hidden]);
-        tape.binary(Add, mask, scores)
+        tape.binary(mask, scores, Add)
     };
     let mut y =
         tape.node(Op::Softmax { options: SoftmaxOptions::new(3), flatten: true }, &[scores]);
@@ -176,6 +176,6 @@ fn equal_nodes_run_once_and_dead_ones_not_at_all() {
     let x = tape.input(&[3, 4], 1);
     let [a, b] = [(); 2].map(|()| tape.with_number(Pow, x, 2.0));
     tape.linear(a, 3);
-    let y = tape.binary(Add, a, b);
+    let y = tape.binary(a, b, Add);
     assert_eq!(tape.check(&[y]), ["ElementwiseBinary"; 2]);
 }

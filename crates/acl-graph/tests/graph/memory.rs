@@ -24,7 +24,7 @@ fn a_chain_of_element_wise_steps_needs_one_tensor() {
     let x = tape.input(&[16, 16], 0);
     let y = (0..4).fold(x, |y, _| {
         let y = tape.node(Op::Unary(UnaryOp::Sin), &[y]);
-        tape.binary(BinaryOp::Mul, x, y)
+        tape.binary(x, y, BinaryOp::Mul)
     });
     assert_eq!(tape.check_with(&[y], &CompileOptions::default()).arena_bytes, 16 * 16 * 4);
 }

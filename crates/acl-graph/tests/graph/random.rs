@@ -55,7 +55,7 @@ fn grow(tape: &mut Tape, values: &[Value]) -> Value {
         4 | 5 => {
             let others = like(tape, None);
             let other = tape.rng.choice(others).unwrap();
-            if tape.rng.bool() { tape.binary(op, src, other) } else { tape.binary(op, other, src) }
+            if tape.rng.bool() { tape.binary(src, other, op) } else { tape.binary(other, src, op) }
         }
         6 => {
             let mut order: Vec<_> = (0..rank).collect();
@@ -113,6 +113,6 @@ fn reshape(tape: &mut Tape, src: Value) -> Value {
     }
     let (shape, one) =
         (tape.feed(Tensor::from_slice(&dims, [dims.len()]).unwrap(), 0), tape.number(1i64));
-    let shape = tape.binary(BinaryOp::Mul, shape, one);
+    let shape = tape.binary(shape, one, BinaryOp::Mul);
     tape.node(Op::Reshape { allow_zero: false }, &[src, shape])
 }

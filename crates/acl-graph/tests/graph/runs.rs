@@ -38,7 +38,7 @@ fn reversal(options: &CompileOptions) -> (Model, Arc<AtomicUsize>) {
     let (mut graph, plans) = (Graph::new(), Arc::new(AtomicUsize::new(0)));
     let x = graph.input("x", DataType::F32, ["length"]);
     let [y] = graph.operator(Reverse(plans.clone()), &[x]);
-    let y = graph.activation(Activation::Relu, y);
+    let y = graph.activation(y, Activation::Relu);
     graph.output("y", y);
     let model = graph.compile_with(&Context::default(), options).unwrap();
     plans.store(0, Ordering::Relaxed);
@@ -101,10 +101,10 @@ fn a_shape_that_the_run_computes_is_planned_for_each_value() {
     let (x, half) =
         (graph.input("x", DataType::F32, [2, 4]), graph.input("half", DataType::I64, [2]));
     let (doubled, shape) =
-        (graph.binary(BinaryOp::Add, x, x), graph.binary(BinaryOp::Add, half, half));
+        (graph.binary(x, x, BinaryOp::Add), graph.binary(half, half, BinaryOp::Add));
     let matrix = graph.name("fold").reshape(doubled, shape);
     let axes = graph.constant(Tensor::from_slice(&[1i64], [1]).unwrap());
-    let sums = graph.reduce(ReduceOp::Sum, matrix, axes);
+    let sums = graph.reduce(matrix, axes, ReduceOp::Sum);
     graph.output("sums", sums);
     let model = graph.compile(&Context::default()).unwrap();
 
@@ -128,7 +128,7 @@ fn a_shape_that_the_run_computes_is_planned_for_each_value() {
 fn a_value_of_another_graph_is_refused() {
     let (mut graph, mut other) = (Graph::new(), Graph::new());
     let foreign = other.input("x", DataType::F32, [1]);
-    let y = graph.activation(Activation::Relu, foreign);
+    let y = graph.activation(foreign, Activation::Relu);
     graph.output("y", y);
     assert!(graph.compile(&Context::default()).unwrap_err().to_string().contains("another graph"));
 }

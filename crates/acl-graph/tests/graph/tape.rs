@@ -89,13 +89,13 @@ impl Tape {
         value
     }
 
-    pub fn binary(&mut self, op: BinaryOp, a: Value, b: Value) -> Value {
+    pub fn binary(&mut self, a: Value, b: Value, op: BinaryOp) -> Value {
         self.node(Op::Binary(op.into()), &[a, b])
     }
 
     pub fn with_number(&mut self, op: BinaryOp, a: Value, b: f32) -> Value {
         let b = self.number(b);
-        self.binary(op, a, b)
+        self.binary(a, b, op)
     }
 
     pub fn with_weights(&mut self, op: Op, a: Value, shape: &[usize]) -> Value {

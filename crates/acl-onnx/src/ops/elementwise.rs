@@ -129,7 +129,7 @@ fn activation(operator: &str, node: &mut Node<'_, '_>) -> Result<Option<Activati
 fn fold(node: &mut Node<'_, '_>, op: BinaryOp) -> Result<Value> {
     (1..node.inputs.len()).try_fold(node.input(0)?, |result, position| {
         let operand = node.input(position)?;
-        Ok(node.graph.binary(op, result, operand))
+        Ok(node.graph.binary(result, operand, op))
     })
 }
 
@@ -138,7 +138,7 @@ fn clip(node: &mut Node<'_, '_>) -> Result<Value> {
     let bounds = [1, 2].map(|position| node.optional_input(position));
     if node.opset < 11 {
         let (min, max) = (node.float("min", f32::MIN), node.float("max", f32::MAX));
-        return Ok(node.graph.activation(Activation::Clamp { min, max }, src));
+        return Ok(node.graph.activation(src, Activation::Clamp { min, max }));
     }
     let known = |bound: Option<Value>, default| match bound {
         Some(bound) => node.constant(bound)?.as_f32(),
@@ -146,10 +146,10 @@ fn clip(node: &mut Node<'_, '_>) -> Result<Value> {
     };
     Ok(match (known(bounds[0], f32::NEG_INFINITY), known(bounds[1], f32::INFINITY)) {
         _ if bounds == [None; 2] => src,
-        (Some(min), Some(max)) => node.graph.activation(Activation::Clamp { min, max }, src),
+        (Some(min), Some(max)) => node.graph.activation(src, Activation::Clamp { min, max }),
         _ => {
             bounds.into_iter().zip([BinaryOp::Max, BinaryOp::Min]).fold(src, |src, (bound, op)| {
-                bound.map_or(src, |bound| node.graph.binary(op, src, bound))
+                bound.map_or(src, |bound| node.graph.binary(src, bound, op))
             })
         }
     })

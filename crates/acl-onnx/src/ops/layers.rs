@@ -109,5 +109,5 @@ fn gemm(node: &mut Node<'_, '_>) -> Result<Value> {
     let product = scaled(product, alpha)?;
     let Some(addend) = addend.filter(|_| beta != 0.0) else { return Ok(product) };
     let addend = scaled(addend, beta)?;
-    Ok(node.graph.binary(BinaryOp::Add, product, addend))
+    Ok(node.graph.binary(product, addend, BinaryOp::Add))
 }

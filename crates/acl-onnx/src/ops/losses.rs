@@ -27,7 +27,7 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
 fn loss(node: &mut Node<'_, '_>, logs: Value) -> Result<Value> {
     let targets = node.add(Op::Cast(DataType::I64), &[node.input(1)?]);
     let ignored = node.attribute("ignore_index").map(|index| node.scalar(index.i)).transpose()?;
-    let ignored = ignored.map(|index| node.graph.binary(BinaryOp::Equal, targets, index));
+    let ignored = ignored.map(|index| node.graph.binary(targets, index, BinaryOp::Equal));
     let unless_ignored = |node: &mut Node<'_, '_>, value: Value| -> Result<Value> {
         let Some(ignored) = ignored else { return Ok(value) };
         let zero = node.number_like(0.0, value)?;
@@ -44,8 +44,8 @@ fn loss(node: &mut Node<'_, '_>, logs: Value) -> Result<Value> {
             node.add(Op::Expand, &ones)
         }
     };
-    let losses = node.graph.unary(UnaryOp::Neg, picked);
-    let losses = node.graph.binary(BinaryOp::Mul, losses, weights);
+    let losses = node.graph.unary(picked, UnaryOp::Neg);
+    let losses = node.graph.binary(losses, weights, BinaryOp::Mul);
     let losses = unless_ignored(node, losses)?;
 
     let Some(op) = node.choice("reduction", REDUCTIONS)? else { return Ok(losses) };
@@ -57,5 +57,5 @@ fn loss(node: &mut Node<'_, '_>, logs: Value) -> Result<Value> {
     // A ratio of means, because the sums could overflow a narrow type.
     let weights = unless_ignored(node, weights)?;
     let weight = node.add(reduce, &[weights]);
-    Ok(node.graph.binary(BinaryOp::Div, total, weight))
+    Ok(node.graph.binary(total, weight, BinaryOp::Div))
 }
