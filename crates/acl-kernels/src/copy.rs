@@ -281,36 +281,3 @@ fn copy_rows<T: Element>(src: &TensorView<'_>, mut dst: TensorViewMut<'_>) -> Re
     }
     Ok(())
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_variant_transposes_every_small_size() -> Result<()> {
-        for kernel in TRANSPOSE.runnable().map(CopyKernel) {
-            for (rows, cols) in [
-                (2, 3),
-                (2, 58),
-                (3, 50),
-                (4, 17),
-                (28, 2),
-                (50, 3),
-                (17, 4),
-                (5, 9),
-                (16, 16),
-                (17, 33),
-                (70, 5),
-                (65, 67),
-            ] {
-                // These bits are NaNs as f32, and must arrive unchanged.
-                let src: Vec<u32> = (0..2 * rows * cols).map(|i| 0x7f80_0001 + i as u32).collect();
-                let mut dst = vec![0u32; src.len()];
-                let from = TensorView::new(&src, [2, rows, cols])?.permute(&[0, 2, 1])?;
-                kernel.run(&from, TensorViewMut::new(&mut dst, [2, cols, rows])?)?;
-                assert_eq!(dst, from.to_vec::<u32>()?, "{kernel:?} {rows}x{cols}");
-            }
-        }
-        Ok(())
-    }
-}

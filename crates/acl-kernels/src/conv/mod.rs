@@ -5,8 +5,6 @@ mod depthwise;
 mod direct;
 mod indirect;
 mod part;
-#[cfg(test)]
-mod tests;
 mod tiled;
 mod windows;
 

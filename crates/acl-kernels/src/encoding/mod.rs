@@ -5,8 +5,6 @@
 mod codec;
 mod convert;
 mod finish;
-#[cfg(test)]
-mod tests;
 
 use acl_core::{DataType, Quantization, TensorInfo};
 

@@ -6,13 +6,9 @@ mod block_quantized;
 mod blocking;
 mod gemv;
 mod matrix;
-#[cfg(test)]
-mod narrow_tests;
 mod pack;
 mod peak;
 mod product;
-#[cfg(test)]
-mod tests;
 mod tile;
 mod variants;
 mod words;

@@ -34,9 +34,13 @@ impl WordGemm {
 
     /// The best kernel for f16 or bf16, if it is faster than that for `f32`.
     pub fn float(cpu: &CpuInfo, element: DataType) -> Option<Self> {
+        Some(Self::any_float(cpu, element)).filter(|it| it.speedup(cpu) > 1.0)
+    }
+
+    /// The best kernel for f16 or bf16, however slow.
+    pub fn any_float(cpu: &CpuInfo, element: DataType) -> Self {
         let family = if element == DataType::F16 { &GEMM_F16 } else { &GEMM_BF16 };
-        Some(Self(GemmKernel::with_variant(family.select(cpu), cpu)))
-            .filter(|it| it.speedup(cpu) > 1.0)
+        Self(GemmKernel::with_variant(family.select(cpu), cpu))
     }
 
     /// The types in which the kernel takes the left-hand side and the right-hand side.

@@ -1,7 +1,7 @@
 //! Every kernel variant against an independent reference.
 
 mod accuracy;
-#[cfg(unix)]
-mod guard_page;
-mod rows;
+mod cases;
+mod harness;
+mod planted;
 mod selection;

@@ -1,6 +1,7 @@
 //! Which variants run, and which are chosen.
 
-use acl_kernels::{CpuInfo, Isa, families};
+use acl_kernels::internal::ConvKernel;
+use acl_kernels::{Caches, ConvMethod, CpuInfo, Isa, families};
 
 /// The other tests run the variants that the host has, so they pass if detection finds none. xtask
 /// therefore names the level of each CPU that it emulates in `ACL_EXPECT_ISA`.
@@ -20,6 +21,24 @@ fn no_expected_variant_is_skipped() {
             assert!(host.features().includes(variant.requires), "{variant:?} would be skipped");
         }
     }
+}
+
+#[test]
+fn large_maps_take_winograd_and_small_deep_ones_do_not() {
+    // SME2 and very long SVE multiply so fast that no transform pays.
+    let widest = if cfg!(target_arch = "aarch64") { Isa::Neon } else { Isa::Avx512 };
+    let caches = Caches::new(32 << 10, 1 << 20, 32 << 20);
+    let cpu = CpuInfo::host().clone().capped(widest).with_caches(caches);
+    let choice = |channels, side| {
+        ConvKernel::choose_method(
+            &cpu,
+            &crate::cases::shape([1, 3, 3], 1, channels, channels),
+            [1, 1, side, side],
+            true,
+        )
+    };
+    assert_eq!(choice(64, 56), ConvMethod::Winograd { tile: 4 });
+    assert_eq!(choice(512, 1), ConvMethod::Indirect);
 }
 
 #[cfg(target_arch = "aarch64")]

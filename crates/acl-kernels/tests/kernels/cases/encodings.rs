@@ -1,0 +1,135 @@
+//! Conversions and the output stage against their rules, written out for one element.
+
+use acl_core::{DataType, Element, bf16, f16};
+use acl_kernels::Result;
+use acl_kernels::internal::*;
+
+use super::row_shapes;
+use crate::harness::{Strides, Trial};
+
+fn convert<S: Element, D: Element>(
+    trial: &mut Trial,
+    shape: [usize; 2],
+    values: &[S],
+    affine: Option<(f32, i32)>,
+) -> Vec<D> {
+    let [from, to] = [S::DATA_TYPE, D::DATA_TYPE].map(|it| affine.filter(|_| it != DataType::F32));
+    let src = trial.input(&shape, Strides::Rows, values);
+    let (kernel, mut dst) = (CONVERT.select(&trial.cpu), trial.output(&shape, Strides::Rows));
+    dst.write(|dst| kernel.run(src.block().with_affine(from), &mut dst.with_affine(to)));
+    dst.values()
+}
+
+/// Halves widen exactly, and are rounded to with ties to even.
+fn check_halves<T: Element + Into<f32>>(trial: &mut Trial, shape: [usize; 2], round: fn(f32) -> T) {
+    let rng = &mut trial.rng;
+    let mut draw =
+        || if rng.u8(..16) == 0 { [0, 0x7c00, 0x7f80][rng.usize(..3)] } else { rng.u16(..) };
+    let halves: Vec<T> = (0..shape[0] * shape[1]).map(|_| bytemuck::cast(draw())).collect();
+    // Ties of either type, their neighbours, and NaNs whose payload is only in the low bits.
+    const NUDGES: [u32; 8] = [0, 0x0fff, 0x1000, 0x1001, 0x7fff, 0x8000, 0x8001, 0xffff];
+    let nudge = |&x: &T| f32::from_bits(x.into().to_bits() | NUDGES[rng.usize(..8)]);
+    let near: Vec<f32> = halves.iter().map(nudge).collect();
+    let same = |a: f32, b: f32| a.to_bits() == b.to_bits() || a.is_nan() && b.is_nan();
+    for (got, &x) in convert(trial, shape, &halves, None).into_iter().zip(&halves) {
+        assert!(same(got, x.into()), "{x:?} widens to {got}");
+    }
+    for (got, &x) in convert::<_, T>(trial, shape, &near, None).into_iter().zip(&near) {
+        assert!(same(got.into(), round(x).into()), "{x} rounds to {got:?}");
+    }
+}
+
+/// Integers are rounded to with ties to even, and saturate.
+fn check_integers<T: Element + Into<i32>>(trial: &mut Trial, shape: [usize; 2], zero_point: i32) {
+    const SPECIAL: [f32; 6] = [f32::NAN, f32::INFINITY, f32::NEG_INFINITY, 1e30, -1e6, 0.3];
+    let (range, affine) = (T::DATA_TYPE.quantized_range().unwrap(), Some((6.0, zero_point)));
+    let rng = &mut trial.rng;
+    let draw = |_| SPECIAL.get(rng.usize(..60)).copied().unwrap_or(3.0 * rng.i32(-600..600) as f32);
+    let values: Vec<f32> = (0..shape[0] * shape[1]).map(draw).collect();
+    let stored = convert::<_, T>(trial, shape, &values, affine);
+    let back = convert::<_, f32>(trial, shape, &stored, affine);
+    for ((x, stored), back) in values.into_iter().zip(stored).zip(back) {
+        let steps = (f64::from(x) / 6.0).round_ties_even() as i32;
+        let expected = steps.saturating_add(zero_point).clamp(*range.start(), *range.end());
+        assert_eq!((stored.into(), back), (expected, 6.0 * (expected - zero_point) as f32), "{x}");
+    }
+}
+
+pub fn conversions(trial: &mut Trial) -> Result<()> {
+    for shape in row_shapes(trial) {
+        check_halves(trial, shape, f16::from_f32);
+        check_halves(trial, shape, bf16::from_f32);
+        check_integers::<u8>(trial, shape, 131);
+        check_integers::<i8>(trial, shape, -7);
+        check_integers::<u16>(trial, shape, 65_500);
+        check_integers::<i16>(trial, shape, -32_701);
+    }
+    Ok(())
+}
+
+fn finished<T: Element>(
+    trial: &mut Trial,
+    (stage, sums): (&OutputStage<'_>, Block<'_>),
+    affine: Option<(f32, i32)>,
+) -> Vec<T> {
+    let (kernel, mut dst) = (FINISH.select(&trial.cpu), trial.output(&sums.shape(), Strides::Rows));
+    dst.write(|dst| kernel.run(stage, Some(sums), &mut dst.with_affine(affine)));
+    dst.values()
+}
+
+pub fn output_stage(trial: &mut Trial) -> Result<()> {
+    for shape @ [rows, cols] in row_shapes(trial) {
+        let (is_plain, is_float) = (trial.rng.bool(), trial.rng.usize(..3) == 0);
+        let mut integers = |(len, limit): (usize, i32)| -> Vec<i32> {
+            (0..len).map(|_| trial.rng.i32(-limit..=limit)).collect()
+        };
+        let [sums, addend] = [(rows * cols, 900), (rows * cols, 40)].map(&mut integers);
+        let [offsets, zero_points, signs, bias] = [90, 9, 1, 40].map(|it| integers((cols, it)));
+        let row_sums = integers((rows, 9));
+        let big_bias: Vec<_> = signs.iter().map(|sign| sign * (i32::MAX - 50)).collect();
+        let [bias, addend] =
+            [bias, addend].map(|it| Vec::from_iter(it.iter().map(|&n| n as f32 / 4.0)));
+        let multipliers: Vec<_> = (0..cols).map(|col| [0.5, 0.25, 0.137][col % 3]).collect();
+        let word = |&sum: &i32| if is_float { sum as f32 } else { bytemuck::cast(sum) };
+        let words: Vec<f32> = sums.iter().map(word).collect();
+
+        let [offsets, zero_points, row_sums, big_bias] =
+            [offsets, zero_points, row_sums, big_bias].map(|it| trial.slice(&it));
+        let [multipliers, bias] = [multipliers, bias].map(|it| trial.slice(&it));
+        let blocks = [&words, &addend].map(|it| trial.input(&shape, Strides::Rows, it));
+        let correction = RowCorrection { zero_points: &zero_points, row_sums: &row_sums };
+        let stage = OutputStage {
+            sums: if is_float { Sums::WholeFloats } else { Sums::Integers },
+            offsets: &offsets,
+            correction: (!is_plain).then_some(correction),
+            big_bias: (!is_plain).then_some(&big_bias),
+            multipliers: &multipliers,
+            bias: (!is_plain).then_some(&bias),
+            addend: (!is_plain).then_some((blocks[1].block(), 2.0)),
+            clamp: (-50.3, f32::INFINITY),
+        };
+        let job = (&stage, blocks[0].block());
+        let exact = finished::<i32>(trial, job, None);
+        let real = finished::<f32>(trial, job, None);
+        let halves = finished::<f16>(trial, job, None);
+        let signed = finished::<i8>(trial, job, Some((9.0, 3)));
+        let unsigned = finished::<u8>(trial, job, Some((9.0, 40)));
+
+        for at in 0..rows * cols {
+            let (row, col) = (at / cols, at % cols);
+            let mut sum = sums[at] + offsets[col];
+            if !is_plain {
+                sum = (sum - row_sums[row] * zero_points[col]).saturating_add(big_bias[col]);
+            }
+            let x = sum as f32 * multipliers[col];
+            let x = if is_plain { x } else { x + bias[col] + 2.0 * addend[at] }.max(-50.3);
+            let steps = x.round_ties_even();
+            assert_eq!(
+                (exact[at], real[at], halves[at], signed[at], unsigned[at]),
+                (sum, x, f16::from_f32(x), (steps + 3.0) as i8, (steps + 40.0) as u8),
+                "element {at} of {shape:?}"
+            );
+        }
+    }
+    Ok(())
+}

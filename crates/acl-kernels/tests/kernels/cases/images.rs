@@ -1,0 +1,90 @@
+//! Pooling, and the transpositions between layouts.
+
+use acl_core::{Shape, Window};
+use acl_kernels::internal::{CopyKernel, PoolAxis, PoolKernel};
+use acl_kernels::{PoolKind, Result};
+
+use crate::harness::{Strides, Trial, compare};
+
+/// What `kind` makes of the elements of a window, of whose taps `counted` count towards a mean.
+fn pooled(kind: PoolKind, values: impl Iterator<Item = f64>, counted: f64) -> f64 {
+    match kind {
+        PoolKind::Max => {
+            values.fold(f64::NEG_INFINITY, |max, x| if x.is_nan() || x > max { x } else { max })
+        }
+        PoolKind::Average => values.sum::<f64>() / counted,
+        PoolKind::L2 => (values.map(|x| x * x).sum::<f64>() / counted).sqrt(),
+        PoolKind::Norm { p } => {
+            values.map(|x| x.abs().powi(p as i32)).sum::<f64>().powf(f64::from(p).recip())
+        }
+        _ => unreachable!("{kind:?} has no definition here"),
+    }
+}
+
+pub fn pooling(trial: &mut Trial) -> Result<()> {
+    let kernel = PoolKernel::select(&trial.cpu);
+    let norms = [1, 2, 5].map(|p| PoolKind::Norm { p });
+    let kinds = [PoolKind::Max, PoolKind::Average, PoolKind::L2].into_iter().chain(norms);
+    for (channels, kind) in (1..=18).chain(65..=70).zip(kinds.cycle()) {
+        let rng = &mut trial.rng;
+        let size = [2, 3, 7].map(|most| rng.usize(1..=most));
+        let axes = [0, 1, 2].map(|axis| {
+            let [taps, stride, dilation] = [2 + axis / 2, 2, 2].map(|most| rng.usize(1..=most));
+            let (pad, size) = (rng.usize(..taps) as isize, size[axis] as isize);
+            let counted = if rng.bool() { 0..size } else { -pad..size + pad };
+            PoolAxis { taps, stride, dilation, origin: -pad, counted }
+        });
+        let part = [0, 1, 2].map(|i| trial.window(size[i].div_ceil(axes[i].stride), 1));
+        let src_dims = [2, size[0], size[1], size[2], channels];
+        let dst_dims = [2, part[0].len(), part[1].len(), part[2].len(), channels];
+        let mut values = trial.random(src_dims.iter().product(), 0.5);
+        let spoilt = trial.rng.usize(..values.len());
+        values[spoilt] = f32::NAN;
+
+        let src = trial.input(&src_dims, Strides::Rows, &values);
+        let mut dst = trial.output(&dst_dims, Strides::Rows);
+        kernel.run(kind, &axes, &src.view(), part.clone().map(|it| it.start), dst.view_mut())?;
+
+        let mut expected = Vec::new();
+        for index in Window::from(Shape::new(&dst_dims[..4])?).indices() {
+            let (mut pixels, mut counted) = (vec![index[0]], 1);
+            for (i, axis) in axes.iter().enumerate() {
+                let start = axis.origin + ((part[i].start + index[1 + i]) * axis.stride) as isize;
+                let taps = (0..axis.taps).map(|tap| start + (tap * axis.dilation) as isize);
+                counted *= taps.clone().filter(|at| axis.counted.contains(at)).count();
+                let inside = taps.filter(|at| (0..size[i] as isize).contains(at));
+                let along = |pixel| inside.clone().map(move |at| pixel * size[i] + at as usize);
+                pixels = pixels.into_iter().flat_map(along).collect();
+            }
+            expected.extend((0..channels).map(|channel| {
+                let window = pixels.iter().map(|pixel| values[pixel * channels + channel].into());
+                pooled(kind, window, counted.max(1) as f64)
+            }));
+        }
+        let what = format_args!("{kind:?} of {src_dims:?} by {axes:?}");
+        compare(what, &dst.values(), expected, crate::harness::relative(2e-7));
+    }
+    Ok(())
+}
+
+pub fn transposition(trial: &mut Trial) -> Result<()> {
+    let kernel = CopyKernel::select(&trial.cpu);
+    let thin = (2..=4).flat_map(|few| [3, 16, 17, 50].map(|many| [(few, many), (many, few)]));
+    for (rows, cols) in thin.flatten().chain([(5, 9), (16, 16), (17, 33), (70, 5), (65, 67)]) {
+        // Thin matrices have a path of their own when they are packed.
+        for strides in [Strides::Packed, Strides::Rows] {
+            // These bits are signalling NaNs as f32, and must arrive unchanged.
+            let value = |at: usize| 0x7f80_0001 + at as u32;
+            let values: Vec<u32> = (0..2 * rows * cols).map(value).collect();
+            let src = trial.input(&[2, rows, cols], strides, &values);
+            let mut dst = trial.output::<u32>(&[2, cols, rows], strides);
+            kernel.run(&src.view().permute(&[0, 2, 1])?, dst.view_mut())?;
+            let expected = (0..values.len()).map(|at| {
+                let (plane, col, row) = (at / (rows * cols), at / rows % cols, at % rows);
+                value((plane * rows + row) * cols + col)
+            });
+            assert!(dst.values().into_iter().eq(expected), "{rows} by {cols}, {strides:?}");
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,66 @@
+//! The case of each family in the registry. References are written from the definitions.
+
+mod convolutions;
+mod elementwise;
+mod encodings;
+mod images;
+mod narrow_products;
+mod products;
+mod rowwise;
+
+use acl_kernels::families;
+
+pub use self::convolutions::shape;
+use crate::harness::{Trial, check_family};
+
+/// A test for each `family: case`, named after the family.
+macro_rules! cases {
+    ($($family:ident: $case:path,)+) => {
+        const COVERED: &[&str] = &[$(stringify!($family)),+];
+
+        $(#[test]
+        fn $family() {
+            let family = families().iter().find(|it| it.name() == stringify!($family));
+            check_family(*family.expect("the registry has no such family"), $case);
+        })+
+    };
+}
+
+cases! {
+    gemm_f32: products::tiles,
+    gemv_f32: products::vectors,
+    gemm_i8: narrow_products::bytes,
+    gemm_bf16: narrow_products::brain_floats,
+    gemm_f16: narrow_products::halves,
+    block_gemv_f32: narrow_products::few_rows_by_blocks,
+    block_expand_f32: narrow_products::many_rows_by_blocks,
+    output_stage: encodings::output_stage,
+    convert_f32: encodings::conversions,
+    depthwise_f32: convolutions::depthwise,
+    conv_input_transform_f32: convolutions::many_inputs_transformed,
+    conv_output_transform_f32: convolutions::many_outputs_transformed,
+    pool_f32: images::pooling,
+    transpose_32: images::transposition,
+    activation_f32: elementwise::activation,
+    binary_f32: elementwise::binary,
+    normalize_f32: elementwise::normalize,
+    unary_f32: elementwise::unary,
+    exp_sum_f32: rowwise::exp_sum,
+    layer_norm_f32: rowwise::layer_norm,
+    reduce_f32: rowwise::reduce,
+    softmax_f32: rowwise::softmax,
+}
+
+#[test]
+fn every_family_has_a_case() {
+    for family in families() {
+        assert!(COVERED.contains(&family.name()), "{} has no case", family.name());
+    }
+}
+
+/// Matrices whose rows have every length of tail, and one that outlasts any unrolled loop. Most
+/// are low, to spare emulators; a few are taller than any group of rows.
+fn row_shapes(trial: &mut Trial) -> Vec<[usize; 2]> {
+    let mut rows = || if trial.rng.usize(..12) == 0 { 19 } else { trial.rng.usize(1..5) };
+    (1..=70).chain([333]).map(|len| [rows(), len]).collect()
+}
