@@ -6,19 +6,15 @@
 
 use std::any::Any;
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::PoisonError;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
-use std::sync::{Condvar, Mutex, PoisonError};
-use std::time::{Duration, Instant};
+
+use super::sync::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize, Condvar, Mutex, spin_until};
 
 // The state is one word: the job's number, whether it is open, and the workers inside it.
 const INSIDE: u64 = (1 << 20) - 1;
 const OPEN: u64 = 1 << 20;
 const NEXT_JOB: u64 = 1 << 21;
-
-/// Longer than the gaps between the operators of a network, and short enough to go unnoticed
-/// between two runs.
-const SPIN_TIME: Duration = Duration::from_micros(500);
 
 struct Job<'a> {
     threads: usize,
@@ -110,23 +106,14 @@ impl Signal {
     /// `ready` must read with `SeqCst` what the notifier wrote with `SeqCst`. Then either it
     /// sees the change, or the notifier sees the sleeper.
     fn wait_until(&self, ready: impl Fn() -> bool) {
-        let mut start = None;
-        loop {
-            for _ in 0..256 {
-                if ready() {
-                    return;
-                }
-                std::hint::spin_loop();
-            }
-            if start.get_or_insert_with(Instant::now).elapsed() > SPIN_TIME {
-                break;
-            }
-            // With more threads than cores, the awaited thread may need this core.
-            std::thread::yield_now();
+        if spin_until(&ready) {
+            return;
         }
-        let guard = self.lock.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut guard = self.lock.lock().unwrap_or_else(PoisonError::into_inner);
         self.sleepers.fetch_add(1, SeqCst);
-        let guard = self.condvar.wait_while(guard, |()| !ready());
+        while !ready() {
+            guard = self.condvar.wait(guard).unwrap_or_else(PoisonError::into_inner);
+        }
         self.sleepers.fetch_sub(1, SeqCst);
         drop(guard);
     }

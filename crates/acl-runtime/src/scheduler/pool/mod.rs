@@ -1,6 +1,7 @@
 //! The low-latency scheduler: the caller works too, and workers spin briefly before they sleep.
 
 mod board;
+mod sync;
 
 use std::fmt;
 use std::sync::atomic::Ordering::Relaxed;
