@@ -48,7 +48,7 @@ impl Run<'_, '_> {
         &self,
         scratch: &mut Scratch,
         outputs: &mut Vec<Tensor>,
-        mut perform: impl FnMut(&Stage, &mut Memory<'_>) -> Result<()>,
+        mut perform: impl FnMut(&Context, &Stage, &mut Memory<'_>) -> Result<()>,
     ) -> Result<()> {
         let Self { ctx, program, cache, feed } = *self;
         let Scratch { arena, workspace, staged, calls, input_list, key } = scratch;
@@ -79,7 +79,7 @@ impl Run<'_, '_> {
             calls.resize_with(calls.len().max(depth + 1), CallMemory::default);
             let (calls, later_calls) = calls.split_at_mut(depth);
             let mut memory = Memory { inputs: &inputs, calls, outputs, arena, workspace };
-            perform(&stage, &mut memory)?;
+            perform(ctx, &stage, &mut memory)?;
             let End::Pause(pause) = &stage.end else { break };
 
             begin_key(key, serial);

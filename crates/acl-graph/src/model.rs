@@ -60,19 +60,18 @@ impl Model {
     /// shape. So a run of the same shapes as the last allocates nothing.
     pub fn run_into(&self, inputs: &[(&str, TensorView<'_>)], outputs: &mut Outputs) -> Result<()> {
         outputs.names = self.output_names.clone();
-        let result =
-            self.stages(inputs, &mut outputs.tensors, |stage, memory| self.perform(stage, memory));
+        let result = self.stages(inputs, &mut outputs.tensors, perform);
         result.inspect_err(|_| outputs.tensors.clear())
     }
 
     /// The steps of a run on these inputs. None is run, unless shapes depend on what it computes.
     pub fn plan(&self, inputs: &[(&str, TensorView<'_>)]) -> Result<Plan> {
         let mut plan = Plan::default();
-        self.stages(inputs, &mut Vec::new(), |stage, memory| {
+        self.stages(inputs, &mut Vec::new(), |ctx, stage, memory| {
             plan.extend(stage);
             match stage.end {
                 End::Outputs(_) => Ok(()),
-                End::Pause(_) => self.perform(stage, memory),
+                End::Pause(_) => perform(ctx, stage, memory),
             }
         })?;
         Ok(plan)
@@ -81,13 +80,13 @@ impl Model {
     /// Runs the model, and returns its plan with the time of each step.
     pub fn profile(&self, inputs: &[(&str, TensorView<'_>)]) -> Result<Plan> {
         let (mut plan, mut times, mut origin) = (Plan::default(), Vec::new(), None);
-        self.stages(inputs, &mut Vec::new(), |stage, memory| {
+        self.stages(inputs, &mut Vec::new(), |ctx, stage, memory| {
             plan.extend(stage);
             times.reserve(stage.steps.len());
             let origin = origin.get_or_insert_with(Instant::now);
             stage.steps.iter().try_for_each(|step| {
                 let start = origin.elapsed();
-                step.run(&self.ctx, memory)?;
+                step.run(ctx, memory)?;
                 times.push(start..origin.elapsed());
                 Ok(())
             })
@@ -98,18 +97,14 @@ impl Model {
 
     /// Runs the body of an If or a Loop, whose inputs go by position and unchecked.
     pub(crate) fn run_as_body(&self, feed: Feed<'_, '_>, outputs: &mut Vec<Tensor>) -> Result<()> {
-        self.fed_stages(feed, outputs, |stage, memory| self.perform(stage, memory))
-    }
-
-    fn perform(&self, stage: &Stage, memory: &mut Memory<'_>) -> Result<()> {
-        stage.steps.iter().try_for_each(|step| step.run(&self.ctx, memory))
+        self.fed_stages(feed, outputs, perform)
     }
 
     fn stages(
         &self,
         inputs: &[(&str, TensorView<'_>)],
         outputs: &mut Vec<Tensor>,
-        perform: impl FnMut(&Stage, &mut Memory<'_>) -> Result<()>,
+        perform: impl FnMut(&Context, &Stage, &mut Memory<'_>) -> Result<()>,
     ) -> Result<()> {
         let wants = || format!("the model wants {}", joined(self.inputs()));
         let find = |input: &Input| match inputs.iter().find(|(name, _)| *name == input.name()) {
@@ -129,16 +124,21 @@ impl Model {
         &self,
         feed: Feed<'_, '_>,
         outputs: &mut Vec<Tensor>,
-        perform: impl FnMut(&Stage, &mut Memory<'_>) -> Result<()>,
+        perform: impl FnMut(&Context, &Stage, &mut Memory<'_>) -> Result<()>,
     ) -> Result<()> {
         let spare = || self.spare.lock().unwrap_or_else(PoisonError::into_inner);
         let reused = spare().pop();
         let mut scratch = reused.map_or_else(Scratch::new, Ok)?;
-        let run = Run { ctx: &self.ctx, program: &self.program, cache: &self.cache, feed };
+        let ctx = &*acl_runtime::internal::hold_threads(&self.ctx);
+        let run = Run { ctx, program: &self.program, cache: &self.cache, feed };
         let result = run.stages(&mut scratch, outputs, perform);
         spare().push(scratch);
         result
     }
+}
+
+fn perform(ctx: &Context, stage: &Stage, memory: &mut Memory<'_>) -> Result<()> {
+    stage.steps.iter().try_for_each(|step| step.run(ctx, memory))
 }
 
 /// The results of a run: contiguous tensors, found by name or indexed by position.

@@ -1,5 +1,6 @@
 //! The scheduler, CPU description and scratch memory that operators run with.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
@@ -16,6 +17,8 @@ pub struct Context {
     scheduler: Arc<dyn Scheduler>,
     cpu: Arc<CpuInfo>,
     spare: Arc<SpareBuffers>,
+    /// Takes the place of the scheduler's number of threads for the length of a run.
+    held_threads: Option<usize>,
     fast_math: bool,
 }
 
@@ -32,7 +35,8 @@ impl Context {
 
     /// The scheduler's present number of threads.
     pub fn threads(&self) -> usize {
-        self.scheduler.threads().clamp(1, scheduler::MAX_THREADS)
+        self.held_threads
+            .unwrap_or_else(|| self.scheduler.threads().clamp(1, scheduler::MAX_THREADS))
     }
 
     /// The CPU that kernels and block sizes are chosen for.
@@ -55,7 +59,22 @@ impl Context {
     }
 
     fn from_parts(scheduler: Arc<dyn Scheduler>, cpu: CpuInfo) -> Self {
-        Self { scheduler, cpu: Arc::new(cpu), spare: Arc::default(), fast_math: false }
+        Self {
+            scheduler,
+            cpu: Arc::new(cpu),
+            spare: Arc::default(),
+            held_threads: None,
+            fast_math: false,
+        }
+    }
+}
+
+/// `ctx` with its present number of threads, whatever becomes of its scheduler. A run that sizes a
+/// workspace once and uses it in several steps needs that: another thread may resize the pool.
+pub fn hold_threads(ctx: &Context) -> Cow<'_, Context> {
+    match ctx.held_threads {
+        Some(_) => Cow::Borrowed(ctx),
+        None => Cow::Owned(Context { held_threads: Some(ctx.threads()), ..ctx.clone() }),
     }
 }
 

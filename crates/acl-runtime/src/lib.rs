@@ -38,5 +38,6 @@ pub use operator::Operator;
 /// What the other acl crates need. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::context::hold_threads;
     pub use crate::ops::spatial::conv_chain::ConvChain;
 }

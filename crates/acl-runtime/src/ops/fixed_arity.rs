@@ -56,6 +56,7 @@ pub(crate) trait FixedArity<const I: usize, const O: usize> {
     fn check_and_compute(&self, ctx: &Context, mut pack: TensorPack<'_, '_>) -> Result<()> {
         named(Self::NAME, || {
             let (inputs, outputs) = (pack.expect_inputs::<I>()?, pack.take_outputs::<O>()?);
+            let ctx = &*crate::context::hold_threads(ctx);
             let (infos, threads) = (inputs.each_ref().map(TensorView::info), ctx.threads());
             for (at, expected) in self.describe(infos)?.iter().enumerate() {
                 expect_output(Self::OUTPUTS[at], outputs[at].info(), expected)?;

@@ -232,6 +232,7 @@ impl Operator for Einsum {
 
     fn execute(&self, ctx: &Context, mut pack: TensorPack<'_, '_>) -> Result<()> {
         named(NAME, || {
+            let ctx = &*crate::context::hold_threads(ctx);
             let (inputs, [dst], threads) = (pack.inputs, pack.take_outputs()?, ctx.threads());
             let binding = self.equation.bind(inputs)?;
             expect_output("dst", dst.info(), &binding.result()?)?;
