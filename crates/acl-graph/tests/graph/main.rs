@@ -7,3 +7,4 @@ mod networks;
 mod random;
 mod runs;
 mod tape;
+mod threads;

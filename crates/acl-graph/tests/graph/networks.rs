@@ -26,7 +26,7 @@ fn emulated_resnet_18_agrees_with_scalar_kernels() {
 fn a_warm_run_allocates_nothing_and_gives_the_same_bits_on_any_threads() {
     let image = Tape::new(1).random(&[1, 3, 64, 64], -2.0..2.0);
     let inputs = [("input", image.view())];
-    let [one, three] = [1, 3].map(|threads| {
+    let [one, others @ ..] = [1, 2, 3, 8].map(|threads| {
         let ctx = Context::builder().threads(threads).build().unwrap();
         let model = ResNet::Depth50.seeded(1).unwrap().compile(&ctx).unwrap();
         let mut outputs = Outputs::default();
@@ -35,5 +35,5 @@ fn a_warm_run_allocates_nothing_and_gives_the_same_bits_on_any_threads() {
         assert_eq!(counts.count_total, 0);
         outputs[0].as_bytes().to_vec()
     });
-    assert_eq!(one, three);
+    assert!(others.iter().all(|logits| *logits == one));
 }

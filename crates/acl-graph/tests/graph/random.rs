@@ -10,7 +10,7 @@ const MAX_ELEMENTS: usize = 4000;
 
 #[test]
 fn random_graphs_agree_with_the_optimiser_on_and_off() {
-    for seed in 0..1500 {
+    for (seed, optimize) in (0..1000).flat_map(|seed| [(seed, true), (seed, false)]) {
         let mut tape = Tape::new(seed);
         let shape = [3, 7, 5, 5].map(|limit| tape.rng.usize(1..limit));
         let symbolic = tape.rng.usize(..5);
@@ -21,8 +21,8 @@ fn random_graphs_agree_with_the_optimiser_on_and_off() {
         }
         let mut outputs = vec![values[values.len() - 1]];
         outputs.extend(values.iter().filter(|_| tape.rng.usize(..8) == 0));
-        println!("seed {seed}");
-        tape.check_with(&outputs, &CompileOptions::default().optimize(seed % 3 > 0));
+        println!("seed {seed}, optimised: {optimize}");
+        tape.check_with(&outputs, &CompileOptions::default().optimize(optimize));
     }
 }
 

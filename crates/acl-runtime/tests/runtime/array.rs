@@ -1,9 +1,13 @@
 //! Row-major f64 arrays for references, and a harness that runs an operator on them every way.
 
+use std::sync::Arc;
+
 use acl_core::{bf16, f16};
 use acl_runtime::{
     Bool, Context, DataType, Operator, Quantization, Tensor, TensorInfo, TensorPack,
 };
+
+use crate::faulty::Fickle;
 
 /// The exact values of a tensor.
 #[derive(Clone, Debug)]
@@ -23,6 +27,33 @@ pub fn indices(shape: &[usize]) -> impl Iterator<Item = Vec<usize>> {
         }
         index
     })
+}
+
+/// Runs `property` on generators of this many seeds. `ACL_SEEDS=100` takes a hundred times as many.
+pub fn for_each_seed(count: u64, property: impl Fn(&mut fastrand::Rng)) {
+    let factor = std::env::var("ACL_SEEDS").map_or(1, |factor| factor.parse().unwrap());
+    for seed in 0..count * factor {
+        println!("seed {seed}");
+        property(&mut fastrand::Rng::with_seed(seed));
+    }
+}
+
+/// A size that is small, or else near a multiple of the length of a vector.
+pub fn random_size(rng: &mut fastrand::Rng) -> usize {
+    if rng.bool() {
+        rng.usize(1..7)
+    } else {
+        rng.choice([8, 16, 32, 64]).unwrap() + rng.usize(..5) - 2
+    }
+}
+
+/// A shape of this rank with at most `limit` elements.
+pub fn random_shape(rng: &mut fastrand::Rng, rank: usize, limit: usize) -> Vec<usize> {
+    let mut shape: Vec<_> = (0..rank).map(|_| random_size(rng)).collect();
+    while shape.iter().product::<usize>() > limit {
+        shape[rng.usize(..rank)] = rng.usize(1..4);
+    }
+    shape
 }
 
 /// The value at every index of `shape`, in row-major order.
@@ -122,7 +153,7 @@ impl Array {
     }
 }
 
-fn values(tensor: &Tensor) -> Vec<f64> {
+pub fn values(tensor: &Tensor) -> Vec<f64> {
     with_conversions!(tensor.info().data_type(), _to, from => {
         tensor.to_vec().unwrap().into_iter().map(from).collect()
     })
@@ -159,17 +190,37 @@ fn execute(
 ) -> Vec<Vec<f64>> {
     let infos = |tensors: &[Tensor]| tensors.iter().map(|t| t.info().clone()).collect::<Vec<_>>();
     let bytes = op.workspace_size(&infos(inputs), &infos(&outputs), ctx.threads()).unwrap();
-    let mut workspace = vec![0xff; bytes];
+    let mut workspace = vec![POISON; bytes];
+    let lends = ctx.scheduler().name() != Fickle::NAME;
     let views: Vec<_> = inputs[usize::from(in_place)..].iter().map(Tensor::view).collect();
     let mut results: Vec<_> = outputs.iter_mut().map(Tensor::view_mut).collect();
-    let pack = TensorPack::new(&views, &mut results).with_workspace(&mut workspace);
+    let pack = TensorPack::new(&views, &mut results);
+    let pack = if lends { pack.with_workspace(&mut workspace) } else { pack };
     if in_place { op.execute_in_place(ctx, pack) } else { op.execute(ctx, pack) }.unwrap();
     outputs.iter().map(values).collect()
 }
 
-/// Runs `op` with its tensors arranged in several ways, on one thread and three, and in place if
-/// it can. Every output must be within `tolerance` of `expected`, relative to one or more, and
-/// have the same bits for either count of threads.
+/// Makes NaNs, and integers with every bit set.
+pub const POISON: u8 = 0xff;
+
+pub fn full_of(byte: u8, info: TensorInfo) -> Tensor {
+    let mut tensor = Tensor::zeros(info).unwrap();
+    tensor.as_bytes_mut().fill(byte);
+    tensor
+}
+
+thread_local! {
+    /// One thread, and the others to compare it with. A pool that tests shared would be too busy.
+    static CONTEXTS: (Context, [Context; 4]) = {
+        let with = |threads| Context::builder().threads(threads).build().unwrap();
+        let fickle = Context::builder().scheduler(Arc::new(Fickle::default())).build().unwrap();
+        (with(1), [with(3), with(2), with(8), fickle])
+    };
+}
+
+/// Runs `op` with its tensors arranged in several ways, on 1, 2, 3 and 8 threads and on a changing
+/// number, and in place if it can. Every output must be within `tolerance` of `expected`, relative
+/// to one or more, and have the same bits for any count of threads.
 #[track_caller]
 pub fn check(op: &dyn Operator, inputs: &[&Array], expected: &[&[f64]], tolerance: f64) {
     check_as(op, inputs, TensorInfo::clone, expected, |e| tolerance * e.abs().max(1.0));
@@ -184,23 +235,52 @@ pub fn check_as(
     expected: &[&[f64]],
     tolerance: impl Fn(f64) -> f64,
 ) {
-    let [one, three] = [1, 3].map(|threads| Context::builder().threads(threads).build().unwrap());
-    for (from, to) in [(0, 0), (1, 1), (2, 0), (0, 3), (3, 1)] {
+    check_from(POISON, op, inputs, retype, expected, tolerance);
+}
+
+/// Like [`check`], for an operator that counts its results and leaves the rest of its outputs as
+/// they are, which here is zero.
+#[track_caller]
+pub fn check_counted(op: &dyn Operator, inputs: &[&Array], expected: &[&[f64]], tolerance: f64) {
+    check_from(0, op, inputs, TensorInfo::clone, expected, |e| tolerance * e.abs().max(1.0));
+}
+
+/// The outputs are full of the byte `start` before each run.
+#[track_caller]
+fn check_from(
+    start: u8,
+    op: &dyn Operator,
+    inputs: &[&Array],
+    retype: impl Fn(&TensorInfo) -> TensorInfo,
+    expected: &[&[f64]],
+    tolerance: impl Fn(f64) -> f64,
+) {
+    let (one, many) = CONTEXTS.with(Clone::clone);
+    let ways = [
+        (0, 0, &many[..]),
+        (1, 1, &many[..1]),
+        (2, 0, &many[1..2]),
+        (0, 3, &many[2..3]),
+        (3, 1, &many[3..]),
+    ];
+    for (from, to, contexts) in ways {
         let tensors: Vec<_> = inputs.iter().map(|input| input.tensor(from)).collect();
         let infos: Vec<_> = tensors.iter().map(|tensor| tensor.info().clone()).collect();
         let output_infos: Vec<_> = op.output_infos(&infos).unwrap().iter().map(&retype).collect();
         assert!(output_infos.iter().all(TensorInfo::is_dense));
         let outputs = || -> Vec<_> {
-            output_infos.iter().map(|info| Tensor::zeros(arrange(info, to)).unwrap()).collect()
+            output_infos.iter().map(|info| full_of(start, arrange(info, to))).collect()
         };
         let mut runs = vec![execute(op, &one, &tensors, outputs(), false)];
-        let threaded = execute(op, &three, &tensors, outputs(), false);
         let bits = |run: &[Vec<f64>]| run.concat().iter().map(|x| x.to_bits()).collect::<Vec<_>>();
-        assert!(bits(&runs[0]) == bits(&threaded), "{op:?} depends on the threads");
+        for ctx in contexts {
+            let threaded = execute(op, ctx, &tensors, outputs(), false);
+            assert!(bits(&runs[0]) == bits(&threaded), "{op:?} differs on {:?}", ctx.scheduler());
+        }
         if op.can_run_in_place() && inputs[0].info() == arrange(&output_infos[0], 0) {
             let mut outputs = outputs();
             outputs[0] = inputs[0].tensor(to);
-            runs.push(execute(op, &three, &tensors, outputs, true));
+            runs.push(execute(op, &contexts[0], &tensors, outputs, true));
         }
         for run in runs {
             assert!(run.iter().map(Vec::len).eq(expected.iter().map(|values| values.len())));

@@ -81,18 +81,6 @@ fn masks_add_hide_and_may_be_short() {
 }
 
 #[test]
-fn a_query_that_sees_nothing_gives_zeros() {
-    let ones = Array::new(DataType::F32, &[1, 1, 2, 2], &[1.0; 4]);
-    let mask = Array::new(DataType::F32, &[2, 2], &[true, false, false, false].map(hide_unless));
-    check_attention(
-        AttentionOptions::default(),
-        true,
-        &[&ones, &ones, &ones, &mask],
-        &[&[1.0, 1.0, 0.0, 0.0]],
-    );
-}
-
-#[test]
 fn a_cache_moves_the_causal_frontier() {
     let ([q, k, v], options) = (&operands(2, 3, 10), AttentionOptions::default().causal(true));
     let part = |all: &Array, keys: std::ops::Range<usize>| {

@@ -4,7 +4,7 @@ use acl_runtime::DataType::*;
 use acl_runtime::ops::*;
 use acl_runtime::{Context, Operator};
 
-use crate::array::{Array, check, indices};
+use crate::array::{Array, check, check_counted, indices};
 
 const HARD: Suppression = Suppression::Hard { iou: 0.3 };
 
@@ -115,7 +115,7 @@ fn check_detections(op: &dyn Operator, inputs: &[&Array], found: &[Detection]) {
     let places: Vec<_> = padded().flat_map(|(place, ..)| place.map(|at| at as f64)).collect();
     let scores: Vec<_> = padded().map(|(_, score, _)| score).collect();
     let boxes: Vec<_> = padded().flat_map(|(.., corners)| corners).collect();
-    check(op, inputs, &[&places, &scores, &boxes, &[found.len() as f64]], 1e-5);
+    check_counted(op, inputs, &[&places, &scores, &boxes, &[found.len() as f64]], 1e-5);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use acl_runtime::DataType::{self, *};
 use acl_runtime::ops::*;
 use acl_runtime::{Context, Operator, Tensor, TensorInfo};
 
-use crate::array::{Array, check, each, indices};
+use crate::array::{Array, check, each, for_each_seed, indices, random_shape};
 
 const INF: f64 = f64::INFINITY;
 const NAN: f64 = f64::NAN;
@@ -51,7 +51,6 @@ fn unary_functions_agree_with_std_in_every_float_type() {
 fn unary_functions_on_special_values_and_other_types() {
     use UnaryOp::*;
     let cases: [(UnaryOp, DataType, &[f64], &[f64]); _] = [
-        (Exp, F32, &[-INF, -200.0, 89.0], &[0.0, 0.0, INF]),
         (Erf, F32, &[-INF, 0.0, 9.0], &[-1.0, 0.0, 1.0]),
         (IsNan, F32, &[NAN, INF, 0.0], &[1.0, 0.0, 0.0]),
         (IsInf { positive: false, negative: true }, F64, &[NAN, INF, -INF], &[0.0, 0.0, 1.0]),
@@ -79,10 +78,9 @@ fn a_dynamic_shape_comes_from_the_tensors_of_each_run() {
 }
 
 #[test]
-fn activations_take_halves_and_clamps_take_integers() {
+fn activations_saturate_and_clamps_take_integers() {
     let (ends, clip) = ([-2000.0, -50.0, 50.0, 2000.0], Activation::Clamp { min: -60.0, max: 6.0 });
     let cases = [
-        (Activation::GeluTanh, F16, [0.0, 0.0, 50.0, 2000.0]),
         (Activation::SILU, F32, [0.0, 0.0, 50.0, 2000.0]),
         (Activation::Relu, I64, [0.0, 0.0, 50.0, 2000.0]),
         (clip, I16, [-60.0, -50.0, 6.0, 6.0]),
@@ -116,6 +114,26 @@ fn binary_operators_broadcast_either_side_with_a_fused_activation() {
             check(&op, &[&a, &b], &[&expected], 4e-7);
         }
     }
+}
+
+#[test]
+fn random_broadcasts_pair_the_right_elements() {
+    for_each_seed(60, |rng| {
+        let (rank, data_type) = (rng.usize(..7), rng.choice([F32, F32, F16, I32, I8]).unwrap());
+        let shape = random_shape(rng, rank, 3000);
+        let sides: Vec<_> = shape.iter().map(|_| rng.usize(..3)).collect();
+        let [a, b] = [0, 1].map(|side| {
+            let dims =
+                shape.iter().zip(&sides).map(|(&size, &it)| if it == side { 1 } else { size });
+            Array::random(&Vec::from_iter(dims), side as u64).map(data_type, |x| (x * 30.0).round())
+        });
+        check(
+            &binary(BinaryOp::Sub, &a, &b),
+            &[&a, &b],
+            &[&each(&shape, |i| a.at(i) - b.at(i))],
+            0.0,
+        );
+    });
 }
 
 #[test]

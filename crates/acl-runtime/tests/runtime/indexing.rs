@@ -4,7 +4,7 @@ use acl_runtime::Context;
 use acl_runtime::DataType::*;
 use acl_runtime::ops::*;
 
-use crate::array::{Array, check, indices};
+use crate::array::{Array, check, check_counted, indices};
 
 #[test]
 fn non_zero_lists_coordinates_in_row_major_order() {
@@ -18,7 +18,7 @@ fn non_zero_lists_coordinates_in_row_major_order() {
         let rows: Vec<_> =
             indices(&[shape.len(), src.values.len()]).map(|at| coordinate(at[0], at[1])).collect();
         let op = NonZero::new(&Context::default(), &src.info()).unwrap();
-        check(&op, &[&src], &[&rows, &[found.len() as f64]], 0.0);
+        check_counted(&op, &[&src], &[&rows, &[found.len() as f64]], 0.0);
     }
 }
 

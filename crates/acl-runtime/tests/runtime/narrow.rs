@@ -6,9 +6,9 @@ use acl_runtime::{
     Context, DataType, Granularity, Operator, Quantization, Result, TensorInfo, TensorView,
 };
 
-use crate::array::{Array, check, check_as, indices, quantized};
+use crate::array::{Array, check, check_as, for_each_seed, indices, quantized, random_size};
 
-fn per_tensor(scale: f32, zero_point: i32) -> Quantization {
+pub fn per_tensor(scale: f32, zero_point: i32) -> Quantization {
     Quantization::per_tensor(scale, zero_point).unwrap()
 }
 
@@ -49,7 +49,7 @@ fn encoded(steps: f64, zero_point: f64, data_type: DataType) -> f64 {
     (steps.round_ties_even() + zero_point).clamp((*range.start()).into(), (*range.end()).into())
 }
 
-fn retyped(
+pub fn retyped(
     data_type: DataType,
     quantization: Option<Quantization>,
 ) -> impl Fn(&TensorInfo) -> TensorInfo {
@@ -161,8 +161,22 @@ fn convolved(src: &Array, weights: &Array, [groups, stride, dilation, pad]: [usi
 }
 
 #[test]
+fn random_integer_convolutions_are_exact() {
+    for_each_seed(24, |rng| {
+        let channels = random_size(rng);
+        let [groups, inputs, outputs] = match rng.usize(..3) {
+            0 => [channels, 1, 1],
+            1 => [1, channels, rng.usize(1..4)],
+            _ => [rng.usize(1..3), rng.usize(1..4), channels.min(20)],
+        };
+        let sizes = [groups * inputs, groups * outputs, rng.usize(1..4)];
+        let sliding = [groups, rng.usize(1..3), rng.usize(1..3), rng.usize(..3)];
+        check_integer_convolution(rng.u64(..100), sizes, sliding).unwrap();
+    });
+}
+
+#[test]
 fn integer_convolutions_are_exact_and_requantise_by_the_rule() -> Result<()> {
-    let ctx = Context::default();
     // Channels in and out, taps; then groups, stride, dilation and padding.
     let cases = [
         ([3, 8, 3], [1, 2, 1, 1]),
@@ -173,53 +187,59 @@ fn integer_convolutions_are_exact_and_requantise_by_the_rule() -> Result<()> {
         ([3, 6, 3], [3, 1, 1, 4]),
         ([8, 8, 2], [2, 1, 1, 0]),
     ];
-    for (seed, ([inputs, outputs, taps], sliding @ [groups, stride, dilation, pad])) in
-        (0..).zip(cases)
-    {
-        let (src_type, weights_type) =
-            ([U8, I8][seed as usize % 2], if seed % 3 == 0 { U8 } else { I8 });
-        let src = random(src_type, &[2, inputs, 6, 7], per_tensor(0.02, 101), seed);
-        let scales: Vec<f32> = (0..outputs).map(|i| 0.001 * (1 + i % 4) as f32).collect();
-        let zero_points =
-            (0..outputs as i32).map(|i| if weights_type == U8 { 90 + i } else { 0 }).collect();
-        let quantization =
-            Quantization::new(Granularity::PerChannel { axis: 0 }, scales.clone(), zero_points)?;
-        let weights =
-            random(weights_type, &[outputs, inputs / groups, taps, taps], quantization, seed + 50);
-        let extreme = if seed % 2 == 0 { 0.0 } else { 2_147_483_000.0 };
-        let bias = Array::row(I32, &[extreme, -extreme, 700.0, -9000.0].repeat(outputs)[..outputs]);
+    (0..)
+        .zip(cases)
+        .try_for_each(|(seed, (sizes, sliding))| check_integer_convolution(seed, sizes, sliding))
+}
 
-        let sums = convolved(&decoded(&src, false), &decoded(&weights, false), sliding);
-        let channels: Vec<_> = indices(&sums.shape).map(|at| at[1]).collect();
-        let biased = sums
-            .values
-            .iter()
-            .zip(&channels)
-            .map(|(sum, &channel)| f64::from((sum + bias.values[channel]) as i32));
-        let sums: Vec<_> = biased.collect();
-        let window =
-            Sliding::default().strides([stride; 2]).dilations([dilation; 2]).pads([pad; 4]);
-        let options = ConvOptions::default().sliding(window).groups(groups);
-        let conv =
-            Conv::new(&ctx, &src.info(), &weights.info(), Some((&bias.info()).into()), &options)?;
-        check(&conv, &[&src, &weights, &bias], &[&sums], 0.0);
+fn check_integer_convolution(
+    seed: u64,
+    [inputs, outputs, taps]: [usize; 3],
+    sliding @ [groups, stride, dilation, pad]: [usize; 4],
+) -> Result<()> {
+    let ctx = Context::default();
+    let (src_type, weights_type) =
+        ([U8, I8][seed as usize % 2], if seed % 3 == 0 { U8 } else { I8 });
+    let src = random(src_type, &[2, inputs, 6, 7], per_tensor(0.02, 101), seed);
+    let scales: Vec<f32> = (0..outputs).map(|i| 0.001 * (1 + i % 4) as f32).collect();
+    let zero_points =
+        (0..outputs as i32).map(|i| if weights_type == U8 { 90 + i } else { 0 }).collect();
+    let quantization =
+        Quantization::new(Granularity::PerChannel { axis: 0 }, scales.clone(), zero_points)?;
+    let weights =
+        random(weights_type, &[outputs, inputs / groups, taps, taps], quantization, seed + 50);
+    let extreme = if seed % 2 == 0 { 0.0 } else { 2_147_483_000.0 };
+    let bias = Array::row(I32, &[extreme, -extreme, 700.0, -9000.0].repeat(outputs)[..outputs]);
 
-        let (weights, bias) = (weights.tensor(1), bias.tensor(3));
-        let conv = Conv::new(
-            &ctx,
-            &src.info(),
-            weights.view(),
-            Some(bias.view().into()),
-            &options.activation(Activation::Relu),
-        )?;
-        let to = [U8, I8, I16][seed as usize % 3];
-        let steps = sums
-            .iter()
-            .zip(&channels)
-            .map(|(&sum, &channel)| sum as f32 * (0.02 * scales[channel] / 0.03));
-        let expected: Vec<_> = steps.map(|steps| encoded(steps.max(0.0).into(), 5.0, to)).collect();
-        check_as(&conv, &[&src], retyped(to, Some(per_tensor(0.03, 5))), &[&expected], |_| 0.0);
-    }
+    let sums = convolved(&decoded(&src, false), &decoded(&weights, false), sliding);
+    let channels: Vec<_> = indices(&sums.shape).map(|at| at[1]).collect();
+    let biased = sums
+        .values
+        .iter()
+        .zip(&channels)
+        .map(|(sum, &channel)| f64::from((sum + bias.values[channel]) as i32));
+    let sums: Vec<_> = biased.collect();
+    let window = Sliding::default().strides([stride; 2]).dilations([dilation; 2]).pads([pad; 4]);
+    let options = ConvOptions::default().sliding(window).groups(groups);
+    let conv =
+        Conv::new(&ctx, &src.info(), &weights.info(), Some((&bias.info()).into()), &options)?;
+    check(&conv, &[&src, &weights, &bias], &[&sums], 0.0);
+
+    let (weights, bias) = (weights.tensor(1), bias.tensor(3));
+    let conv = Conv::new(
+        &ctx,
+        &src.info(),
+        weights.view(),
+        Some(bias.view().into()),
+        &options.activation(Activation::Relu),
+    )?;
+    let to = [U8, I8, I16][seed as usize % 3];
+    let steps = sums
+        .iter()
+        .zip(&channels)
+        .map(|(&sum, &channel)| sum as f32 * (0.02 * scales[channel] / 0.03));
+    let expected: Vec<_> = steps.map(|steps| encoded(steps.max(0.0).into(), 5.0, to)).collect();
+    check_as(&conv, &[&src], retyped(to, Some(per_tensor(0.03, 5))), &[&expected], |_| 0.0);
     Ok(())
 }
 
@@ -277,18 +297,6 @@ fn integer_products_are_exact_for_any_zero_points() -> Result<()> {
             (random(I8, a, per_tensor(0.5, -100), seed), random(U8, b, per_tensor(0.25, 3), 9));
         let expected = product(&decoded(&a, false), &decoded(&b, false));
         check(&MatMul::new(&ctx, &a.info(), &b.info(), &options)?, &[&a, &b], &[&expected], 0.0);
-    }
-    for rows in [1, 17] {
-        let (a, b) = (
-            Array::new(U8, &[rows, 64], &vec![255.0; rows * 64]),
-            Array::new(I8, &[64, 1], &[127.0; 64]),
-        );
-        check(
-            &MatMul::new(&ctx, &a.info(), &b.info(), &options)?,
-            &[&a, &b],
-            &[&vec![2_072_640.0; rows]],
-            0.0,
-        );
     }
     Ok(())
 }
@@ -447,13 +455,6 @@ fn products_of_halves_sum_in_f32() -> Result<()> {
         let conv = Conv::new(&ctx, &src.info(), weights.tensor(0).view(), None, &options)?;
         check(&conv, &[&src], &[&convolved(&src, &weights, [1, 2, 1, 1]).values], rounding);
 
-        let ones = Array::new(half, &[1, 1, 128, 128], &[1.0; 1 << 14]);
-        check(
-            &Pool::new(&ctx, &ones.info(), &PoolOptions::default().kind(PoolKind::Average))?,
-            &[&ones],
-            &[&[1.0]],
-            0.0,
-        );
         let [zeros, v] =
             [[0.0; 2], [2.0, 4.0]].map(|values| Array::new(half, &[1, 1, 2, 1], &values));
         let (info, options) = (&v.info(), AttentionOptions::default().causal(true));

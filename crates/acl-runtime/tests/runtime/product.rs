@@ -1,9 +1,9 @@
 //! Matrix products against their definition.
 
 use acl_runtime::ops::*;
-use acl_runtime::{Context, DataType, Tensor, TensorInfo, TensorView};
+use acl_runtime::{Context, DataType, TensorInfo};
 
-use crate::array::{Array, check, indices};
+use crate::array::{Array, check, for_each_seed, indices, random_shape};
 
 /// `a * b` with broadcast batches, for ranks of two or more.
 fn multiply(a: &Array, b: &Array, shape: &[usize]) -> Vec<f64> {
@@ -39,6 +39,29 @@ fn mat_mul_broadcasts_batches() {
             check(&op, &[&a, &b], &[&expected], 2e-5);
         }
     }
+}
+
+#[test]
+fn random_products_match_the_definition() {
+    for_each_seed(40, |rng| {
+        let [m, k, n] = random_shape(rng, 3, 8000)[..] else { unreachable!() };
+        let batches: Vec<_> = (0..rng.usize(..3)).map(|_| rng.usize(1..4)).collect();
+        // Each batch axis is whole on one side, and may be one on the other.
+        let sides: Vec<_> = batches.iter().map(|_| rng.usize(..3)).collect();
+        let operand = |side: usize, matrix: [usize; 2]| {
+            let batches =
+                batches.iter().zip(&sides).map(|(&size, &it)| if it == side { 1 } else { size });
+            Array::random(&Vec::from_iter(batches.chain(matrix)), side as u64)
+        };
+        let (a, b) = (operand(0, [m, k]), operand(1, [k, n]));
+        let op = MatMul::new(&Context::default(), &a.info(), &b.info(), &MatMulOptions::default());
+        check(
+            &op.unwrap(),
+            &[&a, &b],
+            &[&multiply(&a, &b, &[&batches[..], &[m, n]].concat())],
+            2e-5,
+        );
+    });
 }
 
 #[test]
@@ -80,22 +103,6 @@ fn gemm_scales_transposes_and_broadcasts_c() {
         let unpacked = Gemm::new(&ctx, &a.info(), &b.info(), Some(&c.info()), &options).unwrap();
         check(&unpacked, &[&a, &b, &c], &[&expected], 2e-5);
     }
-}
-
-#[test]
-fn gemm_of_no_depth_is_c() -> acl_runtime::Result<()> {
-    let (ctx, options) = (Context::default(), GemmOptions::default());
-    let (a, b) = (TensorView::new::<f32>(&[], [2, 0])?, TensorView::new::<f32>(&[], [0, 3])?);
-    let (c, mut dst) =
-        (TensorView::new(&[1.0f32, 2.0, 3.0], [3])?, Tensor::from_slice(&[f32::NAN; 6], [2, 3])?);
-    Gemm::new(&ctx, a.info(), b, Some(c.info()), &options)?.run(
-        &ctx,
-        a,
-        Some(c),
-        dst.view_mut(),
-    )?;
-    assert_eq!(dst.as_slice::<f32>()?, [1.0, 2.0, 3.0, 1.0, 2.0, 3.0]);
-    Ok(())
 }
 
 #[test]

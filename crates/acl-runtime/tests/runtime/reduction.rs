@@ -4,7 +4,7 @@ use acl_runtime::Context;
 use acl_runtime::DataType::{self, *};
 use acl_runtime::ops::*;
 
-use crate::array::{Array, check, indices};
+use crate::array::{Array, check, for_each_seed, indices, random_shape};
 
 const INF: f64 = f64::INFINITY;
 
@@ -52,6 +52,18 @@ fn every_reduction_over_every_set_of_axes() {
             }
         }
     }
+}
+
+#[test]
+fn random_reductions_match_the_definition() {
+    use ReduceOp::*;
+    for_each_seed(60, |rng| {
+        let rank = rng.usize(1..6);
+        let x = Array::random(&random_shape(rng, rank, 5000), 1).map(F32, |x| 1.0 + x / 8.0);
+        let axes: Vec<_> = (0..rank).filter(|_| rng.bool()).collect();
+        let op = rng.choice([L1, L2, LogSum, LogSumExp, Max, Mean, Min, Sum, SumSquare]).unwrap();
+        check_reduce(op, &x, &axes, 4e-6);
+    });
 }
 
 #[test]

@@ -4,42 +4,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Barrier, Mutex};
 
 use acl_core::Dimension;
-use acl_runtime::ops::{Conv, ConvOptions};
 use acl_runtime::scheduler::{self, *};
 use acl_runtime::*;
 
-use crate::array::Array;
-
-/// Calls the job with these indices, whatever it is asked for.
-struct Scripted(&'static [usize]);
-
-impl Scheduler for Scripted {
-    fn threads(&self) -> usize {
-        4
-    }
-
-    fn broadcast(&self, _: usize, job: &(dyn Fn(usize) + Sync)) {
-        std::thread::scope(|scope| {
-            for &index in self.0 {
-                scope.spawn(move || job(index));
-            }
-        });
-    }
-}
-
-fn schedulers() -> Vec<Arc<dyn Scheduler>> {
-    let rayon_pool = Arc::new(rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap());
-    vec![
-        Arc::new(SingleThread),
-        Arc::new(ThreadPool::new(3).unwrap()),
-        Arc::new(ThreadPool::new(16).unwrap()),
-        Arc::new(Rayon::new()),
-        Arc::new(Rayon::with_pool(rayon_pool)),
-        Arc::new(Scripted(&[0, 1, 2, 3])),
-        Arc::new(Scripted(&[])),
-        Arc::new(Scripted(&[2, 2, 2, 99])),
-    ]
-}
+use crate::faulty::schedulers;
 
 /// Adds one to its outputs, and records its parts.
 struct Count(Window, Mutex<Vec<(Window, usize)>>);
@@ -172,30 +140,6 @@ fn a_panic_reaches_the_caller_and_nested_calls_finish() -> Result<()> {
         };
         scheduler.run_workloads(&mut (0..8).map(nested).collect::<Vec<_>>())?;
         assert_eq!(kernel.parts().iter().map(|(part, _)| part.iterations()).sum::<usize>(), 48);
-    }
-    Ok(())
-}
-
-#[test]
-fn callers_that_share_any_scheduler_get_the_serial_bits() -> Result<()> {
-    let (src, weights) =
-        (Array::random(&[1, 16, 20, 20], 1).tensor(1), Array::random(&[24, 16, 3, 3], 2).tensor(0));
-    let (serial, options) = (Context::builder().threads(1).build()?, ConvOptions::default());
-    let conv = Conv::new(&serial, src.info(), weights.view(), None, &options)?;
-    let run = |ctx: &Context| -> Result<Vec<f32>> {
-        let mut dst = Tensor::zeros(Conv::validate(src.info(), weights.info(), None, &options)?)?;
-        conv.run(ctx, src.view(), dst.view_mut())?;
-        dst.to_vec()
-    };
-    let expected = run(&serial);
-    for scheduler in schedulers() {
-        let runs = if scheduler.threads() == 3 { 1000 } else { 20 };
-        let ctx = Context::builder().scheduler(scheduler).build()?;
-        std::thread::scope(|scope| {
-            for _ in 0..2 {
-                scope.spawn(|| (0..runs).for_each(|_| assert!(run(&ctx) == expected, "{ctx:?}")));
-            }
-        });
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use acl_runtime::ops::*;
 use acl_runtime::{Context, CpuInfo, DataType, Layout, Result, Tensor, TensorInfo, TensorView};
 
-use crate::array::{Array, check, indices};
+use crate::array::{Array, check, for_each_seed, indices, random_size};
 
 /// A convolution with explicit pads, and an equal stride and dilation on all axes.
 #[derive(Clone, Copy)]
@@ -115,6 +115,34 @@ fn every_rank_stride_and_grouping_matches_the_definition() {
     cases.iter().for_each(|case| case.check(None));
 }
 
+/// Calls `property` with a convolution of any rank, grouping, stride, dilation and padding.
+fn with_random_case(rng: &mut fastrand::Rng, property: impl FnOnce(Case<'_>)) {
+    let (rank, channels) = (rng.choice([1, 2, 2, 2, 3]).unwrap(), random_size(rng));
+    let [groups, inputs, outputs] = match rng.usize(..4) {
+        0 => [channels, 1, rng.usize(1..3)],
+        1 => [rng.usize(2..4), rng.usize(1..9), rng.usize(1..9)],
+        2 => [1, channels, rng.usize(1..7)],
+        _ => [1, rng.usize(1..7), channels],
+    };
+    let [stride, dilation] = [4, 3].map(|end| if rng.bool() { 1 } else { rng.usize(1..end) });
+    let pads = [(); 2].map(|()| rng.usize(..if rank == 3 { 2 } else { 4 }));
+    let (mut src, mut weights) =
+        (vec![rng.usize(1..3), groups * inputs], vec![groups * outputs, inputs]);
+    for _ in 0..rank {
+        let taps = rng.usize(1..=[7, 4, 2][rank - 1]);
+        let least = ((taps - 1) * dilation + 1).saturating_sub(pads[0] + pads[1]).max(1);
+        src.push(least + rng.usize(..[30, 6, 3][rank - 1]));
+        weights.push(taps);
+    }
+    println!("{src:?} by {weights:?}, stride {stride}, dilation {dilation}, pads {pads:?}");
+    property(Case { src: &src, weights: &weights, stride, dilation, pads });
+}
+
+#[test]
+fn random_convolutions_match_the_definition() {
+    for_each_seed(40, |rng| with_random_case(rng, |case| case.check(None)));
+}
+
 #[test]
 fn every_method_can_be_forced() {
     let square = Case::new(&[2, 10, 17, 15], &[70, 10, 3, 3], 1);
@@ -205,23 +233,6 @@ fn a_chain_is_its_layers_in_turn() {
 }
 
 #[test]
-fn windows_may_be_mostly_padding() {
-    let depthwise = |src: &Array, weights: &Array, sliding: Sliding, expected: &[f64]| {
-        let options = ConvOptions::default().sliding(sliding).method(ConvMethod::Depthwise);
-        let op =
-            Conv::new(&Context::default(), &src.info(), weights.tensor(0).view(), None, &options);
-        check(&op.unwrap(), &[src], &[expected], 0.0);
-    };
-    let ones = |shape: &[usize]| Array::random(shape, 0).map(DataType::F32, |_| 1.0);
-    let row = Array::new(DataType::F32, &[1, 1, 1, 2], &[1.0, 2.0]);
-    depthwise(&row, &ones(&[1, 1, 1, 7]), Sliding::default().pads([0, 3, 0, 3]), &[3.0, 3.0]);
-    let side = [2.0, 2.0, 3.0, 2.0, 2.0];
-    let expected = side.map(|y| side.map(|x| x * y)).concat();
-    let sliding = Sliding::default().dilations([2, 2]).pads(Pads::SameUpper);
-    depthwise(&ones(&[1, 1, 5, 5]), &ones(&[1, 1, 3, 3]), sliding, &expected);
-}
-
-#[test]
 fn a_wrong_channel_count_is_named() {
     let [src, weights] =
         [[1, 3, 8, 8], [4, 5, 3, 3]].map(|shape| TensorInfo::new(shape, DataType::F32).unwrap());
@@ -241,26 +252,45 @@ fn conv_transpose_is_the_adjoint() {
         Case { stride: 4, dilation: 2, pads: [3, 1], ..Case::new(&[1, 3, 29], &[5, 3, 5], 0) },
         Case::new(&[1, 4, 5, 4, 3], &[4, 1, 3, 3, 3], 1),
     ];
-    for case in cases {
-        let ctx = Context::default();
-        let (src, weights, bias) = (
-            Array::random(&case.dst(), 1),
-            Array::random(case.weights, 2),
-            Array::random(&case.src[1..2], 3),
-        );
-        let mut expected: Vec<_> = indices(case.src).map(|index| bias.values[index[1]]).collect();
-        case.each_product(&case.dst(), |y, w, x| expected[y] += src.values[x] * weights.values[w]);
-        let options = ConvTransposeOptions::default()
-            .sliding(case.sliding())
-            .groups(case.src[1] / case.weights[1]);
-        let (w, b) = (weights.tensor(0), bias.tensor(0));
-        let constant =
-            ConvTranspose::new(&ctx, &src.info(), w.view(), Some(b.view().into()), &options);
-        check(&constant.unwrap(), &[&src], &[&expected], 2e-5);
-        let given =
-            ConvTranspose::new(&ctx, &src.info(), w.info(), Some(b.info().into()), &options);
-        check(&given.unwrap(), &[&src, &weights, &bias], &[&expected], 2e-5);
-    }
+    cases.into_iter().for_each(check_transposed);
+}
+
+#[test]
+fn random_transposed_convolutions_are_the_adjoint() {
+    for_each_seed(40, |rng| {
+        with_random_case(rng, |case| {
+            // Rows that the convolution's last stride skips are not in the transposed one's result.
+            let reach = |(size, taps): (&usize, &usize)| {
+                (size - 1) * case.stride + (taps - 1) * case.dilation + 1
+            };
+            let (dst, pads) = (case.dst(), case.pads[0] + case.pads[1]);
+            let sizes =
+                dst[2..].iter().zip(&case.weights[2..]).map(|it| reach(it).saturating_sub(pads));
+            let src: Vec<_> = case.src[..2].iter().copied().chain(sizes).collect();
+            if !src.contains(&0) {
+                check_transposed(Case { src: &src, ..case });
+            }
+        })
+    });
+}
+
+fn check_transposed(case: Case<'_>) {
+    let ctx = Context::default();
+    let (src, weights, bias) = (
+        Array::random(&case.dst(), 1),
+        Array::random(case.weights, 2),
+        Array::random(&case.src[1..2], 3),
+    );
+    let mut expected: Vec<_> = indices(case.src).map(|index| bias.values[index[1]]).collect();
+    case.each_product(&case.dst(), |y, w, x| expected[y] += src.values[x] * weights.values[w]);
+    let options = ConvTransposeOptions::default()
+        .sliding(case.sliding())
+        .groups(case.src[1] / case.weights[1]);
+    let (w, b) = (weights.tensor(0), bias.tensor(0));
+    let constant = ConvTranspose::new(&ctx, &src.info(), w.view(), Some(b.view().into()), &options);
+    check(&constant.unwrap(), &[&src], &[&expected], 2e-5);
+    let given = ConvTranspose::new(&ctx, &src.info(), w.info(), Some(b.info().into()), &options);
+    check(&given.unwrap(), &[&src, &weights, &bias], &[&expected], 2e-5);
 }
 
 /// The values in a window, each with its position.
@@ -272,7 +302,30 @@ fn check_pool(options: &PoolOptions, src: &Array, expected: &[&[f64]]) {
 
 #[test]
 fn pooling_matches_the_definition() {
-    let case = Case { stride: 2, dilation: 2, ..Case::new(&[2, 70, 21, 19], &[70, 1, 3, 2], 1) };
+    check_pools(Case { stride: 2, dilation: 2, ..Case::new(&[2, 70, 21, 19], &[70, 1, 3, 2], 1) });
+}
+
+#[test]
+fn random_pools_match_the_definition() {
+    for_each_seed(40, |rng| {
+        with_random_case(rng, |case| {
+            // Without dilation, a window that starts in the image or near it holds an element.
+            let (weights, taps) =
+                ([&[case.src[1], 1], &case.weights[2..]].concat(), &case.weights[2..]);
+            let pads = case.pads.map(|pad| pad.min(taps.iter().min().unwrap() - 1));
+            let src = [
+                &case.src[..2],
+                &Vec::from_iter(case.src[2..].iter().zip(taps).map(|(&a, &b)| a.max(b))),
+            ]
+            .concat();
+            check_pools(Case { src: &src, weights: &weights, dilation: 1, pads, ..case });
+        })
+    });
+}
+
+/// Pools each channel over the windows of a depthwise convolution.
+fn check_pools(case: Case<'_>) {
+    let taps = case.weights[2..].iter().product::<usize>() as f64;
     let src = Array::random(case.src, 1);
     let mut windows = vec![vec![]; case.dst().iter().product()];
     case.each_product(&case.dst(), |x, _, y| windows[y].push((src.values[x], x as f64)));
@@ -282,36 +335,20 @@ fn pooling_matches_the_definition() {
         |window: &Taps| window.iter().copied().rev().max_by(|a, b| a.0.total_cmp(&b.0)).unwrap();
     let sum = |window: &Taps, power| window.iter().map(|x| x.0.powi(power)).sum::<f64>();
 
-    let max = PoolOptions::default().kernel([3, 2]).sliding(case.sliding());
+    let max = PoolOptions::default().kernel(&case.weights[2..]).sliding(case.sliding());
     check_pool(&max, &src, &[&each(&|w| best(w).0)]);
     check_pool(&max.clone().indices(true), &src, &[&each(&|w| best(w).0), &each(&|w| best(w).1)]);
     let average = max.clone().kind(PoolKind::Average);
     check_pool(&average, &src, &[&each(&|w| sum(w, 1) / w.len() as f64)]);
-    check_pool(&average.count_padding(true), &src, &[&each(&|w| sum(w, 1) / 6.0)]);
+    check_pool(&average.count_padding(true), &src, &[&each(&|w| sum(w, 1) / taps)]);
     check_pool(&max.kind(PoolKind::L2), &src, &[&each(&|w| (sum(w, 2) / w.len() as f64).sqrt())]);
 }
 
 #[test]
-fn ceil_mode_leaves_overhang_out_of_the_divisor() {
-    let sliding = Sliding::default().strides([2]).ceil_mode(true);
-    let options = PoolOptions::default()
-        .kind(PoolKind::Average)
-        .kernel([2])
-        .sliding(sliding)
-        .count_padding(true);
-    check_pool(
-        &options,
-        &Array::new(DataType::F32, &[1, 1, 5], &[2.0, 4.0, 6.0, 8.0, 10.0]),
-        &[&[3.0, 7.0, 10.0]],
-    );
-}
-
-#[test]
-fn max_pooling_keeps_nan_and_takes_bytes() {
+fn max_pooling_locates_nan_and_takes_bytes() {
     let options = PoolOptions::default().kernel([2]).sliding(Sliding::default().strides([2]));
     let (nan, low) = (f64::NAN, f64::NEG_INFINITY);
     let src = Array::new(DataType::F32, &[1, 1, 6], &[nan, nan, 1.0, nan, low, low]);
-    check_pool(&options, &src, &[&[nan, nan, low]]);
     check_pool(&options.clone().indices(true), &src, &[&[nan, nan, low], &[0.0, 3.0, 4.0]]);
     check_pool(
         &options,

@@ -17,11 +17,6 @@ impl<K> Function<K> {
     fn new((kind, exact, bound): Row<K>) -> Self {
         Self { kind, exact, bound }
     }
-
-    /// The bound as a share of the result or of one, for arguments within ±2.
-    pub fn relative_bound(&self) -> f64 {
-        self.bound * f64::from(f32::EPSILON)
-    }
 }
 
 fn logistic(x: f64) -> f64 {

@@ -6,6 +6,9 @@ use acl_kernels::{Activation, MathFunction, Result};
 use super::row_shapes;
 use crate::harness::{Guarded, Strides, Trial, compare, relative};
 
+/// The largest share of a number that a unit in its last place can be.
+const ULP: f64 = f32::EPSILON as f64;
+
 /// Runs `kernel` on random matrices, of which the first may be the output itself. If `stretch`,
 /// the others may have rows that repeat one element.
 fn check<const N: usize>(
@@ -47,7 +50,7 @@ pub fn unary(trial: &mut Trial) -> Result<()> {
         let run = |[src]: [Option<Block<'_>>; 1], dst: &mut Guarded<f32>| {
             dst.write(|dst| kernel.run(function.kind, src, dst))
         };
-        let (kind, tolerance): (MathFunction, _) = (function.kind, function.relative_bound());
+        let (kind, tolerance): (MathFunction, _) = (function.kind, function.bound * ULP);
         check(trial, (&kind, shape, false), run, |[x]| (function.exact)(x), tolerance)?;
     }
     Ok(())
@@ -59,7 +62,7 @@ pub fn activation(trial: &mut Trial) -> Result<()> {
         let run = |[src]: [Option<Block<'_>>; 1], dst: &mut Guarded<f32>| {
             dst.write(|dst| kernel.run(&function.kind, src, dst))
         };
-        let (kind, tolerance): (Activation, _) = (function.kind, function.relative_bound());
+        let (kind, tolerance): (Activation, _) = (function.kind, function.bound * ULP);
         check(trial, (&kind, shape, false), run, |[x]| (function.exact)(x), tolerance)?;
     }
     Ok(())
