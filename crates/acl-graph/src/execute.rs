@@ -21,14 +21,16 @@ pub(crate) struct Scratch {
     calls: Vec<CallMemory>,
     /// The allocation of the list of the inputs' bytes, which cannot itself outlive a run.
     input_list: Vec<&'static [u8]>,
+    /// For each of the model's inputs, its position among those that the caller gave.
+    pub input_order: Vec<usize>,
     key: Vec<u8>,
 }
 
 impl Scratch {
     pub(crate) fn new() -> Result<Self> {
         let (arena, workspace) = (Buffer::zeroed(0)?, Buffer::zeroed(0)?);
-        let (staged, calls, input_list, key) = Default::default();
-        Ok(Self { arena, workspace, staged, calls, input_list, key })
+        let (staged, calls, input_list, input_order, key) = Default::default();
+        Ok(Self { arena, workspace, staged, calls, input_list, input_order, key })
     }
 }
 
@@ -51,7 +53,7 @@ impl Run<'_, '_> {
         mut perform: impl FnMut(&Context, &Stage, &mut Memory<'_>) -> Result<()>,
     ) -> Result<()> {
         let Self { ctx, program, cache, feed } = *self;
-        let Scratch { arena, workspace, staged, calls, input_list, key } = scratch;
+        let Scratch { arena, workspace, staged, calls, input_list, key, .. } = scratch;
         let views = || (0..program.inputs.len()).map(feed);
         staged.resize_with(program.inputs.len(), || None);
         let mut inputs = recycled(std::mem::take(input_list));

@@ -1,5 +1,6 @@
 //! A compiled graph and its results.
 
+use std::collections::HashMap;
 use std::ops::Index;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
@@ -21,6 +22,7 @@ use crate::{Input, Plan};
 pub struct Model {
     ctx: Context,
     program: Program,
+    input_positions: HashMap<String, usize>,
     output_names: Arc<[String]>,
     cache: StageCache,
     /// One for each run that has been under way at the same time as the others.
@@ -29,8 +31,10 @@ pub struct Model {
 
 impl Model {
     pub(crate) fn new(ctx: &Context, program: Program, cached_plans: usize) -> Self {
+        let names = program.inputs.iter().map(|(input, _)| input.name.clone());
         Self {
             ctx: ctx.clone(),
+            input_positions: names.zip(0..).collect(),
             output_names: program.outputs.iter().map(|(name, _)| name.clone()).collect(),
             program,
             cache: StageCache::new(cached_plans),
@@ -97,7 +101,7 @@ impl Model {
 
     /// Runs the body of an If or a Loop, whose inputs go by position and unchecked.
     pub(crate) fn run_as_body(&self, feed: Feed<'_, '_>, outputs: &mut Vec<Tensor>) -> Result<()> {
-        self.fed_stages(feed, outputs, perform)
+        self.with_scratch(|ctx, scratch| self.fed(ctx, feed).stages(scratch, outputs, perform))
     }
 
     fn stages(
@@ -106,32 +110,45 @@ impl Model {
         outputs: &mut Vec<Tensor>,
         perform: impl FnMut(&Context, &Stage, &mut Memory<'_>) -> Result<()>,
     ) -> Result<()> {
-        let wants = || format!("the model wants {}", joined(self.inputs()));
-        let find = |input: &Input| match inputs.iter().find(|(name, _)| *name == input.name()) {
-            Some((_, view)) => Ok(view.clone()),
-            None => bail!("input {:?} is missing; {}", input.name(), wants()),
-        };
-        for (name, _) in inputs {
-            let known = self.inputs().any(|input| input.name() == *name);
-            ensure!(known, "there is no input {name:?}; {}", wants());
-        }
-        self.inputs().try_for_each(|input| input.check(find(input)?.info()))?;
-        ensure!(inputs.len() == self.inputs().len(), "an input is given twice; {}", wants());
-        self.fed_stages(&|at| find(&self.program.inputs[at].0), outputs, perform)
+        self.with_scratch(|ctx, scratch| {
+            let mut order = std::mem::take(&mut scratch.input_order);
+            let result = self.match_inputs(inputs, &mut order).and_then(|()| {
+                let feed = |at: usize| Ok(inputs[order[at]].1.clone());
+                self.fed(ctx, &feed).stages(scratch, outputs, perform)
+            });
+            scratch.input_order = order;
+            result
+        })
     }
 
-    fn fed_stages(
-        &self,
-        feed: Feed<'_, '_>,
-        outputs: &mut Vec<Tensor>,
-        perform: impl FnMut(&Context, &Stage, &mut Memory<'_>) -> Result<()>,
-    ) -> Result<()> {
+    /// Checks what is given, and finds in it each of the model's inputs in turn.
+    fn match_inputs(&self, given: &[(&str, TensorView<'_>)], order: &mut Vec<usize>) -> Result<()> {
+        let wants = || format!("the model wants {}", joined(self.inputs()));
+        order.clear();
+        order.resize(self.inputs().len(), given.len());
+        for (at, (name, _)) in given.iter().enumerate() {
+            let Some(&position) = self.input_positions.get(*name) else {
+                bail!("there is no input {name:?}; {}", wants())
+            };
+            order[position] = at;
+        }
+        for (input, &at) in self.inputs().zip(&*order) {
+            ensure!(at < given.len(), "input {:?} is missing; {}", input.name(), wants());
+            input.check(given[at].1.info())?;
+        }
+        ensure!(given.len() == order.len(), "an input is given twice; {}", wants());
+        Ok(())
+    }
+
+    fn fed<'r, 'a>(&'r self, ctx: &'r Context, feed: Feed<'r, 'a>) -> Run<'r, 'a> {
+        Run { ctx, program: &self.program, cache: &self.cache, feed }
+    }
+
+    fn with_scratch(&self, run: impl FnOnce(&Context, &mut Scratch) -> Result<()>) -> Result<()> {
         let spare = || self.spare.lock().unwrap_or_else(PoisonError::into_inner);
         let reused = spare().pop();
         let mut scratch = reused.map_or_else(Scratch::new, Ok)?;
-        let ctx = &*acl_runtime::internal::hold_threads(&self.ctx);
-        let run = Run { ctx, program: &self.program, cache: &self.cache, feed };
-        let result = run.stages(&mut scratch, outputs, perform);
+        let result = run(&acl_runtime::internal::hold_threads(&self.ctx), &mut scratch);
         spare().push(scratch);
         result
     }

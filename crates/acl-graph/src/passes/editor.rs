@@ -28,6 +28,8 @@ struct Record {
     sample: Option<Slot>,
     /// Whether it descends from an input whose shape may differ from the assumed one.
     varies: bool,
+    /// For a node's first output, the position of the output that was last found to be in use.
+    used_sibling: usize,
 }
 
 pub(super) struct Editor<'a> {
@@ -256,7 +258,11 @@ impl<'a> Editor<'a> {
             (record.sample, self.program.constants[value.0]) = (None, None);
             let Some(producer) = record.producer else { continue };
             let unused = |node: &mut Rc<Node>| {
-                node.outputs.iter().all(|output| self.values[output.0].uses == 0)
+                // Going on from the last find keeps a wide Split from taking quadratic time.
+                let (first, count) = (node.outputs[0].0, node.outputs.len());
+                let mut positions = (self.values[first].used_sibling..).take(count);
+                let used = positions.find(|at| self.values[node.outputs[at % count].0].uses > 0);
+                used.inspect(|at| self.values[first].used_sibling = at % count).is_none()
             };
             let Some(node) = self.nodes[producer].take_if(unused) else { continue };
             node.outputs.iter().for_each(|output| self.values[output.0].producer = None);

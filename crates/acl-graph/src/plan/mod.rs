@@ -17,7 +17,7 @@ pub(crate) mod trace;
 use std::collections::HashMap;
 
 use acl_core::internal::ResultExt;
-use acl_core::{Result, Tensor, TensorInfo};
+use acl_core::{Result, Tensor, TensorInfo, ensure};
 use acl_runtime::Context;
 pub(crate) use cache::StageCache;
 use sharing::Schedule;
@@ -30,6 +30,10 @@ use crate::lower::lower;
 
 /// Each cached plan keeps the results that were computed while planning, so they must be small.
 pub(crate) const FOLD_LIMIT: usize = 64 << 10;
+
+/// The most tensors that the pauses of one plan list, all together. Each lists all that outlast it,
+/// which is quadratic if there are many of both.
+const MAX_KEPT: usize = 1_000_000;
 
 /// Steps that can run without a look at any computed element.
 #[derive(Debug)]
@@ -54,6 +58,8 @@ pub(crate) struct Pause {
     /// The values that later nodes use. The first `awaited` are those whose elements are needed.
     live: Vec<(Value, Slot)>,
     awaited: usize,
+    /// The live values of this pause and of all before it.
+    kept_so_far: usize,
     blocks: Vec<Block>,
     /// What runs before the next stage, if the next node is an If or a Loop.
     pub call: Option<Call>,
@@ -93,7 +99,8 @@ impl Stage {
         let slots = values.map(|(at, ((_, value), info))| {
             (*value, Slot { info: info.clone(), home: Home::Input(at) })
         });
-        Planner { program, trace: Trace::new(ctx, FOLD_LIMIT), slots: slots.collect() }.plan(0)
+        let trace = Trace::new(ctx, FOLD_LIMIT);
+        Planner { program, trace, slots: slots.collect(), kept_so_far: 0 }.plan(0)
     }
 
     /// The stage after `pause`, given the elements that it awaited.
@@ -128,6 +135,7 @@ struct Planner<'a> {
     trace: Trace<'a>,
     /// Every value so far, but for the program's constants.
     slots: HashMap<Value, Slot>,
+    kept_so_far: usize,
 }
 
 impl Planner<'_> {
@@ -151,7 +159,7 @@ impl Planner<'_> {
                 });
             }
         }
-        Planner { program, trace, slots }.plan(first_node)
+        Planner { program, trace, slots, kept_so_far: pause.kept_so_far }.plan(first_node)
     }
 
     fn slot(&self, value: Value) -> Slot {
@@ -202,10 +210,15 @@ impl Planner<'_> {
             values.push(value);
             kept.push(slot);
         }
-        let program = self.program;
+        let (program, kept_so_far) = (self.program, self.kept_so_far + kept.len());
+        ensure!(
+            kept_so_far <= MAX_KEPT,
+            "{}: tensors outlast a branch, a loop or a computed shape over {MAX_KEPT} times",
+            program.nodes[next_node].place()
+        );
         finish(self.trace, kept, |Schedule { blocks, kept, .. }| {
             let live = values.into_iter().zip(kept).collect();
-            let mut pause = Pause { next_node, live, awaited, blocks, call: None };
+            let mut pause = Pause { next_node, live, awaited, kept_so_far, blocks, call: None };
             if let Op::Control(control) = &program.nodes[next_node].op {
                 pause.call = Some(pause.place_call(program, control)?);
             }

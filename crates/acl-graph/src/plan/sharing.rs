@@ -9,6 +9,10 @@ use acl_core::internal::Regions;
 use super::relocation::Relocation;
 use super::trace::{Block, Home, Role, Slot, TracedStep};
 
+/// A block that more steps touch stays where it is. Each of its copies would look at them all, so
+/// a wide concatenation would take quadratic time.
+const MAX_MOVED_USERS: usize = 256;
+
 /// The steps of one stage, and the tensors that must outlast it.
 pub(super) struct Schedule {
     pub steps: Vec<TracedStep>,
@@ -64,9 +68,8 @@ impl Schedule {
             let (source, target) = (step.reads[0].clone(), step.writes[0].clone());
             elided[copy] =
                 [(&target, &source), (&source, &target)].into_iter().any(|(old, new)| {
-                    let Some(block) = old.block().filter(|&block| movable[block]) else {
-                        return false;
-                    };
+                    let can_move = |&at: &usize| movable[at] && users[at].len() <= MAX_MOVED_USERS;
+                    let Some(block) = old.block().filter(can_move) else { return false };
                     users[block].retain(|&user| !elided[user]);
                     let others: Vec<_> =
                         users[block].iter().copied().filter(|&at| at != copy).collect();
