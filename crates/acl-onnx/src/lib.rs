@@ -33,6 +33,12 @@ pub use acl_graph::{
 };
 use source::Source;
 
+/// What the other acl crates need. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::source::refuse_placeholder;
+}
+
 /// Reads a model file, and any external data in its folder.
 ///
 /// A model with nodes that acl lacks gets one [`ErrorKind::Unsupported`] error that lists them.

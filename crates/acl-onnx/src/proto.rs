@@ -1,7 +1,7 @@
 //! The parts of ONNX's protocol buffer schema that inference needs. Other fields are skipped.
 
 use prost::bytes::{Buf, BufMut};
-use prost::encoding::{DecodeContext, WireType, decode_varint, skip_field};
+use prost::encoding::{DecodeContext, WireType, decode_varint, merge_loop, skip_field};
 use prost::{DecodeError, Message};
 
 #[derive(Clone, Message)]
@@ -173,6 +173,25 @@ pub(crate) struct TensorFields {
 pub(crate) struct Tensor {
     pub fields: TensorFields,
     pub raw_data: Option<Extent>,
+    /// Whether a list of elements was too long for memory, and is incomplete.
+    pub overflowed: bool,
+}
+
+impl Tensor {
+    /// If `tag` is that of a list of elements, makes room for one more and says how it is written.
+    fn make_room(&mut self, tag: u32) -> Option<WireType> {
+        let (fields, more) = (&mut self.fields, usize::from(!self.overflowed));
+        let (room, wire_type) = match tag {
+            4 => (fields.float_data.try_reserve(more), WireType::ThirtyTwoBit),
+            5 => (fields.int32_data.try_reserve(more), WireType::Varint),
+            7 => (fields.int64_data.try_reserve(more), WireType::Varint),
+            10 => (fields.double_data.try_reserve(more), WireType::SixtyFourBit),
+            11 => (fields.uint64_data.try_reserve(more), WireType::Varint),
+            _ => return None,
+        };
+        self.overflowed |= room.is_err();
+        Some(wire_type)
+    }
 }
 
 /// Bytes of the model file. A decoder knows only how far they are from its end.
@@ -192,6 +211,15 @@ impl Message for Tensor {
         buf: &mut impl Buf,
         ctx: DecodeContext,
     ) -> Result<(), DecodeError> {
+        match self.make_room(tag) {
+            Some(_) if self.overflowed => return skip_field(wire_type, tag, buf, ctx),
+            Some(element) if wire_type == WireType::LengthDelimited => {
+                let merge =
+                    |it: &mut Self, buf: &mut _, ctx| it.merge_field(tag, element, buf, ctx);
+                return merge_loop(self, buf, ctx, merge);
+            }
+            _ => {}
+        }
         if (tag, wire_type) != (RAW_DATA, WireType::LengthDelimited) {
             return self.fields.merge_field(tag, wire_type, buf, ctx);
         }

@@ -33,6 +33,16 @@ pub(crate) fn open_file(path: &Path) -> Result<File> {
     File::open(path).map_err(system_error)
 }
 
+/// Refuses a file that only stands in for its contents, given its first bytes.
+pub fn refuse_placeholder(start: &[u8]) -> Result<()> {
+    ensure!(!start.is_empty(), "the file is empty");
+    ensure!(
+        !start.starts_with(GIT_LFS_POINTER),
+        "this is a Git LFS pointer, not the file itself: fetch that with `git lfs pull`"
+    );
+    Ok(())
+}
+
 impl<'a> Source<'a> {
     pub(crate) fn open(path: &Path) -> Result<Self> {
         Self::new(open_file(path)?)
@@ -47,14 +57,14 @@ impl<'a> Source<'a> {
     }
 
     pub(crate) fn decode(&mut self) -> Result<Model> {
-        ensure!(self.remaining > 0, "the file is empty");
         self.advance(0);
-        ensure!(
-            !self.chunk().starts_with(GIT_LFS_POINTER),
-            "this is a Git LFS pointer, not the model: fetch that with `git lfs pull`"
-        );
+        refuse_placeholder(self.chunk())?;
         match (Model::decode(&mut *self), self.failure.take()) {
             (_, Some(failure)) => Err(system_error(failure)),
+            // The decoder follows messages 100 deep, and a body takes three.
+            (Err(error), _) if error.to_string().ends_with("recursion limit reached") => {
+                bail!("graphs nest over 30 deep in the file")
+            }
             (Err(error), _) => bail!("the file is cut short, or is not an ONNX model ({error})"),
             (Ok(model), _) => Ok(model),
         }

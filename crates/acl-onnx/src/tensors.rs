@@ -4,7 +4,7 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::{Component, Path};
 
 use acl_core::internal::ResultExt;
-use acl_core::{DataType, Error, Result, Tensor, TensorInfo, bail, ensure};
+use acl_core::{DataType, Error, ErrorKind, Result, Tensor, TensorInfo, bail, ensure};
 
 use crate::proto::{self, TensorFields};
 use crate::source::{Source, open_file, system_error};
@@ -57,6 +57,10 @@ impl TensorReader<'_> {
                 let mut tensor = sized(info, extent.len)?;
                 self.source.read(extent, tensor.as_bytes_mut())?;
                 Ok(tensor)
+            }
+            None if tensor.overflowed => {
+                let message = format_args!("out of memory: cannot hold the elements of {info}");
+                Err(Error::new(ErrorKind::OutOfMemory, message))
             }
             None => match info.data_type() {
                 DataType::F32 => listed(info, &fields.float_data, f32::to_le_bytes),

@@ -64,6 +64,8 @@ impl<'a> Importer<'a, '_> {
         if !body.sparse_initializer.is_empty() {
             return Err(Error::unsupported("with sparse initializers"));
         }
+        let proto::Graph { input, output, initializer, .. } = body;
+        self.count_links(input.len() + output.len() + initializer.len() + captured.len())?;
         // Exporters declare these loosely, so the types and shapes are left to each run.
         let open = |graph: &mut Graph, name| add_input(graph, name, DataType::F32, None);
         let mut names = Names::new();

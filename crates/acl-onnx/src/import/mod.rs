@@ -18,6 +18,8 @@ use crate::{ops, order, proto};
 const OLDEST_OPSET: i64 = 7;
 /// With functions expanded. Large language models have tens of thousands.
 const MAX_NODES: usize = 1_000_000;
+/// The inputs, outputs and attributes of those nodes. A small file can call a wide function often.
+const MAX_LINKS: usize = 10_000_000;
 const MAX_CALL_DEPTH: usize = 64;
 
 /// The values of a graph or of one call of a function. An input that is left out is `None`.
@@ -36,6 +38,7 @@ struct Importer<'a, 's> {
     tensors: TensorReader<'s>,
     functions: HashMap<[&'a str; 3], &'a proto::Function>,
     nodes_seen: usize,
+    links_seen: usize,
     /// For each thing that is lacking, where it is first needed and how often.
     lacking: BTreeMap<String, (String, usize)>,
 }
@@ -48,6 +51,7 @@ pub(crate) fn model<'s>(mut source: Source<'s>, path: Option<&'s Path>) -> Resul
         tensors: TensorReader { source, path },
         functions: functions.iter().map(|f| ([&*f.domain, &f.name, &f.overload], f)).collect(),
         nodes_seen: 0,
+        links_seen: 0,
         lacking: BTreeMap::new(),
     };
     if !graph.sparse_initializer.is_empty() {
@@ -123,6 +127,7 @@ impl<'a> Importer<'a, '_> {
         for node in order::sorted(nodes)? {
             self.nodes_seen += 1;
             ensure!(self.nodes_seen <= MAX_NODES, "the model has over {MAX_NODES} nodes");
+            self.count_links(node.input.len() + node.output.len() + node.attribute.len())?;
             let name = [&node.name].into_iter().chain(&node.output).find(|name| !name.is_empty());
             let name = name.unwrap_or(&node.op_type);
             self.graph.name(name);
@@ -206,6 +211,8 @@ impl<'a> Importer<'a, '_> {
             caller.depth < MAX_CALL_DEPTH,
             "functions nest over {MAX_CALL_DEPTH} deep, or recurse"
         );
+        let proto::Function { input, output, attribute_proto, .. } = function;
+        self.count_links(input.len() + output.len() + attribute_proto.len())?;
         attributes.extend(function.attribute_proto.iter().map(|default| (&*default.name, default)));
         let opset = standard_opset(&function.opset_import).or(caller.opset);
         let inputs = inputs.into_iter().chain(std::iter::repeat(None));
@@ -216,6 +223,15 @@ impl<'a> Importer<'a, '_> {
             &Frame { opset, attributes, depth: caller.depth + 1 },
         )?;
         Ok(function.output.iter().map(|name| names.get(&**name).copied().flatten()).collect())
+    }
+
+    fn count_links(&mut self, links: usize) -> Result<()> {
+        self.links_seen += links;
+        ensure!(
+            self.links_seen <= MAX_LINKS,
+            "the model's nodes have over {MAX_LINKS} inputs, outputs and attributes"
+        );
+        Ok(())
     }
 
     /// Notes what is unsupported and gives a value to go on with, so that all is reported at once.

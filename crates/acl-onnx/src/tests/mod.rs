@@ -1,5 +1,6 @@
 //! Files as exporters write them, and broken ones. ONNX's own tests cover the operators.
 
+mod limits;
 mod quantized;
 
 use std::fs;
@@ -35,7 +36,7 @@ fn model(node: Vec<Node>, initializers: Vec<TensorFields>) -> proto::Model {
     };
     let input = initializers.iter().map(|tensor| value(&tensor.name)).chain([value("x")]).collect();
     let initializer =
-        initializers.into_iter().map(|fields| proto::Tensor { fields, raw_data: None });
+        initializers.into_iter().map(|fields| proto::Tensor { fields, ..proto::Tensor::default() });
     let (initializer, output) = (initializer.collect(), vec![value("y")]);
     proto::Model {
         graph: Some(proto::Graph { node, initializer, input, output, ..proto::Graph::default() }),
@@ -95,6 +96,21 @@ fn optional_inputs_may_be_left_out_or_empty() {
     let constants =
         vec![floats("six", &[], &[6.0]), floats("none", &[0], &[]), floats("two", &[1], &[2.0])];
     assert_eq!(run(import(&model(nodes, constants)), &[-9.0, 9.0]), Ok(vec![-9.0, -9.0, 6.0, 6.0]));
+}
+
+#[test]
+fn resize_by_sizes_may_have_an_empty_region_and_empty_scales() {
+    let sizes = TensorFields { data_type: 7, int64_data: vec![4], ..floats("sizes", &[1], &[]) };
+    let resize = node("Resize", &["x", "none", "none", "sizes"], "y");
+    let file = model(vec![resize], vec![floats("none", &[0], &[]), sizes]);
+    assert_eq!(run(import(&file), &[1.0, 2.0]), Ok(vec![1.0, 1.0, 2.0, 2.0]));
+}
+
+#[test]
+fn an_initializer_that_is_listed_as_an_input_need_not_be_fed() {
+    let file = model(vec![node("Mul", &["x", "w"], "y")], vec![floats("w", &[], &[3.0])]);
+    assert_eq!(file.graph.as_ref().unwrap().input[0].name, "w");
+    assert_eq!(run(import(&file), &[2.0]), Ok(vec![6.0]));
 }
 
 #[test]

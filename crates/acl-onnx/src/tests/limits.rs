@@ -1,0 +1,67 @@
+//! The limits that docs/limits.md states.
+
+use super::*;
+
+/// Functions `f0` to `f{depth}`. Each calls the one before `calls` times, and the first is `leaf`.
+fn calling(depth: usize, calls: usize, leaf: Node) -> proto::Model {
+    let call = |level: usize, src: &str, dst: &str| node(&format!("f{level}"), &[src], dst);
+    let function = |level: usize| Function {
+        name: format!("f{level}"),
+        input: strings(&["x"]),
+        output: strings(&["0"]),
+        node: match level {
+            0 => vec![leaf.clone()],
+            _ => (0..calls).map(|at| call(level - 1, "x", &at.to_string())).collect(),
+        },
+        ..Function::default()
+    };
+    let functions = (0..=depth).map(function).collect();
+    proto::Model { functions, ..model(vec![call(depth, "x", "y")], Vec::new()) }
+}
+
+/// If `condition`, the result of `inner`, and else `x`.
+fn branch(inner: Node, output: &str) -> Node {
+    let (nodes, result) = ([inner.clone()], [&*inner.output[0]]);
+    let bodies: [Body<'_>; 2] =
+        [("then_branch", &[], &nodes, &result), ("else_branch", &[], &[], &["x"])];
+    with_bodies(node("If", &["condition"], output), &bodies)
+}
+
+fn with_condition(mut nodes: Vec<Node>) -> proto::Model {
+    nodes.push(node("Equal", &["x", "x"], "condition"));
+    model(nodes, Vec::new())
+}
+
+#[test]
+fn functions_nest_64_deep() {
+    let nested = |depth: usize| import(&calling(depth - 1, 1, node("Neg", &["x"], "0")));
+    assert_eq!(run(nested(64), &[2.0]), Ok(vec![-2.0]));
+    assert_refused(nested(65), "nest over 64 deep");
+}
+
+#[test]
+fn bodies_nest_30_deep() {
+    let nested = |depth: usize| {
+        let inner = (1..depth).fold(node("Neg", &["x"], "t"), |inner, _| branch(inner, "t"));
+        import(&with_condition(vec![branch(inner, "y")]))
+    };
+    assert_eq!(run(nested(30), &[2.0]), Ok(vec![-2.0]));
+    assert_refused(nested(40), "nest over 30 deep");
+}
+
+#[test]
+fn a_small_file_cannot_expand_without_bound() {
+    let identity = node("Identity", &["x"], "0");
+    assert_refused(import(&calling(3, 128, identity.clone())), "over 1000000 nodes");
+    let mut wide = identity;
+    wide.input.resize(10_000, String::new());
+    assert_refused(import(&calling(2, 128, wide)), "over 10000000 inputs, outputs and attributes");
+}
+
+#[test]
+fn many_tensors_cannot_all_outlast_many_branches() {
+    let names = Vec::from_iter((0..1500).map(|at| format!("v{at}")));
+    let mut nodes = Vec::from_iter(names.iter().map(|it| branch(node("Neg", &["x"], "t"), it)));
+    nodes.push(Node { input: names, ..node("Sum", &[], "y") });
+    assert_refused(run(import(&with_condition(nodes)), &[2.0]), "over 1000000 times");
+}
