@@ -1,21 +1,21 @@
 //! A model's inputs: read from files, or made up.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::str::FromStr;
 
 use acl_graph::{Context, DataType, Dim, Graph, Input, Tensor, TensorInfo, TensorView};
 use acl_runtime::ops::Cast;
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 
 use crate::tensor_files;
 
 /// Tensors by name.
-pub struct Feeds(Vec<(String, Tensor)>);
+pub struct Feeds(BTreeMap<String, Tensor>);
 
 impl Feeds {
     pub fn get(&self, name: &str) -> Option<&Tensor> {
-        self.0.iter().find(|(other, _)| other == name).map(|(_, tensor)| tensor)
+        self.0.get(name)
     }
 
     pub fn views(&self) -> Vec<(&str, TensorView<'_>)> {
@@ -35,10 +35,10 @@ pub struct InputFiles {
 
 impl InputFiles {
     pub fn read(&self) -> Result<Feeds> {
-        let mut tensors = self.inputs.as_deref().map_or(Ok(Vec::new()), tensor_files::read)?;
+        let tensors = self.inputs.as_deref().map_or(Ok(Vec::new()), tensor_files::read)?;
+        let mut tensors = BTreeMap::from_iter(tensors);
         for (name, path) in &self.input {
-            tensors.retain(|(other, _)| other != name);
-            tensors.push((name.clone(), tensor_files::read_npy(path)?));
+            tensors.insert(name.clone(), tensor_files::read_npy(path)?);
         }
         Ok(Feeds(tensors))
     }
@@ -70,7 +70,9 @@ impl SampleInputs {
         for input in graph.inputs() {
             if feeds.get(input.name()).is_none() {
                 let info = TensorInfo::new(self.shape(input, &fallback)?, input.data_type())?;
-                feeds.0.push((input.name().into(), generate(info, &mut rng)?));
+                let tensor = generate(info, &mut rng);
+                let tensor = tensor.with_context(|| format!("cannot make up {input}"))?;
+                feeds.0.insert(input.name().into(), tensor);
             }
         }
         Ok(feeds)

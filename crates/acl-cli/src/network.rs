@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use acl_graph::networks::ResNet;
-use acl_graph::{CompileOptions, Context, Dim, Graph, Model};
-use anyhow::Result;
+use acl_graph::{CompileOptions, Context, DataType, Dim, Graph, Model};
+use anyhow::{Result, ensure};
 
 use crate::feeds::Feeds;
 
@@ -61,8 +61,14 @@ impl Network {
     pub fn compile(&self, ctx: &Context, graph: Graph, feeds: &Feeds) -> Result<Model> {
         let mut options = CompileOptions::default().optimize(!self.no_optimize);
         for input in graph.inputs() {
-            let shape = feeds.get(input.name()).map(|tensor| tensor.shape()).unwrap_or_default();
-            for (dim, &size) in input.dims().unwrap_or_default().iter().zip(shape.iter()) {
+            let Some(given) = feeds.get(input.name()).map(|tensor| tensor.info()) else { continue };
+            // NumPy makes float64 unless it is told otherwise.
+            ensure!(
+                (given.data_type(), input.data_type()) != (DataType::F64, DataType::F32),
+                "input {:?} is float64, but the model wants float32: use `astype(\"float32\")`",
+                input.name()
+            );
+            for (dim, &size) in input.dims().unwrap_or_default().iter().zip(given.shape().iter()) {
                 if let Dim::Symbolic(name) = dim {
                     options = options.dim(name, size);
                 }

@@ -39,7 +39,9 @@ fn decode(bytes: &[u8]) -> Result<DynamicImage> {
     let mut decoder = reader.into_decoder()?;
     let (width, height) = decoder.dimensions();
     ensure!(width > 0 && height > 0, "it has no pixels");
-    ensure!(decoder.total_bytes() <= MAX_DECODED_BYTES, "{width}x{height} pixels are too many");
+    // A grey photo grows when it is given colours.
+    let bytes = decoder.total_bytes().max((u64::from(width) * u64::from(height)).saturating_mul(4));
+    ensure!(bytes <= MAX_DECODED_BYTES, "{width}x{height} pixels are too many");
     let orientation = decoder.orientation()?;
     let mut photo = DynamicImage::from_decoder(decoder)?;
     photo.apply_orientation(orientation);

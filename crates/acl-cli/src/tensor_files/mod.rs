@@ -5,9 +5,8 @@ mod safetensors;
 #[cfg(test)]
 mod tests;
 
-use std::borrow::Cow;
-use std::fs::{self, File};
-use std::io::BufReader;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 
 use acl_core::internal::for_element_type;
@@ -38,8 +37,8 @@ impl Format {
 pub fn read(path: &Path) -> Result<Vec<(String, Tensor)>> {
     let format = Format::of(path)?;
     let read = || match format {
-        Format::Safetensors => safetensors::read(&fs::read(path)?),
-        Format::Npz => numpy::read_archive(BufReader::new(File::open(path)?)),
+        Format::Safetensors => safetensors::read(open(path)?),
+        Format::Npz => numpy::read_archive(open(path)?),
     };
     let mut tensors = read().with_context(|| format!("cannot read {}", path.display()))?;
     tensors.sort_by(|(a, _), (b, _)| a.cmp(b));
@@ -48,11 +47,14 @@ pub fn read(path: &Path) -> Result<Vec<(String, Tensor)>> {
 
 /// The tensor in a .npy file, contiguous.
 pub fn read_npy(path: &Path) -> Result<Tensor> {
-    let read = || {
-        let file = File::open(path)?;
-        numpy::read_array(BufReader::new(&file), file.metadata()?.len())
-    };
+    let read = || numpy::read_array(open(path)?, path.metadata()?.len());
     read().with_context(|| format!("cannot read {}", path.display()))
+}
+
+fn open(path: &Path) -> Result<BufReader<File>> {
+    let mut reader = BufReader::new(File::open(path)?);
+    acl_onnx::internal::refuse_placeholder(reader.fill_buf()?)?;
+    Ok(reader)
 }
 
 /// Writes a .safetensors or .npz file. A failure leaves any file already at `path` as it was.
@@ -68,10 +70,10 @@ pub fn write(path: &Path, tensors: &[(&str, TensorView<'_>)]) -> Result<()> {
 // Both formats are written little-endian, straight from memory.
 const _: () = assert!(cfg!(target_endian = "little"));
 
-/// The view's elements in row-major order, copied only if they are not stored that way.
-fn row_major_bytes<'a>(view: &TensorView<'a>) -> Result<Cow<'a, [u8]>> {
+/// Writes the view's elements in row-major order. They are copied only if not stored that way.
+fn write_elements(mut writer: impl Write, view: &TensorView<'_>) -> Result<()> {
     Ok(for_element_type!(view.info().data_type(), T => match view.as_slice::<T>() {
-        Ok(elements) => Cow::Borrowed(bytemuck::cast_slice(elements)),
-        Err(_) => Cow::Owned(bytemuck::cast_slice(&view.to_vec::<T>()?).to_vec()),
-    }))
+        Ok(elements) => writer.write_all(bytemuck::cast_slice(elements)),
+        Err(_) => writer.write_all(bytemuck::cast_slice(&view.to_vec::<T>()?)),
+    })?)
 }

@@ -8,7 +8,7 @@ use npyz::{DType, Endianness, NpyHeader, Order};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
-use super::row_major_bytes;
+use super::write_elements;
 
 /// NumPy's codes, without the byte order. It has no bf16.
 const TYPES: &[(DataType, &str)] = &[
@@ -28,6 +28,9 @@ const TYPES: &[(DataType, &str)] = &[
 
 /// The format's signature, and version 1.0.
 const MAGIC: &[u8] = b"\x93NUMPY\x01\x00";
+const VERSION_AT: usize = 6;
+/// NumPy's own limit.
+const MAX_HEADER_BYTES: u32 = 10_000;
 
 pub fn read_archive(reader: impl Read + Seek) -> Result<Vec<(String, Tensor)>> {
     let mut archive = ZipArchive::new(reader)
@@ -46,7 +49,7 @@ pub fn read_archive(reader: impl Read + Seek) -> Result<Vec<(String, Tensor)>> {
 /// Reads a .npy file of `file_size` bytes.
 pub fn read_array(reader: impl Read, file_size: u64) -> Result<Tensor> {
     let mut reader = reader.take(file_size);
-    let header = NpyHeader::from_reader(&mut reader).context("it has no valid .npy header")?;
+    let header = read_header(&mut reader).context("it has no valid .npy header")?;
     let (data_type, big_endian) = element_type(&header.dtype())?;
     let shape = header.shape().iter().map(|&dim| dim.try_into());
     let info = TensorInfo::new(shape.collect::<Result<Vec<usize>, _>>()?, data_type)?;
@@ -63,11 +66,28 @@ pub fn read_array(reader: impl Read, file_size: u64) -> Result<Tensor> {
     }
     if header.order() == Order::Fortran {
         let reversed: Vec<_> = (0..info.rank()).rev().collect();
-        let stored = TensorView::from_bytes(tensor.as_bytes(), info.with_memory_order(&reversed)?)?;
-        let bytes = row_major_bytes(&stored)?.into_owned();
-        tensor.as_bytes_mut().copy_from_slice(&bytes);
+        let stored = tensor.with_info(info.clone().with_memory_order(&reversed)?)?;
+        tensor = Tensor::zeros(info)?;
+        write_elements(tensor.as_bytes_mut(), &stored.view())?;
     }
     Ok(tensor)
+}
+
+/// npyz allocates whatever length a header claims, and takes exponential time over nested
+/// brackets. So it is shown only a short and flat one.
+fn read_header(mut reader: impl Read) -> Result<NpyHeader> {
+    let mut header = vec![0; MAGIC.len()];
+    reader.read_exact(&mut header)?;
+    ensure!(header.starts_with(&MAGIC[..VERSION_AT]), "it starts with other bytes");
+    let (mut length, width) = ([0; 4], if header[VERSION_AT] == 1 { 2 } else { 4 });
+    reader.read_exact(&mut length[..width])?;
+    header.extend(&length[..width]);
+    let (start, length) = (header.len(), u32::from_le_bytes(length));
+    ensure!(length <= MAX_HEADER_BYTES, "{length} bytes are too long for one");
+    reader.take(length.into()).read_to_end(&mut header)?;
+    let brackets = header[start..].iter().filter(|byte| b"([{".contains(byte)).count();
+    ensure!(brackets <= 2, "structured arrays are not supported");
+    Ok(NpyHeader::from_reader(&header[..])?)
 }
 
 /// The element type, and whether it is stored big-endian.
@@ -107,5 +127,5 @@ fn write_array(mut writer: impl Write, view: &TensorView<'_>) -> Result<()> {
     writer.write_all(MAGIC)?;
     writer.write_all(&u16::try_from(length)?.to_le_bytes())?;
     writeln!(writer, "{fields:width$}", width = length - 1)?;
-    Ok(writer.write_all(&row_major_bytes(view)?)?)
+    write_elements(writer, view)
 }

@@ -1,13 +1,14 @@
 //! The safetensors format.
 
-use std::io::Write;
+use std::cmp::Reverse;
+use std::io::{Read, Write};
 
 use acl_core::{DataType, Tensor, TensorInfo, TensorView};
-use anyhow::{Context, Result, anyhow};
-use safetensors::tensor::TensorView as Entry;
+use anyhow::{Context, Result, anyhow, ensure};
+use safetensors::tensor::{Metadata, TensorInfo as Place, TensorView as Entry};
 use safetensors::{Dtype, SafeTensors};
 
-use super::row_major_bytes;
+use super::write_elements;
 
 const TYPES: &[(DataType, Dtype)] = &[
     (DataType::Bool, Dtype::BOOL),
@@ -25,8 +26,10 @@ const TYPES: &[(DataType, Dtype)] = &[
     (DataType::F64, Dtype::F64),
 ];
 
-pub fn read(bytes: &[u8]) -> Result<Vec<(String, Tensor)>> {
-    SafeTensors::deserialize(bytes)
+pub fn read(mut reader: impl Read) -> Result<Vec<(String, Tensor)>> {
+    let mut bytes = Vec::new();
+    reader.read_to_end(&mut bytes)?;
+    SafeTensors::deserialize(&bytes)
         .map_err(|error| anyhow!("it is not a whole safetensors file ({error})"))?
         .iter()
         .map(|(name, entry)| {
@@ -45,14 +48,24 @@ fn to_tensor(entry: &Entry<'_>) -> Result<Tensor> {
     Ok(tensor)
 }
 
+/// The crate's own writers would hold the whole file in memory, and abort if it did not fit.
 pub fn write(mut writer: impl Write, tensors: &[(&str, TensorView<'_>)]) -> Result<()> {
-    let data = tensors.iter().map(|(_, view)| row_major_bytes(view)).collect::<Result<Vec<_>>>()?;
-    let mut entries = Vec::new();
-    for ((name, view), bytes) in tensors.iter().zip(&data) {
-        let data_type = view.info().data_type();
+    // The widest elements come first, so that all are aligned.
+    let mut tensors = Vec::from_iter(tensors);
+    tensors.sort_by_key(|(_, view)| Reverse(view.info().data_type().size()));
+    let (mut places, mut end) = (Vec::new(), 0);
+    for &(name, view) in &tensors {
+        ensure!(*name != "__metadata__", "safetensors reserves the name {name:?}");
+        let (data_type, start) = (view.info().data_type(), end);
         let row = TYPES.iter().find(|row| row.0 == data_type);
-        let (_, dtype) = row.with_context(|| format!("safetensors has no type {data_type}"))?;
-        entries.push((*name, Entry::new(*dtype, view.shape().to_vec(), bytes)?));
+        let &(_, dtype) = row.with_context(|| format!("safetensors has no type {data_type}"))?;
+        end += view.info().element_count() * data_type.size();
+        let place = Place { dtype, shape: view.shape().to_vec(), data_offsets: (start, end) };
+        places.push((name.to_string(), place));
     }
-    Ok(writer.write_all(&safetensors::serialize(entries, None)?)?)
+    let mut header = serde_json::to_vec(&Metadata::new(None, places)?)?;
+    header.resize(header.len().next_multiple_of(8), b' ');
+    writer.write_all(&(header.len() as u64).to_le_bytes())?;
+    writer.write_all(&header)?;
+    tensors.iter().try_for_each(|(_, view)| write_elements(&mut writer, view))
 }

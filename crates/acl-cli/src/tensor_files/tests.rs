@@ -1,3 +1,4 @@
+use std::fs;
 use std::io::{Cursor, Write};
 
 use acl_core::{DataType, TensorInfo, bf16};
@@ -75,7 +76,10 @@ fn fortran_order_big_endian_and_compression_are_undone() {
 #[test]
 fn a_bad_array_is_refused_with_the_cause() {
     for (bytes, cause) in [
-        (Vec::new(), "no valid .npy header"),
+        (Vec::new(), "the file is empty"),
+        (b"1.0, 2.0, 3.0".into(), "no valid .npy header"),
+        (b"\x93NUMPY\x02\x00\xff\xff\xff\xff{".into(), "4294967295 bytes are too long"),
+        (npy("<f4", "False", &"(".repeat(60), &[]), "structured arrays are not supported"),
         (npy("<f4", "False", "(3,)", &[0; 8]), "needs 12 bytes, but the file has 8"),
         (npy("<f4", "False", "(1000000000000,)", &[]), "but the file has 0"),
         (npy("<f4", "False", "(4294967296, 4294967296, 2)", &[]), "4294967296"),
@@ -89,13 +93,25 @@ fn a_bad_array_is_refused_with_the_cause() {
 #[test]
 fn a_damaged_file_is_refused() {
     for file in BOTH {
-        let message = load(file, b"version https://git-lfs", read).err().unwrap();
+        let message = load(file, b"neither format", read).err().unwrap();
         assert!(message.contains("it is not a whole"), "{message}");
     }
     let mut archive = npz(CompressionMethod::Stored, &npy("|u1", "False", "(4,)", b"data"));
     let start = archive.windows(4).position(|bytes| bytes == b"data").unwrap();
     archive[start] ^= 1;
     assert!(load("x.npz", &archive, read).err().unwrap().contains("checksum"));
+}
+
+#[test]
+fn safetensors_of_mixed_types_are_aligned_and_cannot_take_the_reserved_name() {
+    let byte = TensorView::new(&[7u8], [1]).unwrap();
+    let mut file = Vec::new();
+    let tensors = [("a", byte.clone()), ("b", TensorView::new(&[-2i64], []).unwrap())];
+    safetensors::write(&mut file, &tensors).unwrap();
+    assert!(file.len() % 8 == 1 && file.ends_with(b"\xfe\xff\xff\xff\xff\xff\xff\xff\x07"));
+    assert_eq!(load("t.safetensors", &file, read).unwrap()[0].1.as_bytes(), [7]);
+    let error = safetensors::write(&mut file, &[("__metadata__", byte)]).unwrap_err();
+    assert!(error.to_string().contains("reserves"));
 }
 
 #[test]

@@ -1,5 +1,8 @@
 //! The subcommands, run as a user would.
 
+mod bad_input;
+mod onnx;
+
 use std::fs;
 use std::path::Path;
 use std::process::Command;
@@ -8,9 +11,14 @@ use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde_json::Value;
 
+const ACL: &str = env!("CARGO_BIN_EXE_acl");
+
 /// What it prints, or else the message with which it exits with status 1.
 fn acl(folder: &Path, arguments: &str) -> Result<String, String> {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_acl"));
+    outcome(Command::new(ACL), folder, arguments)
+}
+
+fn outcome(mut command: Command, folder: &Path, arguments: &str) -> Result<String, String> {
     let output = command.current_dir(folder).args(arguments.split(' ')).output().unwrap();
     let [out, error] = [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
     match output.status.code() {

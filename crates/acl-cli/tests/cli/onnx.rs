@@ -1,0 +1,68 @@
+//! Writing ONNX files, by the field numbers of its schema.
+
+use prost::encoding::{bytes, int64};
+
+/// An encoded message.
+#[derive(Clone, Default)]
+pub struct Message(pub Vec<u8>);
+
+impl AsRef<[u8]> for Message {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl Message {
+    /// Adds a string, bytes or a message.
+    pub fn with(mut self, field: u32, value: impl AsRef<[u8]>) -> Self {
+        bytes::encode(field, &value.as_ref().to_vec(), &mut self.0);
+        self
+    }
+
+    fn with_each(self, field: u32, values: &[impl AsRef<[u8]>]) -> Self {
+        values.iter().fold(self, |message, value| message.with(field, value))
+    }
+
+    fn with_numbers(mut self, field: u32, numbers: &[i64]) -> Self {
+        int64::encode_repeated(field, numbers, &mut self.0);
+        self
+    }
+
+    /// Gives a node an attribute that is a list.
+    pub fn attribute(self, name: &str, numbers: &[i64]) -> Self {
+        self.with(5, one(1, name).with_numbers(8, numbers))
+    }
+}
+
+fn one(field: u32, value: impl AsRef<[u8]>) -> Message {
+    Message::default().with(field, value)
+}
+
+pub fn node(operator: &str, inputs: &[&str], output: &str) -> Message {
+    one(4, operator).with_each(1, inputs).with(2, output)
+}
+
+/// An f32 tensor that has no elements yet.
+pub fn floats(name: &str, dims: &[i64]) -> Message {
+    one(8, name).with_numbers(1, dims).with_numbers(2, &[1])
+}
+
+pub fn zeros(name: &str, dims: &[i64]) -> Message {
+    floats(name, dims).with(9, vec![0; 4 * dims.iter().product::<i64>() as usize])
+}
+
+pub fn external(name: &str, dims: &[i64], location: &str) -> Message {
+    floats(name, dims).with(13, one(1, "location").with(2, location)).with_numbers(14, &[1])
+}
+
+pub fn list(name: &str, items: &[i64]) -> Message {
+    let dims = [items.len() as i64];
+    one(8, name).with_numbers(1, &dims).with_numbers(2, &[7]).with_numbers(7, items)
+}
+
+/// A model from `x`, an f32 tensor of any shape, to `y`.
+pub fn model(nodes: &[Message], initializers: &[Message]) -> Vec<u8> {
+    let x = one(1, "x").with(2, one(1, Message::default().with_numbers(1, &[1])));
+    let graph = one(11, x).with(12, one(1, "y")).with_each(1, nodes).with_each(5, initializers);
+    one(8, Message::default().with_numbers(2, &[18])).with(7, graph).0
+}
