@@ -9,6 +9,7 @@ mod elementwise;
 mod faulty;
 mod fourier;
 mod halves;
+mod hostile;
 mod indexing;
 mod logging;
 mod movement;

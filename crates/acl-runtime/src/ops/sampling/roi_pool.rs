@@ -90,6 +90,10 @@ impl FixedArity<3, 1> for RoiPool {
 
     fn describe(&self, [src, boxes, images]: [&TensorInfo; 3]) -> Result<[TensorInfo; 1]> {
         let RoiPoolOptions { method, size: [height, width], .. } = self.options;
+        if let RoiMethod::Align { samples, .. } | RoiMethod::AlignMax { samples, .. } = method {
+            // Each output takes their square in time. Detectors use 2.
+            ensure!(samples <= 1024, "{samples} samples are above the limit of 1024");
+        }
         let data_type = match (expect_float("src", src), method) {
             (Err(_), RoiMethod::Crop { .. }) => DataType::F32,
             (verdict, _) => verdict.map(|()| src.data_type())?,
