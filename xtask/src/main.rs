@@ -33,6 +33,8 @@ enum Task {
     Compare(commands::compare::Compare),
     Bench(commands::bench::Bench),
     Package(commands::package::Package),
+    Fuzz(commands::fuzz::Fuzz),
+    Scaling(commands::scaling::Scaling),
 }
 
 fn main() -> ExitCode {
@@ -48,6 +50,8 @@ fn main() -> ExitCode {
         Task::Compare(task) => task.run(),
         Task::Bench(task) => task.run(),
         Task::Package(task) => task.run(),
+        Task::Fuzz(task) => task.run(),
+        Task::Scaling(task) => task.run(),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -39,6 +39,7 @@ impl Lint {
 /// The checks whose outcome does not depend on the target.
 fn lint_sources() -> Result<()> {
     Toolchain::host()?.cargo("fmt")?.args(["--all", "--check"]).run()?;
+    super::fuzz::lint()?;
 
     // The libraries are the default members.
     let mut doc = Toolchain::host()?.cargo("doc")?;

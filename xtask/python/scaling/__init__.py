@@ -1,0 +1,1 @@
+"""How the time and memory of loading a model grow with its nodes."""

@@ -1,0 +1,88 @@
+//! `cargo xtask fuzz`.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::Result;
+
+use crate::paths;
+use crate::process::Run;
+use crate::provision::{DOWNLOAD_LIMIT, cached};
+use crate::python::Python;
+use crate::toolchain::Toolchain;
+
+const CARGO_FUZZ: &str = "cargo-fuzz@0.13.2";
+
+const TARGETS: [&str; 3] = ["models", "operators", "tensors"];
+
+/// Fuzz the ONNX importer, the operators and the tensor readers, until one of them crashes
+#[derive(clap::Args)]
+pub struct Fuzz {
+    /// The one target to run [default: each in turn]
+    #[arg(value_parser = TARGETS)]
+    target: Option<String>,
+    /// How long each target runs
+    #[arg(long, default_value_t = 180)]
+    seconds: u32,
+    /// Run the target on this file alone
+    #[arg(long, value_name = "FILE", requires = "target")]
+    replay: Option<PathBuf>,
+}
+
+impl Fuzz {
+    pub fn run(self) -> Result<()> {
+        let (tool, folder) = (cargo_fuzz()?, paths::target().join("fuzz"));
+        let fuzzer = |target: &str| {
+            let mut fuzzer = Command::new(&tool);
+            // Sanitizers need nightly Rust.
+            fuzzer.args(["run", target, "--dev", "--sanitizer=none", "--fuzz-dir"]).arg(package());
+            fuzzer.arg("--target-dir").arg(folder.join("build"));
+            fuzzer
+        };
+        if let (Some(target), Some(file)) = (&self.target, &self.replay) {
+            return fuzzer(target).arg(file).run();
+        }
+
+        let corpus = folder.join("corpus");
+        if !corpus.exists() {
+            let cases = paths::target().join("conformance/cases");
+            Python::light()?.module("fuzz_seeds").arg(cases).arg(&corpus).run()?;
+        }
+        for target in self.target.as_deref().map_or(TARGETS.into(), |target| vec![target]) {
+            fs::create_dir_all(corpus.join(target))?;
+            // A valid model may loop for ever. In a child process, that does not end the search.
+            fuzzer(target)
+                .arg(corpus.join(target))
+                .args(["--", "-fork=1", "-timeout=3", "-ignore_ooms=0", "-max_len=4096"])
+                .arg(format!("-max_total_time={}", self.seconds))
+                .run()?;
+        }
+        Ok(())
+    }
+}
+
+/// Checks the targets' package, which is outside the workspace.
+pub fn lint() -> Result<()> {
+    let (host, manifest) = (Toolchain::host()?, package().join("Cargo.toml"));
+    host.cargo("fmt")?.arg("--manifest-path").arg(&manifest).arg("--check").run()?;
+    let mut clippy = host.cargo("clippy")?;
+    clippy.arg("--manifest-path").arg(manifest).env("CARGO_TARGET_DIR", paths::target());
+    // Only linking needs libFuzzer itself, which is slow to build.
+    clippy.args(["--no-default-features", "--", "--deny", "warnings"]).run()
+}
+
+fn package() -> PathBuf {
+    paths::workspace().join("xtask/fuzz")
+}
+
+fn cargo_fuzz() -> Result<PathBuf> {
+    if Command::new("cargo-fuzz").arg("--version").answer().is_some() {
+        return Ok("cargo-fuzz".into());
+    }
+    let folder = cached("cargo-fuzz", CARGO_FUZZ, |folder| {
+        let mut install = Toolchain::host()?.cargo("install")?;
+        install.args([CARGO_FUZZ, "--locked", "--root"]).arg(folder).run_within(DOWNLOAD_LIMIT)
+    })?;
+    Ok(folder.join("bin/cargo-fuzz"))
+}
