@@ -61,7 +61,7 @@ fn case(trial: &mut Trial, mistake: Mistake) -> Result<()> {
 
 #[track_caller]
 fn assert_caught(case: Case, expected: &[(Placement, &str)]) {
-    let found = failures(&cpu_with(Features::NONE), case);
+    let found = failures(&cpu_with(Features::NONE), case, 0);
     let matches = found.iter().zip(expected).all(|(a, b)| a.0 == b.0 && a.1.contains(b.1));
     assert!(found.len() == expected.len() && matches, "{found:?}");
 }

@@ -5,7 +5,10 @@
 
 use acl_runtime::DataType::{self, *};
 use acl_runtime::ops::*;
-use acl_runtime::{Context, CpuInfo, Isa, Operator, Result, Tensor, TensorInfo, TensorPack};
+use acl_runtime::{
+    Context, CpuInfo, Isa, Operator, Result, Tensor, TensorInfo, TensorPack, TensorView,
+    TensorViewMut,
+};
 
 use crate::array::{Array, POISON, full_of, values};
 use crate::narrow::{per_tensor, retyped};
@@ -237,6 +240,23 @@ fn gemm_of_no_depth_is_c() -> Result<()> {
         let op = Gemm::new(ctx, &a.info(), b.view(), Some(&c.info()), &GemmOptions::default())?;
         expect((ctx, op), &[&a, &c], &c.values.repeat(2))
     })
+}
+
+/// The same two matrices as below, of which a sparse lattice is touched and so becomes resident.
+#[cfg(target_pointer_width = "64")]
+#[test]
+fn offsets_beyond_two_to_the_31_are_not_cut_short() -> Result<()> {
+    let (ctx, [rows, cols]) = (Context::default(), [32769, 65536]);
+    let (mut src, mut dst) = (vec![0u8; rows * cols], vec![0u8; rows * cols]);
+    src[rows * cols - 1] = 1;
+    let from = TensorView::new(&src, [rows, cols])?.permute(&[1, 0])?;
+    let from = from.step_along(0, 0, 16, 4369)?.step_along(1, 0, 17, 2048)?;
+    let to = TensorViewMut::new(&mut dst, [cols, rows])?;
+    let mut to = to.step_along(0, 0, 16, 4369)?.step_along(1, 0, 17, 2048)?;
+    TensorCopy::new(&ctx, from.info())?.run(&ctx, from, to.view_mut())?;
+    assert_eq!(to.view().to_vec::<u8>()?.into_iter().sum::<u8>(), 1);
+    assert_eq!(dst[rows * cols - 1], 1);
+    Ok(())
 }
 
 #[cfg(target_pointer_width = "64")]

@@ -26,14 +26,16 @@ const SLOT_BYTES: usize = 2 << 20;
 /// Checks the variant that the trial's CPU selects, and panics if it is wrong.
 pub type Case = fn(&mut Trial) -> Result<()>;
 
-/// Panics with every failure of `case` on the variants of `family`.
+/// Panics with every failure of `case` on the variants of `family`. `ACL_SEEDS=100` repeats it with
+/// a hundred seeds.
 pub fn check_family(family: &dyn KernelFamily, case: Case) {
+    let seeds = std::env::var("ACL_SEEDS").map_or(1, |count| count.parse().unwrap());
     let mut report = String::new();
     for variant in family.variants() {
         let cpu = cpu_with(variant.requires);
         assert_eq!(family.choice(&cpu), variant, "no CPU would select this variant");
         if CpuInfo::host().features().includes(variant.requires) {
-            for (placement, cause) in failures(&cpu, case) {
+            for (placement, cause) in (0..seeds).flat_map(|seed| failures(&cpu, case, seed)) {
                 report += &format!("\n{}, placed {placement:?}: {cause}", variant.name);
             }
         }
@@ -49,7 +51,7 @@ pub fn cpu_with(features: Features) -> CpuInfo {
 }
 
 /// The placements in which `case` fails, and why.
-pub fn failures(cpu: &CpuInfo, case: Case) -> Vec<(Placement, String)> {
+pub fn failures(cpu: &CpuInfo, case: Case, seed: u64) -> Vec<(Placement, String)> {
     let readable_guards = cpu.features().includes(Isa::Avx2.required()) && masked_loads_fault();
     let failure = |(placement, seed)| {
         let arena = Arena::new(placement, readable_guards);
@@ -61,7 +63,7 @@ pub fn failures(cpu: &CpuInfo, case: Case) -> Vec<(Placement, String)> {
         Some((placement, cause))
     };
     let placements = [Placement::Start, Placement::End, Placement::Askew];
-    placements.into_iter().zip(1..).filter_map(failure).collect()
+    placements.into_iter().zip(3 * seed + 1..).filter_map(failure).collect()
 }
 
 /// QEMU 7.2's x86 emulator reads the masked-off lanes of an AVX load, which no real CPU does.
