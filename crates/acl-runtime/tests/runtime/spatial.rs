@@ -252,7 +252,7 @@ fn conv_transpose_is_the_adjoint() {
         Case { stride: 4, dilation: 2, pads: [3, 1], ..Case::new(&[1, 3, 29], &[5, 3, 5], 0) },
         Case::new(&[1, 4, 5, 4, 3], &[4, 1, 3, 3, 3], 1),
     ];
-    cases.into_iter().for_each(check_transposed);
+    cases.into_iter().for_each(|case| check_transposed(case, 2e-5));
 }
 
 #[test]
@@ -268,13 +268,15 @@ fn random_transposed_convolutions_are_the_adjoint() {
                 dst[2..].iter().zip(&case.weights[2..]).map(|it| reach(it).saturating_sub(pads));
             let src: Vec<_> = case.src[..2].iter().copied().chain(sizes).collect();
             if !src.contains(&0) {
-                check_transposed(Case { src: &src, ..case });
+                // The bound of docs/numerics.md, for operands twice as large.
+                let terms = case.weights.iter().product::<usize>() / case.src[1];
+                check_transposed(Case { src: &src, ..case }, 4e-6 * ((terms + 2) as f64).sqrt());
             }
         })
     });
 }
 
-fn check_transposed(case: Case<'_>) {
+fn check_transposed(case: Case<'_>, tolerance: f64) {
     let ctx = Context::default();
     let (src, weights, bias) = (
         Array::random(&case.dst(), 1),
@@ -288,9 +290,9 @@ fn check_transposed(case: Case<'_>) {
         .groups(case.src[1] / case.weights[1]);
     let (w, b) = (weights.tensor(0), bias.tensor(0));
     let constant = ConvTranspose::new(&ctx, &src.info(), w.view(), Some(b.view().into()), &options);
-    check(&constant.unwrap(), &[&src], &[&expected], 2e-5);
+    check(&constant.unwrap(), &[&src], &[&expected], tolerance);
     let given = ConvTranspose::new(&ctx, &src.info(), w.info(), Some(b.info().into()), &options);
-    check(&given.unwrap(), &[&src, &weights, &bias], &[&expected], 2e-5);
+    check(&given.unwrap(), &[&src, &weights, &bias], &[&expected], tolerance);
 }
 
 /// The values in a window, each with its position.
