@@ -199,7 +199,7 @@ fn check_integer_convolution(
 ) -> Result<()> {
     let ctx = Context::default();
     let (src_type, weights_type) =
-        ([U8, I8][seed as usize % 2], if seed % 3 == 0 { U8 } else { I8 });
+        ([U8, I8][seed as usize % 2], if seed.is_multiple_of(3) { U8 } else { I8 });
     let src = random(src_type, &[2, inputs, 6, 7], per_tensor(0.02, 101), seed);
     let scales: Vec<f32> = (0..outputs).map(|i| 0.001 * (1 + i % 4) as f32).collect();
     let zero_points =
@@ -208,7 +208,7 @@ fn check_integer_convolution(
         Quantization::new(Granularity::PerChannel { axis: 0 }, scales.clone(), zero_points)?;
     let weights =
         random(weights_type, &[outputs, inputs / groups, taps, taps], quantization, seed + 50);
-    let extreme = if seed % 2 == 0 { 0.0 } else { 2_147_483_000.0 };
+    let extreme = if seed.is_multiple_of(2) { 0.0 } else { 2_147_483_000.0 };
     let bias = Array::row(I32, &[extreme, -extreme, 700.0, -9000.0].repeat(outputs)[..outputs]);
 
     let sums = convolved(&decoded(&src, false), &decoded(&weights, false), sliding);
