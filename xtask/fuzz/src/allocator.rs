@@ -4,6 +4,7 @@
 //! here, which the fuzzer reports.
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::ptr::null_mut;
 
 #[global_allocator]
 static ALLOCATOR: Scarce = Scarce;
@@ -17,11 +18,16 @@ const LARGEST: usize = 32 << 20;
 unsafe impl GlobalAlloc for Scarce {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promises are passed on.
-        if layout.size() > LARGEST { std::ptr::null_mut() } else { unsafe { System.alloc(layout) } }
+        if layout.size() > LARGEST { null_mut() } else { unsafe { System.alloc(layout) } }
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: as for `alloc`.
+        if layout.size() > LARGEST { null_mut() } else { unsafe { System.alloc_zeroed(layout) } }
     }
 
     unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        // SAFETY: `alloc` had this pointer from the system.
+        // SAFETY: the pointer came from the system.
         unsafe { System.dealloc(pointer, layout) }
     }
 }

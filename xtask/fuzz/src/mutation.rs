@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use prost::Message;
 
-use crate::proto::{Attribute, Dimension, Graph, Model, Node, TensorFields, ValueInfo};
+use crate::proto::{Attribute, Dimension, Graph, Model, Node, Tensor, TensorFields, ValueInfo};
 
 const EXTREME_INTEGERS: &[i64] =
     &[17, 64, 1 << 16, 1 << 24, 1 << 31, 1 << 32, 1 << 40, 1 << 57, 1 << 62, i64::MAX, i64::MIN];
@@ -45,6 +45,7 @@ fn graph(rng: &mut Rng, graph: &mut Graph) -> Option<()> {
         4..8 => item(rng, &mut graph.initializer).and_then(|it| tensor(rng, &mut it.fields)),
         8 => resize(rng, &mut graph.output),
         9 => resize_all(rng, graph),
+        10 => resize_all(rng, graph).and_then(|()| broadcast_inputs(rng, graph)),
         _ => item(rng, &mut graph.node).and_then(|it| node(rng, it, &names)),
     }
 }
@@ -88,6 +89,34 @@ fn resize_all(rng: &mut Rng, graph: &mut Graph) -> Option<()> {
     let mut dims: Vec<&mut Dimension> = dims.collect();
     let (old, new) = (item(rng, &mut dims)?.dim_value, Some(integer(rng)));
     dims.into_iter().filter(|dim| dim.dim_value == old).for_each(|dim| dim.dim_value = new);
+    Some(())
+}
+
+/// Turns the last inputs into constants of one repeated element, which may be of any size.
+fn broadcast_inputs(rng: &mut Rng, graph: &mut Graph) -> Option<()> {
+    for ValueInfo { name, r#type } in graph.input.split_off(rng.choice(0..graph.input.len())?) {
+        let declared = r#type?.tensor_type?;
+        let dims = Vec::from_iter(declared.shape?.dim.iter().filter_map(|dim| dim.dim_value));
+        let one = TensorFields {
+            name: format!("{name}1"),
+            data_type: declared.elem_type,
+            float_data: vec![1.0],
+            int32_data: vec![1],
+            int64_data: vec![1],
+            ..TensorFields::default()
+        };
+        let shape = TensorFields {
+            name: format!("{name}s"),
+            data_type: 7,
+            dims: vec![dims.len() as i64],
+            int64_data: dims,
+            ..TensorFields::default()
+        };
+        let (input, output) = (vec![one.name.clone(), shape.name.clone()], vec![name.clone()]);
+        graph.node.push(Node { op_type: "Expand".into(), input, output, ..Node::default() });
+        graph.initializer.retain(|tensor| tensor.fields.name != name);
+        graph.initializer.extend([one, shape].map(|fields| Tensor { fields, ..Tensor::default() }));
+    }
     Some(())
 }
 

@@ -6,7 +6,7 @@ use std::ops::Deref;
 use acl_runtime::ops::Weights;
 use acl_runtime::{
     Context, DataType, Error, Layout, Operator, Quantization, Result, Tensor, TensorInfo,
-    TensorPack,
+    TensorPack, TensorView,
 };
 
 use super::choices::Choices;
@@ -35,7 +35,11 @@ pub struct Operand(TensorInfo, Option<Tensor>);
 
 impl Operand {
     pub fn weights(&self) -> Weights<'_> {
-        self.1.as_ref().map_or(Weights::RunTime(&self.0), |tensor| tensor.view().into())
+        self.view().map_or(Weights::RunTime(&self.0), Weights::from)
+    }
+
+    pub fn view(&self) -> Option<TensorView<'_>> {
+        self.1.as_ref().map(|tensor| tensor.view().broadcast_to(self.0.shape()).unwrap())
     }
 }
 
@@ -75,17 +79,26 @@ impl<'a> Case<'a> {
     }
 
     pub fn operand(&self, constant: bool, dims: &[usize]) -> Result<Operand> {
-        if !constant {
-            return Ok(Operand(self.input(dims)?, None));
+        match constant {
+            true => self.constant(self.usual.0, dims),
+            false => Ok(Operand(self.input(dims)?, None)),
         }
-        let tensor = self.filled(self.info(self.usual.0, dims)?)?;
-        Ok(Operand(tensor.info().clone(), Some(tensor)))
+    }
+
+    /// One that no memory could hold is a single element, broadcast.
+    pub fn constant(&self, data_type: DataType, dims: &[usize]) -> Result<Operand> {
+        let info = self.info(data_type, dims)?;
+        let stored = match info.element_count() >= 1 << 40 {
+            true => (0..info.rank()).try_fold(info.clone(), |it, axis| it.narrow(axis, 0..1))?,
+            false => info.clone(),
+        };
+        Ok(Operand(info, Some(self.filled(stored)?)))
     }
 
     /// One number for each output of a product, in the type that goes with the inputs'.
-    pub fn bias(&self, outputs: usize) -> Result<Option<Tensor>> {
+    pub fn bias(&self, outputs: usize) -> Result<Option<Operand>> {
         let data_type = if self.usual.0.is_float() { self.usual.0 } else { DataType::I32 };
-        self.one_in(2).then(|| self.filled(self.info(data_type, &[outputs])?)).transpose()
+        self.one_in(2).then(|| self.constant(data_type, &[outputs])).transpose()
     }
 
     pub fn info(&self, data_type: DataType, dims: &[usize]) -> Result<TensorInfo> {

@@ -4,7 +4,7 @@ use acl_runtime::DataType::{Bool, F32, I16, I32, I64, U8};
 use acl_runtime::ops::*;
 use acl_runtime::{Quantization, Result};
 
-use super::case::Case;
+use super::case::{Case, Operand};
 use super::choices::varied;
 
 /// An operator's name, and a call of it given four sizes.
@@ -124,10 +124,10 @@ fn attention(c: &Case<'_>, [n, heads, keys, size]: [usize; 4]) -> Result<()> {
 
 fn block_weights(c: &Case<'_>, [rows, outputs, blocks, size]: [usize; 4]) -> Result<()> {
     let (bits, size) = (c.pick(&[4, 8, c.any()]), size.wrapping_mul(8));
-    let codes = c.filled(c.info(U8, &[outputs, blocks, size.wrapping_mul(bits) / 8])?)?;
-    let scales = c.filled(c.info(F32, &[outputs, blocks])?)?;
+    let codes = c.constant(U8, &[outputs, blocks, size.wrapping_mul(bits) / 8])?;
+    let scales = c.constant(F32, &[outputs, blocks])?;
     let inputs = blocks.wrapping_mul(size).wrapping_sub(c.pick(&[0, c.any()]));
-    let weights = BlockWeights::new(inputs, bits, codes.view(), scales.view());
+    let weights = BlockWeights::new(inputs, bits, codes.view().unwrap(), scales.view().unwrap());
     let src = c.input(&[rows, inputs])?;
     c.run(&FullyConnected::from_blocks(c.ctx, &src, &weights, None, &Default::default())?)
 }
@@ -141,7 +141,7 @@ fn conv(c: &Case<'_>, [n, k, h, w]: [usize; 4]) -> Result<()> {
     let weights = c.operand(c.any(), &[outputs, k, taps[0], taps[1], 1][..rank])?;
     let bias = c.bias(outputs)?;
     c.optional(options.residual, &[1])?;
-    let bias = bias.as_ref().map(|bias| bias.view().into());
+    let bias = bias.as_ref().map(Operand::weights);
     c.run(&Conv::new(c.ctx, &src, weights.weights(), bias, &options)?)
 }
 
@@ -152,7 +152,7 @@ fn conv_transpose(c: &Case<'_>, [n, k, h, w]: [usize; 4]) -> Result<()> {
     let src = c.input(&[n, inputs, h, w])?;
     let weights = c.operand(c.any(), &[inputs, outputs, c.any(), c.any()])?;
     let bias = c.bias(outputs.wrapping_mul(options.groups))?;
-    let bias = bias.as_ref().map(|bias| bias.view().into());
+    let bias = bias.as_ref().map(Operand::weights);
     c.run(&ConvTranspose::new(c.ctx, &src, weights.weights(), bias, &options)?)
 }
 
@@ -161,7 +161,7 @@ fn fully_connected(c: &Case<'_>, [n, rows, inputs, outputs]: [usize; 4]) -> Resu
     let (src, weights) = (c.input(&[n, rows, inputs])?, c.operand(c.any(), &[outputs, inputs])?);
     let bias = c.bias(outputs)?;
     c.optional(options.residual, &[outputs])?;
-    let bias = bias.as_ref().map(|bias| bias.view().into());
+    let bias = bias.as_ref().map(Operand::weights);
     c.run(&FullyConnected::new(c.ctx, &src, weights.weights(), bias, &options)?)
 }
 
