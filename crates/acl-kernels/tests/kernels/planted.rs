@@ -9,6 +9,7 @@ use crate::harness::{Case, Strides, Trial, compare, cpu_with, failures};
 const LANES: usize = 4;
 
 #[derive(Clone, Copy, PartialEq)]
+#[cfg_attr(not(unix), allow(dead_code, reason = "some are caught only by guard pages"))]
 enum Mistake {
     None,
     /// The tail is loaded as a whole vector, though only its own lanes are used.
