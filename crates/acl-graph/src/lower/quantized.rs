@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use acl_core::internal::try_vec;
 use acl_core::{
     DataType, Element, Granularity, Quantization, Result, Tensor, TensorInfo, TensorPack,
     TensorView, ensure, validate,
@@ -69,9 +70,9 @@ fn parameters(
     let read = |at| inputs.optional(at).map(|_| inputs.parameter(at)).transpose();
     let (scales, zero_points) = (read(position)?, read(position + 1)?);
     let count = scales.as_ref().or(zero_points.as_ref()).map_or(1, |it| it.info.element_count());
-    let scales = scales.map_or_else(|| Ok(vec![1.0; count]), |it| elements(ctx, &it.view()))?;
+    let scales = scales.map_or_else(|| repeated(1.0, count), |it| elements(ctx, &it.view()))?;
     let zero_points =
-        zero_points.map_or_else(|| Ok(vec![0; count]), |it| elements(ctx, &it.view()))?;
+        zero_points.map_or_else(|| repeated(0, count), |it| elements(ctx, &it.view()))?;
     let axis = || validate::axis(sharing.axis, inputs.get(0)?.info.rank());
     let granularity = match sharing.block_size {
         0 if count == 1 => Granularity::PerTensor,
@@ -79,8 +80,15 @@ fn parameters(
         size => Granularity::PerBlock { axis: axis()?, size },
     };
     let zero_points =
-        if let [shared] = zero_points[..] { vec![shared; count] } else { zero_points };
+        if let [shared] = zero_points[..] { repeated(shared, count)? } else { zero_points };
     Quantization::new(granularity, scales, zero_points)
+}
+
+/// The count may be that of a broadcast constant, and so beyond any memory.
+fn repeated<T: Clone>(item: T, count: usize) -> Result<Vec<T>> {
+    let mut items = try_vec(count)?;
+    items.resize(count, item);
+    Ok(items)
 }
 
 /// The elements, cast to `T`.

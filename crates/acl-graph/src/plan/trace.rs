@@ -202,6 +202,10 @@ impl<'a> Trace<'a> {
         outputs: &[TensorInfo],
     ) -> Option<Vec<Constant>> {
         let small = outputs.iter().all(|output| output.storage_bytes() <= self.fold_limit);
-        small.then(|| inputs.map(Slot::constant).collect())?
+        // A broadcast constant takes no memory, but summing it could take days.
+        let is_modest = |it: &Constant| {
+            it.info.element_count() <= self.fold_limit.max(it.storage.as_bytes().len())
+        };
+        small.then(|| inputs.map(|slot| slot.constant().filter(is_modest)).collect())?
     }
 }

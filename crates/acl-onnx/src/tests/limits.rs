@@ -59,6 +59,28 @@ fn a_small_file_cannot_expand_without_bound() {
 }
 
 #[test]
+fn broadcast_zero_points_that_exceed_memory_are_an_error() {
+    let byte = TensorFields { data_type: 2, int32_data: vec![1], ..floats("byte", &[1, 1], &[]) };
+    let size =
+        TensorFields { data_type: 7, int64_data: vec![1 << 50], ..floats("size", &[1], &[]) };
+    let nodes = vec![
+        node("Expand", &["byte", "size"], "wide"),
+        node("MatMulInteger", &["byte", "wide", "", "wide"], "y"),
+    ];
+    assert_refused(run(import(&model(nodes, vec![byte, size])), &[]), "out of memory");
+}
+
+#[test]
+fn a_vast_broadcast_constant_is_not_reduced_while_compiling() {
+    let size =
+        TensorFields { data_type: 7, int64_data: vec![1 << 50], ..floats("size", &[1], &[]) };
+    let nodes = vec![node("ConstantOfShape", &["size"], "vast"), node("ArgMin", &["vast"], "y")];
+    let model = import(&model(nodes, vec![size])).unwrap().compile(&Context::default()).unwrap();
+    let plan = model.plan(&[("x", TensorView::new(&[0f32], []).unwrap())]).unwrap();
+    assert_eq!(plan.steps[0].inputs[0].shape(), [1 << 50]);
+}
+
+#[test]
 fn many_tensors_cannot_all_outlast_many_branches() {
     let names = Vec::from_iter((0..1500).map(|at| format!("v{at}")));
     let mut nodes = Vec::from_iter(names.iter().map(|it| branch(node("Neg", &["x"], "t"), it)));
