@@ -12,7 +12,8 @@ SIZES = (10_000, 100_000)
 def measure(acl: Path, model: Path) -> tuple[float, float]:
     """Seconds and mebibytes."""
     inputs, outputs = model.with_suffix(".safetensors"), model.with_name("outputs.safetensors")
-    command = [acl, "run", model, "--threads=1", f"--inputs={inputs}", f"--outputs={outputs}"]
+    flags = ["--threads=1", f"--inputs={inputs}", f"--outputs={outputs}"]
+    command = [str(acl), "run", str(model), *flags]
     _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
     if status != 0:
         sys.exit(f"{model} failed")

@@ -32,11 +32,11 @@ pub struct Fuzz {
 
 impl Fuzz {
     pub fn run(self) -> Result<()> {
-        let (tool, folder) = (cargo_fuzz()?, paths::target().join("fuzz"));
+        let (tool, package, folder) = (cargo_fuzz()?, package()?, paths::target().join("fuzz"));
         let fuzzer = |target: &str| {
             let mut fuzzer = Command::new(&tool);
             // Sanitizers need nightly Rust.
-            fuzzer.args(["run", target, "--dev", "--sanitizer=none", "--fuzz-dir"]).arg(package());
+            fuzzer.args(["run", target, "--dev", "--sanitizer=none", "--fuzz-dir"]).arg(&package);
             fuzzer.arg("--target-dir").arg(folder.join("build"));
             fuzzer
         };
@@ -66,7 +66,7 @@ impl Fuzz {
 
 /// Checks the targets' package, which is outside the workspace.
 pub fn lint() -> Result<()> {
-    let (host, manifest) = (Toolchain::host()?, package().join("Cargo.toml"));
+    let (host, manifest) = (Toolchain::host()?, package()?.join("Cargo.toml"));
     host.cargo("fmt")?.arg("--manifest-path").arg(&manifest).arg("--check").run()?;
     let mut clippy = host.cargo("clippy")?;
     clippy.arg("--manifest-path").arg(manifest).env("CARGO_TARGET_DIR", paths::target());
@@ -74,8 +74,11 @@ pub fn lint() -> Result<()> {
     clippy.args(["--no-default-features", "--", "--deny", "warnings"]).run()
 }
 
-fn package() -> PathBuf {
-    paths::workspace().join("xtask/fuzz")
+/// The targets' package, which is given the workspace's versions of its dependencies.
+fn package() -> Result<PathBuf> {
+    let folder = paths::workspace().join("xtask/fuzz");
+    fs::copy(paths::workspace().join("Cargo.lock"), folder.join("Cargo.lock"))?;
+    Ok(folder)
 }
 
 fn cargo_fuzz() -> Result<PathBuf> {
