@@ -177,6 +177,12 @@ impl<'a> Block<'a> {
         self.first.cast::<T>().wrapping_offset(index as isize * self.strides[0])
     }
 
+    /// From one row to the next, in elements.
+    #[inline(always)]
+    pub(crate) fn row_stride(&self) -> isize {
+        self.strides[0]
+    }
+
     /// Where row `index` starts, if it exists.
     #[inline(always)]
     pub(crate) fn row_address(&self, index: usize) -> *mut u8 {

@@ -45,7 +45,9 @@ pub fn families() -> &'static [&'static dyn KernelFamily] {
         &gemm::BLOCK_EXPAND,
         &encoding::FINISH,
         &encoding::CONVERT,
+        &encoding::ADD_BYTES,
         &conv::DEPTHWISE,
+        &conv::DEPTHWISE_BYTES,
         &conv::INPUT_TRANSFORM,
         &conv::OUTPUT_TRANSFORM,
         &pool::POOL,
@@ -66,14 +68,15 @@ pub fn families() -> &'static [&'static dyn KernelFamily] {
 #[doc(hidden)]
 pub mod internal {
     pub use crate::block::{Block, BlockMut};
-    pub use crate::conv::{ConvKernel, ConvPart, ConvShape, WordWindows};
+    pub use crate::conv::{ByteDepthwise, ConvKernel, ConvPart, ConvShape, WordWindows};
     pub use crate::copy::CopyKernel;
     pub use crate::elementwise::{
         ACTIVATION, ActivationKernel, Arithmetic, BINARY, BinaryKernel, NORMALIZE, NormalizeKernel,
         UNARY, UnaryKernel,
     };
     pub use crate::encoding::{
-        CONVERT, ConvertKernel, Encoding, FINISH, FinishKernel, OutputStage, RowCorrection, Sums,
+        ADD_BYTES, AddBytesKernel, ByteSum, CONVERT, ConvertKernel, Encoding, FINISH, FinishKernel,
+        OutputStage, RowCorrection, Sums,
     };
     pub use crate::gemm::{
         BlockColumn, BlockMatrix, Epilogue, PanelLayout, Panels, Product, Rhs, WordGemm,

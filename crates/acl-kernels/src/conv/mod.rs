@@ -2,6 +2,7 @@
 
 mod cost;
 mod depthwise;
+mod depthwise_bytes;
 mod direct;
 mod indirect;
 mod part;
@@ -15,6 +16,8 @@ use acl_core::{Error, Result, TensorView, validate};
 
 pub(crate) use self::depthwise::DEPTHWISE;
 use self::depthwise::Depthwise;
+pub use self::depthwise_bytes::ByteDepthwise;
+pub(crate) use self::depthwise_bytes::DEPTHWISE_BYTES;
 pub use self::part::ConvPart;
 use self::part::RawPart;
 use self::tiled::Tiled;

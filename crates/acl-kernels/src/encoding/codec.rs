@@ -4,7 +4,7 @@ use super::Encoding;
 use crate::vector::{Span, Vector};
 
 /// A stored type's way to and from vectors of `f32`. Scales are the caller's business.
-pub(super) trait Codec<V: Vector>: Copy {
+pub(crate) trait Codec<V: Vector>: Copy {
     /// # Safety
     /// The span's elements of `row` must be readable.
     unsafe fn load(self, v: V, span: Span<V>, row: *const u8) -> V::F32;
@@ -25,12 +25,28 @@ pub(super) fn bounds(encoding: Encoding) -> (f32, f32) {
     }
 }
 
+/// The ends of `clamp`, in steps from the zero point, brought within [`bounds`].
+#[inline]
+pub(super) fn within_bounds(clamp: (f32, f32), encoding: Encoding) -> [f32; 2] {
+    let (least, most) = bounds(encoding);
+    [clamp.0, clamp.1].map(|end| end.clamp(least, most))
+}
+
 /// Integers of `BYTES` bytes, less their zero point.
-#[derive(Clone, Copy)]
-pub(super) struct Integers<const BYTES: usize> {
-    pub(super) zero_point: i32,
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Integers<const BYTES: usize> {
+    zero_point: i32,
     /// The sign bit of a signed type. Flipping it makes the number unsigned, and that much larger.
-    pub(super) sign: i32,
+    sign: i32,
+}
+
+impl<const BYTES: usize> Integers<BYTES> {
+    #[inline(always)]
+    pub(crate) fn new(encoding: Encoding) -> Self {
+        let range = encoding.data_type.quantized_range();
+        let sign = range.map_or(0, |range| range.start().wrapping_neg());
+        Self { zero_point: encoding.scale_and_zero_point().1, sign }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -47,15 +63,13 @@ macro_rules! with_codec {
     ($encoding:expr, $codec:ident => $body:expr) => {{
         use acl_core::DataType::*;
         use $crate::encoding::codec::{Brain, Half, Integers, Single};
-        let (data_type, (_, zero_point)) = ($encoding.data_type, $encoding.scale_and_zero_point());
-        let sign = data_type.quantized_range().map_or(0, |range| range.start().wrapping_neg());
-        match data_type {
+        match $encoding.data_type {
             U8 | I8 => {
-                let $codec = Integers::<1> { zero_point, sign };
+                let $codec = Integers::<1>::new($encoding);
                 $body
             }
             U16 | I16 => {
-                let $codec = Integers::<2> { zero_point, sign };
+                let $codec = Integers::<2>::new($encoding);
                 $body
             }
             F16 => {
@@ -88,17 +102,21 @@ impl<V: Vector, const BYTES: usize> Codec<V> for Integers<BYTES> {
     inlined! {
         unsafe fn load(self, v: V, span: Span<V>, row: *const u8) -> V::F32 {
             let stored = match BYTES {
-                1 => through!(span.load_with(row), v.load_u8()),
+                // SAFETY: the caller's contract.
+                1 => unsafe { span.load_u8(row) },
                 _ => through!(span.load_with(row), v.load_u16()),
             };
-            let unsigned = v.xor(stored, v.splat_int(self.sign));
-            v.to_float(v.sub_int(unsigned, v.splat_int(self.zero_point + self.sign)))
+            // The floats from 2^23 on count in ones, so one XOR both flips the sign and converts.
+            const BASE: f32 = (1 << 23) as f32;
+            let moved = v.as_float(v.xor(stored, v.splat_int(BASE.to_bits() as i32 | self.sign)));
+            v.sub(moved, v.splat(BASE + (self.zero_point + self.sign) as f32))
         }
 
         unsafe fn store(self, v: V, span: Span<V>, row: *mut u8, x: V::F32) {
             let stored = v.add_int(v.to_int(x), v.splat_int(self.zero_point));
             match BYTES {
-                1 => through!(span.store_with(row), v.store_u8(stored)),
+                // SAFETY: the caller's contract.
+                1 => unsafe { span.store_u8(row, stored) },
                 _ => through!(span.store_with(row), v.store_u16(stored)),
             }
         }

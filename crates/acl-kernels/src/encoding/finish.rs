@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use acl_core::DataType;
 
-use super::codec::{Codec, bounds, with_codec};
+use super::codec::{Codec, bounds, with_codec, within_bounds};
+use super::requantize::{Requantization, saturating_add};
 use crate::block::{Block, BlockMut};
 use crate::registry::{Family, Kernel, portable_family};
 use crate::vector::{Span, Vector, for_each_span};
@@ -56,6 +57,7 @@ pub struct OutputStage<'a> {
 
 impl OutputStage<'_> {
     /// The stage of some of the rows and columns.
+    #[inline]
     #[must_use]
     pub fn part(&self, ranges @ [rows, cols]: &[Range<usize>; 2]) -> Self {
         Self {
@@ -70,14 +72,6 @@ impl OutputStage<'_> {
             addend: self.addend.map(|(addend, factor)| (addend.part(ranges), factor)),
             ..*self
         }
-    }
-
-    fn is_plain(&self) -> bool {
-        self.sums != Sums::Floats
-            && self.correction.is_none()
-            && self.big_bias.is_none()
-            && self.bias.is_none()
-            && self.addend.is_none()
     }
 }
 
@@ -115,24 +109,50 @@ impl FinishKernel {
 unsafe fn finish<V: Vector>(v: V, stage: &OutputStage<'_>, sums: Block<'_>, dst: Block<'_>) {
     // SAFETY: the caller's promise is passed on.
     unsafe {
-        with_codec!(dst.encoding(), codec => match dst.data_type().size() == 1 && stage.is_plain() {
-            true => rows::<V, true>(v, codec, stage, sums, dst),
-            false => rows::<V, false>(v, codec, stage, sums, dst),
-        })
+        match Requantization::new(stage, &dst) {
+            Some(plain) => requantize(v, plain, (sums, stage.sums)),
+            None => with_codec!(dst.encoding(), codec => rows(v, codec, stage, sums, dst)),
+        }
     }
 }
 
-/// `PLAIN` is the loop of 8-bit networks, with no optional term to ask about.
 #[inline(always)]
-unsafe fn rows<V: Vector, const PLAIN: bool>(
+unsafe fn requantize<V: Vector>(v: V, stage: Requantization<'_>, (sums, kind): (Block<'_>, Sums)) {
+    const ROWS: usize = 4;
+    let [rows, cols] = sums.shape();
+    for top in (0..rows).step_by(ROWS) {
+        let to = (stage.first.wrapping_offset(top as isize * stage.stride), stage.stride);
+        for_each_span(
+            v,
+            cols,
+            #[inline(always)]
+            // SAFETY: the span is within every row and slice.
+            |span| unsafe {
+                let mut column = [v.splat_int(0); ROWS];
+                unrolled!(row in ..ROWS => if top + row < rows {
+                    column[row] = integers(v, span.load(sums.row_address(top + row).cast()), kind);
+                });
+                stage.of_span(v, span, 0).store(column, rows - top, to)
+            },
+        );
+    }
+}
+
+#[inline(always)]
+fn integers<V: Vector>(v: V, sums: V::F32, kind: Sums) -> V::I32 {
+    if kind == Sums::Integers { v.as_int(sums) } else { v.to_int(sums) }
+}
+
+#[inline(always)]
+unsafe fn rows<V: Vector>(
     v: V,
     codec: impl Codec<V>,
     stage: &OutputStage<'_>,
     sums: Block<'_>,
     dst: Block<'_>,
 ) {
-    let (stage, [rows, cols], (least, most)) = (*stage, dst.shape(), bounds(dst.encoding()));
-    let [low, high] = [stage.clamp.0, stage.clamp.1].map(|bound| bound.clamp(least, most));
+    let (stage, [rows, cols], (least, _)) = (*stage, dst.shape(), bounds(dst.encoding()));
+    let [low, high] = within_bounds(stage.clamp, dst.encoding());
     for row in 0..rows {
         let (from, to) = (sums.row_address(row), dst.row_address(row));
         for_each_span(
@@ -142,25 +162,23 @@ unsafe fn rows<V: Vector, const PLAIN: bool>(
             // SAFETY: the span is within every row and slice.
             |span| unsafe {
                 let mut x = span.load(from.cast());
-                if PLAIN || stage.sums != Sums::Floats {
-                    let sum = integer_sum::<V, PLAIN>(v, &stage, x, row, span);
-                    if !PLAIN && dst.data_type() == DataType::I32 {
+                if stage.sums != Sums::Floats {
+                    let sum = integer_sum(v, &stage, x, row, span);
+                    if dst.data_type() == DataType::I32 {
                         return span.store(to.cast(), v.as_float(sum));
                     }
                     x = v.to_float(sum);
                 }
                 x = v.mul(x, span.load(stage.multipliers.as_ptr()));
-                if !PLAIN {
-                    if let Some(bias) = stage.bias {
-                        x = v.add(x, span.load(bias.as_ptr()));
-                    }
-                    if let Some((addend, factor)) = stage.addend {
-                        let addend = span.load(addend.row_address(row).cast());
-                        x = v.add(x, v.mul(addend, v.splat(factor)));
-                    }
-                    if least.is_finite() {
-                        x = v.select(v.eq(x, x), x, v.zero());
-                    }
+                if let Some(bias) = stage.bias {
+                    x = v.add(x, span.load(bias.as_ptr()));
+                }
+                if let Some((addend, factor)) = stage.addend {
+                    let addend = span.load(addend.row_address(row).cast());
+                    x = v.add(x, v.mul(addend, v.splat(factor)));
+                }
+                if least.is_finite() {
+                    x = v.select(v.eq(x, x), x, v.zero());
                 }
                 codec.store(v, span, to, v.clamp(x, v.splat(low), v.splat(high)))
             },
@@ -169,7 +187,7 @@ unsafe fn rows<V: Vector, const PLAIN: bool>(
 }
 
 #[inline(always)]
-unsafe fn integer_sum<V: Vector, const PLAIN: bool>(
+unsafe fn integer_sum<V: Vector>(
     v: V,
     stage: &OutputStage<'_>,
     x: V::F32,
@@ -182,22 +200,12 @@ unsafe fn integer_sum<V: Vector, const PLAIN: bool>(
             v.as_int(unsafe { span.load($values.as_ptr().cast()) })
         };
     }
-    let sum = if stage.sums == Sums::Integers { v.as_int(x) } else { v.to_int(x) };
-    let mut sum = v.add_int(sum, load!(stage.offsets));
-    if !PLAIN && let Some(RowCorrection { zero_points, row_sums }) = stage.correction {
+    let mut sum = v.add_int(integers(v, x, stage.sums), load!(stage.offsets));
+    if let Some(RowCorrection { zero_points, row_sums }) = stage.correction {
         sum = v.sub_int(sum, v.mul_int(load!(zero_points), v.splat_int(row_sums[row])));
     }
-    if !PLAIN && let Some(bias) = stage.big_bias {
+    if let Some(bias) = stage.big_bias {
         sum = saturating_add(v, sum, load!(bias));
     }
     sum
-}
-
-#[inline(always)]
-fn saturating_add<V: Vector>(v: V, a: V::I32, b: V::I32) -> V::I32 {
-    let sum = v.add_int(a, b);
-    // It has wrapped if its sign differs from those of both terms.
-    let wrapped = v.shr(v.and(v.xor(a, sum), v.xor(b, sum)), 31);
-    let limit = v.xor(v.shr(a, 31), v.splat_int(i32::MAX));
-    v.xor(sum, v.and(v.xor(sum, limit), wrapped))
 }

@@ -2,14 +2,19 @@
 //!
 //! Nothing here fuses a multiplication with an addition, so every variant gives the same bits.
 
+mod add;
 mod codec;
 mod convert;
 mod finish;
+mod requantize;
 
 use acl_core::{DataType, Quantization, TensorInfo};
 
+pub use self::add::{ADD_BYTES, AddBytesKernel, ByteSum};
+pub(crate) use self::codec::{Codec, Integers};
 pub use self::convert::{CONVERT, ConvertKernel};
 pub use self::finish::{FINISH, FinishKernel, OutputStage, RowCorrection, Sums};
+pub(crate) use self::requantize::Requantization;
 
 /// What stored elements mean: for a quantised type, `scale * (stored - zero_point)`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -32,6 +37,12 @@ impl Encoding {
     #[inline]
     pub fn scale_and_zero_point(&self) -> (f32, i32) {
         self.affine.unwrap_or((1.0, 0))
+    }
+
+    /// Whether the elements are 8-bit integers, quantised or not.
+    #[inline]
+    pub fn is_bytes(&self) -> bool {
+        matches!(self.data_type, DataType::U8 | DataType::I8)
     }
 
     /// Whether [`ConvertKernel`] converts it to and from `f32`.

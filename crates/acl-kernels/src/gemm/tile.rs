@@ -1,6 +1,7 @@
 //! The innermost loops of every product: some rows times one panel, a register tile at a time.
 
-use crate::vector::Vector;
+use crate::encoding::Requantization;
+use crate::vector::{Span, Vector};
 
 /// What a 32-bit word of each operand holds, and how a lane sums their products.
 ///
@@ -8,6 +9,9 @@ use crate::vector::Vector;
 pub(super) trait Arithmetic<V: Vector> {
     /// Whether a job may have a start, a clamp or a partial vector, as only those of `f32` do.
     const HAS_EPILOGUE: bool = false;
+
+    /// Whether a job may have a requantisation, as only those of integers do.
+    const REQUANTIZES: bool = false;
 
     /// Adds the dot product of two words to each lane of `sum`.
     ///
@@ -74,6 +78,8 @@ pub struct PanelJob {
     pub(crate) upcoming_len: usize,
     pub(crate) low: f32,
     pub(crate) high: f32,
+    /// Null, or what takes the sums instead of `c`, for a kernel whose row says that it can.
+    pub(crate) requantization: *const Requantization<'static>,
 }
 
 impl PanelJob {
@@ -104,6 +110,7 @@ impl PanelJob {
             upcoming_len: 0,
             low: f32::NEG_INFINITY,
             high: f32::INFINITY,
+            requantization: std::ptr::null(),
         }
     }
 }
@@ -211,7 +218,12 @@ unsafe fn tile<V: Vector, A: Arithmetic<V>, const ROWS: usize, const VECTORS: us
         }
 
         // With a short depth, the wait for these lines would be much of the tile's time.
+        let requantization = job.requantization.as_ref().filter(|_| A::REQUANTIZES);
         for i in 0..ROWS {
+            if let Some(&Requantization { first, stride, .. }) = requantization {
+                v.prefetch_l1(first.wrapping_offset((row + i) as isize * stride).cast());
+                continue;
+            }
             for j in (0..VECTORS).step_by(LINE.div_ceil(V::LANES)) {
                 v.prefetch_l1(at(job.c, job.c_stride, i, j));
                 if !job.addend.is_null() {
@@ -257,6 +269,17 @@ unsafe fn tile<V: Vector, A: Arithmetic<V>, const ROWS: usize, const VECTORS: us
                     sums[i][j] = A::add(v, sums[i][j], addend);
                 }
             }
+        }
+        if let Some(&stage) = requantization {
+            let to = (stage.first.offset(row as isize * stage.stride), stage.stride);
+            unrolled!(j in ..VECTORS => {
+                let mut column = [v.splat_int(0); ROWS];
+                for i in 0..ROWS {
+                    column[i] = v.as_int(sums[i][j]);
+                }
+                stage.of_span(v, Span::whole(v, j * V::LANES), 0).store(column, ROWS, to);
+            });
+            return;
         }
         if A::HAS_EPILOGUE && job.low != f32::NEG_INFINITY {
             let low = v.splat(job.low);

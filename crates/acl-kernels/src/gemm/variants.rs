@@ -40,6 +40,8 @@ pub struct PanelKernel {
     /// The elements of the left-hand side. Those on the right are the same, but signed.
     pub(crate) element: DataType,
     pub(crate) order: Order,
+    /// Whether it applies a job's requantisation, if its sums are integers.
+    pub(crate) requantizes: bool,
     /// A function, because the length of a scalable vector is known only at run time.
     pub(crate) shape: fn() -> PanelShape,
     /// Multiply-adds in a cycle on a typical core, for weighing arithmetic against memory.
@@ -61,6 +63,7 @@ macro_rules! tiled {
                 ),
                 element: acl_core::DataType::$element,
                 order: Order::Plain,
+                requantizes: true,
                 shape: || PanelShape { lanes: $lanes, vectors: $vectors },
                 rate: |_| $rate,
             },
@@ -110,6 +113,8 @@ pub(crate) static GEMM_F16: Family<PanelKernel> = table!("gemm_f16", Halves of F
 struct Bytes;
 
 impl Arithmetic<Scalar> for Bytes {
+    const REQUANTIZES: bool = true;
+
     #[inline(always)]
     unsafe fn multiply_add(_: Scalar, a: f32, b: f32, sum: f32) -> f32 {
         let pairs = a.to_le_bytes().into_iter().zip(b.to_le_bytes());

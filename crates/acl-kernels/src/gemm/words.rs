@@ -10,7 +10,7 @@ use std::ops::Range;
 use acl_core::internal::ensure;
 use acl_core::{DataType, Result};
 
-use super::blocking::Blocking;
+use super::blocking::{Blocking, Step};
 use super::variants::Order;
 use super::{
     GEMM_BF16, GEMM_F16, GEMM_I8, GemmKernel, Matrix, PanelJob, PanelLayout, Panels, blocks,
@@ -18,9 +18,14 @@ use super::{
 use crate::block::BlockMut;
 use crate::conv::WordWindows;
 use crate::cpu::CpuInfo;
+use crate::encoding::{FinishKernel, OutputStage, Requantization};
 
 /// The most rows and panels in a block. The sums of one panel then stay in L1.
 const BLOCK: [usize; 2] = [96, 8];
+
+/// The same for a depth of up to [`SHALLOW`] words, where so few rows would not repay a call.
+const SHALLOW_BLOCK: [usize; 2] = [256, 3];
+const SHALLOW: usize = 16;
 
 /// Multiplies matrices of narrow elements on the calling thread.
 #[derive(Clone, Copy, Debug)]
@@ -100,17 +105,69 @@ impl WordGemm {
         scratch: &mut [f32],
         finish: &mut dyn FnMut([Range<usize>; 2], BlockMut<'_>),
     ) -> Result<()> {
+        self.for_each_step(lhs, rhs, part, (scratch, BLOCK), |step, job, sums| {
+            // SAFETY: the job is the step's.
+            unsafe { self.0.run_panel(job) };
+            if step.is_last {
+                finish([step.rows.clone(), step.panel.clone()], sums);
+            }
+        })
+    }
+
+    /// Computes the block `dst` of the result, whose first row and column are at `corner`. `stage`
+    /// is that of the block. Where it can, the kernel applies it without storing the sums.
+    pub fn multiply_and_finish(
+        &self,
+        (lhs, rhs): (&WordWindows<'_>, Panels<'_>),
+        corner: [usize; 2],
+        scratch: &mut [f32],
+        (finish, stage): (FinishKernel, &OutputStage<'_>),
+        dst: &mut BlockMut<'_>,
+    ) -> Result<()> {
+        let part = [0, 1].map(|axis| corner[axis]..corner[axis] + dst.as_block().shape()[axis]);
+        let can_fuse = self.0.panel.function().requantizes && self.elements()[0].is_integer();
+        let is_shallow =
+            can_fuse && rhs.layout.depth <= SHALLOW && stage.is_requantization(&dst.as_block());
+        let block = if is_shallow { SHALLOW_BLOCK } else { BLOCK };
+        self.for_each_step(lhs, rhs, part, (scratch, block), |step, job, sums| {
+            let place = [(&step.rows, corner[0]), (&step.panel, corner[1])]
+                .map(|(range, first)| range.start - first..range.end - first);
+            let (stage, mut dst) = (stage.part(&place), dst.part(&place));
+            let fused = Requantization::new(&stage, &dst.as_block())
+                .filter(|_| can_fuse && step.is_last && job.cols == step.panel.len());
+            job.requantization = fused.as_ref().map_or(std::ptr::null(), std::ptr::from_ref).cast();
+            // SAFETY: the job is the step's, and a requantisation has all its rows and columns.
+            unsafe { self.0.run_panel(job) };
+            if step.is_last && fused.is_none() {
+                finish.run(&stage, Some(sums.as_block()), &mut dst);
+            }
+        })
+    }
+
+    /// Visits each step with a job that may be run, and the sums that it would write.
+    #[inline]
+    fn for_each_step(
+        &self,
+        lhs: &WordWindows<'_>,
+        rhs: Panels<'_>,
+        part: [Range<usize>; 2],
+        (scratch, block): (&mut [f32], [usize; 2]),
+        mut visit: impl FnMut(&Step, &mut PanelJob, BlockMut<'_>),
+    ) -> Result<()> {
         let (lhs, PanelLayout { width, lanes, .. }) = (lhs.rows(self, part[0].end)?, rhs.layout);
         ensure!(scratch.len() >= self.scratch_len(), "the workspace is too small");
-        Blocking::new(&self.0, lhs, rhs.layout, part, BLOCK)?.for_each(|step| {
+        Blocking::new(&self.0, lhs, rhs.layout, part, block)?.for_each(|step| {
             let (rows, is_first) = (step.rows.len(), step.ks.start == 0);
             // Sums that are complete after one pass all take the same place.
             let place =
                 if is_first && step.is_last { 0 } else { step.panel.start - step.stripe.start };
             let sums = &mut scratch[place * rows..][..rows * width];
-            let c = (sums.as_mut_ptr(), width as isize);
+            let sums = BlockMut::strided(sums, [rows, step.panel.len()], width);
+            let c = (sums.as_block().row_address(0).cast(), width as isize);
             let (upcoming, upcoming_len) = step.upcoming(rhs);
-            let job = PanelJob {
+            // The left-hand side's depth suits the kernel. Rows of the panel and of the scratch
+            // memory are whole vectors.
+            let mut job = PanelJob {
                 cols: step.panel.len().next_multiple_of(lanes),
                 addend: if is_first { std::ptr::null() } else { c.0 },
                 addend_stride: c.1,
@@ -118,13 +175,7 @@ impl WordGemm {
                 upcoming_len,
                 ..step.job(rhs.rows(step.ks.clone(), step.panel.start), c)
             };
-            // SAFETY: the step covers the left-hand side, whose depth suits the kernel. Rows of
-            // the panel and of `sums` are whole vectors.
-            unsafe { self.0.run_panel(&job) };
-            if step.is_last {
-                let sums = BlockMut::strided(sums, [rows, step.panel.len()], width);
-                finish([step.rows.clone(), step.panel.clone()], sums);
-            }
+            visit(step, &mut job, sums);
         });
         Ok(())
     }

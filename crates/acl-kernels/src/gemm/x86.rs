@@ -55,6 +55,8 @@ struct Brains;
 macro_rules! integer_arithmetic {
     ($($name:ident on $token:ty: |$a:ident, $b:ident, $sum:ident| $body:expr;)+) => {$(
         impl Arithmetic<$token> for $name {
+            const REQUANTIZES: bool = true;
+
             #[inline(always)]
             unsafe fn multiply_add(
                 v: $token,

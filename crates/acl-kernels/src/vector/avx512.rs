@@ -111,6 +111,14 @@ impl Vector for V4 {
             // SAFETY: the caller's contract.
             unsafe { _mm_storeu_si128(to.cast(), _mm512_cvtepi32_epi8(x)) }
         }
+        unsafe fn load_u8_partial(self, from: *const u8, count: usize) -> __m512i {
+            // SAFETY: as for `load_partial`.
+            unsafe { _mm512_cvtepu8_epi32(_mm_maskz_loadu_epi8(self.first(count), from.cast())) }
+        }
+        unsafe fn store_u8_partial(self, to: *mut u8, count: usize, x: __m512i) {
+            // SAFETY: as for `store_partial`.
+            unsafe { _mm_mask_storeu_epi8(to.cast(), self.first(count), _mm512_cvtepi32_epi8(x)) }
+        }
         unsafe fn load_u16(self, from: *const u16) -> __m512i {
             // SAFETY: the caller's contract.
             unsafe { _mm512_cvtepu16_epi32(_mm256_loadu_si256(from.cast())) }

@@ -150,6 +150,28 @@ pub trait Vector: Lanewise {
             unsafe { if count == Self::LANES { self.store(to, x) } else { self.store_partial(to, count, x) } }
         }
 
+        /// [`load_u8`](Self::load_u8) for the first `count` lanes. The rest are zero.
+        ///
+        /// # Safety
+        /// As for [`load_partial`](Self::load_partial).
+        unsafe fn load_u8_partial(self, from: *const u8, count: usize) -> Self::I32 {
+            // SAFETY: the caller's contract, and the copy holds a vector.
+            unsafe { self.load_u8(span::padded(from, count).as_ptr()) }
+        }
+
+        /// [`store_u8`](Self::store_u8) for the first `count` lanes.
+        ///
+        /// # Safety
+        /// As for [`store_partial`](Self::store_partial).
+        unsafe fn store_u8_partial(self, to: *mut u8, count: usize, x: Self::I32) {
+            let mut copy = [0; MAX_LANES];
+            // SAFETY: the copy holds a vector, and the caller vouches for `count` bytes.
+            unsafe {
+                self.store_u8(copy.as_mut_ptr(), x);
+                to.copy_from_nonoverlapping(copy.as_ptr(), count);
+            }
+        }
+
         /// Asks for the line at `address`, which need not be valid, to be brought into L1.
         fn prefetch_l1(self, _address: *const f32) {}
 

@@ -15,6 +15,11 @@ pub(crate) struct Span<V> {
 
 impl<V: Vector> Span<V> {
     inlined! {
+        /// A whole vector from `start` on.
+        pub fn whole(v: V, start: usize) -> Self {
+            Self { v, start, partial: None }
+        }
+
         /// The index of the first element.
         pub fn start(self) -> usize {
             self.start
@@ -67,6 +72,30 @@ impl<V: Vector> Span<V> {
             }
         }
 
+        /// # Safety
+        /// The span's bytes of `row` must be readable.
+        pub unsafe fn load_u8(self, row: *const u8) -> V::I32 {
+            // SAFETY: the caller's contract.
+            unsafe {
+                match self.partial {
+                    None => self.v.load_u8(row.add(self.start)),
+                    Some(count) => self.v.load_u8_partial(row.add(self.start), count),
+                }
+            }
+        }
+
+        /// # Safety
+        /// The span's bytes of `row` must be writable.
+        pub unsafe fn store_u8(self, row: *mut u8, x: V::I32) {
+            // SAFETY: the caller's contract.
+            unsafe {
+                match self.partial {
+                    None => self.v.store_u8(row.add(self.start), x),
+                    Some(count) => self.v.store_u8_partial(row.add(self.start), count, x),
+                }
+            }
+        }
+
         /// Gives `load` a whole vector's worth of narrow elements, by way of a copy if need be.
         ///
         /// # Safety
@@ -74,10 +103,8 @@ impl<V: Vector> Span<V> {
         pub unsafe fn load_with<T: Pod, R>(self, row: *const T, load: impl Fn(*const T) -> R) -> R {
             let from = row.wrapping_add(self.start);
             let Some(count) = self.partial else { return load(from) };
-            let mut copy = [T::zeroed(); MAX_LANES];
             // SAFETY: the caller's contract.
-            unsafe { from.copy_to_nonoverlapping(copy.as_mut_ptr(), count) };
-            load(copy.as_ptr())
+            load(unsafe { padded(from, count) }.as_ptr())
         }
 
         /// Lets `store` write a whole vector's worth of narrow elements, of which the span's are kept.
@@ -95,12 +122,24 @@ impl<V: Vector> Span<V> {
     }
 }
 
+/// `count` elements and then zeros, enough for any vector.
+///
+/// # Safety
+/// `count` is at most [`MAX_LANES`], and that many elements are readable at `from`.
+#[inline(always)]
+pub(super) unsafe fn padded<T: Pod>(from: *const T, count: usize) -> [T; MAX_LANES] {
+    let mut copy = [T::zeroed(); MAX_LANES];
+    // SAFETY: the caller's contract.
+    unsafe { from.copy_to_nonoverlapping(copy.as_mut_ptr(), count) };
+    copy
+}
+
 /// Calls `visit` on spans that cover `0..len`, in order.
 #[inline(always)]
 pub(crate) fn for_each_span<V: Vector>(v: V, len: usize, mut visit: impl FnMut(Span<V>)) {
     let (whole, tail) = (len / V::LANES, len % V::LANES);
     for index in 0..whole {
-        visit(Span { v, start: index * V::LANES, partial: None });
+        visit(Span::whole(v, index * V::LANES));
     }
     if tail != 0 {
         visit(Span { v, start: len - tail, partial: Some(tail) });

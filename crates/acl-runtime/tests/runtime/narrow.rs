@@ -186,6 +186,7 @@ fn integer_convolutions_are_exact_and_requantise_by_the_rule() -> Result<()> {
         ([19, 19, 3], [19, 2, 1, 1]),
         ([3, 6, 3], [3, 1, 1, 4]),
         ([8, 8, 2], [2, 1, 1, 0]),
+        ([20, 20, 5], [20, 1, 1, 2]),
     ];
     (0..)
         .zip(cases)
@@ -433,6 +434,29 @@ fn other_operators_are_within_a_step_of_the_real_result() -> Result<()> {
         let halved: Vec<_> = x.values.chunks(2).map(|pair| (pair[0] + pair[1]) / 2.0).collect();
         let options = ResizeOptions::new([ResizeAxis::by_scale(3, 0.5)], Interpolation::Linear);
         check_steps(&Resize::new(&ctx, info, &options)?, &[&a], output, &halved);
+    }
+    Ok(())
+}
+
+#[test]
+fn max_pooling_of_bytes_picks_the_largest_stored_number() -> Result<()> {
+    for (data_type, dilation) in [(U8, 1), (I8, 2)] {
+        let src = random(data_type, &[2, 19, 6, 7], per_tensor(0.5, 9), 4);
+        let sliding =
+            Sliding::default().strides([2; 2]).dilations([dilation; 2]).pads([dilation; 4]);
+        let pool = Pool::new(
+            &Context::default(),
+            &src.info(),
+            &PoolOptions::default().kernel([3, 3]).sliding(sliding),
+        )?;
+        let largest = |at: Vec<usize>| {
+            let taps = indices(&[3, 3]).map(|tap| {
+                [0, 1].map(|i| (2 * at[2 + i] + tap[i] * dilation).wrapping_sub(dilation))
+            });
+            let inside = taps.filter(|&[y, x]| y < 6 && x < 7);
+            inside.map(|[y, x]| src.at(&[at[0], at[1], y, x])).fold(f64::MIN, f64::max)
+        };
+        check(&pool, &[&src], &[&Vec::from_iter(indices(&[2, 19, 3, 4]).map(largest))], 0.0);
     }
     Ok(())
 }

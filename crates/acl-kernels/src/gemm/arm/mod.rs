@@ -35,6 +35,7 @@ macro_rules! rows {
                 run: |job| unsafe { $run(job) },
                 element: DataType::$element,
                 order: Order::$order,
+                requantizes: false,
                 shape: || {
                     let together = if DataType::$element == DataType::F16 { 2 } else { 1 };
                     let lanes = together * lanes(Isa::$isa, CpuInfo::hardware());

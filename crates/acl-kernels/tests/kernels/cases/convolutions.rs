@@ -18,7 +18,7 @@ pub fn narrowed<'a>(view: TensorView<'a>, part: &[Range<usize>]) -> Result<Tenso
 }
 
 /// The sums of products, for row-major operands.
-fn definition(
+pub fn definition(
     shape: &ConvShape,
     (src, src_dims): (&[f32], [usize; 5]),
     weights: &[f32],

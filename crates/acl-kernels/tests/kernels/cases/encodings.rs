@@ -80,6 +80,7 @@ fn finished<T: Element>(
 pub fn output_stage(trial: &mut Trial) -> Result<()> {
     for shape @ [rows, cols] in row_shapes(trial) {
         let (is_plain, is_float) = (trial.rng.bool(), trial.rng.usize(..3) == 0);
+        let is_big = trial.rng.bool();
         let mut integers = |(len, limit): (usize, i32)| -> Vec<i32> {
             (0..len).map(|_| trial.rng.i32(-limit..=limit)).collect()
         };
@@ -102,7 +103,7 @@ pub fn output_stage(trial: &mut Trial) -> Result<()> {
             sums: if is_float { Sums::WholeFloats } else { Sums::Integers },
             offsets: &offsets,
             correction: (!is_plain).then_some(correction),
-            big_bias: (!is_plain).then_some(&big_bias),
+            big_bias: is_big.then_some(&big_bias),
             multipliers: &multipliers,
             bias: (!is_plain).then_some(&bias),
             addend: (!is_plain).then_some((blocks[1].block(), 2.0)),
@@ -119,7 +120,10 @@ pub fn output_stage(trial: &mut Trial) -> Result<()> {
             let (row, col) = (at / cols, at % cols);
             let mut sum = sums[at] + offsets[col];
             if !is_plain {
-                sum = (sum - row_sums[row] * zero_points[col]).saturating_add(big_bias[col]);
+                sum -= row_sums[row] * zero_points[col];
+            }
+            if is_big {
+                sum = sum.saturating_add(big_bias[col]);
             }
             let x = sum as f32 * multipliers[col];
             let x = if is_plain { x } else { x + bias[col] + 2.0 * addend[at] }.max(-50.3);

@@ -6,6 +6,7 @@ mod encodings;
 mod images;
 mod narrow_products;
 mod products;
+mod quantized;
 mod rowwise;
 
 use acl_kernels::families;
@@ -37,6 +38,8 @@ cases! {
     output_stage: encodings::output_stage,
     convert_f32: encodings::conversions,
     depthwise_f32: convolutions::depthwise,
+    depthwise_i8: quantized::depthwise,
+    add_i8: quantized::sums,
     conv_input_transform_f32: convolutions::many_inputs_transformed,
     conv_output_transform_f32: convolutions::many_outputs_transformed,
     pool_f32: images::pooling,

@@ -5,6 +5,7 @@ use acl_kernels::internal::*;
 use acl_kernels::{GemmKernel, Result};
 
 use super::products::{check_product, panel_shape};
+use super::quantized::check_requantized_product;
 use crate::harness::{Strides, Trial};
 
 /// Checks a product whose rows are windows of `taps` pixels, two apart. Its sums must be exact.
@@ -39,6 +40,10 @@ fn check<A: Element, B: Element>(
     let window = [trial.window(rows, 1), trial.window(cols, layout.width())];
     let mut scratch = trial.scratch(gemm.scratch_len());
     for part in [[0..rows, 0..cols], window] {
+        let panels = Panels::nth(&packed, layout, 0);
+        if !is_float {
+            check_requantized_product(trial, gemm, (&windows, panels), part.clone(), exact)?;
+        }
         let mut missing = part[0].len() * part[1].len();
         let mut finish = |[rows, cols]: [std::ops::Range<usize>; 2], mut sums: BlockMut<'_>| {
             for (at, row) in rows.enumerate() {
@@ -49,7 +54,7 @@ fn check<A: Element, B: Element>(
                 }
             }
         };
-        gemm.multiply(&windows, Panels::nth(&packed, layout, 0), part, &mut scratch, &mut finish)?;
+        gemm.multiply(&windows, panels, part, &mut scratch, &mut finish)?;
         assert_eq!(missing, 0, "{size:?}");
     }
     Ok(())

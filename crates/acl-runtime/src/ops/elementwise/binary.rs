@@ -3,11 +3,12 @@
 use acl_core::{DataType, Error, Result, TensorInfo, TensorPack, TensorView, TensorViewMut};
 use acl_kernels::Activation;
 use acl_kernels::internal::{
-    ACTIVATION, ActivationKernel, Arithmetic, BINARY, BinaryKernel, Block, BlockMut,
+    ACTIVATION, ADD_BYTES, ActivationKernel, Arithmetic, BINARY, BinaryKernel, Block, BlockMut,
+    ByteSum, Encoding,
 };
 
 use super::operands::broadcast_info;
-use super::{BinaryOp, Map, Operands, Overflow, expect_output};
+use super::{BinaryOp, Map, Operands, Overflow, expect_output, present};
 use crate::numeric::{convert, cpu_for, for_integer_type, value_type};
 use crate::operator::{configured, expect_infos, named};
 use crate::{Context, Operator};
@@ -55,6 +56,16 @@ impl BinaryOptions {
         // The larger input may be of floats, or of another quantised type.
         let own = a.quantization().filter(|it| it.as_per_tensor().is_some() && !op.is_comparison());
         Ok((own.cloned().into_iter().try_fold(dst, TensorInfo::with_quantization)?, compute_type))
+    }
+
+    /// A sum or a difference of quantised bytes, which has a kernel of its own.
+    fn byte_sum(&self, infos: [&TensorInfo; 3]) -> Option<ByteSum> {
+        let sign = match self.op {
+            BinaryOp::Add => 1.0,
+            BinaryOp::Sub => -1.0,
+            _ => return None,
+        };
+        ByteSum::new(infos.map(Encoding::of), sign, self.activation.as_clamp()?)
     }
 
     fn arithmetic(&self, compute_type: DataType) -> Option<Arithmetic> {
@@ -150,6 +161,11 @@ impl ElementwiseBinary {
                 _ => op.run_plain(data_type, src, dst),
             });
         };
+        if let Some(sum) =
+            self.options.byte_sum([a.map_or(dst.info(), TensorView::info), b.info(), dst.info()])
+        {
+            return add_bytes(ctx, &sum, [a, Some(b)], dst);
+        }
         let (arithmetic, b, cost) = match (arithmetic == Arithmetic::Pow).then(|| only_value(b)) {
             Some(Some(2.0)) => (Arithmetic::Mul, a, 1),
             Some(Some(3.0)) => (Arithmetic::Cube, a, 1),
@@ -165,6 +181,23 @@ impl ElementwiseBinary {
             }
         })
     }
+}
+
+fn add_bytes(
+    ctx: &Context,
+    sum: &ByteSum,
+    terms: [Option<&TensorView<'_>>; 2],
+    dst: TensorViewMut<'_>,
+) -> Result<()> {
+    const U8: DataType = DataType::U8;
+    let [a, b] = terms.map(|term| term.map(|view| view.reinterpret(U8)).transpose());
+    let (terms, kernel) = ([a?, b?], ADD_BYTES.select(ctx.cpu()));
+    Map::plain([U8; 2], U8).run(
+        ctx,
+        terms.each_ref().map(Option::as_ref),
+        dst.reinterpret(U8)?,
+        &|terms, dst| kernel.run(sum, present(terms), dst),
+    )
 }
 
 /// The value of a tensor of one element.

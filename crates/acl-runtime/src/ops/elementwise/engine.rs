@@ -121,7 +121,7 @@ pub(super) fn map_values(
 }
 
 /// The inputs of a [`Map::plain`] kernel.
-pub(super) fn present<const N: usize>(inputs: [Option<Block<'_>>; N]) -> [Block<'_>; N] {
+pub(crate) fn present<const N: usize>(inputs: [Option<Block<'_>>; N]) -> [Block<'_>; N] {
     inputs.map(|input| input.expect("the engine copies an input that is also the output"))
 }
 

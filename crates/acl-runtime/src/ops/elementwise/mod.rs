@@ -19,7 +19,7 @@ pub use binary::{BinaryOptions, ElementwiseBinary};
 pub use binary_op::BinaryOp;
 pub(crate) use cast::cast;
 pub use cast::{Cast, CastOptions};
-pub(crate) use engine::{Map, map_rows, scalar, zip_rows};
+pub(crate) use engine::{Map, map_rows, present, scalar, zip_rows};
 pub(crate) use operands::{Operands, expect_float, expect_output};
 pub use policies::{Overflow, Rounding};
 pub use scaled_mul::{ScaledMul, ScaledMulOptions};

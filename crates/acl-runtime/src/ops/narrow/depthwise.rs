@@ -1,14 +1,17 @@
-//! Depthwise filters of 8-bit integers, on the `f32` kernel.
+//! Depthwise filters of 8-bit integers, computed in `f32`.
 //!
-//! No instruction for dot products suits them, and `f32` holds their few products exactly. So a band
-//! of the source is widened in cache, filtered, and handed to the output stage.
+//! No instruction for dot products suits them, and `f32` holds their few products exactly. The usual
+//! layers have a kernel that goes straight from bytes to bytes. For the rest, a band of the source
+//! is widened in cache, filtered, and handed to the output stage.
 
 use acl_core::internal::{Grid, Slots, Tiles};
-use acl_core::{DataType, Quantization, Result, TensorView, TensorViewMut};
-use acl_kernels::internal::{Block, BlockMut, ConvKernel, ConvPart, ConvShape, Encoding};
+use acl_core::{DataType, Quantization, Result, TensorView, TensorViewMut, Window};
+use acl_kernels::internal::{
+    Block, BlockMut, ByteDepthwise, ConvKernel, ConvPart, ConvShape, Encoding,
+};
 use acl_kernels::{Activation, ConvMethod};
 
-use super::{Job, blank, reach};
+use super::{Job, Operands, blank, reach};
 use crate::Context;
 use crate::numeric::convert;
 use crate::ops::{cast, product_threads};
@@ -20,6 +23,7 @@ const MAX_DEPTH: usize = 258;
 #[derive(Clone, Debug)]
 pub(super) struct Depthwise {
     kernel: ConvKernel,
+    direct: Option<ByteDepthwise>,
     /// The elements of cache that one thread's band may fill.
     budget: usize,
 }
@@ -33,7 +37,8 @@ impl Depthwise {
 
     pub(super) fn new(ctx: &Context, shape: ConvShape) -> Result<Self> {
         let kernel = ConvKernel::new(ctx.cpu(), shape, ConvMethod::Depthwise)?;
-        Ok(Self { kernel, budget: ctx.cpu().caches().l2 / 3 / size_of::<f32>() })
+        let direct = ByteDepthwise::new(ctx.cpu(), shape);
+        Ok(Self { kernel, direct, budget: ctx.cpu().caches().l2 / 3 / size_of::<f32>() })
     }
 
     pub(super) fn variant(&self) -> &'static str {
@@ -100,6 +105,9 @@ impl Depthwise {
             Slots::new(scratch, slot_len, threads),
             Tiles::new(dst, grid)?,
             |(cell, mut tile), slot| {
+                if self.run_directly(job, &cell, &mut tile)? {
+                    return Ok(());
+                }
                 let (mut lines, slot) =
                     (BlockMut::all(&mut tile), slot.split_at_mut(self.band_lens(&dims, rows)[0]));
                 let addend = job.addend.as_ref().and_then(|addend| Block::all(addend).next());
@@ -125,6 +133,36 @@ impl Depthwise {
                 Ok(())
             },
         )
+    }
+
+    /// Computes the `tile` at `cell`, if the kernel of bytes can, and says whether it did.
+    fn run_directly(
+        &self,
+        job: &Job<'_, '_>,
+        cell: &Window,
+        tile: &mut TensorViewMut<'_>,
+    ) -> Result<bool> {
+        let Operands { src, origin: [front, top, left], .. } = job.operands;
+        let (Some(kernel), Some((_, stage)), None, 0, 1, 1) = (
+            self.direct,
+            job.output.single_stage(),
+            &job.addend,
+            front,
+            src.shape()[1],
+            job.dims[1],
+        ) else {
+            return Ok(false);
+        };
+        if !ByteDepthwise::accepts(src, stage, &Block::at(&tile.view(), &[0; 3])) {
+            return Ok(false);
+        }
+        let top = top + (cell[2].start() * self.kernel.shape().strides[1]) as isize;
+        for (index, batch) in cell[0].range().enumerate() {
+            let src = src.select(0, batch)?.select(0, 0)?;
+            let dst = tile.view_mut().select(0, index)?.select(0, 0)?;
+            kernel.run(job.packed, (&src, [top, *left]), stage, dst)?;
+        }
+        Ok(true)
     }
 
     /// The sums of some outputs of one image.

@@ -9,7 +9,7 @@ use acl_kernels::internal::{
     RowCorrection, Sums,
 };
 
-use super::types::largest_sum;
+use super::types::can_exceed;
 use super::{NarrowFilter, Operands};
 use crate::Context;
 use crate::numeric::convert;
@@ -66,19 +66,23 @@ impl<'a> Output<'a> {
             (src_scale * scale / dst_scale * filter.scale).clamp(f32::MIN, f32::MAX)
         });
 
-        let (offsets, zero_points) =
-            (workspace.take::<i32>(outputs)?, workspace.take::<i32>(outputs)?);
+        let (offsets, mut zero_points) = (workspace.take::<i32>(outputs)?, None);
         offsets.fill(0);
-        zero_points.fill(0);
         if let Some((shift, column_sums)) = corrections.columns {
-            spread(zero_points, quantization.map_or(&[0], Quantization::zero_points), |zero| {
-                zero + shift
-            });
-            for ((offset, &zero), &sum) in offsets.iter_mut().zip(&*zero_points).zip(column_sums) {
-                *offset = zero
-                    .wrapping_mul(depth as i32)
-                    .wrapping_sub(sum)
-                    .wrapping_mul(corrections.lhs_zero_point);
+            let given = quantization.map_or(&[0][..], Quantization::zero_points);
+            if given.iter().fold(0, |any, zero| any | (zero + shift)) != 0 {
+                let shifted = workspace.take(outputs)?;
+                spread(shifted, given, |zero| zero + shift);
+                zero_points = Some(&*shifted);
+            }
+            // After a ReLU it is zero, which saves most layers this pass.
+            if corrections.lhs_zero_point != 0 {
+                spread(offsets, zero_points.unwrap_or(&[0]), |zero| {
+                    zero.wrapping_mul(depth as i32)
+                });
+                for (offset, &sum) in offsets.iter_mut().zip(column_sums) {
+                    *offset = offset.wrapping_sub(sum).wrapping_mul(corrections.lhs_zero_point);
+                }
             }
         }
 
@@ -86,10 +90,10 @@ impl<'a> Output<'a> {
         match operands.bias.clone() {
             Some(given) if given.info().data_type() == DataType::I32 => {
                 let given = Adjacent::All.read(ctx, given, workspace)?.as_slice::<i32>()?;
-                let largest = given.iter().map(|bias| bias.unsigned_abs()).max().unwrap_or(0);
-                if u64::from(largest) + largest_sum(operands.src.info(), weights, depth)
-                    > i32::MAX as u64
-                {
+                // A bound that is at most twice too large, and much quicker to find.
+                let largest = given.iter().fold(0, |bound, bias| bound | bias.unsigned_abs());
+                let room = (i32::MAX as u32).saturating_sub(largest).into();
+                if can_exceed(room, operands.src.info(), weights, depth) {
                     big_bias = Some(given);
                 } else {
                     offsets
@@ -123,7 +127,7 @@ impl<'a> Output<'a> {
                 addend: None,
                 clamp: (low / dst_scale, high / dst_scale),
             },
-            zero_points: zero_points.iter().any(|&zero| zero != 0).then_some(zero_points),
+            zero_points,
             steps: 1.0 / dst_scale,
         })
     }
@@ -131,6 +135,12 @@ impl<'a> Output<'a> {
     /// Whether [`write`](Self::write) needs the sum of each row of the left-hand side.
     pub(super) fn needs_row_sums(&self) -> bool {
         self.zero_points.is_some()
+    }
+
+    /// The kernel and the stage, if they are all that there is to do.
+    pub(super) fn single_stage(&self) -> Option<(FinishKernel, &OutputStage<'a>)> {
+        (self.activation.is_none() && self.zero_points.is_none())
+            .then_some((self.finish, &self.stage))
     }
 
     /// Turns a block of sums, in columns `cols` of the whole, into that block of the result.

@@ -30,21 +30,23 @@ pub(crate) fn check_factors(
         "{weights_name} must have one scale, or one for each index along axis {output_axis}"
     );
     ensure!(
-        largest_sum(src, weights, depth) <= i32::MAX as u64,
+        !can_exceed(i32::MAX as u64, src, weights, depth),
         "a sum of {depth} products of {src_name} and {weights_name} could overflow i32"
     );
     Ok(I32)
 }
 
-/// The greatest magnitude that `depth` products of 8-bit factors can add up to.
-pub(super) fn largest_sum(src: &TensorInfo, weights: &TensorInfo, depth: usize) -> u64 {
+/// Whether `depth` products of 8-bit factors can add up to a magnitude above `limit`.
+pub(super) fn can_exceed(limit: u64, src: &TensorInfo, weights: &TensorInfo, depth: usize) -> bool {
     let largest = |info: &TensorInfo| {
         let least = if info.data_type() == U8 { 0 } else { -128 };
         let zero_points = info.quantization().map_or(&[0][..], Quantization::zero_points);
         zero_points.iter().map(|zero| (zero - least).max(least + 255 - zero)).max().unwrap_or(0)
             as u64
     };
-    (largest(src) * largest(weights)).saturating_mul(depth as u64)
+    let exceeds = |product: u64| product.saturating_mul(depth as u64) > limit;
+    // The first test usually settles it, without a pass over the zero points.
+    exceeds(255 * 255) && exceeds(largest(src) * largest(weights))
 }
 
 fn is_per_tensor(info: &TensorInfo) -> bool {

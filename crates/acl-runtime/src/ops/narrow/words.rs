@@ -13,7 +13,7 @@ use acl_kernels::internal::{
 
 use super::{Corrections, Job, blank, reach};
 use crate::Context;
-use crate::ops::{Map, convert_values, cut_product, map_rows, product_threads};
+use crate::ops::{Map, convert_values, cut_product, map_rows, present, product_threads};
 use crate::workspace::{Workspace, bytes_for};
 
 /// The rows whose sums are taken at once.
@@ -144,22 +144,27 @@ impl Words {
         if is_whole && WordWindows::can_read(&self.gemm, &self.padded, src.info()) {
             return Ok(src);
         }
-        let mut copy = blank(&dims, self.gemm.elements()[0], workspace)?;
+        let (element, size) = (self.gemm.elements()[0], src.shape());
+        let ConvShape { groups, group_inputs, .. } = self.padded;
+        let mut copy = blank(&dims, element, workspace)?;
         if !is_whole {
             let (zero_point, all) = (self.zero_point(src.info()), copy.view_mut());
-            match all.info().data_type().size() {
+            match element.size() {
                 1 => all.reinterpret(DataType::U8)?.into_slice()?.fill(zero_point as u8),
                 _ => all.reinterpret(DataType::I16)?.into_slice()?.fill(zero_point as i16),
             }
         }
-        let (ConvShape { groups, group_inputs, .. }, size) = (self.padded, src.shape());
-        let inside = (0..3).try_fold(copy.view_mut(), |view, i| {
-            view.narrow(1 + i, before[i]..before[i] + size[1 + i])
-        })?;
+        if element.size() == 1 && (self.inputs, dims[4]) == (3, 4) {
+            let bytes: &mut [u8] = copy.view_mut().reinterpret(DataType::U8)?.into_slice()?;
+            let words = TensorViewMut::new::<u32>(bytemuck::cast_slice_mut(bytes), &dims[..4])?;
+            interleave(ctx, &src, within(words, before, &size)?, element)?;
+            return Ok(copy.into_view());
+        }
+        let inside = within(copy.view_mut(), before, &size)?;
         let grouped = |channels| [size[0], size[1], size[2], size[3], groups, channels];
         let (src, mut inside) =
             (src.reshape(grouped(self.inputs))?, inside.reshape(grouped(group_inputs))?);
-        // Rows of an image's three colours are too short to loop over, so each goes by itself.
+        // Rows of so few channels are too short to loop over, so each goes by itself.
         let at_once = if self.inputs < 4 { 1 } else { self.inputs };
         for channels in (0..self.inputs).step_by(at_once).map(|first| first..first + at_once) {
             recode(ctx, &src.narrow(5, channels.clone())?, inside.view_mut().narrow(5, channels)?)?;
@@ -192,6 +197,19 @@ impl Words {
                 let outputs = [1, 2, 3].map(|axis| job.dims[axis]);
                 let windows = WordWindows::new(&self.gemm, &self.padded, &src, outputs, group)?;
                 let weights = Panels::nth(job.packed, self.layout, group);
+                if let (Some((finish, stage)), None) = (job.output.single_stage(), addend) {
+                    let (corner, first) =
+                        ([1, 2].map(|axis| cell[axis].start()), group * group_outputs);
+                    let stage = stage.part(&[0..0, first + corner[1]..first + cell[2].end()]);
+                    self.gemm.multiply_and_finish(
+                        (&windows, weights),
+                        corner,
+                        scratch,
+                        (finish, &stage),
+                        &mut dst,
+                    )?;
+                    continue;
+                }
                 let chunk = if job.output.needs_row_sums() { ROW_SUMS } else { usize::MAX };
                 for first in cell[1].range().step_by(chunk) {
                     let (rows, mut row_sums) =
@@ -260,6 +278,37 @@ fn recode(ctx: &Context, src: &TensorView<'_>, dst: TensorViewMut<'_>) -> Result
     }
     let (map, dst) = (Map::plain([DataType::U8], DataType::U8), dst.reinterpret(DataType::U8)?);
     map.run(ctx, [Some(&src)], dst, &|src, dst| map_rows(src, dst, |x: u8| x ^ flip))
+}
+
+/// The pixels of `padded` that come from an image of `size`.
+fn within<'a>(
+    padded: TensorViewMut<'a>,
+    before: [usize; 3],
+    size: &[usize],
+) -> Result<TensorViewMut<'a>> {
+    (0..3).try_fold(padded, |view, i| view.narrow(1 + i, before[i]..before[i] + size[1 + i]))
+}
+
+/// [`recode`] to bytes for the three colours of an image, which make one word of each pixel.
+fn interleave(
+    ctx: &Context,
+    src: &TensorView<'_>,
+    dst: TensorViewMut<'_>,
+    to: DataType,
+) -> Result<()> {
+    let (bytes, flip) = (src.reinterpret(DataType::U8)?, shift(src.info().data_type(), to) as u8);
+    let colours = [bytes.select(4, 0)?, bytes.select(4, 1)?, bytes.select(4, 2)?];
+    let map = Map::plain([DataType::U8; 3], DataType::U32);
+    map.run(ctx, colours.each_ref().map(Some), dst, &|colours, dst| {
+        let colours = present(colours);
+        for row in 0..colours[0].shape()[0] {
+            let [r, g, b] = colours.map(|colour| colour.row::<u8>(row));
+            for (word, ((&r, &g), &b)) in dst.row(row).iter_mut().zip(r.iter().zip(g).zip(b)) {
+                let [r, g, b] = [r, g, b].map(|byte| u32::from(byte ^ flip));
+                *word = u32::from_le(r | g << 8 | b << 16);
+            }
+        }
+    })
 }
 
 /// The sum of the elements in some words.

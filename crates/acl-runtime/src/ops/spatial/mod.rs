@@ -8,6 +8,7 @@ mod conv_transpose;
 mod filter;
 mod fold_batch_norm;
 mod pool;
+mod pool_bytes;
 mod sliding;
 mod unpool;
 

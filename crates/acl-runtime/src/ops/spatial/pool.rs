@@ -8,9 +8,9 @@ use acl_core::{
 use acl_kernels::PoolKind;
 use acl_kernels::internal::{PoolAxis, PoolKernel};
 
-use super::Sliding;
 use super::axes::Axes;
 use super::sliding::per_axis;
+use super::{Sliding, pool_bytes};
 use crate::numeric::{cpu_for, is_quantized};
 use crate::operator::{configured, expect_infos, named};
 use crate::ops::{InF32, expect_float, expect_output};
@@ -238,6 +238,14 @@ impl Operator for Pool {
             expect_output("dst", dst.info(), &expected)?;
             let mut lease = ctx.lease(pack.workspace, self.workspace(src.info(), dst.info())?)?;
             let (mut src, mut dst) = (axes.view(src)?, axes.view_mut(dst)?);
+            let cost = windows
+                .iter()
+                .fold(1usize, |taps, axis| taps.saturating_mul(axis.taps))
+                .div_ceil(2);
+            let is_plain_max = self.options.kind == PoolKind::Max && indices.is_none();
+            if is_plain_max && pool_bytes::suits(src.info(), dst.info()) {
+                return pool_bytes::max(ctx, &windows, &src, dst, cost);
+            }
             if is_plain_bytes(src.info()) {
                 // As quantised numbers, they are converted by the vector kernel.
                 let unit = Quantization::per_tensor(1.0, 0)?;
@@ -245,10 +253,6 @@ impl Operator for Pool {
             }
             let mut workspace = lease.workspace();
             let src = InF32::ROWS.read(ctx, src, &mut workspace)?;
-            let cost = windows
-                .iter()
-                .fold(1usize, |taps, axis| taps.saturating_mul(axis.taps))
-                .div_ceil(2);
             InF32::ROWS.write(ctx, dst, workspace, |dst, _| {
                 if let Some(indices) = indices {
                     return self.search(ctx, &windows, &src, (dst, indices));

@@ -1,0 +1,117 @@
+//! The output stage of 8-bit networks, for kernels to apply while their sums are in registers.
+
+use super::codec::{Codec, Integers, within_bounds};
+use super::{OutputStage, Sums};
+use crate::block::Block;
+use crate::vector::{Span, Vector};
+
+/// An [`OutputStage`] from integer sums to bytes with no correction, float bias or addend, and the
+/// dense rows that it writes. Every slice has an element for each of their columns.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Requantization<'a> {
+    offsets: &'a [i32],
+    big_bias: Option<&'a [i32]>,
+    multipliers: &'a [f32],
+    clamp: [f32; 2],
+    codec: Integers<1>,
+    pub(crate) first: *mut u8,
+    pub(crate) stride: isize,
+}
+
+impl OutputStage<'_> {
+    /// Whether kernels can apply the stage themselves, for this result.
+    #[inline]
+    pub fn is_requantization(&self, dst: &Block<'_>) -> bool {
+        self.sums != Sums::Floats
+            && self.correction.is_none()
+            && self.bias.is_none()
+            && self.addend.is_none()
+            && dst.encoding().is_bytes()
+            && dst.has_dense_rows()
+    }
+}
+
+impl<'a> Requantization<'a> {
+    #[inline]
+    pub(crate) fn new(stage: &OutputStage<'a>, dst: &Block<'_>) -> Option<Self> {
+        let cols = dst.shape()[1];
+        stage.is_requantization(dst).then(|| Self {
+            offsets: &stage.offsets[..cols],
+            big_bias: stage.big_bias.map(|bias| &bias[..cols]),
+            multipliers: &stage.multipliers[..cols],
+            clamp: within_bounds(stage.clamp, dst.encoding()),
+            codec: Integers::new(dst.encoding()),
+            first: dst.row_address(0),
+            stride: dst.row_stride(),
+        })
+    }
+
+    /// The stage of the columns in `span`, for sums that are too large by `excess`.
+    ///
+    /// # Safety
+    /// The span is within the columns.
+    #[inline(always)]
+    pub(crate) unsafe fn of_span<V: Vector>(&self, v: V, span: Span<V>, excess: i32) -> Lanes<V> {
+        // SAFETY: the caller's contract.
+        unsafe {
+            let offsets = v.as_int(span.load(self.offsets.as_ptr().cast()));
+            Lanes {
+                v,
+                span,
+                offsets: v.sub_int(offsets, v.splat_int(excess)),
+                big_bias: self.big_bias.map(<[i32]>::as_ptr),
+                multipliers: span.load(self.multipliers.as_ptr()),
+                clamp: [v.splat(self.clamp[0]), v.splat(self.clamp[1])],
+                codec: self.codec,
+            }
+        }
+    }
+}
+
+/// A [`Requantization`] of one vector's columns.
+#[derive(Clone, Copy)]
+pub(crate) struct Lanes<V: Vector> {
+    v: V,
+    span: Span<V>,
+    offsets: V::I32,
+    big_bias: Option<*const i32>,
+    multipliers: V::F32,
+    clamp: [V::F32; 2],
+    codec: Integers<1>,
+}
+
+impl<V: Vector> Lanes<V> {
+    /// Writes the results of the first `count` of `sums` to as many rows, `stride` apart.
+    ///
+    /// # Safety
+    /// The span of those rows may be written, and the stage's slices are still borrowed.
+    #[inline(always)]
+    pub(crate) unsafe fn store<const ROWS: usize>(
+        &self,
+        mut sums: [V::I32; ROWS],
+        count: usize,
+        (first, stride): (*mut u8, isize),
+    ) {
+        let Self { v, span, clamp: [low, high], .. } = *self;
+        unrolled!(row in ..ROWS => sums[row] = v.add_int(sums[row], self.offsets));
+        if let Some(bias) = self.big_bias {
+            // SAFETY: the span is within the slice.
+            let bias = v.as_int(unsafe { span.load(bias.cast()) });
+            unrolled!(row in ..ROWS => sums[row] = saturating_add(v, bias, sums[row]));
+        }
+        unrolled!(row in ..ROWS => if row < count {
+            let steps = v.clamp(v.mul(v.to_float(sums[row]), self.multipliers), low, high);
+            // SAFETY: the caller's contract.
+            unsafe { self.codec.store(v, span, first.offset(row as isize * stride), steps) }
+        });
+    }
+}
+
+#[inline(always)]
+pub(super) fn saturating_add<V: Vector>(v: V, a: V::I32, b: V::I32) -> V::I32 {
+    let sum = v.add_int(a, b);
+    // It has wrapped if its sign differs from those of both terms.
+    let wrapped = v.shr(v.and(v.xor(a, sum), v.xor(b, sum)), 31);
+    let limit = v.xor(v.shr(a, 31), v.splat_int(i32::MAX));
+    v.xor(sum, v.and(v.xor(sum, limit), wrapped))
+}
