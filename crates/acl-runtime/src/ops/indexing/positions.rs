@@ -155,8 +155,10 @@ impl Indexing {
                     let (row, later) =
                         unwritten.split_at_mut(unwritten.len().min(places[last] - col));
                     for (position, &index) in row.iter_mut().zip(&values[number..]) {
-                        *position =
-                            resolve(index, size)?.saturating_mul(step).saturating_add(start);
+                        *position = match resolve(index, size)? {
+                            usize::MAX => usize::MAX,
+                            index => index * step + start,
+                        };
                         start += col_step;
                     }
                     (number, unwritten) = (number + row.len(), later);

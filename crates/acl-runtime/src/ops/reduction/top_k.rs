@@ -96,25 +96,35 @@ impl TopK {
         let TopKOptions { k, largest, .. } = self.options;
         // An entry is a rank above an index, so that the smallest entry is the best.
         let flip = if largest { u64::MAX } else { 0 };
-        let (mut len, mut worst) = (0, u128::MAX);
+        let (mut len, mut bar) = (0, None);
         for (start, chunk) in (0usize..).step_by(CHUNK).zip(line.chunks(CHUNK)) {
-            if let Some(bar) = line.get(worst as usize).map(|x| x.widen()) {
-                let loses = |x: &T| if largest { x.widen() <= bar } else { x.widen() >= bar };
-                if chunk.iter().fold(true, |all, x| all & loses(x)) {
-                    continue;
-                }
-            }
-            for (index, &x) in (start..).zip(chunk) {
-                list[len] = u128::from(rank(x) ^ flip) << 64 | index as u128;
-                len += usize::from(list[len] < worst);
+            let mut contenders = match bar {
+                Some(bar) if largest => unless(chunk, |x| x.widen() <= bar),
+                Some(bar) => unless(chunk, |x| x.widen() >= bar),
+                None => unless(chunk, |_| false),
+            };
+            while contenders != 0 {
+                let index = start + contenders.trailing_zeros() as usize;
+                list[len] = u128::from(rank(line[index]) ^ flip) << 64 | index as u128;
+                (len, contenders) = (len + 1, contenders & (contenders - 1));
             }
             if len + CHUNK > list.len() {
-                (worst, len) = (*list[..len].select_nth_unstable(k - 1).1, k);
+                let worst = *list[..len].select_nth_unstable(k - 1).1;
+                (len, bar) = (k, Some(line[worst as usize].widen()));
             }
         }
         list[..len].select_nth_unstable(k - 1).0.sort_unstable();
         list[..k].iter().map(|&entry| entry as usize)
     }
+}
+
+/// A bit for each element of a chunk that does not lose. Most chunks have none.
+#[inline(always)]
+fn unless<T: Copy>(chunk: &[T], loses: impl Fn(T) -> bool) -> u64 {
+    if chunk.iter().fold(true, |all, &x| all & loses(x)) {
+        return 0;
+    }
+    chunk.iter().rev().fold(0, |bits, &x| bits << 1 | u64::from(!loses(x)))
 }
 
 /// A number in the same order as the elements.
