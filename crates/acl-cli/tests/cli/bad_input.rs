@@ -180,3 +180,10 @@ fn a_shape_that_exceeds_memory() {
     File::options().write(true).open(run.path("in.safetensors")).unwrap().set_len(1 << 33).unwrap();
     run.fails("out of memory");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_graph_whose_plan_exceeds_memory() {
+    let concat = node("Concat", &vec!["x"; 1_400_000], "y").attribute("axis", &[]);
+    Run::of(&model(&[concat], &[])).fails("1400001 inputs and outputs: out of memory");
+}

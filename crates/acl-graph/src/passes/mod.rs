@@ -21,6 +21,7 @@ mod simplify;
 mod sink_products;
 
 use acl_core::Result;
+use acl_core::internal::{ResultExt, try_vec};
 use acl_runtime::Context;
 use editor::Editor;
 
@@ -47,11 +48,23 @@ const OPTIMIZATIONS: &[fn(&mut Editor<'_>)] = &[
     conv_chains::run,
 ];
 
+/// The most that compiling and planning were measured to take for an input or output of a node.
+const BYTES_PER_LINK: usize = 3 << 10;
+
+/// Nodes and plans are many small allocations, which abort if they fail. One large one, which is
+/// never touched, finds out first whether there is room.
+fn check_room(program: &Program) -> Result<()> {
+    let links = program.nodes.iter().map(|node| node.inputs.len() + node.outputs.len()).sum();
+    let room = std::hint::black_box(try_vec::<[u8; BYTES_PER_LINK]>(links));
+    room.map(drop).within(format_args!("a graph whose nodes have {links} inputs and outputs"))
+}
+
 pub(crate) fn compile(
     ctx: &Context,
     program: Program,
     options: &CompileOptions,
 ) -> Result<Program> {
+    check_room(&program)?;
     let mut graph = Editor::new(ctx, program);
     if options.optimize {
         common_subexpressions::run(&mut graph);

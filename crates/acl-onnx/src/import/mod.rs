@@ -19,7 +19,7 @@ const OLDEST_OPSET: i64 = 7;
 /// With functions expanded. Large language models have tens of thousands.
 const MAX_NODES: usize = 1_000_000;
 /// The inputs, outputs and attributes of those nodes. A small file can call a wide function often.
-const MAX_LINKS: usize = 10_000_000;
+const MAX_LINKS: usize = 4_000_000;
 const MAX_CALL_DEPTH: usize = 64;
 
 /// The values of a graph or of one call of a function. An input that is left out is `None`.

@@ -55,7 +55,7 @@ fn a_small_file_cannot_expand_without_bound() {
     assert_refused(import(&calling(3, 128, identity.clone())), "over 1000000 nodes");
     let mut wide = identity;
     wide.input.resize(10_000, String::new());
-    assert_refused(import(&calling(2, 128, wide)), "over 10000000 inputs, outputs and attributes");
+    assert_refused(import(&calling(2, 128, wide)), "over 4000000 inputs, outputs and attributes");
 }
 
 #[test]
