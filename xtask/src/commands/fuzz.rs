@@ -55,8 +55,8 @@ impl Fuzz {
             fuzzer(target)
                 .arg(corpus.join(target))
                 .args(["--", "-fork=1", "-timeout=3", "-ignore_ooms=0", "-max_len=4096"])
-                // Weighing the inputs by their rarity would take longer than running them.
-                .arg("-entropic=0")
+                // Sifting the corpus, and weighing it by rarity, would take most of the time.
+                .args(["-keep_seed=1", "-entropic=0"])
                 .arg(format!("-max_total_time={}", self.seconds))
                 .run()?;
         }
