@@ -1,6 +1,7 @@
 //! How stored integers map to real numbers.
 
 use std::hash::{Hash, Hasher};
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::{DataType, Result, Shape, bail, ensure, validate};
@@ -34,8 +35,9 @@ pub struct Quantization(Parameters);
 enum Parameters {
     /// Inline, since views are cloned by every thread, and a scale may be new in every run.
     One(f32, i32),
-    /// The axis, which replaces that of the granularity, is apart so that it can change freely.
-    Many(usize, Arc<(Granularity, Vec<f32>, Vec<i32>)>),
+    /// Views share the lists. Each has its own `part` of them, and an `axis` that replaces that of
+    /// the granularity.
+    Many { axis: usize, part: Range<usize>, lists: Arc<(Granularity, Vec<f32>, Vec<i32>)> },
 }
 
 impl Quantization {
@@ -64,7 +66,8 @@ impl Quantization {
             (Granularity::PerTensor, &[scale]) => Parameters::One(scale, zero_points[0]),
             (Granularity::PerTensor, _) => bail!("a tensor has one scale, not {}", scales.len()),
             (Granularity::PerChannel { axis } | Granularity::PerBlock { axis, .. }, _) => {
-                Parameters::Many(axis, Arc::new((granularity, scales, zero_points)))
+                let part = 0..scales.len();
+                Parameters::Many { axis, part, lists: Arc::new((granularity, scales, zero_points)) }
             }
         }))
     }
@@ -74,7 +77,7 @@ impl Quantization {
     pub fn granularity(&self) -> Granularity {
         match &self.0 {
             Parameters::One(..) => Granularity::PerTensor,
-            &Parameters::Many(axis, ref many) => match many.0 {
+            &Parameters::Many { axis, ref lists, .. } => match lists.0 {
                 Granularity::PerBlock { size, .. } => Granularity::PerBlock { axis, size },
                 _ => Granularity::PerChannel { axis },
             },
@@ -85,7 +88,7 @@ impl Quantization {
     pub fn scales(&self) -> &[f32] {
         match &self.0 {
             Parameters::One(scale, _) => std::slice::from_ref(scale),
-            Parameters::Many(_, many) => &many.1,
+            Parameters::Many { part, lists, .. } => &lists.1[part.clone()],
         }
     }
 
@@ -93,7 +96,7 @@ impl Quantization {
     pub fn zero_points(&self) -> &[i32] {
         match &self.0 {
             Parameters::One(_, zero_point) => std::slice::from_ref(zero_point),
-            Parameters::Many(_, many) => &many.2,
+            Parameters::Many { part, lists, .. } => &lists.2[part.clone()],
         }
     }
 
@@ -102,7 +105,7 @@ impl Quantization {
     pub fn as_per_tensor(&self) -> Option<(f32, i32)> {
         match self.0 {
             Parameters::One(scale, zero_point) => Some((scale, zero_point)),
-            Parameters::Many(..) => None,
+            Parameters::Many { .. } => None,
         }
     }
 
@@ -111,10 +114,21 @@ impl Quantization {
     pub(crate) fn rearranged(&self, moved: impl Fn(usize) -> Option<usize>) -> Option<Self> {
         match (&self.0, self.granularity()) {
             (Parameters::One(..), _) => Some(self.clone()),
-            (Parameters::Many(_, many), Granularity::PerChannel { axis }) => {
-                Some(Self(Parameters::Many(moved(axis)?, many.clone())))
+            (Parameters::Many { part, lists, .. }, Granularity::PerChannel { axis }) => {
+                let (axis, part, lists) = (moved(axis)?, part.clone(), lists.clone());
+                Some(Self(Parameters::Many { axis, part, lists }))
             }
             _ => None,
+        }
+    }
+
+    /// Keeps the parameters of `indices` alone, if `along` is the axis of the channels.
+    #[inline]
+    pub(crate) fn narrow(&mut self, along: usize, indices: Range<usize>) {
+        if let Parameters::Many { axis, part, .. } = &mut self.0
+            && *axis == along
+        {
+            *part = part.start + indices.start..part.start + indices.end;
         }
     }
 

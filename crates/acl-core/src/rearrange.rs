@@ -11,8 +11,8 @@ use crate::{
 };
 
 /// Each of these describes part or all of the same storage. The result has no padding and no
-/// dynamic axes. Quantisation per tensor stays. So does that per channel, if the channels stay
-/// whole and there is no reshape or window.
+/// dynamic axes. Quantisation per tensor stays. So does that per channel, as long as one axis still
+/// holds neighbouring channels in order. Otherwise the result is plain integers.
 impl TensorInfo {
     /// The elements whose index along `axis` is in `range`.
     pub fn narrow(&self, axis: usize, range: Range<usize>) -> Result<Self> {
@@ -24,7 +24,8 @@ impl TensorInfo {
     pub fn step_along(&self, axis: usize, start: usize, len: usize, step: isize) -> Result<Self> {
         let extent = validate::extent(&self.shape, axis)?;
         ensure!(step != 0, "a slice's step cannot be zero");
-        let mut info = self.with_axes_moved(|other| (other != axis).then_some(other));
+        let in_order = step == 1 || len <= 1;
+        let mut info = self.with_axes_moved(|other| (other != axis || in_order).then_some(other));
         if len > 0 {
             let last = start as i128 + (len - 1) as i128 * step as i128;
             ensure!(
@@ -32,9 +33,8 @@ impl TensorInfo {
                 "indices {start} to {last} are outside axis {axis} of shape {}",
                 self.shape
             );
-            info.offset = info.offset.wrapping_add_signed(start as isize * self.strides[axis]);
         }
-        info.shape.0[axis] = len;
+        info.cut(axis, start, len);
         if len > 1 {
             info.strides[axis] *= step;
         }
@@ -49,13 +49,9 @@ impl TensorInfo {
             "window {window:?} is outside shape {}",
             self.shape
         );
-        let mut info = self.plain();
+        let mut info = self.with_axes_moved(Some);
         for (axis, dim) in window.iter().enumerate() {
-            info.shape.0[axis] = dim.range().len();
-            if dim.start() < dim.end() {
-                let skipped = dim.start() as isize * self.strides[axis];
-                info.offset = info.offset.wrapping_add_signed(skipped);
-            }
+            info.cut(axis, dim.start(), dim.range().len());
         }
         Ok(info)
     }
@@ -63,7 +59,8 @@ impl TensorInfo {
     /// The elements at `index` along `axis`, without that axis.
     pub fn select(&self, axis: usize, index: usize) -> Result<Self> {
         let row = self.step_along(axis, index, 1, 1)?;
-        let mut info = row.with_axes_moved(|other| Some(other - usize::from(other > axis)));
+        let moved = |other| (other != axis).then(|| other - usize::from(other > axis));
+        let mut info = row.with_axes_moved(moved);
         info.shape.0.remove(axis);
         info.strides.remove(axis);
         Ok(info)
@@ -110,6 +107,7 @@ impl TensorInfo {
     }
 
     /// [`reshape`](Self::reshape) that does not allocate an error.
+    #[doc(hidden)]
     pub fn try_reshape(&self, shape: Shape) -> Option<Self> {
         if shape.element_count() != self.element_count() {
             return None;
@@ -136,7 +134,12 @@ impl TensorInfo {
                 run /= shape[axis];
             }
         }
-        Some(Self { shape, strides, ..self.plain() })
+        let outside = |shape: &Shape, axis: usize| shape[..axis].iter().product::<usize>();
+        let moved = |old: usize| {
+            let place = (outside(&self.shape, old), self.shape[old]);
+            (0..shape.rank()).find(|&new| (outside(&shape, new), shape[new]) == place)
+        };
+        Some(Self { shape, strides, ..self.with_axes_moved(moved) })
     }
 
     /// Stretches to `shape` under NumPy's rules, by strides of zero.
@@ -166,6 +169,17 @@ impl TensorInfo {
             self.data_type
         );
         Ok(Self { data_type, quantization: None, ..self.plain() })
+    }
+
+    /// Shortens `axis` to `len` indices from `start`, which is inside it unless `len` is zero.
+    #[inline]
+    fn cut(&mut self, axis: usize, start: usize, len: usize) {
+        let start = if len == 0 { 0 } else { start };
+        self.offset = self.offset.wrapping_add_signed(start as isize * self.strides[axis]);
+        self.shape.0[axis] = len;
+        if let Some(quantization) = &mut self.quantization {
+            quantization.narrow(axis, start..start + len);
+        }
     }
 
     /// A copy without the properties that are tied to particular axes.

@@ -56,12 +56,33 @@ fn quantisation_must_suit_the_tensor() -> Result<()> {
     assert!(with(Granularity::PerChannel { axis: 0 }, 10).is_err());
     assert!(with(Granularity::PerBlock { axis: 1, size: 4 }, 9).is_ok());
     assert!(with(Granularity::PerBlock { axis: 2, size: 4 }, 9).is_err());
+    Ok(())
+}
 
-    // A slice keeps only the parameters that still hold for it.
-    assert!(with(Granularity::PerTensor, 1)?.narrow(0, 1..2)?.quantization().is_some());
-    assert!(
-        with(Granularity::PerChannel { axis: 0 }, 3)?.narrow(0, 1..2)?.quantization().is_none()
-    );
+#[test]
+fn scales_follow_their_channels_through_views() -> Result<()> {
+    let parameters = |axis, channels: std::ops::Range<i32>| {
+        let scales = channels.clone().map(|channel| channel as f32 + 0.5).collect();
+        Quantization::new(Granularity::PerChannel { axis }, scales, channels.collect())
+    };
+    let info = TensorInfo::new([2, 6, 3], DataType::I8)?.with_quantization(parameters(1, 0..6)?)?;
+    let kept = [
+        (info.narrow(1, 1..5)?.narrow(1, 2..4)?, 1, 3..5),
+        (info.narrow(1, 9..9)?, 1, 0..0),
+        (info.step_along(2, 2, 3, -1)?, 1, 0..6),
+        (info.window(&Window::from(Shape::new([1, 4, 2])?))?, 1, 0..4),
+        (info.select(0, 1)?.permute(&[1, 0])?, 1, 0..6),
+        (info.reshape([1, 2, 6, 3, 1])?, 2, 0..6),
+        (info.broadcast_to([4, 2, 6, 3])?, 2, 0..6),
+    ];
+    for (view, axis, channels) in kept {
+        assert_eq!(view.quantization(), Some(&parameters(axis, channels)?), "{view}");
+    }
+    let plain = [info.reshape([6, 6])?, info.step_along(1, 0, 3, 2)?, info.select(1, 0)?];
+    assert!(plain.iter().all(|view| view.quantization().is_none()));
+
+    let whole = info.with_quantization(Quantization::per_tensor(0.5, 3)?)?;
+    assert_eq!(whole.reshape([36])?.narrow(0, 1..2)?.quantization(), whole.quantization());
     Ok(())
 }
 

@@ -360,6 +360,9 @@ fn bad_quantisation_is_refused_at_validation() -> Result<()> {
     let by_input =
         info([2, 3], I8)?.with_quantization(Quantization::symmetric(1, vec![1.0; 3])?)?;
     assert!(verdict(3, by_input).unwrap_err().to_string().contains("along axis 0"));
+    let scaled = info([1, 3], U8)?.with_quantization(per_tensor(0.5, 0))?;
+    let error = FullyConnected::validate(&scaled, &info([2, 3], I8)?, None, &options).unwrap_err();
+    assert!(error.to_string().contains("must be quantised too"), "{error}");
     Ok(())
 }
 

@@ -23,6 +23,12 @@ pub(crate) fn check_factors(
     validate::data_type(weights_name, weights, &[I8, U8])?;
     bias.map_or(Ok(()), |bias| validate::data_type("bias", bias, &[I32, F32, F16, Bf16]))?;
     ensure!(is_per_tensor(src), "{src_name} must have one scale for the whole tensor");
+    // Plain weights beside a scaled input have most likely lost their scales in a view.
+    ensure!(
+        weights.quantization().is_some()
+            || src.quantization().is_none_or(|it| it.scales() == [1.0]),
+        "{src_name} has a scale, so {weights_name} must be quantised too"
+    );
     let per_output = Some(Granularity::PerChannel { axis: output_axis });
     ensure!(
         is_per_tensor(weights)
