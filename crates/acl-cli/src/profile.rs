@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::Path;
 
-use acl_graph::{Plan, PlanStep};
+use acl_graph::{Plan, PlanStep, TensorInfo};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
@@ -47,7 +47,7 @@ fn milliseconds(step: &PlanStep) -> f64 {
 }
 
 fn shapes(step: &PlanStep) -> String {
-    let first = |infos: &[acl_graph::TensorInfo]| infos.first().map(|i| i.shape().to_string());
+    let first = |infos: &[TensorInfo]| infos.first().map(|i| i.shape().to_string());
     let [src, dst] = [&step.inputs, &step.outputs].map(|infos| first(infos).unwrap_or_default());
     format!("{src} -> {dst}").replace(", ", ",")
 }
@@ -97,12 +97,15 @@ impl Profile {
     }
 
     pub fn to_json(&self) -> Value {
+        let dims =
+            |infos: &[TensorInfo]| Value::from_iter(infos.iter().map(|it| it.shape().to_vec()));
         let step = |(step, cost): (&PlanStep, Cost)| {
             json!({
                 "node": step.node,
                 "operator": step.operator,
                 "kernel": step.kernel,
-                "shape": shapes(step),
+                "input_shapes": dims(&step.inputs),
+                "output_shapes": dims(&step.outputs),
                 "median_ms": cost.ms,
                 "gflops": cost.gflops(),
             })

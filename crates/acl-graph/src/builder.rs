@@ -121,9 +121,13 @@ impl Graph {
     }
 
     /// Batch normalisation by a scale, a bias, a mean and a variance, in that order.
-    pub fn batch_norm(&mut self, src: Value, parameters: [Value; 4], epsilon: f32) -> Value {
-        let options = BatchNormOptions::default().epsilon(epsilon);
-        self.add(Op::BatchNorm(options), [src].into_iter().chain(parameters))
+    pub fn batch_norm(
+        &mut self,
+        src: Value,
+        parameters: [Value; 4],
+        options: &BatchNormOptions,
+    ) -> Value {
+        self.add(Op::BatchNorm(*options), [src].into_iter().chain(parameters))
     }
 
     /// See [`LayerNorm`](acl_runtime::ops::LayerNorm).

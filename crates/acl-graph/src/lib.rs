@@ -32,10 +32,8 @@ mod plan;
 mod report;
 mod signature;
 
-pub use acl_runtime::{
-    Bool, Context, DataType, Element, Error, ErrorKind, Operator, Result, Shape, Tensor,
-    TensorInfo, TensorPack, TensorView, TensorViewMut, Window, bf16, f16, ops, scheduler,
-};
+// One dependency is enough: everything that the runtime offers is here too.
+pub use acl_runtime::*;
 pub use builder::{CompileOptions, Graph};
 pub use ir::Value;
 pub use model::{Model, Outputs};

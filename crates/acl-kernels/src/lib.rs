@@ -23,7 +23,9 @@ mod pool;
 mod registry;
 mod rowwise;
 
-pub use acl_core::{Error, ErrorKind, Result, TensorView, TensorViewMut};
+pub use acl_core::{
+    DataType, Error, ErrorKind, Result, Shape, TensorInfo, TensorView, TensorViewMut,
+};
 pub use conv::ConvMethod;
 pub use cpu::{Caches, CoreModel, CpuInfo, Feature, Features, Isa, UnknownIsa};
 pub use elementwise::{Activation, MathFunction};

@@ -99,7 +99,7 @@ pub struct VariantInfo {
 }
 
 /// The description of a family of kernels, as [`families`](crate::families) lists them.
-pub trait KernelFamily: Sync {
+pub trait KernelFamily: Sync + sealed::Sealed {
     /// The operation and its element type, such as `softmax_f32`.
     fn name(&self) -> &'static str;
 
@@ -108,6 +108,17 @@ pub trait KernelFamily: Sync {
 
     /// The variant that `cpu` would use, whether or not this machine can run it.
     fn choice(&self, cpu: &CpuInfo) -> VariantInfo;
+}
+
+mod sealed {
+    pub trait Sealed {}
+    impl<F> Sealed for super::Family<F> {}
+}
+
+impl std::fmt::Debug for dyn KernelFamily {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple(self.name()).field(&self.variants()).finish()
+    }
 }
 
 impl<F> Variant<F> {

@@ -15,7 +15,7 @@
 
 mod import;
 mod node;
-mod ops;
+mod operators;
 mod order;
 mod proto;
 mod source;
@@ -27,10 +27,8 @@ use std::io::Cursor;
 use std::path::Path;
 
 use acl_core::internal::ResultExt;
-pub use acl_graph::{
-    Bool, CompileOptions, Context, DataType, Dim, Error, ErrorKind, Graph, Input, Model, Outputs,
-    Result, Shape, Tensor, TensorInfo, TensorView, bf16, f16, scheduler,
-};
+// One dependency is enough: everything that graphs and the runtime offer is here too.
+pub use acl_graph::*;
 use source::Source;
 
 /// What the other acl crates need. It may change in any release.

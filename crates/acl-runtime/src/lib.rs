@@ -31,7 +31,7 @@ pub use acl_core::{
     Quantization, Result, Row, RowMut, Shape, Tensor, TensorInfo, TensorPack, TensorView,
     TensorViewMut, Window, bf16, f16, validate,
 };
-pub use acl_kernels::{CpuInfo, Isa};
+pub use acl_kernels::{Caches, CoreModel, CpuInfo, Feature, Features, Isa, UnknownIsa};
 pub use context::{Context, ContextBuilder};
 pub use operator::Operator;
 

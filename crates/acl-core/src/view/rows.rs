@@ -12,6 +12,11 @@ pub(super) struct RawRow<T> {
     stride: isize,
 }
 
+// SAFETY: elements are plain data. The types that wrap a `RawRow` decide who may access them.
+unsafe impl<T: Element> Send for RawRow<T> {}
+// SAFETY: as for `Send`.
+unsafe impl<T: Element> Sync for RawRow<T> {}
+
 impl<T> RawRow<T> {
     #[inline]
     fn at(&self, index: usize) -> *mut T {

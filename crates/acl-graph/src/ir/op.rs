@@ -57,7 +57,7 @@ pub enum Op {
         order: BlockOrder,
     },
     Gather(Indexing),
-    Scatter(Indexing, ScatterReduction),
+    Scatter(ScatterOptions),
     Trilu {
         upper: bool,
     },

@@ -1,7 +1,9 @@
 //! Nodes on the boxes of object detectors.
 
 use acl_core::{Error, Result};
-use acl_runtime::ops::{BoxFormat, NonMaxSuppression, Suppression, SuppressionOptions};
+use acl_runtime::ops::{
+    BoxFormat, NonMaxSuppression, NonMaxSuppressionOptions, Suppression, SuppressionOptions,
+};
 
 use super::Inputs;
 use crate::plan::trace::{Slot, Trace};
@@ -25,7 +27,8 @@ pub(super) fn non_max_suppression(
         .score_threshold(threshold(4, f32::NEG_INFINITY)?)
         .max_per_class(limit);
     let (boxes, scores) = (inputs.get(0)?, inputs.get(1)?);
-    let nms = NonMaxSuppression::new(trace.ctx, &boxes.info, &scores.info, format, &options)?;
+    let options = NonMaxSuppressionOptions::new(options).format(format);
+    let nms = NonMaxSuppression::new(trace.ctx, &boxes.info, &scores.info, &options)?;
     let mut outputs = trace.step(nms, &[boxes, scores])?;
     outputs.drain(1..3);
     Ok(outputs)

@@ -69,8 +69,8 @@ fn dispatch(
             trace.step(SpaceToDepth::new(ctx, x, *size, *order)?, &all)
         }
         Op::Gather(indexing) => movement::gather(trace, src, inputs.get(1)?, *indexing),
-        Op::Scatter(indexing, reduction) => {
-            trace.step(Scatter::new(ctx, x, info(1)?, info(2)?, *indexing, *reduction)?, &all)
+        Op::Scatter(options) => {
+            trace.step(Scatter::new(ctx, x, info(1)?, info(2)?, *options)?, &all)
         }
         Op::Trilu { upper } => {
             let diagonal = inputs.optional(1).map_or(Ok(0), |_| inputs.integer(1))? as i64;

@@ -1,10 +1,11 @@
 //! ResNet (He et al., 2015), with the stride on the 3x3 convolution as in torchvision.
 
-use crate::ops::{Activation, BinaryOp, ConvOptions, PoolKind, PoolOptions, Sliding};
+use crate::ops::{
+    Activation, BatchNormOptions, BinaryOp, ConvOptions, PoolKind, PoolOptions, Sliding,
+};
 use crate::{DataType, Dim, Error, Graph, Result, Tensor, TensorInfo, Value};
 
 const CLASSES: usize = 1000;
-const EPSILON: f32 = 1e-5;
 
 /// An ImageNet classifier. Its input `input` is `f32[batch, 3, height, width]`, and its output
 /// `logits` is `f32[batch, 1000]`.
@@ -124,7 +125,8 @@ impl<F: FnMut(&str, &[usize]) -> Result<Tensor>> Builder<F> {
         let sliding = Sliding::default().strides([stride; 2]).pads([size / 2; 4]);
         let options = ConvOptions::default().sliding(sliding);
         let value = self.graph.name(name).conv(src.value, weights, None, &options);
-        let value = self.graph.batch_norm(value, [scale?, bias?, mean?, variance?], EPSILON);
+        let parameters = [scale?, bias?, mean?, variance?];
+        let value = self.graph.batch_norm(value, parameters, &BatchNormOptions::default());
         Ok(Map { value, channels })
     }
 

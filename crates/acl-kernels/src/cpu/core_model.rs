@@ -5,7 +5,7 @@ use std::fmt;
 macro_rules! core_models {
     ($($variant:ident = $name:literal, $implementer:literal, $part:literal;)*) => {
         /// A design of Arm core.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum CoreModel {
             $(#[doc = concat!($name, ".")] $variant,)*

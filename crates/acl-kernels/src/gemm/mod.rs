@@ -98,6 +98,16 @@ impl GemmKernel {
     }
 
     /// `c = a * b`. It allocates only if the columns of `a` are not adjacent.
+    ///
+    /// ```
+    /// use acl_kernels::{GemmKernel, Matrix, MatrixMut};
+    ///
+    /// let (kernel, mut c) = (GemmKernel::default(), [0.0; 2]);
+    /// let b = kernel.pack(Matrix::new(&[1.0, 2.0, 3.0, 4.0], 2, 2)?, 0.5)?;
+    /// kernel.multiply_packed(Matrix::new(&[2.0, 4.0], 1, 2)?, &b, MatrixMut::new(&mut c, 1, 2)?)?;
+    /// assert_eq!(c, [7.0, 10.0]);
+    /// # Ok::<(), acl_core::Error>(())
+    /// ```
     pub fn multiply_packed(&self, a: Matrix<'_>, b: &PackedMatrix, c: MatrixMut<'_>) -> Result<()> {
         self.multiply_whole(a, Rhs::Packed(b.panels()), [b.rows(), b.cols()], c)
     }

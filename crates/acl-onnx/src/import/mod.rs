@@ -13,7 +13,7 @@ use acl_graph::{Dim, Graph, Value};
 use crate::node::{Attributes, Node};
 use crate::source::Source;
 use crate::tensors::{TensorReader, data_type};
-use crate::{ops, order, proto};
+use crate::{operators, order, proto};
 
 const OLDEST_OPSET: i64 = 7;
 /// With functions expanded. Large language models have tens of thousands.
@@ -176,7 +176,7 @@ impl<'a> Importer<'a, '_> {
             return self.call(function, inputs, attributes, frame);
         }
         let is_extension =
-            node.domain == "com.microsoft" && ops::MICROSOFT.contains(&&*node.op_type);
+            node.domain == "com.microsoft" && operators::MICROSOFT.contains(&&*node.op_type);
         let opset = match frame.opset {
             // What these operators do depends on no opset.
             _ if is_extension => OLDEST_OPSET,
@@ -195,7 +195,7 @@ impl<'a> Importer<'a, '_> {
         }
         let (graph, tensors, outputs) = (&mut self.graph, &mut self.tensors, &node.output[..]);
         let mut translation = Node { graph, tensors, opset, inputs, outputs, attributes };
-        let outputs = ops::translate(&node.op_type, &mut translation)?;
+        let outputs = operators::translate(&node.op_type, &mut translation)?;
         translation.finish(outputs.len())?;
         Ok(outputs.into_iter().map(Some).collect())
     }

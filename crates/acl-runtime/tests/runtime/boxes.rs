@@ -136,8 +136,7 @@ fn suppression_is_hard_or_soft_and_keeps_every_limit() {
             &Context::default(),
             &boxes.info(),
             &scores.info(),
-            BoxFormat::Corners,
-            &options,
+            &NonMaxSuppressionOptions::new(options),
         );
         let found = detections(&options, [2, 11, 400], |at| {
             (scores.at(&at), four(&boxes, &[at[0], at[2]]))
@@ -157,8 +156,7 @@ fn adaptive_suppression_tightens_with_each_kept_box() {
         &Context::default(),
         &boxes.info(),
         &scores.info(),
-        BoxFormat::Corners,
-        &options,
+        &NonMaxSuppressionOptions::new(options),
     );
     let found = [0, 1, 2].map(|at| ([0, 0, at], scores.values[at], corners[at]));
     check_detections(&op.unwrap(), &[&boxes, &scores], &found);
@@ -277,8 +275,7 @@ fn mismatched_boxes_are_named() {
     let error = NonMaxSuppression::validate(
         &boxes,
         &scores,
-        BoxFormat::Corners,
-        &SuppressionOptions::new(HARD),
+        &NonMaxSuppressionOptions::new(SuppressionOptions::new(HARD)),
     )
     .unwrap_err();
     assert!(error.to_string().starts_with("NonMaxSuppression: boxes are"), "{error}");

@@ -109,7 +109,7 @@ const ROWS: &[Row] = rows! { p ctx x m;
     "BatchToSpace SpaceToBatch CPPUpsample Reorder" => "`Rearrange`: the same names, `Spread`, `Interleave`", "", Rearrange::new(ctx, x, &Rearrangement::Interleave { axis: 1, block: 3 }), [x];
     "DepthToSpace SpaceToDepth Reorg" => "`DepthToSpace`, `SpaceToDepth`", "images", DepthToSpace::new(ctx, x, 2, BlockOrder::default()), [x];
     "Gather" => "`Gather`, with `zeros_out_of_range`", "", Gather::new(ctx, m, &plain(&[3], I32), Indexing::Slices { axis: 1 }), [m, &plain(&[3], I32)];
-    "Scatter" => "`Scatter`; to start from zeros, `Fill` first", "", Scatter::new(ctx, m, &plain(&[4, 4], I32), m, Indexing::Elements { axis: 0 }, ScatterReduction::Replace), [m, &plain(&[4, 4], I32), m];
+    "Scatter" => "`Scatter`; to start from zeros, `Fill` first", "", Scatter::new(ctx, m, &plain(&[4, 4], I32), m, Indexing::Elements { axis: 0 }), [m, &plain(&[4, 4], I32), m];
     "Fill Range" => "`Fill`; `Range`, of numbers", "", acl_core::for_element_type!(p.data_type, T => Fill::new(ctx, x, T::default())), [];
 
     "ROIAlign ROIPooling CropResize" => "`RoiPool`: `Align`, `Max`, `Crop`, which takes any type", "", RoiPool::new(ctx, [x, m, &plain(&[4], I32)], &RoiPoolOptions::new(RoiMethod::Max, [1, 1])), [x, m, &plain(&[4], I32)];
@@ -117,7 +117,7 @@ const ROWS: &[Row] = rows! { p ctx x m;
     "GenerateProposals" => "`GenerateProposals`", "", GenerateProposals::new(ctx, [&p.of(&[1, 1, 2, 2]), x, &p.of(&[1, 4])], &GenerateProposalsOptions::new(8.0, SuppressionOptions::new(HARD))), [&p.of(&[1, 1, 2, 2]), x, &p.of(&[1, 4])];
     "PriorBox" => "`PriorBox`", "", prior_box(p), [];
     "DetectionPostProcess CPPDetectionPostProcess CPPDetectionOutput" => "`DetectionOutput`", "", DetectionOutput::new(ctx, [&p.of(&[1, 4, 4]), &p.of(&[1, 4, 2]), m], &DetectionOutputOptions::new(SuppressionOptions::new(HARD))), [&p.of(&[1, 4, 4]), &p.of(&[1, 4, 2]), m];
-    "CPPNonMaximumSuppression CPPBoxWithNonMaximaSuppressionLimit" => "`NonMaxSuppression`, hard or soft", "", NonMaxSuppression::new(ctx, &p.of(&[1, 4, 4]), &p.of(&[1, 2, 4]), BoxFormat::Corners, &SuppressionOptions::new(HARD)), [&p.of(&[1, 4, 4]), &p.of(&[1, 2, 4])];
+    "CPPNonMaximumSuppression CPPBoxWithNonMaximaSuppressionLimit" => "`NonMaxSuppression`, hard or soft", "", NonMaxSuppression::new(ctx, &p.of(&[1, 4, 4]), &p.of(&[1, 2, 4]), &NonMaxSuppressionOptions::new(SuppressionOptions::new(HARD))), [&p.of(&[1, 4, 4]), &p.of(&[1, 2, 4])];
 };
 
 fn recurrent(p: &Probe) -> Result<Recurrent> {

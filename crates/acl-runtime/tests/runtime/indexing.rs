@@ -66,8 +66,7 @@ fn the_integer_mean_of_scattered_updates_rounds_down() {
         &src.info(),
         &at.info(),
         &updates.info(),
-        indexing,
-        ScatterReduction::Mean,
+        ScatterOptions::new(indexing).reduction(ScatterReduction::Mean),
     );
     check(&op.unwrap(), &[&src, &at, &updates], &[&[-3.0, 6.0, 9.0]], 0.0);
 }

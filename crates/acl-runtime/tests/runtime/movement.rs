@@ -202,9 +202,14 @@ fn gather_and_scatter_agree_on_what_indices_select() {
                 ScatterReduction::Max => values.iter().copied().fold(f64::MIN, f64::max),
                 _ => values.iter().sum::<f64>() / values.len() as f64,
             };
-            let scatter =
-                Scatter::new(&ctx, &src.info(), &at.info(), &updates.info(), indexing, reduction)
-                    .unwrap();
+            let scatter = Scatter::new(
+                &ctx,
+                &src.info(),
+                &at.info(),
+                &updates.info(),
+                ScatterOptions::new(indexing).reduction(reduction),
+            )
+            .unwrap();
             check(
                 &scatter,
                 &[&src, at, &updates],

@@ -45,7 +45,7 @@ fn describe(process: Process, read: ReadFile<'_>) -> CpuInfo {
         cores.push((CoreModel::from_ids(midr >> 24, midr >> 4 & 0xfff), 0));
     }
     // A core too new to be known is more likely to be big than little.
-    cores.sort_by_key(|&(model, _)| (model.is_in_order(), model));
+    cores.sort_by_key(|&(model, _)| (model.is_in_order(), model as usize));
     cores.dedup_by_key(|(model, _)| *model);
 
     let (models, numbers): (Vec<_>, Vec<_>) = cores.into_iter().unzip();

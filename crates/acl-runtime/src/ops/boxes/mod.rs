@@ -12,7 +12,7 @@ mod transform;
 
 pub use detection_output::{DetectionOutput, DetectionOutputOptions};
 pub use geometry::{BoxCoding, BoxFormat};
-pub use nms::NonMaxSuppression;
+pub use nms::{NonMaxSuppression, NonMaxSuppressionOptions};
 pub use options::{Suppression, SuppressionOptions};
 pub use prior_box::{PriorBox, PriorBoxOptions};
 pub use proposals::{GenerateProposals, GenerateProposalsOptions};

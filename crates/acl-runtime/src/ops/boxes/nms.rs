@@ -9,6 +9,25 @@ use crate::operator::configured;
 use crate::ops::{FixedArity, InF32, Run, fixed_arity_operator};
 use crate::{Context, Operator};
 
+/// Options of [`NonMaxSuppression`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct NonMaxSuppressionOptions {
+    /// Which boxes are kept.
+    pub suppression: SuppressionOptions,
+    /// Corners by default.
+    pub format: BoxFormat,
+}
+
+impl NonMaxSuppressionOptions {
+    /// This suppression, of boxes that are given by their corners.
+    pub fn new(suppression: SuppressionOptions) -> Self {
+        Self { suppression, format: BoxFormat::Corners }
+    }
+}
+
+setters!(NonMaxSuppressionOptions { format: BoxFormat });
+
 /// Keeps the best boxes of each class, and suppresses those that overlap them.
 ///
 /// The scores are `[images, classes, boxes]`. The boxes are `[images, boxes, 4]`, or
@@ -25,16 +44,17 @@ use crate::{Context, Operator};
 /// | `count` | `i64[]` | |
 ///
 /// ```
-/// use acl_runtime::ops::{BoxFormat, NonMaxSuppression, Suppression, SuppressionOptions};
+/// use acl_runtime::ops::{NonMaxSuppression, NonMaxSuppressionOptions, Suppression, SuppressionOptions};
 /// use acl_runtime::{Context, Tensor, TensorView};
 ///
-/// let (ctx, options) = (Context::default(), SuppressionOptions::new(Suppression::Hard { iou: 0.5 }));
+/// let suppression = SuppressionOptions::new(Suppression::Hard { iou: 0.5 });
+/// let (ctx, options) = (Context::default(), NonMaxSuppressionOptions::new(suppression));
 /// let boxes = TensorView::new(&[0.0f32, 0.0, 4.0, 4.0, 0.0, 1.0, 4.0, 5.0], [1, 2, 4])?;
 /// let scores = TensorView::new(&[0.6f32, 0.9], [1, 1, 2])?;
-/// let infos = NonMaxSuppression::validate(boxes.info(), scores.info(), BoxFormat::Corners, &options)?;
+/// let infos = NonMaxSuppression::validate(boxes.info(), scores.info(), &options)?;
 /// let [a, b, c, d] = infos.map(Tensor::zeros);
 /// let mut outputs = [a?, b?, c?, d?];
-/// let nms = NonMaxSuppression::new(&ctx, boxes.info(), scores.info(), BoxFormat::Corners, &options)?;
+/// let nms = NonMaxSuppression::new(&ctx, boxes.info(), scores.info(), &options)?;
 /// nms.run(&ctx, boxes, scores, outputs.each_mut().map(Tensor::view_mut))?;
 /// assert_eq!(outputs[3].as_slice::<i64>()?, [1]);
 /// assert_eq!(outputs[0].as_slice::<i64>()?[..3], [0, 0, 1]);
@@ -42,8 +62,7 @@ use crate::{Context, Operator};
 /// ```
 #[derive(Clone, Debug)]
 pub struct NonMaxSuppression {
-    format: BoxFormat,
-    options: SuppressionOptions,
+    options: NonMaxSuppressionOptions,
 }
 
 impl NonMaxSuppression {
@@ -51,22 +70,20 @@ impl NonMaxSuppression {
     pub fn validate(
         boxes: &TensorInfo,
         scores: &TensorInfo,
-        format: BoxFormat,
-        options: &SuppressionOptions,
+        options: &NonMaxSuppressionOptions,
     ) -> Result<[TensorInfo; 4]> {
-        Self { format, options: *options }.check([boxes, scores])
+        Self { options: *options }.check([boxes, scores])
     }
 
-    /// Keeps the format of the boxes, and the options.
+    /// Keeps the options.
     pub fn new(
         _: &Context,
         boxes: &TensorInfo,
         scores: &TensorInfo,
-        format: BoxFormat,
-        options: &SuppressionOptions,
+        options: &NonMaxSuppressionOptions,
     ) -> Result<Self> {
-        Self::validate(boxes, scores, format, options)?;
-        configured(Self { format, options: *options }, (boxes, scores, format, options))
+        Self::validate(boxes, scores, options)?;
+        configured(Self { options: *options }, (boxes, scores, options))
     }
 
     /// Writes the detections to `outputs`.
@@ -88,7 +105,7 @@ impl FixedArity<2, 4> for NonMaxSuppression {
     fn describe(&self, [boxes, scores]: [&TensorInfo; 2]) -> Result<[TensorInfo; 4]> {
         let dims @ [images, classes, count] = score_dims(scores)?;
         expect_shapes("boxes", boxes, &[&[images, count, 4], &[images, count, classes, 4]])?;
-        Detector::new(&self.options, dims)?.describe(scores, boxes)
+        Detector::new(&self.options.suppression, dims)?.describe(scores, boxes)
     }
 
     fn workspace(
@@ -97,7 +114,7 @@ impl FixedArity<2, 4> for NonMaxSuppression {
         outputs: [&TensorInfo; 4],
         threads: usize,
     ) -> Result<usize> {
-        let detector = Detector::new(&self.options, score_dims(inputs[1])?)?;
+        let detector = Detector::new(&self.options.suppression, score_dims(inputs[1])?)?;
         Ok(detector.workspace(outputs, threads) + InF32::ALL.total(inputs))
     }
 
@@ -111,9 +128,11 @@ impl FixedArity<2, 4> for NonMaxSuppression {
         let variants = if boxes.info().rank() == 4 { classes } else { 1 };
         let (boxes, scores) = (boxes_of(run.floats(boxes)?), run.floats(scores)?);
         let locate = |[image, class, index]: [usize; 3]| {
-            self.format.corners(boxes[(image * count + index) * variants + class % variants])
+            self.options
+                .format
+                .corners(boxes[(image * count + index) * variants + class % variants])
         };
-        Detector::new(&self.options, dims)?.detect(run, scores, &locate, outputs)
+        Detector::new(&self.options.suppression, dims)?.detect(run, scores, &locate, outputs)
     }
 }
 

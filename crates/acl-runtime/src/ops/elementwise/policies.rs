@@ -32,7 +32,6 @@ impl Overflow {
 #[non_exhaustive]
 pub enum Rounding {
     /// The nearest, and of two the lower.
-    #[default]
     HalfDown,
     /// The nearest, and of two the higher.
     HalfUp,
@@ -41,6 +40,7 @@ pub enum Rounding {
     /// The one at or above.
     Ceil,
     /// The nearest, and of two the even one.
+    #[default]
     HalfEven,
     /// The nearest, and of two the one further from zero: ACL's TO_NEAREST_UP.
     HalfAway,

@@ -14,4 +14,4 @@ pub use non_zero::NonZero;
 pub(crate) use one_hot::mark_positions;
 pub use one_hot::{OneHot, OneHotOptions};
 pub use positions::Indexing;
-pub use scatter::{Scatter, ScatterReduction};
+pub use scatter::{Scatter, ScatterOptions, ScatterReduction};

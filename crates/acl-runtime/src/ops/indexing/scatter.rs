@@ -38,26 +38,50 @@ pub enum ScatterReduction {
     Mean,
 }
 
+/// Options of [`Scatter`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ScatterOptions {
+    /// What an index selects.
+    pub indexing: Indexing,
+    /// How an update meets the value that is there.
+    pub reduction: ScatterReduction,
+}
+
+setters!(ScatterOptions { reduction: ScatterReduction });
+
+impl ScatterOptions {
+    /// Updates replace the values.
+    pub fn new(indexing: Indexing) -> Self {
+        Self { indexing, reduction: ScatterReduction::default() }
+    }
+}
+
+impl From<Indexing> for ScatterOptions {
+    fn from(indexing: Indexing) -> Self {
+        Self::new(indexing)
+    }
+}
+
 /// Copies a tensor of any type, and then applies updates, in order, where indices select.
 ///
 /// ```
-/// use acl_runtime::ops::{Indexing, Scatter, ScatterReduction};
+/// use acl_runtime::ops::{Indexing, Scatter, ScatterOptions, ScatterReduction};
 /// use acl_runtime::{Context, Tensor, TensorView};
 ///
 /// let (ctx, indexing) = (Context::default(), Indexing::Coordinates { batch_axes: 0 });
 /// let src = TensorView::new(&[1, 2, 3i32], [3])?;
 /// let (at, updates) = (TensorView::new(&[2, 2i64], [2, 1])?, TensorView::new(&[10, 20i32], [2])?);
-/// let sum = ScatterReduction::Add;
-/// let mut dst = Tensor::zeros(Scatter::validate(src.info(), at.info(), updates.info(), indexing, sum)?)?;
-/// let add = Scatter::new(&ctx, src.info(), at.info(), updates.info(), indexing, sum)?;
+/// let sum = ScatterOptions::new(indexing).reduction(ScatterReduction::Add);
+/// let mut dst = Tensor::zeros(Scatter::validate(src.info(), at.info(), updates.info(), sum)?)?;
+/// let add = Scatter::new(&ctx, src.info(), at.info(), updates.info(), sum)?;
 /// add.run(&ctx, src, at, updates, dst.view_mut())?;
 /// assert_eq!(dst.as_slice::<i32>()?, [1, 2, 33]);
 /// # Ok::<(), acl_runtime::Error>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct Scatter {
-    indexing: Indexing,
-    reduction: ScatterReduction,
+    options: ScatterOptions,
 }
 
 fn check([src, indices, updates]: [&TensorInfo; 3], indexing: Indexing) -> Result<Selection> {
@@ -88,24 +112,23 @@ impl Scatter {
         src: &TensorInfo,
         indices: &TensorInfo,
         updates: &TensorInfo,
-        indexing: Indexing,
-        _reduction: ScatterReduction,
+        options: impl Into<ScatterOptions>,
     ) -> Result<TensorInfo> {
-        named(NAME, || check([src, indices, updates], indexing))?;
+        named(NAME, || check([src, indices, updates], options.into().indexing))?;
         TensorInfo::new(src.shape(), src.data_type())
     }
 
-    /// Keeps the kinds of indexing and of reduction.
+    /// Keeps the options.
     pub fn new(
         _ctx: &Context,
         src: &TensorInfo,
         indices: &TensorInfo,
         updates: &TensorInfo,
-        indexing: Indexing,
-        reduction: ScatterReduction,
+        options: impl Into<ScatterOptions>,
     ) -> Result<Self> {
-        Self::validate(src, indices, updates, indexing, reduction)?;
-        configured(Self { indexing, reduction }, (src, indices, indexing, reduction))
+        let options = options.into();
+        Self::validate(src, indices, updates, options)?;
+        configured(Self { options }, (src, indices, options))
     }
 
     /// Writes the updated tensor to `dst`.
@@ -125,8 +148,9 @@ impl Scatter {
         operands @ [_, indices, updates]: [&TensorInfo; 3],
         dst: &TensorInfo,
     ) -> Result<usize> {
-        let selection = check(operands, self.indexing)?;
-        let counts = if self.reduction == ScatterReduction::Mean { selection.slices } else { 0 };
+        let selection = check(operands, self.options.indexing)?;
+        let counts =
+            if self.options.reduction == ScatterReduction::Mean { selection.slices } else { 0 };
         Ok(Indexing::workspace_size(&selection, indices)
             + Adjacent::All.total([updates, dst])
             + bytes_for::<u64>(counts))
@@ -140,7 +164,7 @@ impl Scatter {
         counts: &[u64],
         dst: &mut [T],
     ) -> Result<()> {
-        let combine: fn(N, N) -> N = match self.reduction {
+        let combine: fn(N, N) -> N = match self.options.reduction {
             ScatterReduction::Sub => N::sub,
             ScatterReduction::Mul => N::mul,
             ScatterReduction::Max => N::larger,
@@ -196,7 +220,7 @@ impl Operator for Scatter {
 
     fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
         let [src, indices, updates] = named(NAME, || expect_infos(inputs))?;
-        Ok(vec![Self::validate(src, indices, updates, self.indexing, self.reduction)?])
+        Ok(vec![Self::validate(src, indices, updates, self.options)?])
     }
 
     fn workspace_size(
@@ -215,17 +239,21 @@ impl Operator for Scatter {
             let (inputs @ [src, indices, values], [dst]) =
                 (pack.expect_inputs()?, pack.take_outputs()?);
             let infos = inputs.each_ref().map(TensorView::info);
-            let selection = check(infos, self.indexing)?;
+            let selection = check(infos, self.options.indexing)?;
             validate::matches("dst", dst.info(), src.info())?;
             let mut lease = ctx.lease(pack.workspace, self.workspace(infos, dst.info())?)?;
             let mut workspace = lease.workspace();
-            let positions =
-                self.indexing.positions(ctx, src.info(), (indices, false), &mut workspace)?;
+            let positions = self.options.indexing.positions(
+                ctx,
+                src.info(),
+                (indices, false),
+                &mut workspace,
+            )?;
             if dst.info().is_empty() {
                 return Ok(());
             }
             let mut counts: &mut [u64] = &mut [];
-            if self.reduction == ScatterReduction::Mean {
+            if self.options.reduction == ScatterReduction::Mean {
                 counts = workspace.take(selection.slices)?;
                 counts.fill(1);
                 positions.iter().for_each(|&position| counts[position] += 1);
@@ -238,7 +266,7 @@ impl Operator for Scatter {
             Adjacent::All.write(ctx, dst, workspace, |mut dst, _| {
                 copy_strided(ctx, src, dst.view_mut())?;
                 let data_type = dst.info().data_type();
-                if self.reduction == ScatterReduction::Replace {
+                if self.options.reduction == ScatterReduction::Replace {
                     return for_element_type!(data_type, T => updates.apply::<T>(ctx, dst.into_slice()?, <[T]>::copy_from_slice));
                 }
                 for_integer_type!(data_type, T => self.reduce::<T, T>(ctx, &updates, counts, dst.into_slice()?),

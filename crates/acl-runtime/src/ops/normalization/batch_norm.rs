@@ -92,7 +92,11 @@ pub struct BatchNorm {
 
 impl BatchNorm {
     /// Describes the result.
-    pub fn validate(src: &TensorInfo, parameters: [&TensorInfo; 4]) -> Result<TensorInfo> {
+    pub fn validate(
+        src: &TensorInfo,
+        parameters: [&TensorInfo; 4],
+        _options: &BatchNormOptions,
+    ) -> Result<TensorInfo> {
         named(NAME, || check(src, parameters))?;
         src.dense_like(src.shape(), src.data_type())
     }
@@ -104,7 +108,7 @@ impl BatchNorm {
         parameters: [&TensorInfo; 4],
         options: &BatchNormOptions,
     ) -> Result<Self> {
-        Self::validate(src, parameters)?;
+        Self::validate(src, parameters, options)?;
         let (reducer, normalize) =
             (Reducer::new(cpu_for(ctx, src)), NORMALIZE.select(cpu_for(ctx, src)));
         let activate = ACTIVATION.select(cpu_for(ctx, src));

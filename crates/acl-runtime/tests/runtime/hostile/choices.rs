@@ -115,7 +115,7 @@ any! { c;
     PoolKind => c.pick(&[PoolKind::Max, PoolKind::Average, PoolKind::L2, PoolKind::Norm { p: c.any() }]);
     PadMode => { use PadMode::*; c.pick(&[Constant, Edge, Reflect, Symmetric, Wrap]) };
     BlockOrder => c.pick(&[BlockOrder::ChannelsInner, BlockOrder::PixelsInner]);
-    Triangle => c.pick(&[Triangle::Upper, Triangle::Lower])(c.any());
+    Triangle => c.pick(&[Triangle::Upper(c.any()), Triangle::Lower(c.any())]);
     AxisSlice => c.pick(&[AxisSlice::Range { start: c.any(), end: c.any(), step: c.any() }, AxisSlice::Index(c.any())]);
     Rearrangement => match c.below(7) {
         0 => Rearrangement::Slice(c.any()),

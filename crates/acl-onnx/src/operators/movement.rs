@@ -4,7 +4,7 @@ use acl_core::Result;
 use acl_graph::internal::{Aspect, Op};
 use acl_graph::ops::{
     BlockOrder, Coordinates, Indexing, Interpolation, PadMode, ResizeOptions, Rounding,
-    ScatterReduction,
+    ScatterOptions, ScatterReduction,
 };
 
 use super::Translation;
@@ -82,14 +82,14 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
         }
         "Resize" if node.opset > 10 => resize(node)?,
         "Resize" | "Upsample" => resize_by_scales(node)?,
-        "ScatterElements" | "Scatter" => {
-            let indexing = Indexing::Elements { axis: node.int("axis", 0) };
-            Op::Scatter(indexing, node.choice("reduction", REDUCTIONS)?)
+        "ScatterElements" | "Scatter" | "ScatterND" => {
+            let indexing = match operator {
+                "ScatterND" => Indexing::Coordinates { batch_axes: 0 },
+                _ => Indexing::Elements { axis: node.int("axis", 0) },
+            };
+            let reduction = node.choice("reduction", REDUCTIONS)?;
+            Op::Scatter(ScatterOptions::new(indexing).reduction(reduction))
         }
-        "ScatterND" => Op::Scatter(
-            Indexing::Coordinates { batch_axes: 0 },
-            node.choice("reduction", REDUCTIONS)?,
-        ),
         "SpaceToDepth" => Op::SpaceToDepth {
             size: node.size("blocksize", None)?,
             order: node.choice("mode", BLOCK_ORDERS)?,
