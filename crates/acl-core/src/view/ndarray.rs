@@ -2,7 +2,7 @@
 
 use std::ptr::NonNull;
 
-use ndarray::{ArrayView, ArrayViewMut, Axis, Dimension, RawArrayViewMut, ShapeBuilder};
+use ndarray::{ArrayView, ArrayViewMut, Axis, Dimension, ShapeBuilder, StrideShape};
 
 use super::{RawView, TensorView, TensorViewMut};
 use crate::{Element, Error, Result, TensorInfo, ensure, validate};
@@ -26,28 +26,25 @@ impl RawView {
         Self::new(NonNull::slice_from_raw_parts(storage.cast(), info.storage_bytes()), info)
     }
 
-    /// The same elements. Whoever dereferences the result decides who may access them.
-    fn to_array<T: Element, D: Dimension>(&self) -> Result<RawArrayViewMut<T, D>> {
+    /// The same elements as ndarray takes them: from the lowest, with strides that go forwards.
+    fn forwards<T: Element, D: Dimension>(&self) -> Result<(StrideShape<D>, *mut T)> {
         let (mut lowest, info) = (self.typed::<T>()?, &self.info);
         validate::rank("the tensor", info, D::NDIM.unwrap_or(info.rank()))?;
-        if info.is_empty() {
-            lowest = NonNull::dangling().as_ptr();
-        }
-        // ndarray takes only strides that go forwards, and turns axes round afterwards.
         let (mut shape, mut strides) = (D::zeros(info.rank()), D::zeros(info.rank()));
-        let reach = |axis: usize| match info.is_empty() {
-            true => 0,
-            false => info.strides()[axis] * (info.shape[axis] - 1) as isize,
-        };
-        for axis in 0..info.rank() {
-            shape[axis] = info.shape[axis];
-            strides[axis] = if reach(axis) == 0 { 0 } else { info.strides()[axis].unsigned_abs() };
-            lowest = lowest.wrapping_offset(reach(axis).min(0));
+        (0..info.rank()).for_each(|axis| shape[axis] = info.shape[axis]);
+        if info.is_empty() {
+            return Ok((shape.into(), NonNull::dangling().as_ptr()));
         }
-        // SAFETY: the pointer is aligned, and every step from it is to an element of this view.
-        let mut array = unsafe { RawArrayViewMut::from_shape_ptr(shape.strides(strides), lowest) };
-        (0..info.rank()).filter(|&axis| reach(axis) < 0).for_each(|at| array.invert_axis(Axis(at)));
-        Ok(array)
+        for axis in (0..info.rank()).filter(|&axis| info.shape[axis] > 1) {
+            strides[axis] = info.strides[axis].unsigned_abs();
+            lowest = lowest.wrapping_offset(info.strides[axis].min(0) * (shape[axis] - 1) as isize);
+        }
+        Ok((shape.strides(strides), lowest))
+    }
+
+    /// The axes to turn round after [`forwards`](Self::forwards).
+    fn backward_axes(&self) -> impl Iterator<Item = Axis> {
+        (0..self.info.rank()).filter(|&axis| self.info.strides[axis] < 0).map(Axis)
     }
 }
 
@@ -91,8 +88,11 @@ impl<'a, T: Element, D: Dimension> TryFrom<TensorView<'a>> for ArrayView<'a, T, 
     type Error = Error;
 
     fn try_from(view: TensorView<'a>) -> Result<Self> {
+        let (shape, lowest) = view.raw().forwards()?;
         // SAFETY: the view's elements may be read for `'a`.
-        view.raw().to_array().map(|array| unsafe { array.deref_into_view() })
+        let mut array = unsafe { Self::from_shape_ptr(shape, lowest) };
+        view.raw().backward_axes().for_each(|axis| array.invert_axis(axis));
+        Ok(array)
     }
 }
 
@@ -101,7 +101,10 @@ impl<'a, T: Element, D: Dimension> TryFrom<TensorViewMut<'a>> for ArrayViewMut<'
     type Error = Error;
 
     fn try_from(view: TensorViewMut<'a>) -> Result<Self> {
+        let (shape, lowest) = view.raw().forwards()?;
         // SAFETY: the consumed view had the only access to its distinct elements for `'a`.
-        view.raw().to_array().map(|array| unsafe { array.deref_into_view_mut() })
+        let mut array = unsafe { Self::from_shape_ptr(shape, lowest) };
+        view.raw().backward_axes().for_each(|axis| array.invert_axis(axis));
+        Ok(array)
     }
 }
