@@ -127,6 +127,14 @@ impl<'a> Block<'a> {
         Self { encoding: Encoding { affine, ..self.encoding }, ..self }
     }
 
+    /// The same bits as plain elements of another type of the same size.
+    #[inline]
+    #[must_use]
+    pub fn reinterpret(self, data_type: DataType) -> Self {
+        assert!(data_type.size() == self.data_type().size());
+        Self { encoding: data_type.into(), ..self }
+    }
+
     /// The numbers of rows and of columns.
     #[inline]
     pub fn shape(&self) -> [usize; 2] {
@@ -161,6 +169,20 @@ impl<'a> Block<'a> {
         assert!(self.has_dense_rows());
         // SAFETY: the row is in the block, and its elements are adjacent `T`s.
         unsafe { std::slice::from_raw_parts(self.row_start(index), self.shape[1]) }
+    }
+
+    /// The bytes of row `index`, whose elements must be adjacent.
+    #[inline]
+    pub fn row_bytes(&self, index: usize) -> &'a [u8] {
+        // SAFETY: the bytes are those of elements of the block.
+        unsafe { &*self.dense_row(index) }
+    }
+
+    #[inline]
+    fn dense_row(&self, index: usize) -> *mut [u8] {
+        assert!(self.has_dense_rows() && index < self.shape[0]);
+        let len = self.shape[1] * self.data_type().size();
+        std::ptr::slice_from_raw_parts_mut(self.row_address(index), len)
     }
 
     /// The elements of row `index`, which must be of type `T`.
@@ -241,6 +263,12 @@ impl<'a> BlockMut<'a> {
         BlockMut(self.0.with_affine(affine), PhantomData)
     }
 
+    /// See [`Block::reinterpret`].
+    #[inline]
+    pub fn reinterpret(&mut self, data_type: DataType) -> BlockMut<'_> {
+        BlockMut(self.0.reinterpret(data_type), PhantomData)
+    }
+
     /// Lends the elements, to read.
     #[inline]
     pub fn as_block(&self) -> Block<'_> {
@@ -265,6 +293,13 @@ impl<'a> BlockMut<'a> {
         assert!(self.0.has_dense_rows());
         // SAFETY: as for `Block::row`, and the block is borrowed exclusively.
         unsafe { std::slice::from_raw_parts_mut(self.0.row_start(index), self.0.shape[1]) }
+    }
+
+    /// See [`Block::row_bytes`].
+    #[inline]
+    pub fn row_bytes(&mut self, index: usize) -> &mut [u8] {
+        // SAFETY: the block is borrowed exclusively, and any bits are an element of any type.
+        unsafe { &mut *self.0.dense_row(index) }
     }
 
     /// See [`Block::elements`].

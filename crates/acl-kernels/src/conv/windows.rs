@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::ops::Range;
+use std::sync::atomic::AtomicU32;
 
 use acl_core::internal::ensure;
 use acl_core::{Result, TensorInfo, TensorView, validate};
@@ -14,8 +15,8 @@ use crate::image::{CHANNELS, Image, taps_within};
 /// The most that [`Located`] moves its pointers by.
 pub(super) const MAX_SHIFT: usize = 4096;
 
-/// What a tap in the padding points to.
-static ZEROS: [f32; MAX_SHIFT + MAX_DEPTH_BLOCK] = [0.0; _];
+/// What a tap in the padding points to. Nothing writes it, but as atomics it takes no room in a binary.
+static ZEROS: [AtomicU32; MAX_SHIFT + MAX_DEPTH_BLOCK] = [const { AtomicU32::new(0) }; _];
 
 /// The windows of a part, in row-major order of its pixels.
 pub(super) struct Windows {
@@ -64,7 +65,7 @@ unsafe impl RowSource for Windows {
                     pointer.write(pixel);
                     pixel = pixel.wrapping_offset(step);
                 }
-                let zeros = MaybeUninit::new(ZEROS.as_ptr());
+                let zeros = MaybeUninit::new(ZEROS.as_ptr().cast());
                 pointers[..present.start].fill(zeros);
                 pointers[present.end..].fill(zeros);
                 (table, x, y) = (rest, 0, y + 1);

@@ -205,7 +205,7 @@ unsafe fn integer_sum<V: Vector>(
         sum = v.sub_int(sum, v.mul_int(load!(zero_points), v.splat_int(row_sums[row])));
     }
     if let Some(bias) = stage.big_bias {
-        sum = saturating_add(v, sum, load!(bias));
+        sum = saturating_add(v, load!(bias), sum);
     }
     sum
 }

@@ -107,11 +107,11 @@ impl<V: Vector> Lanes<V> {
     }
 }
 
+/// The bounds depend on `bias` alone, so the rows of a tile share them.
 #[inline(always)]
-pub(super) fn saturating_add<V: Vector>(v: V, a: V::I32, b: V::I32) -> V::I32 {
-    let sum = v.add_int(a, b);
-    // It has wrapped if its sign differs from those of both terms.
-    let wrapped = v.shr(v.and(v.xor(a, sum), v.xor(b, sum)), 31);
-    let limit = v.xor(v.shr(a, 31), v.splat_int(i32::MAX));
-    v.xor(sum, v.and(v.xor(sum, limit), wrapped))
+pub(super) fn saturating_add<V: Vector>(v: V, bias: V::I32, sum: V::I32) -> V::I32 {
+    let negative = v.and(bias, v.shr(bias, 31));
+    let low = v.sub_int(v.splat_int(i32::MIN), negative);
+    let high = v.sub_int(v.splat_int(i32::MAX), v.sub_int(bias, negative));
+    v.add_int(v.clamp_int(sum, low, high), bias)
 }

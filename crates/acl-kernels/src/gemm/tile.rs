@@ -1,5 +1,7 @@
 //! The innermost loops of every product: some rows times one panel, a register tile at a time.
 
+use std::ops::Range;
+
 use crate::encoding::Requantization;
 use crate::vector::{Span, Vector};
 
@@ -167,10 +169,11 @@ unsafe fn tiles<V: Vector, A: Arithmetic<V>, const VECTORS: usize, const SUMS: u
         let height = height + usize::from(index < taller);
         // SAFETY: the heights add up to the job's rows.
         unsafe {
+            prefetch_results::<V, A, VECTORS>(v, job, row..row + height);
             match height {
                 1 => tile::<V, A, 1, VECTORS>(v, job, row, &mut ahead),
-                2 => tile::<V, A, 2, VECTORS>(v, job, row, &mut ahead),
-                3 => tile::<V, A, 3, VECTORS>(v, job, row, &mut ahead),
+                2 if tallest >= 2 => tile::<V, A, 2, VECTORS>(v, job, row, &mut ahead),
+                3 if tallest >= 3 => tile::<V, A, 3, VECTORS>(v, job, row, &mut ahead),
                 4 if tallest >= 4 => tile::<V, A, 4, VECTORS>(v, job, row, &mut ahead),
                 5 if tallest >= 5 => tile::<V, A, 5, VECTORS>(v, job, row, &mut ahead),
                 6 if tallest >= 6 => tile::<V, A, 6, VECTORS>(v, job, row, &mut ahead),
@@ -180,6 +183,34 @@ unsafe fn tiles<V: Vector, A: Arithmetic<V>, const VECTORS: usize, const SUMS: u
             }
         }
         row += height;
+    }
+}
+
+/// With a short depth, the wait for the lines that a tile ends with would be much of its time.
+///
+/// # Safety
+/// The job's requantisation is null or valid.
+#[inline(always)]
+unsafe fn prefetch_results<V: Vector, A: Arithmetic<V>, const VECTORS: usize>(
+    v: V,
+    job: &PanelJob,
+    rows: Range<usize>,
+) {
+    // SAFETY: the caller's contract.
+    let requantization = unsafe { job.requantization.as_ref() }.filter(|_| A::REQUANTIZES);
+    for row in rows.map(|row| row as isize) {
+        if let Some(&Requantization { first, stride, .. }) = requantization {
+            v.prefetch_l1(first.wrapping_offset(row * stride).cast());
+            continue;
+        }
+        for col in (0..VECTORS * V::LANES).step_by(LINE) {
+            v.prefetch_l1(job.c.wrapping_offset(row * job.c_stride).wrapping_add(col));
+            if !job.addend.is_null() {
+                v.prefetch_l2(
+                    job.addend.wrapping_offset(row * job.addend_stride).wrapping_add(col),
+                );
+            }
+        }
     }
 }
 
@@ -202,7 +233,8 @@ unsafe fn tile<V: Vector, A: Arithmetic<V>, const ROWS: usize, const VECTORS: us
 ) {
     let last = if A::HAS_EPILOGUE { job.cols - (VECTORS - 1) * V::LANES } else { V::LANES };
     let at = |first: *const f32, stride: isize, i: usize, j: usize| {
-        first.wrapping_offset((row + i) as isize * stride).wrapping_add(j * V::LANES)
+        let corner = first.wrapping_offset(row as isize * stride);
+        corner.wrapping_offset(i as isize * stride).wrapping_add(j * V::LANES)
     };
     let mut sums: Sums<V, ROWS, VECTORS> = [[v.zero(); VECTORS]; ROWS];
     // SAFETY: every access is to rows `row..row + ROWS` and to columns below `cols`, except in
@@ -217,26 +249,12 @@ unsafe fn tile<V: Vector, A: Arithmetic<V>, const ROWS: usize, const VECTORS: us
             }
         }
 
-        // With a short depth, the wait for these lines would be much of the tile's time.
-        let requantization = job.requantization.as_ref().filter(|_| A::REQUANTIZES);
-        for i in 0..ROWS {
-            if let Some(&Requantization { first, stride, .. }) = requantization {
-                v.prefetch_l1(first.wrapping_offset((row + i) as isize * stride).cast());
-                continue;
-            }
-            for j in (0..VECTORS).step_by(LINE.div_ceil(V::LANES)) {
-                v.prefetch_l1(at(job.c, job.c_stride, i, j));
-                if !job.addend.is_null() {
-                    v.prefetch_l2(at(job.addend, job.addend_stride, i, j));
-                }
-            }
-        }
-
         let mut b = job.b;
         for segment in 0..job.segments {
             let a = job.a.add(segment * job.rows + row).cast::<[*const f32; ROWS]>().read();
             let mut k = 0;
-            while k + UNROLL <= job.depth {
+            // A scalar tile gains too little from unrolling to be worth five times the code.
+            while V::LANES > 1 && k + UNROLL <= job.depth {
                 for step in 0..UNROLL {
                     if step < (VECTORS * V::LANES).div_ceil(LINE) {
                         v.prefetch_l2(ahead.next);
@@ -270,7 +288,7 @@ unsafe fn tile<V: Vector, A: Arithmetic<V>, const ROWS: usize, const VECTORS: us
                 }
             }
         }
-        if let Some(&stage) = requantization {
+        if let Some(&stage) = job.requantization.as_ref().filter(|_| A::REQUANTIZES) {
             let to = (stage.first.offset(row as isize * stage.stride), stage.stride);
             unrolled!(j in ..VECTORS => {
                 let mut column = [v.splat_int(0); ROWS];

@@ -77,35 +77,35 @@ pub(super) use tiled;
 
 /// The first row of a table, and then those of this architecture.
 macro_rules! table {
-    ($name:literal, $arithmetic:ident of $element:ident, $rate:literal; $($arch:literal: $($row:ident)+;)+) => {
+    ($name:literal, $arithmetic:ident of $element:ident, $sums:literal sums, $rate:literal; $($arch:literal: $($row:ident)+;)+) => {
         Family::new($name, &[
             tiled!(
                 Isa::Scalar.name(), Isa::Scalar.required(), Scalar, $arithmetic of $element,
-                [1 lanes, 4 vectors, 12 sums], rate: $rate
+                [1 lanes, 4 vectors, $sums sums], rate: $rate
             ),
             $($(#[cfg(target_arch = $arch)] native::$row,)+)+
         ])
     };
 }
 
-pub(crate) static GEMM: Family<PanelKernel> = table!("gemm_f32", Floats of F32, 2.0;
+pub(crate) static GEMM: Family<PanelKernel> = table!("gemm_f32", Floats of F32, 12 sums, 2.0;
     "x86_64": AVX2 AVX512;
     "aarch64": NEON SVE SME2;
 );
 
-pub(crate) static GEMM_I8: Family<PanelKernel> = table!("gemm_i8", Bytes of U8, 1.0;
+pub(crate) static GEMM_I8: Family<PanelKernel> = table!("gemm_i8", Bytes of U8, 8 sums, 1.0;
     "x86_64": AVX2_I16 AVX_VNNI AVX512_I16 AVX512_VNNI;
     "aarch64": NEON_I16 NEON_DOT NEON_I8MM SVE_DOT SVE_I8MM SME2_I8;
 );
 
 /// Where the `f32` table has a faster row than this or the next, operators use that instead.
-pub(crate) static GEMM_BF16: Family<PanelKernel> = table!("gemm_bf16", Brains of Bf16, 1.0;
+pub(crate) static GEMM_BF16: Family<PanelKernel> = table!("gemm_bf16", Brains of Bf16, 4 sums, 1.0;
     "x86_64": AVX512_BF16;
     "aarch64": NEON_BF16 SVE_BF16 SME2_BF16;
 );
 
 /// Arm's rows keep their sums in f16 along each block of the depth.
-pub(crate) static GEMM_F16: Family<PanelKernel> = table!("gemm_f16", Halves of F16, 0.5;
+pub(crate) static GEMM_F16: Family<PanelKernel> = table!("gemm_f16", Halves of F16, 4 sums, 0.5;
     "aarch64": NEON_F16 SVE_F16;
 );
 

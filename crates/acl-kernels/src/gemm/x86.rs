@@ -25,8 +25,9 @@ pub(super) const AVX512: Variant<PanelKernel> =
 pub(super) const AVX2_I16: Variant<PanelKernel> =
     tiled!("avx2", V3_WITH, Avx2, Shorts of I16, [8 lanes, 2 vectors, 12 sums], rate: 24.0);
 
+/// With two instructions for each product, a narrow tile has loads to spare, and far less code.
 pub(super) const AVX512_I16: Variant<PanelKernel> =
-    tiled!("avx512", V4_WITH, Avx512, Shorts of I16, [16 lanes, 4 vectors, 24 sums], rate: 32.0);
+    tiled!("avx512", V4_WITH, Avx512, Shorts of I16, [16 lanes, 2 vectors, 16 sums], rate: 32.0);
 
 pub(super) const AVX_VNNI: Variant<PanelKernel> = tiled!(
     "avx-vnni", V3_WITH.with(Feature::AvxVnni), AvxVnni, Vnni of U8,

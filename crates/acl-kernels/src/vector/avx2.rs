@@ -75,6 +75,9 @@ impl Vector for V3 {
     const LANES: usize = 8;
 
     inlined! {
+        fn clamp_int(self, x: __m256i, low: __m256i, high: __m256i) -> __m256i {
+            self.avx2._mm256_min_epi32(self.avx2._mm256_max_epi32(x, low), high)
+        }
         unsafe fn load(self, from: *const f32) -> __m256 {
             // SAFETY: the caller's contract.
             unsafe { _mm256_loadu_ps(from) }

@@ -86,6 +86,9 @@ impl Vector for V4 {
     const LANES: usize = 16;
 
     inlined! {
+        fn clamp_int(self, x: __m512i, low: __m512i, high: __m512i) -> __m512i {
+            self.avx512f._mm512_min_epi32(self.avx512f._mm512_max_epi32(x, low), high)
+        }
         unsafe fn load(self, from: *const f32) -> __m512 {
             // SAFETY: the caller's contract.
             unsafe { _mm512_loadu_ps(from) }

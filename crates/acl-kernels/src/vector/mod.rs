@@ -63,6 +63,9 @@ pub trait Vector: Lanewise {
     /// How many f32 a vector holds.
     const LANES: usize;
 
+    /// `x` within bounds that do not cross.
+    fn clamp_int(self, x: Self::I32, low: Self::I32, high: Self::I32) -> Self::I32;
+
     /// Reads a vector.
     ///
     /// # Safety

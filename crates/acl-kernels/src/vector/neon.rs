@@ -57,6 +57,10 @@ impl Vector for Neon {
     const LANES: usize = 4;
 
     inlined! {
+        fn clamp_int(self, x: I32, low: I32, high: I32) -> I32 {
+            // SAFETY: the token proves that the CPU has NEON.
+            unsafe { vminq_s32(vmaxq_s32(x, low), high) }
+        }
         unsafe fn load(self, from: *const f32) -> F32 {
             // SAFETY: the caller's contract.
             unsafe { vld1q_f32(from) }

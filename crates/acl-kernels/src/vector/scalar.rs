@@ -60,6 +60,9 @@ impl Vector for Scalar {
     const LANES: usize = 1;
 
     inlined! {
+        fn clamp_int(self, x: i32, low: i32, high: i32) -> i32 {
+            x.max(low).min(high)
+        }
         unsafe fn load(self, from: *const f32) -> f32 {
             // SAFETY: the caller's contract.
             unsafe { *from }

@@ -121,13 +121,40 @@ pub(crate) fn convert(src: Block<'_>, dst: &mut BlockMut<'_>) {
         KERNEL.run(src, dst);
     } else if are_real && from != to && from.affine.or(to.affine).is_some() {
         convert_in_steps(*KERNEL, src, dst);
+    } else if from.data_type == to.data_type {
+        match from.data_type.size() {
+            1 => copy_as::<u8>(src, dst),
+            2 => copy_as::<u16>(src, dst),
+            4 => copy_as::<u32>(src, dst),
+            _ => copy_as::<u64>(src, dst),
+        }
+    } else if src.has_dense_rows() && dst.as_block().has_dense_rows() {
+        let cast: fn(&[u8], &mut [u8]) = for_element_type!(from.data_type, S => for_element_type!(to.data_type, D => cast_row::<S, D>));
+        (0..src.shape()[0]).for_each(|row| cast(src.row_bytes(row), dst.row_bytes(row)));
     } else {
-        let (from, to) = (from.data_type, to.data_type);
-        for_element_type!(from, S => for_element_type!(to, D => convert_as::<S, D>(src, dst)))
+        convert_scattered(src, dst);
+    }
+}
+
+/// Gathers and scatters tiles by their size of element alone, which leaves each of the many pairs
+/// of types only one short loop.
+#[inline(never)]
+fn convert_scattered(src: Block<'_>, dst: &mut BlockMut<'_>) {
+    let (mut before, mut after) = (Stage::default(), Stage::default());
+    let scattered = !src.has_dense_rows() && !src.has_constant_rows();
+    for ranges in tiles(src.shape(), tile_shape(src.shape(), Stage::CAPACITY, scattered)) {
+        let (src, mut dst) = (src.part(&ranges), dst.part(&ranges));
+        let src = if src.has_dense_rows() { src } else { before.load(src, src.data_type()) };
+        if dst.as_block().has_dense_rows() {
+            convert(src, &mut dst);
+        } else {
+            convert(after.load(src, dst.as_block().data_type()), &mut dst);
+        }
     }
 }
 
 /// Takes each tile through dense rows of its own type, of `f32`, and of the type of `dst`.
+#[inline(never)]
 fn convert_in_steps(kernel: ConvertKernel, src: Block<'_>, dst: &mut BlockMut<'_>) {
     let (from, to) = (src.encoding(), dst.as_block().encoding());
     let (mut narrow, mut wide) = (Stage::default(), Stage::default());
@@ -167,15 +194,23 @@ fn convert_in_steps(kernel: ConvertKernel, src: Block<'_>, dst: &mut BlockMut<'_
     }
 }
 
-fn convert_as<S: Convert, D: Convert>(src: Block<'_>, dst: &mut BlockMut<'_>) {
+fn cast_row<S: Convert, D: Convert>(src: &[u8], dst: &mut [u8]) {
+    let pairs =
+        bytemuck::cast_slice_mut::<_, D>(dst).iter_mut().zip(bytemuck::cast_slice::<_, S>(src));
+    pairs.for_each(|(y, x)| *y = x.cast());
+}
+
+/// Copies elements of the size of `T`.
+fn copy_as<T: Element>(src: Block<'_>, dst: &mut BlockMut<'_>) {
+    let (src, mut dst) = (src.reinterpret(T::DATA_TYPE), dst.reinterpret(T::DATA_TYPE));
     let dense = dst.as_block().has_dense_rows();
     for row in 0..src.shape()[0] {
         if dense && src.has_dense_rows() {
-            dst.row::<D>(row).iter_mut().zip(src.row::<S>(row)).for_each(|(y, x)| *y = x.cast());
+            dst.row::<T>(row).copy_from_slice(src.row(row));
         } else if dense && src.has_constant_rows() {
-            dst.row::<D>(row).fill(src.elements::<S>(row).next().unwrap_or_default().cast());
+            dst.row::<T>(row).fill(src.elements(row).next().unwrap_or_default());
         } else {
-            dst.elements::<D>(row).zip(src.elements::<S>(row)).for_each(|(y, x)| *y = x.cast());
+            dst.elements::<T>(row).zip(src.elements(row)).for_each(|(y, x)| *y = x);
         }
     }
 }

@@ -11,7 +11,7 @@ use acl_kernels::internal::{
 };
 use acl_kernels::{Activation, ConvMethod};
 
-use super::{Job, Operands, blank, reach};
+use super::{Job, Method, Operands, blank, reach};
 use crate::Context;
 use crate::numeric::convert;
 use crate::ops::{cast, product_threads};
@@ -41,34 +41,6 @@ impl Depthwise {
         Ok(Self { kernel, direct, budget: ctx.cpu().caches().l2 / 3 / size_of::<f32>() })
     }
 
-    pub(super) fn variant(&self) -> &'static str {
-        self.kernel.variant()
-    }
-
-    pub(super) fn packed_len(&self) -> usize {
-        self.kernel.packed_len()
-    }
-
-    /// Packs the weights less their zero points.
-    pub(super) fn pack(
-        &self,
-        ctx: &Context,
-        weights: &TensorView<'_>,
-        packed: &mut [f32],
-        mut scratch: Workspace<'_>,
-    ) -> Result<()> {
-        let mut wide = blank(&weights.shape(), DataType::F32, &mut scratch)?;
-        cast(ctx, weights, wide.view_mut())?;
-        let zero_points = weights.info().quantization().map_or(&[0][..], Quantization::zero_points);
-        let values = wide.view_mut().into_slice::<f32>()?;
-        for (values, &zero_point) in
-            values.chunks_mut(values.len() / zero_points.len()).zip(zero_points)
-        {
-            values.iter_mut().for_each(|value| *value -= zero_point as f32);
-        }
-        self.kernel.pack(&wide.view(), packed)
-    }
-
     /// The elements of the source, and of the sums, for a band of so many rows of `dst`.
     fn band_lens(&self, dst: &[usize], rows: usize) -> [usize; 2] {
         let shape = self.kernel.shape();
@@ -82,57 +54,6 @@ impl Depthwise {
         let len = |rows: usize| self.band_lens(dst, rows).iter().sum();
         let rows = (2..=dst[2]).take_while(|&rows| len(rows) <= self.budget).last().unwrap_or(1);
         (rows, len(rows))
-    }
-
-    pub(super) fn workspace_size(&self, dst: &[usize], threads: usize) -> usize {
-        bytes_for::<f32>(self.band(dst).1.saturating_mul(threads))
-    }
-
-    pub(super) fn run(
-        &self,
-        ctx: &Context,
-        job: &Job<'_, '_>,
-        dst: TensorViewMut<'_>,
-        mut workspace: Workspace<'_>,
-    ) -> Result<()> {
-        let ((rows, slot_len), dims) = (self.band(&job.dims), job.dims);
-        let scratch = workspace.take(slot_len.saturating_mul(job.threads))?;
-        let weights = dims[4] * (self.kernel.shape().taps() + 32);
-        let threads = product_threads(dims.element_count() / dims[4], weights, job.threads);
-        // Rows that neighbours share are widened by both, so there is one part for each thread.
-        let grid = Grid::new(dims).cut_until(threads, [0, 1, 2]);
-        ctx.for_each_with(
-            Slots::new(scratch, slot_len, threads),
-            Tiles::new(dst, grid)?,
-            |(cell, mut tile), slot| {
-                if self.run_directly(job, &cell, &mut tile)? {
-                    return Ok(());
-                }
-                let (mut lines, slot) =
-                    (BlockMut::all(&mut tile), slot.split_at_mut(self.band_lens(&dims, rows)[0]));
-                let addend = job.addend.as_ref().and_then(|addend| Block::all(addend).next());
-                for (batch, z) in
-                    cell[0].range().flat_map(|batch| cell[1].range().map(move |z| (batch, z)))
-                {
-                    for top in cell[2].range().step_by(rows) {
-                        let ys = top..cell[2].end().min(top + rows);
-                        let mut sums = self.filter(
-                            job,
-                            batch,
-                            [z..z + 1, ys.clone(), 0..dims[3]],
-                            (slot.0, slot.1),
-                        )?;
-                        for ((y, sums), dst) in ys.zip(BlockMut::all(&mut sums)).zip(&mut lines) {
-                            let first = ((batch * dims[1] + z) * dims[2] + y) * dims[3];
-                            let addend = addend
-                                .map(|addend| addend.part(&[first..first + dims[3], 0..dims[4]]));
-                            job.output.write(sums, 0..dims[4], (&[], addend), dst);
-                        }
-                    }
-                }
-                Ok(())
-            },
-        )
     }
 
     /// Computes the `tile` at `cell`, if the kernel of bytes can, and says whether it did.
@@ -197,5 +118,90 @@ impl Depthwise {
         };
         self.kernel.run(job.packed, part, &mut [])?;
         Ok(sums)
+    }
+}
+
+impl Method for Depthwise {
+    fn kind(&self) -> ConvMethod {
+        ConvMethod::Depthwise
+    }
+
+    fn kernel(&self) -> String {
+        format!("i8 {}", self.kernel.variant())
+    }
+
+    fn packed_len(&self) -> usize {
+        self.kernel.packed_len()
+    }
+
+    /// Packs the weights less their zero points.
+    fn pack(
+        &self,
+        ctx: &Context,
+        weights: &TensorView<'_>,
+        packed: &mut [f32],
+        mut scratch: Workspace<'_>,
+    ) -> Result<()> {
+        let mut wide = blank(&weights.shape(), DataType::F32, &mut scratch)?;
+        cast(ctx, weights, wide.view_mut())?;
+        let zero_points = weights.info().quantization().map_or(&[0][..], Quantization::zero_points);
+        let values = wide.view_mut().into_slice::<f32>()?;
+        for (values, &zero_point) in
+            values.chunks_mut(values.len() / zero_points.len()).zip(zero_points)
+        {
+            values.iter_mut().for_each(|value| *value -= zero_point as f32);
+        }
+        self.kernel.pack(&wide.view(), packed)
+    }
+
+    fn workspace_size(&self, dst: &[usize], threads: usize) -> usize {
+        bytes_for::<f32>(self.band(dst).1.saturating_mul(threads))
+    }
+
+    fn run(
+        &self,
+        ctx: &Context,
+        job: &Job<'_, '_>,
+        dst: TensorViewMut<'_>,
+        mut workspace: Workspace<'_>,
+    ) -> Result<()> {
+        let ((rows, slot_len), dims) = (self.band(&job.dims), job.dims);
+        let scratch = workspace.take(slot_len.saturating_mul(job.threads))?;
+        let weights = dims[4] * (self.kernel.shape().taps() + 32);
+        let threads = product_threads(dims.element_count() / dims[4], weights, job.threads);
+        // Rows that neighbours share are widened by both, so there is one part for each thread.
+        let grid = Grid::new(dims).cut_until(threads, [0, 1, 2]);
+        ctx.for_each_with(
+            Slots::new(scratch, slot_len, threads),
+            Tiles::new(dst, grid)?,
+            |(cell, mut tile), slot| {
+                if self.run_directly(job, &cell, &mut tile)? {
+                    return Ok(());
+                }
+                let (mut lines, slot) =
+                    (BlockMut::all(&mut tile), slot.split_at_mut(self.band_lens(&dims, rows)[0]));
+                let addend = job.addend.as_ref().and_then(|addend| Block::all(addend).next());
+                for (batch, z) in
+                    cell[0].range().flat_map(|batch| cell[1].range().map(move |z| (batch, z)))
+                {
+                    for top in cell[2].range().step_by(rows) {
+                        let ys = top..cell[2].end().min(top + rows);
+                        let mut sums = self.filter(
+                            job,
+                            batch,
+                            [z..z + 1, ys.clone(), 0..dims[3]],
+                            (slot.0, slot.1),
+                        )?;
+                        for ((y, sums), dst) in ys.zip(BlockMut::all(&mut sums)).zip(&mut lines) {
+                            let first = ((batch * dims[1] + z) * dims[2] + y) * dims[3];
+                            let addend = addend
+                                .map(|addend| addend.part(&[first..first + dims[3], 0..dims[4]]));
+                            job.output.write(sums, 0..dims[4], (&[], addend), dst);
+                        }
+                    }
+                }
+                Ok(())
+            },
+        )
     }
 }

@@ -7,6 +7,9 @@ mod output;
 mod types;
 mod words;
 
+use std::fmt;
+use std::ops::{Deref, Range};
+
 use acl_core::internal::Buffer;
 use acl_core::{DataType, Result, Shape, TensorInfo, TensorView, TensorViewMut};
 use acl_kernels::internal::{ConvShape, WordGemm};
@@ -37,17 +40,68 @@ pub(crate) struct Operands<'a> {
 /// One bank of narrow filters. It takes any strides, and converts what it must.
 #[derive(Debug)]
 pub(crate) struct NarrowFilter {
-    method: Method,
+    method: AnyMethod,
     shape: ConvShape,
     scale: f32,
     /// Constant weights, with their info.
     packed: Option<(Buffer<f32>, TensorInfo)>,
 }
 
-#[derive(Clone, Debug)]
-enum Method {
+/// A way to compute a filter.
+trait Method: fmt::Debug + Send + Sync {
+    fn kind(&self) -> ConvMethod;
+
+    /// The type of element and the variant.
+    fn kernel(&self) -> String;
+
+    fn packed_len(&self) -> usize;
+
+    fn pack(
+        &self,
+        ctx: &Context,
+        weights: &TensorView<'_>,
+        packed: &mut [f32],
+        scratch: Workspace<'_>,
+    ) -> Result<()>;
+
+    fn corrections<'a>(
+        &self,
+        _packed: &'a [f32],
+        _src: &TensorInfo,
+        _weights: &TensorInfo,
+    ) -> Corrections<'a> {
+        Corrections::NONE
+    }
+
+    fn workspace_size(&self, dst: &[usize], threads: usize) -> usize;
+
+    /// Computes `dst`, whose strides give it a row for each pixel.
+    fn run(
+        &self,
+        ctx: &Context,
+        job: &Job<'_, '_>,
+        dst: TensorViewMut<'_>,
+        workspace: Workspace<'_>,
+    ) -> Result<()>;
+}
+
+/// Products make a filter of words in each run, so that is held without an allocation. The box
+/// keeps the kernels of other methods out of a program that has no convolution.
+#[derive(Debug)]
+enum AnyMethod {
     Words(Words),
-    Depthwise(Depthwise),
+    Other(Box<dyn Method>),
+}
+
+impl Deref for AnyMethod {
+    type Target = dyn Method;
+
+    fn deref(&self) -> &Self::Target {
+        match self {
+            Self::Words(words) => words,
+            Self::Other(method) => &**method,
+        }
+    }
 }
 
 /// The kernel for factors of these types, unless they are better multiplied as `f32`.
@@ -66,14 +120,14 @@ impl NarrowFilter {
     pub(crate) fn new(ctx: &Context, gemm: WordGemm, shape: ConvShape) -> Result<Self> {
         let mut filter = Self::of_words(gemm, shape, 1.0);
         if gemm.elements()[0].is_integer() && Depthwise::suits(&shape) {
-            filter.method = Method::Depthwise(Depthwise::new(ctx, shape)?);
+            filter.method = AnyMethod::Other(Box::new(Depthwise::new(ctx, shape)?));
         }
         Ok(filter)
     }
 
     /// Likewise, of the method that takes any shape.
     pub(crate) fn of_words(gemm: WordGemm, shape: ConvShape, scale: f32) -> Self {
-        Self { method: Method::Words(Words::new(gemm, shape)), shape, scale, packed: None }
+        Self { method: AnyMethod::Words(Words::new(gemm, shape)), shape, scale, packed: None }
     }
 
     /// Packs the weights, if they are constant.
@@ -83,9 +137,9 @@ impl NarrowFilter {
         weights: Option<&TensorView<'_>>,
     ) -> Result<Self> {
         if let Some(weights) = weights {
-            let mut packed = Buffer::zeroed(self.packed_len())?;
+            let mut packed = Buffer::zeroed(self.method.packed_len())?;
             with_temporary(self.packing_bytes(), |scratch| {
-                self.pack(ctx, weights, &mut packed, scratch)
+                self.method.pack(ctx, weights, &mut packed, scratch)
             })?;
             self.packed = Some((packed, weights.info().clone()));
         }
@@ -101,26 +155,12 @@ impl NarrowFilter {
     }
 
     pub(crate) fn method(&self) -> ConvMethod {
-        match self.method {
-            Method::Depthwise(_) => ConvMethod::Depthwise,
-            _ if self.shape.taps() == 1 => ConvMethod::Gemm,
-            _ => ConvMethod::Indirect,
-        }
+        self.method.kind()
     }
 
     /// The method, the type of element and the variant.
     pub(crate) fn describe(&self) -> String {
-        match &self.method {
-            Method::Words(words) => format!("{} {}", self.method(), words.gemm),
-            Method::Depthwise(depthwise) => format!("depthwise i8 {}", depthwise.variant()),
-        }
-    }
-
-    fn packed_len(&self) -> usize {
-        match &self.method {
-            Method::Words(words) => words.packed_len(),
-            Method::Depthwise(depthwise) => depthwise.packed_len(),
-        }
+        format!("{} {}", self.method.kind(), self.method.kernel())
     }
 
     /// Room for the weights in whole words, or as `f32`.
@@ -131,19 +171,6 @@ impl NarrowFilter {
         )
     }
 
-    fn pack(
-        &self,
-        ctx: &Context,
-        weights: &TensorView<'_>,
-        packed: &mut [f32],
-        scratch: Workspace<'_>,
-    ) -> Result<()> {
-        match &self.method {
-            Method::Words(words) => words.pack(ctx, weights, packed, scratch),
-            Method::Depthwise(depthwise) => depthwise.pack(ctx, weights, packed, scratch),
-        }
-    }
-
     /// The most workspace for a result of these five dimensions, whatever the types and strides.
     pub(crate) fn workspace_size(&self, dst: &[usize], threads: usize) -> usize {
         if dst.contains(&0) {
@@ -152,12 +179,9 @@ impl NarrowFilter {
         let weights = if self.is_packed() {
             0
         } else {
-            bytes_for::<f32>(self.packed_len()) + self.packing_bytes()
+            bytes_for::<f32>(self.method.packed_len()) + self.packing_bytes()
         };
-        let own = match &self.method {
-            Method::Words(words) => words.workspace_size(dst, threads),
-            Method::Depthwise(depthwise) => depthwise.workspace_size(dst, threads),
-        };
+        let own = self.method.workspace_size(dst, threads);
         // The addend, the result, and the bias.
         let staged = 2 * bytes_for::<f32>(dst.iter().product()) + bytes_for::<f32>(dst[4]);
         weights + own + staged + Output::workspace_size(dst[4])
@@ -179,15 +203,12 @@ impl NarrowFilter {
             (weights, _) => {
                 let weights =
                     weights.as_ref().expect("a filter has weights of its own, or is given them");
-                let packed = workspace.take(self.packed_len())?;
-                self.pack(ctx, weights, packed, workspace.reborrow())?;
+                let packed = workspace.take(self.method.packed_len())?;
+                self.method.pack(ctx, weights, packed, workspace.reborrow())?;
                 (packed, weights.info())
             }
         };
-        let corrections = match &self.method {
-            Method::Words(words) => words.corrections(packed, operands.src.info(), weights),
-            Method::Depthwise(_) => Corrections::NONE,
-        };
+        let corrections = self.method.corrections(packed, operands.src.info(), weights);
 
         // Both methods see the addend and the result as a row for each pixel.
         let dims = dst.shape();
@@ -206,10 +227,7 @@ impl NarrowFilter {
         let staging = if has_rows(dst.info()) { Adjacent::Nothing } else { Adjacent::All };
         staging.write(ctx, dst, workspace, |dst, workspace| {
             let job = Job { operands, packed, addend, output, dims, threads };
-            match &self.method {
-                Method::Words(words) => words.run(ctx, &job, dst.reshape(matrix)?, workspace),
-                Method::Depthwise(depthwise) => depthwise.run(ctx, &job, dst, workspace),
-            }
+            self.method.run(ctx, &job, dst, workspace)
         })
     }
 }
@@ -232,7 +250,7 @@ fn reach<'a>(
     src: &TensorView<'a>,
     origin: [isize; 3],
     axis: usize,
-    outputs: std::ops::Range<usize>,
+    outputs: Range<usize>,
 ) -> Result<(TensorView<'a>, usize)> {
     let start = origin[axis] + (outputs.start * shape.strides[axis]) as isize;
     let (span, size) = (shape.span(axis, outputs.len()) as isize, src.shape()[1 + axis] as isize);

@@ -7,11 +7,12 @@
 
 use acl_core::internal::{Slots, Tiles};
 use acl_core::{DataType, Result, TensorInfo, TensorView, TensorViewMut, Window};
+use acl_kernels::ConvMethod;
 use acl_kernels::internal::{
     Block, BlockMut, ConvShape, Encoding, PanelLayout, Panels, Sums, WordGemm, WordWindows,
 };
 
-use super::{Corrections, Job, blank, reach};
+use super::{Corrections, Job, Method, blank, reach};
 use crate::Context;
 use crate::ops::{Map, convert_values, cut_product, map_rows, present, product_threads};
 use crate::workspace::{Workspace, bytes_for};
@@ -22,7 +23,7 @@ const ROW_SUMS: usize = 384;
 /// Packed weights are the panels of each group, those of the column of ones, and the column sums.
 #[derive(Clone, Debug)]
 pub(super) struct Words {
-    pub(super) gemm: WordGemm,
+    gemm: WordGemm,
     /// The input channels of a group.
     inputs: usize,
     /// With each group's inputs padded to what the kernel takes at once.
@@ -49,68 +50,6 @@ impl Words {
         self.layout.storage_len().saturating_mul(self.padded.groups)
     }
 
-    pub(super) fn packed_len(&self) -> usize {
-        self.panels_len().saturating_add(self.ones.storage_len() + self.padded.outputs())
-    }
-
-    pub(super) fn pack(
-        &self,
-        ctx: &Context,
-        weights: &TensorView<'_>,
-        packed: &mut [f32],
-        mut scratch: Workspace<'_>,
-    ) -> Result<()> {
-        let ConvShape { kernel: [depth, height, width], group_inputs, group_outputs, .. } =
-            self.padded;
-        let (outputs, element) = (self.padded.outputs(), self.gemm.elements()[1]);
-        let words = self.padded.taps() * group_inputs / self.gemm.per_word();
-        let columns = scratch.take::<f32>((outputs + 1) * words)?;
-        columns.fill(0.0);
-        let info = TensorInfo::new([outputs + 1, depth, height, width, group_inputs], element)?;
-        let all = TensorViewMut::from_bytes(bytemuck::cast_slice_mut(columns), info)?;
-        let (real, ones) = all.narrow(4, 0..self.inputs)?.split_at(0, outputs)?;
-        recode(ctx, weights, real)?;
-        if element.is_integer() {
-            recode(ctx, &TensorView::new(&[1i8], [])?, ones)?;
-        }
-
-        let (panels, rest) = packed.split_at_mut(self.panels_len());
-        let (ones, sums) = rest.split_at_mut(self.ones.storage_len());
-        let (len, group_words) = (self.layout.storage_len(), group_outputs * words);
-        for group in 0..self.padded.groups {
-            let columns = &columns[group * group_words..][..group_words];
-            self.gemm.pack(columns, self.layout, &mut panels[group * len..][..len])?;
-        }
-        self.gemm.pack(&columns[outputs * words..], self.ones, ones)?;
-        for (output, sum) in bytemuck::cast_slice_mut::<_, i32>(sums).iter_mut().enumerate() {
-            let column = &columns[output * words..][..words];
-            *sum = match element {
-                DataType::I8 => total::<i8>(column),
-                DataType::I16 => total::<i16>(column),
-                _ => 0,
-            };
-        }
-        Ok(())
-    }
-
-    pub(super) fn corrections<'a>(
-        &self,
-        packed: &'a [f32],
-        src: &TensorInfo,
-        weights: &TensorInfo,
-    ) -> Corrections<'a> {
-        let [lhs, rhs] = self.gemm.elements();
-        if lhs.is_float() {
-            return Corrections { sums: Sums::Floats, ..Corrections::NONE };
-        }
-        let sums = bytemuck::cast_slice(&packed[self.panels_len() + self.ones.storage_len()..]);
-        Corrections {
-            sums: Sums::Integers,
-            lhs_zero_point: self.zero_point(src),
-            columns: Some((shift(weights.data_type(), rhs), sums)),
-        }
-    }
-
     /// What stands for zero in the left-hand side as the kernel sees it.
     fn zero_point(&self, src: &TensorInfo) -> i32 {
         Encoding::of(src).scale_and_zero_point().1 + shift(src.data_type(), self.gemm.elements()[0])
@@ -120,11 +59,6 @@ impl Words {
     fn source_dims(&self, dst: &[usize]) -> [usize; 5] {
         let span = |axis: usize| self.padded.span(axis, dst[1 + axis]);
         [dst[0], span(0), span(1), span(2), self.padded.groups * self.padded.group_inputs]
-    }
-
-    pub(super) fn workspace_size(&self, dst: &[usize], threads: usize) -> usize {
-        bytes_for::<u16>(self.source_dims(dst).into_iter().fold(1, usize::saturating_mul))
-            + bytes_for::<f32>(self.gemm.scratch_len().saturating_mul(threads))
     }
 
     /// The source itself if the kernel can read it, or else a copy in its type, with the padding.
@@ -171,9 +105,85 @@ impl Words {
         }
         Ok(copy.into_view())
     }
+}
 
-    /// Computes `dst`, which has a row for each pixel.
-    pub(super) fn run(
+impl Method for Words {
+    fn kind(&self) -> ConvMethod {
+        if self.padded.taps() == 1 { ConvMethod::Gemm } else { ConvMethod::Indirect }
+    }
+
+    fn kernel(&self) -> String {
+        self.gemm.to_string()
+    }
+
+    fn packed_len(&self) -> usize {
+        self.panels_len().saturating_add(self.ones.storage_len() + self.padded.outputs())
+    }
+
+    fn pack(
+        &self,
+        ctx: &Context,
+        weights: &TensorView<'_>,
+        packed: &mut [f32],
+        mut scratch: Workspace<'_>,
+    ) -> Result<()> {
+        let ConvShape { kernel: [depth, height, width], group_inputs, group_outputs, .. } =
+            self.padded;
+        let (outputs, element) = (self.padded.outputs(), self.gemm.elements()[1]);
+        let words = self.padded.taps() * group_inputs / self.gemm.per_word();
+        let columns = scratch.take::<f32>((outputs + 1) * words)?;
+        columns.fill(0.0);
+        let info = TensorInfo::new([outputs + 1, depth, height, width, group_inputs], element)?;
+        let all = TensorViewMut::from_bytes(bytemuck::cast_slice_mut(columns), info)?;
+        let (real, ones) = all.narrow(4, 0..self.inputs)?.split_at(0, outputs)?;
+        recode(ctx, weights, real)?;
+        if element.is_integer() {
+            recode(ctx, &TensorView::new(&[1i8], [])?, ones)?;
+        }
+
+        let (panels, rest) = packed.split_at_mut(self.panels_len());
+        let (ones, sums) = rest.split_at_mut(self.ones.storage_len());
+        let (len, group_words) = (self.layout.storage_len(), group_outputs * words);
+        for group in 0..self.padded.groups {
+            let columns = &columns[group * group_words..][..group_words];
+            self.gemm.pack(columns, self.layout, &mut panels[group * len..][..len])?;
+        }
+        self.gemm.pack(&columns[outputs * words..], self.ones, ones)?;
+        for (output, sum) in bytemuck::cast_slice_mut::<_, i32>(sums).iter_mut().enumerate() {
+            let column = &columns[output * words..][..words];
+            *sum = match element {
+                DataType::I8 => total::<i8>(column),
+                DataType::I16 => total::<i16>(column),
+                _ => 0,
+            };
+        }
+        Ok(())
+    }
+
+    fn corrections<'a>(
+        &self,
+        packed: &'a [f32],
+        src: &TensorInfo,
+        weights: &TensorInfo,
+    ) -> Corrections<'a> {
+        let [lhs, rhs] = self.gemm.elements();
+        if lhs.is_float() {
+            return Corrections { sums: Sums::Floats, ..Corrections::NONE };
+        }
+        let sums = bytemuck::cast_slice(&packed[self.panels_len() + self.ones.storage_len()..]);
+        Corrections {
+            sums: Sums::Integers,
+            lhs_zero_point: self.zero_point(src),
+            columns: Some((shift(weights.data_type(), rhs), sums)),
+        }
+    }
+
+    fn workspace_size(&self, dst: &[usize], threads: usize) -> usize {
+        bytes_for::<u16>(self.source_dims(dst).into_iter().fold(1, usize::saturating_mul))
+            + bytes_for::<f32>(self.gemm.scratch_len().saturating_mul(threads))
+    }
+
+    fn run(
         &self,
         ctx: &Context,
         job: &Job<'_, '_>,
@@ -181,7 +191,8 @@ impl Words {
         mut workspace: Workspace<'_>,
     ) -> Result<()> {
         let src = self.source(ctx, job, &mut workspace)?;
-        let (ConvShape { groups, group_outputs, .. }, pixels) = (self.padded, dst.shape()[0]);
+        let ConvShape { groups, group_outputs, .. } = self.padded;
+        let pixels = job.dims[..4].iter().product();
         let dst = dst.reshape([pixels, groups, group_outputs])?.permute(&[1, 0, 2])?;
 
         let scratch = workspace.take(self.gemm.scratch_len().saturating_mul(job.threads))?;
