@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use std::str::FromStr;
 
 use acl_graph::{Context, DataType, Dim, Graph, Input, Tensor, TensorInfo, TensorView};
 use acl_runtime::ops::Cast;
@@ -29,7 +28,7 @@ pub struct InputFiles {
     #[arg(long, value_name = "FILE")]
     inputs: Option<PathBuf>,
     /// One input from a .npy file
-    #[arg(long, value_name = "NAME=FILE.npy", value_parser = assignment::<PathBuf>)]
+    #[arg(long, value_name = "NAME=FILE.npy", value_parser = named_path)]
     input: Vec<(String, PathBuf)>,
 }
 
@@ -50,7 +49,7 @@ pub struct SampleInputs {
     #[command(flatten)]
     files: InputFiles,
     /// The size of a symbolic dimension, for generated inputs
-    #[arg(long, value_name = "NAME=N", value_parser = assignment::<usize>)]
+    #[arg(long, value_name = "NAME=N", value_parser = named_size)]
     dim: Vec<(String, usize)>,
 }
 
@@ -66,10 +65,20 @@ impl SampleInputs {
             );
         }
         let mut feeds = self.files.read()?;
+        // A symbol has one size: that of a flag, of a given input, or of its first use.
+        let mut sizes = BTreeMap::new();
+        for input in graph.inputs() {
+            let shape = feeds.get(input.name()).map(Tensor::shape).unwrap_or_default();
+            let dims = input.dims().unwrap_or_default().iter().zip(shape.iter());
+            sizes.extend(dims.filter_map(|(dim, &size)| Some((symbol(dim)?, size))));
+        }
+        sizes.extend(self.dim.iter().map(|(name, size)| (&**name, *size)));
+
         let mut rng = fastrand::Rng::with_seed(1);
         for input in graph.inputs() {
             if feeds.get(input.name()).is_none() {
-                let info = TensorInfo::new(self.shape(input, &fallback)?, input.data_type())?;
+                let shape = shape(input, &mut sizes, &fallback)?;
+                let info = TensorInfo::new(shape, input.data_type())?;
                 let tensor = generate(info, &mut rng);
                 let tensor = tensor.with_context(|| format!("cannot make up {input}"))?;
                 feeds.0.insert(input.name().into(), tensor);
@@ -77,28 +86,26 @@ impl SampleInputs {
         }
         Ok(feeds)
     }
+}
 
-    fn shape(
-        &self,
-        input: &Input,
-        fallback: impl Fn(usize) -> Option<usize>,
-    ) -> Result<Vec<usize>> {
-        let Some(dims) = input.dims() else {
-            bail!("the model wants {input}: give it with --inputs")
+fn shape<'a>(
+    input: &'a Input,
+    sizes: &mut BTreeMap<&'a str, usize>,
+    fallback: impl Fn(usize) -> Option<usize>,
+) -> Result<Vec<usize>> {
+    let Some(dims) = input.dims() else { bail!("the model wants {input}: give it with --inputs") };
+    let size = |(axis, dim): (usize, &'a Dim)| {
+        if let Dim::Fixed(size) = dim {
+            return Ok(*size);
+        }
+        let known = symbol(dim).and_then(|name| sizes.get(name).copied());
+        let Some(size) = known.or_else(|| fallback(axis)) else {
+            bail!("the model wants {input}: give --dim {dim}=N, or --inputs")
         };
-        let size = |(axis, dim): (usize, &Dim)| {
-            if let Dim::Fixed(size) = dim {
-                return Ok(*size);
-            }
-            let name = dim.to_string();
-            let given = self.dim.iter().rfind(|(other, _)| *other == name).map(|(_, size)| *size);
-            match given.or_else(|| fallback(axis)) {
-                Some(size) => Ok(size),
-                None => bail!("the model wants {input}: give --dim {name}=N, or --inputs"),
-            }
-        };
-        dims.iter().enumerate().map(size).collect()
-    }
+        sizes.extend(symbol(dim).map(|name| (name, size)));
+        Ok(size)
+    };
+    dims.iter().enumerate().map(size).collect()
 }
 
 fn symbol(dim: &Dim) -> Option<&str> {
@@ -119,7 +126,14 @@ fn generate(info: TensorInfo, rng: &mut fastrand::Rng) -> Result<Tensor> {
     Ok(tensor)
 }
 
-fn assignment<T: FromStr<Err: ToString>>(text: &str) -> Result<(String, T), String> {
-    let (name, value) = text.split_once('=').ok_or("it has no `=`")?;
-    Ok((name.into(), value.parse().map_err(|error: T::Err| error.to_string())?))
+/// The path may have a `=` of its own.
+fn named_path(text: &str) -> Result<(String, PathBuf)> {
+    let (name, path) = text.split_once('=').context("it has no `=`")?;
+    Ok((name.into(), path.into()))
+}
+
+/// The name may have a `=` of its own.
+fn named_size(text: &str) -> Result<(String, usize)> {
+    let (name, size) = text.rsplit_once('=').context("it has no `=`")?;
+    Ok((name.into(), size.parse()?))
 }

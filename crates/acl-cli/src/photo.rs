@@ -32,6 +32,8 @@ fn decode(bytes: &[u8]) -> Result<DynamicImage> {
     let mut reader = ImageReader::new(Cursor::new(bytes)).with_guessed_format()?;
     let known = matches!(reader.format(), Some(ImageFormat::Jpeg | ImageFormat::Png));
     ensure!(known, "it is not a JPEG or PNG image");
+    let is_cut = reader.format() == Some(ImageFormat::Jpeg) && !jpeg_ends(bytes);
+    ensure!(!is_cut, "the file is cut short");
     let mut limits = Limits::default();
     limits.max_alloc = Some(MAX_DECODED_BYTES);
     reader.limits(limits);
@@ -46,6 +48,16 @@ fn decode(bytes: &[u8]) -> Result<DynamicImage> {
     let mut photo = DynamicImage::from_decoder(decoder)?;
     photo.apply_orientation(orientation);
     Ok(photo)
+}
+
+/// Whether the marker that ends the image is there. The decoder would paint what is missing grey.
+fn jpeg_ends(bytes: &[u8]) -> bool {
+    // The leading application segments may hold a thumbnail, which has an end of its own.
+    let mut rest = &bytes[2..];
+    while let [0xff, 0xe0..=0xef, high, low, ..] = *rest {
+        rest = rest.get(2 + usize::from(u16::from_be_bytes([high, low]))..).unwrap_or_default();
+    }
+    rest.windows(2).any(|marker| marker == [0xff, 0xd9])
 }
 
 /// The photo as a viewer shows it: the colour stored under a transparent pixel is arbitrary.
@@ -161,5 +173,12 @@ mod tests {
         assert!(message(load_bytes(b"")).ends_with("it is not a JPEG or PNG image"));
         let whole = png(RgbImage::new(64, 64));
         assert!(message(load_bytes(&whole[..whole.len() / 2])).starts_with("cannot decode"));
+
+        let mut jpeg = Vec::new();
+        let mut encoder = JpegEncoder::new(&mut jpeg);
+        encoder.set_exif_metadata(b"the end of a thumbnail: \xff\xd9".to_vec()).unwrap();
+        RgbImage::new(512, 512).write_with_encoder(encoder).unwrap();
+        assert!(message(load_bytes(&jpeg[..jpeg.len() / 2])).ends_with("the file is cut short"));
+        assert!(load_bytes(&[&jpeg[..], b"a trailer"].concat()).is_ok());
     }
 }

@@ -1,13 +1,13 @@
 //! Reading a tensor's elements, from whichever of ONNX's places holds them.
 
-use std::io::{Read, Seek, SeekFrom};
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Component, Path};
 
 use acl_core::internal::ResultExt;
 use acl_core::{DataType, Error, ErrorKind, Result, Tensor, TensorInfo, bail, ensure};
 
 use crate::proto::{self, TensorFields};
-use crate::source::{Source, open_file, system_error};
+use crate::source::{Source, open_file, refuse_placeholder, system_error};
 
 // ONNX is little-endian, and elements are read straight into memory.
 const _: () = assert!(cfg!(target_endian = "little"));
@@ -87,6 +87,11 @@ impl TensorReader<'_> {
             let offset = number("offset", 0)?;
             let len = number("length", info.storage_bytes() as u64)?;
             let mut file = open_file(&self.locate(Path::new(location))?)?;
+            if len > 0 {
+                refuse_placeholder(
+                    BufReader::with_capacity(64, &file).fill_buf().map_err(system_error)?,
+                )?;
+            }
             let available = file.metadata().map_err(system_error)?.len();
             ensure!(
                 offset.saturating_add(len) <= available,
@@ -104,8 +109,13 @@ impl TensorReader<'_> {
     fn locate(&self, location: &Path) -> Result<std::path::PathBuf> {
         const OUTSIDE: &str = "it lies outside the model's folder";
         let Some(model) = self.path else { bail!("only a model in a file can have any") };
-        let descends = |part| matches!(part, Component::Normal(_) | Component::CurDir);
-        ensure!(location.components().all(descends), "{OUTSIDE}");
+        let depth = location.components().try_fold(0usize, |depth, part| match part {
+            Component::Normal(_) => Some(depth + 1),
+            Component::CurDir => Some(depth),
+            Component::ParentDir => depth.checked_sub(1),
+            Component::RootDir | Component::Prefix(_) => None,
+        });
+        ensure!(depth.is_some(), "{OUTSIDE}");
         let real = |path: &Path| path.canonicalize().map_err(system_error);
         let folder = real(&model.with_file_name("."))?;
         let file = real(&folder.join(location))?;

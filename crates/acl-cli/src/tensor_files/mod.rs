@@ -5,7 +5,7 @@ mod safetensors;
 #[cfg(test)]
 mod tests;
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 
@@ -47,7 +47,9 @@ pub fn read(path: &Path) -> Result<Vec<(String, Tensor)>> {
 
 /// The tensor in a .npy file, contiguous.
 pub fn read_npy(path: &Path) -> Result<Tensor> {
-    let read = || numpy::read_array(open(path)?, path.metadata()?.len());
+    // A pipe does not know its length.
+    let len = |file: Metadata| if file.is_file() { file.len() } else { u64::MAX };
+    let read = || numpy::read_array(open(path)?, len(path.metadata()?));
     read().with_context(|| format!("cannot read {}", path.display()))
 }
 

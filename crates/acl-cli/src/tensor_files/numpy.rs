@@ -86,7 +86,7 @@ fn read_header(mut reader: impl Read) -> Result<NpyHeader> {
     ensure!(length <= MAX_HEADER_BYTES, "{length} bytes are too long for one");
     reader.take(length.into()).read_to_end(&mut header)?;
     let brackets = header[start..].iter().filter(|byte| b"([{".contains(byte)).count();
-    ensure!(brackets <= 2, "structured arrays are not supported");
+    ensure!(brackets <= 2, "dates, times and structured arrays are not supported");
     Ok(NpyHeader::from_reader(&header[..])?)
 }
 
@@ -106,7 +106,9 @@ pub fn write_archive(writer: impl Write + Seek, tensors: &[(&str, TensorView<'_>
         SimpleFileOptions::default().compression_method(CompressionMethod::Stored).large_file(true);
     let mut archive = ZipWriter::new(writer);
     for (name, view) in tensors {
-        archive.start_file(format!("{name}.npy"), options)?;
+        let file = format!("{name}.npy");
+        ensure!(file.len() <= u16::MAX.into(), "a name of {} bytes is too long", name.len());
+        archive.start_file(file, options)?;
         write_array(&mut archive, view).with_context(|| format!("tensor {name:?}"))?;
     }
     archive.finish()?;

@@ -124,3 +124,10 @@ fn a_failed_write_leaves_the_old_file_and_nothing_else() {
     assert_eq!(fs::read_to_string(&path).unwrap(), "old");
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
 }
+
+#[test]
+fn a_name_too_long_for_an_archive_is_refused() {
+    let (folder, view) = (tempfile::tempdir().unwrap(), TensorView::new(&[1u8], [1]).unwrap());
+    let error = write(&folder.path().join("t.npz"), &[(&"x".repeat(70_000), view)]).unwrap_err();
+    assert!(format!("{error:#}").ends_with("a name of 70000 bytes is too long"));
+}

@@ -122,7 +122,9 @@ pub(super) fn resized_axes(
         ResizeAxis::to_len(axis as isize, len).scale(scale)
     };
     let mut resized: Vec<_> = if given(2) {
-        axes.iter().zip(floats(inputs, 2)?).map(scaled).collect()
+        let scales = floats(inputs, 2)?;
+        ensure!(scales.iter().all(|&scale| scale > 0.0), "scales {scales:?} must be positive");
+        axes.iter().zip(scales).map(scaled).collect()
     } else {
         let lens = sizes(&inputs.integers(3)?)?;
         let ratios = axes.iter().zip(&lens).map(|(&axis, &len)| len as f64 / shape[axis] as f64);

@@ -39,6 +39,9 @@ fn burn<V: Vector>(v: V, rounds: usize) -> usize {
 /// returns their rate in GFLOP/s. It uses the widest fixed-length vectors that `cpu` allows.
 pub fn measure_peak_gflops(cpu: &CpuInfo, threads: usize, duration: Duration) -> f64 {
     let kernel = BURN.select(cpu);
+    // Threads that take turns on a core would each count time that was another's.
+    let threads =
+        std::thread::available_parallelism().map_or(threads, |cores| threads.min(cores.get()));
     let measure = move || {
         let (start, mut done) = (Instant::now(), 0);
         while done == 0 || start.elapsed() < duration {

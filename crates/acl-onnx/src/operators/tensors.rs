@@ -1,6 +1,6 @@
 //! Constants, shapes, and other views of the same elements.
 
-use acl_core::{Error, Result};
+use acl_core::{Error, Result, ensure};
 use acl_graph::Value;
 use acl_graph::internal::{Op, add_node};
 use acl_graph::ops::ReduceOp;
@@ -39,7 +39,9 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
         }
         "Split" => {
             node.list_as_input("split", 1)?;
-            node.ignore(&["num_outputs"]);
+            let (parts, outputs) =
+                (node.size("num_outputs", Some(node.outputs.len()))?, node.outputs.len());
+            ensure!(parts == outputs, "num_outputs is {parts}, but it has {outputs} outputs");
             // Parts that are not wanted still count.
             let op = Op::Split { axis: node.int("axis", 0) };
             return Ok(Some(add_node(node.graph, op, node.inputs.clone(), node.outputs.len())));

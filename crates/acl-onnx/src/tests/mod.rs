@@ -187,6 +187,9 @@ fn external_data_is_read_only_from_the_models_folder() {
     };
     assert_eq!(run(load_with("data", "3"), &[10.0]), Ok(vec![11.0, 12.0]));
     assert_refused(load_with("data", "5"), "too few");
+    fs::create_dir(folder.join("part")).unwrap();
+    fs::write(folder.join("pointer"), "version https://git-lfs.github.com/spec/v1\n").unwrap();
+    assert_refused(load_with("part/../pointer", "3"), "Git LFS pointer");
     assert_refused(load_with("absent", "3"), "external data \"absent\"");
     assert_refused(load_with("../secret", "3"), "outside");
     assert_refused(load_with(secret.to_str().unwrap(), "3"), "outside");
