@@ -24,6 +24,9 @@ def compare(folder: Path, threads: int, args: argparse.Namespace) -> Row:
     with ExitStack() as stack:
         for name in dict.fromkeys([OURS, *args.engines]):
             try:
+                # Otherwise the first engine pays for reading the file from disk, and for memory
+                # that a virtual machine has not touched yet.
+                Engine(name, folder, threads, args.worker).close()
                 engines.append(Engine(name, folder, threads, args.worker))
                 stack.callback(engines[-1].close)
             except UnavailableError as error:
