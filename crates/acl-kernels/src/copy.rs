@@ -194,6 +194,25 @@ unsafe fn square<V: Vector>(v: V, job: Transposition) {
     }
 }
 
+/// [`transpose`] for elements of type `T`, into rows whose elements are `spacing` apart.
+unsafe fn transpose_singly<T: Copy>(job: Transposition, spacing: isize) {
+    for plane in 0..job.planes as isize {
+        let [from, to] = job.plane_strides.map(|stride| plane * stride);
+        for first in (0..job.rows as isize).step_by(BLOCK) {
+            let end = (first + BLOCK as isize).min(job.rows as isize);
+            for col in 0..job.cols as isize {
+                let src = job.src.cast::<T>().wrapping_offset(from + col);
+                let dst = job.dst.cast::<T>().wrapping_offset(to + col * job.dst_stride);
+                for row in first..end {
+                    let src = src.wrapping_offset(row * job.src_stride);
+                    // SAFETY: both elements are the job's.
+                    unsafe { dst.wrapping_offset(row * spacing).write(src.read()) };
+                }
+            }
+        }
+    }
+}
+
 /// Copies elements of any type between views of any strides.
 #[derive(Clone, Copy, Debug)]
 pub struct CopyKernel(pub(crate) Kernel<unsafe fn(Transposition)>);
@@ -242,19 +261,12 @@ impl CopyKernel {
         mut dst: TensorViewMut<'_>,
     ) -> Result<()> {
         let last = src.info().rank() - 1;
-        let vectorised = T::DATA_TYPE == DataType::U32 && dst.info().strides()[last] == 1;
-        if last > 1 + usize::from(vectorised) {
+        if last > 2 {
             return (0..src.shape()[0]).try_for_each(|index| {
                 self.transpose_planes::<T>(&src.select(0, index)?, dst.view_mut().select(0, index)?)
             });
         }
         let (cols, rows) = (src.shape()[last - 1], src.shape()[last]);
-        if !vectorised {
-            return (0..rows).step_by(BLOCK).try_for_each(|first| {
-                let strip = first..rows.min(first + BLOCK);
-                copy_rows::<T>(&src.narrow(1, strip.clone())?, dst.view_mut().narrow(1, strip)?)
-            });
-        }
         let job = Transposition {
             src: src.as_ptr().cast(),
             src_stride: src.info().strides()[last],
@@ -266,7 +278,12 @@ impl CopyKernel {
             plane_strides: [src.info().strides()[0], dst.info().strides()[0]],
         };
         // SAFETY: the job describes the two views, and a mutable view overlaps no other.
-        unsafe { self.0.function()(job) };
+        unsafe {
+            match dst.info().strides()[last] {
+                1 if T::DATA_TYPE == DataType::U32 => self.0.function()(job),
+                spacing => transpose_singly::<T>(job, spacing),
+            }
+        }
         Ok(())
     }
 }
