@@ -83,8 +83,9 @@ impl ConvKernel {
         // SAFETY: the source is part of `part`.
         let pixels = pointwise_source(shape, src, part).and_then(|src| unsafe { src.matrix() });
         let run = if whole_rows { shape.kernel[2] } else { 1 };
+        let RawPart { origin, absent_taps, .. } = *part;
         let windows =
-            Windows { shape: *shape, src, outputs: part.dst.dims, origin: part.origin, run };
+            Windows { shape: *shape, src, outputs: part.dst.dims, origin, run, absent_taps };
         if has_groups {
             return self.multiply_groups(&windows, (packed, group), &epilogue, dst);
         }

@@ -3,6 +3,7 @@
 mod cost;
 mod depthwise;
 mod depthwise_bytes;
+mod dilated;
 mod direct;
 mod indirect;
 mod part;
@@ -254,6 +255,7 @@ impl ConvKernel {
     /// The elements of scratch memory for a part of at most `width` outputs across.
     pub fn scratch_len(&self, width: usize) -> usize {
         match &self.engine {
+            Engine::Indirect if dilated::suits(&self.shape) => dilated::scratch_len(&self.shape),
             Engine::Indirect | Engine::Depthwise(_) => 0,
             Engine::Direct => direct::scratch_len(&self.shape, width),
             Engine::Tiled(tiled) => tiled.scratch_len(self),
@@ -273,6 +275,9 @@ impl ConvKernel {
         // SAFETY: `part` was checked, and lives until the end of this call.
         unsafe {
             match &self.engine {
+                Engine::Indirect if dilated::suits(&self.shape) && raw.addend.is_none() => {
+                    self.run_dilated(packed, &raw, scratch)
+                }
                 Engine::Indirect => self.run_indirect(packed, &raw, false),
                 Engine::Direct => self.run_direct(packed, &raw, &part.src, scratch),
                 Engine::Depthwise(depthwise) => {

@@ -43,6 +43,8 @@ pub struct RawPart {
     pub(super) bias: *const f32,
     pub(super) addend: Option<Image>,
     pub(super) activation: Activation,
+    /// A bit for each tap that is known to fall in the padding for every output.
+    pub(super) absent_taps: u64,
 }
 
 impl RawPart {
@@ -64,7 +66,7 @@ impl RawPart {
             .bias
             .map_or(std::ptr::null(), |bias| bias.as_ptr().wrapping_add(part.first_channel));
         let ConvPart { origin, first_channel, activation, .. } = *part;
-        Ok(Self { src, dst, origin, first_channel, bias, addend, activation })
+        Ok(Self { src, dst, origin, first_channel, bias, addend, activation, absent_taps: 0 })
     }
 
     /// The outputs in `range` along `axis`.

@@ -28,6 +28,8 @@ pub(super) struct Windows {
     /// The neighbouring taps in a segment: one, or a whole row of the kernel if the source has
     /// its padding in it and no gaps between pixels.
     pub(super) run: usize,
+    /// A bit for each tap that need not be multiplied. It has none unless `run` is one.
+    pub(super) absent_taps: u64,
 }
 
 // SAFETY: each pointer is to a pixel that exists or to `ZEROS`. Where `run` is above one, the
@@ -39,6 +41,10 @@ unsafe impl RowSource for Windows {
 
     fn depth(&self) -> usize {
         self.shape.group_inputs * self.run
+    }
+
+    fn skipped(&self) -> u64 {
+        self.absent_taps
     }
 
     fn locate(&self, rows: Range<usize>, segments: Range<usize>, k: usize, table: &mut Table) {
@@ -166,6 +172,7 @@ impl<'a> WordWindows<'a> {
             outputs: [dims[0], outputs[0], outputs[1], outputs[2], 0],
             origin: [0; 3],
             run: if has_no_gaps { shape.kernel[2] } else { 1 },
+            absent_taps: 0,
         };
         let is_pointwise = shape.taps() == 1 && dims[1..CHANNELS] == outputs;
         // SAFETY: the words are the view's elements, and kernels read them unaligned.

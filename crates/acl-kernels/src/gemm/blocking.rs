@@ -28,6 +28,12 @@ pub(crate) unsafe trait RowSource {
 
     fn depth(&self) -> usize;
 
+    /// A bit for each segment to leave out, because it is zero in every row. If there are any,
+    /// there are at most 64 segments, and one is kept.
+    fn skipped(&self) -> u64 {
+        0
+    }
+
     /// Points `table[segment * rows.len() + row]`, counted from the starts of the two ranges, to
     /// element `k` of that run.
     fn locate(&self, rows: Range<usize>, segments: Range<usize>, k: usize, table: &mut Table);
@@ -74,6 +80,7 @@ pub(super) struct Blocking<'a> {
     cols: usize,
     segments: usize,
     depth: usize,
+    skipped: u64,
 }
 
 /// One call of the tile kernel.
@@ -84,6 +91,8 @@ pub(super) struct Step {
     pub(super) stripe: Range<usize>,
     /// The rows of the right-hand side.
     pub(super) ks: Range<usize>,
+    /// Whether this pass starts the sums.
+    pub(super) is_first: bool,
     /// Whether this pass completes the sums.
     pub(super) is_last: bool,
     table: *const *const f32,
@@ -112,7 +121,8 @@ impl<'a> Blocking<'a> {
             "columns {cols:?} are no panels of the right-hand side"
         );
         let fitting = (kernel.depth_block / depth.max(1)).min(MAX_BLOCK_SEGMENTS);
-        let segments = even_block(segments, fitting);
+        let skipped = lhs.skipped();
+        let segments = if skipped == 0 { even_block(segments, fitting) } else { 1 };
         let depth = even_block(depth, kernel.depth_block).next_multiple_of(UNROLL);
         let budget = kernel.l2_elements / 3;
         let fitting = (budget / (depth * segments)).clamp(24, MAX_BLOCK_ROWS).min(most_rows);
@@ -122,7 +132,7 @@ impl<'a> Blocking<'a> {
             false => budget / (rows * layout.width),
         };
         let panels = even_block(cols.len().div_ceil(layout.width), fitting.min(most_panels));
-        Ok(Self { lhs, layout, part, rows, cols: panels * layout.width, segments, depth })
+        Ok(Self { lhs, layout, part, rows, cols: panels * layout.width, segments, depth, skipped })
     }
 
     #[inline]
@@ -131,7 +141,11 @@ impl<'a> Blocking<'a> {
         // A pass takes several whole segments, or a piece of one. An empty depth still has a
         // pass, to apply the epilogue.
         let pieces = blocks(0..depth.max(1), self.depth).map(|ks| ks.start..ks.end.min(depth));
-        let passes = blocks(0..if depth == 0 { 1 } else { segments }, self.segments)
+        let is_kept = |&segment: &usize| self.skipped.unbounded_shr(segment as u32) & 1 == 0;
+        let start = self.skipped.trailing_ones() as usize;
+        let end = (0..segments).rfind(is_kept).map_or(segments, |last| last + 1);
+        let passes = blocks(start..if depth == 0 { 1 } else { end }, self.segments)
+            .filter(|taps| is_kept(&taps.start))
             .flat_map(|taps| pieces.clone().map(move |piece| (taps.clone(), piece)));
 
         let mut table = [MaybeUninit::uninit(); MAX_BLOCK_ROWS * MAX_BLOCK_SEGMENTS];
@@ -148,7 +162,8 @@ impl<'a> Blocking<'a> {
                             panel,
                             stripe: stripe.clone(),
                             ks: ks.clone(),
-                            is_last: ks.end == self.layout.depth,
+                            is_first: ks.start == start * depth,
+                            is_last: ks.end == end * depth,
                             table: table.as_ptr().cast(),
                             segments: taps.len(),
                             depth: piece.len(),

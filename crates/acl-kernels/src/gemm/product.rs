@@ -160,7 +160,7 @@ impl GemmKernel {
             let term = |term: Option<Matrix<'_>>| {
                 term.map_or(ABSENT, |term| (term.at(row, col), term.row_stride))
             };
-            let (start, start_stride) = match step.ks.start > 0 || epilogue.accumulate {
+            let (start, start_stride) = match !step.is_first || epilogue.accumulate {
                 true => (c.cast_const(), dst.row_stride),
                 false => term(epilogue.bias),
             };

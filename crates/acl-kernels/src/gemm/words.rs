@@ -157,7 +157,7 @@ impl WordGemm {
         let (lhs, PanelLayout { width, lanes, .. }) = (lhs.rows(self, part[0].end)?, rhs.layout);
         ensure!(scratch.len() >= self.scratch_len(), "the workspace is too small");
         Blocking::new(&self.0, lhs, rhs.layout, part, block)?.for_each(|step| {
-            let (rows, is_first) = (step.rows.len(), step.ks.start == 0);
+            let (rows, is_first) = (step.rows.len(), step.is_first);
             // Sums that are complete after one pass all take the same place.
             let place =
                 if is_first && step.is_last { 0 } else { step.panel.start - step.stripe.start };

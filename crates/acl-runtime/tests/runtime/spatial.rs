@@ -115,6 +115,31 @@ fn every_rank_stride_and_grouping_matches_the_definition() {
     cases.iter().for_each(|case| case.check(None));
 }
 
+#[test]
+fn wide_dilations_match_the_definition() {
+    let cases = [
+        Case { dilation: 6, ..Case::new(&[2, 96, 9, 14], &[20, 96, 3, 3], 6) },
+        Case { dilation: 12, ..Case::new(&[1, 96, 8, 8], &[70, 96, 3, 3], 12) },
+        Case {
+            dilation: 6,
+            stride: 2,
+            pads: [9, 20],
+            ..Case::new(&[1, 100, 40, 45], &[2, 100, 2, 2], 0)
+        },
+        Case { dilation: 64, pads: [128, 0], ..Case::new(&[2, 96, 300], &[5, 96, 3], 0) },
+    ];
+    for case in cases {
+        let (src, bias) = (Array::random(case.src, 1), Array::random(&case.weights[..1], 3));
+        let weights = Array::random(case.weights, 2).map(DataType::F32, |w| w / 30.0);
+        let expected = case.convolve(&src, &weights, &bias).values;
+        let (w, b) = (weights.tensor(0), bias.tensor(0));
+        let options = ConvOptions::default().sliding(case.sliding());
+        let conv =
+            Conv::new(&Context::default(), &src.info(), w.view(), Some(b.view().into()), &options);
+        check(&conv.unwrap(), &[&src], &[&expected], 2e-5);
+    }
+}
+
 /// Calls `property` with a convolution of any rank, grouping, stride, dilation and padding.
 fn with_random_case(rng: &mut fastrand::Rng, property: impl FnOnce(Case<'_>)) {
     let (rank, channels) = (rng.choice([1, 2, 2, 2, 3]).unwrap(), random_size(rng));

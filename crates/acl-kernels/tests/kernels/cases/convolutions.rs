@@ -47,7 +47,7 @@ pub fn definition(
     Ok(sums)
 }
 
-/// Checks outputs of `[batch, depth, height, width]`, with a pad of up to two before each axis,
+/// Checks outputs of `[batch, depth, height, width]`, with a pad of up to two taps before each axis,
 /// whole and then a window of them.
 fn check(
     trial: &mut Trial,
@@ -56,20 +56,24 @@ fn check(
     outputs: [usize; 4],
 ) -> Result<()> {
     let (rng, [batch, depth, height, width]) = (&mut trial.rng, outputs);
-    let origin = shape.kernel.map(|taps| -(rng.usize(..taps.min(3)) as isize));
-    let size = [0, 1, 2]
-        .map(|axis| (shape.span(axis, outputs[1 + axis]) - rng.usize(..shape.kernel[axis])).max(1));
+    let mut pad =
+        |axis: usize| rng.usize(..=(shape.kernel[axis].min(3) - 1) * shape.dilations[axis]);
+    let origin = [0, 1, 2].map(|axis| -(pad(axis) as isize));
+    let size = [0, 1, 2].map(|axis| shape.span(axis, outputs[1 + axis]) - pad(axis));
     let src_dims = [batch, size[0], size[1], size[2], shape.groups * shape.group_inputs];
     let dst_dims = [batch, depth, height, width, shape.outputs()];
     let weight_dims = [&[shape.outputs()], &shape.kernel[..], &[shape.group_inputs]].concat();
     let activations = [(Activation::Identity, f64::MIN), (Activation::Relu, 0.0)];
-    let ((activation, floor), is_fused) = (activations[rng.usize(..2)], rng.usize(..3) > 0);
+    let (activation, floor) = activations[rng.usize(..2)];
+    let (has_bias, has_addend) = (rng.usize(..3) > 0, rng.bool());
     let [src, weights, bias, addend] = [&src_dims[..], &weight_dims, &dst_dims[4..], &dst_dims]
         .map(|dims| trial.random(dims.iter().product(), 1.0));
 
     let sums = definition(&shape, (&src, src_dims), &weights, origin, dst_dims)?;
-    let terms = addend.iter().zip(bias.iter().cycle()).map(|(&a, &b)| f64::from(a) + f64::from(b));
-    let finish = |(sum, term): (f64, f64)| (sum + if is_fused { term } else { 0.0 }).max(floor);
+    let term = |is_used: bool, value: f32| if is_used { f64::from(value) } else { 0.0 };
+    let terms = addend.iter().zip(bias.iter().cycle());
+    let terms = terms.map(|(&a, &b)| term(has_addend, a) + term(has_bias, b));
+    let finish = |(sum, term): (f64, f64)| (sum + term).max(floor);
     let expected: Vec<f64> = sums.into_iter().zip(terms).map(finish).collect();
 
     let kernel = ConvKernel::new(&trial.cpu, shape, method)?;
@@ -86,8 +90,8 @@ fn check(
             dst: dst.view_mut(),
             origin: [0, 1, 2].map(|i| origin[i] + (part[1 + i].start * shape.strides[i]) as isize),
             first_channel: part[4].start,
-            bias: is_fused.then_some(&bias),
-            addend: is_fused.then_some(narrowed(addend.view(), part)?),
+            bias: has_bias.then_some(&bias),
+            addend: has_addend.then_some(narrowed(addend.view(), part)?),
             activation,
         };
         kernel.run(&packed, job, &mut trial.scratch(kernel.scratch_len(part[3].len())))?;
@@ -121,6 +125,14 @@ pub fn products_over_windows(trial: &mut Trial) -> Result<()> {
     check(trial, shape([1, 5, 5], 1, 3, 5), ConvMethod::Direct, [1, 1, 18, 3])?;
     check(trial, shape([1, 5, 5], 1, 2, 3), ConvMethod::Indirect, [1, 1, 17, 17])?;
     check(trial, shape([1, 2, 1], 1, 150, 70), ConvMethod::Indirect, [1, 1, 2, 2])?;
+    for (kernel, dilations, outputs) in [
+        ([1, 3, 3], [1, 6, 7], [1, 1, 7, 6]),
+        ([2, 1, 2], [2, 1, 9], [2, 2, 2, 5]),
+        ([1, 1, 2], [1, 1, 20], [1, 1, 11, 50]),
+    ] {
+        let dilated = ConvShape { dilations, ..shape(kernel, 1, 96, 3) };
+        check(trial, dilated, ConvMethod::Indirect, outputs)?;
+    }
     check(trial, shape([1; 3], 1, 9, 70), ConvMethod::Gemm, [2, 1, 3, 3])?;
     check(trial, shape([1; 3], 2, 0, 3), ConvMethod::Gemm, [1, 1, 2, 2])
 }
