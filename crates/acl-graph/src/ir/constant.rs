@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use acl_core::{DataType, Element, Error, Result, Tensor, TensorInfo, TensorView};
+use acl_core::{DataType, Element, Error, Result, Tensor, TensorInfo, TensorView, bf16, f16};
 
 /// A view of a shared tensor, so that transposing or broadcasting weights copies nothing.
 #[derive(Clone, Debug)]
@@ -29,10 +29,14 @@ impl Constant {
             .expect("the info is a rearrangement of the storage's")
     }
 
-    /// The value of a single f32, whatever its rank.
+    /// The value of a single f32, f16 or bf16, whatever its rank.
     pub fn as_f32(&self) -> Option<f32> {
-        let single = self.info.element_count() == 1 && self.info.data_type() == DataType::F32;
-        single.then(|| self.view().to_vec().ok()?.pop()).flatten()
+        let view = (self.info.element_count() == 1).then(|| self.view())?;
+        match self.info.data_type() {
+            DataType::F16 => view.to_vec().ok()?.pop().map(f16::to_f32),
+            DataType::Bf16 => view.to_vec().ok()?.pop().map(bf16::to_f32),
+            _ => view.to_vec().ok()?.pop(),
+        }
     }
 
     /// The elements of a short list of sizes, axes or indices.

@@ -41,7 +41,7 @@ fn fuse(graph: &mut Editor<'_>, node: &Node, nan_to_zero: &Pattern) -> Option<Va
     let Op::Softmax { options, .. } = softmax.op else { return None };
     let rank = graph.info(weights)?.rank();
     let over_keys = options.axis == -1 || options.axis == rank as isize - 1;
-    if !over_keys || options.log || options.beta != 1.0 || !graph.is_f32(weights) {
+    if !over_keys || options.log || options.beta != 1.0 || !graph.is_float(weights) {
         return None;
     }
 
@@ -78,7 +78,7 @@ fn scores(graph: &mut Editor<'_>, value: Value, depth: usize) -> Option<Scores> 
             let kept = [2, 1].into_iter().find(|kept| node.input(3 - kept).is_some_and(absorbs))?;
             let inner = scores(graph, node.input(kept)?, depth + 1)?;
             let mut inputs = node.inputs.clone();
-            inputs[kept] = Some(graph.number(0.0)?);
+            inputs[kept] = Some(graph.number_like(0.0, value)?);
             (inner, graph.add_with_gaps(Op::Select, inputs))
         }
         Op::Reshape { .. } => masked_by_window(graph, a, value, depth)?,

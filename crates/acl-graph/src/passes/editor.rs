@@ -150,6 +150,12 @@ impl<'a> Editor<'a> {
         Some(self.new_value(Some(Tensor::scalar(number).ok()?.into())))
     }
 
+    /// A number of the type of `value`.
+    pub(super) fn number_like(&mut self, number: f32, value: Value) -> Option<Value> {
+        let (number, data_type) = (self.number(number)?, self.type_of(value)?);
+        Some(self.add(Op::Cast(data_type), &[number]))
+    }
+
     pub(super) fn nodes(&self) -> impl Iterator<Item = &Node> {
         self.nodes.iter().flatten().map(Rc::as_ref)
     }
@@ -187,8 +193,17 @@ impl<'a> Editor<'a> {
         self.info(value).filter(|_| !self.values[value.0].varies)
     }
 
+    pub(super) fn type_of(&self, value: Value) -> Option<DataType> {
+        self.info(value).map(TensorInfo::data_type)
+    }
+
     pub(super) fn is_f32(&self, value: Value) -> bool {
-        self.info(value).is_some_and(|info| info.data_type() == DataType::F32)
+        self.type_of(value) == Some(DataType::F32)
+    }
+
+    /// Whether it is f32, or a narrower float that layers widen to f32.
+    pub(super) fn is_float(&self, value: Value) -> bool {
+        matches!(self.type_of(value), Some(DataType::F32 | DataType::F16 | DataType::Bf16))
     }
 
     /// Infers all shapes from those of the inputs, and counts the nodes for which that fails.
@@ -215,8 +230,13 @@ impl<'a> Editor<'a> {
 
     fn infer(&mut self, node: &Node) -> bool {
         let varies = node.operands().any(|value| self.values[value.0].varies);
-        // Squeezing out whichever axes are one gives a rank that depends on the sizes.
-        let rank_varies = varies && node.op == Op::Squeeze && node.input(1).is_none();
+        // Squeezing out whichever axes are one gives a rank that depends on the sizes, unless it
+        // is of a shape, whose length is fixed. That is how PyTorch reads a symbolic size.
+        let is_shape = |src| self.producer(src).is_some_and(|it| matches!(it.op, Op::Shape { .. }));
+        let rank_varies = varies
+            && node.op == Op::Squeeze
+            && node.input(1).is_none()
+            && !node.input(0).is_some_and(is_shape);
         let samples = self.sample(node, FOLD_LIMIT).filter(|_| !rank_varies);
         for (at, output) in node.outputs.iter().enumerate() {
             let record = &mut self.values[output.0];

@@ -97,9 +97,9 @@ struct Channels {
 }
 
 impl Layer {
-    /// The f32 node that makes `output` for one user, and applies no activation yet.
+    /// The float node that makes `output` for one user, and applies no activation yet.
     fn behind(graph: &Editor<'_>, output: Value) -> Option<Self> {
-        let node = graph.sole_producer(output).filter(|_| graph.is_f32(output))?;
+        let node = graph.sole_producer(output).filter(|_| graph.is_float(output))?;
         let mut layer = Self { op: node.op.clone(), inputs: node.inputs.clone(), output };
         let finished = layer.op.activation_mut().is_some_and(|set| *set != Activation::Identity);
         (!finished).then_some(layer)
@@ -148,6 +148,10 @@ impl Layer {
         matches!(self.op, Op::Conv(_) | Op::FullyConnected(_))
     }
 
+    fn shares_type(&self, graph: &Editor<'_>, value: Value) -> bool {
+        graph.type_of(value) == graph.type_of(self.output)
+    }
+
     fn takes_residual(&self, graph: &Editor<'_>, residual: Value) -> bool {
         let (Some(own), Some(other)) = (graph.info(self.output), graph.info(residual)) else {
             return false;
@@ -158,12 +162,12 @@ impl Layer {
         let may_grow = own.shape().iter().skip(batch_axes).any(|&size| size == 1);
         self.is_product()
             && self.input(RESIDUAL).is_none()
-            && graph.is_f32(residual)
+            && self.shares_type(graph, residual)
             && own.shape() == other.shape()
             && (!may_grow || graph.fixed_info(residual).is_some())
     }
 
-    /// `Some` if the output is `weights * something + bias` with constant f32 weights and bias.
+    /// `Some` if the output is `weights * something + bias` with constant weights and bias of its type.
     fn channels(&self, graph: &Editor<'_>) -> Option<Channels> {
         let shape = graph.info(self.output)?.shape();
         let (rank, last) = (shape.rank(), shape.rank().checked_sub(1)?);
@@ -176,7 +180,7 @@ impl Layer {
             }
             _ => return None,
         };
-        let known = |value| graph.constant(value).is_some() && graph.is_f32(value);
+        let known = |value| graph.constant(value).is_some() && self.shares_type(graph, value);
         let open = !(self.is_product() && self.input(RESIDUAL).is_some());
         (open && known(self.input(WEIGHTS)?) && self.input(BIAS).is_none_or(known))
             .then_some(Channels { axis, rank, count: shape[axis] })
@@ -185,7 +189,7 @@ impl Layer {
     /// A constant that varies only from channel to channel, as a list with an element for each.
     fn per_channel(&self, graph: &mut Editor<'_>, value: Value) -> Option<Value> {
         let Channels { axis, rank, count } = self.channels(graph)?;
-        let shape = graph.constant(value).filter(|_| graph.is_f32(value))?.info.shape();
+        let shape = graph.constant(value).filter(|_| self.shares_type(graph, value))?.info.shape();
         let mut axes = (rank.checked_sub(shape.rank())?..).zip(shape.iter());
         axes.all(|(at, &size)| size == 1 || (at, size) == (axis, count)).then_some(())?;
         let list = graph.reshape(value, &[-1])?;
@@ -198,6 +202,11 @@ impl Layer {
 
     /// Applies `op` with a list of one operand for each channel to the weights and the bias.
     fn fold(&mut self, graph: &mut Editor<'_>, op: BinaryOp, operand: Value) -> Option<()> {
+        if !graph.is_f32(self.output) {
+            // Arithmetic on narrower parameters would round them, so they only gain a bias.
+            let is_bias = op == BinaryOp::Add && self.input(BIAS).is_none();
+            return is_bias.then(|| self.set_input(BIAS, operand));
+        }
         let bias = match (op, self.input(BIAS)) {
             (BinaryOp::Add | BinaryOp::Sub, bias) => Some(bias.or_else(|| graph.number(0.0))?),
             (BinaryOp::Mul | BinaryOp::Div, bias) => {

@@ -1,6 +1,5 @@
 //! Turns products with a constant matrix into layers whose weights can be packed.
 
-use acl_core::DataType;
 use acl_runtime::ops::Activation;
 
 use super::editor::Editor;
@@ -9,9 +8,7 @@ use crate::ir::Op;
 pub(super) fn run(graph: &mut Editor<'_>) {
     graph.rewrite(|graph, node| {
         let (src, matrix) = (node.input(0)?, node.input(1)?);
-        let info = &graph.constant(matrix)?.info;
-        let is_float = matches!(info.data_type(), DataType::F32 | DataType::F16 | DataType::Bf16);
-        let suitable = info.rank() == 2 && is_float;
+        let suitable = graph.constant(matrix)?.info.rank() == 2 && graph.is_float(matrix);
         (node.op == Op::MatMul && suitable).then(|| {
             let weights = graph.add(Op::Transpose(None), &[matrix]);
             graph.add(Op::FullyConnected(Activation::Identity), &[src, weights])

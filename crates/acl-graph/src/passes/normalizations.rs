@@ -26,7 +26,7 @@ pub(super) fn run(graph: &mut Editor<'_>) {
             Some(src) => (src, LayerNormOptions::new(-1)),
             None => (src, LayerNormOptions::rms(-1)),
         };
-        let scale = graph.number(1.0)?;
+        let scale = graph.number_like(1.0, src)?;
         Some(graph.add(Op::LayerNorm(options.epsilon(epsilon)), &[src, scale]))
     });
 }

@@ -2,6 +2,7 @@
 
 use std::ops::{Add, BitOr, Div, Mul, Sub};
 
+use acl_core::{DataType, f16};
 use acl_runtime::ops::{Activation, BinaryOp, BinaryOptions, UnaryOp};
 
 use super::editor::Editor;
@@ -22,7 +23,7 @@ pub(super) enum Name {
 pub(super) enum Pattern {
     /// Any value, but the same one wherever the name appears.
     Any(Name),
-    /// Like `Any`, but a constant f32 with one element.
+    /// Like `Any`, but a constant float with one element.
     Scalar(Name),
     Number(f32),
     /// The result of a node. The operands of a commutative one match in either order.
@@ -73,6 +74,9 @@ impl Pattern {
                 Vec::from_iter(scalar().and_then(|(_, found)| found.bind(*name, value)))
             }
             Self::Number(wanted) => {
+                // bf16 is too coarse to tell a rounded constant from a different one.
+                let is_f16 = graph.type_of(value) == Some(DataType::F16);
+                let wanted = if is_f16 { f16::from_f32(*wanted).to_f32() } else { *wanted };
                 let near = |given: f32| (given - wanted).abs() <= TOLERANCE * wanted.abs();
                 Vec::from_iter(scalar().filter(|(given, _)| near(*given)).map(|(_, found)| found))
             }

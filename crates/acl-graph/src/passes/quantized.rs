@@ -5,7 +5,7 @@
 //! taken over when their result is quantised. It runs before constants are folded, which would turn
 //! the weights into floats.
 
-use acl_core::{DataType, TensorInfo};
+use acl_core::DataType;
 use acl_runtime::ops::{Activation, BinaryOp, PoolKind};
 
 use super::editor::Editor;
@@ -29,7 +29,7 @@ pub(super) fn run(graph: &mut Editor<'_>) {
             Op::Quantized(Quantize(_, to)) => {
                 let parameters = [node.input(1), node.input(2)];
                 let to =
-                    node.input(2).map_or(to.or(Some(DataType::U8)), |zero| type_of(graph, zero))?;
+                    node.input(2).map_or(to.or(Some(DataType::U8)), |zero| graph.type_of(zero))?;
                 is_per_tensor(graph, node)
                     .then(|| quantized(graph, node.input(0)?, parameters, to))?
             }
@@ -50,13 +50,12 @@ pub(super) fn run(graph: &mut Editor<'_>) {
     });
 }
 
-fn type_of(graph: &Editor<'_>, value: Value) -> Option<DataType> {
-    graph.info(value).map(TensorInfo::data_type)
-}
-
 /// Whether a `Quantize` or a `Dequantize` has one constant scale of `f32`.
 fn is_per_tensor(graph: &Editor<'_>, node: &Node) -> bool {
-    node.input(1).and_then(|scale| graph.constant(scale)?.as_f32()).is_some()
+    node.input(1)
+        .filter(|&scale| graph.is_f32(scale))
+        .and_then(|scale| graph.constant(scale)?.as_f32())
+        .is_some()
 }
 
 /// The integers that `value` is dequantised from, annotated, if they have up to `bytes` each.
@@ -65,7 +64,7 @@ fn annotated(graph: &mut Editor<'_>, value: Value, bytes: usize) -> Option<Value
     let node = graph.producer(value).filter(|_| graph.is_f32(value))?;
     match node.op {
         Op::Quantized(Dequantize(sharing, _))
-            if sharing.block_size == 0 && type_of(graph, node.input(0)?)?.size() <= bytes =>
+            if sharing.block_size == 0 && graph.type_of(node.input(0)?)?.size() <= bytes =>
         {
             Some(graph.add_with_gaps(Op::Quantized(Annotate(sharing)), node.inputs.clone()))
         }
@@ -137,7 +136,7 @@ impl Layer {
                 .producer(bias)
                 .filter(|node| matches!(node.op, Op::Quantized(Dequantize(..))))?;
             let steps =
-                node.input(0).filter(|&steps| type_of(graph, steps) == Some(DataType::I32))?;
+                node.input(0).filter(|&steps| graph.type_of(steps) == Some(DataType::I32))?;
             let own = annotated(graph, bias, 4)?;
             let centred =
                 graph.info(own)?.quantization()?.zero_points().iter().all(|&zero| zero == 0);
@@ -304,7 +303,7 @@ fn quantized(
                         .filter(|&it| scales(graph, it).is_some_and(|all| all.len() == 1))?,
                 );
             }
-            (type_of(graph, inputs[0]?) == Some(to)).then_some(Layer {
+            (graph.type_of(inputs[0]?) == Some(to)).then_some(Layer {
                 op: op.clone(),
                 to: None,
                 inputs,

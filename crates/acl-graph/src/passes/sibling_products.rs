@@ -58,14 +58,14 @@ fn member(graph: &Editor<'_>, node: &Node) -> Option<(Value, Member, usize)> {
     let plain = node.op == Op::FullyConnected(Activation::Identity)
         && node.input(RESIDUAL).is_none()
         && bias.is_none_or(|bias| graph.constant(bias).is_some())
-        && graph.is_f32(node.outputs[0])
+        && graph.is_float(node.outputs[0])
         && !info.is_empty();
     let member = Member { weights, bias, columns: *info.shape().first()? as i64 };
     plain.then_some((node.input(0)?, member, info.element_count() * size_of::<f32>()))
 }
 
 fn join(graph: &mut Editor<'_>, src: Value, members: &[Member]) -> Option<Value> {
-    let zero = graph.number(0.0)?;
+    let zero = graph.number_like(0.0, src)?;
     let bias = |member: &Member| {
         member.bias.or_else(|| graph.with_list(Op::Expand, zero, &[member.columns]))
     };

@@ -8,12 +8,11 @@ pub(super) fn run(graph: &mut Editor<'_>) {
     let scaled = (x() * Pattern::Scalar(Name::A)) | (x() / Pattern::Scalar(Name::A));
     graph.rewrite(|graph, node| {
         let src = node.input(0)?;
-        let type_of = |value| graph.info(value).map(|info| info.data_type());
         match node.op {
             Op::Identity => Some(src),
-            Op::Cast(to) => (type_of(src)? == to).then_some(src),
-            Op::CastLike => match type_of(node.input(1)?)? {
-                to if type_of(src) == Some(to) => Some(src),
+            Op::Cast(to) => (graph.type_of(src)? == to).then_some(src),
+            Op::CastLike => match graph.type_of(node.input(1)?)? {
+                to if graph.type_of(src) == Some(to) => Some(src),
                 to => Some(graph.add(Op::Cast(to), &[src])),
             },
             Op::Concat { .. } if node.inputs.len() == 1 => {

@@ -1,6 +1,6 @@
 //! What exporters write becomes few steps, and gives what it gave before.
 
-use acl_core::Bool;
+use acl_core::{Bool, DataType};
 use acl_graph::internal::Op;
 use acl_graph::ops::BinaryOp::{Add, Div, Mul, Pow, Sub};
 use acl_graph::ops::{
@@ -86,8 +86,9 @@ fn spelt_out_activations_are_recognised() {
             tape.with_number(Div, y, 6.0)
         },
     ];
-    for spelling in spellings {
+    for (spelling, halves) in spellings.into_iter().flat_map(|it| [(it, false), (it, true)]) {
         let mut tape = Tape::new(2);
+        tape.halves = halves;
         let x = tape.input(&[2, 3, 16], 2);
         // Flattened around the product, as for ONNX's Gemm.
         let y = tape.reshape(x, &[-1, 16]);
@@ -130,7 +131,7 @@ fn attention(tape: &mut Tape, hidden: f32, by_select: bool, nan_to_zero: bool) -
     });
     let seen: Vec<_> = (0..10).map(|key| Bool::from(key > 6)).collect();
     let seen = tape.constant(Tensor::from_slice(&seen, [2, 1, 1, 5]).unwrap());
-    let (zero, hidden) = (tape.number(0f32), tape.number(hidden));
+    let (zero, hidden) = (tape.float(0.0), tape.float(hidden));
     let q = tape.with_number(Mul, q, 0.7);
     let scores = tape.node(Op::MatMul, &[q, k]);
     let scores = tape.with_number(Div, scores, 2.0);
@@ -161,6 +162,34 @@ fn attention_is_two_steps_and_keeps_the_result_of_fully_masked_rows() {
             assert_eq!(tape.check(&[y]), ["FullyConnected", "Attention"]);
         }
     }
+}
+
+#[test]
+fn layers_of_f16_are_fused_without_rounding_their_weights() {
+    let mut tape = Tape::new(4);
+    tape.halves = true;
+    let attended = attention(&mut tape, f32::NEG_INFINITY, true, true);
+    let x = tape.input(&[2, 5, 8], 2);
+    let y = tape.linear(x, 8);
+    let y = tape.binary(x, y, Add);
+    let y = tape.relu(y);
+    let y = tape.linear(y, 4);
+    let y = tape.with_weights(Op::Binary(Mul.into()), y, &[4]);
+    let layer = "FullyConnected";
+    assert_eq!(tape.check(&[attended, y]), [layer, "Attention", layer, layer, "ElementwiseBinary"]);
+}
+
+#[test]
+fn a_squeezed_size_does_not_stop_fusion() {
+    let mut tape = Tape::new(4);
+    let x = tape.input(&[2, 5, 8], 2);
+    let length = tape.node(Op::Shape { start: 1, end: 2 }, &[x]);
+    let length = tape.node(Op::Squeeze, &[length]);
+    let length = tape.node(Op::Cast(DataType::F32), &[length]);
+    let y = tape.binary(x, length, Div);
+    let y = tape.linear(y, 4);
+    let y = tape.relu(y);
+    assert_eq!(tape.check(&[y]), ["ElementwiseBinary", "FullyConnected"]);
 }
 
 #[test]

@@ -10,8 +10,9 @@ const MAX_ELEMENTS: usize = 4000;
 
 #[test]
 fn random_graphs_agree_with_the_optimiser_on_and_off() {
-    for (seed, optimize) in (0..1000).flat_map(|seed| [(seed, true), (seed, false)]) {
+    for (seed, optimize) in (0..1300).flat_map(|seed| [(seed, true), (seed, false)]) {
         let mut tape = Tape::new(seed);
+        tape.halves = seed % 4 == 3;
         let shape = [3, 7, 5, 5].map(|limit| tape.rng.usize(1..limit));
         let symbolic = tape.rng.usize(..5);
         let mut values = vec![tape.input(&shape, symbolic)];

@@ -5,13 +5,15 @@
 
 use std::collections::HashMap;
 
-use acl_core::Element;
+use acl_core::{DataType, Element, f16};
 use acl_graph::internal::{Op, add_node};
 use acl_graph::ops::{Activation, BinaryOp, ConvOptions, Sliding};
 use acl_graph::{CompileOptions, Context, Dim, Graph, Plan, Tensor, Value};
 
 pub struct Tape {
     pub rng: fastrand::Rng,
+    /// Whether random tensors and the numbers of arithmetic are f16.
+    pub halves: bool,
     graph: Graph,
     expected: HashMap<Value, Tensor>,
     inputs: Vec<(String, Value)>,
@@ -20,7 +22,13 @@ pub struct Tape {
 impl Tape {
     pub fn new(seed: u64) -> Self {
         let rng = fastrand::Rng::with_seed(seed);
-        Self { rng, graph: Graph::new(), expected: HashMap::new(), inputs: Vec::new() }
+        Self {
+            rng,
+            halves: false,
+            graph: Graph::new(),
+            expected: HashMap::new(),
+            inputs: Vec::new(),
+        }
     }
 
     pub fn shape(&self, value: Value) -> Vec<usize> {
@@ -29,7 +37,20 @@ impl Tape {
 
     pub fn random(&mut self, shape: &[usize], range: std::ops::Range<f32>) -> Tensor {
         let number = |_| range.start + self.rng.f32() * (range.end - range.start);
-        Tensor::from_slice(&Vec::from_iter((0..shape.iter().product()).map(number)), shape).unwrap()
+        let numbers = Vec::from_iter((0..shape.iter().product()).map(number));
+        self.floats(&numbers, shape)
+    }
+
+    fn floats(&self, numbers: &[f32], shape: &[usize]) -> Tensor {
+        let halves = Vec::from_iter(numbers.iter().copied().map(f16::from_f32));
+        match self.halves {
+            true => Tensor::from_slice(&halves, shape).unwrap(),
+            false => Tensor::from_slice(numbers, shape).unwrap(),
+        }
+    }
+
+    pub fn float(&mut self, number: f32) -> Value {
+        self.constant(self.floats(&[number], &[]))
     }
 
     /// An input whose first `symbolic` axes are symbolic.
@@ -94,7 +115,7 @@ impl Tape {
     }
 
     pub fn with_number(&mut self, op: BinaryOp, a: Value, b: f32) -> Value {
-        let b = self.number(b);
+        let b = self.float(b);
         self.binary(a, b, op)
     }
 
@@ -165,10 +186,16 @@ impl Tape {
     }
 }
 
-/// Within 1e-4 of the largest element or of one, with NaN in the same places.
+/// Within 1e-4 of the largest element or of one, with NaN in the same places. For f16, whose
+/// unfused steps each round by 5e-4, it is 5e-3.
 pub fn agree(got: &Tensor, expected: &Tensor) -> bool {
-    let [a, b] = [got, expected].map(|tensor| tensor.as_slice::<f32>().unwrap());
-    let tolerance = 1e-4 * b.iter().fold(1.0f32, |largest, x| largest.max(x.abs()));
+    let halves = expected.info().data_type() == DataType::F16;
+    let [a, b] = [got, expected].map(|tensor| match halves {
+        true => tensor.to_vec().unwrap().into_iter().map(f16::to_f32).collect(),
+        false => tensor.to_vec::<f32>().unwrap(),
+    });
+    let unit = if halves { 5e-3 } else { 1e-4 };
+    let tolerance = unit * b.iter().fold(1.0f32, |largest, x| largest.max(x.abs()));
     let close = |(a, b): (&f32, &f32)| (a - b).abs() <= tolerance || (a.is_nan() && b.is_nan());
-    got.shape() == expected.shape() && a.iter().zip(b).all(close)
+    got.shape() == expected.shape() && a.iter().zip(&b).all(close)
 }
