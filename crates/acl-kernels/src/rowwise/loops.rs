@@ -100,6 +100,8 @@ impl<V: Vector> RowLoops for V {
                     let center = span.load_or_zero(centers);
                     let mut partial = v.splat(fold.identity());
                     for row in 0..rows {
+                        // The hardware loses track of so many short rows. These are the next band's.
+                        v.prefetch_l2(src.at(row + rows).wrapping_add(span.start()));
                         partial =
                             fold.step(v, partial, v.sub(span.load(src.at(row)), center), beta);
                     }

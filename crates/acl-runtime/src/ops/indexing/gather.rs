@@ -6,7 +6,7 @@ use acl_core::{
 };
 
 use super::Indexing;
-use crate::numeric::{encoded_like, stored_zero};
+use crate::numeric::{Convert, encoded_like, stored_zero};
 use crate::operator::{configured, expect_infos, named};
 use crate::ops::Adjacent;
 use crate::{Context, Operator};
@@ -90,9 +90,36 @@ impl Gather {
         self.execute(ctx, TensorPack::new(&[src, indices], &mut [dst]))
     }
 
+    /// A table of all the positions would be larger than the result, so each is used at once.
+    fn take_elements<T: Convert>(
+        &self,
+        ctx: &Context,
+        [src, indices]: [&TensorView<'_>; 2],
+        dst: &mut [T],
+    ) -> Result<()> {
+        const CHUNK: usize = 1024;
+        let GatherOptions { indexing, zeros_out_of_range } = self.options;
+        let (values, zero): (&[T], T) = (src.as_slice()?, stored_zero(src.info()));
+        ctx.for_each(4 * dst.len(), Chunks::new(dst, CHUNK), |(chunk, dst)| {
+            let positions = &mut [0; CHUNK][..dst.len()];
+            indexing.locate(
+                &src.shape(),
+                (indices, zeros_out_of_range),
+                chunk * CHUNK,
+                positions,
+            )?;
+            take_singly(values, positions, zero, dst);
+            Ok(())
+        })
+    }
+
     fn workspace(&self, src: &TensorInfo, indices: &TensorInfo, dst: &TensorInfo) -> Result<usize> {
-        Ok(Indexing::workspace_size(&self.options.indexing.select(src, indices)?, indices)
-            + Adjacent::All.total([src, dst]))
+        let selection = self.options.indexing.select(src, indices)?;
+        let positions = match self.options.indexing {
+            Indexing::Elements { .. } => Adjacent::All.bytes(indices),
+            _ => Indexing::workspace_size(&selection, indices),
+        };
+        Ok(positions + Adjacent::All.total([src, dst]))
     }
 }
 
@@ -127,13 +154,19 @@ impl Operator for Gather {
             let mut lease =
                 ctx.lease(pack.workspace, self.workspace(src.info(), indices.info(), dst.info())?)?;
             let mut workspace = lease.workspace();
+            let src = Adjacent::All.read(ctx, src.clone(), &mut workspace)?;
+            if let Indexing::Elements { .. } = self.options.indexing {
+                let indices = Adjacent::All.read(ctx, indices.clone(), &mut workspace)?;
+                return Adjacent::All.write(ctx, dst, workspace, |dst, _| {
+                    for_element_type!(data_type, T => self.take_elements::<T>(ctx, [&src, &indices], dst.into_slice()?))
+                });
+            }
             let positions = self.options.indexing.positions(
                 ctx,
                 src.info(),
                 (indices, self.options.zeros_out_of_range),
                 &mut workspace,
             )?;
-            let src = Adjacent::All.read(ctx, src.clone(), &mut workspace)?;
             let form = [selection.slices, selection.slice_len];
             Adjacent::All.write(ctx, dst, workspace, |dst, _| {
                 for_element_type!(data_type, T => take_slices::<T>(ctx, src.as_slice()?, form, positions, stored_zero(src.info()), dst.into_slice()?))
@@ -161,9 +194,7 @@ pub(crate) fn take_slices<T: Element>(
             let (src, positions) =
                 (&src[outer * slices * len..][..slices * len], &positions[first..]);
             if len == 1 {
-                run.iter_mut()
-                    .zip(positions)
-                    .for_each(|(to, &at)| *to = *src.get(at).unwrap_or(&fallback));
+                take_singly(src, positions, fallback, run);
             } else {
                 for (to, &at) in run.chunks_exact_mut(len).zip(positions) {
                     if at < slices {
@@ -177,4 +208,8 @@ pub(crate) fn take_slices<T: Element>(
         }
         Ok(())
     })
+}
+
+fn take_singly<T: Copy>(src: &[T], positions: &[usize], fallback: T, dst: &mut [T]) {
+    dst.iter_mut().zip(positions).for_each(|(to, &at)| *to = *src.get(at).unwrap_or(&fallback));
 }

@@ -109,18 +109,28 @@ impl Indexing {
         let positions = workspace.take(self.select(data, indices.info())?.count)?;
         let indices = Adjacent::All.read(ctx, indices.clone(), workspace)?;
         ctx.for_each(4 * positions.len(), Chunks::new(positions, CHUNK), |(chunk, positions)| {
-            let locate = match indices.info().data_type() {
-                DataType::I64 => Self::locate::<i64>,
-                DataType::I32 => Self::locate::<i32>,
-                _ => Self::locate::<u32>,
-            };
-            locate(self, &data.shape(), (&indices, lenient), chunk * CHUNK, positions)
+            self.locate(&data.shape(), (&indices, lenient), chunk * CHUNK, positions)
         })?;
         Ok(positions)
     }
 
-    /// Fills in the positions from number `first` on.
-    fn locate<I: Convert>(
+    /// Fills in the positions from number `first` on, for contiguous indices.
+    pub(super) fn locate(
+        self,
+        dims: &Shape,
+        (indices, lenient): (&TensorView<'_>, bool),
+        first: usize,
+        positions: &mut [usize],
+    ) -> Result<()> {
+        let locate = match indices.info().data_type() {
+            DataType::I64 => Self::locate_as::<i64>,
+            DataType::I32 => Self::locate_as::<i32>,
+            _ => Self::locate_as::<u32>,
+        };
+        locate(self, dims, (indices, lenient), first, positions)
+    }
+
+    fn locate_as<I: Convert>(
         self,
         dims: &Shape,
         (indices, lenient): (&TensorView<'_>, bool),
@@ -154,12 +164,14 @@ impl Indexing {
                     }
                     let (row, later) =
                         unwritten.split_at_mut(unwritten.len().min(places[last] - col));
-                    for (position, &index) in row.iter_mut().zip(&values[number..]) {
-                        *position = match resolve(index, size)? {
-                            usize::MAX => usize::MAX,
-                            index => index * step + start,
-                        };
-                        start += col_step;
+                    if axis != last || !offset_all(&values[number..], size, start, row) {
+                        for (position, &index) in row.iter_mut().zip(&values[number..]) {
+                            *position = match resolve(index, size)? {
+                                usize::MAX => usize::MAX,
+                                index => index * step + start,
+                            };
+                            start += col_step;
+                        }
                     }
                     (number, unwritten) = (number + row.len(), later);
                 }
@@ -180,6 +192,17 @@ impl Indexing {
         }
         Ok(())
     }
+}
+
+/// Adds `start` to each index, and says whether all were in `0..size`. With no branch in it, the
+/// loop is vectorised.
+fn offset_all<I: Convert>(indices: &[I], size: usize, start: usize, sums: &mut [usize]) -> bool {
+    let mut signs = 0;
+    for (sum, index) in sums.iter_mut().zip(indices.iter().map(|&index| index.cast::<i64>())) {
+        signs |= index | (size as i64 - 1).wrapping_sub(index);
+        *sum = start.wrapping_add(index as usize);
+    }
+    signs >= 0
 }
 
 /// An index that counts from the end, or is out of range. Kept apart, it leaves the loops small.
