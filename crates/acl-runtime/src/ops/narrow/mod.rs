@@ -88,6 +88,7 @@ trait Method: fmt::Debug + Send + Sync {
 /// Products make a filter of words in each run, so that is held without an allocation. The box
 /// keeps the kernels of other methods out of a program that has no convolution.
 #[derive(Debug)]
+#[allow(clippy::large_enum_variant, reason = "the large one must not allocate")]
 enum AnyMethod {
     Words(Words),
     Other(Box<dyn Method>),
