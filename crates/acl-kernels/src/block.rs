@@ -168,7 +168,7 @@ impl<'a> Block<'a> {
     pub fn row<T: Element>(&self, index: usize) -> &'a [T] {
         assert!(self.has_dense_rows());
         // SAFETY: the row is in the block, and its elements are adjacent `T`s.
-        unsafe { std::slice::from_raw_parts(self.row_start(index), self.shape[1]) }
+        unsafe { &*slice_at(self.row_start(index), self.shape[1]) }
     }
 
     /// The bytes of row `index`, whose elements must be adjacent.
@@ -182,7 +182,7 @@ impl<'a> Block<'a> {
     fn dense_row(&self, index: usize) -> *mut [u8] {
         assert!(self.has_dense_rows() && index < self.shape[0]);
         let len = self.shape[1] * self.data_type().size();
-        std::ptr::slice_from_raw_parts_mut(self.row_address(index), len)
+        slice_at(self.row_address(index), len)
     }
 
     /// The elements of row `index`, which must be of type `T`.
@@ -292,7 +292,7 @@ impl<'a> BlockMut<'a> {
     pub fn row<T: Element>(&mut self, index: usize) -> &mut [T] {
         assert!(self.0.has_dense_rows());
         // SAFETY: as for `Block::row`, and the block is borrowed exclusively.
-        unsafe { std::slice::from_raw_parts_mut(self.0.row_start(index), self.0.shape[1]) }
+        unsafe { &mut *slice_at(self.0.row_start(index), self.0.shape[1]) }
     }
 
     /// See [`Block::row_bytes`].
@@ -315,6 +315,12 @@ impl<'a> BlockMut<'a> {
     pub(crate) fn f32_rows(&mut self) -> ([usize; 2], RowStarts) {
         (self.0.shape, self.0.f32_rows(self.0.shape, false))
     }
+}
+
+/// `len` elements from `first` on. The address of none can be anything, so it is not used.
+#[inline(always)]
+fn slice_at<T>(first: *mut T, len: usize) -> *mut [T] {
+    std::ptr::slice_from_raw_parts_mut(if len == 0 { std::ptr::dangling_mut() } else { first }, len)
 }
 
 /// The addresses of evenly spaced rows.

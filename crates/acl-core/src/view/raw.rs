@@ -5,7 +5,8 @@ use std::ptr::NonNull;
 use super::rows::{RawRow, RawRows};
 use crate::{Element, Result, Shape, TensorInfo, ensure, validate};
 
-/// Every element that `info` names lies, aligned, in the allocation that `storage` points into.
+/// Every element that `info` names lies in the allocation that `storage` points into. `storage`
+/// is aligned for the elements, even if there are none.
 #[derive(Clone, Debug)]
 pub(crate) struct RawView {
     storage: NonNull<u8>,
@@ -17,16 +18,23 @@ unsafe impl Send for RawView {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for RawView {}
 
+/// As aligned as any element.
+#[repr(align(8))]
+struct Aligned;
+
 impl RawView {
     /// Checks the length and the alignment.
     pub(crate) fn new(storage: NonNull<[u8]>, info: TensorInfo) -> Result<Self> {
         let (needed, given, size) = (info.storage_bytes(), storage.len(), info.data_type.size());
         ensure!(needed <= given, "{info} needs {needed} bytes, but its memory has {given}");
+        // Empty bytes may be anywhere, but even a slice of no elements must be aligned.
+        let storage =
+            if needed == 0 { NonNull::<Aligned>::dangling().cast() } else { storage.cast() };
         ensure!(
-            needed == 0 || storage.addr().get().is_multiple_of(size),
+            storage.addr().get().is_multiple_of(size),
             "the memory of {info} is not aligned to {size} bytes"
         );
-        Ok(Self { storage: storage.cast(), info: TensorInfo { dynamic: 0, ..info } })
+        Ok(Self { storage, info: TensorInfo { dynamic: 0, ..info } })
     }
 
     /// The info of `len` row-major elements.
@@ -46,10 +54,12 @@ impl RawView {
         Self { storage: self.storage, info }
     }
 
-    /// The element whose indices are all zero. It may dangle if the view is empty.
+    /// The element whose indices are all zero. It is aligned, but dangles if the view is empty.
     #[inline]
     pub(super) fn first(&self) -> *mut u8 {
-        self.storage.as_ptr().wrapping_add(self.info.offset * self.info.data_type.size())
+        self.storage
+            .as_ptr()
+            .wrapping_add(self.info.offset.wrapping_mul(self.info.data_type.size()))
     }
 
     #[inline]

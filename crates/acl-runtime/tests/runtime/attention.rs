@@ -1,7 +1,9 @@
 //! Attention and rotary embeddings against their definitions.
 
 use acl_runtime::ops::*;
-use acl_runtime::{Context, DataType};
+use acl_runtime::{
+    Context, DataType, Operator, Result, Tensor, TensorInfo, TensorPack, TensorView,
+};
 
 use crate::array::{Array, check, indices};
 
@@ -150,4 +152,22 @@ fn rotary_embedding_turns_pairs_by_their_position() {
         let expected: Vec<_> = indices(&src.shape).map(element).collect();
         check(&op.unwrap(), &[&src, &cos, &sin, &positions], &[&expected], 1e-6);
     }
+}
+
+#[test]
+fn an_empty_mask_at_an_odd_address_hides_every_key() -> Result<()> {
+    let (ctx, options) =
+        (Context::default(), AttentionOptions::default().scores(ScoreStage::Masked));
+    let (x, words) = (TensorView::new(&[1.0f32; 2], [1, 1, 2, 1])?, [0u32; 1]);
+    let bytes: &[u8] = bytemuck::cast_slice(&words);
+    let mask = TensorView::from_bytes(&bytes[1..], TensorInfo::new([2, 0], DataType::F32)?)?;
+    let attention =
+        Attention::new(&ctx, x.info(), x.info(), x.info(), Some(mask.info()), &options)?;
+    let mut dst = Tensor::from_slice(&[9.0f32; 2], [1, 1, 2, 1])?;
+    let mut scores = Tensor::from_slice(&[9.0f32; 4], [1, 1, 2, 2])?;
+    let inputs = [x.clone(), x.clone(), x, mask];
+    attention.execute(&ctx, TensorPack::new(&inputs, &mut [dst.view_mut(), scores.view_mut()]))?;
+    assert_eq!(dst.as_slice::<f32>()?, [0.0; 2]);
+    assert_eq!(scores.as_slice::<f32>()?, [f32::NEG_INFINITY; 4]);
+    Ok(())
 }
