@@ -1,58 +1,38 @@
 //! Batches of volumes with channels last: the one form that convolution and pooling kernels know.
 
-use std::ops::Range;
+use std::marker::PhantomData;
+use std::ops::{Deref, Range};
 
-use acl_core::{DataType, Result, TensorView, validate};
+use acl_core::internal::ensure;
+use acl_core::{DataType, Result, TensorInfo, TensorView, TensorViewMut, validate};
 
-use crate::gemm::Matrix;
+use crate::gemm::{Matrix, MatrixMut};
 
 /// The axis of the channels in `[batch, depth, height, width, channels]`.
 pub(crate) const CHANNELS: usize = 4;
 
-/// The address and the geometry of a view of rank five.
+/// The dimensions and strides of an image, to which images dereference.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Image {
-    pub(crate) first: *mut f32,
+pub(crate) struct Geometry {
     pub(crate) dims: [usize; 5],
     pub(crate) strides: [isize; 5],
 }
 
-impl Image {
-    pub(crate) fn new(name: &str, view: &TensorView<'_>) -> Result<Self> {
-        validate::data_type(name, view.info(), &[DataType::F32])?;
-        validate::rank(name, view.info(), 5)?;
-        let (shape, strides) = (view.shape(), view.info().strides());
+impl Geometry {
+    fn of(name: &str, info: &TensorInfo) -> Result<Self> {
+        validate::data_type(name, info, &[DataType::F32])?;
+        validate::rank(name, info, 5)?;
+        let (shape, strides) = (info.shape(), info.strides());
         Ok(Self {
-            first: view.as_ptr().cast_mut().cast(),
             dims: std::array::from_fn(|axis| shape[axis]),
             strides: std::array::from_fn(|axis| if shape[axis] > 1 { strides[axis] } else { 1 }),
         })
-    }
-
-    /// The address of a pixel's first channel, which is valid if the pixel exists.
-    #[inline(always)]
-    pub(crate) fn pixel(&self, batch: usize, [z, y, x]: [isize; 3]) -> *mut f32 {
-        let steps = [batch as isize, z, y, x].into_iter().zip(self.strides);
-        self.first
-            .wrapping_offset(steps.fold(0isize, |sum, (i, s)| sum.wrapping_add(i.wrapping_mul(s))))
     }
 
     /// Whether `index` is within spatial axis `axis`, of which there are three.
     #[inline(always)]
     pub(crate) fn contains(&self, axis: usize, index: isize) -> bool {
         (index as usize) < self.dims[1 + axis]
-    }
-
-    pub(crate) fn narrow(mut self, axis: usize, range: Range<usize>) -> Self {
-        assert!(range.end <= self.dims[axis]);
-        self.first = self.first.wrapping_offset(range.start as isize * self.strides[axis]);
-        self.dims[axis] = range.len();
-        self
-    }
-
-    pub(crate) fn swap_height_and_width(&mut self) {
-        self.dims.swap(2, 3);
-        self.strides.swap(2, 3);
     }
 
     pub(crate) fn pixels(&self) -> usize {
@@ -71,36 +51,111 @@ impl Image {
         });
         even.then_some(self.strides[inner])
     }
+}
 
-    /// One row for each pixel.
-    ///
+/// A view of rank five, to read.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Image<'a> {
+    // Every element may be read for `'a`.
+    first: *const f32,
+    geometry: Geometry,
+    borrow: PhantomData<&'a [f32]>,
+}
+
+impl<'a> Image<'a> {
+    pub(crate) fn new(name: &str, view: &TensorView<'a>) -> Result<Self> {
+        let geometry = Geometry::of(name, view.info())?;
+        // SAFETY: the view may read these elements for `'a`.
+        Ok(unsafe { Self::from_raw(view.as_ptr().cast(), geometry) })
+    }
+
     /// # Safety
-    /// The image may be read for `'a`.
-    pub(crate) unsafe fn matrix<'a>(&self) -> Option<Matrix<'a>> {
+    /// Every element may be read for `'a`.
+    pub(crate) unsafe fn from_raw(first: *const f32, geometry: Geometry) -> Self {
+        Self { first, geometry, borrow: PhantomData }
+    }
+
+    /// The address of a pixel's first channel, which is valid if the pixel exists.
+    #[inline(always)]
+    pub(crate) fn pixel(&self, batch: usize, [z, y, x]: [isize; 3]) -> *const f32 {
+        let steps = [batch as isize, z, y, x].into_iter().zip(self.strides);
+        self.first
+            .wrapping_offset(steps.fold(0isize, |sum, (i, s)| sum.wrapping_add(i.wrapping_mul(s))))
+    }
+
+    pub(crate) fn narrow(mut self, axis: usize, range: Range<usize>) -> Self {
+        assert!(range.end <= self.dims[axis]);
+        self.first = self.first.wrapping_offset(range.start as isize * self.strides[axis]);
+        self.geometry.dims[axis] = range.len();
+        self
+    }
+
+    pub(crate) fn swap_height_and_width(&mut self) {
+        self.geometry.dims.swap(2, 3);
+        self.geometry.strides.swap(2, 3);
+    }
+
+    /// One row for each pixel, if they are evenly spaced.
+    pub(crate) fn matrix(&self) -> Option<Matrix<'a>> {
         let (shape, stride) = ([self.pixels(), self.dims[CHANNELS]], self.pixel_stride()?);
         // SAFETY: the matrix names the image's elements.
         Some(unsafe { Matrix::from_raw(self.first, shape, [stride, self.strides[CHANNELS]]) })
     }
 }
 
-/// A bit for each of `count` columns, `spacing` apart from `first` on, that is within `width`.
-#[inline(always)]
-pub(crate) fn present(first: isize, spacing: usize, count: usize, width: usize) -> u32 {
-    let columns = taps_within(first, spacing, count, 0..width as isize);
-    (1 << columns.end) - (1 << columns.start)
+impl Deref for Image<'_> {
+    type Target = Geometry;
+
+    #[inline(always)]
+    fn deref(&self) -> &Geometry {
+        &self.geometry
+    }
 }
 
-/// Of `taps` positions, `spacing` apart from `first` on, those that are within `range`.
-#[inline(always)]
-pub(crate) fn taps_within(
-    first: isize,
-    spacing: usize,
-    taps: usize,
-    range: Range<isize>,
-) -> Range<usize> {
-    let below = |limit: isize| {
-        let distance = (limit - first).max(0) as usize;
-        if spacing == 1 { distance } else { distance.div_ceil(spacing) }.min(taps)
-    };
-    below(range.start)..below(range.end)
+/// A view of rank five with adjacent channels, to write.
+#[derive(Debug)]
+pub(crate) struct ImageMut<'a>(Image<'a>, PhantomData<&'a mut [f32]>);
+
+impl<'a> ImageMut<'a> {
+    pub(crate) fn new(name: &str, mut view: TensorViewMut<'a>) -> Result<Self> {
+        let geometry = Geometry::of(name, view.info())?;
+        ensure!(geometry.strides[CHANNELS] == 1, "{name}'s channels are not adjacent");
+        // SAFETY: the view, which is consumed, had the only access to its elements for `'a`.
+        Ok(Self(unsafe { Image::from_raw(view.as_mut_ptr().cast(), geometry) }, PhantomData))
+    }
+
+    /// Lends the elements.
+    pub(crate) fn reborrow(&mut self) -> ImageMut<'_> {
+        ImageMut(self.0, PhantomData)
+    }
+
+    /// See [`Image::pixel`].
+    #[inline(always)]
+    pub(crate) fn pixel(&mut self, batch: usize, at: [isize; 3]) -> *mut f32 {
+        self.0.pixel(batch, at).cast_mut()
+    }
+
+    pub(crate) fn narrow(self, axis: usize, range: Range<usize>) -> Self {
+        Self(self.0.narrow(axis, range), PhantomData)
+    }
+
+    pub(crate) fn swap_height_and_width(&mut self) {
+        self.0.swap_height_and_width();
+    }
+
+    /// See [`Image::matrix`].
+    pub(crate) fn matrix(&mut self) -> Option<MatrixMut<'_>> {
+        let (shape, stride) = ([self.pixels(), self.dims[CHANNELS]], self.pixel_stride()?);
+        // SAFETY: the matrix names the image's distinct elements, which are borrowed exclusively.
+        Some(unsafe { MatrixMut::from_raw(self.0.first.cast_mut(), shape, stride) })
+    }
+}
+
+impl Deref for ImageMut<'_> {
+    type Target = Geometry;
+
+    #[inline(always)]
+    fn deref(&self) -> &Geometry {
+        &self.0.geometry
+    }
 }

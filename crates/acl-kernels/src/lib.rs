@@ -22,6 +22,7 @@ mod math;
 mod pool;
 mod registry;
 mod rowwise;
+mod taps;
 
 pub use acl_core::{
     DataType, Error, ErrorKind, Result, Shape, TensorInfo, TensorView, TensorViewMut,
@@ -70,7 +71,9 @@ pub fn families() -> &'static [&'static dyn KernelFamily] {
 #[doc(hidden)]
 pub mod internal {
     pub use crate::block::{Block, BlockMut};
-    pub use crate::conv::{ByteDepthwise, ConvKernel, ConvPart, ConvShape, WordWindows};
+    pub use crate::conv::{
+        ByteDepthwise, ConvKernel, ConvParams, ConvPart, ConvShape, WordWindows,
+    };
     pub use crate::copy::CopyKernel;
     pub use crate::elementwise::{
         ACTIVATION, ActivationKernel, Arithmetic, BINARY, BinaryKernel, NORMALIZE, NormalizeKernel,
@@ -83,7 +86,7 @@ pub mod internal {
     pub use crate::gemm::{
         BlockColumn, BlockMatrix, Epilogue, PanelLayout, Panels, Product, Rhs, WordGemm,
     };
-    pub use crate::pool::{PoolAxis, PoolKernel};
+    pub use crate::pool::{PoolAxis, PoolAxisParams, PoolKernel};
     pub use crate::registry::{Family, Kernel, Variant};
     pub use crate::rowwise::{
         Direction, EXP_SUM, ExpSumKernel, Fold, LAYER_NORM, LayerNormKernel, REDUCE, ReduceKernel,

@@ -1,14 +1,15 @@
 //! Pooling with vectors across the channels.
 
-use std::ops::Range;
+use std::ops::{Deref, Range};
 
 use acl_core::internal::ensure;
 use acl_core::{Result, TensorView, TensorViewMut};
 
 use crate::cpu::CpuInfo;
-use crate::image::{CHANNELS, Image, taps_within};
+use crate::image::{CHANNELS, Image, ImageMut};
 use crate::math;
 use crate::registry::{Family, Kernel, portable_family};
+use crate::taps::{self, taps_within};
 use crate::vector::{Vector, for_each_span};
 
 /// What is made of the elements in a window.
@@ -31,7 +32,7 @@ pub enum PoolKind {
 
 /// How windows move along one axis.
 #[derive(Clone, Debug)]
-pub struct PoolAxis {
+pub struct PoolAxisParams {
     /// The taps in a window.
     pub taps: usize,
     /// The distance between windows.
@@ -44,7 +45,47 @@ pub struct PoolAxis {
     pub counted: Range<isize>,
 }
 
+/// [`PoolAxisParams`] with no zero in their windows, and whose positions do not overflow.
+///
+/// They can be read through it, but not changed:
+///
+/// ```compile_fail,E0594
+/// fn shift(axis: &mut acl_kernels::internal::PoolAxis) {
+///     axis.origin = isize::MIN;
+/// }
+/// ```
+#[derive(Clone, Debug)]
+pub struct PoolAxis(PoolAxisParams);
+
+impl Deref for PoolAxis {
+    type Target = PoolAxisParams;
+
+    #[inline(always)]
+    fn deref(&self) -> &PoolAxisParams {
+        &self.0
+    }
+}
+
 impl PoolAxis {
+    /// Checks the windows.
+    pub fn new(params: PoolAxisParams) -> Result<Self> {
+        let positions = [params.origin, params.counted.start, params.counted.end];
+        ensure!(
+            taps::is_sliding(params.stride, params.taps, params.dilation)
+                && positions.iter().all(|&position| taps::is_addressable(position, 0)),
+            "{params:?} has a zero or reaches too far"
+        );
+        Ok(Self(params))
+    }
+
+    /// Whether the positions in the first `outputs` windows can be computed with.
+    fn reaches(&self, outputs: usize) -> bool {
+        taps::is_addressable(
+            self.origin,
+            taps::span(outputs, self.stride, self.taps, self.dilation),
+        )
+    }
+
     /// The first position of window `output` that is in `range`, and how many of them are.
     #[inline]
     pub fn within(&self, output: usize, range: Range<isize>) -> (isize, usize) {
@@ -195,12 +236,15 @@ impl PoolKernel {
         first: [usize; 3],
         dst: TensorViewMut<'_>,
     ) -> Result<()> {
-        let (src, dst) = (Image::new("src", src)?, Image::new("dst", &dst.view())?);
+        let (src, mut dst) = (Image::new("src", src)?, ImageMut::new("dst", dst)?);
         let [batches, depth, height, width, channels] = dst.dims;
         ensure!(
             (src.dims[0], src.dims[CHANNELS]) == (batches, channels)
-                && (src.strides[CHANNELS], dst.strides[CHANNELS]) == (1, 1),
-            "{src:?} cannot be pooled to {dst:?}"
+                && src.strides[CHANNELS] == 1
+                && (0..3).all(|i| axes[i].reaches(first[i].saturating_add(dst.dims[1 + i]))),
+            "{:?} cannot be pooled to {:?} from {first:?} on",
+            *src,
+            *dst
         );
         let strides = [0, 1, 2].map(|i| src.strides[1 + i].wrapping_mul(axes[i].dilation as isize));
         let window = |axis: usize, output: usize| {
@@ -217,7 +261,8 @@ impl PoolKernel {
             let (front, top) = (window(0, z), window(1, y));
             let mut x = 0;
             while x < width {
-                let (left, PoolAxis { taps, stride, dilation, .. }) = (window(2, x), &axes[2]);
+                let (left, PoolAxisParams { taps, stride, dilation, .. }) =
+                    (window(2, x), &*axes[2]);
                 // Whole windows go on until they reach the right edge.
                 let room = || src.dims[3] - 1 - (left.0 as usize + (taps - 1) * dilation);
                 let pixels = if left.1 == *taps { (room() / stride + 1).min(width - x) } else { 1 };

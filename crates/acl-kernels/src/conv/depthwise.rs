@@ -4,12 +4,13 @@
 //! all the windows in the tile that contain it. In groups of several channels, the lanes of
 //! that input are shuffled once for each channel of the group.
 
-use super::part::RawPart;
+use super::part::CheckedPart;
 use super::{ConvKernel, ConvShape};
 use crate::cpu::CpuInfo;
 use crate::gemm::{bounds, even_block};
-use crate::image::{CHANNELS, Image, present, taps_within};
+use crate::image::{CHANNELS, Image};
 use crate::registry::{Family, Kernel, portable_family};
+use crate::taps::{present, taps_within};
 use crate::vector::{MAX_LANES, Span, Vector, for_each_span, opaque};
 
 /// Weights are packed as `[channel / CHANNEL_BLOCK][input in group][tap][channel % CHANNEL_BLOCK]`.
@@ -21,7 +22,9 @@ const TILE: usize = 8;
 /// One line of the output.
 pub struct LineJob<'a> {
     shape: &'a ConvShape,
-    part: &'a RawPart,
+    part: &'a CheckedPart<'a>,
+    /// The line's first output.
+    dst: *mut f32,
     /// The packed weights from the part's first channel on.
     weights: *const f32,
     /// Batch, depth and row.
@@ -46,17 +49,18 @@ impl Depthwise {
     }
 
     /// # Safety
-    /// `part` is still borrowed, starts at a block of channels, and `packed` is the kernel's.
-    pub(super) unsafe fn run(self, kernel: &ConvKernel, packed: &[f32], part: &RawPart) {
+    /// `part` and `packed` were checked for `kernel`, and the part starts at a block of channels.
+    pub(super) unsafe fn run(self, kernel: &ConvKernel, packed: &[f32], mut part: CheckedPart<'_>) {
         let shape = &kernel.shape;
         let weights = packed[part.first_channel * shape.taps() * shape.group_inputs..].as_ptr();
         let [batches, depth, height, width, channels] = part.dst.dims;
         for [batch, z] in (0..batches).flat_map(|batch| (0..depth).map(move |z| [batch, z])) {
             for y in 0..height {
                 let first = part.dst.pixel(batch, [z as isize, y as isize, 0]);
+                let job = LineJob { shape, part: &part, dst: first, weights, at: [batch, z, y] };
                 // SAFETY: a `Kernel` has its features, and the line is one of the part's.
                 unsafe {
-                    self.0.function()(&LineJob { shape, part, weights, at: [batch, z, y] });
+                    self.0.function()(&job);
                     kernel.gemm.activate(
                         part.activation,
                         first,
@@ -77,8 +81,8 @@ pub(super) fn packed_len(shape: &ConvShape) -> usize {
 }
 
 /// # Safety
-/// `weights` has the convolution's shape and may be read.
-pub(super) unsafe fn pack(shape: &ConvShape, weights: &Image, packed: &mut [f32]) {
+/// `weights` has the convolution's shape.
+pub(super) unsafe fn pack(shape: &ConvShape, weights: &Image<'_>, packed: &mut [f32]) {
     let (taps, inputs) = (shape.taps(), shape.group_inputs);
     for (index, lanes) in packed.chunks_exact_mut(CHANNEL_BLOCK).enumerate() {
         let (block, input, tap) = (index / (taps * inputs), index / taps % inputs, index % taps);
@@ -142,7 +146,7 @@ struct Line {
 impl Line {
     #[inline(always)]
     fn new(job: &LineJob<'_>, spacing: usize) -> Self {
-        let &LineJob { shape, part, weights, at: [batch, z, y] } = job;
+        let &LineJob { shape, part, dst, weights, at: [batch, z, y] } = job;
         let (mut at, mut inside) = ([0; 3], [0..0, 0..0]);
         for (axis, output) in [z, y].into_iter().enumerate() {
             let (start, dilation) = (
@@ -160,7 +164,7 @@ impl Line {
         let taps = [shape.kernel[1] * shape.kernel[2], shape.kernel[2], shape.taps()];
         let skipped = (inside[0].start * taps[0] + inside[1].start * taps[1]) * CHANNEL_BLOCK;
         let row =
-            |image: &Image| (image.pixel(batch, [z as isize, y as isize, 0]), image.strides[3]);
+            |image: &Image<'_>| (image.pixel(batch, [z as isize, y as isize, 0]), image.strides[3]);
         let step =
             |axis: usize| part.src.strides[1 + axis].wrapping_mul(shape.dilations[axis] as isize);
         Self {
@@ -173,13 +177,9 @@ impl Line {
             spacing,
             dilation: shape.dilations[2],
             src_width: part.src.dims[3],
-            bias: part.bias,
-            addend: part
-                .addend
-                .as_ref()
-                .map(row)
-                .map_or((std::ptr::null(), 0), |(at, stride)| (at, stride)),
-            dst: row(&part.dst),
+            bias: part.first_bias(),
+            addend: part.addend.as_ref().map_or((std::ptr::null(), 0), row),
+            dst: (dst, part.dst.strides[3]),
             clamp: bounds(part.activation),
         }
     }

@@ -9,11 +9,11 @@ use acl_core::{Result, TensorView, TensorViewMut};
 
 use super::ConvShape;
 use super::depthwise::{CHANNEL_BLOCK, packed_len};
-use crate::block::Block;
+use crate::block::{Block, BlockMut};
 use crate::cpu::CpuInfo;
 use crate::encoding::{Codec, Encoding, Integers, OutputStage, Requantization};
-use crate::image::present;
 use crate::registry::{Family, Kernel, portable_family};
+use crate::taps::present;
 use crate::vector::{Span, Vector, for_each_span};
 
 /// The rows of the output in a band. They share all but a stride of their rows of the input.
@@ -81,20 +81,23 @@ impl ByteDepthwise {
         weights: &[f32],
         (src, origin): (&TensorView<'_>, [isize; 2]),
         stage: &OutputStage<'_>,
-        dst: TensorViewMut<'_>,
+        mut dst: TensorViewMut<'_>,
     ) -> Result<()> {
-        let (dst, channels) = (dst.into_view(), self.shape.groups);
+        let channels = self.shape.groups;
         let is_image = |view: &TensorView<'_>| view.shape().get(2..) == Some(&[channels]);
         ensure!(
-            is_image(src) && is_image(&dst) && weights.len() >= packed_len(&self.shape),
+            is_image(src) && is_image(&dst.view()) && weights.len() >= packed_len(&self.shape),
             "{} and {} are not images for {:?}",
             src.info(),
             dst.info(),
             self.shape
         );
+        (0..2).try_for_each(|i| self.shape.check_windows(1 + i, origin[i], dst.shape()[i]))?;
         let form @ [size, stride] = [self.shape.kernel[2], self.shape.strides[2]];
         let (src_strides, height) = ([0, 1].map(|axis| src.info().strides()[axis]), dst.shape()[0]);
-        for (y, line) in Block::all(&dst).enumerate().step_by(ROWS) {
+        let (dst_row_stride, width) = (dst.info().strides()[0], dst.shape()[1]);
+        for (y, line) in BlockMut::all(&mut dst).enumerate().step_by(ROWS) {
+            let line = line.as_block();
             let stage =
                 Requantization::new(stage, &line).filter(|_| Self::accepts(src, stage, &line));
             let stage = stage.expect("the caller has asked whether they are accepted");
@@ -111,8 +114,8 @@ impl ByteDepthwise {
                 first_column: origin[1],
                 src_width: src.shape()[1],
                 stage,
-                dst_row_stride: dst.info().strides()[0],
-                size: [rows, line.shape()[0], channels],
+                dst_row_stride,
+                size: [rows, width, channels],
             };
             // SAFETY: a `Kernel` has its features, the band is within `dst`, which is borrowed
             // exclusively, and the pixels that count as present are those of `src`.

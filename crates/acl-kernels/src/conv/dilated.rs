@@ -5,13 +5,14 @@
 
 use std::ops::Range;
 
-use acl_core::Result;
 use acl_core::internal::ensure;
+use acl_core::{Result, TensorViewMut};
 
-use super::part::RawPart;
+use super::part::CheckedPart;
 use super::{ConvKernel, ConvShape};
 use crate::gemm::{MAX_BLOCK_ROWS, blocks, even_block};
-use crate::image::{CHANNELS, Image, taps_within};
+use crate::image::{CHANNELS, ImageMut};
+use crate::taps::taps_within;
 
 /// Below this, the zones at the border are too thin to pay for reading the weights once more.
 const MIN_DILATION: usize = 6;
@@ -32,15 +33,15 @@ pub(super) fn scratch_len(shape: &ConvShape) -> usize {
 }
 
 /// The runs of outputs along a spatial axis, each with the taps that reach the image.
-fn zones(
-    shape: &ConvShape,
-    part: &RawPart,
+fn zones<'s>(
+    shape: &'s ConvShape,
+    part: &CheckedPart<'_>,
     axis: usize,
-) -> impl Iterator<Item = (Range<usize>, Range<usize>)> {
+) -> impl Iterator<Item = (Range<usize>, Range<usize>)> + use<'s> {
+    let (origin, size) = (part.origin[axis], part.src.dims[1 + axis] as isize);
     let present = move |output: usize| {
-        let first = part.origin[axis] + (output * shape.strides[axis]) as isize;
-        let image = 0..part.src.dims[1 + axis] as isize;
-        taps_within(first, shape.dilations[axis], shape.kernel[axis], image)
+        let first = origin + (output * shape.strides[axis]) as isize;
+        taps_within(first, shape.dilations[axis], shape.kernel[axis], 0..size)
     };
     let (mut next, len) = (0, part.dst.dims[1 + axis]);
     std::iter::from_fn(move || {
@@ -62,24 +63,24 @@ fn absent_taps(shape: &ConvShape, present: [&Range<usize>; 3]) -> u64 {
 
 impl ConvKernel {
     /// # Safety
-    /// `part` is still borrowed, and has no addend.
+    /// `part` was checked for this kernel, and has no addend.
     pub(super) unsafe fn run_dilated(
         &self,
         packed: &[f32],
-        part: &RawPart,
+        mut part: CheckedPart<'_>,
         scratch: &mut [f32],
     ) -> Result<()> {
         let shape = &self.shape;
         ensure!(scratch.len() >= scratch_len(shape), "the workspace is too small");
-        for (planes, z) in zones(shape, part, 0) {
-            for (lines, y) in zones(shape, part, 1) {
-                for (columns, x) in zones(shape, part, 2) {
-                    let zone = RawPart { absent_taps: absent_taps(shape, [&z, &y, &x]), ..*part }
-                        .narrow(shape, 1, planes.clone())
-                        .narrow(shape, 2, lines.clone())
-                        .narrow(shape, 3, columns);
+        for (planes, z) in zones(shape, &part, 0) {
+            let mut planes = part.narrow(shape, 1, planes);
+            for (lines, y) in zones(shape, &planes, 1) {
+                let mut lines = planes.narrow(shape, 2, lines);
+                for (columns, x) in zones(shape, &lines, 2) {
+                    let mut zone = lines.narrow(shape, 3, columns);
+                    zone.absent_taps = absent_taps(shape, [&z, &y, &x]);
                     // SAFETY: the caller's promise holds for a part of the part.
-                    unsafe { self.run_zone(packed, &zone, scratch) }?;
+                    unsafe { self.run_zone(packed, zone, scratch) }?;
                 }
             }
         }
@@ -87,8 +88,13 @@ impl ConvKernel {
     }
 
     /// # Safety
-    /// As for [`run_dilated`](Self::run_dilated), and `scratch` has [`scratch_len`] elements.
-    unsafe fn run_zone(&self, packed: &[f32], zone: &RawPart, scratch: &mut [f32]) -> Result<()> {
+    /// As for [`run_dilated`](Self::run_dilated).
+    unsafe fn run_zone(
+        &self,
+        packed: &[f32],
+        mut zone: CheckedPart<'_>,
+        scratch: &mut [f32],
+    ) -> Result<()> {
         let (dims, pixels) = (zone.dst.dims, zone.dst.pixels());
         if zone.dst.pixel_stride().is_some() {
             // SAFETY: the caller's promise is passed on.
@@ -99,16 +105,16 @@ impl ConvKernel {
             let step = even_block(dims[axis], (MAX_BLOCK_ROWS * dims[axis] / pixels).max(1));
             return blocks(0..dims[axis], step).try_for_each(|block| {
                 // SAFETY: it holds for a part of the zone.
-                unsafe { self.run_zone(packed, &zone.narrow(&self.shape, axis, block), scratch) }
+                unsafe { self.run_zone(packed, zone.narrow(&self.shape, axis, block), scratch) }
             });
         }
-        let strides = std::array::from_fn(|axis| dims[axis + 1..].iter().product::<usize>() as _);
-        let dst = Image { first: scratch.as_mut_ptr(), dims, strides };
-        // SAFETY: `scratch` has room for this many pixels with all the channels.
-        unsafe { self.run_indirect(packed, &RawPart { dst, ..*zone }, false) }?;
+        let scratch = &mut scratch[..pixels * dims[CHANNELS]];
+        let dst = ImageMut::new("the zone", TensorViewMut::new(scratch, dims)?)?;
+        // SAFETY: the output has the zone's dimensions.
+        unsafe { self.run_indirect(packed, CheckedPart { dst, ..zone }, false) }?;
 
         let [_, depth, height, width, channels] = dims;
-        for (pixel, values) in scratch.chunks_exact(channels).take(pixels).enumerate() {
+        for (pixel, values) in scratch.chunks_exact(channels).enumerate() {
             let (line, plane) = (pixel / width, pixel / width / height);
             let at = [plane % depth, line % height, pixel % width].map(|index| index as isize);
             // SAFETY: the pixel is one of the zone's, and its channels are adjacent.

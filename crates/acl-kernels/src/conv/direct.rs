@@ -6,7 +6,7 @@
 use acl_core::internal::ensure;
 use acl_core::{Result, TensorView, TensorViewMut};
 
-use super::part::RawPart;
+use super::part::CheckedPart;
 use super::{ConvKernel, ConvShape};
 use crate::gemm::blocks;
 use crate::image::Image;
@@ -21,7 +21,7 @@ fn band_len(shape: &ConvShape, rows: usize, width: usize) -> usize {
 }
 
 fn band_rows(shape: &ConvShape, width: usize) -> usize {
-    (BAND_PIXELS / (width * shape.strides[1])).clamp(1, 16)
+    (BAND_PIXELS / width.saturating_mul(shape.strides[1])).clamp(1, 16)
 }
 
 pub(super) fn scratch_len(shape: &ConvShape, width: usize) -> usize {
@@ -31,11 +31,11 @@ pub(super) fn scratch_len(shape: &ConvShape, width: usize) -> usize {
 
 impl ConvKernel {
     /// # Safety
-    /// `part` is still borrowed, and `src` is its source.
+    /// `part` was checked for this kernel, and `src` is its source.
     pub(super) unsafe fn run_direct(
         &self,
         packed: &[f32],
-        part: &RawPart,
+        mut part: CheckedPart<'_>,
         src: &TensorView<'_>,
         scratch: &mut [f32],
     ) -> Result<()> {
@@ -45,7 +45,8 @@ impl ConvKernel {
         let rows = fitting.find(|&rows| band_len(shape, rows, width) <= scratch.len());
         ensure!(rows.is_some(), "the workspace is too small");
         for (batch, z) in (0..batches).flat_map(|batch| (0..depth).map(move |z| (batch, z))) {
-            let plane = part.narrow(shape, 0, batch..batch + 1).narrow(shape, 1, z..z + 1);
+            let mut image = part.narrow(shape, 0, batch..batch + 1);
+            let mut plane = image.narrow(shape, 1, z..z + 1);
             for rows in blocks(0..height, rows.unwrap_or(1)) {
                 let dims = [
                     1,
@@ -59,10 +60,13 @@ impl ConvKernel {
                 copy.fill(0.0);
                 let mut copy = TensorViewMut::new(copy, dims)?;
                 self.copy_overlap(&src.narrow(0, batch..batch + 1)?, band.origin, copy.view_mut())?;
-                let band =
-                    RawPart { src: Image::new("src", &copy.view())?, origin: [0; 3], ..band };
+                let band = CheckedPart {
+                    src: Image::new("src", &copy.into_view())?,
+                    origin: [0; 3],
+                    ..band
+                };
                 // SAFETY: the copy spans every window of the band, and has no gaps.
-                unsafe { self.run_indirect(packed, &band, true)? };
+                unsafe { self.run_indirect(packed, band, true)? };
             }
         }
         Ok(())

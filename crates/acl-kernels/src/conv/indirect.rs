@@ -4,9 +4,9 @@ use std::mem::MaybeUninit;
 
 use acl_core::Result;
 
-use super::part::RawPart;
+use super::part::CheckedPart;
 use super::windows::{Located, MAX_SHIFT, Windows};
-use super::{ConvKernel, ConvShape};
+use super::{ConvKernel, ConvParams};
 use crate::gemm::{
     AdjacentRows, Epilogue, Matrix, MatrixMut, PanelLayout, Panels, Rhs, RowSource, blocks,
     even_block,
@@ -23,8 +23,8 @@ impl ConvKernel {
     }
 
     /// # Safety
-    /// `weights` has this convolution's shape and may be read.
-    pub(super) unsafe fn pack_groups(&self, weights: &Image, packed: &mut [f32]) -> Result<()> {
+    /// `weights` has this convolution's shape.
+    pub(super) unsafe fn pack_groups(&self, weights: &Image<'_>, packed: &mut [f32]) -> Result<()> {
         let (shape, layout) = (&self.shape, self.group_layout());
         for (group, packed) in packed.chunks_exact_mut(layout.storage_len().max(1)).enumerate() {
             for tap in 0..shape.taps() {
@@ -42,12 +42,12 @@ impl ConvKernel {
     }
 
     /// # Safety
-    /// `part` is still borrowed. With `whole_rows`, every window lies inside `part.src`, whose
-    /// pixels have no gaps between them along the width.
+    /// `part` was checked for this kernel. With `whole_rows`, every window lies inside
+    /// `part.src`, whose pixels have no gaps between them along the width.
     pub(super) unsafe fn run_indirect(
         &self,
         packed: &[f32],
-        part: &RawPart,
+        mut part: CheckedPart<'_>,
         whole_rows: bool,
     ) -> Result<()> {
         let shape = &self.shape;
@@ -59,37 +59,34 @@ impl ConvKernel {
             return blocks(0..channels, shape.group_outputs).try_for_each(|group| {
                 // SAFETY: the caller's promise holds for a part of the part.
                 unsafe {
-                    self.run_indirect(packed, &part.narrow(shape, CHANNELS, group), whole_rows)
+                    self.run_indirect(packed, part.narrow(shape, CHANNELS, group), whole_rows)
                 }
             });
         }
-        // SAFETY: the product is used only within this call.
-        let Some((dst, epilogue)) = (unsafe { part.as_product() }) else {
-            let outermost = (0..CHANNELS)
-                .find(|&axis| part.dst.dims[axis] > 1)
-                .expect("one pixel is evenly spaced");
-            return (0..part.dst.dims[outermost]).try_for_each(|index| {
+        let CheckedPart { src, origin, first_channel, absent_taps, .. } = part;
+        let outputs = part.dst.dims;
+        let Some((dst, epilogue)) = part.as_product() else {
+            let outermost =
+                (0..CHANNELS).find(|&axis| outputs[axis] > 1).expect("one pixel is evenly spaced");
+            return (0..outputs[outermost]).try_for_each(|index| {
                 let part = part.narrow(shape, outermost, index..index + 1);
                 // SAFETY: as above.
-                unsafe { self.run_indirect(packed, &part, whole_rows) }
+                unsafe { self.run_indirect(packed, part, whole_rows) }
             });
         };
 
         let (group, first_col) =
-            (part.first_channel / shape.group_outputs, part.first_channel % shape.group_outputs);
+            (first_channel / shape.group_outputs, first_channel % shape.group_outputs);
         let src =
-            part.src.narrow(CHANNELS, group * shape.group_inputs..(group + 1) * shape.group_inputs);
+            src.narrow(CHANNELS, group * shape.group_inputs..(group + 1) * shape.group_inputs);
         let rhs = Rhs::Packed(Panels::nth(packed, self.group_layout(), group));
-        // SAFETY: the source is part of `part`.
-        let pixels = pointwise_source(shape, src, part).and_then(|src| unsafe { src.matrix() });
         let run = if whole_rows { shape.kernel[2] } else { 1 };
-        let RawPart { origin, absent_taps, .. } = *part;
-        let windows =
-            Windows { shape: *shape, src, outputs: part.dst.dims, origin, run, absent_taps };
+        let windows = Windows { shape: *shape, src, outputs, origin, run, absent_taps };
         if has_groups {
             return self.multiply_groups(&windows, (packed, group), &epilogue, dst);
         }
-        let rows = pixels.and_then(AdjacentRows::new);
+        let rows =
+            pointwise_source(&windows).and_then(|src| src.matrix()).and_then(AdjacentRows::new);
         let lhs = rows.as_ref().map_or(&windows as &dyn RowSource, |rows| rows);
         self.gemm.multiply_rows(lhs, rhs, first_col, &epilogue, dst, &mut [])
     }
@@ -98,12 +95,13 @@ impl ConvKernel {
     /// group's time, so that is done once for all, a block of rows at a time.
     fn multiply_groups(
         &self,
-        windows: &Windows,
+        windows: &Windows<'_>,
         (packed, first): (&[f32], usize),
         epilogue: &Epilogue<'_>,
         mut dst: MatrixMut<'_>,
     ) -> Result<()> {
-        let (ConvShape { group_inputs, group_outputs, .. }, taps) = (self.shape, self.shape.taps());
+        let (ConvParams { group_inputs, group_outputs, .. }, taps) =
+            (*self.shape, self.shape.taps());
         let (mut table, layout) = ([MaybeUninit::uninit(); TABLE], self.group_layout());
         for rows in blocks(0..dst.rows, even_block(dst.rows, TABLE / taps)) {
             let table = &mut table[..taps * rows.len()];
@@ -133,14 +131,15 @@ impl ConvKernel {
     }
 }
 
-/// The pixels that the part reads, if they correspond one to one with those that it writes.
-fn pointwise_source(shape: &ConvShape, src: Image, part: &RawPart) -> Option<Image> {
+/// The pixels in the windows, if they correspond one to one with those of the output.
+fn pointwise_source<'a>(windows: &Windows<'a>) -> Option<Image<'a>> {
+    let Windows { shape, src, outputs, origin, .. } = *windows;
     if shape.taps() > 1 || shape.strides != [1; 3] {
         return None;
     }
     (1..CHANNELS).try_fold(src, |src, axis| {
-        let start = usize::try_from(part.origin[axis - 1]).ok()?;
-        let end = start + part.dst.dims[axis];
+        let start = usize::try_from(origin[axis - 1]).ok()?;
+        let end = start + outputs[axis];
         (end <= src.dims[axis]).then(|| src.narrow(axis, start..end))
     })
 }

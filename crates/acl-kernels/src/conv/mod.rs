@@ -7,6 +7,7 @@ mod dilated;
 mod direct;
 mod indirect;
 mod part;
+mod shape;
 mod tiled;
 mod windows;
 
@@ -19,8 +20,9 @@ pub(crate) use self::depthwise::DEPTHWISE;
 use self::depthwise::Depthwise;
 pub use self::depthwise_bytes::ByteDepthwise;
 pub(crate) use self::depthwise_bytes::DEPTHWISE_BYTES;
+use self::part::CheckedPart;
 pub use self::part::ConvPart;
-use self::part::RawPart;
+pub use self::shape::{ConvParams, ConvShape};
 use self::tiled::Tiled;
 pub(crate) use self::tiled::{INPUT_TRANSFORM, OUTPUT_TRANSFORM};
 pub use self::windows::WordWindows;
@@ -83,64 +85,6 @@ impl fmt::Display for ConvMethod {
     }
 }
 
-/// What a convolution is, whatever the size of its images. Axes are depth, height and width.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ConvShape {
-    /// The taps along each axis.
-    pub kernel: [usize; 3],
-    /// The distance between windows.
-    pub strides: [usize; 3],
-    /// The distance between taps.
-    pub dilations: [usize; 3],
-    /// The number of independent groups of channels.
-    pub groups: usize,
-    /// The input channels of one group.
-    pub group_inputs: usize,
-    /// The output channels of one group.
-    pub group_outputs: usize,
-}
-
-impl ConvShape {
-    /// The output channels of all groups.
-    pub fn outputs(&self) -> usize {
-        self.groups * self.group_outputs
-    }
-
-    /// The elements of one kernel, for one input channel.
-    pub fn taps(&self) -> usize {
-        self.kernel.iter().product()
-    }
-
-    /// The inputs along `axis` that `outputs` neighbouring windows span, for at least one.
-    pub fn span(&self, axis: usize, outputs: usize) -> usize {
-        (outputs - 1) * self.strides[axis] + (self.kernel[axis] - 1) * self.dilations[axis] + 1
-    }
-
-    /// Whether `method` can compute this.
-    pub fn allows(&self, method: ConvMethod) -> bool {
-        match method {
-            ConvMethod::Gemm => self.taps() == 1,
-            ConvMethod::Indirect => true,
-            ConvMethod::Direct => {
-                self.groups == 1 && self.group_inputs > 0 && self.dilations[2] == 1
-            }
-            ConvMethod::Depthwise => {
-                self.group_inputs == self.group_outputs
-                    && matches!(self.group_inputs, 1 | 2 | 4 | 8)
-            }
-            ConvMethod::Winograd { .. } | ConvMethod::Fft => {
-                tiled::Scheme::of(self, method).is_some()
-            }
-        }
-    }
-
-    /// Where tap `index` lies in the kernel.
-    fn tap(&self, index: usize) -> [usize; 3] {
-        let [_, height, width] = self.kernel;
-        [index / (height * width), index / width % height, index % width]
-    }
-}
-
 /// A method with the kernels that it runs on. It holds no weights.
 #[derive(Clone, Debug)]
 pub struct ConvKernel {
@@ -172,9 +116,6 @@ impl ConvKernel {
 
     /// The best variants of `method` for `cpu`.
     pub fn new(cpu: &CpuInfo, shape: ConvShape, method: ConvMethod) -> Result<Self> {
-        let positive =
-            [shape.kernel, shape.strides, shape.dilations].as_flattened().iter().all(|&n| n > 0);
-        ensure!(positive && shape.groups > 0, "{shape:?} has a zero in it");
         if !shape.allows(method) {
             return Err(Error::unsupported(format_args!(
                 "the {method} method cannot compute {shape:?}"
@@ -214,7 +155,7 @@ impl ConvKernel {
 
     /// Parts start at multiples of these, along each axis of the output.
     pub fn steps(&self) -> [usize; 5] {
-        let ConvShape { groups, group_outputs, .. } = self.shape;
+        let ConvParams { groups, group_outputs, .. } = *self.shape;
         let panel = self.gemm.layout(0, group_outputs).width();
         match &self.engine {
             Engine::Depthwise(_) => [1, 1, 1, 1, depthwise::CHANNEL_BLOCK],
@@ -236,12 +177,12 @@ impl ConvKernel {
 
     /// Packs weights of shape `[outputs, depth, height, width, group inputs]` and any strides.
     pub fn pack(&self, weights: &TensorView<'_>, packed: &mut [f32]) -> Result<()> {
-        let ConvShape { kernel: [depth, height, width], group_inputs, .. } = self.shape;
+        let ConvParams { kernel: [depth, height, width], group_inputs, .. } = *self.shape;
         let dims = [self.shape.outputs(), depth, height, width, group_inputs];
         validate::shape("weights", weights.info(), &dims)?;
         ensure!(packed.len() == self.packed_len(), "the packed weights have the wrong size");
         let weights = Image::new("weights", weights)?;
-        // SAFETY: the view, whose shape was checked, is borrowed for the call.
+        // SAFETY: the shape of the weights and the size of `packed` were checked.
         unsafe {
             match &self.engine {
                 Engine::Indirect | Engine::Direct => return self.pack_groups(&weights, packed),
@@ -267,24 +208,25 @@ impl ConvKernel {
         if part.dst.info().is_empty() {
             return Ok(());
         }
-        let raw = RawPart::new(&part, &self.shape, self.needs_adjacent_channels())?;
+        let src = part.src.clone();
+        let part = CheckedPart::new(part, &self.shape, self.needs_adjacent_channels())?;
         ensure!(
             packed.len() == self.packed_len() && part.first_channel.is_multiple_of(self.steps()[4]),
             "the weights or the channels do not suit the kernel"
         );
-        // SAFETY: `part` was checked, and lives until the end of this call.
+        // SAFETY: `part` and `packed` were checked against this kernel.
         unsafe {
             match &self.engine {
-                Engine::Indirect if dilated::suits(&self.shape) && raw.addend.is_none() => {
-                    self.run_dilated(packed, &raw, scratch)
+                Engine::Indirect if dilated::suits(&self.shape) && part.addend.is_none() => {
+                    self.run_dilated(packed, part, scratch)
                 }
-                Engine::Indirect => self.run_indirect(packed, &raw, false),
-                Engine::Direct => self.run_direct(packed, &raw, &part.src, scratch),
+                Engine::Indirect => self.run_indirect(packed, part, false),
+                Engine::Direct => self.run_direct(packed, part, &src, scratch),
                 Engine::Depthwise(depthwise) => {
-                    depthwise.run(self, packed, &raw);
+                    depthwise.run(self, packed, part);
                     Ok(())
                 }
-                Engine::Tiled(tiled) => tiled.run(self, packed, &raw, scratch),
+                Engine::Tiled(tiled) => tiled.run(self, packed, part, scratch),
             }
         }
     }

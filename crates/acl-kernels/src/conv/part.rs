@@ -8,7 +8,7 @@ use acl_core::{Result, TensorView, TensorViewMut};
 use super::ConvShape;
 use crate::Activation;
 use crate::gemm::{Epilogue, Matrix, MatrixMut};
-use crate::image::{CHANNELS, Image};
+use crate::image::{CHANNELS, Image, ImageMut};
 
 /// A part of a convolution's output, and what it is computed from.
 ///
@@ -31,77 +31,79 @@ pub struct ConvPart<'a> {
     pub activation: Activation,
 }
 
-/// A [`ConvPart`] that was checked, and is still borrowed: `src`, `addend` and one `bias` for
-/// each channel of `dst` may be read, and `dst` written.
-#[derive(Clone, Copy, Debug)]
-pub struct RawPart {
-    pub(super) src: Image,
-    pub(super) dst: Image,
+/// A [`ConvPart`] whose images suit a shape, and whose windows have positions that do not wrap.
+#[derive(Debug)]
+pub(super) struct CheckedPart<'a> {
+    pub(super) src: Image<'a>,
+    pub(super) dst: ImageMut<'a>,
     pub(super) origin: [isize; 3],
     pub(super) first_channel: usize,
-    /// Null for none.
-    pub(super) bias: *const f32,
-    pub(super) addend: Option<Image>,
+    /// One value for each channel of the whole output.
+    pub(super) bias: Option<&'a [f32]>,
+    pub(super) addend: Option<Image<'a>>,
     pub(super) activation: Activation,
     /// A bit for each tap that is known to fall in the padding for every output.
     pub(super) absent_taps: u64,
 }
 
-impl RawPart {
-    pub(super) fn new(part: &ConvPart<'_>, shape: &ConvShape, adjacent_src: bool) -> Result<Self> {
-        let (src, dst) = (Image::new("src", &part.src)?, Image::new("dst", &part.dst.view())?);
-        let addend = part.addend.as_ref().map(|addend| Image::new("addend", addend)).transpose()?;
-        let adjacent = |image: &Image| image.strides[CHANNELS] == 1;
+impl<'a> CheckedPart<'a> {
+    pub(super) fn new(part: ConvPart<'a>, shape: &ConvShape, adjacent_src: bool) -> Result<Self> {
+        let ConvPart { src, dst, origin, first_channel, bias, addend, activation } = part;
+        let (src, dst) = (Image::new("src", &src)?, ImageMut::new("dst", dst)?);
+        let addend = addend.map(|addend| Image::new("addend", &addend)).transpose()?;
+        let part =
+            Self { src, dst, origin, first_channel, bias, addend, activation, absent_taps: 0 };
+        let (dims, adjacent) = (part.dst.dims, |image: &Image<'_>| image.strides[CHANNELS] == 1);
         ensure!(
-            src.dims[0] == dst.dims[0]
+            src.dims[0] == dims[0]
                 && src.dims[CHANNELS] == shape.groups * shape.group_inputs
-                && dst.dims[CHANNELS] <= shape.outputs().saturating_sub(part.first_channel)
-                && part.bias.is_none_or(|bias| bias.len() == shape.outputs())
-                && addend.is_none_or(|addend| addend.dims == dst.dims && adjacent(&addend))
-                && (adjacent(&src) || !adjacent_src)
-                && adjacent(&dst),
-            "{part:?} is no part of {shape:?}"
+                && dims[CHANNELS] <= shape.outputs().saturating_sub(first_channel)
+                && bias.is_none_or(|bias| bias.len() == shape.outputs())
+                && addend.is_none_or(|addend| addend.dims == dims && adjacent(&addend))
+                && (adjacent(&src) || !adjacent_src),
+            "{:?} from {:?} at channel {first_channel} is no part of {shape:?}",
+            *part.dst,
+            *src
         );
-        let bias = part
-            .bias
-            .map_or(std::ptr::null(), |bias| bias.as_ptr().wrapping_add(part.first_channel));
-        let ConvPart { origin, first_channel, activation, .. } = *part;
-        Ok(Self { src, dst, origin, first_channel, bias, addend, activation, absent_taps: 0 })
+        (0..3).try_for_each(|axis| shape.check_windows(axis, origin[axis], dims[1 + axis]))?;
+        Ok(part)
     }
 
-    /// The outputs in `range` along `axis`.
-    pub(super) fn narrow(mut self, shape: &ConvShape, axis: usize, range: Range<usize>) -> Self {
+    /// Lends the outputs in `range` along `axis`.
+    pub(super) fn narrow(
+        &mut self,
+        shape: &ConvShape,
+        axis: usize,
+        range: Range<usize>,
+    ) -> CheckedPart<'_> {
+        let mut part =
+            CheckedPart { dst: self.dst.reborrow().narrow(axis, range.clone()), ..*self };
         match axis {
-            0 => self.src = self.src.narrow(0, range.clone()),
-            CHANNELS => {
-                self.first_channel += range.start;
-                if !self.bias.is_null() {
-                    self.bias = self.bias.wrapping_add(range.start);
-                }
-            }
-            _ => self.origin[axis - 1] += (range.start * shape.strides[axis - 1]) as isize,
+            0 => part.src = part.src.narrow(0, range.clone()),
+            CHANNELS => part.first_channel += range.start,
+            _ => part.origin[axis - 1] += (range.start * shape.strides[axis - 1]) as isize,
         }
-        self.addend = self.addend.map(|addend| addend.narrow(axis, range.clone()));
-        self.dst = self.dst.narrow(axis, range);
-        self
+        part.addend = part.addend.map(|addend| addend.narrow(axis, range));
+        part
+    }
+
+    /// The bias of the first channel of `dst`, which those of the others follow. Null for none.
+    #[inline(always)]
+    pub(super) fn first_bias(&self) -> *const f32 {
+        self.bias.map_or(std::ptr::null(), |bias| bias.as_ptr().wrapping_add(self.first_channel))
     }
 
     /// The output with one row for each pixel, and its epilogue, if the pixels are evenly spaced.
-    ///
-    /// # Safety
-    /// The part stays borrowed for `'a`, and nothing else accesses its output.
-    pub(super) unsafe fn as_product<'a>(&self) -> Option<(MatrixMut<'a>, Epilogue<'a>)> {
+    pub(super) fn as_product(&mut self) -> Option<(MatrixMut<'_>, Epilogue<'_>)> {
         let shape = [self.dst.pixels(), self.dst.dims[CHANNELS]];
-        // SAFETY: the matrices name the part's own elements.
-        unsafe {
-            let addend = match &self.addend {
-                Some(addend) => Some(addend.matrix()?),
-                None => None,
-            };
-            let bias = (!self.bias.is_null()).then(|| Matrix::from_raw(self.bias, shape, [0, 1]));
-            let epilogue =
-                Epilogue { bias, addend, activation: self.activation, accumulate: false };
-            Some((MatrixMut::from_raw(self.dst.first, shape, self.dst.pixel_stride()?), epilogue))
-        }
+        let addend = match &self.addend {
+            Some(addend) => Some(addend.matrix()?),
+            None => None,
+        };
+        let bias = self.bias.map(|bias| &bias[self.first_channel..][..shape[1]]);
+        // SAFETY: every row of the matrix is the slice.
+        let bias = bias.map(|bias| unsafe { Matrix::from_raw(bias.as_ptr(), shape, [0, 1]) });
+        let epilogue = Epilogue { bias, addend, activation: self.activation, accumulate: false };
+        Some((self.dst.matrix()?, epilogue))
     }
 }

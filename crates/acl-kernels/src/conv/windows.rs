@@ -1,6 +1,5 @@
 //! The windows of a convolution as the rows of a product, read in place through pointers.
 
-use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::sync::atomic::AtomicU32;
@@ -8,9 +7,10 @@ use std::sync::atomic::AtomicU32;
 use acl_core::internal::ensure;
 use acl_core::{Result, TensorInfo, TensorView, validate};
 
-use super::ConvShape;
+use super::{ConvParams, ConvShape};
 use crate::gemm::{AdjacentRows, MAX_DEPTH_BLOCK, RowSource, Table, WordGemm};
-use crate::image::{CHANNELS, Image, taps_within};
+use crate::image::{CHANNELS, Geometry, Image};
+use crate::taps::taps_within;
 
 /// The most that [`Located`] moves its pointers by.
 pub(super) const MAX_SHIFT: usize = 4096;
@@ -19,10 +19,10 @@ pub(super) const MAX_SHIFT: usize = 4096;
 static ZEROS: [AtomicU32; MAX_SHIFT + MAX_DEPTH_BLOCK] = [const { AtomicU32::new(0) }; _];
 
 /// The windows of a part, in row-major order of its pixels.
-pub(super) struct Windows {
+pub(super) struct Windows<'a> {
     pub(super) shape: ConvShape,
     /// The channels of one group.
-    pub(super) src: Image,
+    pub(super) src: Image<'a>,
     pub(super) outputs: [usize; 5],
     pub(super) origin: [isize; 3],
     /// The neighbouring taps in a segment: one, or a whole row of the kernel if the source has
@@ -34,13 +34,13 @@ pub(super) struct Windows {
 
 // SAFETY: each pointer is to a pixel that exists or to `ZEROS`. Where `run` is above one, the
 // maker of the windows has checked that the following pixels are there too.
-unsafe impl RowSource for Windows {
+unsafe impl RowSource for Windows<'_> {
     fn segments(&self) -> usize {
         self.shape.taps() / self.run
     }
 
     fn depth(&self) -> usize {
-        self.shape.group_inputs * self.run
+        self.src.dims[CHANNELS] * self.run
     }
 
     fn skipped(&self) -> u64 {
@@ -48,7 +48,7 @@ unsafe impl RowSource for Windows {
     }
 
     fn locate(&self, rows: Range<usize>, segments: Range<usize>, k: usize, table: &mut Table) {
-        let ConvShape { strides, dilations, .. } = &self.shape;
+        let ConvParams { strides, dilations, .. } = &*self.shape;
         let [_, depth, height, width, _] = self.outputs;
         let step = self.src.strides[3].wrapping_mul(strides[2] as isize);
         for (segment, mut table) in segments.zip(table.chunks_exact_mut(rows.len())) {
@@ -66,7 +66,7 @@ unsafe impl RowSource for Windows {
                 let inside = self.src.contains(0, at[0]) && self.src.contains(1, at[1]);
                 let columns = if inside { 0..self.src.dims[3] as isize } else { 0..0 };
                 let present = taps_within(at[2], strides[2], pointers.len(), columns);
-                let mut pixel = self.src.pixel(batch, at).wrapping_add(k).cast_const();
+                let mut pixel = self.src.pixel(batch, at).wrapping_add(k);
                 for pointer in &mut *pointers {
                     pointer.write(pixel);
                     pixel = pixel.wrapping_offset(step);
@@ -119,10 +119,9 @@ unsafe impl RowSource for Located<'_> {
 
 /// The windows of one group of narrow elements, which lie wholly within their images.
 pub struct WordWindows<'a> {
-    windows: Windows,
+    windows: Windows<'a>,
     /// The same, if each window is one of evenly spaced pixels.
     pixels: Option<AdjacentRows<'a>>,
-    borrow: PhantomData<&'a [u8]>,
 }
 
 impl<'a> WordWindows<'a> {
@@ -162,12 +161,13 @@ impl<'a> WordWindows<'a> {
         dims[CHANNELS] /= per_word;
         let mut strides = std::array::from_fn(|axis| info.strides()[axis] / per_word as isize);
         strides[CHANNELS] = 1;
-        let src = Image { first: src.as_ptr().cast_mut().cast(), dims, strides }
+        // SAFETY: the words are the view's elements, and kernels read them unaligned.
+        let src = unsafe { Image::from_raw(src.as_ptr().cast(), Geometry { dims, strides }) }
             .narrow(CHANNELS, group * words..(group + 1) * words);
 
         let has_no_gaps = shape.dilations[2] == 1 && strides[3] == words as isize;
         let windows = Windows {
-            shape: ConvShape { group_inputs: words, ..*shape },
+            shape: *shape,
             src,
             outputs: [dims[0], outputs[0], outputs[1], outputs[2], 0],
             origin: [0; 3],
@@ -175,9 +175,8 @@ impl<'a> WordWindows<'a> {
             absent_taps: 0,
         };
         let is_pointwise = shape.taps() == 1 && dims[1..CHANNELS] == outputs;
-        // SAFETY: the words are the view's elements, and kernels read them unaligned.
-        let pixels = unsafe { src.matrix() }.filter(|_| is_pointwise).and_then(AdjacentRows::new);
-        Ok(Self { windows, pixels, borrow: PhantomData })
+        let pixels = src.matrix().filter(|_| is_pointwise).and_then(AdjacentRows::new);
+        Ok(Self { windows, pixels })
     }
 
     /// The windows, for a kernel that will ask for those below `end`.

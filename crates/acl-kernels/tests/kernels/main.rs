@@ -5,3 +5,4 @@ mod cases;
 mod harness;
 mod planted;
 mod selection;
+mod soundness;

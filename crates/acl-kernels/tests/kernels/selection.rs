@@ -1,6 +1,6 @@
 //! Which variants run, and which are chosen.
 
-use acl_kernels::internal::ConvKernel;
+use acl_kernels::internal::{ConvKernel, ConvShape};
 use acl_kernels::{Caches, ConvMethod, CpuInfo, Isa, families};
 
 /// The other tests run the variants that the host has, so they pass if detection finds none. xtask
@@ -30,12 +30,8 @@ fn large_maps_take_winograd_and_small_deep_ones_do_not() {
     let caches = Caches::new(32 << 10, 1 << 20, 32 << 20);
     let cpu = CpuInfo::host().clone().capped(widest).with_caches(caches);
     let choice = |channels, side| {
-        ConvKernel::choose_method(
-            &cpu,
-            &crate::cases::shape([1, 3, 3], 1, channels, channels),
-            [1, 1, side, side],
-            true,
-        )
+        let shape = ConvShape::new(crate::cases::shape([1, 3, 3], 1, channels, channels)).unwrap();
+        ConvKernel::choose_method(&cpu, &shape, [1, 1, side, side], true)
     };
     assert_eq!(choice(64, 56), ConvMethod::Winograd { tile: 4 });
     assert_eq!(choice(512, 1), ConvMethod::Indirect);

@@ -15,12 +15,13 @@ use acl_core::internal::ensure;
 
 pub(crate) use self::transforms::{INPUT_TRANSFORM, OUTPUT_TRANSFORM};
 use self::transforms::{InputFn, InputJob, OutputFn, OutputJob, Pixels, Points};
-use super::part::RawPart;
+use super::part::CheckedPart;
 use super::{ConvKernel, ConvMethod, ConvShape};
 use crate::cpu::CpuInfo;
 use crate::gemm::{GemmKernel, MAX_BLOCK_ROWS, PanelJob, PanelLayout, blocks, bounds, even_block};
-use crate::image::{CHANNELS, Image, present};
+use crate::image::{CHANNELS, Geometry, Image};
 use crate::registry::Kernel;
+use crate::taps::present;
 
 /// The elements in a cache line.
 const LINE: usize = 16;
@@ -184,9 +185,8 @@ impl Tiled {
     /// The transformed weights: a row for each point and input channel, in that order, so that
     /// a panel is read from end to end.
     pub(super) fn layout(&self, kernel: &ConvKernel) -> PanelLayout {
-        kernel
-            .gemm
-            .layout(self.scheme.points() * kernel.shape.group_inputs, kernel.shape.group_outputs)
+        let depth = self.scheme.points().saturating_mul(kernel.shape.group_inputs);
+        kernel.gemm.layout(depth, kernel.shape.group_outputs)
     }
 
     pub(super) fn scratch_len(&self, kernel: &ConvKernel) -> usize {
@@ -198,8 +198,8 @@ impl Tiled {
     /// Transforms the weights, as a product of `coefficients` with a few kernels at a time.
     ///
     /// # Safety
-    /// `weights` has the convolution's shape and may be read, and `packed` has its packed size.
-    pub(super) unsafe fn pack(&self, kernel: &ConvKernel, weights: &Image, packed: &mut [f32]) {
+    /// `weights` has the convolution's shape, and `packed` has its packed size.
+    pub(super) unsafe fn pack(&self, kernel: &ConvKernel, weights: &Image<'_>, packed: &mut [f32]) {
         // A whole number of vectors on any machine.
         const KERNELS: usize = 64;
         let (shape, layout) = (&kernel.shape, self.layout(kernel));
@@ -244,16 +244,17 @@ impl Tiled {
     }
 
     /// # Safety
-    /// `part` is still borrowed, starts at a panel, and `packed` is the kernel's.
+    /// `part` was checked for `kernel`, starts at a panel, and `packed` is the kernel's.
     pub(super) unsafe fn run(
         &self,
         kernel: &ConvKernel,
         packed: &[f32],
-        part: &RawPart,
+        part: CheckedPart<'_>,
         scratch: &mut [f32],
     ) -> Result<()> {
         ensure!(scratch.len() >= self.scratch_len(kernel), "the workspace is too small");
-        let tiling = Tiling::new(&self.scheme, *part);
+        let CheckedPart { first_channel, activation, .. } = part;
+        let mut tiling = Tiling::new(&self.scheme, part);
         let (layout, channels, points) =
             (self.layout(kernel), kernel.shape.group_inputs, self.scheme.points());
         let block = even_block(tiling.count(), self.scheme.block(&kernel.gemm, &kernel.shape));
@@ -273,8 +274,8 @@ impl Tiled {
                 // SAFETY: the job marks the pixels that exist, and scratch has room for the block.
                 unsafe { self.input.function()(&job) };
             }
-            for cols in blocks(0..part.dst.dims[CHANNELS], layout.width()) {
-                let (start, stride) = layout.locate(0, part.first_channel + cols.start);
+            for cols in blocks(0..tiling.part.dst.dims[CHANNELS], layout.width()) {
+                let (start, stride) = layout.locate(0, first_channel + cols.start);
                 let panel = &packed[start..][..points * channels * stride];
                 for (point, weights) in panel.chunks_exact(channels * stride).enumerate() {
                     for (row, pointer) in table[..tiles.len()].iter_mut().enumerate() {
@@ -298,7 +299,7 @@ impl Tiled {
                     // SAFETY: the operands are one point of the two buffers and of the panel.
                     unsafe { kernel.gemm.run_panel(&job) };
                 }
-                let tiling =
+                let mut tiling =
                     Tiling { part: tiling.part.narrow(&kernel.shape, CHANNELS, cols), ..tiling };
                 for (row, tile) in tiles.clone().enumerate() {
                     let job = tiling.output_job(tile, row_of(outputs, row * buffers.output_row));
@@ -308,7 +309,7 @@ impl Tiled {
                         for y in 0..job.size[0] as isize {
                             let line = job.dst.first.offset(y * job.dst.strides[0]);
                             kernel.gemm.activate(
-                                part.activation,
+                                activation,
                                 line,
                                 [job.size[1], job.channels],
                                 job.dst.strides[1],
@@ -323,23 +324,20 @@ impl Tiled {
 }
 
 /// The tiles of a part, numbered row-major.
-#[derive(Clone, Copy)]
-struct Tiling {
+struct Tiling<'a> {
     transform: Transform,
     /// With height and width swapped, if the scheme does that.
-    part: RawPart,
+    part: CheckedPart<'a>,
     inputs: [usize; 2],
     outputs: [usize; 2],
     counts: [usize; 2],
 }
 
-impl Tiling {
-    fn new(scheme: &Scheme, mut part: RawPart) -> Self {
+impl<'a> Tiling<'a> {
+    fn new(scheme: &Scheme, mut part: CheckedPart<'a>) -> Self {
         if scheme.swapped {
-            [&mut part.src, &mut part.dst]
-                .into_iter()
-                .chain(&mut part.addend)
-                .for_each(Image::swap_height_and_width);
+            part.addend.iter_mut().chain([&mut part.src]).for_each(Image::swap_height_and_width);
+            part.dst.swap_height_and_width();
             part.origin.swap(1, 2);
         }
         let outputs = scheme.tile();
@@ -372,29 +370,29 @@ impl Tiling {
         InputJob {
             transform: self.transform,
             channels: src.dims[CHANNELS],
-            src: pixels(src, batch, at),
+            src: pixels(src.pixel(batch, at), src),
             present,
             points,
         }
     }
 
-    fn output_job(&self, tile: usize, points: Points) -> OutputJob {
-        let (part, (batch, at)) = (&self.part, self.locate(tile));
+    fn output_job(&mut self, tile: usize, points: Points) -> OutputJob {
+        let ((batch, at), part) = (self.locate(tile), &mut self.part);
         OutputJob {
             transform: self.transform,
             channels: part.dst.dims[CHANNELS],
             points,
-            dst: pixels(&part.dst, batch, at),
+            dst: pixels(part.dst.pixel(batch, at), &part.dst),
             size: [0, 1].map(|axis| {
                 self.outputs[axis].min(part.dst.dims[2 + axis] - at[1 + axis] as usize)
             }),
-            bias: part.bias,
-            addend: part.addend.as_ref().map(|addend| pixels(addend, batch, at)),
+            bias: part.first_bias(),
+            addend: part.addend.as_ref().map(|addend| pixels(addend.pixel(batch, at), addend)),
             clamp: bounds(part.activation),
         }
     }
 }
 
-fn pixels(image: &Image, batch: usize, at: [isize; 3]) -> Pixels {
-    Pixels { first: image.pixel(batch, at), strides: [image.strides[2], image.strides[3]] }
+fn pixels<P>(first: P, image: &Geometry) -> Pixels<P> {
+    Pixels { first, strides: [image.strides[2], image.strides[3]] }
 }

@@ -7,17 +7,31 @@ use crate::vector::{Span, Vector, for_each_span};
 
 /// A rectangle of pixels with adjacent channels, of which only some may exist.
 #[derive(Clone, Copy)]
-pub(super) struct Pixels {
-    pub(super) first: *mut f32,
+pub(super) struct Pixels<P> {
+    pub(super) first: P,
     pub(super) strides: [isize; 2],
 }
 
-impl Pixels {
+impl<P> Pixels<P> {
+    #[inline(always)]
+    fn offset(&self, y: usize, x: usize) -> isize {
+        (y as isize)
+            .wrapping_mul(self.strides[0])
+            .wrapping_add((x as isize).wrapping_mul(self.strides[1]))
+    }
+}
+
+impl Pixels<*const f32> {
+    #[inline(always)]
+    fn at(&self, y: usize, x: usize) -> *const f32 {
+        self.first.wrapping_offset(self.offset(y, x))
+    }
+}
+
+impl Pixels<*mut f32> {
     #[inline(always)]
     fn at(&self, y: usize, x: usize) -> *mut f32 {
-        self.first
-            .wrapping_offset(y as isize * self.strides[0])
-            .wrapping_offset(x as isize * self.strides[1])
+        self.first.wrapping_offset(self.offset(y, x))
     }
 }
 
@@ -40,7 +54,7 @@ impl Points {
 pub struct InputJob {
     pub(super) transform: Transform,
     pub(super) channels: usize,
-    pub(super) src: Pixels,
+    pub(super) src: Pixels<*const f32>,
     /// A bit for each row, and each column, that is not padding.
     pub(super) present: [u32; 2],
     pub(super) points: Points,
@@ -52,12 +66,12 @@ pub struct OutputJob {
     pub(super) transform: Transform,
     pub(super) channels: usize,
     pub(super) points: Points,
-    pub(super) dst: Pixels,
+    pub(super) dst: Pixels<*mut f32>,
     /// The rows and columns of `dst` that exist.
     pub(super) size: [usize; 2],
     /// Null for none.
     pub(super) bias: *const f32,
-    pub(super) addend: Option<Pixels>,
+    pub(super) addend: Option<Pixels<*const f32>>,
     pub(super) clamp: (f32, f32),
 }
 

@@ -3,14 +3,14 @@
 use std::ops::Range;
 
 use acl_core::{Shape, TensorView, Window};
-use acl_kernels::internal::{ConvKernel, ConvPart, ConvShape};
+use acl_kernels::internal::{ConvKernel, ConvParams, ConvPart, ConvShape};
 use acl_kernels::{Activation, ConvMethod, Result};
 
 use crate::harness::{Strides, Trial, compare};
 
-pub fn shape(kernel: [usize; 3], groups: usize, inputs: usize, outputs: usize) -> ConvShape {
+pub fn shape(kernel: [usize; 3], groups: usize, inputs: usize, outputs: usize) -> ConvParams {
     let (strides, dilations) = ([1; 3], [1; 3]);
-    ConvShape { kernel, strides, dilations, groups, group_inputs: inputs, group_outputs: outputs }
+    ConvParams { kernel, strides, dilations, groups, group_inputs: inputs, group_outputs: outputs }
 }
 
 pub fn narrowed<'a>(view: TensorView<'a>, part: &[Range<usize>]) -> Result<TensorView<'a>> {
@@ -51,10 +51,11 @@ pub fn definition(
 /// whole and then a window of them.
 fn check(
     trial: &mut Trial,
-    shape: ConvShape,
+    shape: ConvParams,
     method: ConvMethod,
     outputs: [usize; 4],
 ) -> Result<()> {
+    let shape = ConvShape::new(shape)?;
     let (rng, [batch, depth, height, width]) = (&mut trial.rng, outputs);
     let mut pad =
         |axis: usize| rng.usize(..=(shape.kernel[axis].min(3) - 1) * shape.dilations[axis]);
@@ -117,7 +118,7 @@ pub fn products_over_windows(trial: &mut Trial) -> Result<()> {
         [shape.strides, shape.dilations] = [[2; 3]; 2].map(|most| most.map(&mut up_to));
         let outputs = [2, 2, 3, 5].map(up_to);
         for method in [ConvMethod::Indirect, ConvMethod::Direct] {
-            if shape.allows(method) {
+            if ConvShape::new(shape)?.allows(method) {
                 check(trial, shape, method, outputs)?;
             }
         }
@@ -130,7 +131,7 @@ pub fn products_over_windows(trial: &mut Trial) -> Result<()> {
         ([2, 1, 2], [2, 1, 9], [2, 2, 2, 5]),
         ([1, 1, 2], [1, 1, 20], [1, 1, 11, 50]),
     ] {
-        let dilated = ConvShape { dilations, ..shape(kernel, 1, 96, 3) };
+        let dilated = ConvParams { dilations, ..shape(kernel, 1, 96, 3) };
         check(trial, dilated, ConvMethod::Indirect, outputs)?;
     }
     check(trial, shape([1; 3], 1, 9, 70), ConvMethod::Gemm, [2, 1, 3, 3])?;
@@ -144,7 +145,7 @@ pub fn depthwise(trial: &mut Trial) -> Result<()> {
         for (group, groups) in [(1, trial.rng.usize(17..40)), (2, 3), (4, 5), (8, 3)] {
             let plain = shape([1, 3, taps], groups, group, group);
             let shape =
-                ConvShape { strides: [1, stride, stride], dilations: [1, 1, dilation], ..plain };
+                ConvParams { strides: [1, stride, stride], dilations: [1, 1, dilation], ..plain };
             let outputs = [1, 1, 2, trial.rng.usize(5..15)];
             check(trial, shape, ConvMethod::Depthwise, outputs)?;
         }

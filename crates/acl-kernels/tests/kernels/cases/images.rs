@@ -1,7 +1,7 @@
 //! Pooling, and the transpositions between layouts.
 
 use acl_core::{Shape, Window};
-use acl_kernels::internal::{CopyKernel, PoolAxis, PoolKernel};
+use acl_kernels::internal::{CopyKernel, PoolAxis, PoolAxisParams, PoolKernel};
 use acl_kernels::{PoolKind, Result};
 
 use crate::harness::{Strides, Trial, compare};
@@ -32,7 +32,7 @@ pub fn pooling(trial: &mut Trial) -> Result<()> {
             let [taps, stride, dilation] = [2 + axis / 2, 2, 2].map(|most| rng.usize(1..=most));
             let (pad, size) = (rng.usize(..taps) as isize, size[axis] as isize);
             let counted = if rng.bool() { 0..size } else { -pad..size + pad };
-            PoolAxis { taps, stride, dilation, origin: -pad, counted }
+            PoolAxis::new(PoolAxisParams { taps, stride, dilation, origin: -pad, counted }).unwrap()
         });
         let part = [0, 1, 2].map(|i| trial.window(size[i].div_ceil(axes[i].stride), 1));
         let src_dims = [2, size[0], size[1], size[2], channels];

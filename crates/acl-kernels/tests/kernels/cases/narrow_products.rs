@@ -25,10 +25,10 @@ fn check<A: Element, B: Element>(
     let layout = gemm.layout(depth, cols);
     let mut packed = trial.scratch(layout.storage_len());
     gemm.pack(&trial.slice(&bytemuck::pod_collect_to_vec(&columns)), layout, &mut packed)?;
-    let shape = ConvShape {
+    let shape = ConvShape::new(ConvParams {
         dilations: [1, 1, 2],
         ..super::convolutions::shape([1, 1, taps], 1, channels, cols)
-    };
+    })?;
     let src = trial.input(&[1, 1, 1, pixels, channels], Strides::RowsOf(gemm.per_word()), &src);
     let windows = WordWindows::new(gemm, &shape, &src.view(), [1, 1, rows], 0)?;
 

@@ -95,8 +95,10 @@ pub fn check_requantized_product(
 fn check_depthwise<T: Element + Into<i32>>(trial: &mut Trial, form: [usize; 2]) -> Result<()> {
     let ([size, stride], rng) = (form, &mut trial.rng.fork());
     let dims @ [height, width, channels] = [rng.usize(1..=5), rng.usize(1..=6), rng.usize(2..=35)];
-    let shape =
-        ConvShape { strides: [1, stride, stride], ..shape([1, size, size], channels, 1, 1) };
+    let shape = ConvShape::new(ConvParams {
+        strides: [1, stride, stride],
+        ..shape([1, size, size], channels, 1, 1)
+    })?;
     let origin = [(); 2].map(|()| rng.isize(-(size as isize)..=1));
     let [rows, cols] = [1, 2].map(|axis| rng.usize(1..=shape.span(axis, dims[axis - 1]) + 1));
 

@@ -119,7 +119,7 @@ pub(crate) fn word_kernel(ctx: &Context, src: DataType, weights: DataType) -> Op
 impl NarrowFilter {
     /// A filter of the best method, whose weights come with each run.
     pub(crate) fn new(ctx: &Context, gemm: WordGemm, shape: ConvShape) -> Result<Self> {
-        let mut filter = Self::of_words(gemm, shape, 1.0);
+        let mut filter = Self::of_words(gemm, shape, 1.0)?;
         if gemm.elements()[0].is_integer() && Depthwise::suits(&shape) {
             filter.method = AnyMethod::Other(Box::new(Depthwise::new(ctx, shape)?));
         }
@@ -127,8 +127,8 @@ impl NarrowFilter {
     }
 
     /// Likewise, of the method that takes any shape.
-    pub(crate) fn of_words(gemm: WordGemm, shape: ConvShape, scale: f32) -> Self {
-        Self { method: AnyMethod::Words(Words::new(gemm, shape)), shape, scale, packed: None }
+    pub(crate) fn of_words(gemm: WordGemm, shape: ConvShape, scale: f32) -> Result<Self> {
+        Ok(Self { method: AnyMethod::Words(Words::new(gemm, shape)?), shape, scale, packed: None })
     }
 
     /// Packs the weights, if they are constant.

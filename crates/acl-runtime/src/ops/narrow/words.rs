@@ -9,7 +9,8 @@ use acl_core::internal::{Slots, Tiles};
 use acl_core::{DataType, Result, TensorInfo, TensorView, TensorViewMut, Window};
 use acl_kernels::ConvMethod;
 use acl_kernels::internal::{
-    Block, BlockMut, ConvShape, Encoding, PanelLayout, Panels, Sums, WordGemm, WordWindows,
+    Block, BlockMut, ConvParams, ConvShape, Encoding, PanelLayout, Panels, Sums, WordGemm,
+    WordWindows,
 };
 
 use super::{Corrections, Job, Method, blank, reach};
@@ -33,17 +34,12 @@ pub(super) struct Words {
 }
 
 impl Words {
-    pub(super) fn new(gemm: WordGemm, shape: ConvShape) -> Self {
+    pub(super) fn new(gemm: WordGemm, shape: ConvShape) -> Result<Self> {
         let group_inputs = shape.group_inputs.next_multiple_of(gemm.granule());
+        let padded = ConvShape::new(ConvParams { group_inputs, ..*shape })?;
         let [layout, ones] =
             [shape.group_outputs, 1].map(|cols| gemm.layout(shape.taps() * group_inputs, cols));
-        Self {
-            gemm,
-            inputs: shape.group_inputs,
-            padded: ConvShape { group_inputs, ..shape },
-            layout,
-            ones,
-        }
+        Ok(Self { gemm, inputs: shape.group_inputs, padded, layout, ones })
     }
 
     fn panels_len(&self) -> usize {
@@ -79,7 +75,7 @@ impl Words {
             return Ok(src);
         }
         let (element, size) = (self.gemm.elements()[0], src.shape());
-        let ConvShape { groups, group_inputs, .. } = self.padded;
+        let ConvParams { groups, group_inputs, .. } = *self.padded;
         let mut copy = blank(&dims, element, workspace)?;
         if !is_whole {
             let (zero_point, all) = (self.zero_point(src.info()), copy.view_mut());
@@ -127,8 +123,8 @@ impl Method for Words {
         packed: &mut [f32],
         mut scratch: Workspace<'_>,
     ) -> Result<()> {
-        let ConvShape { kernel: [depth, height, width], group_inputs, group_outputs, .. } =
-            self.padded;
+        let ConvParams { kernel: [depth, height, width], group_inputs, group_outputs, .. } =
+            *self.padded;
         let (outputs, element) = (self.padded.outputs(), self.gemm.elements()[1]);
         let words = self.padded.taps() * group_inputs / self.gemm.per_word();
         let columns = scratch.take::<f32>((outputs + 1) * words)?;
@@ -191,7 +187,7 @@ impl Method for Words {
         mut workspace: Workspace<'_>,
     ) -> Result<()> {
         let src = self.source(ctx, job, &mut workspace)?;
-        let ConvShape { groups, group_outputs, .. } = self.padded;
+        let ConvParams { groups, group_outputs, .. } = *self.padded;
         let pixels = job.dims[..4].iter().product();
         let dst = dst.reshape([pixels, groups, group_outputs])?.permute(&[1, 0, 2])?;
 

@@ -1,7 +1,7 @@
 //! What every product operator holds: its kernels, and its right-hand side if that is constant.
 
 use acl_core::{DataType, Result, TensorInfo, TensorView, TensorViewMut, Window};
-use acl_kernels::internal::{BlockMatrix, ConvShape, WordGemm};
+use acl_kernels::internal::{BlockMatrix, ConvParams, ConvShape, WordGemm};
 use acl_kernels::{GemmKernel, Matrix, PackedMatrix};
 
 use super::engine::{self, Multiplication, Right};
@@ -25,10 +25,18 @@ enum Method {
     Narrow(WordGemm, Option<NarrowFilter>),
 }
 
-/// A product as a convolution.
-fn one_tap(depth: usize, cols: usize) -> ConvShape {
+/// A product as a convolution, without its weights.
+fn one_tap(gemm: WordGemm, [depth, cols]: [usize; 2], scale: f32) -> Result<NarrowFilter> {
     let [kernel, strides, dilations] = [[1; 3]; 3];
-    ConvShape { kernel, strides, dilations, groups: 1, group_inputs: depth, group_outputs: cols }
+    let params = ConvParams {
+        kernel,
+        strides,
+        dilations,
+        groups: 1,
+        group_inputs: depth,
+        group_outputs: cols,
+    };
+    NarrowFilter::of_words(gemm, ConvShape::new(params)?, scale)
 }
 
 /// `[rows, cols]` as an image of one line.
@@ -52,11 +60,7 @@ impl Multiplier {
         let method = match word_kernel(ctx, lhs_type, rhs_type) {
             Some(gemm) => {
                 let pack = |rhs: &TensorView<'_>| {
-                    let filter = NarrowFilter::of_words(
-                        gemm,
-                        one_tap(rhs.shape()[0], rhs.shape()[1]),
-                        scale,
-                    );
+                    let filter = one_tap(gemm, [rhs.shape()[0], rhs.shape()[1]], scale)?;
                     filter.with_weights(ctx, Some(&as_filters(rhs)?))
                 };
                 Method::Narrow(gemm, rhs.map(pack).transpose()?)
@@ -108,8 +112,9 @@ impl Multiplier {
                 let dims = [1, 1, 1, dst.element_count() / last(dst).max(1), last(dst)];
                 return Ok(match packed {
                     Some(filter) => filter.workspace_size(&dims, threads),
-                    None => NarrowFilter::of_words(*gemm, one_tap(last(lhs), last(dst)), 1.0)
-                        .workspace_size(&dims, threads),
+                    None => {
+                        one_tap(*gemm, [last(lhs), last(dst)], 1.0)?.workspace_size(&dims, threads)
+                    }
                 });
             }
         };
@@ -165,11 +170,7 @@ impl Multiplier {
         product.broadcast_to(&dst.shape())?;
         let mut dst = product.merge_batches(dst)?;
         let (shape, last) = (dst.shape(), dst.info().rank() - 1);
-        let unpacked = NarrowFilter::of_words(
-            gemm,
-            one_tap(product.lhs.shape()[last], shape[last]),
-            self.scale,
-        );
+        let unpacked = one_tap(gemm, [product.lhs.shape()[last], shape[last]], self.scale)?;
         Window::new(&Window::from(shape)[..last - 1])?.indices().try_for_each(|batch| {
             let pixels = |view| as_pixels(&engine::matrix_at(view, &batch)?);
             let weights = match &product.rhs {

@@ -2,7 +2,7 @@
 
 use acl_core::internal::ensure;
 use acl_core::{DataType, Result, TensorInfo, TensorPack, TensorView, TensorViewMut, validate};
-use acl_kernels::internal::ConvShape;
+use acl_kernels::internal::{ConvParams, ConvShape};
 use acl_kernels::{Activation, ConvMethod};
 
 use super::Sliding;
@@ -122,14 +122,14 @@ fn geometry(
     let (strides, dilations) =
         (slides.map(|slide| slide.stride), slides.map(|slide| slide.dilation));
     Ok(Geometry {
-        shape: ConvShape {
+        shape: ConvShape::new(ConvParams {
             kernel,
             strides,
             dilations,
             groups,
             group_inputs,
             group_outputs: outputs / groups,
-        },
+        })?,
         origin: slides.map(|slide| -(slide.pads[0] as isize)),
         dst: axes.result(src, [batch, depth, height, width, outputs], data_type)?,
     })
@@ -162,7 +162,11 @@ impl Conv {
             if shape.groups > 1 && shape.group_inputs == 1 && shape.group_outputs > 1 {
                 (repeats, shape) = (
                     shape.group_outputs,
-                    ConvShape { groups: shape.outputs(), group_outputs: 1, ..shape },
+                    ConvShape::new(ConvParams {
+                        groups: shape.outputs(),
+                        group_outputs: 1,
+                        ..*shape
+                    })?,
                 );
             }
             let constant = weights.constant().map(|view| axes.view(view)).transpose()?;

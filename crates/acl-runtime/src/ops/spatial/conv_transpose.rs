@@ -9,7 +9,7 @@ use acl_core::{
     TensorViewMut, Window, validate,
 };
 use acl_kernels::Activation;
-use acl_kernels::internal::ConvShape;
+use acl_kernels::internal::{ConvParams, ConvShape};
 
 use super::axes::Axes;
 use super::filter::Filter;
@@ -227,14 +227,14 @@ impl ConvTranspose {
             let common = slides.map(|slide| greatest_common_divisor(slide.stride, slide.dilation));
             let step = [0, 1, 2].map(|i| slides[i].stride / common[i]);
             let dilations = [0, 1, 2].map(|i| slides[i].dilation / common[i]);
-            let shape = ConvShape {
+            let shape = ConvShape::new(ConvParams {
                 kernel: [1; 3],
                 strides: [1; 3],
                 dilations,
                 groups,
                 group_inputs: inputs / groups,
                 group_outputs,
-            };
+            })?;
             let firsts = Shape::new([0, 1, 2].map(|i| step[i].min(slides[i].taps)))?;
             let phases = Window::from(firsts).indices().map(|first| {
                 let count = [0, 1, 2].map(|i| (slides[i].taps - first[i]).div_ceil(step[i]));
@@ -248,7 +248,7 @@ impl ConvTranspose {
                     phase,
                     Filter::new(
                         ctx,
-                        (ConvShape { kernel: count, ..shape }, types),
+                        (ConvShape::new(ConvParams { kernel: count, ..*shape })?, types),
                         None,
                         outputs,
                         taps.as_ref(),
@@ -257,8 +257,12 @@ impl ConvTranspose {
             });
             let phases = phases.collect::<Result<_>>()?;
 
-            let no_inputs =
-                ConvShape { groups: 1, group_inputs: 0, group_outputs: shape.outputs(), ..shape };
+            let no_inputs = ConvShape::new(ConvParams {
+                groups: 1,
+                group_inputs: 0,
+                group_outputs: shape.outputs(),
+                ..*shape
+            })?;
             let has_gaps = (0..3).any(|i| firsts[i] < slides[i].stride);
             let no_weights = constant.as_ref().map(without_inputs).transpose()?;
             let background = has_gaps

@@ -6,7 +6,7 @@ use acl_core::{
     Window, validate,
 };
 use acl_kernels::PoolKind;
-use acl_kernels::internal::{PoolAxis, PoolKernel};
+use acl_kernels::internal::{PoolAxis, PoolAxisParams, PoolKernel};
 
 use super::axes::Axes;
 use super::sliding::per_axis;
@@ -93,21 +93,21 @@ fn geometry(src: &TensorInfo, options: &PoolOptions) -> Result<Geometry> {
         false => per_axis("the kernel's sizes", &options.kernel, axes.spatial(), 1)?,
     };
     let (slides, [depth, height, width]) = options.sliding.resolve(axes.spatial(), kernel, size)?;
-    let windows = std::array::from_fn(|i| {
+    let along = |i: usize| {
         let (slide, size) = (slides[i], size[i] as isize);
         let [before, after] = slide.pads.map(|pad| pad as isize);
         let counted = if options.count_padding { -before..size + after } else { 0..size };
-        PoolAxis {
+        PoolAxis::new(PoolAxisParams {
             taps: slide.taps,
             stride: slide.stride,
             dilation: slide.dilation,
             origin: -before,
             counted,
-        }
-    });
+        })
+    };
     Ok(Geometry {
         axes,
-        windows,
+        windows: [along(0)?, along(1)?, along(2)?],
         dst: axes.result(src, [batch, depth, height, width, channels], src.data_type())?,
     })
 }
