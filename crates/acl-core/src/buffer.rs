@@ -39,7 +39,8 @@ impl<T: bytemuck::Pod> Buffer<T> {
         let allocation = NonNull::new(allocation).ok_or_else(|| out_of_memory(bytes))?;
         // SAFETY: the allocation has `alignment` spare bytes, and fewer are skipped.
         let data = unsafe { allocation.add(allocation.addr().get().wrapping_neg() % alignment) };
-        advise_huge_pages(data, bytes - bytes % HUGE_PAGE);
+        // SAFETY: the range is ours, and this advice leaves its contents as they are.
+        unsafe { advise(data, bytes, Advice::HugePages) };
         Ok(Self { data: data.cast(), len, allocation, layout })
     }
 
@@ -48,6 +49,14 @@ impl<T: bytemuck::Pod> Buffer<T> {
         let mut buffer = Self::zeroed(items.len())?;
         buffer.copy_from_slice(items);
         Ok(buffer)
+    }
+}
+
+impl Buffer {
+    /// Frees the buffer, and its pages too: an allocator may keep those of a freed block for good.
+    pub fn return_to_system(self) {
+        // SAFETY: the pages are the buffer's, and nothing reads them again.
+        unsafe { advise(self.data, self.len, Advice::Discard) };
     }
 }
 
@@ -96,15 +105,27 @@ fn out_of_memory(bytes: usize) -> Error {
 
 const HUGE_PAGE: usize = 2 << 20;
 
-/// Weights are streamed once a run, and on small pages each 4 KiB of them costs a TLB miss.
+enum Advice {
+    /// Weights are streamed once a run, and on small pages each 4 KiB of them costs a TLB miss.
+    HugePages,
+    Discard,
+}
+
+/// Advises the system on the whole huge pages of a buffer. A refusal does no harm.
+///
+/// # Safety
+/// The range is a buffer's, whose contents may be lost if they are discarded.
 #[cfg(all(any(target_os = "linux", target_os = "android"), not(miri)))]
-fn advise_huge_pages(start: NonNull<u8>, bytes: usize) {
-    if bytes > 0 {
-        // SAFETY: the range is ours, and this advice leaves its contents as they are. A refusal
-        // only means small pages.
-        unsafe { libc::madvise(start.as_ptr().cast(), bytes, libc::MADV_HUGEPAGE) };
+unsafe fn advise(start: NonNull<u8>, bytes: usize, advice: Advice) {
+    let advice = match advice {
+        Advice::HugePages => libc::MADV_HUGEPAGE,
+        Advice::Discard => libc::MADV_DONTNEED,
+    };
+    if bytes >= HUGE_PAGE {
+        // SAFETY: a buffer of this size starts on a huge page, and the caller vouches for the rest.
+        unsafe { libc::madvise(start.as_ptr().cast(), bytes - bytes % HUGE_PAGE, advice) };
     }
 }
 
 #[cfg(not(all(any(target_os = "linux", target_os = "android"), not(miri))))]
-fn advise_huge_pages(_: NonNull<u8>, _: usize) {}
+unsafe fn advise(_: NonNull<u8>, _: usize, _: Advice) {}

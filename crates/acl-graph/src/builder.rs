@@ -209,7 +209,7 @@ impl Graph {
     /// Optimises the graph and packs its weights. The model runs on `ctx`.
     pub fn compile_with(self, ctx: &Context, options: &CompileOptions) -> Result<Model> {
         self.check()?;
-        Ok(Model::new(ctx, passes::compile(ctx, self.program, options)?, options.cached_plans))
+        Ok(Model::new(ctx, passes::compile(ctx, self.program, options)?))
     }
 
     fn add(&mut self, op: Op, inputs: impl IntoIterator<Item = Value>) -> Value {

@@ -1,14 +1,11 @@
 //! Running an If or a Loop, between two stages of the graph around it.
 
 use acl_core::internal::{PerAxis, ResultExt};
-use acl_core::{
-    Bool, Element, Error, ErrorKind, Result, Tensor, TensorInfo, TensorView, bail, ensure,
-};
-use acl_runtime::Context;
+use acl_core::{Bool, Element, Result, Tensor, TensorInfo, TensorView, bail, ensure};
+use acl_runtime::internal::ScratchBuffer;
 use acl_runtime::ops::TensorCopy;
 
-use crate::Model;
-use crate::execute::{contiguous, provide};
+use crate::execute::{Executable, Resources, Scratch, contiguous, perform, provide};
 use crate::ir::{Bodies, Control, Flow};
 use crate::plan::Memory;
 use crate::plan::trace::Slot;
@@ -29,14 +26,33 @@ pub(crate) struct CallMemory {
     pub results: Vec<Tensor>,
     /// The outputs of a loop's last turn, and of the one before.
     turns: [Vec<Tensor>; 2],
-    stacks: Vec<Vec<u8>>,
+    stacks: Vec<Stack>,
+    /// For each body.
+    scratches: [Scratch; 2],
+}
+
+/// The values that a loop has scanned so far.
+#[derive(Debug, Default)]
+struct Stack {
+    buffer: ScratchBuffer,
+    len: usize,
+}
+
+impl Stack {
+    fn push(&mut self, resources: Resources<'_>, bytes: &[u8]) -> Result<()> {
+        let end = self.len + bytes.len();
+        resources.buffers.grow(&mut self.buffer, end.next_power_of_two(), self.len)?;
+        self.buffer[self.len..end].copy_from_slice(bytes);
+        self.len = end;
+        Ok(())
+    }
 }
 
 impl Call {
     /// Leaves the node's outputs in `own.results`.
     pub(crate) fn run(
         &self,
-        ctx: &Context,
+        resources: Resources<'_>,
         outer: &Memory<'_>,
         own: &mut CallMemory,
     ) -> Result<()> {
@@ -44,9 +60,9 @@ impl Call {
             unreachable!("compiling a graph compiles its bodies");
         };
         match &self.control.flow {
-            Flow::If => self.run_if(bodies, outer, &mut own.results),
+            Flow::If => self.run_if(resources, bodies, outer, own),
             Flow::Loop { empty_stacks, .. } => {
-                self.run_loop(ctx, &bodies[0], empty_stacks, outer, own)
+                self.run_loop(resources, &bodies[0], empty_stacks, outer, own)
             }
         }
         .within(&self.place)
@@ -59,28 +75,30 @@ impl Call {
 
     fn run_if(
         &self,
-        bodies: &[Model],
+        resources: Resources<'_>,
+        bodies: &[Executable],
         outer: &Memory<'_>,
-        results: &mut Vec<Tensor>,
+        CallMemory { results, scratches, .. }: &mut CallMemory,
     ) -> Result<()> {
-        let body = &bodies[usize::from(!holds(&self.input(outer, 0)?)?)];
-        body.run_as_body(&|at| outer.read(&self.captured[at]), results)
+        let branch = usize::from(!holds(&self.input(outer, 0)?)?);
+        let feed = |at: usize| outer.read(&self.captured[at]);
+        bodies[branch].run(resources, &feed, &mut scratches[branch], results, perform)
     }
 
     fn run_loop(
         &self,
-        ctx: &Context,
-        body: &Model,
+        resources: Resources<'_>,
+        body: &Executable,
         empty_stacks: &[TensorInfo],
         outer: &Memory<'_>,
-        CallMemory { results, turns: [last, next], stacks }: &mut CallMemory,
+        CallMemory { results, turns: [last, next], stacks, scratches: [scratch, _] }: &mut CallMemory,
     ) -> Result<()> {
         let given = |position: usize| self.own[position].as_ref().map(|slot| outer.read(slot));
         let trips = given(0).map_or(Ok(i64::MAX), |trips| single("the trip count", &trips?))?;
         let mut goes_on = given(1).map_or(Ok(true), |condition| holds(&condition?))?;
         let (carried, mut turns) = (self.own.len() - 2, 0);
-        stacks.resize_with(empty_stacks.len(), Vec::new);
-        stacks.iter_mut().for_each(Vec::clear);
+        stacks.clear();
+        stacks.resize_with(empty_stacks.len(), Stack::default);
         while goes_on && turns < trips {
             let (turn, condition) = ([turns], [Bool::from(true)]);
             let feed = |at: usize| match at {
@@ -90,35 +108,34 @@ impl Call {
                 _ if turns == 0 => self.input(outer, at),
                 _ => Ok(last[at - 1].view()),
             };
-            body.run_as_body(&feed, next).within(format_args!("turn {turns}"))?;
+            body.run(resources, &feed, scratch, next, perform)
+                .within(format_args!("turn {turns}"))?;
             for (at, stack) in (1 + carried..).zip(&mut *stacks) {
                 if turns > 0 {
                     let (new, old) = (next[at].info(), last[at].info());
                     ensure!(new == old, "a scanned value is {new} in turn {turns}, but was {old}");
                 }
-                let bytes = next[at].as_bytes();
-                stack
-                    .try_reserve(bytes.len())
-                    .map_err(|error| Error::new(ErrorKind::OutOfMemory, error))?;
-                stack.extend(bytes);
+                stack.push(resources, next[at].as_bytes())?;
             }
             (goes_on, turns) = (holds(&next[0].view())?, turns + 1);
             std::mem::swap(last, next);
         }
 
+        let Resources { ctx, buffers } = resources;
         results.truncate(carried + stacks.len());
         for at in 0..carried {
             let value = if turns == 0 { self.input(outer, 2 + at)? } else { last[1 + at].view() };
             let result = provide(results, at, &contiguous(value.info())?)?;
             TensorCopy::new(ctx, value.info())?.run(ctx, value, result.view_mut())?;
         }
-        for (at, (stack, empty)) in (carried..).zip(stacks.iter().zip(empty_stacks)) {
+        for (at, (stack, empty)) in (carried..).zip(stacks.drain(..).zip(empty_stacks)) {
             let info = if turns == 0 {
                 empty.clone()
             } else {
                 stacked(last[1 + at].info(), turns as usize)?
             };
-            provide(results, at, &info)?.as_bytes_mut().copy_from_slice(stack);
+            provide(results, at, &info)?.as_bytes_mut().copy_from_slice(&stack.buffer[..stack.len]);
+            buffers.give_back(stack.buffer);
         }
         Ok(())
     }

@@ -1,8 +1,11 @@
 //! One run of a model: feeding it, finding or making each stage, and lending it memory.
 
-use acl_core::internal::{Buffer, for_element_type};
-use acl_core::{Result, Tensor, TensorInfo, TensorView};
+use std::sync::atomic::Ordering::Relaxed;
+
+use acl_core::internal::{ALIGNMENT, for_element_type};
+use acl_core::{Result, Tensor, TensorInfo, TensorView, TensorViewMut};
 use acl_runtime::Context;
+use acl_runtime::internal::{ScratchBuffer, Spares};
 use acl_runtime::ops::TensorCopy;
 use smallvec::SmallVec;
 
@@ -10,13 +13,16 @@ use crate::call::CallMemory;
 use crate::ir::{Constant, Program};
 use crate::plan::{End, Memory, Stage, StageCache};
 
-/// What a run needs besides the model. It is kept for the next run, and only grows.
+/// A compiled program and its plans: a whole model, or the body of an If or a Loop.
 #[derive(Debug)]
+pub(crate) struct Executable {
+    pub program: Program,
+    cache: StageCache,
+}
+
+/// What a run of an [`Executable`] needs besides buffers. It is kept for the next run.
+#[derive(Debug, Default)]
 pub(crate) struct Scratch {
-    arena: Buffer,
-    workspace: Buffer,
-    /// Row-major copies of those inputs that were not.
-    staged: Vec<Option<Tensor>>,
     /// For each stage, the tensors of the If or Loop that follows it.
     calls: Vec<CallMemory>,
     /// The allocation of the list of the inputs' bytes, which cannot itself outlive a run.
@@ -26,52 +32,63 @@ pub(crate) struct Scratch {
     key: Vec<u8>,
 }
 
-impl Scratch {
-    pub(crate) fn new() -> Result<Self> {
-        let (arena, workspace) = (Buffer::zeroed(0)?, Buffer::zeroed(0)?);
-        let (staged, calls, input_list, input_order, key) = Default::default();
-        Ok(Self { arena, workspace, staged, calls, input_list, input_order, key })
-    }
+/// What a model shares with the bodies inside it.
+#[derive(Clone, Copy)]
+pub(crate) struct Resources<'r> {
+    pub ctx: &'r Context,
+    pub buffers: &'r Spares<ScratchBuffer>,
 }
 
 /// Gives the input at a position.
 pub(crate) type Feed<'f, 'a> = &'f dyn Fn(usize) -> Result<TensorView<'a>>;
 
-pub(crate) struct Run<'r, 'a> {
-    pub ctx: &'r Context,
-    pub program: &'r Program,
-    pub cache: &'r StageCache,
-    pub feed: Feed<'r, 'a>,
+/// Runs the steps of a stage.
+pub(crate) fn perform(ctx: &Context, stage: &Stage, memory: &mut Memory<'_>) -> Result<()> {
+    stage.steps.iter().try_for_each(|step| step.run(ctx, memory))
 }
 
-impl Run<'_, '_> {
-    /// Has `perform` run the steps of each stage in turn.
-    pub(crate) fn stages(
+impl Executable {
+    pub(crate) fn new(program: Program, cached_plans: usize) -> Self {
+        Self { program, cache: StageCache::new(cached_plans) }
+    }
+
+    /// Has `perform` run the steps of each stage in turn. Inputs go by position, and unchecked.
+    pub(crate) fn run(
         &self,
-        scratch: &mut Scratch,
+        resources: Resources<'_>,
+        feed: Feed<'_, '_>,
+        Scratch { calls, input_list, key, .. }: &mut Scratch,
         outputs: &mut Vec<Tensor>,
         mut perform: impl FnMut(&Context, &Stage, &mut Memory<'_>) -> Result<()>,
     ) -> Result<()> {
-        let Self { ctx, program, cache, feed } = *self;
-        let Scratch { arena, workspace, staged, calls, input_list, key, .. } = scratch;
+        let (Self { program, cache }, Resources { ctx, buffers }) = (self, resources);
         let views = || (0..program.inputs.len()).map(feed);
-        staged.resize_with(program.inputs.len(), || None);
-        let mut inputs = recycled(std::mem::take(input_list));
         begin_key(key, 0);
         key.extend(ctx.threads().to_ne_bytes());
-        for (view, staged) in views().zip(staged) {
+        let mut staging_bytes = 0usize;
+        for view in views() {
             let view = view?;
             append_info(key, view.info());
-            inputs.push(row_major(ctx, &view, staged)?);
+            staging_bytes = staging_bytes.saturating_add(copy_bytes(view.info()));
         }
-        let (mut stage, mut serial) = cache.get_or_plan(key, 0, || {
+        let mut staging = buffers.lend(staging_bytes)?;
+        let (mut inputs, mut room) = (recycled(std::mem::take(input_list)), &mut *staging);
+        for view in views() {
+            inputs.push(row_major(ctx, view?, &mut room)?);
+        }
+        let (first, mut serial) = cache.get_or_plan(key, 0, || {
             let infos = views().map(|view| contiguous(view?.info()));
             Stage::first(ctx, program, &infos.collect::<Result<Vec<_>>>()?)
         })?;
 
+        // The arena and then the workspace, with room for all stages if they are as last time.
+        let mut buffer = buffers.lend(first.last_run_bytes.load(Relaxed))?;
+        let (mut stage, mut filled, mut most_bytes) = (first.clone(), 0, 0);
         for depth in 0.. {
-            grow(arena, stage.arena_bytes, depth > 0)?;
-            grow(workspace, stage.workspace_bytes, false)?;
+            most_bytes = most_bytes.max(stage.arena_bytes.saturating_add(stage.workspace_bytes));
+            buffers.grow(&mut buffer, most_bytes, filled)?;
+            filled = stage.arena_bytes;
+            let (arena, workspace) = buffer.split_at_mut(stage.arena_bytes);
             if let End::Outputs(infos) = &stage.end {
                 outputs.truncate(infos.len());
                 for (at, info) in infos.iter().enumerate() {
@@ -86,7 +103,7 @@ impl Run<'_, '_> {
 
             begin_key(key, serial);
             (stage, serial) = if let Some(call) = &pause.call {
-                call.run(ctx, &memory, &mut later_calls[0])?;
+                call.run(resources, &memory, &mut later_calls[0])?;
                 let results = &later_calls[0].results;
                 results.iter().for_each(|result| append_info(key, result.info()));
                 cache.get_or_plan(key, depth + 1, || {
@@ -103,7 +120,10 @@ impl Run<'_, '_> {
                 })?
             };
         }
+        first.last_run_bytes.store(most_bytes, Relaxed);
         *input_list = recycled(inputs);
+        buffers.give_back(buffer);
+        buffers.give_back(staging);
         Ok(())
     }
 }
@@ -118,20 +138,27 @@ pub(crate) fn contiguous(info: &TensorInfo) -> Result<TensorInfo> {
     TensorInfo::new(info.shape(), info.data_type())
 }
 
-fn row_major<'a>(
-    ctx: &Context,
-    view: &TensorView<'a>,
-    staged: &'a mut Option<Tensor>,
-) -> Result<&'a [u8]> {
+/// The room for a row-major copy of an input that needs one.
+fn copy_bytes(info: &TensorInfo) -> usize {
+    let bytes = info.element_count().saturating_mul(info.data_type().size());
+    if info.is_contiguous() {
+        0
+    } else {
+        bytes.min(isize::MAX as usize).next_multiple_of(ALIGNMENT)
+    }
+}
+
+/// The bytes of an input, which are copied to the front of `room` unless it is contiguous.
+fn row_major<'a>(ctx: &Context, view: TensorView<'a>, room: &mut &'a mut [u8]) -> Result<&'a [u8]> {
     let info = view.info();
     if info.is_contiguous() {
         return for_element_type!(info.data_type(), T => view.as_slice::<T>().map(bytemuck::cast_slice));
     }
-    let wanted = TensorCopy::validate(info)?;
-    let reused = staged.take().filter(|tensor| *tensor.info() == wanted);
-    let tensor = staged.insert(reused.map_or_else(|| Tensor::zeros(wanted), Ok)?);
-    TensorCopy::new(ctx, info)?.run(ctx, view.clone(), tensor.view_mut())?;
-    Ok(tensor.as_bytes())
+    let (copy, rest) = std::mem::take(room).split_at_mut(copy_bytes(info));
+    *room = rest;
+    let dst = TensorViewMut::from_bytes(copy, TensorCopy::validate(info)?)?;
+    TensorCopy::new(ctx, info)?.run(ctx, view, dst)?;
+    Ok(copy)
 }
 
 fn begin_key(key: &mut Vec<u8>, previous_stage: u64) {
@@ -155,17 +182,6 @@ fn snapshot(ctx: &Context, view: TensorView<'_>) -> Result<Constant> {
     let mut tensor = Tensor::zeros(contiguous(view.info())?)?;
     TensorCopy::new(ctx, view.info())?.run(ctx, view, tensor.view_mut())?;
     Ok(tensor.into())
-}
-
-fn grow(buffer: &mut Buffer, bytes: usize, keep_contents: bool) -> Result<()> {
-    if buffer.len() < bytes {
-        let mut grown = Buffer::zeroed(bytes)?;
-        if keep_contents {
-            grown[..buffer.len()].copy_from_slice(buffer);
-        }
-        *buffer = grown;
-    }
-    Ok(())
 }
 
 /// Makes the tensor at `position`, which may be the next, match `info`. One that does is kept.

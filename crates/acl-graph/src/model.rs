@@ -2,49 +2,52 @@
 
 use std::collections::HashMap;
 use std::ops::Index;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Instant;
 
 use acl_core::{Result, Tensor, TensorView, bail, ensure};
 use acl_runtime::Context;
+use acl_runtime::internal::{ScratchBuffer, Spares, hold_threads};
 
-use crate::execute::{Feed, Run, Scratch};
-use crate::ir::Program;
-use crate::plan::{End, Memory, Stage, StageCache};
+use crate::execute::{Executable, Resources, Scratch, perform};
+use crate::plan::{End, Memory, Stage};
 use crate::signature::joined;
 use crate::{Input, Plan};
+
+/// The runs that spare memory outlasts: enough for a turn of as many shapes as have plans.
+const PATIENCE: u64 = 32;
 
 /// A graph that is ready to run, from any number of threads at once.
 ///
 /// Its weights are packed once. The first run of each set of input shapes plans the steps and
-/// their memory, and later ones reuse that plan.
+/// their memory, and later ones reuse that plan. Scratch memory is kept from run to run, until 32
+/// runs in a row have done without it.
 #[derive(Debug)]
 pub struct Model {
     ctx: Context,
-    program: Program,
+    main: Executable,
     input_positions: HashMap<String, usize>,
     output_names: Arc<[String]>,
-    cache: StageCache,
-    /// One for each run that has been under way at the same time as the others.
-    spare: Mutex<Vec<Scratch>>,
+    scratches: Spares<Scratch>,
+    buffers: Spares<ScratchBuffer>,
 }
 
 impl Model {
-    pub(crate) fn new(ctx: &Context, program: Program, cached_plans: usize) -> Self {
-        let names = program.inputs.iter().map(|(input, _)| input.name.clone());
+    pub(crate) fn new(ctx: &Context, main: Executable) -> Self {
+        let names = main.program.inputs.iter().map(|(input, _)| input.name.clone());
         Self {
             ctx: ctx.clone(),
             input_positions: names.zip(0..).collect(),
-            output_names: program.outputs.iter().map(|(name, _)| name.clone()).collect(),
-            program,
-            cache: StageCache::new(cached_plans),
-            spare: Mutex::default(),
+            output_names: main.program.outputs.iter().map(|(name, _)| name.clone()).collect(),
+            main,
+            scratches: Spares::new(PATIENCE),
+            buffers: Spares::new(PATIENCE),
         }
     }
 
     /// What each run must be given.
     pub fn inputs(&self) -> impl ExactSizeIterator<Item = &Input> {
-        self.program.inputs.iter().map(|(input, _)| input)
+        self.main.program.inputs.iter().map(|(input, _)| input)
     }
 
     /// The names of the outputs, in their order.
@@ -99,26 +102,24 @@ impl Model {
         Ok(plan)
     }
 
-    /// Runs the body of an If or a Loop, whose inputs go by position and unchecked.
-    pub(crate) fn run_as_body(&self, feed: Feed<'_, '_>, outputs: &mut Vec<Tensor>) -> Result<()> {
-        self.with_scratch(|ctx, scratch| self.fed(ctx, feed).stages(scratch, outputs, perform))
-    }
-
     fn stages(
         &self,
         inputs: &[(&str, TensorView<'_>)],
         outputs: &mut Vec<Tensor>,
         perform: impl FnMut(&Context, &Stage, &mut Memory<'_>) -> Result<()>,
     ) -> Result<()> {
-        self.with_scratch(|ctx, scratch| {
-            let mut order = std::mem::take(&mut scratch.input_order);
-            let result = self.match_inputs(inputs, &mut order).and_then(|()| {
-                let feed = |at: usize| Ok(inputs[order[at]].1.clone());
-                self.fed(ctx, &feed).stages(scratch, outputs, perform)
-            });
-            scratch.input_order = order;
-            result
-        })
+        let resources = Resources { ctx: &hold_threads(&self.ctx), buffers: &self.buffers };
+        let mut scratch = self.scratches.take().unwrap_or_default();
+        let mut order = std::mem::take(&mut scratch.input_order);
+        let result = self.match_inputs(inputs, &mut order).and_then(|()| {
+            let feed = |at: usize| Ok(inputs[order[at]].1.clone());
+            self.main.run(resources, &feed, &mut scratch, outputs, perform)
+        });
+        scratch.input_order = order;
+        self.scratches.keep(scratch);
+        self.scratches.end_run();
+        self.buffers.end_run();
+        result
     }
 
     /// Checks what is given, and finds in it each of the model's inputs in turn.
@@ -139,23 +140,6 @@ impl Model {
         ensure!(given.len() == order.len(), "an input is given twice; {}", wants());
         Ok(())
     }
-
-    fn fed<'r, 'a>(&'r self, ctx: &'r Context, feed: Feed<'r, 'a>) -> Run<'r, 'a> {
-        Run { ctx, program: &self.program, cache: &self.cache, feed }
-    }
-
-    fn with_scratch(&self, run: impl FnOnce(&Context, &mut Scratch) -> Result<()>) -> Result<()> {
-        let spare = || self.spare.lock().unwrap_or_else(PoisonError::into_inner);
-        let reused = spare().pop();
-        let mut scratch = reused.map_or_else(Scratch::new, Ok)?;
-        let result = run(&acl_runtime::internal::hold_threads(&self.ctx), &mut scratch);
-        spare().push(scratch);
-        result
-    }
-}
-
-fn perform(ctx: &Context, stage: &Stage, memory: &mut Memory<'_>) -> Result<()> {
-    stage.steps.iter().try_for_each(|step| step.run(ctx, memory))
 }
 
 /// The results of a run: contiguous tensors, found by name or indexed by position.

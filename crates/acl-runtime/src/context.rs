@@ -8,7 +8,11 @@ use acl_core::{Error, Result, ensure};
 use acl_kernels::CpuInfo;
 
 use crate::scheduler::{self, Scheduler, SingleThread, ThreadPool};
-use crate::workspace::{Lease, SpareBuffers};
+use crate::spares::{ScratchBuffer, Spares};
+use crate::workspace::Lease;
+
+/// The runs of operators that a spare workspace outlasts: more than most networks have layers.
+const WORKSPACE_PATIENCE: u64 = 128;
 
 /// What operators are configured and run with. Clones share everything, and any number of
 /// threads may use one context at once.
@@ -16,7 +20,7 @@ use crate::workspace::{Lease, SpareBuffers};
 pub struct Context {
     scheduler: Arc<dyn Scheduler>,
     cpu: Arc<CpuInfo>,
-    spare: Arc<SpareBuffers>,
+    workspaces: Arc<Spares<ScratchBuffer>>,
     /// Takes the place of the scheduler's number of threads for the length of a run.
     held_threads: Option<usize>,
     fast_math: bool,
@@ -55,14 +59,14 @@ impl Context {
         lent: Option<&'a mut [u8]>,
         bytes: usize,
     ) -> Result<Lease<'a>> {
-        self.spare.lease(lent, bytes)
+        Lease::new(lent, &self.workspaces, bytes)
     }
 
     fn from_parts(scheduler: Arc<dyn Scheduler>, cpu: CpuInfo) -> Self {
         Self {
             scheduler,
             cpu: Arc::new(cpu),
-            spare: Arc::default(),
+            workspaces: Arc::new(Spares::new(WORKSPACE_PATIENCE)),
             held_threads: None,
             fast_math: false,
         }

@@ -23,6 +23,7 @@ mod operator;
 pub mod ops;
 mod parallel;
 pub mod scheduler;
+mod spares;
 mod workspace;
 
 pub use about::{VERSION, build_information};
@@ -40,4 +41,5 @@ pub use operator::Operator;
 pub mod internal {
     pub use crate::context::hold_threads;
     pub use crate::ops::spatial::conv_chain::ConvChain;
+    pub use crate::spares::{ScratchBuffer, Spares};
 }

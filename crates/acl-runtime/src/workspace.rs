@@ -1,10 +1,10 @@
 //! Scratch memory: counted before a run, lent by the caller or the context, and carved up.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 use acl_core::internal::{ALIGNMENT, Buffer};
 use acl_core::{Result, ensure};
 use bytemuck::Pod;
+
+use crate::spares::{ScratchBuffer, Spares};
 
 /// The workspace bytes that one [`Workspace::take`] of `len` items needs, alignment included.
 ///
@@ -16,52 +16,38 @@ pub(crate) fn bytes_for<T>(len: usize) -> usize {
     }
 }
 
-/// A context's buffers that no run is using. It keeps one for each concurrent run.
-#[derive(Default)]
-pub(crate) struct SpareBuffers(Mutex<Vec<Buffer>>);
-
-impl SpareBuffers {
-    pub(crate) fn lease<'a>(
-        &'a self,
-        lent: Option<&'a mut [u8]>,
-        bytes: usize,
-    ) -> Result<Lease<'a>> {
-        if let Some(lent) = lent {
-            let given = lent.len();
-            ensure!(given >= bytes, "the workspace has {given} bytes, but must have {bytes}");
-            return Ok(Lease::Lent(lent));
-        }
-        if bytes == 0 {
-            return Ok(Lease::Lent(&mut []));
-        }
-        let spare = self.buffers().pop().filter(|buffer| buffer.len() >= bytes);
-        Ok(Lease::Spare(Some(spare.map_or_else(|| Buffer::zeroed(bytes), Ok)?), self))
-    }
-
-    fn buffers(&self) -> MutexGuard<'_, Vec<Buffer>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
 /// Scratch memory held for one run.
 pub(crate) enum Lease<'a> {
     Lent(&'a mut [u8]),
-    Spare(Option<Buffer>, &'a SpareBuffers),
+    Spare(ScratchBuffer, &'a Spares<ScratchBuffer>),
 }
 
-impl Lease<'_> {
+impl<'a> Lease<'a> {
+    /// `bytes` of what the caller has `lent`, or else of the spares.
+    pub(crate) fn new(
+        lent: Option<&'a mut [u8]>,
+        spares: &'a Spares<ScratchBuffer>,
+        bytes: usize,
+    ) -> Result<Self> {
+        let Some(lent) = lent else { return Ok(Self::Spare(spares.lend(bytes)?, spares)) };
+        let given = lent.len();
+        ensure!(given >= bytes, "the workspace has {given} bytes, but must have {bytes}");
+        Ok(Self::Lent(lent))
+    }
+
     pub(crate) fn workspace(&mut self) -> Workspace<'_> {
         Workspace(match self {
             Self::Lent(bytes) => bytes,
-            Self::Spare(buffer, _) => buffer.as_deref_mut().unwrap_or_default(),
+            Self::Spare(buffer, _) => buffer,
         })
     }
 }
 
 impl Drop for Lease<'_> {
     fn drop(&mut self) {
-        if let Self::Spare(buffer, home) = self {
-            home.buffers().extend(buffer.take());
+        if let Self::Spare(buffer, spares) = self {
+            spares.give_back(std::mem::take(buffer));
+            spares.end_run();
         }
     }
 }

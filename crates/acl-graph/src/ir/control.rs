@@ -5,7 +5,7 @@ use std::sync::Arc;
 use acl_core::TensorInfo;
 
 use super::Program;
-use crate::Model;
+use crate::execute::Executable;
 
 /// How a node runs its bodies. After the inputs that are listed here, the node and each body
 /// have the same further ones: the values that the bodies capture.
@@ -45,8 +45,7 @@ pub struct Control {
 #[derive(Debug)]
 pub(crate) enum Bodies {
     Written(Vec<Program>),
-    /// Each has plans and memory of its own, which every turn of a loop reuses.
-    Compiled(Vec<Model>),
+    Compiled(Vec<Executable>),
 }
 
 impl PartialEq for Control {

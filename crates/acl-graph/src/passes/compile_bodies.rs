@@ -8,8 +8,9 @@ use acl_core::Result;
 use acl_core::internal::ResultExt;
 
 use super::editor::Editor;
+use crate::execute::Executable;
 use crate::ir::{Bodies, Control, Node, Op, Program};
-use crate::{CompileOptions, Dim, Model};
+use crate::{CompileOptions, Dim};
 
 pub(super) fn run(graph: &mut Editor<'_>, options: &CompileOptions) -> Result<()> {
     let nodes = graph.nodes().filter(|node| matches!(node.op, Op::Control(_)));
@@ -33,7 +34,7 @@ fn compile(
     [of_node, of_body]: [usize; 2],
     mut body: Program,
     options: &CompileOptions,
-) -> Result<Model> {
+) -> Result<Executable> {
     let mut options = options.clone();
     let captured = body.inputs.split_off(of_body);
     for ((mut input, inner), &outer) in
@@ -57,5 +58,5 @@ fn compile(
         }
         body.inputs.push((input, inner));
     }
-    Ok(Model::new(graph.ctx, super::compile(graph.ctx, body, &options)?, options.cached_plans))
+    super::compile(graph.ctx, body, &options)
 }

@@ -26,6 +26,7 @@ use acl_runtime::Context;
 use editor::Editor;
 
 use crate::CompileOptions;
+use crate::execute::Executable;
 use crate::ir::Program;
 
 /// In the order in which they run. The editor removes dead nodes as they appear.
@@ -63,7 +64,7 @@ pub(crate) fn compile(
     ctx: &Context,
     program: Program,
     options: &CompileOptions,
-) -> Result<Program> {
+) -> Result<Executable> {
     check_room(&program)?;
     let mut graph = Editor::new(ctx, program);
     if options.optimize {
@@ -75,5 +76,5 @@ pub(crate) fn compile(
     }
     compile_bodies::run(&mut graph, options)?;
     pack_weights::run(&mut graph)?;
-    Ok(graph.finish())
+    Ok(Executable::new(graph.finish(), options.cached_plans))
 }

@@ -15,6 +15,7 @@ mod step;
 pub(crate) mod trace;
 
 use std::collections::HashMap;
+use std::sync::atomic::AtomicUsize;
 
 use acl_core::internal::ResultExt;
 use acl_core::{Result, Tensor, TensorInfo, ensure};
@@ -42,6 +43,8 @@ pub(crate) struct Stage {
     pub arena_bytes: usize,
     pub workspace_bytes: usize,
     pub end: End,
+    /// Of a first stage, the most that it or a later stage needed in the last run.
+    pub last_run_bytes: AtomicUsize,
 }
 
 #[derive(Debug)]
@@ -242,5 +245,6 @@ fn finish(
     let steps = steps.map(|step| Step::new(step, &schedule.blocks, trace.ctx.threads()));
     let steps = steps.collect::<Result<Vec<_>>>()?;
     let workspace_bytes = steps.iter().map(|step| step.workspace_bytes).max().unwrap_or(0);
-    Ok(Stage { steps, arena_bytes, workspace_bytes, end: end(schedule)? })
+    let last_run_bytes = AtomicUsize::new(0);
+    Ok(Stage { steps, arena_bytes, workspace_bytes, end: end(schedule)?, last_run_bytes })
 }

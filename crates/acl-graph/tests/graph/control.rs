@@ -5,14 +5,14 @@ use acl_graph::internal::{Flow, Op, add_control, add_input, add_node};
 use acl_graph::ops::{BinaryOp, RecurrentCell, RecurrentOptions};
 use acl_graph::{Context, DataType, Graph, Model, Outputs, Tensor, TensorInfo, TensorView, Value};
 
-fn body<const N: usize>(outputs: impl FnOnce(&mut Graph, [Value; N]) -> Vec<Value>) -> Graph {
+pub fn body<const N: usize>(outputs: impl FnOnce(&mut Graph, [Value; N]) -> Vec<Value>) -> Graph {
     let mut graph = Graph::new();
     let inputs = std::array::from_fn(|_| add_input(&mut graph, "", DataType::F32, None));
     outputs(&mut graph, inputs).into_iter().for_each(|output| graph.output("", output));
     graph
 }
 
-fn compile(mut graph: Graph, outputs: &[Value]) -> Model {
+pub fn compile(mut graph: Graph, outputs: &[Value]) -> Model {
     outputs.iter().enumerate().for_each(|(at, &output)| graph.output(&at.to_string(), output));
     graph.compile(&Context::builder().threads(1).build().unwrap()).unwrap()
 }

@@ -6,5 +6,6 @@ mod memory;
 mod networks;
 mod random;
 mod runs;
+mod scratch;
 mod tape;
 mod threads;
