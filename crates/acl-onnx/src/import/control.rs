@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use acl_core::internal::ResultExt;
-use acl_core::{DataType, Error, Result, TensorInfo, ensure};
+use acl_core::{DataType, Error, Result, Tensor, TensorInfo, ensure};
 use acl_graph::internal::{Flow, add_control, add_input};
 use acl_graph::{Graph, Value};
 
@@ -69,12 +69,18 @@ impl<'a> Importer<'a, '_> {
         // Exporters declare these loosely, so the types and shapes are left to each run.
         let open = |graph: &mut Graph, name| add_input(graph, name, DataType::F32, None);
         let mut names = Names::new();
-        for proto::ValueInfo { name, .. } in &body.input {
-            names.insert(name, Some(open(&mut self.graph, name)));
+        for input in &body.input {
+            names.insert(&input.name, Some(open(&mut self.graph, &input.name)));
         }
         for &(name, outer) in captured {
             let inner = outer.map(|_| open(&mut self.graph, name));
             names.entry(name).or_insert(inner);
+        }
+        // A loop's counter and condition are scalars, unless they are declared as lists of one.
+        for input in body.input.iter().take(2).filter(|input| !declared_dims(input).is_empty()) {
+            let shape = self.graph.constant(Tensor::from_slice(&[1i64], [1])?);
+            let list = names[&*input.name].map(|scalar| self.graph.reshape(scalar, shape));
+            names.insert(&input.name, list);
         }
         for tensor in &body.initializer {
             let name = &tensor.fields.name;
@@ -86,11 +92,17 @@ impl<'a> Importer<'a, '_> {
     }
 }
 
+fn declared(value: &proto::ValueInfo) -> Option<&proto::TensorType> {
+    value.r#type.as_ref()?.tensor_type.as_ref()
+}
+
+fn declared_dims(value: &proto::ValueInfo) -> &[proto::Dimension] {
+    declared(value).and_then(|tensor| tensor.shape.as_ref()).map_or(&[], |shape| &shape.dim)
+}
+
 /// No items of the declared type and shape. What is not declared is f32, or of size zero.
 fn empty_stack(item: &proto::ValueInfo) -> Result<TensorInfo> {
-    let declared = item.r#type.as_ref().and_then(|declared| declared.tensor_type.as_ref());
-    let dims =
-        declared.iter().filter_map(|tensor| tensor.shape.as_ref()).flat_map(|shape| &shape.dim);
+    let (declared, dims) = (declared(item), declared_dims(item).iter());
     let sizes = dims.map(|dim| dim.dim_value.and_then(|size| size.try_into().ok()).unwrap_or(0));
     let code = declared.map(|tensor| tensor.elem_type).filter(|&code| code != 0);
     let data_type = code.map_or(Ok(DataType::F32), |code| data_type(code.into()))?;
