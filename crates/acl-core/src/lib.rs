@@ -51,6 +51,7 @@ pub mod internal {
     pub use crate::buffer::{ALIGNMENT, Buffer, try_vec};
     pub use crate::error::ResultExt;
     pub use crate::per_axis::PerAxis;
+    pub use crate::quantization::unordered_quantization;
     pub use crate::share::{Chunks, Dealer, Grid, Regions, Slots, Split, Tiles};
     pub use crate::view::coalesce;
     pub use crate::{bail, ensure, for_element_type};

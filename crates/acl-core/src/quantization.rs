@@ -28,6 +28,9 @@ pub enum Granularity {
 }
 
 /// Scales and zero points: `real = scale * (stored - zero_point)`. Clones are cheap.
+///
+/// Scales are finite. One for a whole tensor is also positive, so that the integers are in the
+/// order of what they stand for. Those of channels and blocks may be zero or negative.
 #[derive(Clone, Debug)]
 pub struct Quantization(Parameters);
 
@@ -43,7 +46,8 @@ enum Parameters {
 impl Quantization {
     /// One scale and zero point for the whole tensor. It does not allocate.
     pub fn per_tensor(scale: f32, zero_point: i32) -> Result<Self> {
-        check_scale(scale)?;
+        let valid = scale.is_finite() && scale > 0.0;
+        ensure!(valid, "a quantisation scale must be positive and finite, not {scale}");
         Ok(Self(Parameters::One(scale, zero_point)))
     }
 
@@ -53,7 +57,7 @@ impl Quantization {
         Self::new(Granularity::PerChannel { axis }, scales, zero_points)
     }
 
-    /// One zero point for each scale, and every scale positive and finite.
+    /// One zero point for each scale.
     pub fn new(granularity: Granularity, scales: Vec<f32>, zero_points: Vec<i32>) -> Result<Self> {
         ensure!(
             scales.len() == zero_points.len(),
@@ -61,15 +65,15 @@ impl Quantization {
             scales.len(),
             zero_points.len()
         );
-        scales.iter().copied().try_for_each(check_scale)?;
-        Ok(Self(match (granularity, &scales[..]) {
-            (Granularity::PerTensor, &[scale]) => Parameters::One(scale, zero_points[0]),
+        match (granularity, &scales[..]) {
+            (Granularity::PerTensor, &[scale]) => Self::per_tensor(scale, zero_points[0]),
             (Granularity::PerTensor, _) => bail!("a tensor has one scale, not {}", scales.len()),
             (Granularity::PerChannel { axis } | Granularity::PerBlock { axis, .. }, _) => {
-                let part = 0..scales.len();
-                Parameters::Many { axis, part, lists: Arc::new((granularity, scales, zero_points)) }
+                scales.iter().copied().try_for_each(check_finite)?;
+                let (part, lists) = (0..scales.len(), Arc::new((granularity, scales, zero_points)));
+                Ok(Self(Parameters::Many { axis, part, lists }))
             }
-        }))
+        }
     }
 
     /// Which elements share their parameters.
@@ -107,6 +111,11 @@ impl Quantization {
             Parameters::One(scale, zero_point) => Some((scale, zero_point)),
             Parameters::Many { .. } => None,
         }
+    }
+
+    /// Unlike the scales themselves, these tell the two zeros apart, as dividing by them does.
+    fn scale_bits(&self) -> &[u32] {
+        bytemuck::cast_slice(self.scales())
     }
 
     /// What holds for a view in which `moved` says where each axis went, if it is still whole.
@@ -156,26 +165,31 @@ impl Quantization {
     }
 }
 
-fn check_scale(scale: f32) -> Result<()> {
-    let valid = scale.is_finite() && scale > 0.0;
-    ensure!(valid, "a quantisation scale must be positive and finite, not {scale}");
+/// [`Quantization::per_tensor`] for a scale that may be zero or negative, as those in files are.
+///
+/// It suits conversions and products. Other operators rely on the order of the integers.
+pub fn unordered_quantization(scale: f32, zero_point: i32) -> Result<Quantization> {
+    check_finite(scale)?;
+    Ok(Quantization(Parameters::One(scale, zero_point)))
+}
+
+fn check_finite(scale: f32) -> Result<()> {
+    ensure!(scale.is_finite(), "a quantisation scale must be finite, not {scale}");
     Ok(())
 }
 
 impl PartialEq for Quantization {
     fn eq(&self, other: &Self) -> bool {
         self.granularity() == other.granularity()
-            && self.scales() == other.scales()
+            && self.scale_bits() == other.scale_bits()
             && self.zero_points() == other.zero_points()
     }
 }
 
-// Scales are never NaN or zero, so equal values have equal bits.
 impl Eq for Quantization {}
 
 impl Hash for Quantization {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        let scale_bits: &[u32] = bytemuck::cast_slice(self.scales());
-        (self.granularity(), scale_bits, self.zero_points()).hash(state);
+        (self.granularity(), self.scale_bits(), self.zero_points()).hash(state);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use acl_core::internal::try_vec;
+use acl_core::internal::{try_vec, unordered_quantization};
 use acl_core::{
     DataType, Element, Granularity, Quantization, Result, Tensor, TensorInfo, TensorPack,
     TensorView, ensure, validate,
@@ -73,12 +73,17 @@ fn parameters(
     let scales = scales.map_or_else(|| repeated(1.0, count), |it| elements(ctx, &it.view()))?;
     let zero_points =
         zero_points.map_or_else(|| repeated(0, count), |it| elements(ctx, &it.view()))?;
-    let axis = || validate::axis(sharing.axis, inputs.get(0)?.info.rank());
+    if let (0, &[scale], &[zero_point]) = (sharing.block_size, &scales[..], &zero_points[..]) {
+        return unordered_quantization(scale, zero_point);
+    }
+    let axis = validate::axis(sharing.axis, inputs.get(0)?.info.rank())?;
     let granularity = match sharing.block_size {
-        0 if count == 1 => Granularity::PerTensor,
-        0 => Granularity::PerChannel { axis: axis()? },
-        size => Granularity::PerBlock { axis: axis()?, size },
+        0 => Granularity::PerChannel { axis },
+        size => Granularity::PerBlock { axis, size },
     };
+    // Where there is one of either, all share it.
+    let count = if count == 1 { zero_points.len() } else { count };
+    let scales = if let [shared] = scales[..] { repeated(shared, count)? } else { scales };
     let zero_points =
         if let [shared] = zero_points[..] { repeated(shared, count)? } else { zero_points };
     Quantization::new(granularity, scales, zero_points)

@@ -50,12 +50,13 @@ pub(super) fn run(graph: &mut Editor<'_>) {
     });
 }
 
-/// Whether a `Quantize` or a `Dequantize` has one constant scale of `f32`.
+/// Whether a `Quantize` or a `Dequantize` has one constant scale of `f32`, and that is positive:
+/// with any other, the integers are not in the order of what they stand for.
 fn is_per_tensor(graph: &Editor<'_>, node: &Node) -> bool {
     node.input(1)
         .filter(|&scale| graph.is_f32(scale))
         .and_then(|scale| graph.constant(scale)?.as_f32())
-        .is_some()
+        .is_some_and(|scale| scale > 0.0)
 }
 
 /// The integers that `value` is dequantised from, annotated, if they have up to `bytes` each.
@@ -146,7 +147,8 @@ impl Layer {
                 scales(graph, self.input(WEIGHTS)?)?,
             );
             let agrees = |at: usize| {
-                (src[0] * weights[at % weights.len()] / own[at % own.len()] - 1.0).abs() < 1e-6
+                let own = own[at % own.len()];
+                (src[0] * weights[at % weights.len()] - own).abs() <= 1e-6 * own.abs()
             };
             (centred && (0..own.len().max(weights.len())).all(agrees)).then_some(steps)
         };
@@ -298,10 +300,9 @@ fn quantized(
                 .all(|&other| graph.constant(other).is_some())
                 .then_some(())?;
             for input in &mut inputs[..operands] {
-                *input = Some(
-                    annotated(graph, (*input)?, 2)
-                        .filter(|&it| scales(graph, it).is_some_and(|all| all.len() == 1))?,
-                );
+                let operand = annotated(graph, (*input)?, 2)?;
+                matches!(scales(graph, operand)?[..], [scale] if scale > 0.0).then_some(())?;
+                *input = Some(operand);
             }
             (graph.type_of(inputs[0]?) == Some(to)).then_some(Layer {
                 op: op.clone(),

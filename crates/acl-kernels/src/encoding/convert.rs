@@ -78,7 +78,8 @@ unsafe fn narrow<V: Vector>(v: V, codec: impl Codec<V>, src: Block<'_>, dst: Blo
             |span| unsafe {
                 let mut x = span.load(from.cast());
                 if let Some(scale) = scale {
-                    let steps = v.select(v.eq(x, x), v.div(x, v.splat(scale)), v.zero());
+                    let steps = v.div(x, v.splat(scale));
+                    let steps = v.select(v.eq(steps, steps), steps, v.zero());
                     x = v.clamp(steps, v.splat(low), v.splat(high));
                 }
                 codec.store(v, span, to, x)

@@ -63,7 +63,10 @@ impl<'a> Output<'a> {
 
         let multipliers = workspace.take::<f32>(outputs)?;
         spread(multipliers, quantization.map_or(&[1.0], Quantization::scales), |scale| {
-            (src_scale * scale / dst_scale * filter.scale).clamp(f32::MIN, f32::MAX)
+            // Scales of zero can make it 0 / 0, which quantises to the zero point.
+            let multiplier = src_scale * scale / dst_scale * filter.scale;
+            let is_void = multiplier.is_nan() && !filter.scale.is_nan();
+            if is_void { 0.0 } else { multiplier.clamp(f32::MIN, f32::MAX) }
         });
 
         let (offsets, mut zero_points) = (workspace.take::<i32>(outputs)?, None);
@@ -113,6 +116,7 @@ impl<'a> Output<'a> {
 
         let clamp = operands.activation.as_clamp();
         let (low, high) = clamp.unwrap_or((f32::NEG_INFINITY, f32::INFINITY));
+        let (low, high) = if dst_scale.is_sign_negative() { (high, low) } else { (low, high) };
         Ok(Self {
             finish: FINISH.select(ctx.cpu()),
             activate: ACTIVATION.select(ctx.cpu()),

@@ -41,7 +41,8 @@ pub(crate) fn convert_values(
                 range.map_or((0.0, 0.0), |it| (*it.start() as f32, *it.end() as f32));
             with_parameters(ctx, &quantization, src, dst, &|src, dst| {
                 map_rows(src, dst, |x, scale, zero_point| {
-                    let steps = if x.is_nan() { 0.0 } else { x / scale };
+                    let steps = x / scale;
+                    let steps = if steps.is_nan() { 0.0 } else { steps };
                     steps.max(least - zero_point).min(most - zero_point) + ROUNDER - ROUNDER
                         + zero_point
                 })
