@@ -10,27 +10,33 @@ use crate::plan::trace::{Slot, Trace};
 
 /// One copy for each part, so that the planner can leave out each on its own.
 pub(super) fn concat(trace: &mut Trace<'_>, parts: &[&Slot], axis: isize) -> Result<Slot> {
-    let first = &parts[0].info;
-    let axis = validate::axis(axis, first.rank())?;
-    let (mut dims, mut largest) = (first.shape().to_vec(), first);
-    for Slot { info, .. } in &parts[1..] {
-        let agrees = |at: usize| at == axis || info.shape()[at] == dims[at];
+    // The first of the largest, which also gives the result its memory order.
+    let main =
+        &parts.iter().rev().max_by_key(|it| it.info.element_count()).unwrap_or(&parts[0]).info;
+    let axis = validate::axis(axis, main.rank())?;
+    let (mut dims, mut joined) = (main.shape().to_vec(), Vec::new());
+    dims[axis] = 0;
+    for &part in parts {
+        let (info, shape) = (&part.info, part.info.shape());
+        let agrees = |at: usize| at == axis || shape[at] == dims[at];
+        let fits = info.rank() == main.rank() && (0..main.rank()).all(agrees);
+        // A list that grows in a loop starts as an empty tensor, whose other sizes mean nothing.
+        let adds_nothing = *shape == [0] || info.rank() == main.rank() && shape[axis] == 0;
         ensure!(
-            (info.data_type(), info.rank()) == (first.data_type(), first.rank())
-                && (0..first.rank()).all(agrees),
-            "{first} and {info} cannot be joined along axis {axis}"
+            info.data_type() == main.data_type() && (fits || adds_nothing),
+            "{main} and {info} cannot be joined along axis {axis}"
         );
-        dims[axis] = dims[axis].saturating_add(info.shape()[axis]);
-        if info.element_count() > largest.element_count() {
-            largest = info;
+        if fits {
+            dims[axis] = dims[axis].saturating_add(shape[axis]);
+            joined.push(part);
         }
     }
-    if let [only] = parts {
-        return Ok((*only).clone());
+    if let [only] = joined[..] {
+        return Ok(only.clone());
     }
-    let whole = largest.dense_like(dims, first.data_type())?;
+    let whole = main.dense_like(dims, main.data_type())?;
     let mut end = 0;
-    let places = parts.iter().map(|&part| {
+    let places = joined.into_iter().map(|part| {
         let start = end;
         end += part.info.shape()[axis];
         Ok((part, whole.narrow(axis, start..end)?))
@@ -115,30 +121,33 @@ pub(super) fn resized_axes(
     let count = inputs.get(if given(2) { 2 } else { 3 })?.info.element_count();
     ensure!(count == axes.len(), "it has {count} scales or sizes for {} axes", axes.len());
 
-    // The product is rounded to f32, as other engines do, so that 10 times 0.7 is 7.
-    let scaled = |(&axis, scale): (&usize, f64)| {
-        let len =
-            if scale == 1.0 { shape[axis] } else { (shape[axis] as f32 * scale as f32) as usize };
-        ResizeAxis::to_len(axis as isize, len).scale(scale)
-    };
     let mut resized: Vec<_> = if given(2) {
         let scales = floats(inputs, 2)?;
         ensure!(scales.iter().all(|&scale| scale > 0.0), "scales {scales:?} must be positive");
+        let scaled = |(&axis, scale): (&usize, f64)| {
+            ResizeAxis::to_len(axis as isize, scaled_len(shape[axis], scale)).scale(scale)
+        };
         axes.iter().zip(scales).map(scaled).collect()
     } else {
         let lens = sizes(&inputs.integers(3)?)?;
-        let ratios = axes.iter().zip(&lens).map(|(&axis, &len)| len as f64 / shape[axis] as f64);
+        let ratios = axes.iter().zip(&lens).map(|(&axis, &len)| Ratio { len, size: shape[axis] });
+        let ratios = ratios.filter(|ratio| ratio.size > 0);
+        let order = |a: &Ratio, b: &Ratio| a.scale().total_cmp(&b.scale());
         let common = match aspect {
             Aspect::Stretch => None,
-            Aspect::NotLarger => ratios.reduce(f64::min),
-            Aspect::NotSmaller => ratios.reduce(f64::max),
+            Aspect::NotLarger => ratios.min_by(order),
+            Aspect::NotSmaller => ratios.max_by(order),
         };
-        let sized = |(&axis, len): (&usize, usize)| {
-            let len = common.map_or(len, |scale| (scale * shape[axis] as f64).round() as usize);
-            ResizeAxis::to_len(axis as isize, len).scale(common)
+        let sized = |(&axis, &len): (&usize, &usize)| {
+            let len = common.map_or(len, |ratio| ratio.of(shape[axis]));
+            ResizeAxis::to_len(axis as isize, len).scale(common.map(Ratio::scale))
         };
-        axes.iter().zip(lens).map(sized).collect()
+        axes.iter().zip(&lens).map(sized).collect()
     };
+    // ONNX Runtime and PyTorch copy a tensor whose shape stays, whatever the scales.
+    if axes.iter().zip(&resized).all(|(&axis, target)| target.len == Some(shape[axis])) {
+        resized.iter_mut().for_each(|axis| axis.scale = None);
+    }
     if given(1) {
         let region = floats(inputs, 1)?;
         ensure!(region.len() == 2 * count, "region {region:?} has not two ends for each axis");
@@ -147,6 +156,33 @@ pub(super) fn resized_axes(
         }
     }
     Ok(resized)
+}
+
+/// The product is rounded to f32, as in ONNX Runtime, so that 10 times 0.7 is 7. A size that f32
+/// cannot hold is not rounded.
+fn scaled_len(size: usize, scale: f64) -> usize {
+    let exact = size as f64 * scale;
+    let fits = exact.max(size as f64) < f64::from(1u32 << f32::MANTISSA_DIGITS);
+    if fits { exact as f32 as usize } else { exact as usize }
+}
+
+/// The scale that takes `size` to `len`.
+#[derive(Clone, Copy)]
+struct Ratio {
+    len: usize,
+    size: usize,
+}
+
+impl Ratio {
+    fn scale(self) -> f64 {
+        self.len as f64 / self.size as f64
+    }
+
+    /// Another size at this scale, with a half rounded up.
+    fn of(self, other: usize) -> usize {
+        let [len, size, other] = [self.len, self.size, other].map(|n| n as u128);
+        usize::try_from((2 * len * other + size) / (2 * size)).unwrap_or(usize::MAX)
+    }
 }
 
 fn floats(inputs: Inputs<'_>, position: usize) -> Result<Vec<f64>> {

@@ -68,10 +68,11 @@ pub(super) fn flatten(trace: &mut Trace<'_>, src: &Slot, axis: isize) -> Result<
     reshaped(trace, src, &[rows.iter().product(), columns.iter().product()])
 }
 
+/// An empty list of axes is an absent one, as in ONNX Runtime.
 pub(super) fn squeeze(inputs: Inputs<'_>) -> Result<Slot> {
     let src = inputs.get(0)?;
     let shape = src.info.shape();
-    let mut axes = match inputs.optional_integers(1)? {
+    let mut axes = match inputs.optional_integers(1)?.filter(|axes| !axes.is_empty()) {
         Some(axes) => resolve_axes(&axes, shape.rank())?,
         None => (0..shape.rank()).filter(|&axis| shape[axis] == 1).collect(),
     };
@@ -121,6 +122,9 @@ pub(super) fn slice(inputs: Inputs<'_>) -> Result<Slot> {
     for (at, axis) in resolve_axes(&axes, info.rank())?.into_iter().enumerate() {
         let (size, step) = (info.shape()[axis] as i64, steps[at]);
         let [start, end] = [starts[at], ends[at]].map(|i| if i < 0 { i + size } else { i });
+        // Exporters write the largest integer for "to the end", whichever way the slice runs.
+        let is_open = [i32::MAX.into(), i64::MAX].contains(&ends[at]);
+        let end = if is_open && step < 0 { -1 } else { end };
         let (start, distance) = match step {
             0 => bail!("a slice's step cannot be zero"),
             _ if size == 0 => (0, 0),

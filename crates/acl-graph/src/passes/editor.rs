@@ -235,7 +235,7 @@ impl<'a> Editor<'a> {
         let is_shape = |src| self.producer(src).is_some_and(|it| matches!(it.op, Op::Shape { .. }));
         let rank_varies = varies
             && node.op == Op::Squeeze
-            && node.input(1).is_none()
+            && node.input(1).is_none_or(|axes| self.info(axes).is_none_or(|it| it.is_empty()))
             && !node.input(0).is_some_and(is_shape);
         let samples = self.sample(node, FOLD_LIMIT).filter(|_| !rank_varies);
         for (at, output) in node.outputs.iter().enumerate() {

@@ -21,7 +21,9 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
                 // counts it, and ONNX Runtime does not. Either answer would be wrong for somebody.
                 Op::Vision(VisionOp::PoolWithoutOverhang(options))
             } else {
-                Op::Pool(options)
+                // For a window larger than the padded input, ONNX Runtime's divisor is by opset.
+                let count_overhang = count_padding && !ceil_mode && node.opset < 19;
+                Op::Pool(options.count_overhang(count_overhang))
             }
         }
         "Conv" => {

@@ -120,7 +120,7 @@ fn resize(node: &mut Node<'_, '_>) -> Result<Op> {
     if options.coordinates != Coordinates::CropAndResize {
         node.set_input(1, None);
     }
-    let axes = node.attribute("axes").map(|axes| axes.ints.clone());
+    let axes = node.attribute("axes").map(|axes| axes.ints.clone()).filter(|axes| !axes.is_empty());
     Ok(Op::Resize { options, axes, aspect: node.choice("keep_aspect_ratio_policy", ASPECTS)? })
 }
 
@@ -131,10 +131,7 @@ fn resize_by_scales(node: &mut Node<'_, '_>) -> Result<Op> {
         None => node.input(1)?,
     };
     node.inputs = vec![Some(node.input(0)?), None, Some(scales)];
-    // That opset's tests round up when they shrink.
-    let known = node.constant(scales).and_then(|scales| scales.view().to_vec::<f32>().ok());
-    let shrinks = known.is_some_and(|scales| scales.iter().all(|&scale| scale <= 1.0));
-    let options = interpolation(node, if shrinks { Rounding::Ceil } else { Rounding::Floor })?;
+    let options = interpolation(node, Rounding::Floor)?.shrink_rounding(Rounding::Ceil);
     Ok(Op::Resize {
         options: options.coordinates(Coordinates::Asymmetric),
         axes: None,

@@ -1,14 +1,16 @@
 //! Files as exporters write them, and broken ones. ONNX's own tests cover the operators.
 
+mod borders;
 mod limits;
 mod quantized;
+mod scales;
 
 use std::fs;
 
 use prost::Message;
 
 use crate::proto::{self, Attribute, Entry, Function, Node, OperatorSet, TensorFields, ValueInfo};
-use crate::{Context, ErrorKind, Graph, Result, TensorView, from_bytes, load};
+use crate::{CompileOptions, Context, ErrorKind, Graph, Result, TensorView, from_bytes, load};
 
 fn strings(names: &[&str]) -> Vec<String> {
     names.iter().map(|&name| name.into()).collect()
@@ -26,6 +28,41 @@ fn node(op_type: &str, inputs: &[&str], output: &str) -> Node {
 fn floats(name: &str, dims: &[i64], elements: &[f32]) -> TensorFields {
     let (name, dims, float_data) = (name.into(), dims.into(), elements.into());
     TensorFields { name, dims, float_data, data_type: 1, ..TensorFields::default() }
+}
+
+fn longs(name: &str, elements: &[i64]) -> TensorFields {
+    let list = floats(name, &[elements.len() as i64], &[]);
+    TensorFields { data_type: 7, int64_data: elements.into(), ..list }
+}
+
+fn attribute(name: &str) -> Attribute {
+    Attribute { name: name.into(), ..Attribute::default() }
+}
+
+impl Node {
+    fn with(mut self, attribute: Attribute) -> Self {
+        self.attribute.push(attribute);
+        self
+    }
+
+    fn int(self, name: &str, i: i64) -> Self {
+        self.with(Attribute { i, ..attribute(name) })
+    }
+
+    fn ints(self, name: &str, ints: &[i64]) -> Self {
+        self.with(Attribute { ints: ints.into(), ..attribute(name) })
+    }
+
+    fn text(self, name: &str, text: &str) -> Self {
+        self.with(Attribute { s: text.into(), ..attribute(name) })
+    }
+}
+
+impl proto::Model {
+    fn opset(mut self, version: i64) -> Self {
+        self.opset_import[0].version = version;
+        self
+    }
 }
 
 /// A model from `x`, an f32 tensor of any shape, to `y`. Its initializers are inputs too.
@@ -52,6 +89,24 @@ fn import(model: &proto::Model) -> Result<Graph> {
 fn run(graph: Result<Graph>, x: &[f32]) -> Result<Vec<f32>> {
     let model = graph?.compile(&Context::default())?;
     model.run(&[("x", TensorView::new(x, [x.len()])?)])?[0].to_vec()
+}
+
+/// The shape and the elements of `y`, which must be the same with the optimiser and without.
+#[track_caller]
+fn result(model: &proto::Model, dims: &[usize], x: &[f32]) -> Result<(Vec<usize>, Vec<f32>)> {
+    let [optimized, plain] = [true, false].map(|optimize| {
+        let options = CompileOptions::default().optimize(optimize);
+        let model = import(model)?.compile_with(&Context::default(), &options)?;
+        let y = &model.run(&[("x", TensorView::new(x, dims)?)])?[0];
+        Ok((y.shape().to_vec(), y.to_vec()?))
+    });
+    assert_eq!(optimized, plain);
+    plain
+}
+
+/// 0, 1, 2 and so on.
+fn counting(len: usize) -> Vec<f32> {
+    (0..len).map(|at| at as f32).collect()
 }
 
 #[track_caller]
@@ -263,6 +318,27 @@ fn nested_bodies_capture_values_that_later_nodes_make() {
     let file = model(nodes, vec![floats("ten", &[], &[10.0]), floats("twenty", &[], &[20.0])]);
     assert_eq!(run(import(&file), &[1.5]), Ok(vec![21.0]));
     assert_refused(run(import(&file), &[1.0, 2.0]), "turn 0: node \"next\": the condition is");
+}
+
+#[test]
+fn a_loop_may_declare_its_counter_and_its_condition_as_lists() {
+    let turn = [
+        node("Gather", &["x", "i"], "item"),
+        node("Cast", &["c"], "flag").int("to", 1),
+        node("Concat", &["item", "flag"], "pair").int("axis", 0),
+    ];
+    let stacking = |scanned: &str, nodes: &[Node]| {
+        let body = ("body", &["i", "c"][..], nodes, &["c", scanned][..]);
+        let mut node = with_bodies(node("Loop", &["two", ""], "y"), &[body]);
+        let dim = vec![proto::Dimension { dim_value: Some(1), ..Default::default() }];
+        let list = proto::TensorType { elem_type: 0, shape: Some(proto::Shape { dim }) };
+        for input in &mut node.attribute[0].g.as_mut().unwrap().input {
+            input.r#type = Some(proto::Type { tensor_type: Some(list.clone()) });
+        }
+        result(&model(vec![node], vec![longs("two", &[2])]), &[2], &[5.0, 7.0])
+    };
+    assert_eq!(stacking("item", &turn[..1]), Ok((vec![2, 1], vec![5.0, 7.0])));
+    assert_eq!(stacking("pair", &turn), Ok((vec![2, 2], vec![5.0, 1.0, 7.0, 1.0])));
 }
 
 #[test]

@@ -1,19 +1,17 @@
 //! Quantised graphs as ONNX Runtime's tools write them, with the optimiser and without.
 
-use acl_graph::CompileOptions;
-
 use super::*;
 
-const U8: i32 = 2;
-const I8: i32 = 3;
-const I32: i32 = 6;
+pub(super) const U8: i32 = 2;
+pub(super) const I8: i32 = 3;
+pub(super) const I32: i32 = 6;
 
-fn integers(name: &str, data_type: i32, dims: &[i64], elements: &[i32]) -> TensorFields {
+pub(super) fn integers(name: &str, data_type: i32, dims: &[i64], elements: &[i32]) -> TensorFields {
     TensorFields { data_type, int32_data: elements.into(), ..floats(name, dims, &[]) }
 }
 
 /// A model of `nodes` whose `x` has these dimensions, its result, and the operators that it ran.
-fn outcome(
+pub(super) fn outcome(
     model: &proto::Model,
     dims: &[usize],
     x: &[f32],
@@ -36,7 +34,7 @@ fn outcome(
 }
 
 /// Quantises `from` with the scale and zero point of that name, and dequantises it to `to`.
-fn round_trip(from: &str, parameters: &str, to: &str) -> [Node; 2] {
+pub(super) fn round_trip(from: &str, parameters: &str, to: &str) -> [Node; 2] {
     let (stored, scale, zero) =
         (format!("{to} stored"), format!("{parameters} scale"), format!("{parameters} zero"));
     [
@@ -45,7 +43,7 @@ fn round_trip(from: &str, parameters: &str, to: &str) -> [Node; 2] {
     ]
 }
 
-fn parameters(name: &str, scale: f32, zero_point: i32) -> [TensorFields; 2] {
+pub(super) fn parameters(name: &str, scale: f32, zero_point: i32) -> [TensorFields; 2] {
     [
         floats(&format!("{name} scale"), &[], &[scale]),
         integers(&format!("{name} zero"), U8, &[], &[zero_point]),
@@ -157,10 +155,4 @@ fn blocks_of_weights_keep_their_scales() -> Result<()> {
     let model = model(nodes.concat(), [parameters("whole", 1.0, 0), weights].concat());
     assert_eq!(outcome(&model, &[1, 4], &[1.0; 4], true)?.0, [57.5]);
     Ok(())
-}
-
-#[test]
-fn a_scale_of_zero_is_named() {
-    let model = model(round_trip("x", "bad", "y").into(), parameters("bad", 0.0, 0).into());
-    assert_refused(run(import(&model), &[1.0]), "scale must be positive and finite, not 0");
 }

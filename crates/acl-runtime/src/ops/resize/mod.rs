@@ -1,6 +1,7 @@
 //! Resizing, one axis at a time.
 
 mod blend;
+mod coordinates;
 mod operator;
 mod options;
 mod sampling;

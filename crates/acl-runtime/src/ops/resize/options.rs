@@ -49,7 +49,10 @@ pub struct ResizeAxis {
     pub axis: isize,
     /// The number of outputs. The default is `floor(size * scale)`.
     pub len: Option<usize>,
-    /// Outputs for each input. The default is `len / size`.
+    /// Outputs for each input. The default is `len / size`, exactly.
+    ///
+    /// A scale that is an `f32` is divided by in `f32`, as in ONNX Runtime. So `1f32 / 3.0`, which
+    /// is a little over a third, still takes every third input.
     pub scale: Option<f64>,
     /// For [`Coordinates::CropAndResize`], the first and last place, as shares of `size - 1`.
     pub region: [f64; 2],
@@ -77,6 +80,9 @@ pub struct ResizeOptions {
     pub axes: Vec<ResizeAxis>,
     /// How an output is made.
     pub interpolation: Interpolation,
+    /// The rounding to the nearest input along axes that shrink, if it is another. ONNX's opset 10
+    /// rounds up there, and down elsewhere.
+    pub shrink_rounding: Option<Rounding>,
     /// Where an output lies.
     pub coordinates: Coordinates,
     /// Whether shrinking widens the kernel, so that every input counts.
@@ -97,6 +103,7 @@ impl ResizeOptions {
         Self {
             axes,
             interpolation,
+            shrink_rounding: None,
             coordinates,
             antialias: false,
             exclude_outside: false,
@@ -107,6 +114,7 @@ impl ResizeOptions {
 }
 
 setters!(ResizeOptions {
+    shrink_rounding: impl Into<Option<Rounding>>,
     coordinates: Coordinates,
     antialias: bool,
     exclude_outside: bool,

@@ -3,7 +3,7 @@
 use acl_core::Result;
 use acl_core::internal::ensure;
 
-use super::{Coordinates, Interpolation, ResizeAxis, ResizeOptions};
+use super::{Interpolation, ResizeAxis, ResizeOptions};
 
 /// The position of an input that lies beyond the ends.
 pub(super) const OUTSIDE: usize = usize::MAX;
@@ -15,7 +15,9 @@ pub(super) struct Sampling {
     pub(super) size: usize,
     pub(super) len: usize,
     pub(super) scale: f64,
-    region: [f64; 2],
+    /// Whether the scale was given, rather than made of the sizes.
+    pub(super) has_scale: bool,
+    pub(super) region: [f64; 2],
 }
 
 impl Sampling {
@@ -38,7 +40,8 @@ impl Sampling {
             "the region {:?} is not finite",
             target.region
         );
-        Ok(Self { axis, size, len, scale, region: target.region })
+        let has_scale = target.scale.is_some();
+        Ok(Self { axis, size, len, scale, has_scale, region: target.region })
     }
 
     pub(super) fn changes_nothing(&self) -> bool {
@@ -62,31 +65,6 @@ impl Sampling {
         if options.antialias { self.scale.min(1.0) } else { 1.0 }
     }
 
-    /// Where `output` lies among the inputs, unless it is to be extrapolated.
-    fn place(&self, coordinates: Coordinates, output: usize) -> Option<f64> {
-        let (x, size, len) = (output as f64, self.size as f64, self.len as f64);
-        let half_pixel = (x + 0.5) / self.scale - 0.5;
-        Some(match coordinates {
-            Coordinates::PytorchHalfPixel | Coordinates::AlignCorners if self.len == 1 => 0.0,
-            Coordinates::HalfPixel | Coordinates::PytorchHalfPixel => half_pixel,
-            Coordinates::HalfPixelSymmetric => {
-                half_pixel + size / 2.0 * (1.0 - len / (size * self.scale))
-            }
-            Coordinates::TensorFlowHalfPixel => (x + 0.5) / self.scale,
-            Coordinates::AlignCorners => x * (size - 1.0) / (len - 1.0),
-            Coordinates::Asymmetric => x / self.scale,
-            Coordinates::CropAndResize => {
-                let ([start, end], last) = (self.region, size - 1.0);
-                let offset = if self.len == 1 {
-                    (end - start) * last / 2.0
-                } else {
-                    x * (end - start) * last / (len - 1.0)
-                };
-                return Some(start * last + offset).filter(|place| (0.0..=last).contains(place));
-            }
-        })
-    }
-
     /// Fills in [`taps`](Self::taps) positions and weights for each output.
     pub(super) fn tabulate(
         &self,
@@ -98,7 +76,7 @@ impl Sampling {
         let rows = positions.chunks_exact_mut(taps).zip(weights.chunks_exact_mut(taps));
         for (output, (positions, weights)) in rows.enumerate() {
             let place = match options.interpolation {
-                Interpolation::Area => Some(last.min(output as f64 / self.scale)),
+                Interpolation::Area => Some(last.min(self.area_start(output))),
                 _ => self.place(options.coordinates, output),
             };
             let Some(place) = place else {
@@ -108,9 +86,12 @@ impl Sampling {
                 continue;
             };
             // An area starts at its place, and ends with the last input at the latest.
-            let end = ((output + 1) as f64 / self.scale).min(last + 1.0);
+            let end = self.area_start(output + 1).min(last + 1.0);
             let (first, furthest) = match options.interpolation {
-                Interpolation::Nearest(rounding) => (rounding.apply(place), f64::INFINITY),
+                Interpolation::Nearest(rounding) => {
+                    let other = options.shrink_rounding.filter(|_| self.scale < 1.0);
+                    (other.unwrap_or(rounding).apply(place), f64::INFINITY)
+                }
                 Interpolation::Area => (place.floor(), end.ceil() - 1.0),
                 _ => (place.floor() + 1.0 - (taps / 2) as f64, f64::INFINITY),
             };
@@ -118,8 +99,8 @@ impl Sampling {
                 let input = first + tap as f64;
                 let distance = (input - place).abs() * self.sharpness(options);
                 match options.interpolation {
-                    _ if options.exclude_outside && !(0.0..=last).contains(&input) => 0.0,
                     Interpolation::Nearest(_) => 1.0,
+                    _ if options.exclude_outside && !(0.0..=last).contains(&input) => 0.0,
                     Interpolation::Linear => (1.0 - distance).max(0.0),
                     Interpolation::Cubic { a } => cubic_weight(a, distance),
                     Interpolation::Area => (end.min(input + 1.0) - place.max(input)).max(0.0),

@@ -66,8 +66,9 @@ impl Bin {
             true => (((-1.0 - start) / step - 1.0) as usize, 2 * self.size + 6),
             false => (0, usize::MAX),
         };
+        // Rounded as in torchvision and ONNX Runtime, since that decides if a sample is outside.
         let places =
-            (first..count as usize).take(most).map(move |i| start + (i as f32 + 0.5) * step);
+            (first..count as usize).take(most).map(move |i| start + (i as f32 + 0.5) * len / count);
         let taps = places.filter(move |place| (-1.0..=size).contains(place)).map(move |place| {
             let place = place.clamp(0.0, size - 1.0);
             Taps::around(place, self.size, Interpolation::Linear, PadMode::Edge)

@@ -29,9 +29,10 @@ pub struct PoolOptions {
     pub kernel: Vec<usize>,
     /// Strides, dilations and padding.
     pub sliding: Sliding,
-    /// Whether the padding counts towards the divisor of a mean. Overhang from `ceil_mode`
-    /// never does.
+    /// Whether the padding counts towards the divisor of a mean.
     pub count_padding: bool,
+    /// Whether, with `count_padding`, the part of a window that hangs over the padding counts too.
+    pub count_overhang: bool,
     /// Whether max pooling has a second output: the `i64` position of each first maximum in
     /// `src`, flattened in the order batch, channel, spatial axes.
     pub indices: bool,
@@ -44,12 +45,16 @@ setters!(PoolOptions {
     kernel: impl Into<Vec<usize>>,
     sliding: Sliding,
     count_padding: bool,
+    count_overhang: bool,
     indices: bool,
     column_major_indices: bool
 });
 
 /// Pooling over one, two or three spatial axes: of [floats](crate::ops#real-types), and for the
 /// maximum also of plain bytes. Tensors whose channels are innermost in memory are fastest.
+///
+/// As in ONNX Runtime, a window may be longer than the padded input. By less than a stride, that
+/// axis has one output, and by less than two strides it has none.
 ///
 /// ```
 /// use acl_runtime::ops::{Pool, PoolOptions, Sliding};
@@ -92,10 +97,12 @@ fn geometry(src: &TensorInfo, options: &PoolOptions) -> Result<Geometry> {
         true => size,
         false => per_axis("the kernel's sizes", &options.kernel, axes.spatial(), 1)?,
     };
-    let (slides, [depth, height, width]) = options.sliding.resolve(axes.spatial(), kernel, size)?;
+    let (slides, [depth, height, width]) =
+        options.sliding.resolve_for_pooling(axes.spatial(), kernel, size)?;
     let along = |i: usize| {
         let (slide, size) = (slides[i], size[i] as isize);
         let [before, after] = slide.pads.map(|pad| pad as isize);
+        let after = if options.count_overhang { after + slide.extent() as isize } else { after };
         let counted = if options.count_padding { -before..size + after } else { 0..size };
         PoolAxis::new(PoolAxisParams {
             taps: slide.taps,

@@ -1,7 +1,7 @@
 //! How a window moves: strides, dilations and padding.
 
 use acl_core::Result;
-use acl_core::internal::ensure;
+use acl_core::internal::{bail, ensure};
 
 /// No stride, dilation, pad or kernel is larger, so positions never overflow.
 const LIMIT: usize = 1 << (usize::BITS / 2 - 2);
@@ -98,6 +98,32 @@ impl Sliding {
         kernel: [usize; 3],
         size: [usize; 3],
     ) -> Result<([Slide; 3], [usize; 3])> {
+        self.resolve_with(spatial, kernel, size, |slide, excess| {
+            (self.ceil_mode && excess < slide.stride).then_some(1)
+        })
+    }
+
+    /// Likewise for pooling, whose window may be larger than the padded input. ONNX Runtime then
+    /// rounds the count towards zero, in either mode, and exported models rely on that.
+    pub(super) fn resolve_for_pooling(
+        &self,
+        spatial: usize,
+        kernel: [usize; 3],
+        size: [usize; 3],
+    ) -> Result<([Slide; 3], [usize; 3])> {
+        self.resolve_with(spatial, kernel, size, |slide, excess| {
+            1usize.checked_sub(excess / slide.stride)
+        })
+    }
+
+    /// `oversized` counts the windows that are longer than the padded input by so much, or refuses.
+    fn resolve_with(
+        &self,
+        spatial: usize,
+        kernel: [usize; 3],
+        size: [usize; 3],
+        oversized: impl Fn(&Slide, usize) -> Option<usize>,
+    ) -> Result<([Slide; 3], [usize; 3])> {
         let mut slides = self.slides(spatial, kernel)?;
         let mut windows = [0; 3];
         for ((slide, size), windows) in slides.iter_mut().zip(size).zip(&mut windows) {
@@ -109,15 +135,17 @@ impl Sliding {
                 continue;
             }
             let padded = size + slide.pads[0] + slide.pads[1];
-            let overhang = if self.ceil_mode { stride - 1 } else { 0 };
-            ensure!(
-                padded + overhang >= extent,
-                "a window spans {extent} elements, but src has {padded} with its padding"
-            );
-            *windows = (padded + overhang - extent) / stride + 1;
-            if self.ceil_mode && (*windows - 1) * stride >= size + slide.pads[0] {
-                *windows -= 1;
-            }
+            let count = match padded.checked_sub(extent) {
+                Some(room) if self.ceil_mode => Some(room.div_ceil(stride) + 1),
+                Some(room) => Some(room / stride + 1),
+                None => oversized(slide, extent - padded),
+            };
+            let Some(count) = count else {
+                bail!("a window spans {extent} elements, but src has {padded} with its padding")
+            };
+            let may_hang = self.ceil_mode || extent > padded;
+            let last_is_outside = count > 0 && (count - 1) * stride >= size + slide.pads[0];
+            *windows = count - usize::from(may_hang && last_is_outside);
         }
         Ok((slides, windows))
     }
