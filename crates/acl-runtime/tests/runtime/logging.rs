@@ -38,13 +38,15 @@ impl Subscriber for Transcript {
 fn an_operator_logs_its_parameters_and_kernel() -> Result<()> {
     let transcript = Arc::new(Transcript::default());
     tracing::subscriber::set_global_default(transcript.clone()).unwrap();
+    // Another test may have logged meanwhile, and cached that nobody listens.
+    tracing::callsite::rebuild_interest_cache();
     let (src, weights) = (
         TensorInfo::new([1, 77, 9, 9], DataType::F32)?,
         TensorInfo::new([77, 1, 3, 3], DataType::F32)?,
     );
     let conv =
         Conv::new(&Context::default(), &src, &weights, None, &ConvOptions::default().groups(77))?;
-    let text = transcript.0.lock().unwrap();
+    let text = transcript.0.lock().unwrap().clone();
     assert!(
         text.contains(&format!("operator=\"Conv2d\" kernel={:?}", conv.kernel()))
             && text.contains("groups: 77")
