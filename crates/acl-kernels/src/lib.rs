@@ -70,6 +70,10 @@ pub fn families() -> &'static [&'static dyn KernelFamily] {
 /// What the workspace's other crates need. No part of the stable API.
 #[doc(hidden)]
 pub mod internal {
+    /// The most terms that one `f32` total should take. Rounding errors may all lean the same way,
+    /// and then come to 5e-6 of such a sum. Longer sums are made of short ones, or kept in `f64`.
+    pub const MAX_CHAIN: usize = 256;
+
     pub use crate::block::{Block, BlockMut};
     pub use crate::conv::{
         ByteDepthwise, ConvKernel, ConvParams, ConvPart, ConvShape, WordWindows,

@@ -62,8 +62,12 @@ pub struct BlockMatrix {
 }
 
 impl BlockMatrix {
-    /// Up to this many rows, decoding the codes again for each is faster than expanding them.
-    pub(super) const FEW_ROWS: usize = 2;
+    /// Whether [`multiply_few`](Self::multiply_few) suits so many rows. For one or two, decoding the
+    /// codes again is faster than expanding them. It keeps one `f32` total over all the blocks,
+    /// which is too few for a depth far beyond any layer's.
+    pub(super) fn multiplies_directly(&self, rows: usize) -> bool {
+        rows <= 2 && self.expanded.depth <= 1 << 16
+    }
 
     /// A matrix of zeros for the `gemm` of `cpu`, whose columns are then [`set`](Self::set).
     pub fn new(

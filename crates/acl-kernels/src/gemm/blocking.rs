@@ -8,7 +8,8 @@ use acl_core::internal::ensure;
 
 use super::pack::{blocks, even_block};
 use super::tile::{PanelJob, UNROLL};
-use super::{GemmKernel, Matrix, PanelLayout, Panels};
+use super::{GemmKernel, Matrix, PanelLayout, Panels, carry};
+use crate::internal::MAX_CHAIN;
 
 /// The most rows and segments in a block, which bound the table of pointers on the stack.
 pub(crate) const MAX_BLOCK_ROWS: usize = 256;
@@ -16,6 +17,12 @@ const MAX_BLOCK_SEGMENTS: usize = 16;
 
 /// The most elements that are read through one pointer of that table.
 pub(crate) const MAX_DEPTH_BLOCK: usize = 512;
+
+/// A product of more passes along the depth is deep, and needs a [`Carry`](carry::Carry).
+const MAX_PASSES: usize = 128;
+
+/// The columns in a stripe of a deep product, unless one panel has more.
+const DEEP_COLS: usize = 64;
 
 /// The rows of a left-hand side, each made of [`segments`](Self::segments) runs of
 /// [`depth`](Self::depth) adjacent elements.
@@ -71,7 +78,8 @@ unsafe impl RowSource for AdjacentRows<'_> {
 /// A part of a product, and the sizes of its blocks.
 ///
 /// A block of the left-hand side stays in L2 while panels stream past it. When the depth takes
-/// several passes, the stripe of the result that they add to stays there too.
+/// several passes, the stripe of the result that they add to stays there too. Each pass
+/// sums from zero and is added at its end, which rounds far less than one long chain does.
 pub(super) struct Blocking<'a> {
     lhs: &'a dyn RowSource,
     layout: PanelLayout,
@@ -81,6 +89,7 @@ pub(super) struct Blocking<'a> {
     segments: usize,
     depth: usize,
     skipped: u64,
+    pub(super) is_deep: bool,
 }
 
 /// One call of the tile kernel.
@@ -91,6 +100,8 @@ pub(super) struct Step {
     pub(super) stripe: Range<usize>,
     /// The rows of the right-hand side.
     pub(super) ks: Range<usize>,
+    /// The passes before this one.
+    pub(super) pass: usize,
     /// Whether this pass starts the sums.
     pub(super) is_first: bool,
     /// Whether this pass completes the sums.
@@ -120,10 +131,22 @@ impl<'a> Blocking<'a> {
             cols.end <= layout.cols && cols.start.is_multiple_of(layout.width) && segments > 0,
             "columns {cols:?} are no panels of the right-hand side"
         );
-        let fitting = (kernel.depth_block / depth.max(1)).min(MAX_BLOCK_SEGMENTS);
         let skipped = lhs.skipped();
-        let segments = if skipped == 0 { even_block(segments, fitting) } else { 1 };
-        let depth = even_block(depth, kernel.depth_block).next_multiple_of(UNROLL);
+        // The segments in a pass, and the steps in each.
+        let pass_of = |most_steps: usize| {
+            let fitting = (most_steps / depth.max(1)).min(MAX_BLOCK_SEGMENTS);
+            let segments = if skipped == 0 { even_block(segments, fitting) } else { 1 };
+            (segments, even_block(depth, most_steps).next_multiple_of(UNROLL))
+        };
+        let mut pass = pass_of(kernel.depth_block);
+        let is_deep = layout.depth > MAX_PASSES * pass.0 * pass.1;
+        let (mut most_rows, mut most_panels) = (most_rows, most_panels);
+        if is_deep {
+            pass = pass_of(kernel.depth_block.min(MAX_CHAIN));
+            most_panels = most_panels.min(DEEP_COLS.div_ceil(layout.width));
+            most_rows = most_rows.min(carry::CAPACITY / (most_panels * layout.width));
+        }
+        let (segments, depth) = pass;
         let budget = kernel.l2_elements / 3;
         let fitting = (budget / (depth * segments)).clamp(24, MAX_BLOCK_ROWS).min(most_rows);
         let rows = even_block(rows.len(), fitting);
@@ -132,7 +155,17 @@ impl<'a> Blocking<'a> {
             false => budget / (rows * layout.width),
         };
         let panels = even_block(cols.len().div_ceil(layout.width), fitting.min(most_panels));
-        Ok(Self { lhs, layout, part, rows, cols: panels * layout.width, segments, depth, skipped })
+        Ok(Self {
+            lhs,
+            layout,
+            part,
+            rows,
+            cols: panels * layout.width,
+            segments,
+            depth,
+            skipped,
+            is_deep,
+        })
     }
 
     #[inline]
@@ -151,7 +184,7 @@ impl<'a> Blocking<'a> {
         let mut table = [MaybeUninit::uninit(); MAX_BLOCK_ROWS * MAX_BLOCK_SEGMENTS];
         for rows in blocks(self.part[0].clone(), self.rows) {
             for stripe in blocks(self.part[1].clone(), self.cols) {
-                for (taps, piece) in passes.clone() {
+                for (pass, (taps, piece)) in passes.clone().enumerate() {
                     let table = &mut table[..taps.len() * rows.len()];
                     self.lhs.locate(rows.clone(), taps.clone(), piece.start, table);
                     let first = taps.start * depth + piece.start;
@@ -162,6 +195,7 @@ impl<'a> Blocking<'a> {
                             panel,
                             stripe: stripe.clone(),
                             ks: ks.clone(),
+                            pass,
                             is_first: ks.start == start * depth,
                             is_last: ks.end == end * depth,
                             table: table.as_ptr().cast(),

@@ -4,7 +4,8 @@
 
 use acl_core::Result;
 
-use super::{Epilogue, GemmKernel, Matrix, MatrixMut, Product, Rhs};
+use super::{Epilogue, GemmKernel, Matrix, MatrixMut, Product, Rhs, blocks};
+use crate::internal::MAX_CHAIN;
 use crate::registry::{Family, portable_family};
 use crate::vector::Vector;
 
@@ -32,21 +33,27 @@ unsafe fn dots<V: Vector>(v: V, job: DotJob) {
     for first in (0..job.rows).step_by(ROWS) {
         // A short last group repeats its last row.
         let rows: [usize; ROWS] = std::array::from_fn(|i| (first + i).min(job.rows - 1));
-        let mut sums = [v.zero(); ROWS];
-        for k in (0..job.depth).step_by(V::LANES) {
-            let lanes = (job.depth - k).min(V::LANES);
-            // SAFETY: the rows exist, and `k + lanes` is within the depth.
-            unsafe {
-                let x = v.load_up_to(job.vector.add(k), lanes);
-                for (sum, row) in sums.iter_mut().zip(rows) {
-                    let weights = job.matrix.offset(row as isize * job.row_stride).add(k);
-                    *sum = v.mul_add(x, v.load_up_to(weights, lanes), *sum);
+        let mut totals = [0.0; ROWS];
+        for chain in blocks(0..job.depth, MAX_CHAIN * V::LANES) {
+            let mut sums = [v.zero(); ROWS];
+            for k in chain.step_by(V::LANES) {
+                let lanes = (job.depth - k).min(V::LANES);
+                // SAFETY: the rows exist, and `k + lanes` is within the depth.
+                unsafe {
+                    let x = v.load_up_to(job.vector.add(k), lanes);
+                    for (sum, row) in sums.iter_mut().zip(rows) {
+                        let weights = job.matrix.offset(row as isize * job.row_stride).add(k);
+                        *sum = v.mul_add(x, v.load_up_to(weights, lanes), *sum);
+                    }
                 }
             }
+            for (total, sum) in totals.iter_mut().zip(sums) {
+                *total += f64::from(v.sum_lanes(sum));
+            }
         }
-        for (sum, row) in sums.into_iter().zip(rows) {
+        for (total, row) in totals.into_iter().zip(rows) {
             // SAFETY: the row exists.
-            unsafe { *job.dst.offset(row as isize * job.dst_stride) = v.sum_lanes(sum) };
+            unsafe { *job.dst.offset(row as isize * job.dst_stride) = total as f32 };
         }
     }
 }

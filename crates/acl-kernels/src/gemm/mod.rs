@@ -4,6 +4,7 @@
 mod arm;
 mod block_quantized;
 mod blocking;
+mod carry;
 mod gemv;
 mod matrix;
 mod pack;

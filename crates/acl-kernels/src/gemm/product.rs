@@ -5,12 +5,13 @@ use std::ops::Range;
 use acl_core::Result;
 use acl_core::internal::ensure;
 
-use super::blocking::{AdjacentRows, Blocking, MAX_BLOCK_ROWS, RowSource};
+use super::blocking::{AdjacentRows, Blocking, MAX_BLOCK_ROWS, RowSource, Step};
+use super::carry::Carry;
 use super::pack::blocks;
 use super::tile::PanelJob;
 use super::{BlockMatrix, GemmKernel, Matrix, MatrixMut, Panels};
 use crate::Activation;
-use crate::block::BlockMut;
+use crate::block::{BlockMut, RowStarts};
 
 /// The rows that are multiplied before an activation that is no clamp passes over them.
 const ACTIVATED_ROWS: usize = 96;
@@ -97,7 +98,7 @@ impl GemmKernel {
             return self.matrix_vector(job, &epilogue, dst);
         }
         if let Rhs::Blocks(rhs) = product.rhs
-            && product.lhs.rows <= BlockMatrix::FEW_ROWS
+            && rhs.multiplies_directly(product.lhs.rows)
             && !epilogue.accumulate
         {
             rhs.multiply_few(lhs, col, &dst, scratch)?;
@@ -154,17 +155,22 @@ impl GemmKernel {
         let epilogue = epilogue.block(0..dst.rows, 0..dst.cols)?;
         let (low, high) = bounds(epilogue.activation);
 
-        blocking.for_each(|step| {
+        let mut run = |step: &Step, carry: Option<&mut Carry>| {
             let (row, col) = (step.rows.start, step.panel.start - first_col);
             let c = dst.at(row, col);
             let term = |term: Option<Matrix<'_>>| {
                 term.map_or(ABSENT, |term| (term.at(row, col), term.row_stride))
             };
-            let (start, start_stride) = match !step.is_first || epilogue.accumulate {
-                true => (c.cast_const(), dst.row_stride),
-                false => term(epilogue.bias),
+            let (earlier, sums) =
+                ((c.cast_const(), dst.row_stride), RowStarts { first: c, stride: dst.row_stride });
+            // SAFETY: the block lies within `dst`.
+            let prepare = |carry: &mut Carry| unsafe { carry.prepare(step, sums) };
+            let [(start, start_stride), (addend, addend_stride)] = match step.is_first {
+                true if epilogue.accumulate => [term(epilogue.addend), earlier],
+                true => [term(epilogue.bias), term(epilogue.addend)],
+                false if carry.is_none_or(prepare) => [ABSENT, earlier],
+                false => [ABSENT; 2],
             };
-            let (addend, addend_stride) = term(epilogue.addend.filter(|_| step.is_last));
             let (low, high) = if step.is_last { (low, high) } else { UNCLAMPED };
             let b = self.fetch(rhs, step.ks.clone(), step.panel.clone(), step.rows.len(), scratch);
             let mut job = step.job(b, (c, dst.row_stride));
@@ -180,6 +186,9 @@ impl GemmKernel {
                     self.activate(epilogue.activation, c, [job.rows, job.cols], dst.row_stride);
                 }
             }
+        };
+        Carry::with(blocking.is_deep, |mut carry| {
+            blocking.for_each(|step| run(step, carry.as_deref_mut()))
         });
         Ok(())
     }

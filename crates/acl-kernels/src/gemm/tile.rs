@@ -69,10 +69,10 @@ pub struct PanelJob {
     pub(crate) b_stride: isize,
     pub(crate) c: *mut f32,
     pub(crate) c_stride: isize,
-    /// Null for zeros, a bias with a stride of zero, or `c` itself to go on with a sum.
+    /// Null for zeros. A bias has a stride of zero.
     pub(crate) start: *const f32,
     pub(crate) start_stride: isize,
-    /// Null for none.
+    /// Null for none, or `c` itself to add to earlier sums.
     pub(crate) addend: *const f32,
     pub(crate) addend_stride: isize,
     /// Memory that the next job will want, to prefetch bit by bit. It need not be valid.

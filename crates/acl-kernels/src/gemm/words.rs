@@ -11,6 +11,7 @@ use acl_core::internal::ensure;
 use acl_core::{DataType, Result};
 
 use super::blocking::{Blocking, Step};
+use super::carry::Carry;
 use super::variants::Order;
 use super::{
     GEMM_BF16, GEMM_F16, GEMM_I8, GemmKernel, Matrix, PanelJob, PanelLayout, Panels, blocks,
@@ -156,27 +157,33 @@ impl WordGemm {
     ) -> Result<()> {
         let (lhs, PanelLayout { width, lanes, .. }) = (lhs.rows(self, part[0].end)?, rhs.layout);
         ensure!(scratch.len() >= self.scratch_len(), "the workspace is too small");
-        Blocking::new(&self.0, lhs, rhs.layout, part, block)?.for_each(|step| {
+        let blocking = Blocking::new(&self.0, lhs, rhs.layout, part, block)?;
+        let mut run = |step: &Step, carry: Option<&mut Carry>| {
             let (rows, is_first) = (step.rows.len(), step.is_first);
             // Sums that are complete after one pass all take the same place.
             let place =
                 if is_first && step.is_last { 0 } else { step.panel.start - step.stripe.start };
             let sums = &mut scratch[place * rows..][..rows * width];
-            let sums = BlockMut::strided(sums, [rows, step.panel.len()], width);
+            let mut sums = BlockMut::strided(sums, [rows, step.panel.len()], width);
             let c = (sums.as_block().row_address(0).cast(), width as isize);
+            // SAFETY: the block has the step's rows and columns.
+            let prepare = |carry: &mut Carry| unsafe { carry.prepare(step, sums.f32_rows().1) };
+            let goes_on = !is_first && carry.is_none_or(prepare);
             let (upcoming, upcoming_len) = step.upcoming(rhs);
             // The left-hand side's depth suits the kernel. Rows of the panel and of the scratch
             // memory are whole vectors.
             let mut job = PanelJob {
                 cols: step.panel.len().next_multiple_of(lanes),
-                addend: if is_first { std::ptr::null() } else { c.0 },
+                addend: if goes_on { c.0 } else { std::ptr::null() },
                 addend_stride: c.1,
                 upcoming,
                 upcoming_len,
                 ..step.job(rhs.rows(step.ks.clone(), step.panel.start), c)
             };
             visit(step, &mut job, sums);
-        });
+        };
+        let rounds = blocking.is_deep && self.elements()[0].is_float();
+        Carry::with(rounds, |mut carry| blocking.for_each(|step| run(step, carry.as_deref_mut())));
         Ok(())
     }
 }

@@ -78,6 +78,7 @@ fn sizes(gemm: &WordGemm) -> impl Iterator<Item = [usize; 4]> + use<> {
         [19, 3, 9, 2 * lanes + 1],
         [5, 1, 135, vectors * lanes + 1],
         [101, 1, 2, 3],
+        [2, 2100, 1, 2],
     ])
 }
 

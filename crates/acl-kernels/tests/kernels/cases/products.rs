@@ -100,6 +100,8 @@ pub fn tiles(trial: &mut Trial) -> Result<()> {
         }
     }
     let blocked = [[50, 70, 9], [7, 150, 150], [270, 5, 19], [5, 67, 64], [19, 70, 37]];
+    // So many passes along the depth are carried in f64.
+    check(trial, [3, 8300, 3])?;
     blocked.into_iter().chain([[0, 3, 4], [3, 4, 0]]).try_for_each(|size| check(trial, size))?;
     super::convolutions::products_over_windows(trial)
 }
