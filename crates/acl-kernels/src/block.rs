@@ -34,11 +34,11 @@ pub struct BlockMut<'a>(Block<'a>, PhantomData<&'a mut [u8]>);
 impl<'a> Block<'a> {
     /// The last two axes of `view` at each index of the others, in row-major order. Missing axes
     /// count as of size one, and an empty view has no blocks.
-    pub fn all(view: &TensorView<'a>) -> impl Iterator<Item = Self> + use<'a> {
+    pub fn all(view: &TensorView<'a>) -> impl Iterator<Item = Self> + Clone + use<'a> {
         Self::walk(view.as_ptr().cast_mut(), view.info().clone())
     }
 
-    fn walk(first: *mut u8, info: TensorInfo) -> impl Iterator<Item = Self> + use<'a> {
+    fn walk(first: *mut u8, info: TensorInfo) -> impl Iterator<Item = Self> + Clone + use<'a> {
         let (dims, outer) = (info.shape(), info.rank().saturating_sub(2));
         let mut block = Self::packed(first, Encoding::of(&info), [1, 1]);
         for (place, axis) in [1, 0].into_iter().zip((outer..info.rank()).rev()) {

@@ -6,7 +6,9 @@ use acl_core::internal::ensure;
 use acl_core::{Result, TensorView, TensorViewMut};
 
 use crate::cpu::CpuInfo;
+use crate::gemm::{blocks, even_block};
 use crate::image::{CHANNELS, Image, ImageMut};
+use crate::internal::MAX_CHAIN;
 use crate::math;
 use crate::registry::{Family, Kernel, portable_family};
 use crate::taps::{self, taps_within};
@@ -28,6 +30,18 @@ pub enum PoolKind {
         /// The order, at least one.
         p: u32,
     },
+}
+
+impl PoolKind {
+    /// The result for a window whose terms add up to `total`.
+    fn finish(self, total: f64, divisor: f64) -> f64 {
+        match self {
+            Self::Max | Self::Norm { p: 1 } => total,
+            Self::Average => total / divisor,
+            Self::L2 => (total / divisor).sqrt(),
+            Self::Norm { p } => total.powf(1.0 / f64::from(p)),
+        }
+    }
 }
 
 /// How windows move along one axis.
@@ -104,6 +118,8 @@ pub struct PixelJob {
     taps: [usize; 3],
     strides: [isize; 3],
     divisor: f32,
+    /// Whether a sum is stored as it is, for more to be added.
+    is_partial: bool,
     dst: *mut f32,
     channels: usize,
     pixels: usize,
@@ -118,7 +134,7 @@ pub(crate) static POOL: Family<unsafe fn(&PixelJob)> =
 /// The job's channels may be read at each tap, and written at `dst`.
 #[inline(always)]
 unsafe fn pixel<V: Vector>(v: V, job: &PixelJob) {
-    let divisor = v.splat(job.divisor);
+    let (divisor, is_partial) = (v.splat(job.divisor), job.is_partial);
     macro_rules! fold {
         ($start:expr, |$sum:ident, $x:ident| $step:expr, $finish:expr) => {
             // SAFETY: the caller's promise is passed on.
@@ -130,7 +146,7 @@ unsafe fn pixel<V: Vector>(v: V, job: &PixelJob) {
                     #[inline(always)]
                     |$sum, $x| $step,
                     #[inline(always)]
-                    |$sum| $finish,
+                    |$sum| if is_partial { $sum } else { $finish },
                 )
             }
         };
@@ -272,6 +288,7 @@ impl PoolKernel {
                     taps: [front.1, top.1, left.1],
                     strides,
                     divisor: (front.2 * top.2 * left.2).max(1.0),
+                    is_partial: false,
                     dst: dst.pixel(batch, [z, y, x].map(|i| i as isize)),
                     channels,
                     pixels,
@@ -279,9 +296,61 @@ impl PoolKernel {
                 };
                 x += pixels;
                 // SAFETY: the taps were cut to `src`, and the pixel is one of `dst`.
-                unsafe { self.0.function()(&job) };
+                unsafe {
+                    match kind != PoolKind::Max && job.taps.iter().product::<usize>() > MAX_CHAIN {
+                        true => self.run_in_pieces(&job),
+                        false => self.0.function()(&job),
+                    }
+                }
             }
         }
         Ok(())
+    }
+
+    /// Sums large windows a box of taps at a time, and adds up the boxes in `f64`.
+    ///
+    /// # Safety
+    /// As for the kernel.
+    #[inline(never)]
+    unsafe fn run_in_pieces(self, job: &PixelJob) {
+        const BLOCK: usize = 256;
+        let width = even_block(job.taps[2], MAX_CHAIN);
+        let height = even_block(job.taps[1], MAX_CHAIN / width);
+        let piece = [even_block(job.taps[0], MAX_CHAIN / (width * height)), height, width];
+        let cuts = |axis: usize| blocks(0..job.taps[axis], piece[axis]);
+        for pixel in 0..job.pixels as isize {
+            for channels in blocks(0..job.channels, BLOCK) {
+                let src =
+                    job.src.wrapping_offset(pixel * job.steps[0]).wrapping_add(channels.start);
+                let (mut totals, mut sums) = ([0.0; BLOCK], [0.0; BLOCK]);
+                let totals = &mut totals[..channels.len()];
+                for (z, y) in cuts(0).flat_map(|z| cuts(1).map(move |y| (z.clone(), y))) {
+                    for x in cuts(2) {
+                        let taps = [&z, &y, &x];
+                        let corner = (0..3).map(|i| taps[i].start as isize * job.strides[i]).sum();
+                        let piece = PixelJob {
+                            src: src.wrapping_offset(corner),
+                            taps: taps.map(Range::len),
+                            is_partial: true,
+                            dst: sums.as_mut_ptr(),
+                            channels: channels.len(),
+                            pixels: 1,
+                            ..*job
+                        };
+                        // SAFETY: these are some of the job's taps and channels.
+                        unsafe { self.0.function()(&piece) };
+                        totals
+                            .iter_mut()
+                            .zip(&sums)
+                            .for_each(|(total, &sum)| *total += f64::from(sum));
+                    }
+                }
+                for (channel, &total) in channels.zip(&*totals) {
+                    let result = job.kind.finish(total, job.divisor.into());
+                    // SAFETY: the pixel and the channel are the job's.
+                    unsafe { *job.dst.offset(pixel * job.steps[1]).add(channel) = result as f32 };
+                }
+            }
+        }
     }
 }

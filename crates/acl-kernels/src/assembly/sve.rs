@@ -134,7 +134,7 @@ impl<const SVE2: bool> ZipLoops for Sve<SVE2> {
 
 impl<const SVE2: bool> RowLoops for Sve<SVE2> {
     #[inline(always)]
-    unsafe fn fold_row(self, fold: Fold, row: *const f32, len: usize, center: f32) -> f32 {
+    unsafe fn fold_piece(self, fold: Fold, row: *const f32, len: usize, center: f32) -> f32 {
         let (rows, run) = ((row, ptr::null_mut()), RUN * CHAINS * MIN_LANES);
         // SAFETY: the caller's contract, and these routines write nothing.
         unsafe { self.fold_runs((fold, along_row(fold)), rows, (len, run), [fold.beta(), center]) }
@@ -158,7 +158,7 @@ impl<const SVE2: bool> RowLoops for Sve<SVE2> {
     }
 
     #[inline(always)]
-    unsafe fn exp_sum(
+    unsafe fn exp_sum_piece(
         self,
         src: *const f32,
         dst: *mut f32,

@@ -52,6 +52,12 @@ impl Fold {
         }
     }
 
+    /// Whether partial results are added up.
+    #[inline(always)]
+    pub fn is_sum(self) -> bool {
+        matches!(self.of_partials(), Self::Sum)
+    }
+
     /// The parameter of [`step`](Self::step), which most folds ignore.
     #[inline(always)]
     pub(crate) fn beta(self) -> f32 {

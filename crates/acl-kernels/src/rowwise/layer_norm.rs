@@ -19,6 +19,18 @@ pub struct RowNorm<'a> {
     pub bias: Option<&'a [f32]>,
 }
 
+impl RowNorm<'_> {
+    /// Whether `count` values should be centred on the mean of a sample: one in so many.
+    ///
+    /// A mean is summed from differences to a centre, which keeps the digits of data far from zero
+    /// and gives constant data exactly its value. The first value may lie `sqrt(count)` deviations
+    /// off, so for many it is a poor centre. The mean of one value in 32 lies within six.
+    #[inline(always)]
+    pub fn sampling(count: usize) -> Option<usize> {
+        (count > 16 * 1024).then_some(32)
+    }
+}
+
 type LayerNormFn = unsafe fn(RowNorm<'_>, RowPairs);
 
 /// A variant of [`LAYER_NORM`].
@@ -50,11 +62,13 @@ unsafe fn normalize_rows<V: Vector>(v: V, norm: RowNorm<'_>, rows: RowPairs) {
         let (src, dst) = (rows.src.at(row), rows.dst.at(row));
         // SAFETY: the rows and the parameters have `len` elements, and every span is within that.
         unsafe {
-            // Summing differences from the first element keeps the digits of data far from zero,
-            // and gives a constant row exactly its value.
             let mut mean = 0.0;
             if norm.centered {
-                mean = *src + v.fold_row(Fold::Sum, src, len, *src) / len as f32;
+                mean = *src;
+                if let Some(sample) = RowNorm::sampling(len).map(|share| len / share) {
+                    mean += v.fold_row(Fold::Sum, src, sample, mean) / sample as f32;
+                }
+                mean += v.fold_row(Fold::Sum, src, len, mean) / len as f32;
             }
             let variance = v.fold_row(Fold::SumSquare, src, len, mean) / len as f32;
             let inverse_std = v.splat(1.0 / (variance + norm.epsilon).sqrt());

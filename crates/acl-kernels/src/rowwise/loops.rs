@@ -2,22 +2,26 @@
 
 use super::fold::{CHAINS, Fold, scaled_exp};
 use crate::block::RowStarts;
+use crate::internal::MAX_CHAIN;
 use crate::vector::{MAX_LANES, Vector, for_each_span};
 
 /// The most values that one running total takes before it joins a higher one, which keeps the
 /// rounding error of a long sum near that of a short one.
 pub(crate) const RUN: usize = 128;
 
-/// The same for [`RowLoops::exp_sum`], which has one running total.
-pub(crate) const EXP_RUN: usize = 256;
+/// The same for [`RowLoops::exp_sum_piece`], which has one running total.
+pub(crate) const EXP_RUN: usize = MAX_CHAIN;
+
+/// The most elements that a row's loops sum in `f32`: no more than 64 runs, even without vectors.
+const PIECE: usize = 16 * 1024;
 
 /// An instruction set's ways to combine elements. A `fold` should be a constant.
 pub(crate) trait RowLoops: Copy {
-    /// Folds `x - center` over a row.
+    /// Folds `x - center` over a piece of a row.
     ///
     /// # Safety
     /// `len` elements must be readable at `row`.
-    unsafe fn fold_row(self, fold: Fold, row: *const f32, len: usize, center: f32) -> f32;
+    unsafe fn fold_piece(self, fold: Fold, row: *const f32, len: usize, center: f32) -> f32;
 
     /// Folds `x - center` over each column of a few rows, and merges the results into `totals`.
     ///
@@ -37,7 +41,7 @@ pub(crate) trait RowLoops: Copy {
     ///
     /// # Safety
     /// `len` elements must be readable at `src` and writable at `dst`, which may be the same.
-    unsafe fn exp_sum(
+    unsafe fn exp_sum_piece(
         self,
         src: *const f32,
         dst: *mut f32,
@@ -45,11 +49,66 @@ pub(crate) trait RowLoops: Copy {
         max: f32,
         scale: f32,
     ) -> f32;
+
+    /// [`fold_piece`](Self::fold_piece) for a row of any length.
+    ///
+    /// # Safety
+    /// As for a piece.
+    #[inline(always)]
+    unsafe fn fold_row(self, fold: Fold, row: *const f32, len: usize, center: f32) -> f32 {
+        sum_pieces(
+            len,
+            if fold.is_sum() { PIECE } else { usize::MAX },
+            #[inline(always)]
+            // SAFETY: the piece is within the row.
+            |start, len| unsafe { self.fold_piece(fold, row.add(start), len, center) },
+        )
+    }
+
+    /// [`exp_sum_piece`](Self::exp_sum_piece) for a row of any length.
+    ///
+    /// # Safety
+    /// As for a piece.
+    #[inline(always)]
+    unsafe fn exp_sum(
+        self,
+        src: *const f32,
+        dst: *mut f32,
+        len: usize,
+        max: f32,
+        scale: f32,
+    ) -> f32 {
+        sum_pieces(
+            len,
+            PIECE,
+            #[inline(always)]
+            // SAFETY: the piece is within the rows.
+            |start, len| unsafe {
+                self.exp_sum_piece(src.add(start), dst.add(start), len, max, scale)
+            },
+        )
+    }
+}
+
+/// Adds up in `f64` what `sum` gives for the start and the length of each piece of `0..len`.
+#[inline(always)]
+fn sum_pieces(len: usize, piece: usize, mut sum: impl FnMut(usize, usize) -> f32) -> f32 {
+    let (mut total, mut start) = (0.0, 0);
+    loop {
+        let partial = sum(start, piece.min(len - start));
+        if len <= piece {
+            return partial;
+        }
+        (total, start) = (total + f64::from(partial), start + piece);
+        if start >= len {
+            return total as f32;
+        }
+    }
 }
 
 impl<V: Vector> RowLoops for V {
     #[inline(always)]
-    unsafe fn fold_row(self, fold: Fold, row: *const f32, len: usize, center: f32) -> f32 {
+    unsafe fn fold_piece(self, fold: Fold, row: *const f32, len: usize, center: f32) -> f32 {
         let (v, beta) = (self, self.splat(fold.beta()));
         let (identity, center) = (v.splat(fold.identity()), v.splat(center));
         let (groups, group_len) = (len / (CHAINS * V::LANES), CHAINS * V::LANES);
@@ -112,7 +171,7 @@ impl<V: Vector> RowLoops for V {
     }
 
     #[inline(always)]
-    unsafe fn exp_sum(
+    unsafe fn exp_sum_piece(
         self,
         src: *const f32,
         dst: *mut f32,

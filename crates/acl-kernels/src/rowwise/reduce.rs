@@ -35,6 +35,10 @@ pub static REDUCE: Family<ReduceFn> = scalable_family!(
 );
 
 impl ReduceKernel {
+    /// Across rows, so many are folded before they join the totals. They are few enough for the
+    /// prefetcher to follow each, and for a wide stride not to overflow a cache set.
+    pub const BAND: usize = 16;
+
     /// Folds the dense rows of `src` into what `totals` already hold. If there are `centers`, each
     /// value first has that of its total subtracted.
     pub fn run(
@@ -89,9 +93,7 @@ impl Reduction<'_> {
 
     #[inline(always)]
     fn across_rows(self, v: impl RowLoops, fold: Fold) {
-        // Few enough rows at a time for the prefetcher to follow each, and for a wide stride not
-        // to overflow a cache set.
-        const BAND: usize = 16;
+        const BAND: usize = ReduceKernel::BAND;
         let [rows, cols] = self.shape;
         for first in (0..rows).step_by(BAND) {
             let band = RowStarts { first: self.src.at(first), ..self.src };
