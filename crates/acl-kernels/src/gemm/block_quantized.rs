@@ -62,9 +62,9 @@ pub struct BlockMatrix {
 }
 
 impl BlockMatrix {
-    /// Whether [`multiply_few`](Self::multiply_few) suits so many rows. For one or two, decoding the
-    /// codes again is faster than expanding them. It keeps one `f32` total over all the blocks,
-    /// which is too few for a depth far beyond any layer's.
+    /// Whether [`multiply_few`](Self::multiply_few) suits so many rows. For one or two, decoding
+    /// the codes again is faster than expanding them. But it adds every block to one `f32` total,
+    /// which would round too often at a depth far beyond any layer's.
     pub(super) fn multiplies_directly(&self, rows: usize) -> bool {
         rows <= 2 && self.expanded.depth <= 1 << 16
     }

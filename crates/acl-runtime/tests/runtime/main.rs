@@ -12,6 +12,7 @@ mod halves;
 mod hostile;
 mod indexing;
 mod logging;
+mod long_sums;
 mod movement;
 mod narrow;
 mod normalization;

@@ -129,15 +129,16 @@ fn batch_norm_in_inference_and_training() {
 
 #[test]
 fn lrn_sums_the_neighbours_that_exist() {
-    let x = Array::random(&[2, 7, 3, 5], 1);
-    for size in [1, 4, 5, 99] {
+    let (few, many) = (Array::random(&[2, 7, 3, 5], 1), Array::random(&[1, 300, 2], 2));
+    let short = [1, 4, 5, 99, usize::MAX].map(|size| (&few, size));
+    for (x, size) in short.into_iter().chain([(&many, 130), (&many, 401)]) {
         let y = each(&x.shape, |i| {
-            let window = i[1].saturating_sub((size - 1) / 2)..(i[1] + size / 2 + 1).min(7);
+            let window = i[1].saturating_sub((size - 1) / 2)..(i[1] + size / 2 + 1).min(x.shape[1]);
             let sum: f64 = x.slice(i, &[1])[window].iter().map(|x| x * x).sum();
             x.at(i) / (2.0 + 0.5 / size as f64 * sum).powf(0.75)
         });
         let options = LrnOptions::new(size).alpha(0.5).bias(2.0);
-        check(&Lrn::new(&Context::default(), &x.info(), &options).unwrap(), &[&x], &[&y], 5e-7);
+        check(&Lrn::new(&Context::default(), &x.info(), &options).unwrap(), &[x], &[&y], 5e-7);
     }
 }
 

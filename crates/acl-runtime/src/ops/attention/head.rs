@@ -13,6 +13,7 @@ use acl_kernels::internal::{
 };
 use acl_kernels::{Activation, CpuInfo, GemmKernel};
 
+use super::carry::{Carry, STRETCH};
 use super::{AttentionOptions, ScoreStage};
 use crate::numeric::convert;
 
@@ -66,10 +67,12 @@ impl Kernels {
         }
     }
 
-    /// The scratch memory of [`attend`](Self::attend), for heads of `size` in `q` and `k`.
-    pub(super) fn scratch_len(&self, size: usize) -> usize {
-        let products = self.gemm.scratch_len(size.max(KEY_BLOCK), true, false);
-        QUERY_BLOCK.saturating_mul(KEY_BLOCK + size).saturating_add(products)
+    /// The scratch memory of [`attend`](Self::attend), in whole cache lines, for heads of `size` in
+    /// `q` and `k`.
+    pub(super) fn scratch_len(&self, keys: usize, size: usize, value_size: usize) -> usize {
+        let products = self.gemm.scratch_len(size.max(KEY_BLOCK), true, false).next_multiple_of(16);
+        let carry = Carry::scratch_len(QUERY_BLOCK, keys, value_size);
+        QUERY_BLOCK.saturating_mul(KEY_BLOCK + size).saturating_add(products).saturating_add(carry)
     }
 
     /// Writes the block's dense rows of the result, and of the scores.
@@ -83,6 +86,8 @@ impl Kernels {
     ) -> Result<()> {
         let ([queries, size], value_size) = (head.q.shape(), head.v.shape()[1]);
         let (scores, scratch) = scratch.split_at_mut(QUERY_BLOCK * KEY_BLOCK);
+        let (carried, scratch) =
+            scratch.split_at_mut(Carry::scratch_len(QUERY_BLOCK, head.k.shape()[0], value_size));
         let (q, scratch) = scratch.split_at_mut(QUERY_BLOCK * size);
         let mut q = BlockMut::strided(q, [queries, size], size);
         let dense = Some(head.q).filter(Block::has_dense_rows);
@@ -99,7 +104,13 @@ impl Kernels {
         };
         let (mut largest, mut totals) = ([f32::NEG_INFINITY; QUERY_BLOCK], [0.0f32; QUERY_BLOCK]);
         let (largest, totals) = (&mut largest[..queries], &mut totals[..queries]);
+        let carried = &mut carried[..Carry::scratch_len(queries, keys.len(), value_size)];
+        let mut carry = (!carried.is_empty()).then(|| Carry::new(carried, value_size));
         for first in keys.clone().step_by(KEY_BLOCK) {
+            let starts_stretch = (first - keys.start).is_multiple_of(STRETCH);
+            if let Some(carry) = carry.as_mut().filter(|_| starts_stretch && first > keys.start) {
+                carry.take(largest, totals, &mut dst);
+            }
             let block = first..keys.end.min(first + KEY_BLOCK);
             // Rows start on cache lines.
             let mut scores =
@@ -122,9 +133,13 @@ impl Kernels {
             let product = Product {
                 lhs: scores.as_block().matrix(),
                 rhs: Rhs::Scaled(head.v.part(&[block, 0..value_size]).matrix(), 1.0),
-                epilogue: Epilogue { accumulate: first > keys.start, ..Epilogue::default() },
+                epilogue: Epilogue { accumulate: !starts_stretch, ..Epilogue::default() },
             };
             self.gemm.run_part(&product, [0, 0], dst.matrix(), scratch)?;
+        }
+        if let Some(mut carry) = carry {
+            carry.take(largest, totals, &mut dst);
+            carry.give_back(totals, &mut dst);
         }
 
         let blind = if options.blind_queries_give_nan && head.length > 0 { f32::NAN } else { 0.0 };

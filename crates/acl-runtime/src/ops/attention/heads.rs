@@ -81,7 +81,7 @@ impl<'a> Heads<'a> {
             scores.map(|scores| Tiles::new(scores, grid(keys)?)).transpose()?,
         );
         let weights = (batch * heads).saturating_mul(keys).saturating_mul(size + value_size);
-        let scratch_len = kernels.scratch_len(size);
+        let scratch_len = kernels.scratch_len(keys, size, value_size);
         let scratch = workspace.take(scratch_len.saturating_mul(threads))?;
         let slots = Slots::new(scratch, scratch_len, product_threads(queries, weights, threads));
         ctx.for_each_with(slots, tiles, |((cell, mut dst), mut scores), scratch| {

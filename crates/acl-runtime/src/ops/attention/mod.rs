@@ -1,5 +1,6 @@
 //! Attention and its positional embedding.
 
+mod carry;
 mod head;
 mod heads;
 mod operator;

@@ -217,7 +217,9 @@ impl Attention {
         widened
             + InF32::ANY.total(mask.filter(|mask| mask.data_type() != DataType::Bool))
             + InF32::ROWS.bytes(dst)
-            + bytes_for::<f32>(self.kernels.scratch_len(size).saturating_mul(threads))
+            + bytes_for::<f32>(
+                self.kernels.scratch_len(keys, size, sizes.value_size).saturating_mul(threads),
+            )
     }
 
     /// `view` as `[batch, heads, length, size]`.

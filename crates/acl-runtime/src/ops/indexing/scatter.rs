@@ -2,15 +2,16 @@
 
 use acl_core::internal::Chunks;
 use acl_core::{
-    DataType, Element, Result, TensorInfo, TensorPack, TensorView, TensorViewMut, bf16, f16,
+    Bool, DataType, Element, Result, TensorInfo, TensorPack, TensorView, TensorViewMut, bf16, f16,
     for_element_type, validate,
 };
+use acl_kernels::internal::MAX_CHAIN;
 
 use super::Indexing;
 use super::positions::Selection;
 use crate::numeric::{Convert, Number, for_integer_type};
 use crate::operator::{configured, expect_infos, named};
-use crate::ops::{Adjacent, copy_strided};
+use crate::ops::{Adjacent, convert_values, copy_strided};
 use crate::parallel::threads_for;
 use crate::workspace::bytes_for;
 use crate::{Context, Operator};
@@ -153,17 +154,35 @@ impl Scatter {
             if self.options.reduction == ScatterReduction::Mean { selection.slices } else { 0 };
         Ok(Indexing::workspace_size(&selection, indices)
             + Adjacent::All.total([updates, dst])
-            + bytes_for::<u64>(counts))
+            + bytes_for::<u64>(counts)
+            + if self.sums_in_f64(&selection, dst) {
+                bytes_for::<f64>(dst.element_count())
+            } else {
+                0
+            })
     }
 
-    /// Reduces elements of `T` in the type `N`, given how many values meet in each slice.
-    fn reduce<T: Convert, N: Number>(
+    /// Whether so many updates may meet in one element that its own type would round too often.
+    fn sums_in_f64(&self, selection: &Selection, dst: &TensorInfo) -> bool {
+        use ScatterReduction::{Add, Mean, Sub};
+        let most = match dst.data_type() {
+            DataType::F32 => MAX_CHAIN,
+            DataType::F16 | DataType::Bf16 => 1,
+            _ => usize::MAX,
+        };
+        matches!(self.options.reduction, Add | Sub | Mean) && selection.count > most
+    }
+
+    /// Reduces updates of `U` into elements of `T` in the type `N`, given how many values meet in
+    /// each slice.
+    fn reduce<T: Convert, U: Convert, N: Number>(
         &self,
         ctx: &Context,
         updates: &Updates<'_>,
         counts: &[u64],
-        dst: &mut [T],
+        dst: TensorViewMut<'_>,
     ) -> Result<()> {
+        let dst = dst.into_slice::<T>()?;
         let combine: fn(N, N) -> N = match self.options.reduction {
             ScatterReduction::Sub => N::sub,
             ScatterReduction::Mul => N::mul,
@@ -171,7 +190,7 @@ impl Scatter {
             ScatterReduction::Min => N::smaller,
             _ => N::add,
         };
-        updates.apply(ctx, dst, |to: &mut [T], from| {
+        updates.apply(ctx, dst, |to: &mut [T], from: &[U]| {
             to.iter_mut()
                 .zip(from)
                 .for_each(|(to, from)| *to = combine(to.cast(), from.cast()).cast());
@@ -187,14 +206,14 @@ impl Scatter {
 impl Updates<'_> {
     /// Each thread owns some slices of `dst` and looks through all the updates, so their order
     /// is kept.
-    fn apply<T: Element>(
+    fn apply<T: Element, U: Element>(
         &self,
         ctx: &Context,
         dst: &mut [T],
-        update: impl Fn(&mut [T], &[T]) + Sync,
+        update: impl Fn(&mut [T], &[U]) + Sync,
     ) -> Result<()> {
         let (values, Selection { slices, slice_len: len, count, .. }) =
-            (self.values.as_slice::<T>()?, self.selection);
+            (self.values.as_slice::<U>()?, self.selection);
         let owned = (dst.len() / len).div_ceil(threads_for(values.len(), ctx.threads()));
         ctx.for_each(values.len(), Chunks::new(dst, owned * len), |(part, dst)| {
             let own = dst.len() / len;
@@ -263,18 +282,33 @@ impl Operator for Scatter {
                 selection,
                 positions,
             };
+            if self.sums_in_f64(&selection, dst.info()) {
+                let sums = workspace.take::<f64>(dst.info().element_count())?;
+                let mut sums = TensorViewMut::new(sums, dst.shape())?;
+                let reduce = match dst.info().data_type() {
+                    DataType::F16 => Self::reduce::<f64, f16, f64>,
+                    DataType::Bf16 => Self::reduce::<f64, bf16, f64>,
+                    _ => Self::reduce::<f64, f32, f64>,
+                };
+                convert_values(ctx, src, sums.view_mut())?;
+                reduce(self, ctx, &updates, counts, sums.view_mut())?;
+                return convert_values(ctx, &sums.view(), dst);
+            }
             Adjacent::All.write(ctx, dst, workspace, |mut dst, _| {
                 copy_strided(ctx, src, dst.view_mut())?;
                 let data_type = dst.info().data_type();
                 if self.options.reduction == ScatterReduction::Replace {
-                    return for_element_type!(data_type, T => updates.apply::<T>(ctx, dst.into_slice()?, <[T]>::copy_from_slice));
+                    return for_element_type!(data_type, T => {
+                        updates.apply::<T, T>(ctx, dst.into_slice()?, <[T]>::copy_from_slice)
+                    });
                 }
-                for_integer_type!(data_type, T => self.reduce::<T, T>(ctx, &updates, counts, dst.into_slice()?),
-                    DataType::Bool => self.reduce::<acl_core::Bool, u8>(ctx, &updates, counts, dst.into_slice()?),
-                    DataType::F16 => self.reduce::<f16, f32>(ctx, &updates, counts, dst.into_slice()?),
-                    DataType::Bf16 => self.reduce::<bf16, f32>(ctx, &updates, counts, dst.into_slice()?),
-                    DataType::F32 => self.reduce::<f32, f32>(ctx, &updates, counts, dst.into_slice()?),
-                    DataType::F64 => self.reduce::<f64, f64>(ctx, &updates, counts, dst.into_slice()?))
+                let reduce = for_integer_type!(data_type, T => Self::reduce::<T, T, T>,
+                    DataType::Bool => Self::reduce::<Bool, Bool, u8>,
+                    DataType::F16 => Self::reduce::<f16, f16, f32>,
+                    DataType::Bf16 => Self::reduce::<bf16, bf16, f32>,
+                    DataType::F32 => Self::reduce::<f32, f32, f32>,
+                    DataType::F64 => Self::reduce::<f64, f64, f64>);
+                reduce(self, ctx, &updates, counts, dst)
             })
         })
     }

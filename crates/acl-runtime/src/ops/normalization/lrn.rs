@@ -3,12 +3,15 @@
 use std::ops::Range;
 
 use acl_core::{DataType, Result, TensorInfo, TensorPack, TensorView, TensorViewMut, ensure};
-use acl_kernels::internal::{Arithmetic, BINARY, BinaryKernel, NORMALIZE, NormalizeKernel};
+use acl_kernels::internal::{
+    Arithmetic, BINARY, BinaryKernel, MAX_CHAIN, NORMALIZE, NormalizeKernel,
+};
 
 use super::channels::channels;
 use crate::numeric::cpu_for;
 use crate::operator::{configured, expect_infos, named};
 use crate::ops::elementwise::{Map, expect_output, scalar};
+use crate::ops::reduction::for_each_line_tile;
 use crate::workspace::bytes_for;
 use crate::{Context, Operator};
 
@@ -65,9 +68,15 @@ impl LrnOptions {
         Ok((src.dense_like(src.shape(), src.data_type())?, axes))
     }
 
-    /// There is one tensor of sums for each axis of the window.
+    /// Whether a window has too many terms to add them one by one.
+    fn is_long(&self) -> bool {
+        self.size > MAX_CHAIN / 2
+    }
+
+    /// There is one tensor of sums for each axis of the window, and one of squares if it is long.
     fn workspace(&self, src: &TensorInfo) -> Result<usize> {
-        Ok(self.check(src)?.1.len() * bytes_for::<f32>(src.element_count()))
+        let tensors = self.check(src)?.1.len() + usize::from(self.is_long());
+        Ok(tensors * bytes_for::<f32>(src.element_count()))
     }
 }
 
@@ -117,11 +126,12 @@ impl Lrn {
         &self,
         ctx: &Context,
         (fold, axis): (Arithmetic, usize),
+        size: usize,
         src: &TensorView<'_>,
         mut sums: TensorViewMut<'_>,
     ) -> Result<()> {
         // Each neighbour is one pass over the shifted tensor.
-        let (len, size) = (src.shape()[axis], self.options.size);
+        let len = src.shape()[axis];
         let before = (1..len.min((size - 1) / 2 + 1)).map(|shift| (0, shift));
         let after = (0..len.min(size / 2 + 1)).map(|shift| (shift, 0));
         before.chain(after).try_for_each(|(from, to)| {
@@ -140,12 +150,24 @@ impl Lrn {
         let LrnOptions { size, alpha, beta, bias, .. } = self.options;
         let mut lease = ctx.lease(pack.workspace, self.options.workspace(src.info())?)?;
         let (mut workspace, mut sums) = (lease.workspace(), src.clone());
-        for step in [Arithmetic::AddSquare, Arithmetic::Add].into_iter().zip(axes.clone()) {
+        let mut zeros = || {
             let zeros = workspace.take::<f32>(expected.element_count())?;
             zeros.fill(0.0);
-            let info = expected.dense_like(src.shape(), DataType::F32)?;
-            let mut next = TensorViewMut::with_info(zeros, info)?;
-            self.slide(ctx, step, &sums, next.view_mut())?;
+            TensorViewMut::with_info(zeros, expected.dense_like(src.shape(), DataType::F32)?)
+        };
+        if self.options.is_long() {
+            let mut squares = zeros()?;
+            self.slide(ctx, (Arithmetic::AddSquare, axes.start), 1, src, squares.view_mut())?;
+            sums = squares.into_view();
+        }
+        for step @ (_, axis) in
+            [Arithmetic::AddSquare, Arithmetic::Add].into_iter().zip(axes.clone())
+        {
+            let mut next = zeros()?;
+            match self.options.is_long() {
+                true => sum_long_windows(ctx, axis, size, &sums, next.view_mut())?,
+                false => self.slide(ctx, step, size, &sums, next.view_mut())?,
+            }
             sums = next.into_view();
         }
 
@@ -163,6 +185,46 @@ impl Lrn {
             },
         )
     }
+}
+
+/// Sums each window of the f32 `terms` along `axis`, in a time that does not depend on `size`.
+///
+/// The padded line is cut into blocks of a window's length, so that a window is the end of one and
+/// the start of the next, as in van Herk's running maximum. Nothing is subtracted, so no term
+/// reaches a window that does not hold it.
+fn sum_long_windows(
+    ctx: &Context,
+    axis: usize,
+    size: usize,
+    terms: &TensorView<'_>,
+    sums: TensorViewMut<'_>,
+) -> Result<()> {
+    let len = terms.shape()[axis];
+    let before = len.min((size - 1) / 2);
+    let size = before + 1 + len.min(size / 2);
+    for_each_line_tile(ctx, (Some(terms), sums), axis, 8, &|terms, mut sums| {
+        let terms = terms.expect("there is a source");
+        for (line, mut sums) in terms.rows::<f32>()?.zip(sums.rows_mut::<f32>()?) {
+            let padded = |at: usize| match at.checked_sub(before) {
+                Some(at) if at < len => f64::from(line.at(at)),
+                _ => 0.0,
+            };
+            for first in (0..len).step_by(size) {
+                let (mut end, mut start) = (0.0, 0.0);
+                for at in (first..first + size).rev() {
+                    end += padded(at);
+                    if at < len {
+                        *sums.at_mut(at) = end as f32;
+                    }
+                }
+                for at in first + 1..len.min(first + size) {
+                    start += padded(at + size - 1);
+                    *sums.at_mut(at) += start as f32;
+                }
+            }
+        }
+        Ok(())
+    })
 }
 
 impl Operator for Lrn {

@@ -1,7 +1,7 @@
 //! One f32 for each slice of a tensor, kept in the workspace.
 
 use acl_core::{DataType, Result, TensorInfo, TensorView, TensorViewMut};
-use acl_kernels::internal::Fold;
+use acl_kernels::internal::{Fold, RowNorm};
 
 use crate::Context;
 use crate::ops::convert_values;
@@ -53,18 +53,32 @@ impl Statistics {
         workspace: &mut Workspace<'w>,
     ) -> Result<Moments<'w>> {
         let (means, totals) = (self.take(workspace)?, self.take(workspace)?);
-        let count = self.axes.count(src.info()) as f32;
+        let count = |part: &TensorView<'_>| self.axes.count(part.info()) as f32;
         means.fill(0.0);
         if centered && !src.info().is_empty() {
-            // Summing differences from the first element keeps the digits of data far from zero.
             let firsts = src.window(&self.info.shape().into())?;
             convert_values(ctx, &firsts, TensorViewMut::with_info(means, self.info.clone())?)?;
-            reducer.run(ctx, Fold::Sum, (src, self.axes), Some(means), totals)?;
-            means.iter_mut().zip(&*totals).for_each(|(mean, total)| *mean += total / count);
+            for part in self.sample(src)?.iter().chain([src]) {
+                reducer.run(ctx, Fold::Sum, (part, self.axes), Some(means), totals)?;
+                let count = count(part);
+                means.iter_mut().zip(&*totals).for_each(|(mean, total)| *mean += total / count);
+            }
         }
         reducer.run(ctx, Fold::SumSquare, (src, self.axes), Some(means), totals)?;
+        let count = count(src);
         totals.iter_mut().for_each(|total| *total /= count);
         Ok((means, totals))
+    }
+
+    /// The start of each slice, if they are long enough to need [`RowNorm::sampling`].
+    fn sample<'a>(&self, src: &TensorView<'a>) -> Result<Option<TensorView<'a>>> {
+        let (shape, share) = (src.shape(), RowNorm::sampling(self.axes.count(src.info())));
+        let reduced = (0..shape.rank()).rev().filter(|&axis| self.axes.contains(axis));
+        let longest = reduced.max_by_key(|&axis| shape[axis]);
+        longest
+            .zip(share)
+            .map(|(axis, share)| src.narrow(axis, 0..shape[axis].div_ceil(share)))
+            .transpose()
     }
 }
 

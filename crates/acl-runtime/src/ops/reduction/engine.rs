@@ -24,6 +24,15 @@ const MAX_PARTIALS: usize = 2048;
 /// Totals that share a cache line, and so a thread.
 const TOTALS_PER_LINE: usize = 16;
 
+/// The rows that the kernel folds before it adds to the totals, across rows.
+const BAND: usize = ReduceKernel::BAND;
+
+/// A sum is long if its total takes more than so many partial sums. It is then carried in `f64`
+/// after each `CARRY_AFTER` of them, for `CARRIED` totals at a time.
+const MAX_ADDITIONS: usize = 128;
+const CARRY_AFTER: usize = 32;
+const CARRIED: usize = Stage::CAPACITY;
+
 /// Runs reductions with the kernel for one CPU.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Reducer(ReduceKernel);
@@ -162,11 +171,17 @@ impl<'a, T: Number> Plan<'a, T> {
         let mut order: PerAxis<usize> = (0..=last).filter(|&axis| axis != self.kept - 1).collect();
         order.insert(last - usize::from(self.direction == Direction::AlongRows), self.kept - 1);
         let mut blocks = Block::all(&src.permute(&order)?);
+        let is_long = self.is_long(blocks_per_row, src.shape()[last]);
         let mut centers = centers.map(|centers| centers.rows::<T>()).transpose()?;
         let mut stage = Stage::default();
         for mut row in totals.rows_mut::<T>()? {
             let totals = row.as_mut_slice().expect("totals are dense");
             let centers = centers.as_mut().and_then(|rows| rows.next()?.as_slice());
+            if is_long {
+                self.sum_long(blocks.clone().take(blocks_per_row), centers, totals, &mut stage);
+                blocks.nth(blocks_per_row - 1);
+                continue;
+            }
             for block in blocks.by_ref().take(blocks_per_row) {
                 let Some(tile) = self.staged else {
                     self.fold_block(block, centers, totals);
@@ -181,6 +196,72 @@ impl<'a, T: Number> Plan<'a, T> {
             }
         }
         Ok(())
+    }
+
+    /// The additions to a total for a block that has `len` of its terms.
+    fn additions(&self, len: usize) -> usize {
+        match (self.direction, self.staged) {
+            (Direction::AlongRows, None) => 1,
+            (Direction::AlongRows, Some([_, cols])) => len.div_ceil(cols),
+            (Direction::AcrossRows, None) => len.div_ceil(BAND),
+            (Direction::AcrossRows, Some([rows, _])) => len.div_ceil(rows.min(BAND)),
+        }
+    }
+
+    /// Whether `f32` totals would round too often, over so many blocks with `len` terms each.
+    fn is_long(&self, blocks: usize, len: usize) -> bool {
+        T::DATA_TYPE == DataType::F32
+            && self.fold.is_sum()
+            && blocks * self.additions(len) > MAX_ADDITIONS
+    }
+
+    /// Sums `blocks` into `totals`, which are zeros, by way of `f64`.
+    #[inline(never)]
+    fn sum_long<'b>(
+        &self,
+        blocks: impl Iterator<Item = Block<'b>> + Clone,
+        centers: Option<&[T]>,
+        totals: &mut [T],
+        stage: &mut Stage,
+    ) {
+        let is_across = self.direction == Direction::AcrossRows;
+        // The totals, and the terms of each, in a tile.
+        let (width, len) = match self.staged {
+            Some([rows, cols]) if is_across => (cols, rows),
+            Some([rows, cols]) => (rows, cols),
+            None => (CARRIED, if is_across { CARRY_AFTER * BAND } else { usize::MAX }),
+        };
+        for (first, sums) in (0..).step_by(width).zip(totals.chunks_mut(width)) {
+            let kept = first..first + sums.len();
+            let centers = centers.map(|centers| &centers[kept.clone()]);
+            let (mut carried, mut additions) = ([0.0; CARRIED], 0);
+            let mut carry = |sums: &mut [T]| {
+                for (total, sum) in carried.iter_mut().zip(sums) {
+                    *total += std::mem::take(sum).cast::<f64>();
+                }
+            };
+            for block in blocks.clone() {
+                let end = block.shape()[usize::from(!is_across)];
+                for terms in (0..end).step_by(len).map(|start| start..start + len.min(end - start))
+                {
+                    additions += self.additions(terms.len());
+                    let tile = block.part(&if is_across {
+                        [terms, kept.clone()]
+                    } else {
+                        [kept.clone(), terms]
+                    });
+                    let tile =
+                        if self.staged.is_some() { stage.load(tile, T::DATA_TYPE) } else { tile };
+                    self.fold_block(tile, centers, sums);
+                    if additions >= CARRY_AFTER {
+                        carry(sums);
+                        additions = 0;
+                    }
+                }
+            }
+            carry(sums);
+            sums.iter_mut().zip(carried).for_each(|(sum, total)| *sum = total.cast());
+        }
     }
 
     fn fold_block(&self, block: Block<'_>, centers: Option<&[T]>, totals: &mut [T]) {

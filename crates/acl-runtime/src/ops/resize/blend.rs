@@ -2,6 +2,7 @@
 
 use acl_core::Result;
 use acl_core::internal::Chunks;
+use acl_kernels::internal::MAX_CHAIN;
 
 use super::sampling::OUTSIDE;
 use crate::Context;
@@ -16,7 +17,9 @@ pub(super) fn blend(
     outside: f32,
     dst: &mut [f32],
 ) -> Result<()> {
-    if len == 1 && !positions.contains(&OUTSIDE) {
+    if taps > MAX_CHAIN {
+        return blend_many(ctx, src, [size, len], (positions, weights, taps), outside, dst);
+    } else if len == 1 && !positions.contains(&OUTSIDE) {
         return blend_elements(ctx, src, size, (positions, weights, taps), dst);
     }
     let (outputs, per_chunk) = (positions.len() / taps, 4096usize.div_ceil(len));
@@ -84,4 +87,36 @@ fn blend_elements(
             Ok(())
         },
     )
+}
+
+/// [`blend`] for so many taps that their sums need `f64`.
+fn blend_many(
+    ctx: &Context,
+    src: &[f32],
+    [size, len]: [usize; 2],
+    (positions, weights, taps): (&[usize], &[f32], usize),
+    outside: f32,
+    dst: &mut [f32],
+) -> Result<()> {
+    const BLOCK: usize = 256;
+    let outputs = positions.len() / taps;
+    ctx.for_each(dst.len().saturating_mul(taps), Chunks::new(dst, len), |(slice, dst)| {
+        let (outer, own) = (slice / outputs, slice % outputs * taps);
+        let taps = positions[own..][..taps].iter().zip(&weights[own..]);
+        for (first, dst) in (0..).step_by(BLOCK).zip(dst.chunks_mut(BLOCK)) {
+            let sums = &mut [0.0; BLOCK][..dst.len()];
+            for (&position, &weight) in taps.clone().filter(|(_, weight)| **weight != 0.0) {
+                let add = |(sum, &x): (&mut f64, &f32)| *sum += f64::from(weight * x);
+                match position {
+                    OUTSIDE => sums.iter_mut().zip(std::iter::repeat(&outside)).for_each(add),
+                    _ => sums
+                        .iter_mut()
+                        .zip(&src[(outer * size + position) * len + first..])
+                        .for_each(add),
+                }
+            }
+            dst.iter_mut().zip(sums).for_each(|(to, sum)| *to = *sum as f32);
+        }
+        Ok(())
+    })
 }

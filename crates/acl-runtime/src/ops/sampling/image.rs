@@ -36,10 +36,22 @@ impl<'a> Image<'a> {
     /// Folds each of the weighted pixels that `taps` name into `dst`.
     #[inline]
     pub(super) fn fold(self, taps: [&Taps; 3], dst: &mut [f32], step: impl Fn(f32, f32) -> f32) {
+        self.fold_from(0, taps, dst, step);
+    }
+
+    /// Likewise for the channels from `first` on, into totals of any type.
+    #[inline]
+    pub(super) fn fold_from<T: Copy>(
+        self,
+        first: usize,
+        taps: [&Taps; 3],
+        dst: &mut [T],
+        step: impl Fn(T, f32) -> T,
+    ) {
         for &(z, front) in taps[0].as_slice() {
             for &(y, top) in taps[1].as_slice() {
                 for &(x, left) in taps[2].as_slice() {
-                    let (weight, pixel) = (front * top * left, self.pixel([z, y, x]));
+                    let (weight, pixel) = (front * top * left, &self.pixel([z, y, x])[first..]);
                     dst.iter_mut().zip(pixel).for_each(|(y, x)| *y = step(*y, weight * x));
                 }
             }

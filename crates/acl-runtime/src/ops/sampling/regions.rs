@@ -1,5 +1,7 @@
 //! How one output is made from its bin of a box.
 
+use acl_kernels::internal::MAX_CHAIN;
+
 use super::image::Image;
 use super::taps::Taps;
 use crate::numeric::Number;
@@ -110,8 +112,13 @@ impl RoiMethod {
             Self::Align { samples, half_pixel } => {
                 let [(high, rows), (wide, cols)] =
                     [rows, cols].map(|bin| bin.samples(samples, half_pixel));
-                dst.fill(0.0);
-                fold_samples(image, rows, cols, dst, |sum, x| sum + x);
+                // A sample has four terms.
+                if 4.0 * high * wide > MAX_CHAIN as f32 {
+                    sum_many_samples(image, rows, cols, dst);
+                } else {
+                    dst.fill(0.0);
+                    fold_samples(image, rows, cols, (0, dst), |sum, x| sum + x);
+                }
                 let share = 1.0 / (high * wide).max(1.0);
                 dst.iter_mut().for_each(|sum| *sum *= share);
             }
@@ -121,7 +128,7 @@ impl RoiMethod {
                 // A sample outside the image is zero, and so is a bin without samples.
                 let inside = rows.clone().count() as f32 * cols.clone().count() as f32;
                 dst.fill(if inside < (high * wide).max(1.0) { 0.0 } else { f32::NEG_INFINITY });
-                fold_samples(image, rows, cols, dst, f32::larger);
+                fold_samples(image, rows, cols, (0, dst), f32::larger);
             }
             Self::Max => {
                 let (rows, cols) = (rows.pixels(), cols.pixels());
@@ -143,14 +150,30 @@ impl RoiMethod {
     }
 }
 
-fn fold_samples(
+/// `dst` holds the channels from `first` on.
+fn fold_samples<T: Copy>(
     image: Image<'_>,
     rows: impl Iterator<Item = Taps>,
     cols: impl Iterator<Item = Taps> + Clone,
-    dst: &mut [f32],
-    step: impl Fn(f32, f32) -> f32 + Copy,
+    (first, dst): (usize, &mut [T]),
+    step: impl Fn(T, f32) -> T + Copy,
 ) {
     for row in rows {
-        cols.clone().for_each(|col| image.fold([&Taps::FLAT, &row, &col], dst, step));
+        cols.clone().for_each(|col| image.fold_from(first, [&Taps::FLAT, &row, &col], dst, step));
+    }
+}
+
+/// Sums in `f64`, a block of channels at a time.
+fn sum_many_samples(
+    image: Image<'_>,
+    rows: impl Iterator<Item = Taps> + Clone,
+    cols: impl Iterator<Item = Taps> + Clone,
+    dst: &mut [f32],
+) {
+    const BLOCK: usize = 256;
+    for (first, dst) in (0..).step_by(BLOCK).zip(dst.chunks_mut(BLOCK)) {
+        let sums = &mut [0.0; BLOCK][..dst.len()];
+        fold_samples(image, rows.clone(), cols.clone(), (first, sums), |sum, x| sum + f64::from(x));
+        dst.iter_mut().zip(sums).for_each(|(to, sum)| *to = *sum as f32);
     }
 }
