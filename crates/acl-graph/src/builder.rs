@@ -222,9 +222,9 @@ impl Graph {
         for (input, _) in inputs {
             ensure!(names.insert(input.name()), "two inputs are named {:?}", input.name());
         }
-        names.clear();
+        let mut named = HashMap::new();
         for (name, value) in outputs {
-            ensure!(names.insert(name), "two outputs are named {name:?}");
+            ensure!(*named.entry(name).or_insert(value) == value, "two outputs are named {name:?}");
             ensure!(value.0 < self.program.value_count(), "output {name:?} is of another graph");
         }
         for node in nodes {

@@ -13,12 +13,14 @@
 //! It reads opsets from 7 on, external data, symbolic dimensions and model-local functions.
 //! An initializer is a constant even if it is also listed as an input.
 
+mod attributes;
+mod decode;
 mod import;
+mod limits;
 mod node;
 mod operators;
 mod order;
 mod proto;
-mod source;
 mod tensors;
 #[cfg(test)]
 mod tests;
@@ -29,12 +31,12 @@ use std::path::Path;
 use acl_core::internal::ResultExt;
 // One dependency is enough: everything that graphs and the runtime offer is here too.
 pub use acl_graph::*;
-use source::Source;
+use decode::{Source, open_file};
 
 /// What the other acl crates need. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::source::refuse_placeholder;
+    pub use crate::decode::refuse_placeholder;
 }
 
 /// Reads a model file, and any external data in its folder.
@@ -42,7 +44,7 @@ pub mod internal {
 /// A model with nodes that acl lacks gets one [`ErrorKind::Unsupported`] error that lists them.
 pub fn load(path: impl AsRef<Path>) -> Result<Graph> {
     let path = path.as_ref();
-    let load = || import::model(Source::open(path)?, Some(path));
+    let load = || import::model(Source::new(open_file(path)?)?, Some(path));
     load().within(path.display())
 }
 

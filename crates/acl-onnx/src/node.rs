@@ -5,11 +5,8 @@ use acl_graph::internal::{Constant, Op, add_node, constant_of};
 use acl_graph::ops::BinaryOp;
 use acl_graph::{Graph, Value};
 
-use crate::proto::Attribute;
+use crate::attributes::{Attributes, Content};
 use crate::tensors::TensorReader;
-
-/// By name. The first of a name counts.
-pub(crate) type Attributes<'a> = Vec<(&'a str, &'a Attribute)>;
 
 pub(crate) struct Node<'a, 's> {
     pub graph: &'a mut Graph,
@@ -24,51 +21,49 @@ pub(crate) struct Node<'a, 's> {
 
 /// Attributes. Reading one marks it as understood.
 impl<'a> Node<'a, '_> {
-    pub(crate) fn attribute(&mut self, name: &str) -> Option<&'a Attribute> {
-        let at = self.attributes.iter().position(|(other, _)| *other == name)?;
-        Some(self.attributes.remove(at).1)
+    pub(crate) fn attribute<T: Content<'a>>(&mut self, name: &str) -> Result<Option<T>> {
+        self.attributes.take(name)
     }
 
-    /// Marks attributes that make no difference to acl's result.
-    pub(crate) fn ignore(&mut self, names: &[&str]) {
-        self.attributes.retain(|(name, _)| !names.contains(name));
+    pub(crate) fn required<T: Content<'a>>(&mut self, name: &str) -> Result<T> {
+        self.attributes.required(name)
     }
 
-    pub(crate) fn float(&mut self, name: &str, default: f32) -> f32 {
-        self.attribute(name).map_or(default, |attribute| attribute.f)
+    /// Marks an attribute that makes no difference to acl's result.
+    pub(crate) fn ignore<T: Content<'a>>(&mut self, name: &str) -> Result<()> {
+        self.attribute::<T>(name).map(drop)
     }
 
-    pub(crate) fn flag(&mut self, name: &str, default: bool) -> bool {
-        self.attribute(name).map_or(default, |attribute| attribute.i != 0)
+    pub(crate) fn float(&mut self, name: &str, default: f32) -> Result<f32> {
+        Ok(self.attribute(name)?.unwrap_or(default))
     }
 
-    pub(crate) fn int(&mut self, name: &str, default: isize) -> isize {
+    pub(crate) fn flag(&mut self, name: &str, default: bool) -> Result<bool> {
+        Ok(self.attribute::<i64>(name)?.map_or(default, |number| number != 0))
+    }
+
+    pub(crate) fn int(&mut self, name: &str, default: isize) -> Result<isize> {
         let clamp = |n: i64| n.clamp(isize::MIN as i64, isize::MAX as i64) as isize;
-        self.attribute(name).map_or(default, |attribute| clamp(attribute.i))
-    }
-
-    pub(crate) fn required(&mut self, name: &str) -> Result<&'a Attribute> {
-        self.attribute(name)
-            .ok_or_else(|| Error::invalid(format_args!("attribute {name} is missing")))
+        Ok(self.attribute(name)?.map_or(default, clamp))
     }
 
     /// A count, which is required if there is no default.
     pub(crate) fn size(&mut self, name: &str, default: Option<usize>) -> Result<usize> {
-        match (self.required(name), default) {
-            (Err(_), Some(default)) => Ok(default),
-            (attribute, _) => non_negative(name, attribute?.i),
+        match default {
+            Some(default) => self.attribute(name)?.map_or(Ok(default), |n| non_negative(name, n)),
+            None => non_negative(name, self.required(name)?),
         }
     }
 
     /// Empty if the attribute is absent.
     pub(crate) fn sizes(&mut self, name: &str) -> Result<Vec<usize>> {
-        let numbers = self.attribute(name).map_or(&[][..], |attribute| &attribute.ints);
+        let numbers: &[i64] = self.attribute(name)?.unwrap_or_default();
         numbers.iter().map(|&number| non_negative(name, number)).collect()
     }
 
     /// What goes with the word that the attribute holds. The first is the default.
     pub(crate) fn choice<T: Clone>(&mut self, name: &str, choices: &[(&str, T)]) -> Result<T> {
-        let word = self.attribute(name).map_or(choices[0].0.as_bytes(), |attribute| &attribute.s);
+        let word = self.attribute(name)?.unwrap_or(choices[0].0.as_bytes());
         match choices.iter().find(|(choice, _)| choice.as_bytes() == word) {
             Some((_, meaning)) => Ok(meaning.clone()),
             None => Err(Error::unsupported(format_args!(
@@ -80,8 +75,8 @@ impl<'a> Node<'a, '_> {
 
     /// Turns a list that older opsets have as an attribute into the input that it became.
     pub(crate) fn list_as_input(&mut self, name: &str, position: usize) -> Result<()> {
-        if let Some(attribute) = self.attribute(name) {
-            let list = self.list(&attribute.ints)?;
+        if let Some(numbers) = self.attribute::<&[i64]>(name)? {
+            let list = self.list(numbers)?;
             self.set_input(position, Some(list));
         }
         Ok(())
@@ -89,12 +84,12 @@ impl<'a> Node<'a, '_> {
 
     /// Refuses what the translation did not deal with: it could change the result.
     pub(crate) fn finish(self, outputs: usize) -> Result<()> {
-        match self.attributes.first() {
-            Some((name, _)) => Err(Error::unsupported(format_args!("with attribute {name:?}"))),
-            None if outputs < self.output_count() => {
-                Err(Error::unsupported(format_args!("with {} outputs", self.output_count())))
+        self.attributes.finish()?;
+        match self.output_count() {
+            wanted if outputs < wanted => {
+                Err(Error::unsupported(format_args!("with {wanted} outputs")))
             }
-            None => Ok(()),
+            _ => Ok(()),
         }
     }
 }

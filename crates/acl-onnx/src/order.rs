@@ -23,7 +23,7 @@ fn reads(node: &Node) -> impl Iterator<Item = &str> {
 pub(crate) fn captured(body: &Graph) -> Vec<&str> {
     let made = body.node.iter().flat_map(|node| &node.output);
     let given = body.input.iter().map(|input| &input.name);
-    let constant = body.initializer.iter().map(|tensor| &tensor.fields.name);
+    let constant = body.initializer.iter().map(|tensor| &tensor.name);
     let mut seen: HashSet<_> = made.chain(given).chain(constant).map(String::as_str).collect();
     let outputs = body.output.iter().map(|output| &*output.name);
     body.node.iter().flat_map(reads).chain(outputs).filter(|name| seen.insert(name)).collect()

@@ -1,8 +1,11 @@
-//! The parts of ONNX's protocol buffer schema that inference needs. Other fields are skipped.
+//! The parts of ONNX's protocol buffer schema that inference needs.
+//!
+//! A field reaches the importer only if `decode/schema.rs` lists it too.
 
-use prost::bytes::{Buf, BufMut};
-use prost::encoding::{DecodeContext, WireType, decode_varint, merge_loop, skip_field};
-use prost::{DecodeError, Message};
+use prost::Message;
+
+/// The tag of [`Tensor::places`].
+pub(crate) const PLACES: u64 = 1000;
 
 #[derive(Clone, Message)]
 pub(crate) struct Model {
@@ -95,6 +98,8 @@ pub(crate) struct Attribute {
     pub ints: Vec<i64>,
     #[prost(bytes = "vec", repeated, tag = "9")]
     pub strings: Vec<Vec<u8>>,
+    #[prost(int32, tag = "20")]
+    pub r#type: i32,
     /// In a function, the name of the caller's attribute that this stands for.
     #[prost(string, tag = "21")]
     pub ref_attr_name: String,
@@ -140,12 +145,14 @@ pub(crate) struct Dimension {
 pub(crate) struct Entry {
     #[prost(string, tag = "1")]
     pub key: String,
-    #[prost(string, tag = "2")]
-    pub value: String,
+    #[prost(bytes = "vec", tag = "2")]
+    pub value: Vec<u8>,
 }
 
+/// Its lists of elements are for writing files. The importer leaves them in the file, and reads
+/// them once, straight into aligned memory.
 #[derive(Clone, Message)]
-pub(crate) struct TensorFields {
+pub(crate) struct Tensor {
     #[prost(int64, repeated, tag = "1")]
     pub dims: Vec<i64>,
     #[prost(int32, tag = "2")]
@@ -166,80 +173,7 @@ pub(crate) struct TensorFields {
     pub external_data: Vec<Entry>,
     #[prost(bool, tag = "14")]
     pub is_external: bool,
-}
-
-/// A tensor whose `raw_data` stays in the file, to be read once, straight into aligned memory.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Tensor {
-    pub fields: TensorFields,
-    pub raw_data: Option<Extent>,
-    /// Whether a list of elements was too long for memory, and is incomplete.
-    pub overflowed: bool,
-}
-
-impl Tensor {
-    /// If `tag` is that of a list of elements, makes room for one more and says how it is written.
-    fn make_room(&mut self, tag: u32) -> Option<WireType> {
-        let (fields, more) = (&mut self.fields, usize::from(!self.overflowed));
-        let (room, wire_type) = match tag {
-            4 => (fields.float_data.try_reserve(more), WireType::ThirtyTwoBit),
-            5 => (fields.int32_data.try_reserve(more), WireType::Varint),
-            7 => (fields.int64_data.try_reserve(more), WireType::Varint),
-            10 => (fields.double_data.try_reserve(more), WireType::SixtyFourBit),
-            11 => (fields.uint64_data.try_reserve(more), WireType::Varint),
-            _ => return None,
-        };
-        self.overflowed |= room.is_err();
-        Some(wire_type)
-    }
-}
-
-/// Bytes of the model file. A decoder knows only how far they are from its end.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Extent {
-    pub bytes_after: usize,
-    pub len: u64,
-}
-
-const RAW_DATA: u32 = 9;
-
-impl Message for Tensor {
-    fn merge_field(
-        &mut self,
-        tag: u32,
-        wire_type: WireType,
-        buf: &mut impl Buf,
-        ctx: DecodeContext,
-    ) -> Result<(), DecodeError> {
-        match self.make_room(tag) {
-            Some(_) if self.overflowed => return skip_field(wire_type, tag, buf, ctx),
-            Some(element) if wire_type == WireType::LengthDelimited => {
-                let merge =
-                    |it: &mut Self, buf: &mut _, ctx| it.merge_field(tag, element, buf, ctx);
-                return merge_loop(self, buf, ctx, merge);
-            }
-            _ => {}
-        }
-        if (tag, wire_type) != (RAW_DATA, WireType::LengthDelimited) {
-            return self.fields.merge_field(tag, wire_type, buf, ctx);
-        }
-        let len = decode_varint(buf)?;
-        // A length past the end of the file leaves nothing for this skip, which then says so.
-        let fits = len <= buf.remaining() as u64;
-        buf.advance(if fits { len as usize } else { buf.remaining() });
-        self.raw_data = Some(Extent { bytes_after: buf.remaining(), len });
-        if fits { Ok(()) } else { skip_field(WireType::SixtyFourBit, tag, buf, ctx) }
-    }
-
-    fn encode_raw(&self, buf: &mut impl BufMut) {
-        self.fields.encode_raw(buf);
-    }
-
-    fn encoded_len(&self) -> usize {
-        self.fields.encoded_len()
-    }
-
-    fn clear(&mut self) {
-        *self = Self::default();
-    }
+    /// No field of ONNX's: the start and the end of each part of this message in the file.
+    #[prost(fixed64, repeated, tag = "1000")]
+    pub places: Vec<u64>,
 }

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use prost::Message;
 
-use crate::proto::{Attribute, Dimension, Graph, Model, Node, Tensor, TensorFields, ValueInfo};
+use crate::proto::{Attribute, Dimension, Graph, Model, Node, Tensor, ValueInfo};
 
 const EXTREME_INTEGERS: &[i64] =
     &[17, 64, 1 << 16, 1 << 24, 1 << 31, 1 << 32, 1 << 40, 1 << 57, 1 << 62, i64::MAX, i64::MIN];
@@ -28,7 +28,7 @@ pub fn chained(first: &[u8], second: &[u8], seed: u32) -> Option<Vec<u8>> {
     let (from, to) = (graph.output.pop()?.name, next.input.first()?.name.clone());
     next.input.remove(0);
     let values = next.input.iter_mut().chain(&mut next.output).map(|value| &mut value.name);
-    let constants = next.initializer.iter_mut().map(|tensor| &mut tensor.fields.name);
+    let constants = next.initializer.iter_mut().map(|tensor| &mut tensor.name);
     let links = next.node.iter_mut().flat_map(|node| node.input.iter_mut().chain(&mut node.output));
     for name in values.chain(constants).chain(links).filter(|name| !name.is_empty()) {
         *name = if *name == to { from.clone() } else { format!("{name}{}", seed % 1000) };
@@ -42,7 +42,7 @@ fn graph(rng: &mut Rng, graph: &mut Graph) -> Option<()> {
     names.push(String::new());
     match rng.u8(..16) {
         0..4 => input(rng, &mut graph.input),
-        4..8 => item(rng, &mut graph.initializer).and_then(|it| tensor(rng, &mut it.fields)),
+        4..8 => item(rng, &mut graph.initializer).and_then(|it| tensor(rng, it)),
         8 => resize(rng, &mut graph.output),
         9 => resize_all(rng, graph),
         10 => resize_all(rng, graph).and_then(|()| broadcast_inputs(rng, graph)),
@@ -62,12 +62,17 @@ fn node(rng: &mut Rng, node: &mut Node, names: &[String]) -> Option<()> {
 }
 
 fn attribute(rng: &mut Rng, attribute: &mut Attribute) -> Option<()> {
-    (attribute.i, attribute.f) = (integer(rng), *rng.choice(FLOATS)?);
+    // The importer refuses a field that the attribute's type does not have.
+    match attribute.r#type {
+        1 => attribute.f = *rng.choice(FLOATS)?,
+        2 => attribute.i = integer(rng),
+        _ => {}
+    }
     match (&mut attribute.t, &mut attribute.g) {
-        (Some(constant), _) => tensor(rng, &mut constant.fields),
+        (Some(constant), _) => tensor(rng, constant),
         (_, Some(body)) => graph(rng, body),
         _ if rng.u8(..4) == 0 => resize(rng, &mut attribute.ints),
-        _ => item(rng, &mut attribute.ints).map(|number| *number = attribute.i),
+        _ => item(rng, &mut attribute.ints).map(|number| *number = integer(rng)),
     }
 }
 
@@ -97,31 +102,31 @@ fn broadcast_inputs(rng: &mut Rng, graph: &mut Graph) -> Option<()> {
     for ValueInfo { name, r#type } in graph.input.split_off(rng.choice(0..graph.input.len())?) {
         let declared = r#type?.tensor_type?;
         let dims = Vec::from_iter(declared.shape?.dim.iter().filter_map(|dim| dim.dim_value));
-        let one = TensorFields {
+        let one = Tensor {
             name: format!("{name}1"),
             data_type: declared.elem_type,
             float_data: vec![1.0],
             int32_data: vec![1],
             int64_data: vec![1],
-            ..TensorFields::default()
+            ..Tensor::default()
         };
-        let shape = TensorFields {
+        let shape = Tensor {
             name: format!("{name}s"),
             data_type: 7,
             dims: vec![dims.len() as i64],
             int64_data: dims,
-            ..TensorFields::default()
+            ..Tensor::default()
         };
         let (input, output) = (vec![one.name.clone(), shape.name.clone()], vec![name.clone()]);
         graph.node.push(Node { op_type: "Expand".into(), input, output, ..Node::default() });
-        graph.initializer.retain(|tensor| tensor.fields.name != name);
-        graph.initializer.extend([one, shape].map(|fields| Tensor { fields, ..Tensor::default() }));
+        graph.initializer.retain(|tensor| tensor.name != name);
+        graph.initializer.extend([one, shape]);
     }
     Some(())
 }
 
 /// Changes an element, or the shape and with it the number of elements.
-fn tensor(rng: &mut Rng, tensor: &mut TensorFields) -> Option<()> {
+fn tensor(rng: &mut Rng, tensor: &mut Tensor) -> Option<()> {
     match (rng.u8(..6), tensor.data_type) {
         (0, _) => resize(rng, &mut tensor.dims)?,
         (1, _) => *item(rng, &mut tensor.dims)? = integer(rng),

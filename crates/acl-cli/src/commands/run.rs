@@ -1,5 +1,6 @@
 //! `acl run`.
 
+use std::collections::HashSet;
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -27,7 +28,10 @@ impl Run {
         let ctx = self.network.execution.context()?;
         let (graph, feeds) = (self.network.load()?, self.inputs.read()?);
         let outputs = self.network.compile(&ctx, graph, &feeds)?.run(&feeds.views())?;
-        let views: Vec<_> = outputs.iter().map(|(name, tensor)| (name, tensor.view())).collect();
+        // A model may list an output twice, but a file cannot.
+        let mut names = HashSet::new();
+        let distinct = outputs.iter().filter(|&(name, _)| names.insert(name));
+        let views: Vec<_> = distinct.map(|(name, tensor)| (name, tensor.view())).collect();
         tensor_files::write(&self.outputs, &views)?;
         for (name, view) in views {
             writeln!(out, "{}: {}", name.escape_debug(), view.info())?;

@@ -187,3 +187,9 @@ fn a_graph_whose_plan_exceeds_memory() {
     let concat = node("Concat", &vec!["x"; 1_400_000], "y").attribute("axis", &[]);
     Run::of(&model(&[concat], &[])).fails("1400001 inputs and outputs: out of memory");
 }
+
+#[test]
+fn twenty_million_nodes() {
+    let nodes = crate::onnx::Message::default().with(1, []).0.repeat(20_000_000);
+    Run::of(&crate::onnx::Message::default().with(7, nodes).0).fails("over 1000000 nodes");
+}

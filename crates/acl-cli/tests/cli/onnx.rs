@@ -1,7 +1,5 @@
 //! Writing ONNX files, by the field numbers of its schema.
 
-use prost::encoding::{bytes, int64};
-
 /// An encoded message.
 #[derive(Clone, Default)]
 pub struct Message(pub Vec<u8>);
@@ -15,7 +13,8 @@ impl AsRef<[u8]> for Message {
 impl Message {
     /// Adds a string, bytes or a message.
     pub fn with(mut self, field: u32, value: impl AsRef<[u8]>) -> Self {
-        bytes::encode(field, &value.as_ref().to_vec(), &mut self.0);
+        self = self.varint((field << 3 | 2).into()).varint(value.as_ref().len() as u64);
+        self.0.extend(value.as_ref());
         self
     }
 
@@ -23,8 +22,18 @@ impl Message {
         values.iter().fold(self, |message, value| message.with(field, value))
     }
 
-    fn with_numbers(mut self, field: u32, numbers: &[i64]) -> Self {
-        int64::encode_repeated(field, numbers, &mut self.0);
+    fn with_numbers(self, field: u32, numbers: &[i64]) -> Self {
+        numbers
+            .iter()
+            .fold(self, |it, &number| it.varint((field << 3).into()).varint(number as u64))
+    }
+
+    fn varint(mut self, mut number: u64) -> Self {
+        while number >= 0x80 {
+            self.0.push(number as u8 | 0x80);
+            number >>= 7;
+        }
+        self.0.push(number as u8);
         self
     }
 

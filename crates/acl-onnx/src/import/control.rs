@@ -7,8 +7,9 @@ use acl_core::{DataType, Error, Result, Tensor, TensorInfo, ensure};
 use acl_graph::internal::{Flow, add_control, add_input};
 use acl_graph::{Graph, Value};
 
-use super::{Frame, Importer, MAX_CALL_DEPTH, Names};
-use crate::node::Attributes;
+use super::{Frame, Importer, Names};
+use crate::attributes::Attributes;
+use crate::limits::MAX_CALL_DEPTH;
 use crate::tensors::data_type;
 use crate::{order, proto};
 
@@ -16,16 +17,12 @@ impl<'a> Importer<'a, '_> {
     pub(super) fn control(
         &mut self,
         node: &'a proto::Node,
-        (mut inputs, attributes): (Vec<Option<Value>>, Attributes<'a>),
+        (mut inputs, mut attributes): (Vec<Option<Value>>, Attributes<'a>),
         names: &Names<'a>,
         frame: &Frame<'a>,
     ) -> Result<Vec<Option<Value>>> {
         ensure!(frame.depth < MAX_CALL_DEPTH, "graphs nest over {MAX_CALL_DEPTH} deep");
-        let body = |name: &str| {
-            let found = attributes.iter().find(|(other, _)| *other == name);
-            let graph = found.and_then(|&(_, attribute)| attribute.g.as_deref());
-            graph.ok_or_else(|| Error::invalid(format_args!("attribute {name} is missing")))
-        };
+        let mut body = |name| attributes.required::<&proto::Graph>(name);
         let (flow, bodies) = if node.op_type == "If" {
             (Flow::If, vec![body("then_branch")?, body("else_branch")?])
         } else {
@@ -66,6 +63,9 @@ impl<'a> Importer<'a, '_> {
         }
         let proto::Graph { input, output, initializer, .. } = body;
         self.count_links(input.len() + output.len() + initializer.len() + captured.len())?;
+        let declared = input.iter().chain(output).map(|value| &*value.name);
+        let copied: usize = declared.chain(captured.iter().map(|it| it.0)).map(str::len).sum();
+        self.growth.add(copied as u64)?;
         // Exporters declare these loosely, so the types and shapes are left to each run.
         let open = |graph: &mut Graph, name| add_input(graph, name, DataType::F32, None);
         let mut names = Names::new();
@@ -83,7 +83,7 @@ impl<'a> Importer<'a, '_> {
             names.insert(&input.name, list);
         }
         for tensor in &body.initializer {
-            let name = &tensor.fields.name;
+            let name = &tensor.name;
             let tensor = self.tensors.read(tensor).within(format_args!("initializer {name:?}"))?;
             names.insert(name, Some(self.graph.constant(tensor)));
         }

@@ -6,21 +6,20 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use acl_core::internal::ResultExt;
-use acl_core::{Error, ErrorKind, Result, bail, ensure};
+use acl_core::{Error, ErrorKind, MAX_RANK, Result, bail, ensure};
 use acl_graph::internal::{Op, add_input, add_node};
 use acl_graph::{Dim, Graph, Value};
 
-use crate::node::{Attributes, Node};
-use crate::source::Source;
+use crate::attributes::Attributes;
+use crate::decode::{self, Source};
+use crate::limits::{Counts, Growth, MAX_CALL_DEPTH, Tally};
+use crate::node::Node;
 use crate::tensors::{TensorReader, data_type};
 use crate::{operators, order, proto};
 
 const OLDEST_OPSET: i64 = 7;
-/// With functions expanded. Large language models have tens of thousands.
-const MAX_NODES: usize = 1_000_000;
-/// The inputs, outputs and attributes of those nodes. A small file can call a wide function often.
-const MAX_LINKS: usize = 4_000_000;
-const MAX_CALL_DEPTH: usize = 64;
+/// About the memory that the graph takes for a node, and for each input, output and attribute.
+const ITEM_BYTES: usize = 512;
 
 /// The values of a graph or of one call of a function. An input that is left out is `None`.
 type Names<'a> = HashMap<&'a str, Option<Value>>;
@@ -37,35 +36,34 @@ struct Importer<'a, 's> {
     graph: Graph,
     tensors: TensorReader<'s>,
     functions: HashMap<[&'a str; 3], &'a proto::Function>,
-    nodes_seen: usize,
-    links_seen: usize,
+    /// With functions expanded: a small file can call a large one often.
+    counts: Counts,
+    growth: Growth,
     /// For each thing that is lacking, where it is first needed and how often.
     lacking: BTreeMap<String, (String, usize)>,
 }
 
 pub(crate) fn model<'s>(mut source: Source<'s>, path: Option<&'s Path>) -> Result<Graph> {
-    let proto::Model { graph, opset_import, functions } = source.decode()?;
-    let Some(mut graph) = graph else { bail!("the file has no graph: is it an ONNX model?") };
+    let proto::Model { graph, opset_import, functions } = decode::model(&mut source)?;
+    let Some(graph) = graph else { bail!("the file has no graph: is it an ONNX model?") };
     let mut importer = Importer {
         graph: Graph::new(),
         tensors: TensorReader { source, path },
         functions: functions.iter().map(|f| ([&*f.domain, &f.name, &f.overload], f)).collect(),
-        nodes_seen: 0,
-        links_seen: 0,
+        counts: Counts::default(),
+        growth: Growth::default(),
         lacking: BTreeMap::new(),
     };
     if !graph.sparse_initializer.is_empty() {
         return Err(Error::unsupported("sparse initializers are not supported"));
     }
 
-    let mut constants = Vec::new();
-    // By value, so that elements that were decoded into lists are not held twice.
-    for tensor in std::mem::take(&mut graph.initializer) {
-        let value = importer.tensors.read(&tensor).map(|read| importer.graph.constant(read));
-        let place = format!("initializer {:?}", tensor.fields.name);
-        constants.push((tensor.fields.name, importer.or_stand_in(value, "tensors of", &place)?));
+    let mut names = Names::new();
+    for tensor in &graph.initializer {
+        let value = importer.tensors.read(tensor).map(|read| importer.graph.constant(read));
+        let place = format!("initializer {:?}", tensor.name);
+        names.insert(&tensor.name, Some(importer.or_stand_in(value, "tensors of", &place)?));
     }
-    let mut names: Names<'_> = constants.iter().map(|(name, v)| (&**name, Some(*v))).collect();
     for input in &graph.input {
         if !names.contains_key(&*input.name) {
             let value = importer.input(input);
@@ -75,7 +73,8 @@ pub(crate) fn model<'s>(mut source: Source<'s>, path: Option<&'s Path>) -> Resul
         }
     }
 
-    let frame = Frame { opset: standard_opset(&opset_import), attributes: Vec::new(), depth: 0 };
+    let frame =
+        Frame { opset: standard_opset(&opset_import), attributes: Attributes::default(), depth: 0 };
     importer.nodes(&graph.node, &mut names, &frame)?;
     importer.report_lacking()?;
     ensure!(!graph.output.is_empty(), "the graph has no outputs");
@@ -87,8 +86,9 @@ fn is_standard(domain: &str) -> bool {
     matches!(domain, "" | "ai.onnx")
 }
 
+/// Of several, the newest holds.
 fn standard_opset(imports: &[proto::OperatorSet]) -> Option<i64> {
-    imports.iter().find(|set| is_standard(&set.domain)).map(|set| set.version)
+    imports.iter().filter(|set| is_standard(&set.domain)).map(|set| set.version).max()
 }
 
 impl<'a> Importer<'a, '_> {
@@ -104,6 +104,8 @@ impl<'a> Importer<'a, '_> {
             None if dim.dim_param.is_empty() => Dim::Symbolic(format!("{}.{axis}", input.name)),
             None => Dim::Symbolic(dim.dim_param.clone()),
         };
+        let rank = tensor.shape.as_ref().map_or(0, |shape| shape.dim.len());
+        ensure!(rank <= MAX_RANK, "rank {rank} is above the limit of {MAX_RANK}");
         let dims = tensor.shape.as_ref().map(|s| s.dim.iter().enumerate().map(dim).collect());
         Ok(add_input(&mut self.graph, &input.name, data_type(tensor.elem_type.into())?, dims))
     }
@@ -125,11 +127,11 @@ impl<'a> Importer<'a, '_> {
         frame: &Frame<'a>,
     ) -> Result<()> {
         for node in order::sorted(nodes)? {
-            self.nodes_seen += 1;
-            ensure!(self.nodes_seen <= MAX_NODES, "the model has over {MAX_NODES} nodes");
+            self.counts.add(Tally::Nodes, 1)?;
             self.count_links(node.input.len() + node.output.len() + node.attribute.len())?;
             let name = [&node.name].into_iter().chain(&node.output).find(|name| !name.is_empty());
             let name = name.unwrap_or(&node.op_type);
+            self.growth.add((ITEM_BYTES + name.len()) as u64)?;
             self.graph.name(name);
             let outputs = match self.node(node, names, frame) {
                 Ok(outputs) => outputs,
@@ -164,12 +166,18 @@ impl<'a> Importer<'a, '_> {
         };
         let inputs = node.input.iter().map(input).collect::<Result<Vec<_>>>()?;
         let attributes = node.attribute.iter().filter_map(|attribute| {
-            let passed =
-                || frame.attributes.iter().find(|(name, _)| *name == attribute.ref_attr_name);
-            let value = if attribute.ref_attr_name.is_empty() { attribute } else { passed()?.1 };
+            let value = match &*attribute.ref_attr_name {
+                "" => attribute,
+                name => frame.attributes.get(name)?,
+            };
             Some((&*attribute.name, value))
         });
-        let attributes = attributes.collect();
+        let attributes = Attributes(attributes.collect());
+        for (_, proto::Attribute { s, ints, strings, .. }) in &attributes.0 {
+            // Operators keep copies of these.
+            self.growth
+                .add((s.len() + size_of_val(&ints[..]) + size_of_val(&strings[..])) as u64)?;
+        }
 
         if let Some(function) = self.functions.get(&[&*node.domain, &node.op_type, &node.overload])
         {
@@ -213,7 +221,9 @@ impl<'a> Importer<'a, '_> {
         );
         let proto::Function { input, output, attribute_proto, .. } = function;
         self.count_links(input.len() + output.len() + attribute_proto.len())?;
-        attributes.extend(function.attribute_proto.iter().map(|default| (&*default.name, default)));
+        attributes
+            .0
+            .extend(function.attribute_proto.iter().map(|default| (&*default.name, default)));
         let opset = standard_opset(&function.opset_import).or(caller.opset);
         let inputs = inputs.into_iter().chain(std::iter::repeat(None));
         let mut names: Names<'a> = function.input.iter().map(|name| &**name).zip(inputs).collect();
@@ -226,12 +236,8 @@ impl<'a> Importer<'a, '_> {
     }
 
     fn count_links(&mut self, links: usize) -> Result<()> {
-        self.links_seen += links;
-        ensure!(
-            self.links_seen <= MAX_LINKS,
-            "the model's nodes have over {MAX_LINKS} inputs, outputs and attributes"
-        );
-        Ok(())
+        self.counts.add(Tally::Links, links as u64)?;
+        self.growth.add(links as u64 * ITEM_BYTES as u64)
     }
 
     /// Notes what is unsupported and gives a value to go on with, so that all is reported at once.

@@ -13,7 +13,7 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
         "Attention" => attention(node).map(Some),
         "RotaryEmbedding" => {
             let options = RotaryEmbeddingOptions::default()
-                .interleaved(node.flag("interleaved", false))
+                .interleaved(node.flag("interleaved", false)?)
                 .rotated(positive(node, "rotary_embedding_dim")?)
                 .packed_heads(positive(node, "num_heads")?);
             node.emit(Op::RotaryEmbedding(options)).map(Some)
@@ -41,7 +41,7 @@ fn attention(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
             ));
         }
     };
-    let stage = match node.int("qk_matmul_output_mode", 0) {
+    let stage = match node.int("qk_matmul_output_mode", 0)? {
         0 => ScoreStage::Product,
         1 => ScoreStage::Capped,
         2 => ScoreStage::Masked,
@@ -49,13 +49,13 @@ fn attention(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
         mode => bail!("qk_matmul_output_mode cannot be {mode}"),
     };
     // The softmax is always taken in f32.
-    node.ignore(&["softmax_precision"]);
+    node.ignore::<i64>("softmax_precision")?;
     let options = AttentionOptions::default()
-        .scale(node.attribute("scale").map(|scale| scale.f))
-        .causal(node.flag("is_causal", false))
-        .left_window(usize::try_from(node.int("left_window_size", -1)).ok())
-        .right_window(usize::try_from(node.int("right_window_size", -1)).ok())
-        .softcap(node.float("softcap", 0.0))
+        .scale(node.attribute::<f32>("scale")?)
+        .causal(node.flag("is_causal", false)?)
+        .left_window(usize::try_from(node.int("left_window_size", -1)?).ok())
+        .right_window(usize::try_from(node.int("right_window_size", -1)?).ok())
+        .softcap(node.float("softcap", 0.0)?)
         .packed_heads(positive(node, "q_num_heads")?.zip(positive(node, "kv_num_heads")?))
         .cache(cache)
         .scores(wants_scores.then_some(stage));

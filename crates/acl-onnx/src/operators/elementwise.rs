@@ -10,8 +10,8 @@ use crate::node::Node;
 use crate::tensors::data_type;
 
 pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation {
-    let simple = unary(operator, node).map(Op::Unary);
-    let simple = simple.or_else(|| binary(operator, node).map(|op| Op::Binary(op.into())));
+    let simple = unary(operator, node)?.map(Op::Unary);
+    let simple = simple.or(binary(operator, node)?.map(|op| Op::Binary(op.into())));
     if let Some(op) = simple.or(activation(operator, node)?.map(Op::Activation)) {
         return node.emit(op).map(Some);
     }
@@ -23,9 +23,10 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
         }
         "Cast" | "CastLike" => {
             // These concern only 8-bit floats.
-            node.ignore(&["saturate", "round_mode"]);
+            node.ignore::<i64>("saturate")?;
+            node.ignore::<&[u8]>("round_mode")?;
             let op = match operator {
-                "Cast" => Op::Cast(data_type(node.required("to")?.i).map_err(to_elements)?),
+                "Cast" => Op::Cast(data_type(node.required("to")?).map_err(to_elements)?),
                 _ => Op::CastLike,
             };
             node.emit(op)?
@@ -48,8 +49,8 @@ fn to_elements(error: Error) -> Error {
     Error::new(error.kind(), format_args!("to {error}"))
 }
 
-fn unary(operator: &str, node: &mut Node<'_, '_>) -> Option<UnaryOp> {
-    Some(match operator {
+fn unary(operator: &str, node: &mut Node<'_, '_>) -> Result<Option<UnaryOp>> {
+    Ok(Some(match operator {
         "Abs" => UnaryOp::Abs,
         "BitwiseNot" | "Not" => UnaryOp::Not,
         "Ceil" => UnaryOp::Ceil,
@@ -59,8 +60,8 @@ fn unary(operator: &str, node: &mut Node<'_, '_>) -> Option<UnaryOp> {
         "Expm1" => UnaryOp::Expm1,
         "Floor" => UnaryOp::Floor,
         "IsInf" => UnaryOp::IsInf {
-            positive: node.flag("detect_positive", true),
-            negative: node.flag("detect_negative", true),
+            positive: node.flag("detect_positive", true)?,
+            negative: node.flag("detect_negative", true)?,
         },
         "IsNaN" => UnaryOp::IsNan,
         "Log" => UnaryOp::Log,
@@ -72,12 +73,12 @@ fn unary(operator: &str, node: &mut Node<'_, '_>) -> Option<UnaryOp> {
         "Sin" => UnaryOp::Sin,
         "Sqrt" => UnaryOp::Sqrt,
         "Tan" => UnaryOp::Tan,
-        _ => return None,
-    })
+        _ => return Ok(None),
+    }))
 }
 
-fn binary(operator: &str, node: &mut Node<'_, '_>) -> Option<BinaryOp> {
-    Some(match operator {
+fn binary(operator: &str, node: &mut Node<'_, '_>) -> Result<Option<BinaryOp>> {
+    Ok(Some(match operator {
         "Add" => BinaryOp::Add,
         "And" | "BitwiseAnd" => BinaryOp::And,
         "Div" => BinaryOp::Div,
@@ -86,7 +87,7 @@ fn binary(operator: &str, node: &mut Node<'_, '_>) -> Option<BinaryOp> {
         "GreaterOrEqual" => BinaryOp::GreaterOrEqual,
         "Less" => BinaryOp::Less,
         "LessOrEqual" => BinaryOp::LessOrEqual,
-        "Mod" if node.flag("fmod", false) => BinaryOp::Fmod,
+        "Mod" if node.flag("fmod", false)? => BinaryOp::Fmod,
         "Mod" => BinaryOp::Mod,
         "Mul" => BinaryOp::Mul,
         "Or" | "BitwiseOr" => BinaryOp::Or,
@@ -94,34 +95,34 @@ fn binary(operator: &str, node: &mut Node<'_, '_>) -> Option<BinaryOp> {
         "PRelu" => BinaryOp::PRelu,
         "Sub" => BinaryOp::Sub,
         "Xor" | "BitwiseXor" => BinaryOp::Xor,
-        _ => return None,
-    })
+        _ => return Ok(None),
+    }))
 }
 
 fn activation(operator: &str, node: &mut Node<'_, '_>) -> Result<Option<Activation>> {
     Ok(Some(match operator {
-        "Celu" => Activation::Celu { alpha: node.float("alpha", 1.0) },
-        "Elu" => Activation::Elu { alpha: node.float("alpha", 1.0) },
+        "Celu" => Activation::Celu { alpha: node.float("alpha", 1.0)? },
+        "Elu" => Activation::Elu { alpha: node.float("alpha", 1.0)? },
         "Gelu" => node
             .choice("approximate", &[("none", Activation::Gelu), ("tanh", Activation::GeluTanh)])?,
         "HardSigmoid" => Activation::HardSigmoid {
-            slope: node.float("alpha", 0.2),
-            offset: node.float("beta", 0.5),
+            slope: node.float("alpha", 0.2)?,
+            offset: node.float("beta", 0.5)?,
         },
         "HardSwish" => Activation::HardSwish,
-        "LeakyRelu" => Activation::LeakyRelu { slope: node.float("alpha", 0.01) },
+        "LeakyRelu" => Activation::LeakyRelu { slope: node.float("alpha", 0.01)? },
         "Mish" => Activation::Mish,
         "Relu" => Activation::Relu,
         "Selu" => Activation::Selu {
-            alpha: node.float("alpha", 1.673_263_2),
-            gamma: node.float("gamma", 1.050_701),
+            alpha: node.float("alpha", 1.673_263_2)?,
+            gamma: node.float("gamma", 1.050_701)?,
         },
         "Sigmoid" => Activation::Logistic,
         "Softplus" => Activation::Softplus,
         "Softsign" => Activation::Softsign,
-        "Swish" => Activation::Swish { beta: node.float("alpha", 1.0) },
+        "Swish" => Activation::Swish { beta: node.float("alpha", 1.0)? },
         "Tanh" => Activation::Tanh { output_scale: 1.0, input_scale: 1.0 },
-        "ThresholdedRelu" => Activation::ThresholdedRelu { threshold: node.float("alpha", 1.0) },
+        "ThresholdedRelu" => Activation::ThresholdedRelu { threshold: node.float("alpha", 1.0)? },
         _ => return Ok(None),
     }))
 }
@@ -137,7 +138,7 @@ fn clip(node: &mut Node<'_, '_>) -> Result<Value> {
     let src = node.input(0)?;
     let bounds = [1, 2].map(|position| node.optional_input(position));
     if node.opset < 11 {
-        let (min, max) = (node.float("min", f32::MIN), node.float("max", f32::MAX));
+        let (min, max) = (node.float("min", f32::MIN)?, node.float("max", f32::MAX)?);
         return Ok(node.graph.activation(src, Activation::Clamp { min, max }));
     }
     let known = |bound: Option<Value>, default| match bound {
@@ -156,7 +157,8 @@ fn clip(node: &mut Node<'_, '_>) -> Result<Value> {
 }
 
 fn dropout(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
-    node.ignore(&["ratio", "seed"]);
+    node.ignore::<f32>("ratio")?;
+    node.ignore::<i64>("seed")?;
     let is_false = |flag| {
         node.constant(flag).is_some_and(|c| c.view().to_vec() == Ok(vec![Bool::from(false)]))
     };

@@ -13,7 +13,7 @@ use crate::node::Node;
 pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation {
     let op = match operator {
         "AveragePool" => {
-            let count_padding = node.flag("count_include_pad", false);
+            let count_padding = node.flag("count_include_pad", false)?;
             let options = pooling(node)?.kind(PoolKind::Average).count_padding(count_padding);
             let Sliding { ceil_mode, dilations, .. } = &options.sliding;
             if count_padding && *ceil_mode && dilations.iter().any(|&dilation| dilation > 1) {
@@ -45,7 +45,7 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
         "MatMul" => Op::MatMul,
         "MaxPool" => {
             let options = pooling(node)?.indices(node.output_count() > 1);
-            Op::Pool(options.column_major_indices(node.flag("storage_order", false)))
+            Op::Pool(options.column_major_indices(node.flag("storage_order", false)?))
         }
         _ => return Ok(None),
     };
@@ -75,14 +75,14 @@ pub(super) fn conv(node: &mut Node<'_, '_>) -> Result<Op> {
 
 /// The movement of the window and the number of groups. Its size is that of the weights.
 fn convolution(node: &mut Node<'_, '_>) -> Result<(Sliding, usize)> {
-    node.ignore(&["kernel_shape"]);
+    node.ignore::<&[i64]>("kernel_shape")?;
     Ok((sliding(node)?, node.size("group", Some(1))?))
 }
 
 pub(super) fn pooling(node: &mut Node<'_, '_>) -> Result<PoolOptions> {
     let kernel = node.sizes("kernel_shape")?;
     ensure!(!kernel.is_empty(), "attribute kernel_shape is missing");
-    let sliding = sliding(node)?.ceil_mode(node.flag("ceil_mode", false));
+    let sliding = sliding(node)?.ceil_mode(node.flag("ceil_mode", false)?);
     Ok(PoolOptions::default().kernel(kernel).sliding(sliding))
 }
 
@@ -96,13 +96,13 @@ fn norm(node: &mut Node<'_, '_>) -> Result<PoolKind> {
 fn gemm(node: &mut Node<'_, '_>) -> Result<Value> {
     let [a, b] = [(0, "transA"), (1, "transB")].map(|(position, flag)| {
         let operand = node.input(position)?;
-        Ok(if node.flag(flag, false) {
+        Ok(if node.flag(flag, false)? {
             node.add(Op::TransposeMatrices, &[operand])
         } else {
             operand
         })
     });
-    let (alpha, beta) = (node.float("alpha", 1.0), node.float("beta", 1.0));
+    let (alpha, beta) = (node.float("alpha", 1.0)?, node.float("beta", 1.0)?);
     let (product, addend) = (node.graph.mat_mul(a?, b?), node.optional_input(2));
     let mut scaled = |value, factor| match factor {
         1.0 => Ok(value),

@@ -26,7 +26,8 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
 /// From the logarithms of the classes' probabilities, along axis 1.
 fn loss(node: &mut Node<'_, '_>, logs: Value) -> Result<Value> {
     let targets = node.add(Op::Cast(DataType::I64), &[node.input(1)?]);
-    let ignored = node.attribute("ignore_index").map(|index| node.scalar(index.i)).transpose()?;
+    let ignored =
+        node.attribute::<i64>("ignore_index")?.map(|index| node.scalar(index)).transpose()?;
     let ignored = ignored.map(|index| node.graph.binary(targets, index, BinaryOp::Equal));
     let unless_ignored = |node: &mut Node<'_, '_>, value: Value| -> Result<Value> {
         let Some(ignored) = ignored else { return Ok(value) };

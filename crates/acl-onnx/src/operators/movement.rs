@@ -54,19 +54,19 @@ const ASPECTS: &[(&str, Aspect)] = &[
 
 pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation {
     let op = match operator {
-        "Concat" => Op::Concat { axis: node.required("axis")?.i as isize },
+        "Concat" => Op::Concat { axis: node.required::<i64>("axis")? as isize },
         "DepthToSpace" => Op::DepthToSpace {
             size: node.size("blocksize", None)?,
             order: node.choice("mode", BLOCK_ORDERS)?,
         },
-        "Gather" => Op::Gather(Indexing::Slices { axis: node.int("axis", 0) }),
-        "GatherElements" => Op::Gather(Indexing::Elements { axis: node.int("axis", 0) }),
+        "Gather" => Op::Gather(Indexing::Slices { axis: node.int("axis", 0)? }),
+        "GatherElements" => Op::Gather(Indexing::Elements { axis: node.int("axis", 0)? }),
         "GatherND" => {
             Op::Gather(Indexing::Coordinates { batch_axes: node.size("batch_dims", Some(0))? })
         }
         "Pad" => {
             node.list_as_input("pads", 1)?;
-            match node.float("value", 0.0) {
+            match node.float("value", 0.0)? {
                 0.0 => {}
                 value => {
                     let value = node.number_like(value, node.input(0)?)?;
@@ -77,7 +77,7 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
         }
         "Range" => {
             // Narrow floats are always counted in a wider type.
-            node.ignore(&["stash_type"]);
+            node.ignore::<i64>("stash_type")?;
             Op::Range
         }
         "Resize" if node.opset > 10 => resize(node)?,
@@ -85,7 +85,7 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
         "ScatterElements" | "Scatter" | "ScatterND" => {
             let indexing = match operator {
                 "ScatterND" => Indexing::Coordinates { batch_axes: 0 },
-                _ => Indexing::Elements { axis: node.int("axis", 0) },
+                _ => Indexing::Elements { axis: node.int("axis", 0)? },
             };
             let reduction = node.choice("reduction", REDUCTIONS)?;
             Op::Scatter(ScatterOptions::new(indexing).reduction(reduction))
@@ -95,7 +95,7 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
             order: node.choice("mode", BLOCK_ORDERS)?,
         },
         "Tile" => Op::Tile,
-        "Trilu" => Op::Trilu { upper: node.flag("upper", true) },
+        "Trilu" => Op::Trilu { upper: node.flag("upper", true)? },
         _ => return Ok(None),
     };
     node.emit(op).map(Some)
@@ -105,7 +105,7 @@ fn interpolation(node: &mut Node<'_, '_>, rounding: Rounding) -> Result<ResizeOp
     let choices = [
         ("nearest", Interpolation::Nearest(rounding)),
         ("linear", Interpolation::Linear),
-        ("cubic", Interpolation::Cubic { a: node.float("cubic_coeff_a", -0.75) }),
+        ("cubic", Interpolation::Cubic { a: node.float("cubic_coeff_a", -0.75)? }),
     ];
     Ok(ResizeOptions::new([], node.choice("mode", &choices)?))
 }
@@ -114,20 +114,20 @@ fn resize(node: &mut Node<'_, '_>) -> Result<Op> {
     let rounding = node.choice("nearest_mode", ROUNDINGS)?;
     let options = interpolation(node, rounding)?
         .coordinates(node.choice("coordinate_transformation_mode", COORDINATES)?)
-        .antialias(node.flag("antialias", false))
-        .exclude_outside(node.flag("exclude_outside", false))
-        .extrapolation(node.float("extrapolation_value", 0.0));
+        .antialias(node.flag("antialias", false)?)
+        .exclude_outside(node.flag("exclude_outside", false)?)
+        .extrapolation(node.float("extrapolation_value", 0.0)?);
     if options.coordinates != Coordinates::CropAndResize {
         node.set_input(1, None);
     }
-    let axes = node.attribute("axes").map(|axes| axes.ints.clone()).filter(|axes| !axes.is_empty());
+    let axes = node.attribute::<&[i64]>("axes")?.filter(|axes| !axes.is_empty()).map(Vec::from);
     Ok(Op::Resize { options, axes, aspect: node.choice("keep_aspect_ratio_policy", ASPECTS)? })
 }
 
 /// Up to opset 10, the only other input or attribute is the scales.
 fn resize_by_scales(node: &mut Node<'_, '_>) -> Result<Op> {
-    let scales = match node.attribute("scales") {
-        Some(scales) => node.list(&scales.floats)?,
+    let scales = match node.attribute::<&[f32]>("scales")? {
+        Some(scales) => node.list(scales)?,
         None => node.input(1)?,
     };
     node.inputs = vec![Some(node.input(0)?), None, Some(scales)];

@@ -1,6 +1,6 @@
 //! Softmax and the normalisations.
 
-use acl_core::Error;
+use acl_core::{Error, Result};
 use acl_graph::internal::{Op, VisionOp};
 use acl_graph::ops::{
     BatchNormOptions, GroupNormOptions, LayerNormOptions, LrnOptions, Norm, NormalizeOptions,
@@ -13,10 +13,10 @@ use crate::node::Node;
 pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation {
     let op = match operator {
         "BatchNormalization" => {
-            let options = BatchNormOptions::default().epsilon(epsilon(node));
+            let options = BatchNormOptions::default().epsilon(epsilon(node)?);
             let (momentum, training) =
-                (node.float("momentum", 0.9), node.flag("training_mode", false));
-            if !node.flag("spatial", true) || (!training && node.output_count() > 1) {
+                (node.float("momentum", 0.9)?, node.flag("training_mode", false)?);
+            if !node.flag("spatial", true)? || (!training && node.output_count() > 1) {
                 return Err(Error::unsupported(
                     "in the training or per-element modes of old opsets",
                 ));
@@ -24,50 +24,50 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
             Op::BatchNorm(if training { options.training(momentum) } else { options })
         }
         "GroupNormalization" => Op::GroupNorm(
-            GroupNormOptions::new(node.size("num_groups", None)?).epsilon(epsilon(node)),
+            GroupNormOptions::new(node.size("num_groups", None)?).epsilon(epsilon(node)?),
         ),
         "InstanceNormalization" => {
-            Op::GroupNorm(GroupNormOptions::instance().epsilon(epsilon(node)))
+            Op::GroupNorm(GroupNormOptions::instance().epsilon(epsilon(node)?))
         }
         "LayerNormalization" => {
-            let options = LayerNormOptions::new(node.int("axis", -1)).epsilon(epsilon(node));
+            let options = LayerNormOptions::new(node.int("axis", -1)?).epsilon(epsilon(node)?);
             Op::LayerNorm(options.statistics(node.output_count() > 1))
         }
         "LpNormalization" => {
-            let norm = match node.int("p", 2) {
+            let norm = match node.int("p", 2)? {
                 1 => Norm::L1,
                 2 => Norm::L2,
                 p => return Err(Error::unsupported(format_args!("with p {p}"))),
             };
-            Op::Vision(VisionOp::Normalize(NormalizeOptions::new(norm, [node.int("axis", -1)])))
+            Op::Vision(VisionOp::Normalize(NormalizeOptions::new(norm, [node.int("axis", -1)?])))
         }
         "LRN" => {
             let options =
-                LrnOptions::new(node.size("size", None)?).alpha(node.float("alpha", 1e-4));
-            Op::Lrn(options.beta(node.float("beta", 0.75)).bias(node.float("bias", 1.0)))
+                LrnOptions::new(node.size("size", None)?).alpha(node.float("alpha", 1e-4)?);
+            Op::Lrn(options.beta(node.float("beta", 0.75)?).bias(node.float("bias", 1.0)?))
         }
         "MeanVarianceNormalization" => {
-            let axes = node.attribute("axes").map_or(&[0, 2, 3][..], |axes| &axes.ints);
+            let axes: &[i64] = node.attribute("axes")?.unwrap_or(&[0, 2, 3]);
             let axes: Vec<_> = axes.iter().map(|&axis| axis as isize).collect();
             let options = NormalizeOptions::new(Norm::MeanDeviation, axes)
-                .epsilon(node.float("epsilon", 1e-9));
+                .epsilon(node.float("epsilon", 1e-9)?);
             Op::Vision(VisionOp::Normalize(options))
         }
         "RMSNormalization" => {
-            Op::LayerNorm(LayerNormOptions::rms(node.int("axis", -1)).epsilon(epsilon(node)))
+            Op::LayerNorm(LayerNormOptions::rms(node.int("axis", -1)?).epsilon(epsilon(node)?))
         }
         "Softmax" | "LogSoftmax" => {
             let flatten = node.opset < 13;
-            let options = SoftmaxOptions::new(node.int("axis", if flatten { 1 } else { -1 }));
+            let options = SoftmaxOptions::new(node.int("axis", if flatten { 1 } else { -1 })?);
             Op::Softmax { options: options.log(operator == "LogSoftmax"), flatten }
         }
         _ => return Ok(None),
     };
     // Statistics are always kept in f32 or better.
-    node.ignore(&["stash_type"]);
+    node.ignore::<i64>("stash_type")?;
     node.emit(op).map(Some)
 }
 
-fn epsilon(node: &mut Node<'_, '_>) -> f32 {
+fn epsilon(node: &mut Node<'_, '_>) -> Result<f32> {
     node.float("epsilon", 1e-5)
 }

@@ -19,7 +19,8 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
     let op = match operator {
         "QuantizeLinear" => {
             // They concern 8-bit floats, and divisions coarser than in f32.
-            node.ignore(&["saturate", "precision"]);
+            node.ignore::<i64>("saturate")?;
+            node.ignore::<i64>("precision")?;
             Op::Quantized(QuantizedOp::Quantize(sharing(node)?, output_type(node)?))
         }
         "DequantizeLinear" => {
@@ -57,11 +58,11 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
 
 fn sharing(node: &mut Node<'_, '_>) -> Result<Sharing> {
     node.input(1)?;
-    Ok(Sharing { axis: node.int("axis", 1), block_size: node.size("block_size", Some(0))? })
+    Ok(Sharing { axis: node.int("axis", 1)?, block_size: node.size("block_size", Some(0))? })
 }
 
 fn output_type(node: &mut Node<'_, '_>) -> Result<Option<DataType>> {
-    let code = node.int("output_dtype", 0) as i64;
+    let code = node.int("output_dtype", 0)? as i64;
     (code != 0).then(|| data_type(code)).transpose()
 }
 
@@ -77,7 +78,10 @@ fn annotate(node: &mut Node<'_, '_>, inputs: [Option<Value>; 3], axis: isize) ->
 
 fn block_product(node: &mut Node<'_, '_>) -> Result<Op> {
     // The level only allows less precision than f32.
-    node.ignore(&["accuracy_level"]);
+    node.ignore::<i64>("accuracy_level")?;
+    if node.flag("weight_prepacked", false)? {
+        return Err(Error::unsupported("with prepacked weights"));
+    }
     let (outputs, inputs, bits) =
         (node.size("N", None)?, node.size("K", None)?, node.size("bits", Some(4))?);
     let block_size = node.size("block_size", None)?;

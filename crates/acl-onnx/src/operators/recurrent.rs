@@ -21,18 +21,18 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
     let (cell, places) = match operator {
         "RNN" => (RecurrentCell::Rnn, 1..2),
         "GRU" => (
-            RecurrentCell::Gru { linear_before_reset: node.flag("linear_before_reset", false) },
+            RecurrentCell::Gru { linear_before_reset: node.flag("linear_before_reset", false)? },
             0..2,
         ),
-        "LSTM" if node.flag("input_forget", false) => (RecurrentCell::InputForgetLstm, 0..3),
+        "LSTM" if node.flag("input_forget", false)? => (RecurrentCell::InputForgetLstm, 0..3),
         "LSTM" => (RecurrentCell::Lstm, 0..3),
         _ => return Ok(None),
     };
     // The weights' shapes say it too.
-    node.ignore(&["hidden_size"]);
+    node.ignore::<i64>("hidden_size")?;
     let mut options = RecurrentOptions::new(cell)
         .direction(node.choice("direction", DIRECTIONS)?)
-        .clip(node.attribute("clip").map(|clip| clip.f))
+        .clip(node.attribute::<f32>("clip")?)
         .lengths(node.optional_input(LENGTHS).is_some());
     let (listed, needed) = (activations(node)?, options.direction.count() * places.len());
     ensure!(listed.is_empty() || listed.len() >= needed, "it needs {needed} activations");
@@ -49,7 +49,7 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
             node.set_input(missing, Some(zeros));
         }
     }
-    if !node.flag("layout", false) {
+    if !node.flag("layout", false)? {
         return node.emit(Op::Recurrent(options)).map(Some);
     }
     for at in STATES.into_iter().chain([0]) {
@@ -64,9 +64,10 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
 
 /// Those that have an alpha or a beta take them from the two lists in turn.
 fn activations(node: &mut Node<'_, '_>) -> Result<Vec<Activation>> {
-    let [mut alphas, mut betas] = ["activation_alpha", "activation_beta"]
-        .map(|name| node.attribute(name).into_iter().flat_map(|list| list.floats.iter().copied()));
-    let names = node.attribute("activations").into_iter().flat_map(|list| &list.strings);
+    let mut list =
+        |name| node.attribute::<&[f32]>(name).map(|it| it.unwrap_or_default().iter().copied());
+    let (mut alphas, mut betas) = (list("activation_alpha")?, list("activation_beta")?);
+    let names: &[Vec<u8>] = node.attribute("activations")?.unwrap_or_default();
     let activation = |name: &Vec<u8>| {
         let mut alpha = |default| alphas.next().unwrap_or(default);
         let mut beta = |default| betas.next().unwrap_or(default);
@@ -85,5 +86,5 @@ fn activations(node: &mut Node<'_, '_>) -> Result<Vec<Activation>> {
             other => return Err(Error::unsupported(format_args!("with activation {other:?}"))),
         })
     };
-    names.map(activation).collect()
+    names.iter().map(activation).collect()
 }

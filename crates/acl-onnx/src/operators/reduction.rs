@@ -11,18 +11,18 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
         ("ArgMax" | "ArgMin", _) => {
             let new =
                 if operator == "ArgMax" { ArgReduceOptions::max } else { ArgReduceOptions::min };
-            let options = new(node.int("axis", 0)).keep_dims(node.flag("keepdims", true));
-            Op::ArgReduce(options.last_index(node.flag("select_last_index", false)))
+            let options = new(node.int("axis", 0)?).keep_dims(node.flag("keepdims", true)?);
+            Op::ArgReduce(options.last_index(node.flag("select_last_index", false)?))
         }
         ("CumSum", _) => Op::CumSum {
-            exclusive: node.flag("exclusive", false),
-            reverse: node.flag("reverse", false),
+            exclusive: node.flag("exclusive", false)?,
+            reverse: node.flag("reverse", false)?,
         },
-        ("Einsum", _) => Op::Einsum(String::from_utf8_lossy(&node.required("equation")?.s).into()),
+        ("Einsum", _) => Op::Einsum(String::from_utf8_lossy(node.required("equation")?).into()),
         (_, Some(op)) => {
             node.list_as_input("axes", 1)?;
-            let empty_means_all = !node.flag("noop_with_empty_axes", false);
-            Op::Reduce { op, keep_dims: node.flag("keepdims", true), empty_means_all }
+            let empty_means_all = !node.flag("noop_with_empty_axes", false)?;
+            Op::Reduce { op, keep_dims: node.flag("keepdims", true)?, empty_means_all }
         }
         _ => return Ok(None),
     };

@@ -12,20 +12,20 @@ use crate::tensors::data_type;
 pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation {
     let op = match operator {
         "EyeLike" => Op::EyeLike {
-            diagonal: node.int("k", 0) as i64,
-            data_type: node.attribute("dtype").map(|code| data_type(code.i)).transpose()?,
+            diagonal: node.int("k", 0)? as i64,
+            data_type: node.attribute("dtype")?.map(data_type).transpose()?,
         },
-        "Hardmax" if node.opset >= 13 => Op::Hardmax { axis: node.int("axis", -1) },
+        "Hardmax" if node.opset >= 13 => Op::Hardmax { axis: node.int("axis", -1)? },
         // Before that, the axis and all after it count as one.
         "Hardmax" => {
-            let (src, axis) = (node.input(0)?, node.int("axis", 1));
+            let (src, axis) = (node.input(0)?, node.int("axis", 1)?);
             let rows = node.graph.flatten(src, axis);
             node.inputs =
                 vec![Some(node.add(Op::Hardmax { axis: 1 }, &[rows])), Some(node.shape_of(src))];
             Op::Reshape { allow_zero: true }
         }
         "NonMaxSuppression" => {
-            let centered = node.flag("center_point_box", false);
+            let centered = node.flag("center_point_box", false)?;
             let format = if centered { BoxFormat::CenterSize } else { BoxFormat::Corners };
             cut_to_count(node, Op::NonMaxSuppression(format), 0)?
         }
@@ -33,16 +33,16 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
         "OneHot" => {
             let depth = node.add(Op::Cast(DataType::I64), &[node.input(1)?]);
             node.set_input(1, Some(depth));
-            Op::OneHot { axis: node.int("axis", -1) }
+            Op::OneHot { axis: node.int("axis", -1)? }
         }
         "TopK" => {
-            if let Some(k) = node.attribute("k") {
-                let k = node.list(&[k.i])?;
+            if let Some(k) = node.attribute::<i64>("k")? {
+                let k = node.list(&[k])?;
                 node.set_input(1, Some(k));
             }
             // Any order will do where none is asked for.
-            node.ignore(&["sorted"]);
-            Op::TopK { axis: node.int("axis", -1), largest: node.flag("largest", true) }
+            node.ignore::<i64>("sorted")?;
+            Op::TopK { axis: node.int("axis", -1)?, largest: node.flag("largest", true)? }
         }
         _ => return Ok(None),
     };

@@ -23,10 +23,10 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
             Op::Expand
         }
         "Expand" => Op::Expand,
-        "Flatten" => Op::Flatten { axis: node.int("axis", 1) },
+        "Flatten" => Op::Flatten { axis: node.int("axis", 1)? },
         "Identity" => return Ok(Some(vec![node.input(0)?])),
-        "Reshape" => Op::Reshape { allow_zero: node.flag("allowzero", false) },
-        "Shape" => Op::Shape { start: node.int("start", 0), end: node.int("end", isize::MAX) },
+        "Reshape" => Op::Reshape { allow_zero: node.flag("allowzero", false)? },
+        "Shape" => Op::Shape { start: node.int("start", 0)?, end: node.int("end", isize::MAX)? },
         "Size" => {
             node.inputs = vec![Some(node.shape_of(node.input(0)?))];
             Op::Reduce { op: ReduceOp::Prod, keep_dims: false, empty_means_all: true }
@@ -43,7 +43,7 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
                 (node.size("num_outputs", Some(node.outputs.len()))?, node.outputs.len());
             ensure!(parts == outputs, "num_outputs is {parts}, but it has {outputs} outputs");
             // Parts that are not wanted still count.
-            let op = Op::Split { axis: node.int("axis", 0) };
+            let op = Op::Split { axis: node.int("axis", 0)? };
             return Ok(Some(add_node(node.graph, op, node.inputs.clone(), node.outputs.len())));
         }
         "Squeeze" | "Unsqueeze" => {
@@ -58,9 +58,7 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
 
 /// The tensor in the attribute `value`.
 fn tensor(node: &mut Node<'_, '_>) -> Result<Option<Value>> {
-    let Some(tensor) = node.attribute("value").and_then(|value| value.t.as_ref()) else {
-        return Ok(None);
-    };
+    let Some(tensor) = node.attribute("value")? else { return Ok(None) };
     Ok(Some(node.graph.constant(node.tensors.read(tensor)?)))
 }
 
@@ -68,12 +66,12 @@ fn constant(node: &mut Node<'_, '_>) -> Result<Value> {
     if let Some(tensor) = tensor(node)? {
         return Ok(tensor);
     }
-    match node.attributes.pop() {
-        Some(("value_float", value)) => node.scalar(value.f),
-        Some(("value_floats", value)) => node.list(&value.floats),
-        Some(("value_int", value)) => node.scalar(value.i),
-        Some(("value_ints", value)) => node.list(&value.ints),
-        Some((name, _)) => Err(Error::unsupported(format_args!("with attribute {name:?}"))),
+    match node.attributes.0.iter().map(|&(name, _)| name).find(|name| name.contains("value")) {
+        Some(name @ "value_float") => node.required::<f32>(name).and_then(|it| node.scalar(it)),
+        Some(name @ "value_floats") => node.required::<&[f32]>(name).and_then(|it| node.list(it)),
+        Some(name @ "value_int") => node.required::<i64>(name).and_then(|it| node.scalar(it)),
+        Some(name @ "value_ints") => node.required::<&[i64]>(name).and_then(|it| node.list(it)),
+        Some(name) => Err(Error::unsupported(format_args!("with attribute {name:?}"))),
         None => Err(Error::invalid("it has no value")),
     }
 }

@@ -15,11 +15,12 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
         "Col2Im" => VisionOp::Col2Im(sliding(node)?),
         "DFT" => {
             if node.opset < 20 {
-                let axis = node.int("axis", 1) as i64;
+                let axis = node.int("axis", 1)? as i64;
                 let axis = node.scalar(axis)?;
                 node.set_input(2, Some(axis));
             }
-            let (inverse, one_sided) = (node.flag("inverse", false), node.flag("onesided", false));
+            let (inverse, one_sided) =
+                (node.flag("inverse", false)?, node.flag("onesided", false)?);
             VisionOp::Dft { inverse, one_sided }
         }
         "GridSample" => VisionOp::GridSample(grid_sample(node)?),
@@ -39,7 +40,7 @@ fn grid_sample(node: &mut Node<'_, '_>) -> Result<GridSampleOptions> {
         ("cubic", cubic),
         ("bicubic", cubic),
     ];
-    let align_corners = node.flag("align_corners", false);
+    let align_corners = node.flag("align_corners", false)?;
     let mirror = if align_corners { PadMode::Reflect } else { PadMode::Symmetric };
     let borders = [("zeros", PadMode::Constant), ("border", PadMode::Edge), ("reflection", mirror)];
     Ok(GridSampleOptions::default()
@@ -58,5 +59,5 @@ fn roi_align(node: &mut Node<'_, '_>) -> Result<RoiPoolOptions> {
     ];
     let size = [node.size("output_height", Some(1))?, node.size("output_width", Some(1))?];
     let options = RoiPoolOptions::new(node.choice("mode", &modes)?, size);
-    Ok(options.scale(node.float("spatial_scale", 1.0)))
+    Ok(options.scale(node.float("spatial_scale", 1.0)?))
 }

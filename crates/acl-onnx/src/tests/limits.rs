@@ -60,9 +60,8 @@ fn a_small_file_cannot_expand_without_bound() {
 
 #[test]
 fn broadcast_zero_points_that_exceed_memory_are_an_error() {
-    let byte = TensorFields { data_type: 2, int32_data: vec![1], ..floats("byte", &[1, 1], &[]) };
-    let size =
-        TensorFields { data_type: 7, int64_data: vec![1 << 50], ..floats("size", &[1], &[]) };
+    let byte = Tensor { data_type: 2, int32_data: vec![1], ..floats("byte", &[1, 1], &[]) };
+    let size = Tensor { data_type: 7, int64_data: vec![1 << 50], ..floats("size", &[1], &[]) };
     let nodes = vec![
         node("Expand", &["byte", "size"], "wide"),
         node("MatMulInteger", &["byte", "wide", "", "wide"], "y"),
@@ -72,8 +71,7 @@ fn broadcast_zero_points_that_exceed_memory_are_an_error() {
 
 #[test]
 fn a_vast_broadcast_constant_is_not_reduced_while_compiling() {
-    let size =
-        TensorFields { data_type: 7, int64_data: vec![1 << 50], ..floats("size", &[1], &[]) };
+    let size = Tensor { data_type: 7, int64_data: vec![1 << 50], ..floats("size", &[1], &[]) };
     let nodes = vec![node("ConstantOfShape", &["size"], "vast"), node("ArgMin", &["vast"], "y")];
     let model = import(&model(nodes, vec![size])).unwrap().compile(&Context::default()).unwrap();
     let plan = model.plan(&[("x", TensorView::new(&[0f32], []).unwrap())]).unwrap();
@@ -86,4 +84,30 @@ fn many_tensors_cannot_all_outlast_many_branches() {
     let mut nodes = Vec::from_iter(names.iter().map(|it| branch(node("Neg", &["x"], "t"), it)));
     nodes.push(Node { input: names, ..node("Sum", &[], "y") });
     assert_refused(run(import(&with_condition(nodes)), &[2.0]), "over 1000000 times");
+}
+
+/// A file in which `item` is repeated inside messages of these tags, the outermost first. It ends
+/// in a field that is malformed, which only a reader that gets so far can know.
+fn repeating(item: &[u8], count: usize, tags: &[usize]) -> Vec<u8> {
+    let items = [item.repeat(count), vec![0xff]].concat();
+    tags.iter().rfold(items, |inner, &tag| field(tag, &inner))
+}
+
+#[test]
+fn a_file_past_a_limit_is_refused_before_it_is_decoded() {
+    let (graph, function, body) = (&[7][..], &[25][..], &[7, 1, 5, 6][..]);
+    for (tag, within) in [(1, graph), (7, function), (1, body)] {
+        let file = repeating(&field(tag, &[]), 1_000_001, within);
+        assert_refused(from_bytes(&file), "over 1000000 nodes");
+    }
+    let inputs = repeating(&field(1, &[]), 4_000_001, &[7, 1]);
+    assert_refused(from_bytes(&inputs), "over 4000000 inputs, outputs and attributes");
+    let numbers = field(8, &vec![1; 8_000_001]);
+    assert_refused(from_bytes(&repeating(&numbers, 1, &[7, 1, 5])), "over 8000000");
+}
+
+#[test]
+fn nesting_is_counted_without_recursing_for_ever() {
+    let tags = [&[7][..], &[1, 5, 6].repeat(3000)].concat();
+    assert_refused(from_bytes(&repeating(&[], 0, &tags)), "nest over 30 deep");
 }

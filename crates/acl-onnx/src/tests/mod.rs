@@ -1,6 +1,7 @@
 //! Files as exporters write them, and broken ones. ONNX's own tests cover the operators.
 
 mod borders;
+mod files;
 mod limits;
 mod quantized;
 mod scales;
@@ -9,7 +10,7 @@ use std::fs;
 
 use prost::Message;
 
-use crate::proto::{self, Attribute, Entry, Function, Node, OperatorSet, TensorFields, ValueInfo};
+use crate::proto::{self, Attribute, Entry, Function, Node, OperatorSet, Tensor, ValueInfo};
 use crate::{CompileOptions, Context, ErrorKind, Graph, Result, TensorView, from_bytes, load};
 
 fn strings(names: &[&str]) -> Vec<String> {
@@ -25,14 +26,14 @@ fn node(op_type: &str, inputs: &[&str], output: &str) -> Node {
     }
 }
 
-fn floats(name: &str, dims: &[i64], elements: &[f32]) -> TensorFields {
+fn floats(name: &str, dims: &[i64], elements: &[f32]) -> Tensor {
     let (name, dims, float_data) = (name.into(), dims.into(), elements.into());
-    TensorFields { name, dims, float_data, data_type: 1, ..TensorFields::default() }
+    Tensor { name, dims, float_data, data_type: 1, ..Tensor::default() }
 }
 
-fn longs(name: &str, elements: &[i64]) -> TensorFields {
+fn longs(name: &str, elements: &[i64]) -> Tensor {
     let list = floats(name, &[elements.len() as i64], &[]);
-    TensorFields { data_type: 7, int64_data: elements.into(), ..list }
+    Tensor { data_type: 7, int64_data: elements.into(), ..list }
 }
 
 fn attribute(name: &str) -> Attribute {
@@ -66,15 +67,13 @@ impl proto::Model {
 }
 
 /// A model from `x`, an f32 tensor of any shape, to `y`. Its initializers are inputs too.
-fn model(node: Vec<Node>, initializers: Vec<TensorFields>) -> proto::Model {
+fn model(node: Vec<Node>, initializers: Vec<Tensor>) -> proto::Model {
     let value = |name: &str| {
         let tensor_type = Some(proto::TensorType { elem_type: 1, shape: None });
         ValueInfo { name: name.into(), r#type: Some(proto::Type { tensor_type }) }
     };
     let input = initializers.iter().map(|tensor| value(&tensor.name)).chain([value("x")]).collect();
-    let initializer =
-        initializers.into_iter().map(|fields| proto::Tensor { fields, ..proto::Tensor::default() });
-    let (initializer, output) = (initializer.collect(), vec![value("y")]);
+    let (initializer, output) = (initializers, vec![value("y")]);
     proto::Model {
         graph: Some(proto::Graph { node, initializer, input, output, ..proto::Graph::default() }),
         opset_import: vec![OperatorSet { domain: String::new(), version: 18 }],
@@ -115,15 +114,24 @@ fn assert_refused<T: std::fmt::Debug>(result: Result<T>, cause: &str) {
     assert!(message.contains(cause), "{message}");
 }
 
+/// A field of bytes or a message, encoded.
+fn field(tag: usize, bytes: &[u8]) -> Vec<u8> {
+    let mut field = Vec::new();
+    for varint in [tag << 3 | 2, bytes.len()] {
+        prost::encode_length_delimiter(varint, &mut field).unwrap();
+    }
+    [&field, bytes].concat()
+}
+
 /// `y = x + w`, where `w` claims two elements and has these as raw data, at the end of the file.
 fn with_raw_weights(elements: &[f32]) -> Vec<u8> {
     let mut bytes: Vec<_> = elements.iter().flat_map(|element| element.to_le_bytes()).collect();
     let mut file = model(vec![node("Add", &["x", "w"], "y")], Vec::new()).encode_to_vec();
     for (tag, mut outer) in [(9, floats("w", &[2], &[]).encode_to_vec()), (5, Vec::new())] {
-        prost::encoding::bytes::encode(tag, &bytes, &mut outer);
+        outer.extend(field(tag, &bytes));
         bytes = outer;
     }
-    prost::encoding::bytes::encode(7, &bytes, &mut file);
+    file.extend(field(7, &bytes));
     file
 }
 
@@ -155,7 +163,7 @@ fn optional_inputs_may_be_left_out_or_empty() {
 
 #[test]
 fn resize_by_sizes_may_have_an_empty_region_and_empty_scales() {
-    let sizes = TensorFields { data_type: 7, int64_data: vec![4], ..floats("sizes", &[1], &[]) };
+    let sizes = Tensor { data_type: 7, int64_data: vec![4], ..floats("sizes", &[1], &[]) };
     let resize = node("Resize", &["x", "none", "none", "sizes"], "y");
     let file = model(vec![resize], vec![floats("none", &[0], &[]), sizes]);
     assert_eq!(run(import(&file), &[1.0, 2.0]), Ok(vec![1.0, 1.0, 2.0, 2.0]));
@@ -231,7 +239,7 @@ fn external_data_is_read_only_from_the_models_folder() {
         let entries = [("location", location), ("offset", offset)];
         let external_data =
             entries.map(|(key, value)| Entry { key: key.into(), value: value.into() });
-        let weights = TensorFields {
+        let weights = Tensor {
             is_external: true,
             external_data: external_data.into(),
             ..floats("w", &[2], &[])
@@ -257,8 +265,7 @@ fn external_data_is_read_only_from_the_models_folder() {
 
 #[test]
 fn a_corrupted_file_gives_a_result_or_an_error() {
-    let shape =
-        TensorFields { data_type: 7, int64_data: vec![1, 1, -1], ..floats("shape", &[3], &[]) };
+    let shape = Tensor { data_type: 7, int64_data: vec![1, 1, -1], ..floats("shape", &[3], &[]) };
     let pads = vec![Attribute { name: "pads".into(), ints: vec![1, 1], ..Attribute::default() }];
     let nodes = vec![
         node("Reshape", &["x", "shape"], "a"),

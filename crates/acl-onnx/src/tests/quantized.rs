@@ -6,8 +6,8 @@ pub(super) const U8: i32 = 2;
 pub(super) const I8: i32 = 3;
 pub(super) const I32: i32 = 6;
 
-pub(super) fn integers(name: &str, data_type: i32, dims: &[i64], elements: &[i32]) -> TensorFields {
-    TensorFields { data_type, int32_data: elements.into(), ..floats(name, dims, &[]) }
+pub(super) fn integers(name: &str, data_type: i32, dims: &[i64], elements: &[i32]) -> Tensor {
+    Tensor { data_type, int32_data: elements.into(), ..floats(name, dims, &[]) }
 }
 
 /// A model of `nodes` whose `x` has these dimensions, its result, and the operators that it ran.
@@ -43,7 +43,7 @@ pub(super) fn round_trip(from: &str, parameters: &str, to: &str) -> [Node; 2] {
     ]
 }
 
-pub(super) fn parameters(name: &str, scale: f32, zero_point: i32) -> [TensorFields; 2] {
+pub(super) fn parameters(name: &str, scale: f32, zero_point: i32) -> [Tensor; 2] {
     [
         floats(&format!("{name} scale"), &[], &[scale]),
         integers(&format!("{name} zero"), U8, &[], &[zero_point]),

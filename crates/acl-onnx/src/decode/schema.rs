@@ -1,0 +1,91 @@
+//! What the outline must know of the fields in [`proto`](crate::proto).
+
+use super::Number;
+use crate::limits::Tally;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Message {
+    Model,
+    OperatorSet,
+    Graph,
+    Function,
+    Node,
+    Attribute,
+    ValueInfo,
+    Type,
+    TensorType,
+    Shape,
+    Dimension,
+    Tensor,
+    Entry,
+    /// One that only counts.
+    Opaque,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Content {
+    /// A number, or bytes.
+    Plain,
+    Text,
+    /// A list, packed or not.
+    Numbers(Number),
+    Nested(Message),
+}
+
+impl Message {
+    /// What a field holds, and if it is repeated the limit that it counts towards. A field that is
+    /// not listed is left out.
+    pub(super) fn field(self, tag: u64) -> Option<(Content, Option<Tally>)> {
+        use Content::*;
+        use Message::*;
+        let [node, link, entry] = [Tally::Nodes, Tally::Links, Tally::Entries].map(Some);
+        Some(match (self, tag) {
+            (Model, 7) => (Nested(Graph), None),
+            (Model, 8) => (Nested(OperatorSet), entry),
+            (Model, 25) => (Nested(Function), entry),
+
+            (OperatorSet, 1) => (Text, None),
+            (OperatorSet, 2) => (Plain, None),
+
+            (Graph, 1) => (Nested(Node), node),
+            (Graph, 5) => (Nested(Tensor), entry),
+            (Graph, 11 | 12) => (Nested(ValueInfo), entry),
+            (Graph, 15) => (Nested(Opaque), entry),
+
+            (Function, 1 | 10 | 13) => (Text, None),
+            (Function, 4 | 5) => (Text, link),
+            (Function, 7) => (Nested(Node), node),
+            (Function, 9) => (Nested(OperatorSet), entry),
+            (Function, 11) => (Nested(Attribute), link),
+
+            (Node, 1 | 2) => (Text, link),
+            (Node, 3 | 4 | 7 | 8) => (Text, None),
+            (Node, 5) => (Nested(Attribute), link),
+
+            (Attribute, 1 | 21) => (Text, None),
+            (Attribute, 2..=4 | 20) => (Plain, None),
+            (Attribute, 5) => (Nested(Tensor), None),
+            (Attribute, 6) => (Nested(Graph), None),
+            (Attribute, 7) => (Numbers(Number::Fixed32), entry),
+            (Attribute, 8) => (Numbers(Number::Varint), entry),
+            (Attribute, 9) => (Plain, entry),
+
+            (ValueInfo, 1) => (Text, None),
+            (ValueInfo, 2) => (Nested(Type), None),
+            (Type, 1) => (Nested(TensorType), None),
+            (TensorType, 1) => (Plain, None),
+            (TensorType, 2) => (Nested(Shape), None),
+            (Shape, 1) => (Nested(Dimension), entry),
+            (Dimension, 1) => (Plain, None),
+            (Dimension, 2) => (Text, None),
+
+            (Tensor, 1) => (Numbers(Number::Varint), entry),
+            (Tensor, 2 | 14) => (Plain, None),
+            (Tensor, 8) => (Text, None),
+            (Tensor, 13) => (Nested(Entry), entry),
+            (Entry, 1) => (Text, None),
+            (Entry, 2) => (Plain, None),
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,143 @@
+//! Reading a tensor's elements, from whichever of ONNX's places holds them.
+
+mod external;
+
+use std::ops::Range;
+use std::path::Path;
+
+use acl_core::{DataType, Error, Result, Tensor, TensorInfo, bail, ensure};
+
+use crate::decode::{Number, Source, Value};
+use crate::proto;
+
+/// The tag of a tensor's bytes.
+const RAW_DATA: u64 = 9;
+
+// ONNX is little-endian, and elements are read straight into memory.
+const _: () = assert!(cfg!(target_endian = "little"));
+
+/// The element type that ONNX gives this number.
+pub(crate) fn data_type(code: i64) -> Result<DataType> {
+    let lacking = |name: &str| Err(Error::unsupported(format_args!("{name} elements")));
+    Ok(match code {
+        1 => DataType::F32,
+        2 => DataType::U8,
+        3 => DataType::I8,
+        4 => DataType::U16,
+        5 => DataType::I16,
+        6 => DataType::I32,
+        7 => DataType::I64,
+        9 => DataType::Bool,
+        10 => DataType::F16,
+        11 => DataType::F64,
+        12 => DataType::U32,
+        13 => DataType::U64,
+        16 => DataType::Bf16,
+        8 => return lacking("string"),
+        14 | 15 => return lacking("complex"),
+        17..=20 | 24 => return lacking("8-bit float"),
+        21.. => return lacking("sub-byte"),
+        _ => bail!("{code} is not an element type"),
+    })
+}
+
+pub(crate) struct TensorReader<'a> {
+    pub source: Source<'a>,
+    /// That of the model, if it is a file.
+    pub path: Option<&'a Path>,
+}
+
+impl TensorReader<'_> {
+    pub(crate) fn read(&mut self, tensor: &proto::Tensor) -> Result<Tensor> {
+        let dims = tensor.dims.iter().map(|&size| usize::try_from(size));
+        let Ok(dims) = dims.collect::<Result<Vec<_>, _>>() else {
+            bail!("shape {:?} has a negative size", tensor.dims);
+        };
+        let info = TensorInfo::new(dims, data_type(tensor.data_type.into())?)?;
+        if tensor.is_external {
+            return external::read(self.path, &tensor.external_data, info);
+        }
+        let (list, number) = list_of(info.data_type());
+        let (mut raw, mut listed) = (None::<Range<u64>>, 0);
+        self.visit(tensor, |source, tag, value| {
+            match value {
+                Value::Bytes(place) if tag == RAW_DATA => raw = Some(place),
+                value if tag == list => listed += source.count(number, &value)?,
+                _ => {}
+            }
+            Ok(())
+        })?;
+        // Some writers leave empty raw data beside a list.
+        if let Some(raw) = raw.filter(|raw| !raw.is_empty() || listed == 0) {
+            let mut elements = sized(info, raw.end - raw.start)?;
+            self.source.read(raw.start, elements.as_bytes_mut())?;
+            return Ok(elements);
+        }
+        let needed = info.element_count();
+        ensure!(needed as u64 == listed, "{info} needs {needed} elements, but has {listed}");
+        self.listed(tensor, info)
+    }
+
+    /// Elements from a list of numbers that may be wider, and hold each element in their low bytes.
+    fn listed(&mut self, tensor: &proto::Tensor, info: TensorInfo) -> Result<Tensor> {
+        let ((list, number), size) = (list_of(info.data_type()), info.data_type().size());
+        let mut elements = Tensor::zeros(info)?;
+        let mut rest = elements.as_bytes_mut();
+        let mut next = |bytes: u64| {
+            let room = usize::try_from(bytes).ok().and_then(|bytes| rest.split_off_mut(..bytes));
+            room.ok_or_else(|| Error::invalid("the file changed while it was read"))
+        };
+        self.visit(tensor, |source, tag, value| {
+            let mut push = |bits: u64| {
+                next(size as u64).map(|room| room.copy_from_slice(&bits.to_le_bytes()[..size]))
+            };
+            match value {
+                _ if tag != list => {}
+                Value::Number(_, bits) => push(bits)?,
+                Value::Bytes(mut packed) if number == Number::Varint => {
+                    while !packed.is_empty() {
+                        push(source.number(number, &mut packed)?)?;
+                    }
+                }
+                Value::Bytes(packed) => {
+                    source.read(packed.start, next(packed.end - packed.start)?)?
+                }
+            }
+            Ok(())
+        })?;
+        Ok(elements)
+    }
+
+    /// Calls `body` with the tag and the value of each field that the tensor has in the file.
+    fn visit(
+        &mut self,
+        tensor: &proto::Tensor,
+        mut body: impl FnMut(&mut Source<'_>, u64, Value) -> Result<()>,
+    ) -> Result<()> {
+        for &[start, end] in tensor.places.as_chunks().0 {
+            let mut rest = start..end;
+            while let Some((tag, value)) = self.source.field(&mut rest)? {
+                body(&mut self.source, tag, value)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The tag of the list that holds elements of a type, and its kind of number.
+fn list_of(data_type: DataType) -> (u64, Number) {
+    match data_type {
+        DataType::F32 => (4, Number::Fixed32),
+        DataType::I64 => (7, Number::Varint),
+        DataType::F64 => (10, Number::Fixed64),
+        DataType::U32 | DataType::U64 => (11, Number::Varint),
+        _ => (5, Number::Varint),
+    }
+}
+
+/// Zeros, allocated only if the file has as many bytes as the shape claims.
+fn sized(info: TensorInfo, bytes: u64) -> Result<Tensor> {
+    let needed = info.storage_bytes();
+    ensure!(needed as u64 == bytes, "{info} needs {needed} bytes, but has {bytes}");
+    Tensor::zeros(info)
+}
