@@ -41,5 +41,6 @@ pub use operator::Operator;
 pub mod internal {
     pub use crate::context::hold_threads;
     pub use crate::ops::spatial::conv_chain::ConvChain;
+    pub use crate::scheduler::fork::ForkSafeMutex;
     pub use crate::spares::{ScratchBuffer, Spares};
 }

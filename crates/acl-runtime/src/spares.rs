@@ -4,10 +4,12 @@
 //! load never allocates however slowly it comes.
 
 use std::ops::{Deref, DerefMut};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::MutexGuard;
 
 use acl_core::Result;
 use acl_core::internal::Buffer;
+
+use crate::scheduler::fork::ForkSafeMutex;
 
 /// A buffer up to this size is kept for good, and suits any smaller request.
 const SMALL: usize = 1 << 20;
@@ -19,7 +21,7 @@ const SLACK: usize = 4;
 pub struct Spares<T> {
     /// The runs that an item outlasts without being needed.
     patience: u64,
-    shelf: Mutex<Shelf<T>>,
+    shelf: ForkSafeMutex<Shelf<T>>,
 }
 
 #[derive(Debug)]
@@ -29,10 +31,16 @@ struct Shelf<T> {
     runs: u64,
 }
 
+impl<T> Default for Shelf<T> {
+    fn default() -> Self {
+        Self { items: Vec::new(), runs: 0 }
+    }
+}
+
 impl<T> Spares<T> {
     /// None yet. Each will outlast `patience` runs that do not need it.
     pub fn new(patience: u64) -> Self {
-        Self { patience, shelf: Mutex::new(Shelf { items: Vec::new(), runs: 0 }) }
+        Self { patience, shelf: ForkSafeMutex::default() }
     }
 
     /// The item that came back last, so that those which only a burst needed grow old.
@@ -55,7 +63,7 @@ impl<T> Spares<T> {
     }
 
     fn shelf(&self) -> MutexGuard<'_, Shelf<T>> {
-        self.shelf.lock().unwrap_or_else(PoisonError::into_inner)
+        self.shelf.lock()
     }
 }
 

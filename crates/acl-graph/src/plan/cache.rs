@@ -1,9 +1,10 @@
 //! The stages that were planned most recently.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, MutexGuard};
 
 use acl_core::Result;
+use acl_runtime::internal::ForkSafeMutex;
 
 use super::Stage;
 
@@ -11,7 +12,7 @@ use super::Stage;
 #[derive(Debug)]
 pub(crate) struct StageCache {
     plans: usize,
-    entries: Mutex<Entries>,
+    entries: ForkSafeMutex<Entries>,
 }
 
 #[derive(Debug, Default)]
@@ -32,7 +33,7 @@ struct Entry {
 impl StageCache {
     /// Room for the stages of this many plans.
     pub(crate) fn new(plans: usize) -> Self {
-        Self { plans, entries: Mutex::default() }
+        Self { plans, entries: ForkSafeMutex::default() }
     }
 
     /// The stage and its serial number, which is not zero. `depth` stages come before it.
@@ -68,7 +69,7 @@ impl StageCache {
     }
 
     fn tick(&self) -> MutexGuard<'_, Entries> {
-        let mut entries = self.entries.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut entries = self.entries.lock();
         entries.clock += 1;
         entries
     }

@@ -11,18 +11,20 @@
 //! part exactly once, so results are the same on all of them, faulty ones included.
 
 mod dispatch;
+pub(crate) mod fork;
 mod kernel;
 mod pool;
 mod rayon;
 mod single;
 
 use std::fmt;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 
 use acl_core::internal::Slots;
 use acl_core::{Result, ensure};
 
 pub(crate) use self::dispatch::dispatch;
+use self::fork::ForkSafeMutex;
 pub use self::kernel::{Hints, Kernel, SchedulerExt, ThreadInfo, Workload};
 pub use self::pool::ThreadPool;
 pub use self::rayon::Rayon;
@@ -94,16 +96,12 @@ impl fmt::Debug for dyn Scheduler {
     }
 }
 
-static DEFAULT: RwLock<Option<Arc<dyn Scheduler>>> = RwLock::new(None);
+static DEFAULT: ForkSafeMutex<Option<Arc<dyn Scheduler>>> = ForkSafeMutex::new(None);
 
 /// The process-wide scheduler. Until it is replaced, it is a [`ThreadPool`] of
 /// [`available_threads`], started at first use, or [`SingleThread`] if no thread can be started.
 pub fn default() -> Arc<dyn Scheduler> {
-    if let Some(scheduler) = &*DEFAULT.read().unwrap_or_else(PoisonError::into_inner) {
-        return Arc::clone(scheduler);
-    }
-    let mut default = DEFAULT.write().unwrap_or_else(PoisonError::into_inner);
-    Arc::clone(default.get_or_insert_with(|| match ThreadPool::new(available_threads()) {
+    Arc::clone(DEFAULT.lock().get_or_insert_with(|| match ThreadPool::new(available_threads()) {
         Ok(pool) => Arc::new(pool),
         Err(_) => Arc::new(SingleThread),
     }))
@@ -112,7 +110,7 @@ pub fn default() -> Arc<dyn Scheduler> {
 /// Replaces the process-wide scheduler. Contexts that exist keep the one they have.
 pub fn set_default(scheduler: Arc<dyn Scheduler>) {
     // Dropping a pool joins its threads, which should not happen under the lock.
-    let old = DEFAULT.write().unwrap_or_else(PoisonError::into_inner).replace(scheduler);
+    let old = DEFAULT.lock().replace(scheduler);
     drop(old);
 }
 

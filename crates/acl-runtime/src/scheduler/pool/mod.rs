@@ -12,17 +12,27 @@ use std::thread::{self, JoinHandle};
 use acl_core::{Error, ErrorKind, Result, ensure};
 
 use self::board::Board;
+use super::fork::PerProcess;
 use super::{MAX_THREADS, Scheduler};
 
 /// A pool of `threads - 1` workers beside the caller. When idle, it uses no CPU.
 ///
 /// It serves one job at a time. A caller that finds it busy, or calls from inside a job, does
-/// its own work alone rather than wait.
+/// its own work alone rather than wait. In a forked child, the first job starts new workers.
 pub struct ThreadPool {
-    board: Arc<Board>,
+    crew: PerProcess<Crew>,
     threads: AtomicUsize,
+    on_start: StartHandler,
+}
+
+type StartHandler = Arc<dyn Fn(usize) + Send + Sync>;
+
+/// The workers of one process.
+#[derive(Default)]
+struct Crew {
+    board: Arc<Board>,
     workers: Mutex<Vec<Worker>>,
-    on_start: Arc<dyn Fn(usize) + Send + Sync>,
+    is_started: AtomicBool,
 }
 
 struct Worker {
@@ -43,18 +53,35 @@ impl ThreadPool {
         on_start: impl Fn(usize) + Send + Sync + 'static,
     ) -> Result<Self> {
         let pool = Self {
-            board: Arc::default(),
+            crew: PerProcess::default(),
             threads: AtomicUsize::new(1),
-            workers: Mutex::default(),
             on_start: Arc::new(on_start),
         };
         pool.set_threads(threads)?;
         Ok(pool)
     }
 
-    fn spawn(&self, index: usize) -> Result<Worker> {
+    /// Gives the crew as many workers as `threads` says once no other thread can change that.
+    fn staff(&self, threads: impl FnOnce() -> usize) -> Result<()> {
+        let crew = self.crew.get();
+        let mut workers = crew.workers.lock().unwrap_or_else(PoisonError::into_inner);
+        let threads = threads();
+        crew.is_started.store(true, Relaxed);
+        while workers.len() + 1 < threads {
+            let worker = crew.spawn(workers.len() + 1, &self.on_start)?;
+            workers.push(worker);
+        }
+        // Surplus workers are not joined, because the caller may be one of them.
+        crew.retire(&workers.split_off(threads - 1));
+        self.threads.store(threads, Relaxed);
+        Ok(())
+    }
+}
+
+impl Crew {
+    fn spawn(&self, index: usize, on_start: &StartHandler) -> Result<Worker> {
         let retired = Arc::new(AtomicBool::new(false));
-        let (board, on_start, stop) = (self.board.clone(), self.on_start.clone(), retired.clone());
+        let (board, on_start, stop) = (self.board.clone(), on_start.clone(), retired.clone());
         let handle = thread::Builder::new().name(format!("acl-{index}")).spawn(move || {
             on_start(index);
             board.serve(index, &stop);
@@ -88,25 +115,22 @@ impl Scheduler for ThreadPool {
             (1..=MAX_THREADS).contains(&threads),
             "Thread Pool: the number of threads must be 1 to {MAX_THREADS}, not {threads}"
         );
-        let mut workers = self.workers.lock().unwrap_or_else(PoisonError::into_inner);
-        while workers.len() + 1 < threads {
-            let worker = self.spawn(workers.len() + 1)?;
-            workers.push(worker);
-        }
-        // Surplus workers are not joined, because the caller may be one of them.
-        self.retire(&workers.split_off(threads - 1));
-        self.threads.store(threads, Relaxed);
-        Ok(())
+        self.staff(|| threads)
     }
 
     fn broadcast(&self, threads: usize, job: &(dyn Fn(usize) + Sync)) {
+        let crew = self.crew.get();
+        if !crew.is_started.load(Relaxed) {
+            // The caller does the work of any that cannot be started.
+            let _ = self.staff(|| self.threads());
+        }
         if threads > 0 {
-            self.board.run(threads, job);
+            crew.board.run(threads, job);
         }
     }
 }
 
-impl Drop for ThreadPool {
+impl Drop for Crew {
     fn drop(&mut self) {
         let workers =
             std::mem::take(self.workers.get_mut().unwrap_or_else(PoisonError::into_inner));
