@@ -1,11 +1,14 @@
 //! A model's inputs: read from files, or made up.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use acl_graph::{Context, DataType, Dim, Graph, Input, Tensor, TensorInfo, TensorView};
 use acl_runtime::ops::Cast;
 use anyhow::{Context as _, Result, bail, ensure};
+use clap::builder::{OsStringValueParser, TypedValueParser};
+use clap_lex::OsStrExt;
 
 use crate::tensor_files;
 
@@ -28,7 +31,7 @@ pub struct InputFiles {
     #[arg(long, value_name = "FILE")]
     inputs: Option<PathBuf>,
     /// One input from a .npy file
-    #[arg(long, value_name = "NAME=FILE.npy", value_parser = named_path)]
+    #[arg(long, value_name = "NAME=FILE.npy", value_parser = OsStringValueParser::new().try_map(named_path))]
     input: Vec<(String, PathBuf)>,
 }
 
@@ -126,10 +129,10 @@ fn generate(info: TensorInfo, rng: &mut fastrand::Rng) -> Result<Tensor> {
     Ok(tensor)
 }
 
-/// The path may have a `=` of its own.
-fn named_path(text: &str) -> Result<(String, PathBuf)> {
-    let (name, path) = text.split_once('=').context("it has no `=`")?;
-    Ok((name.into(), path.into()))
+/// The path may have a `=` of its own, and need not be UTF-8.
+fn named_path(text: OsString) -> Result<(String, PathBuf)> {
+    let (name, path) = text.split_once("=").context("it has no `=`")?;
+    Ok((name.to_str().context("the name is not UTF-8")?.into(), path.into()))
 }
 
 /// The name may have a `=` of its own.

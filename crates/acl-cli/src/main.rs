@@ -7,12 +7,16 @@ mod network;
 mod photo;
 mod profile;
 mod tensor_files;
+mod terminal;
 mod whole_file;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use acl_graph::{Error, ErrorKind};
 use clap::Parser;
+
+use crate::terminal::printable;
 
 /// Runs and measures neural networks on the CPU.
 #[derive(Parser)]
@@ -37,10 +41,19 @@ fn main() -> ExitCode {
     match result.and_then(|()| Ok(out.flush()?)) {
         Err(error) if !is_closed_pipe(&error) => {
             // If even this fails, the status is all that is left.
-            let _ = writeln!(io::stderr(), "error: {error:#}");
+            let _ = writeln!(io::stderr(), "error: {}", message(&error));
             ExitCode::FAILURE
         }
         _ => ExitCode::SUCCESS,
+    }
+}
+
+fn message(error: &anyhow::Error) -> String {
+    let text = format!("{error:#}");
+    // What a model lacks is listed line by line, with the names already escaped.
+    match error.downcast_ref().map(Error::kind) {
+        Some(ErrorKind::Unsupported) => text.lines().map(printable).collect::<Vec<_>>().join("\n"),
+        _ => printable(text),
     }
 }
 

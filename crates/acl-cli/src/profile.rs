@@ -5,9 +5,10 @@ use std::io::Write;
 use std::path::Path;
 
 use acl_graph::{Plan, PlanStep, TensorInfo};
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::{Value, json};
 
+use crate::terminal::printable;
 use crate::whole_file;
 
 /// Several profiled runs of the same inputs.
@@ -77,7 +78,7 @@ impl Profile {
 
         let mut totals = BTreeMap::<_, Cost>::new();
         for (step @ PlanStep { operator, kernel, node, .. }, cost) in self.steps() {
-            let (costs, shapes, node) = (cost.columns(total_ms), shapes(step), node.escape_debug());
+            let (costs, shapes, node) = (cost.columns(total_ms), shapes(step), printable(node));
             writeln!(
                 out,
                 "{costs}  {operator:operators$}  {kernel:kernels$}  {shapes:sizes$}  {node}"
@@ -129,6 +130,5 @@ impl Profile {
         let events: Value = self.0.last().iter().flat_map(|run| &run.steps).map(event).collect();
         let trace = json!({ "traceEvents": events });
         whole_file::create(path, |file| Ok(serde_json::to_writer(file, &trace)?))
-            .with_context(|| format!("cannot write {}", path.display()))
     }
 }

@@ -4,6 +4,7 @@
 #[path = "../../../crates/acl-cli/src"]
 mod cli {
     pub mod tensor_files;
+    #[allow(dead_code, reason = "only commands check a path ahead")]
     pub mod whole_file;
 }
 

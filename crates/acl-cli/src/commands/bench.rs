@@ -12,6 +12,8 @@ use serde_json::json;
 use crate::feeds::SampleInputs;
 use crate::network::Network;
 use crate::profile::{Profile, median};
+use crate::terminal::printable;
+use crate::whole_file;
 
 const WARM_UP_RUNS: usize = 2;
 /// The peak is measured between runs, so that both see the same clock speed and the same load.
@@ -43,6 +45,7 @@ pub struct Bench {
 
 impl Bench {
     pub fn run(self, out: &mut impl Write) -> Result<()> {
+        self.trace.as_deref().map_or(Ok(()), whole_file::check)?;
         let ctx = self.network.execution.context()?;
         let (graph, reading_ms) = timed(|| self.network.load())?;
         let feeds = self.inputs.feeds(&graph, |axis| self.network.usual_size(axis))?;
@@ -98,7 +101,7 @@ impl Bench {
             return Ok(writeln!(out, "{report:#}")?);
         }
         let share = 100.0 * gflops / peak;
-        writeln!(out, "model    {name}")?;
+        writeln!(out, "model    {}", printable(name))?;
         writeln!(out, "cpu      {} ({isa}), threads: {threads}", ctx.cpu().model())?;
         writeln!(out, "load     {load_ms:.1} ms, then {first_run_ms:.1} ms for the first run")?;
         writeln!(out, "latency  {median_ms:.3} ms median, {min_ms:.3} ms least, of {runs} runs")?;

@@ -9,9 +9,24 @@ use acl_graph::{Error, TensorView};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use crate::hub::{Hub, RESNET_50};
+use crate::hub::{Hub, PinnedFile};
 use crate::network::Execution;
+use crate::terminal::printable;
 use crate::{photo, tensor_files};
+
+const CONFIG: PinnedFile = PinnedFile {
+    repository: "microsoft/resnet-50",
+    commit: "34c2154c194f829b11125337b98c8f5f9965ff19",
+    name: "config.json",
+    bytes: 69_556,
+    sha256: "a1be0f56d516d0b55f9844ce0fbfe5fb359195cba6c6c102d41ae6c202c84d5e",
+};
+const WEIGHTS: PinnedFile = PinnedFile {
+    name: "model.safetensors",
+    bytes: 102_482_854,
+    sha256: "9c6061af1f450bb0847e529fd742aa5066017be379c71bbf5546b198e5b13a1e",
+    ..CONFIG
+};
 
 /// Name what a photo shows, with ResNet-50
 #[derive(clap::Args)]
@@ -34,10 +49,10 @@ pub struct Classify {
 impl Classify {
     pub fn run(self, out: &mut impl Write) -> Result<()> {
         let (ctx, image) = (self.execution.context()?, photo::load(&self.photo)?);
-        let config = self.file("config.json")?;
+        let config = self.file(&CONFIG)?;
         let labels =
             labels(&config).with_context(|| format!("cannot read {}", config.display()))?;
-        let path = self.file("model.safetensors")?;
+        let path = self.file(&WEIGHTS)?;
         let mut weights: HashMap<_, _> = tensor_files::read(&path)?.into_iter().collect();
         let graph = ResNet::Depth50.with_weights(|name, _| {
             weights.remove(name).ok_or_else(|| Error::invalid(format_args!("{name} is missing")))
@@ -62,13 +77,14 @@ impl Classify {
                 best.map(|(label, p)| json!({ "label": label, "probability": p })).collect();
             return Ok(writeln!(out, "{list:#}")?);
         }
-        Ok(best.try_for_each(|(label, p)| writeln!(out, "{:5.1}%  {label}", 100.0 * p))?)
+        Ok(best
+            .try_for_each(|(label, p)| writeln!(out, "{:5.1}%  {}", 100.0 * p, printable(label)))?)
     }
 
-    fn file(&self, name: &str) -> Result<PathBuf> {
+    fn file(&self, file: &PinnedFile) -> Result<PathBuf> {
         match &self.weights {
-            Some(folder) => Ok(folder.join(name)),
-            None => Hub::from_env()?.fetch(RESNET_50, name),
+            Some(folder) => Ok(folder.join(file.name)),
+            None => Hub::from_env()?.fetch(file),
         }
     }
 }

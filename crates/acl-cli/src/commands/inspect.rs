@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 
 use crate::feeds::SampleInputs;
 use crate::network::Network;
+use crate::terminal::printable;
 
 /// Show a model's inputs and outputs, and the steps that it is optimised to
 #[derive(clap::Args)]
@@ -24,21 +25,21 @@ impl Inspect {
         let (ctx, graph) = (self.network.execution.context()?, self.network.load()?);
         writeln!(out, "Inputs")?;
         for input in graph.inputs() {
-            writeln!(out, "  {input}")?;
+            writeln!(out, "  {}", printable(input))?;
         }
         let feeds = self
             .inputs
             .feeds(&graph, |axis| self.network.usual_size(axis).or(Some(ASSUMED_SIZE)))?;
         let (model, views) = (self.network.compile(&ctx, graph, &feeds)?, feeds.views());
         let fed: Vec<_> = views.iter().map(|(name, v)| format!("{name}: {}", v.info())).collect();
-        let fed = fed.join(", ");
+        let fed = printable(fed.join(", "));
         let plan = model.plan(&views);
         let plan =
             plan.with_context(|| format!("cannot plan for {fed} (see --dim and --inputs)"))?;
 
         writeln!(out, "\nOutputs for {fed}")?;
         for (name, info) in model.output_names().zip(&plan.outputs) {
-            writeln!(out, "  {}: {info}", name.escape_debug())?;
+            writeln!(out, "  {}: {info}", printable(name))?;
         }
         Ok(writeln!(out, "\nSteps\n{plan}")?)
     }

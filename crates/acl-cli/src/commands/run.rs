@@ -9,6 +9,8 @@ use anyhow::Result;
 use crate::feeds::InputFiles;
 use crate::network::Network;
 use crate::tensor_files::{self, Format};
+use crate::terminal::printable;
+use crate::whole_file;
 
 /// Run a model once, from files of inputs to a file of outputs
 #[derive(clap::Args)]
@@ -25,6 +27,7 @@ pub struct Run {
 impl Run {
     pub fn run(self, out: &mut impl Write) -> Result<()> {
         Format::of(&self.outputs)?;
+        whole_file::check(&self.outputs)?;
         let ctx = self.network.execution.context()?;
         let (graph, feeds) = (self.network.load()?, self.inputs.read()?);
         let outputs = self.network.compile(&ctx, graph, &feeds)?.run(&feeds.views())?;
@@ -34,7 +37,7 @@ impl Run {
         let views: Vec<_> = distinct.map(|(name, tensor)| (name, tensor.view())).collect();
         tensor_files::write(&self.outputs, &views)?;
         for (name, view) in views {
-            writeln!(out, "{}: {}", name.escape_debug(), view.info())?;
+            writeln!(out, "{}: {}", printable(name), view.info())?;
         }
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 mod numpy;
 mod safetensors;
+mod sticky;
 #[cfg(test)]
 mod tests;
 
@@ -66,7 +67,6 @@ pub fn write(path: &Path, tensors: &[(&str, TensorView<'_>)]) -> Result<()> {
         Format::Safetensors => safetensors::write(writer, tensors),
         Format::Npz => numpy::write_archive(writer, tensors),
     })
-    .with_context(|| format!("cannot write {}", path.display()))
 }
 
 // Both formats are written little-endian, straight from memory.

@@ -8,6 +8,7 @@ use npyz::{DType, Endianness, NpyHeader, Order};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
+use super::sticky::Sticky;
 use super::write_elements;
 
 /// NumPy's codes, without the byte order. It has no bf16.
@@ -104,15 +105,14 @@ fn element_type(dtype: &DType) -> Result<(DataType, bool)> {
 pub fn write_archive(writer: impl Write + Seek, tensors: &[(&str, TensorView<'_>)]) -> Result<()> {
     let options =
         SimpleFileOptions::default().compression_method(CompressionMethod::Stored).large_file(true);
-    let mut archive = ZipWriter::new(writer);
+    let mut archive = ZipWriter::new(Sticky::new(writer));
     for (name, view) in tensors {
         let file = format!("{name}.npy");
         ensure!(file.len() <= u16::MAX.into(), "a name of {} bytes is too long", name.len());
         archive.start_file(file, options)?;
         write_array(&mut archive, view).with_context(|| format!("tensor {name:?}"))?;
     }
-    archive.finish()?;
-    Ok(())
+    Ok(archive.finish()?.finish()?)
 }
 
 fn write_array(mut writer: impl Write, view: &TensorView<'_>) -> Result<()> {

@@ -1,6 +1,10 @@
 //! The subcommands, run as a user would.
 
 mod bad_input;
+#[cfg(unix)]
+mod downloads;
+#[cfg(unix)]
+mod files;
 mod onnx;
 
 use std::fs;

@@ -22,7 +22,7 @@ impl Message {
         values.iter().fold(self, |message, value| message.with(field, value))
     }
 
-    fn with_numbers(self, field: u32, numbers: &[i64]) -> Self {
+    pub fn with_numbers(self, field: u32, numbers: &[i64]) -> Self {
         numbers
             .iter()
             .fold(self, |it, &number| it.varint((field << 3).into()).varint(number as u64))

@@ -136,12 +136,11 @@ impl<'a> Importer<'a, '_> {
             let outputs = match self.node(node, names, frame) {
                 Ok(outputs) => outputs,
                 Err(error) => {
-                    let domain = if is_standard(&node.domain) { "" } else { &node.domain };
-                    let what = format!(
-                        "{domain}{}{}",
-                        if domain.is_empty() { "" } else { "." },
-                        node.op_type
-                    );
+                    let operator = node.op_type.escape_debug();
+                    let what = match is_standard(&node.domain) {
+                        true => operator.to_string(),
+                        false => format!("{}.{operator}", node.domain.escape_debug()),
+                    };
                     let stand_in =
                         self.or_stand_in(Err(error), &what, &format!("node {name:?}"))?;
                     vec![Some(stand_in); node.output.len()]
