@@ -32,12 +32,16 @@ impl<T: bytemuck::Pod> Buffer<T> {
         // The alignment is made by hand: asked for it, the system allocator clears the memory
         // itself instead of handing over fresh pages.
         let alignment = if bytes >= HUGE_PAGE { HUGE_PAGE } else { ALIGNMENT };
-        let layout = Layout::array::<u8>(bytes.saturating_add(alignment));
+        // A checker of memory must see where the elements end, so it gets no spare bytes.
+        let layout = match cfg!(any(miri, acl_sanitize)) {
+            true => Layout::from_size_align(bytes.max(1), alignment),
+            false => Layout::array::<u8>(bytes.saturating_add(alignment)),
+        };
         let layout = layout.map_err(|_| out_of_memory(bytes))?;
         // SAFETY: the layout's size is not zero.
         let allocation = unsafe { alloc::alloc_zeroed(layout) };
         let allocation = NonNull::new(allocation).ok_or_else(|| out_of_memory(bytes))?;
-        // SAFETY: the allocation has `alignment` spare bytes, and fewer are skipped.
+        // SAFETY: the allocation is aligned or has `alignment` spare bytes, and fewer are skipped.
         let data = unsafe { allocation.add(allocation.addr().get().wrapping_neg() % alignment) };
         // SAFETY: the range is ours, and this advice leaves its contents as they are.
         unsafe { advise(data, bytes, Advice::HugePages) };

@@ -87,11 +87,17 @@ fn scales_follow_their_channels_through_views() -> Result<()> {
 }
 
 #[test]
-fn tensors_are_aligned_and_allocation_may_fail() -> Result<()> {
+fn tensors_are_aligned() -> Result<()> {
     for len in [0, 1, 3 << 20] {
         let tensor = Tensor::zeros(TensorInfo::new([len], DataType::U8)?)?;
         assert!(tensor.as_bytes().as_ptr().addr().is_multiple_of(64));
     }
+    Ok(())
+}
+
+#[test]
+#[cfg_attr(miri, ignore = "Miri stops at an allocation that fails")]
+fn an_allocation_may_fail() -> Result<()> {
     let error = Tensor::zeros(TensorInfo::new([1 << 55], DataType::F64)?).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::OutOfMemory);
     Ok(())

@@ -6,3 +6,8 @@ mod ndarray;
 mod sharing;
 mod views;
 mod windows;
+
+/// How often a property is tried: `usual` times, or far fewer under Miri, which is slow.
+fn trials(usual: usize) -> usize {
+    if cfg!(miri) { usual / 25 } else { usual }
+}

@@ -21,7 +21,7 @@ fn scrambled<'a>(rng: &mut fastrand::Rng, array: &'a mut ArrayD<i32>) -> ArrayVi
 #[test]
 fn views_of_any_strides_go_both_ways_in_place() {
     let mut rng = fastrand::Rng::with_seed(1);
-    for _ in 0..500 {
+    for _ in 0..crate::trials(500) {
         let shape: Vec<_> = (0..rng.usize(..5)).map(|_| rng.usize(..6)).collect();
         let mut array = Array::from_shape_simple_fn(IxDyn(&shape), || rng.i32(..));
         let part = scrambled(&mut rng, &mut array);

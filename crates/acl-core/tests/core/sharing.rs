@@ -67,7 +67,7 @@ fn regions_accept_ranges_of_channels_and_nothing_that_overlaps() -> Result<()> {
             .flat_map(|i| position(&i) * size..(position(&i) + 1) * size)
             .collect()
     };
-    for _ in 0..5000 {
+    for _ in 0..crate::trials(5000) {
         let (a, b) = (random()?, random()?);
         assert!(!Regions::disjoint(&a, &b) || bytes(&a).is_disjoint(&bytes(&b)), "{a:?} {b:?}");
     }

@@ -59,7 +59,7 @@ fn random_view<'a>(rng: &mut fastrand::Rng, data: &'a [u16]) -> Result<TensorVie
 #[test]
 fn a_reshape_succeeds_exactly_when_strides_can_express_it() -> Result<()> {
     let (mut rng, data) = (fastrand::Rng::with_seed(1), (0..1296).collect::<Vec<u16>>());
-    for _ in 0..500 {
+    for _ in 0..crate::trials(500) {
         let view = random_view(&mut rng, &data)?;
         let elements = view.to_vec::<u16>()?;
         let divisors: Vec<_> =
@@ -85,7 +85,7 @@ fn a_reshape_succeeds_exactly_when_strides_can_express_it() -> Result<()> {
 #[test]
 fn coalescing_keeps_elements_paired() -> Result<()> {
     let (mut rng, data) = (fastrand::Rng::with_seed(2), (0..1296).collect::<Vec<u16>>());
-    for _ in 0..200 {
+    for _ in 0..crate::trials(200) {
         let src = random_view(&mut rng, &data)?;
         let mut dst = Tensor::zeros(src.info().dense_like(src.shape(), DataType::U16)?)?;
         let (mut to, [from]) = coalesce(dst.view_mut(), [&src])?;
