@@ -9,9 +9,10 @@ on:
 permissions:
   contents: read
 
-# Runs on one branch take turns, because each extends the history that the last one wrote.
+# A group keeps only one waiting run, so each run on a branch has a group of its own.
 concurrency:
-  group: bench-${{ github.ref }}
+  group: bench-${{ github.event.pull_request.number || github.run_id }}
+  cancel-in-progress: true
 
 jobs:
   measure:
@@ -22,7 +23,7 @@ jobs:
     runs-on: ${{ matrix.os }}
     timeout-minutes: 120
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
         with:
           fetch-depth: 0
       - run: rustup toolchain install
@@ -32,54 +33,68 @@ jobs:
         env:
           BASE: ${{ github.event.pull_request.base.sha }}
       - if: github.event_name != 'pull_request'
-        uses: mamba-org/setup-micromamba@v2
+        uses: mamba-org/setup-micromamba@v3
       - if: github.event_name != 'pull_request'
         run: |
           cargo xtask compare
-          cargo xtask bench --history "$RUNNER_TEMP/history.json"
+          cargo xtask bench --history "$RUNNER_TEMP/$NAME.json"
+        env:
+          NAME: history-${{ matrix.os }}
       - if: github.event_name != 'pull_request'
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: history-${{ matrix.os }}
-          path: ${{ runner.temp }}/history.json
+          path: ${{ runner.temp }}/history-${{ matrix.os }}.json
+          overwrite: true
 
-  # The history lives on the `benchmarks` branch, and the page is built from it.
-  publish:
+  # The history lives on the `benchmarks` branch. It takes the runs of the machines that finished.
+  record:
     if: ${{ !cancelled() && github.ref == 'refs/heads/main' }}
     needs: measure
     runs-on: ubuntu-24.04
     timeout-minutes: 20
     permissions:
       contents: write
+    steps:
+      - uses: actions/checkout@v6
+      - run: rustup toolchain install
+      # The files have names of their own, so that one artifact unpacks as several do.
+      - uses: actions/download-artifact@v8
+        with:
+          pattern: history-*
+          merge-multiple: true
+          path: new
+      - run: .github/extend-history.sh new/*.json
+
+  # The page shows the whole history, so a waiting run may give way to a later one.
+  publish:
+    if: ${{ !cancelled() && needs.record.result == 'success' }}
+    needs: record
+    runs-on: ubuntu-24.04
+    timeout-minutes: 20
+    concurrency:
+      group: pages
+    permissions:
+      contents: read
       pages: write
       id-token: write
     environment:
       name: github-pages
       url: ${{ steps.deployment.outputs.page_url }}
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
+      - uses: actions/checkout@v6
         with:
-          fetch-depth: 0
+          ref: benchmarks
+          path: site
       - run: rustup toolchain install
-      - uses: actions/download-artifact@v4
+      - run: cargo xtask bench --page-only --history site/history.json
+      # A deployment refuses two artifacts of one name, which a re-run would leave.
+      - uses: actions/upload-pages-artifact@v5
         with:
-          pattern: history-*
-          path: new
-      - name: Extend the history
-        run: |
-          if git rev-parse --quiet --verify origin/benchmarks; then
-            git worktree add site benchmarks
-          else
-            git worktree add --orphan -b benchmarks site
-          fi
-          cargo xtask bench --page-only --history site/history.json --merge new/*/history.json
-          git -C site add history.json
-          git -C site -c user.name='github-actions[bot]' \
-            -c user.email='41898282+github-actions[bot]@users.noreply.github.com' \
-            commit --message "Add the benchmarks of $GITHUB_SHA"
-          git -C site push origin benchmarks
-      - uses: actions/upload-pages-artifact@v4
-        with:
+          name: pages-${{ github.run_attempt }}
           path: site
       - id: deployment
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5
+        with:
+          artifact_name: pages-${{ github.run_attempt }}

@@ -16,10 +16,10 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
       - run: rustup toolchain install
       - uses: Swatinem/rust-cache@v2
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: mamba-org/setup-micromamba@v3
       - run: cargo xtask build --target aarch64
       - run: cargo xtask mca
       - name: Test on each emulated CPU
@@ -27,7 +27,7 @@ jobs:
           for cpu in cortex-a53 neoverse-n1 sve128 sve256 sve512 max; do
             cargo xtask test --target aarch64 --cpu "$cpu"
           done
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: acl-aarch64-linux
           path: target/aarch64-unknown-linux-gnu/release/acl
@@ -36,7 +36,7 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
       - run: rustup toolchain install
       - uses: Swatinem/rust-cache@v2
       - run: sudo apt-get update && sudo apt-get install --yes qemu-user
