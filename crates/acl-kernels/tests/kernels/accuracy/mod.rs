@@ -60,6 +60,9 @@ fn activation_error(kind: Activation, x: f32, y: f32, exact: f64) -> f64 {
     ulps(y, exact, if is_gelu { x.into() } else { exact })
 }
 
+/// A batch of so many bits' worth of arguments stays in L1, with its results.
+const BATCH_BITS: u32 = 10;
+
 /// The arguments to try, and the variants to try them on.
 #[derive(Clone, Copy, PartialEq)]
 enum Tier {
@@ -71,12 +74,18 @@ enum Tier {
 }
 
 impl Tier {
-    fn batches(self) -> impl Iterator<Item = Vec<f32>> {
-        let batch = move |high: u32| match self {
-            Self::Sample => arguments(),
-            Self::EveryF32 => (0..1 << 12).map(|low| f32::from_bits(high << 12 | low)).collect(),
-        };
-        (0..if self == Self::Sample { 1 } else { 1 << 20 }).map(batch)
+    fn batches(self) -> u32 {
+        if self == Self::Sample { 1 } else { 1 << (u32::BITS - BATCH_BITS) }
+    }
+
+    fn fill(self, batch: u32, xs: &mut Vec<f32>) {
+        xs.clear();
+        match self {
+            Self::Sample => xs.extend(arguments()),
+            Self::EveryF32 => {
+                xs.extend((0..1 << BATCH_BITS).map(|low| f32::from_bits(batch << BATCH_BITS | low)))
+            }
+        }
     }
 
     fn includes(self, kind: impl Debug) -> bool {
@@ -86,34 +95,48 @@ impl Tier {
     }
 
     /// Prints the largest error of each function, and requires it to be within its bound.
-    fn check<K: Copy + Debug, F>(
+    fn check<K: Copy + Debug + Sync, F: Sync>(
         self,
         (functions, family): (Vec<Function<K>>, &Family<F>),
-        apply: impl Fn(Kernel<F>, K, &mut BlockMut<'_>),
-        error: impl Fn(K, f32, f32, f64) -> f64,
+        apply: impl Fn(Kernel<F>, K, &mut BlockMut<'_>) + Sync,
+        error: impl Fn(K, f32, f32, f64) -> f64 + Sync,
     ) {
         let kernels: Vec<_> = match self {
             Self::Sample => family.runnable().collect(),
             Self::EveryF32 => vec![family.select(CpuInfo::host())],
         };
-        let mut beyond = Vec::new();
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let (threads, mut beyond) = (cores.min(self.batches() as usize), Vec::new());
         for Function { kind, exact, bound } in
             functions.into_iter().filter(|it| self.includes(it.kind))
         {
-            let mut largest = (0.0, 0.0, kernels[0]);
-            for xs in self.batches() {
-                let exact: Vec<_> = xs.iter().map(|&x| exact(x.into())).collect();
-                for &kernel in &kernels {
-                    let mut ys = xs.clone();
-                    apply(kernel, kind, &mut BlockMut::row_of(&mut ys));
-                    let (error, at) =
-                        worst((0..xs.len()).map(|i| error(kind, xs[i], ys[i], exact[i])));
-                    if error > largest.0 {
-                        largest = (error, xs[at], kernel);
+            // The largest error in every `threads`th batch, with its argument and its variant.
+            let search = |first: usize| {
+                let (mut xs, mut ys, mut exacts) = (Vec::new(), Vec::new(), Vec::new());
+                let mut largest = (0.0, 0.0, kernels[0]);
+                for batch in (first as u32..self.batches()).step_by(threads) {
+                    self.fill(batch, &mut xs);
+                    exacts.clear();
+                    exacts.extend(xs.iter().map(|&x| exact(x.into())));
+                    for &kernel in &kernels {
+                        ys.clone_from(&xs);
+                        apply(kernel, kind, &mut BlockMut::row_of(&mut ys));
+                        for ((&x, &y), &exact) in xs.iter().zip(&ys).zip(&exacts) {
+                            let error = error(kind, x, y, exact);
+                            if error > largest.0 {
+                                largest = (error, x, kernel);
+                            }
+                        }
                     }
                 }
-            }
-            let (error, x, kernel) = largest;
+                largest
+            };
+            let (error, x, kernel) = std::thread::scope(|scope| {
+                let searches: Vec<_> =
+                    (0..threads).map(|i| scope.spawn(move || search(i))).collect();
+                let found = searches.into_iter().map(|search| search.join().unwrap());
+                found.max_by(|a, b| a.0.total_cmp(&b.0)).unwrap()
+            });
             println!("{kind:?}: {error:.3} ULP at {x:e} on {kernel:?}");
             beyond.extend((error > bound).then_some(kind));
         }
