@@ -5,6 +5,7 @@ mod codegen;
 mod commands;
 mod cpu;
 mod emulator;
+mod git;
 mod inner_loops;
 mod provision;
 mod python;
@@ -33,6 +34,7 @@ enum Task {
     Compare(commands::compare::Compare),
     Bench(commands::bench::Bench),
     Package(commands::package::Package),
+    Released(commands::released::Released),
     Fuzz(commands::fuzz::Fuzz),
     Scaling(commands::scaling::Scaling),
 }
@@ -50,6 +52,7 @@ fn main() -> ExitCode {
         Task::Compare(task) => task.run(),
         Task::Bench(task) => task.run(),
         Task::Package(task) => task.run(),
+        Task::Released(task) => task.run(),
         Task::Fuzz(task) => task.run(),
         Task::Scaling(task) => task.run(),
     };

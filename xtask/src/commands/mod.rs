@@ -10,6 +10,7 @@ pub mod lint;
 pub mod mca;
 pub mod models;
 pub mod package;
+pub mod released;
 pub mod run;
 pub mod scaling;
 pub mod test;
