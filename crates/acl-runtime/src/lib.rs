@@ -41,6 +41,7 @@ pub use operator::Operator;
 pub mod internal {
     pub use crate::context::hold_threads;
     pub use crate::ops::spatial::conv_chain::ConvChain;
+    pub use crate::ops::weights::SharesWeights;
     pub use crate::scheduler::fork::ForkSafeMutex;
     pub use crate::spares::{ScratchBuffer, Spares};
 }

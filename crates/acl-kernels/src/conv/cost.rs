@@ -19,11 +19,18 @@ const TRANSFORM_LANES: usize = if cfg!(target_arch = "aarch64") { 8 } else { MAX
 /// Below this many channels, a tap is too short an inner loop.
 const FEW_CHANNELS: usize = 16;
 
+/// A transform has to earn its memory and its rounding error.
+const MIN_GAIN: f32 = 1.1;
+
+/// A transform that loses by less than this is not worth a second copy of the weights.
+const MAX_LOSS: f32 = 1.5;
+
+/// See [`ConvKernel::choose_method`](super::ConvKernel::choose_method).
 pub(super) fn cheapest(
     gemm: &GemmKernel,
     shape: &ConvShape,
     outputs: [usize; 4],
-    reused: bool,
+    room: usize,
 ) -> ConvMethod {
     let plain = if shape.groups > 1 && shape.allows(ConvMethod::Depthwise) {
         return ConvMethod::Depthwise;
@@ -34,29 +41,55 @@ pub(super) fn cheapest(
     } else {
         ConvMethod::Indirect
     };
-    let matrix = gemm.layout(shape.group_inputs, shape.group_outputs).storage_len() as f32;
-    let pixels: f32 = outputs.iter().map(|&n| n as f32).product();
-    let weights = matrix * shape.taps() as f32;
-    let plain_cycles = overlapped(pixels * weights / gemm.rate, weights / FROM_MEMORY);
-
-    let transformed = ConvMethod::ALL.iter().filter(|_| reused).filter_map(|&method| {
-        let scheme = Scheme::of(shape, method)?;
-        let [batch, depth, height, width] = outputs.map(|n| n as f32);
-        let [rows, cols] = scheme.outputs().map(|n| n as f32);
-        let tiles = batch * depth * (height / rows).ceil() * (width / cols).ceil();
-        let (points, passes) =
-            (scheme.points() as f32, (tiles / scheme.block(gemm, shape) as f32).ceil());
-        let weights = matrix * points;
-        let repeats = if weights > gemm.l2_elements as f32 / 2.0 { passes - 1.0 } else { 0.0 };
-        let traffic = weights / FROM_MEMORY + repeats * weights / FROM_L3;
-        let lanes = (gemm.rate / 2.0).clamp(1.0, TRANSFORM_LANES as f32);
-        let vectors = [shape.group_inputs, shape.group_outputs].map(|n| (n as f32 / lanes).ceil());
-        let transforms = tiles * points * (vectors[0] + vectors[1]) * scheme.cycles_per_point();
-        // A transform has to earn its memory and its rounding error.
-        Some((method, 1.1 * (overlapped(tiles * weights / gemm.rate, traffic) + transforms)))
+    let transformed = ConvMethod::ALL.iter().filter_map(|&method| {
+        let fits =
+            |scheme: &Scheme| matrix_len(gemm, shape).saturating_mul(scheme.points()) <= room;
+        let scheme = Scheme::of(shape, method).filter(fits)?;
+        Some((method, MIN_GAIN * transformed_cycles(gemm, shape, &scheme, outputs)))
     });
-    let all = [(plain, plain_cycles)].into_iter().chain(transformed);
+    let all = [(plain, plain_cycles(gemm, shape, outputs))].into_iter().chain(transformed);
     all.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(plain, |(method, _)| method)
+}
+
+/// Whether `scheme` takes far longer than the indirect method for these outputs.
+pub(super) fn is_wasteful(
+    gemm: &GemmKernel,
+    shape: &ConvShape,
+    scheme: &Scheme,
+    outputs: [usize; 4],
+) -> bool {
+    transformed_cycles(gemm, shape, scheme, outputs) > MAX_LOSS * plain_cycles(gemm, shape, outputs)
+}
+
+/// The packed weights of one tap or one point.
+fn matrix_len(gemm: &GemmKernel, shape: &ConvShape) -> usize {
+    gemm.layout(shape.group_inputs, shape.group_outputs).storage_len()
+}
+
+fn plain_cycles(gemm: &GemmKernel, shape: &ConvShape, outputs: [usize; 4]) -> f32 {
+    let pixels: f32 = outputs.iter().map(|&n| n as f32).product();
+    let weights = matrix_len(gemm, shape) as f32 * shape.taps() as f32;
+    overlapped(pixels * weights / gemm.rate, weights / FROM_MEMORY)
+}
+
+fn transformed_cycles(
+    gemm: &GemmKernel,
+    shape: &ConvShape,
+    scheme: &Scheme,
+    outputs: [usize; 4],
+) -> f32 {
+    let [batch, depth, height, width] = outputs.map(|n| n as f32);
+    let [rows, cols] = scheme.outputs().map(|n| n as f32);
+    let tiles = batch * depth * (height / rows).ceil() * (width / cols).ceil();
+    let (points, passes) =
+        (scheme.points() as f32, (tiles / scheme.block(gemm, shape) as f32).ceil());
+    let weights = matrix_len(gemm, shape) as f32 * points;
+    let repeats = if weights > gemm.l2_elements as f32 / 2.0 { passes - 1.0 } else { 0.0 };
+    let traffic = weights / FROM_MEMORY + repeats * weights / FROM_L3;
+    let lanes = (gemm.rate / 2.0).clamp(1.0, TRANSFORM_LANES as f32);
+    let vectors = [shape.group_inputs, shape.group_outputs].map(|n| (n as f32 / lanes).ceil());
+    let transforms = tiles * points * (vectors[0] + vectors[1]) * scheme.cycles_per_point();
+    overlapped(tiles * weights / gemm.rate, traffic) + transforms
 }
 
 /// Prefetching hides most of the shorter behind the longer.

@@ -14,7 +14,7 @@ mod windows;
 use std::fmt;
 
 use acl_core::internal::ensure;
-use acl_core::{Error, Result, TensorView, validate};
+use acl_core::{Error, Result, TensorView, bail, validate};
 
 pub(crate) use self::depthwise::DEPTHWISE;
 use self::depthwise::Depthwise;
@@ -32,8 +32,9 @@ use crate::image::Image;
 
 /// A way to compute a convolution.
 ///
-/// The transform methods, Winograd and FFT, round differently from the others, and may spread
-/// one infinite or NaN input over the outputs of its tile.
+/// The transform methods, Winograd and FFT, round differently from the others. They leave a tile
+/// with an infinity, a NaN or values of very different sizes to `Indirect`, so that no input reaches
+/// an output that does not read it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ConvMethod {
@@ -103,15 +104,15 @@ enum Engine {
 }
 
 impl ConvKernel {
-    /// The method that should be fastest for outputs of `[batch, depth, height, width]`.
-    /// Unless weights are `reused`, transforming them is not worth while.
+    /// The method that should be fastest for outputs of `[batch, depth, height, width]`, among
+    /// those that transform the weights into no more than `room` elements, or not at all.
     pub fn choose_method(
         cpu: &CpuInfo,
         shape: &ConvShape,
         outputs: [usize; 4],
-        reused: bool,
+        room: usize,
     ) -> ConvMethod {
-        cost::cheapest(&GemmKernel::select(cpu), shape, outputs, reused)
+        cost::cheapest(&GemmKernel::select(cpu), shape, outputs, room)
     }
 
     /// The best variants of `method` for `cpu`.
@@ -128,6 +129,38 @@ impl ConvKernel {
             _ => Engine::Indirect,
         };
         Ok(Self { shape, method, gemm: GemmKernel::select(cpu), engine })
+    }
+
+    fn indirect(gemm: GemmKernel, shape: ConvShape) -> Self {
+        Self { shape, method: ConvMethod::Indirect, gemm, engine: Engine::Indirect }
+    }
+
+    /// Whether the method is Winograd's or the FFT.
+    pub fn is_transformed(&self) -> bool {
+        matches!(self.engine, Engine::Tiled(_))
+    }
+
+    /// The indirect method, if this is a transform that would be far slower for these outputs.
+    /// [`recover`](Self::recover) gives its weights.
+    pub fn fallback_for(&self, outputs: [usize; 4]) -> Option<Self> {
+        let Engine::Tiled(tiled) = &self.engine else { return None };
+        cost::is_wasteful(&self.gemm, &self.shape, &tiled.scheme, outputs)
+            .then(|| Self::indirect(self.gemm, self.shape))
+    }
+
+    /// Turns this transform's weights into those of the indirect method, up to rounding.
+    pub fn recover(&self, packed: &[f32], plain: &mut [f32]) -> Result<()> {
+        let (Engine::Tiled(tiled), layout) = (&self.engine, self.group_layout()) else {
+            bail!("the weights of the {} method are not transformed", self.method);
+        };
+        ensure!(
+            [packed.len(), plain.len()] == [self.packed_len(), layout.storage_len()],
+            "the packed weights have the wrong size"
+        );
+        for first in (0..self.shape.group_outputs).step_by(layout.width()) {
+            tiled.recover_panel(self, packed, first, &mut plain[layout.locate(0, first).0..]);
+        }
+        Ok(())
     }
 
     /// What is computed.

@@ -31,7 +31,7 @@ fn large_maps_take_winograd_and_small_deep_ones_do_not() {
     let cpu = CpuInfo::host().clone().capped(widest).with_caches(caches);
     let choice = |channels, side| {
         let shape = ConvShape::new(crate::cases::shape([1, 3, 3], 1, channels, channels)).unwrap();
-        ConvKernel::choose_method(&cpu, &shape, [1, 1, side, side], true)
+        ConvKernel::choose_method(&cpu, &shape, [1, 1, side, side], usize::MAX)
     };
     assert_eq!(choice(64, 56), ConvMethod::Winograd { tile: 4 });
     assert_eq!(choice(512, 1), ConvMethod::Indirect);

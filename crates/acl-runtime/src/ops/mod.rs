@@ -72,7 +72,7 @@ mod resize;
 mod sampling;
 pub(crate) mod spatial;
 mod staging;
-mod weights;
+pub(crate) mod weights;
 
 pub use attention::*;
 pub use boxes::*;

@@ -1,5 +1,7 @@
 //! Operands that may be known when an operator is configured.
 
+use std::sync::Arc;
+
 use acl_core::{DataType, Result, Tensor, TensorInfo, TensorView, bail};
 
 use super::convert_values;
@@ -42,13 +44,28 @@ impl<'a> From<&'a TensorInfo> for Weights<'a> {
     }
 }
 
+/// A layer whose packed weights can serve other layers too.
+pub trait SharesWeights: Sized {
+    /// What `new` takes.
+    type Options;
+
+    /// The layer that `new` would make with this one's constant weights, which are not packed
+    /// again. It is `None` if the way in which they are packed does not suit it.
+    fn sibling(
+        &self,
+        ctx: &Context,
+        src: &TensorInfo,
+        bias: Option<Weights<'_>>,
+        options: &Self::Options,
+    ) -> Result<Option<Self>>;
+}
+
 /// What an operator keeps of its bias.
-#[derive(Debug)]
-#[allow(clippy::large_enum_variant, reason = "an operator has one")]
+#[derive(Clone, Debug)]
 pub(crate) enum Bias {
     Absent,
     /// Contiguous, and `f32` unless it was `i32`.
-    Constant(Tensor),
+    Constant(Arc<Tensor>),
     RunTime,
 }
 
@@ -61,7 +78,7 @@ impl Bias {
         let kept = if given.is_float() { DataType::F32 } else { given };
         let mut tensor = Tensor::zeros(TensorInfo::new(view.shape(), kept)?)?;
         convert_values(ctx, &view, tensor.view_mut())?;
-        Ok(Self::Constant(tensor))
+        Ok(Self::Constant(Arc::new(tensor)))
     }
 
     pub(crate) fn is_run_time(&self) -> bool {

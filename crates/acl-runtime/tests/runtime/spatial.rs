@@ -56,7 +56,7 @@ impl<'a> Case<'a> {
         }
     }
 
-    fn dst(&self) -> Vec<usize> {
+    pub fn dst(&self) -> Vec<usize> {
         let size = |(size, taps): (&usize, &usize)| {
             (size + self.pads[0] + self.pads[1] - (taps - 1) * self.dilation - 1) / self.stride + 1
         };

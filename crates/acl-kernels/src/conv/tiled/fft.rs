@@ -54,7 +54,7 @@ fn transform<V: Lanewise>(v: V, input: &[Complex<V>; SIDE], sign: f32) -> [Compl
 #[inline(always)]
 pub(super) fn forward<V: Lanewise>(
     v: V,
-    input: impl Fn(usize, usize) -> V::F32,
+    mut input: impl FnMut(usize, usize) -> V::F32,
     point: impl Fn(usize, V::F32),
 ) {
     let mut columns = [[[v.zero(); 2]; SIDE]; BINS_ACROSS];

@@ -1,7 +1,8 @@
 //! The kernels that take one tile, in all its channels, to its points and back.
 #![allow(clippy::needless_range_loop, reason = "the indices transpose the tile")]
 
-use super::{Transform, fft, winograd};
+use super::scheme::Transform;
+use super::{fft, outliers, winograd};
 use crate::registry::{Family, portable_family};
 use crate::vector::{Span, Vector, for_each_span};
 
@@ -23,7 +24,7 @@ impl<P> Pixels<P> {
 
 impl Pixels<*const f32> {
     #[inline(always)]
-    fn at(&self, y: usize, x: usize) -> *const f32 {
+    pub(super) fn at(&self, y: usize, x: usize) -> *const f32 {
         self.first.wrapping_offset(self.offset(y, x))
     }
 }
@@ -44,8 +45,13 @@ pub(super) struct Points {
 
 impl Points {
     #[inline(always)]
-    fn at(&self, point: usize) -> *mut f32 {
+    pub(super) fn at(&self, point: usize) -> *mut f32 {
         self.first.wrapping_add(point * self.stride)
+    }
+
+    /// The values that lie `offset` further on in each point.
+    pub(super) fn shifted(self, offset: usize) -> Self {
+        Self { first: self.first.wrapping_add(offset), ..self }
     }
 }
 
@@ -57,6 +63,10 @@ pub struct InputJob {
     pub(super) src: Pixels<*const f32>,
     /// A bit for each row, and each column, that is not padding.
     pub(super) present: [u32; 2],
+    /// The sides of a window.
+    pub(super) kernel: [usize; 2],
+    /// The rows and columns of windows whose outputs exist.
+    pub(super) outputs: [usize; 2],
     pub(super) points: Points,
 }
 
@@ -75,11 +85,11 @@ pub struct OutputJob {
     pub(super) clamp: (f32, f32),
 }
 
-pub(super) type InputFn = unsafe fn(&InputJob);
+pub(super) type InputFn = unsafe fn(&InputJob) -> bool;
 pub(super) type OutputFn = unsafe fn(&OutputJob);
 
 pub(crate) static INPUT_TRANSFORM: Family<InputFn> =
-    portable_family!("conv_input_transform_f32", to_points(job: &InputJob));
+    portable_family!("conv_input_transform_f32", to_points(job: &InputJob) -> bool);
 pub(crate) static OUTPUT_TRANSFORM: Family<OutputFn> =
     portable_family!("conv_output_transform_f32", to_outputs(job: &OutputJob));
 
@@ -98,25 +108,37 @@ macro_rules! each_span {
     };
 }
 
+/// Returns whether the tile has [outliers].
+///
 /// # Safety
 /// The pixels that are present may be read, and the points written.
 #[inline(always)]
-unsafe fn to_points<V: Vector>(v: V, job: &InputJob) {
-    let job = *job;
+unsafe fn to_points<V: Vector>(v: V, job: &InputJob) -> bool {
+    let (job, mut squares) = (*job, v.zero());
     match job.transform {
         Transform::Square { points: 4, .. } => {
-            each_span!(v, job, |span| job.winograd::<V, 4, 4>(v, span))
+            each_span!(v, job, |span| squares = v.add(squares, job.winograd::<V, 4, 4>(v, span)))
         }
-        Transform::Square { .. } => each_span!(v, job, |span| job.winograd::<V, 6, 6>(v, span)),
-        Transform::Line { .. } => each_span!(v, job, |span| job.winograd::<V, 1, 8>(v, span)),
+        Transform::Square { .. } => {
+            each_span!(v, job, |span| squares = v.add(squares, job.winograd::<V, 6, 6>(v, span)))
+        }
+        Transform::Line { .. } => {
+            each_span!(v, job, |span| squares = v.add(squares, job.winograd::<V, 1, 8>(v, span)))
+        }
         Transform::Fourier => each_span!(v, job, |span| fft::forward(
             v,
             #[inline(always)]
-            |y, x| job.load(v, span, y, x),
+            |y, x| {
+                let value = job.load(v, span, y, x);
+                squares = v.mul_add(value, value, squares);
+                value
+            },
             #[inline(always)]
             |point, value| span.store(job.points.at(point), value),
         )),
     }
+    // SAFETY: the caller's promise is passed on.
+    unsafe { outliers::are_in(v, &job, v.sum_lanes(squares)) }
 }
 
 /// # Safety
@@ -163,18 +185,23 @@ impl InputJob {
         if present { unsafe { span.load(self.src.at(y, x)) } } else { v.zero() }
     }
 
+    /// Returns the sums of the squares of the inputs.
     #[inline(always)]
     unsafe fn winograd<V: Vector, const DOWN: usize, const ACROSS: usize>(
         &self,
         v: V,
         span: Span<V>,
-    ) {
-        let mut columns = [[v.zero(); DOWN]; ACROSS];
+    ) -> V::F32 {
+        // Two sums, so that neither is a longer chain than the transform takes.
+        let (mut columns, mut squares) = ([[v.zero(); DOWN]; ACROSS], [v.zero(); 2]);
         // SAFETY: the caller vouches for the job, whose tile has this many points.
         unsafe {
             for y in 0..DOWN {
                 let mut row = [v.zero(); ACROSS];
-                unrolled!(x in ..ACROSS => row[x] = self.load(v, span, y, x));
+                unrolled!(x in ..ACROSS => {
+                    row[x] = self.load(v, span, y, x);
+                    squares[x % 2] = v.mul_add(row[x], row[x], squares[x % 2]);
+                });
                 let row = winograd::forward(v, row);
                 unrolled!(x in ..ACROSS => columns[x][y] = row[x]);
             }
@@ -183,6 +210,7 @@ impl InputJob {
                 unrolled!(y in ..DOWN => span.store(self.points.at(x * DOWN + y), column[y]));
             }
         }
+        v.add(squares[0], squares[1])
     }
 }
 

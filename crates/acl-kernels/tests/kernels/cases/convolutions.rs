@@ -67,14 +67,19 @@ fn check(
     let activations = [(Activation::Identity, f64::MIN), (Activation::Relu, 0.0)];
     let (activation, floor) = activations[rng.usize(..2)];
     let (has_bias, has_addend) = (rng.usize(..3) > 0, rng.bool());
-    let [src, weights, bias, addend] = [&src_dims[..], &weight_dims, &dst_dims[4..], &dst_dims]
+    let [mut src, weights, bias, addend] = [&src_dims[..], &weight_dims, &dst_dims[4..], &dst_dims]
         .map(|dims| trial.random(dims.iter().product(), 1.0));
+    // It must reach the outputs that read it, and no others.
+    if !src.is_empty() && trial.rng.usize(..3) == 0 {
+        let at = trial.rng.usize(..src.len());
+        src[at] = f32::NAN;
+    }
 
     let sums = definition(&shape, (&src, src_dims), &weights, origin, dst_dims)?;
     let term = |is_used: bool, value: f32| if is_used { f64::from(value) } else { 0.0 };
     let terms = addend.iter().zip(bias.iter().cycle());
     let terms = terms.map(|(&a, &b)| term(has_addend, a) + term(has_bias, b));
-    let finish = |(sum, term): (f64, f64)| (sum + term).max(floor);
+    let finish = |(sum, term): (f64, f64)| (sum + term).clamp(floor, f64::MAX);
     let expected: Vec<f64> = sums.into_iter().zip(terms).map(finish).collect();
 
     let kernel = ConvKernel::new(&trial.cpu, shape, method)?;
@@ -107,7 +112,9 @@ fn check(
     let what = format_args!("{method} on {shape:?} giving {outputs:?}");
     compare(what, &whole, expected, |_| tolerance);
     let of_whole = narrowed(TensorView::new(&whole, dst_dims)?, &window)?.to_vec::<f32>()?;
-    assert!(compute(&window)? == of_whole, "{what}: {window:?} differs from the whole");
+    let is_same = |(a, b): (&f32, &f32)| a == b || a.is_nan() && b.is_nan();
+    let agrees = compute(&window)?.iter().zip(&of_whole).all(is_same);
+    assert!(agrees, "{what}: {window:?} differs from the whole");
     Ok(())
 }
 

@@ -9,6 +9,7 @@ mod words;
 
 use std::fmt;
 use std::ops::{Deref, Range};
+use std::sync::Arc;
 
 use acl_core::internal::Buffer;
 use acl_core::{DataType, Result, Shape, TensorInfo, TensorView, TensorViewMut};
@@ -44,7 +45,7 @@ pub(crate) struct NarrowFilter {
     shape: ConvShape,
     scale: f32,
     /// Constant weights, with their info.
-    packed: Option<(Buffer<f32>, TensorInfo)>,
+    packed: Option<(Arc<Buffer<f32>>, TensorInfo)>,
 }
 
 /// A way to compute a filter.
@@ -142,9 +143,14 @@ impl NarrowFilter {
             with_temporary(self.packing_bytes(), |scratch| {
                 self.method.pack(ctx, weights, &mut packed, scratch)
             })?;
-            self.packed = Some((packed, weights.info().clone()));
+            self.packed = Some((Arc::new(packed), weights.info().clone()));
         }
         Ok(self)
+    }
+
+    /// Shares the weights of a filter that differs only in its strides and dilations.
+    pub(crate) fn with_weights_of(self, other: &Self) -> Self {
+        Self { packed: other.packed.clone(), ..self }
     }
 
     pub(crate) fn shape(&self) -> &ConvShape {

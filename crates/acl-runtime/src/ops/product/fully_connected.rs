@@ -1,5 +1,7 @@
 //! FullyConnected.
 
+use std::sync::Arc;
+
 use acl_core::internal::{PerAxis, ensure};
 use acl_core::{Result, Shape, TensorInfo, TensorPack, TensorView, TensorViewMut, validate};
 use acl_kernels::{Activation, GemmKernel};
@@ -9,6 +11,7 @@ use super::engine::{self, Multiplication};
 use super::multiplier::Multiplier;
 use crate::operator::{configured, expect_infos, named};
 use crate::ops::narrow::{check_factors, check_result, check_term};
+use crate::ops::weights::SharesWeights;
 use crate::ops::{Bias, Weights, sort_inputs, staging};
 use crate::{Context, Operator};
 
@@ -63,9 +66,9 @@ setters!(FullyConnectedOptions {
 /// assert_eq!(dst.as_slice::<f32>()?, [3.5, 8.0]);
 /// # Ok::<(), acl_runtime::Error>(())
 /// ```
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct FullyConnected {
-    multiplier: Multiplier,
+    multiplier: Arc<Multiplier>,
     weights: TensorInfo,
     bias: Bias,
     options: FullyConnectedOptions,
@@ -115,6 +118,7 @@ impl FullyConnected {
                 rhs.as_ref(),
                 options.scale,
             )
+            .map(Arc::new)
         })
     }
 
@@ -143,11 +147,8 @@ impl FullyConnected {
     ) -> Result<Self> {
         Self::configure(ctx, src, &named(NAME, || weights.info())?, bias, options, || {
             let kernel = GemmKernel::select(ctx.cpu());
-            Ok(Multiplier::of_blocks(
-                kernel,
-                src.data_type(),
-                weights.pack(ctx, &kernel, options.scale)?,
-            ))
+            let blocks = weights.pack(ctx, &kernel, options.scale)?;
+            Ok(Arc::new(Multiplier::of_blocks(kernel, src.data_type(), blocks)))
         })
     }
 
@@ -157,7 +158,7 @@ impl FullyConnected {
         weights: &TensorInfo,
         bias: Option<Weights<'_>>,
         options: &FullyConnectedOptions,
-        multiplier: impl FnOnce() -> Result<Multiplier>,
+        multiplier: impl FnOnce() -> Result<Arc<Multiplier>>,
     ) -> Result<Self> {
         Self::validate(src, weights, bias.as_ref().map(Weights::info), options)?;
         let (multiplier, bias) = named(NAME, || Ok((multiplier()?, Bias::new(ctx, bias)?)))?;
@@ -227,6 +228,24 @@ impl FullyConnected {
         };
         Ok(copy
             + self.multiplier.workspace_size((&lhs, weights), [bias, residual], dst, threads)?)
+    }
+}
+
+impl SharesWeights for FullyConnected {
+    type Options = FullyConnectedOptions;
+
+    fn sibling(
+        &self,
+        ctx: &Context,
+        src: &TensorInfo,
+        bias: Option<Weights<'_>>,
+        options: &FullyConnectedOptions,
+    ) -> Result<Option<Self>> {
+        if options.scale != self.options.scale || !self.multiplier.accepts(src) {
+            return Ok(None);
+        }
+        let multiplier = || Ok(self.multiplier.clone());
+        Self::configure(ctx, src, &self.weights, bias, options, multiplier).map(Some)
     }
 }
 

@@ -80,6 +80,11 @@ impl Multiplier {
         Self { method: Method::Blocks(kernel, rhs), lhs_type, scale: 1.0 }
     }
 
+    /// Whether the kernels are for a left-hand side of this type.
+    pub(super) fn accepts(&self, lhs: &TensorInfo) -> bool {
+        same_kind(lhs, self.lhs_type).is_ok()
+    }
+
     pub(super) fn is_packed(&self) -> bool {
         !matches!(self.method, Method::Float(_, None) | Method::Narrow(_, None))
     }

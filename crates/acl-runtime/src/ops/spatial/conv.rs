@@ -7,9 +7,10 @@ use acl_kernels::{Activation, ConvMethod};
 
 use super::Sliding;
 use super::axes::Axes;
-use super::filter::Filter;
+use super::filter::{Choice, Filter};
 use crate::operator::{configured, expect_infos, named};
 use crate::ops::narrow::{Operands, check_factors, check_result, check_term, same_kind};
+use crate::ops::weights::SharesWeights;
 use crate::ops::{Bias, Weights, sort_inputs, staging};
 use crate::workspace::Workspace;
 use crate::{Context, Operator};
@@ -67,7 +68,7 @@ setters!(ConvOptions { sliding: Sliding, groups: usize, residual: bool, activati
 /// assert_eq!(dst.as_slice::<f32>()?, [10.0, 21.0, 30.0, 43.0]);
 /// # Ok::<(), acl_runtime::Error>(())
 /// ```
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Conv {
     pub(super) filter: Filter,
     pub(super) axes: Axes,
@@ -135,6 +136,16 @@ fn geometry(
     })
 }
 
+/// A depthwise layer as one with a single output for each channel, and how often it needs each
+/// channel repeated for that.
+fn one_output_each(shape: ConvShape) -> Result<(ConvShape, usize)> {
+    if shape.groups == 1 || shape.group_inputs != 1 || shape.group_outputs <= 1 {
+        return Ok((shape, 1));
+    }
+    let single = ConvParams { groups: shape.outputs(), group_outputs: 1, ..*shape };
+    Ok((ConvShape::new(single)?, shape.group_outputs))
+}
+
 impl Conv {
     /// Checks the operands and describes the result, with the layout and memory order of `src`.
     pub fn validate(
@@ -156,23 +167,14 @@ impl Conv {
     ) -> Result<Self> {
         let weights = weights.into();
         named(name(weights.info()), || {
-            let Geometry { mut shape, dst, .. } =
+            let Geometry { shape, dst, .. } =
                 geometry(src, weights.info(), bias.as_ref().map(Weights::info), options)?;
-            let (axes, mut repeats) = (Axes::of(src)?, 1);
-            if shape.groups > 1 && shape.group_inputs == 1 && shape.group_outputs > 1 {
-                (repeats, shape) = (
-                    shape.group_outputs,
-                    ConvShape::new(ConvParams {
-                        groups: shape.outputs(),
-                        group_outputs: 1,
-                        ..*shape
-                    })?,
-                );
-            }
+            let (axes, (shape, repeats)) = (Axes::of(src)?, one_output_each(shape)?);
             let constant = weights.constant().map(|view| axes.view(view)).transpose()?;
             let ([outputs @ .., _], src_type) = (axes.dims(&dst)?, src.data_type());
             let kind = (shape, [src_type, weights.info().data_type()]);
-            let filter = Filter::new(ctx, kind, options.method, outputs, constant.as_ref())?;
+            let choice = Choice { forced: options.method, outputs, filters: 1 };
+            let filter = Filter::new(ctx, kind, choice, constant.as_ref())?;
             let (bias, options) = (Bias::new(ctx, bias)?, options.clone());
             let parameters = (src, weights.info(), options.clone());
             configured(
@@ -190,7 +192,8 @@ impl Conv {
         })
     }
 
-    /// The method that was chosen.
+    /// The method that was chosen. Unless it was asked for, a transform gives way to
+    /// [`Indirect`](ConvMethod::Indirect) on images that are far too small for it.
     pub fn method(&self) -> ConvMethod {
         self.filter.method()
     }
@@ -313,6 +316,35 @@ impl Conv {
             std::array::from_fn(|axis| src.shape().get(axis).map_or(self.repeats, |&dim| dim));
         let [batch, depth, height, width, channels, repeats] = apart;
         (apart, [batch, depth, height, width, channels * repeats])
+    }
+}
+
+impl SharesWeights for Conv {
+    type Options = ConvOptions;
+
+    fn sibling(
+        &self,
+        ctx: &Context,
+        src: &TensorInfo,
+        bias: Option<Weights<'_>>,
+        options: &ConvOptions,
+    ) -> Result<Option<Self>> {
+        let is_alike = (options.groups, options.method)
+            == (self.options.groups, self.options.method)
+            && same_kind(src, self.src_type).and(self.axes.expect(src)).is_ok();
+        if !is_alike {
+            return Ok(None);
+        }
+        named(self.name(), || {
+            let bias_info = bias.as_ref().map(Weights::info);
+            let (shape, _) =
+                one_output_each(geometry(src, &self.weights, bias_info, options)?.shape)?;
+            let kind = (shape, [self.src_type, self.weights.data_type()]);
+            let Some(filter) = self.filter.sliding_as(ctx, kind) else { return Ok(None) };
+            let bias = Bias::new(ctx, bias)?;
+            let layer = Self { filter, bias, options: options.clone(), ..self.clone() };
+            configured(layer, (src, &self.weights, options)).map(Some)
+        })
     }
 }
 

@@ -4,11 +4,10 @@ use std::ops::Range;
 
 use acl_core::internal::{Grid, Slots, Tiles, ensure};
 use acl_core::{DataType, Result, TensorInfo, TensorPack, TensorView, TensorViewMut, validate};
-use acl_kernels::ConvMethod;
 use acl_kernels::internal::ConvPart;
 
 use super::Conv;
-use super::filter::FloatFilter;
+use super::float_filter::FloatFilter;
 use crate::operator::{configured, expect_infos, named};
 use crate::ops::narrow::check_term;
 use crate::ops::{InF32, sort_inputs, staging};
@@ -138,11 +137,9 @@ impl ConvChain {
         let (mut possible, mut scratch_len, mut between) = (true, 0, 0usize);
         self.walk(src, |index, _, origin, dst| {
             let (layer, dims) = (&self.layers[index], self.layers[index].axes.dims(dst)?);
-            // The rounding of a transform depends on where its tiles start.
-            let is_tiled = matches!(layer.method(), ConvMethod::Winograd { .. } | ConvMethod::Fft);
             let float = layer.filter.as_float();
-            possible &= float.is_some()
-                && !is_tiled
+            // The rounding of a transform depends on where its tiles start.
+            possible &= float.is_some_and(|float| !float.kernel.is_transformed())
                 && layer.repeats == 1
                 && layer.axes.spatial() == 2
                 && !dst.is_empty();
@@ -236,7 +233,8 @@ impl ConvChain {
     ) -> Result<()> {
         let index = bands.len();
         let (layer, mut origin) = (&self.layers[index], stages[index].origin);
-        let (kernel, packed) = (&self.float(index).kernel, self.float(index).packed());
+        let (kernel, packed) =
+            (&self.float(index).kernel, self.float(index).packed().unwrap_or_default());
         origin[1] += (first * kernel.shape().strides[1]) as isize;
         let input = match bands.split_last_mut() {
             None => src.clone(),

@@ -12,11 +12,12 @@ use acl_kernels::Activation;
 use acl_kernels::internal::{ConvParams, ConvShape};
 
 use super::axes::Axes;
-use super::filter::Filter;
+use super::filter::{Choice, Filter};
 use super::sliding::{Slide, per_axis};
 use super::{Pads, Sliding};
 use crate::operator::{configured, expect_infos, named};
 use crate::ops::narrow::{Operands, check_factors, check_result, same_kind};
+use crate::ops::weights::SharesWeights;
 use crate::ops::{Adjacent, Bias, Weights, sort_inputs, staging};
 use crate::workspace::{Workspace, with_temporary};
 use crate::{Context, Operator};
@@ -82,7 +83,7 @@ setters!(ConvTransposeOptions {
 /// assert_eq!(dst.as_slice::<f32>()?, [1.0, 10.0, 102.0, 20.0, 200.0]);
 /// # Ok::<(), acl_runtime::Error>(())
 /// ```
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct ConvTranspose {
     phases: Vec<(Phase, Filter)>,
     /// Writes the bias everywhere first, if some outputs have no taps.
@@ -236,6 +237,7 @@ impl ConvTranspose {
                 group_outputs,
             })?;
             let firsts = Shape::new([0, 1, 2].map(|i| step[i].min(slides[i].taps)))?;
+            let choice = Choice { forced: None, outputs, filters: firsts.element_count().max(1) };
             let phases = Window::from(firsts).indices().map(|first| {
                 let count = [0, 1, 2].map(|i| (slides[i].taps - first[i]).div_ceil(step[i]));
                 let phase = Phase {
@@ -244,16 +246,8 @@ impl ConvTranspose {
                     step,
                 };
                 let taps = constant.as_ref().map(|weights| phase.taps(weights)).transpose()?;
-                Ok((
-                    phase,
-                    Filter::new(
-                        ctx,
-                        (ConvShape::new(ConvParams { kernel: count, ..*shape })?, types),
-                        None,
-                        outputs,
-                        taps.as_ref(),
-                    )?,
-                ))
+                let shape = ConvShape::new(ConvParams { kernel: count, ..*shape })?;
+                Ok((phase, Filter::new(ctx, (shape, types), choice, taps.as_ref())?))
             });
             let phases = phases.collect::<Result<_>>()?;
 
@@ -266,7 +260,7 @@ impl ConvTranspose {
             let has_gaps = (0..3).any(|i| firsts[i] < slides[i].stride);
             let no_weights = constant.as_ref().map(without_inputs).transpose()?;
             let background = has_gaps
-                .then(|| Filter::new(ctx, (no_inputs, types), None, outputs, no_weights.as_ref()))
+                .then(|| Filter::new(ctx, (no_inputs, types), choice, no_weights.as_ref()))
                 .transpose()?;
             let (constant, bias) = (constant.is_some(), Bias::new(ctx, bias)?);
             let operator = Self {
@@ -327,6 +321,29 @@ impl ConvTranspose {
         Ok(Adjacent::Rows.total([&src, &dst])
             + weights.map_or(0, staging::copy_bytes)
             + most.unwrap_or(0))
+    }
+}
+
+impl SharesWeights for ConvTranspose {
+    type Options = ConvTransposeOptions;
+
+    fn sibling(
+        &self,
+        ctx: &Context,
+        src: &TensorInfo,
+        bias: Option<Weights<'_>>,
+        options: &ConvTransposeOptions,
+    ) -> Result<Option<Self>> {
+        // The phases follow from these.
+        let (own, other) = (&self.options.sliding, &options.sliding);
+        let same_phases = (&own.strides, &own.dilations) == (&other.strides, &other.dilations)
+            && self.options.groups == options.groups;
+        if !same_phases || src.data_type() != self.src_type || self.axes.expect(src).is_err() {
+            return Ok(None);
+        }
+        Self::validate(src, &self.weights, bias.as_ref().map(Weights::info), options)?;
+        let layer = Self { bias: Bias::new(ctx, bias)?, options: options.clone(), ..self.clone() };
+        configured(layer, (src, &self.weights, options)).map(Some)
     }
 }
 

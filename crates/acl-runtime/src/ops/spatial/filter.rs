@@ -1,52 +1,93 @@
 //! One bank of filters, applied on the context's threads.
 
-use acl_core::internal::{Buffer, Grid, Slots, Tiles};
-use acl_core::{DataType, Dimension, Error, Result, TensorInfo, TensorView, TensorViewMut, Window};
-use acl_kernels::ConvMethod;
-use acl_kernels::internal::{ConvKernel, ConvPart, ConvShape};
+use std::sync::Arc;
 
+use acl_core::{DataType, Error, Result, TensorInfo, TensorView, TensorViewMut};
+use acl_kernels::ConvMethod;
+use acl_kernels::internal::{ConvKernel, ConvShape};
+
+use super::float_filter::FloatFilter;
 use crate::Context;
+use crate::ops::InF32;
 use crate::ops::narrow::{NarrowFilter, Operands, word_kernel};
-use crate::ops::{InF32, cut_product, product_threads};
-use crate::parallel::parts_for;
 use crate::workspace::{Workspace, bytes_for};
 
-/// A convolution's method, and its weights if they are constant.
-#[derive(Debug)]
-#[allow(clippy::large_enum_variant, reason = "both are large")]
+/// What a layer's transformed weights may take: this many times the bytes of the originals...
+const MAX_GROWTH: f64 = 4.5;
+/// ...or this many bytes, if that is more.
+const FREE_BYTES: usize = 4 << 20;
+
+/// A convolution's method, and its weights if they are constant. Clones share the weights.
+#[derive(Clone, Debug)]
+#[allow(clippy::large_enum_variant, reason = "an operator has few")]
 pub(super) enum Filter {
     Float(FloatFilter),
-    Narrow(NarrowFilter),
+    Narrow(Arc<NarrowFilter>),
+}
+
+/// What a filter's method is chosen by.
+#[derive(Clone, Copy)]
+pub(super) struct Choice {
+    /// The method to use, instead of the fastest.
+    pub(super) forced: Option<ConvMethod>,
+    /// About the `[batch, depth, height, width]` of the result.
+    pub(super) outputs: [usize; 4],
+    /// How many filters the layer has.
+    pub(super) filters: usize,
+}
+
+impl Choice {
+    fn method(self, ctx: &Context, shape: &ConvShape, weights: Option<&TensorInfo>) -> ConvMethod {
+        // Weights that come with each run are not worth transforming.
+        let room = weights.map_or(0, |weights| {
+            let bytes = weights.element_count() as f64 * weights.data_type().size() as f64;
+            ((MAX_GROWTH * bytes) as usize).max(FREE_BYTES / self.filters) / size_of::<f32>()
+        });
+        let fastest = || ConvKernel::choose_method(ctx.cpu(), shape, self.outputs, room);
+        self.forced.unwrap_or_else(fastest)
+    }
 }
 
 impl Filter {
-    /// Uses `method`, or else the best one for outputs of about `[batch, depth, height, width]`.
     /// `types` are those of the source and of the weights.
     pub(super) fn new(
         ctx: &Context,
         (shape, types): (ConvShape, [DataType; 2]),
-        method: Option<ConvMethod>,
-        outputs: [usize; 4],
+        choice: Choice,
         weights: Option<&TensorView<'_>>,
     ) -> Result<Self> {
-        let best = || ConvKernel::choose_method(ctx.cpu(), &shape, outputs, weights.is_some());
-        let (chosen, is_float) = (method.unwrap_or_else(best), types[0].is_float());
+        let chosen = choice.method(ctx, &shape, weights.map(TensorView::info));
+        let (is_forced, is_float) = (choice.forced.is_some(), types[0].is_float());
         // The other methods gain more than narrow floats would.
         let is_product = matches!(chosen, ConvMethod::Gemm | ConvMethod::Indirect);
         let Some(gemm) = word_kernel(ctx, types[0], types[1]).filter(|_| is_product || !is_float)
         else {
-            return FloatFilter::new(ctx, shape, chosen, weights).map(Self::Float);
+            return FloatFilter::new(ctx, shape, chosen, is_forced, weights).map(Self::Float);
         };
         let filter = NarrowFilter::new(ctx, gemm, shape)?;
-        if method
-            .is_some_and(|method| !shape.allows(method) || !is_product && method != filter.method())
-        {
+        if is_forced && (!shape.allows(chosen) || !is_product && chosen != filter.method()) {
             return Err(Error::unsupported(format_args!(
                 "the {chosen} method cannot compute this in {}",
                 types[0]
             )));
         }
-        filter.with_weights(ctx, weights).map(Self::Narrow)
+        Ok(Self::Narrow(Arc::new(filter.with_weights(ctx, weights)?)))
+    }
+
+    /// The same weights for `shape`, which may have other strides and dilations, if they suit it.
+    pub(super) fn sliding_as(
+        &self,
+        ctx: &Context,
+        (shape, types): (ConvShape, [DataType; 2]),
+    ) -> Option<Self> {
+        match self {
+            _ if shape == *self.shape() => Some(self.clone()),
+            Self::Float(filter) => filter.sliding_as(ctx, shape).map(Self::Float),
+            Self::Narrow(own) => {
+                let filter = NarrowFilter::new(ctx, word_kernel(ctx, types[0], types[1])?, shape);
+                Some(Self::Narrow(Arc::new(filter.ok()?.with_weights_of(own))))
+            }
+        }
     }
 
     pub(super) fn as_float(&self) -> Option<&FloatFilter> {
@@ -62,7 +103,7 @@ impl Filter {
 
     pub(super) fn is_packed(&self) -> bool {
         match self {
-            Self::Float(filter) => filter.packed.is_some(),
+            Self::Float(filter) => filter.packed().is_some(),
             Self::Narrow(filter) => filter.is_packed(),
         }
     }
@@ -93,6 +134,9 @@ impl Filter {
         match self {
             Self::Narrow(filter) => filter.workspace_size(&dst.shape(), threads),
             Self::Float(filter) => {
+                // A run in a lent workspace allocates nothing, so a fallback is made ahead of it.
+                // If that fails, the run says so.
+                let _ = filter.fallback(&dst.shape());
                 let packing = weights.map_or(0, |weights| {
                     InF32::ANY.bytes(weights) + bytes_for::<f32>(filter.kernel.packed_len())
                 });
@@ -127,99 +171,6 @@ impl Filter {
         }
         InF32::ROWS.write(ctx, dst, workspace, |dst, workspace| {
             filter.run(ctx, &operands, dst, workspace, threads)
-        })
-    }
-}
-
-/// A filter that computes in `f32`.
-#[derive(Debug)]
-pub(super) struct FloatFilter {
-    pub(super) kernel: ConvKernel,
-    packed: Option<Buffer<f32>>,
-}
-
-impl FloatFilter {
-    fn new(
-        ctx: &Context,
-        shape: ConvShape,
-        method: ConvMethod,
-        weights: Option<&TensorView<'_>>,
-    ) -> Result<Self> {
-        let mut filter = Self { kernel: ConvKernel::new(ctx.cpu(), shape, method)?, packed: None };
-        if let Some(weights) = weights {
-            let packed = filter.packed.insert(Buffer::zeroed(filter.kernel.packed_len())?);
-            InF32::with(ctx, weights, |weights| filter.kernel.pack(weights, packed))?;
-        }
-        Ok(filter)
-    }
-
-    /// Empty unless the weights are constant.
-    pub(super) fn packed(&self) -> &[f32] {
-        self.packed.as_deref().unwrap_or_default()
-    }
-
-    pub(super) fn source_staging(&self) -> InF32 {
-        if self.kernel.needs_adjacent_channels() { InF32::ROWS } else { InF32::ANY }
-    }
-
-    fn scratch_len(&self, width: usize) -> usize {
-        self.kernel.scratch_len(width).checked_next_multiple_of(16).unwrap_or(usize::MAX)
-    }
-
-    fn run(
-        &self,
-        ctx: &Context,
-        operands: &Operands<'_>,
-        dst: TensorViewMut<'_>,
-        mut workspace: Workspace<'_>,
-        threads: usize,
-    ) -> Result<()> {
-        if dst.info().is_empty() {
-            return Ok(());
-        }
-        let packed = match &operands.weights {
-            Some(weights) => {
-                let packed = workspace.take(self.kernel.packed_len())?;
-                self.kernel.pack(weights, packed)?;
-                packed
-            }
-            None => self.packed(),
-        };
-        let bias = operands.bias.as_ref().map(TensorView::as_slice).transpose()?;
-        let (dims, shape) = (dst.shape(), self.kernel.shape());
-        let scratch_len = self.scratch_len(dims[3]);
-        let scratch = workspace.take::<f32>(scratch_len.saturating_mul(threads))?;
-
-        let weights = shape.outputs() * shape.group_inputs * shape.taps();
-        let threads =
-            product_threads(dims.element_count() / dims[4], weights + 16 * dims[4], threads);
-        let mut window = [Dimension::default(); 5];
-        for ((dimension, &end), step) in window.iter_mut().zip(dims.iter()).zip(self.kernel.steps())
-        {
-            *dimension = Dimension::new(0, end, step)?;
-        }
-        let window = Window::new(&window)?;
-        let grid = match self.kernel.method() {
-            ConvMethod::Depthwise => {
-                Grid::new(window).cut_until(parts_for(threads), [0, 1, 2, 4, 3])
-            }
-            _ => cut_product(window, threads, packed.len() <= ctx.cpu().caches().l2 / 8),
-        };
-
-        let slots = Slots::new(scratch, scratch_len, threads);
-        ctx.for_each_with(slots, Tiles::new(dst, grid)?, |(cell, dst), scratch| {
-            let part = ConvPart {
-                src: operands.src.narrow(0, cell[0].range())?,
-                dst,
-                origin: [0, 1, 2].map(|i| {
-                    operands.origin[i] + (cell[1 + i].start() * shape.strides[i]) as isize
-                }),
-                first_channel: cell[4].start(),
-                bias,
-                addend: operands.addend.as_ref().map(|addend| addend.window(&cell)).transpose()?,
-                activation: operands.activation,
-            };
-            self.kernel.run(packed, part, scratch)
         })
     }
 }

@@ -1,0 +1,116 @@
+//! Where the tiles of a part lie.
+
+use std::ops::Range;
+
+use super::Scheme;
+use super::transforms::{InputJob, OutputJob, Pixels, Points};
+use crate::Activation;
+use crate::conv::ConvShape;
+use crate::conv::part::CheckedPart;
+use crate::gemm::bounds;
+use crate::image::{CHANNELS, Geometry, Image};
+use crate::taps::present;
+
+/// The tiles of a part, numbered row-major.
+pub(super) struct Tiling<'a> {
+    scheme: Scheme,
+    /// With height and width swapped, if the scheme does that.
+    part: CheckedPart<'a>,
+    /// The sides of a tile of the output.
+    outputs: [usize; 2],
+    counts: [usize; 2],
+}
+
+impl<'a> Tiling<'a> {
+    pub(super) fn new(scheme: Scheme, mut part: CheckedPart<'a>) -> Self {
+        if scheme.swapped {
+            part.addend.iter_mut().chain([&mut part.src]).for_each(Image::swap_height_and_width);
+            part.dst.swap_height_and_width();
+            part.origin.swap(1, 2);
+        }
+        let outputs = scheme.tile();
+        let counts = [0, 1].map(|axis| part.dst.dims[2 + axis].div_ceil(outputs[axis]));
+        Self { scheme, part, outputs, counts }
+    }
+
+    /// The same tiles, in some of the output channels.
+    pub(super) fn channels(&mut self, shape: &ConvShape, range: Range<usize>) -> Tiling<'_> {
+        Tiling { part: self.part.narrow(shape, CHANNELS, range), ..*self }
+    }
+
+    pub(super) fn activation(&self) -> Activation {
+        self.part.activation
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.part.dst.dims[0] * self.part.dst.dims[1] * self.counts[0] * self.counts[1]
+    }
+
+    /// The batch and the first output of a tile.
+    fn locate(&self, tile: usize) -> (usize, [isize; 3]) {
+        let (line, x) = (tile / self.counts[1], tile % self.counts[1]);
+        let (plane, y) = (line / self.counts[0], line % self.counts[0]);
+        let depth = self.part.dst.dims[1];
+        (
+            plane / depth,
+            [plane % depth, y * self.outputs[0], x * self.outputs[1]].map(|i| i as isize),
+        )
+    }
+
+    /// The rows and columns of outputs that exist, of the tile that starts at `first`.
+    fn size(&self, first: [isize; 3]) -> [usize; 2] {
+        let left = |axis: usize| self.part.dst.dims[2 + axis] - first[1 + axis] as usize;
+        [0, 1].map(|axis| self.outputs[axis].min(left(axis)))
+    }
+
+    /// Lends a tile as a part of its own.
+    pub(super) fn with_tile<R>(
+        &mut self,
+        shape: &ConvShape,
+        tile: usize,
+        visit: impl FnOnce(CheckedPart<'_>) -> R,
+    ) -> R {
+        let (batch, first) = self.locate(tile);
+        let ([z, y, x], [rows, cols]) = (first.map(|at| at as usize), self.size(first));
+        let mut image = self.part.narrow(shape, 0, batch..batch + 1);
+        let mut plane = image.narrow(shape, 1, z..z + 1);
+        visit(plane.narrow(shape, 2, y..y + rows).narrow(shape, 3, x..x + cols))
+    }
+
+    pub(super) fn input_job(&self, tile: usize, points: Points) -> InputJob {
+        let (src, (batch, first)) = (&self.part.src, self.locate(tile));
+        let at = [0, 1, 2].map(|axis| self.part.origin[axis] + first[axis]);
+        let present = [0, 1].map(|axis| {
+            let count = if src.contains(0, at[0]) { self.scheme.inputs()[axis] } else { 0 };
+            present(at[1 + axis], 1, count, src.dims[2 + axis])
+        });
+        InputJob {
+            transform: self.scheme.transform,
+            channels: src.dims[CHANNELS],
+            src: pixels(src.pixel(batch, at), src),
+            present,
+            kernel: self.scheme.kernel,
+            outputs: self.size(first),
+            points,
+        }
+    }
+
+    pub(super) fn output_job(&mut self, tile: usize, points: Points) -> OutputJob {
+        let (batch, at) = self.locate(tile);
+        let (size, part) = (self.size(at), &mut self.part);
+        OutputJob {
+            transform: self.scheme.transform,
+            channels: part.dst.dims[CHANNELS],
+            points,
+            dst: pixels(part.dst.pixel(batch, at), &part.dst),
+            size,
+            bias: part.first_bias(),
+            addend: part.addend.as_ref().map(|addend| pixels(addend.pixel(batch, at), addend)),
+            clamp: bounds(part.activation),
+        }
+    }
+}
+
+fn pixels<P>(first: P, image: &Geometry) -> Pixels<P> {
+    Pixels { first, strides: [image.strides[2], image.strides[3]] }
+}
