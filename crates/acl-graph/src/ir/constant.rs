@@ -39,6 +39,12 @@ impl Constant {
         }
     }
 
+    /// Whether both are the same view of the same bytes, wherever those lie.
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
+        let (a, b) = (&self.storage, &other.storage);
+        self.info == other.info && (Arc::ptr_eq(a, b) || a.as_bytes() == b.as_bytes())
+    }
+
     /// The elements of a short list of sizes, axes or indices.
     pub(crate) fn integers(&self) -> Result<Vec<i64>> {
         match self.info.data_type() {

@@ -48,6 +48,13 @@ pub(crate) enum Bodies {
     Compiled(Vec<Executable>),
 }
 
+impl Control {
+    /// The bodies, until they are compiled.
+    pub(crate) fn written_bodies(&self) -> &[Program] {
+        if let Bodies::Written(bodies) = &*self.bodies { bodies } else { &[] }
+    }
+}
+
 impl PartialEq for Control {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.bodies, &other.bodies)

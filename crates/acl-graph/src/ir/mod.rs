@@ -37,6 +37,11 @@ impl Node {
         self.inputs.get(position).copied().flatten()
     }
 
+    pub(crate) fn set_input(&mut self, position: usize, value: impl Into<Option<Value>>) {
+        self.inputs.resize(self.inputs.len().max(position + 1), None);
+        self.inputs[position] = value.into();
+    }
+
     pub(crate) fn operands(&self) -> impl Iterator<Item = Value> + '_ {
         self.inputs.iter().flatten().copied()
     }

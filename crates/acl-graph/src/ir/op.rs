@@ -24,6 +24,12 @@ pub enum Op {
     Reshape {
         allow_zero: bool,
     },
+    /// Moves a `Reshape` that keeps rows of `columns` before the layer that makes them. The list
+    /// is read for an input with such rows, and the real input's rows stay as they are.
+    ReshapeRows {
+        allow_zero: bool,
+        columns: usize,
+    },
     Flatten {
         axis: isize,
     },
@@ -134,11 +140,7 @@ pub enum Op {
     Vision(VisionOp),
     Quantized(QuantizedOp),
 
-    /// A layer that holds its weights and bias. Its input's last `feature_axes` are no batch axes.
-    Packed {
-        layer: Configured,
-        feature_axes: usize,
-    },
+    Packed(Packed),
     Control(Control),
     /// A user's operator, or another that takes its node's inputs as they are.
     Custom(Configured),
@@ -153,6 +155,14 @@ pub enum Aspect {
     NotLarger,
     /// It keeps them, with the smallest scale that reaches every size.
     NotSmaller,
+}
+
+/// A layer that holds its weights and bias.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Packed {
+    pub(crate) layer: Configured,
+    /// If it takes a residual: the layer up to that, and the activation that follows.
+    pub(crate) bare: Option<(Configured, Activation)>,
 }
 
 /// An operator that all plans share. It equals only itself.
@@ -170,6 +180,7 @@ impl Op {
     pub(crate) fn parameter_positions(&self) -> std::ops::Range<usize> {
         match self {
             Self::Reshape { .. }
+            | Self::ReshapeRows { .. }
             | Self::Squeeze
             | Self::Unsqueeze
             | Self::Expand
@@ -201,6 +212,13 @@ impl Op {
             Self::BatchNorm(options) => Some(&mut options.activation),
             _ => None,
         }
+    }
+
+    /// The node without its last step, and that step.
+    pub(crate) fn without_activation(&self) -> Option<(Self, Activation)> {
+        let mut bare = self.clone();
+        let activation = std::mem::replace(bare.activation_mut()?, Activation::Identity);
+        Some((bare, activation))
     }
 
     pub(crate) fn is_commutative(&self) -> bool {

@@ -2,15 +2,19 @@
 
 use std::sync::Arc;
 
-use acl_core::{Result, Shape, TensorInfo};
-use acl_runtime::ops::{Conv, ConvTranspose, FullyConnected, FullyConnectedOptions, Weights};
-use acl_runtime::{Context, Operator};
+use acl_core::{Result, TensorInfo};
+use acl_runtime::Context;
+use acl_runtime::internal::SharesWeights;
+use acl_runtime::ops::{
+    Activation, Conv, ConvTranspose, FullyConnected, FullyConnectedOptions, Weights,
+};
 
 use super::Inputs;
-use crate::ir::{BIAS, Op, RESIDUAL, WEIGHTS};
+use crate::ir::{BIAS, Configured, Op, RESIDUAL, WEIGHTS};
 use crate::plan::trace::{Role, Slot, Trace};
 
 /// What a layer is configured for.
+#[derive(Clone)]
 pub(crate) struct Operands<'a> {
     pub src: &'a TensorInfo,
     pub weights: Weights<'a>,
@@ -18,59 +22,88 @@ pub(crate) struct Operands<'a> {
     pub residual: bool,
 }
 
-pub(crate) fn configure(
-    ctx: &Context,
-    op: &Op,
-    operands: Operands<'_>,
-) -> Result<Arc<dyn Operator>> {
-    let Operands { src, weights, bias, residual } = operands;
-    Ok(match op {
-        Op::FullyConnected(activation) => {
-            let options =
-                FullyConnectedOptions::default().activation(*activation).residual(residual);
-            Arc::new(FullyConnected::new(ctx, src, weights, bias, &options)?)
-        }
-        Op::Conv(options) => {
-            Arc::new(Conv::new(ctx, src, weights, bias, &options.clone().residual(residual))?)
-        }
-        Op::ConvTranspose(options) => {
-            Arc::new(ConvTranspose::new(ctx, src, weights, bias, options)?)
-        }
-        _ => unreachable!("only layers are configured with weights"),
-    })
+/// The operator of a node of the same name. Clones share their packed weights.
+#[derive(Clone)]
+pub(crate) enum Layer {
+    FullyConnected(FullyConnected),
+    Conv(Conv),
+    ConvTranspose(ConvTranspose),
 }
 
-/// The weights have an axis for each of the input's that is no batch axis, and one more.
-pub(crate) fn feature_axes(weights: &TensorInfo) -> usize {
-    weights.rank().saturating_sub(1)
+impl Layer {
+    pub(crate) fn new(ctx: &Context, op: &Op, operands: Operands<'_>) -> Result<Self> {
+        let Operands { src, weights, bias, residual } = operands;
+        match op {
+            Op::FullyConnected(activation) => {
+                FullyConnected::new(ctx, src, weights, bias, &options_of(*activation, residual))
+                    .map(Self::FullyConnected)
+            }
+            Op::Conv(options) => {
+                Conv::new(ctx, src, weights, bias, &options.clone().residual(residual))
+                    .map(Self::Conv)
+            }
+            Op::ConvTranspose(options) => {
+                ConvTranspose::new(ctx, src, weights, bias, options).map(Self::ConvTranspose)
+            }
+            _ => unreachable!("only layers are configured with weights"),
+        }
+    }
+
+    /// Like [`new`](Self::new) for the constant weights of this layer, if their packing suits.
+    pub(crate) fn sibling(
+        &self,
+        ctx: &Context,
+        op: &Op,
+        Operands { src, bias, residual, .. }: Operands<'_>,
+    ) -> Result<Option<Self>> {
+        Ok(match (self, op) {
+            (Self::FullyConnected(own), Op::FullyConnected(activation)) => own
+                .sibling(ctx, src, bias, &options_of(*activation, residual))?
+                .map(Self::FullyConnected),
+            (Self::Conv(own), Op::Conv(options)) => {
+                own.sibling(ctx, src, bias, &options.clone().residual(residual))?.map(Self::Conv)
+            }
+            (Self::ConvTranspose(own), Op::ConvTranspose(options)) => {
+                own.sibling(ctx, src, bias, options)?.map(Self::ConvTranspose)
+            }
+            _ => None,
+        })
+    }
+
+    /// Of a packed layer with a residual, what comes before the residual and what comes after.
+    pub(crate) fn bare(
+        &self,
+        ctx: &Context,
+        op: &Op,
+        operands: Operands<'_>,
+    ) -> Result<Option<(Self, Activation)>> {
+        let Some((bare, activation)) = op.without_activation().filter(|_| operands.residual) else {
+            return Ok(None);
+        };
+        let bare = self.sibling(ctx, &bare, Operands { residual: false, ..operands })?;
+        Ok(bare.map(|bare| (bare, activation)))
+    }
+
+    pub(crate) fn configured(self) -> Configured {
+        Configured(match self {
+            Self::FullyConnected(layer) => Arc::new(layer),
+            Self::Conv(layer) => Arc::new(layer),
+            Self::ConvTranspose(layer) => Arc::new(layer),
+        })
+    }
+}
+
+fn options_of(activation: Activation, residual: bool) -> FullyConnectedOptions {
+    FullyConnectedOptions::default().activation(activation).residual(residual)
 }
 
 pub(super) fn unpacked(trace: &mut Trace<'_>, op: &Op, inputs: Inputs<'_>) -> Result<Vec<Slot>> {
-    let weights = &inputs.get(WEIGHTS)?.info;
     let operands = Operands {
         src: &inputs.get(0)?.info,
-        weights: weights.into(),
+        weights: (&inputs.get(WEIGHTS)?.info).into(),
         bias: inputs.optional_info(BIAS).map(Weights::from),
         residual: inputs.optional(RESIDUAL).is_some(),
     };
-    step(trace, configure(trace.ctx, op, operands)?, feature_axes(weights), inputs)
-}
-
-pub(super) fn step(
-    trace: &mut Trace<'_>,
-    layer: Arc<dyn Operator>,
-    feature_axes: usize,
-    inputs: Inputs<'_>,
-) -> Result<Vec<Slot>> {
-    let mut src = inputs.get(0)?.clone();
-    // The addition that was fused would have stretched a batch of one to the residual's.
-    if let Some(residual) = inputs.optional_info(RESIDUAL) {
-        let batch = |dims: Shape| Shape::new(&dims[..dims.rank().saturating_sub(feature_axes)]);
-        let (dims, own) = (src.info.shape(), batch(src.info.shape())?);
-        let common = own.broadcast(&batch(residual.shape())?)?;
-        src = src.broadcast_to([&common, &dims[own.rank()..]].concat())?;
-    }
-    let mut operands = inputs.present();
-    operands[0] = &src;
-    trace.shared_step(layer, Role::Compute, &operands)
+    let layer = Layer::new(trace.ctx, op, operands)?.configured();
+    trace.shared_step(layer.0, Role::Compute, &inputs.present())
 }

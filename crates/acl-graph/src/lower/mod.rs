@@ -7,6 +7,7 @@ pub(crate) mod layers;
 pub(crate) mod movement;
 mod quantized;
 pub(crate) mod recurrent;
+mod unfused;
 mod views;
 pub(crate) mod vision;
 
@@ -25,8 +26,11 @@ pub(crate) fn lower(
     inputs: &[Option<Slot>],
 ) -> Result<Vec<Slot>> {
     trace.node = node.name.clone();
-    let wanted = node.outputs.len();
-    let outputs = dispatch(trace, &node.op, Inputs(inputs), wanted).and_then(|outputs| {
+    let (inputs, wanted) = (Inputs(inputs), node.outputs.len());
+    let outputs = dispatch(trace, &node.op, inputs, wanted).or_else(|refusal| {
+        unfused::lower(trace, &node.op, inputs).map(|output| vec![output]).ok_or(refusal)
+    });
+    let outputs = outputs.and_then(|outputs| {
         ensure!(outputs.len() >= wanted, "it has {} outputs, not {wanted}", outputs.len());
         Ok(outputs)
     });
@@ -49,6 +53,9 @@ fn dispatch(
     match op {
         Op::Identity => Ok(vec![src.clone()]),
         Op::Reshape { allow_zero } => one(views::reshape(trace, inputs, *allow_zero)),
+        Op::ReshapeRows { allow_zero, columns } => {
+            one(views::reshape_rows(trace, inputs, *allow_zero, *columns))
+        }
         Op::Flatten { axis } => one(views::flatten(trace, src, *axis)),
         Op::Squeeze => one(views::squeeze(inputs)),
         Op::Unsqueeze => one(views::unsqueeze(inputs)),
@@ -170,9 +177,7 @@ fn dispatch(
 
         Op::Quantized(op) => quantized::lower(trace, op, inputs),
         Op::Vision(op) => op.lower(trace, inputs),
-        Op::Packed { layer, feature_axes } => {
-            layers::step(trace, layer.0.clone(), *feature_axes, inputs)
-        }
+        Op::Packed(packed) => trace.shared_step(packed.layer.0.clone(), Role::Compute, &all),
         Op::Control(_) => Err(Error::invalid("only a run can tell the shapes of its outputs")),
         Op::Custom(_) => unreachable!("it was dealt with above"),
     }

@@ -11,8 +11,8 @@ use crate::plan::trace::{Slot, Trace};
 /// One copy for each part, so that the planner can leave out each on its own.
 pub(super) fn concat(trace: &mut Trace<'_>, parts: &[&Slot], axis: isize) -> Result<Slot> {
     // The first of the largest, which also gives the result its memory order.
-    let main =
-        &parts.iter().rev().max_by_key(|it| it.info.element_count()).unwrap_or(&parts[0]).info;
+    let largest = parts.iter().rev().max_by_key(|it| (it.info.rank(), it.info.element_count()));
+    let main = &largest.unwrap_or(&parts[0]).info;
     let axis = validate::axis(axis, main.rank())?;
     let (mut dims, mut joined) = (main.shape().to_vec(), Vec::new());
     dims[axis] = 0;

@@ -42,22 +42,42 @@ fn order_for_reshape(src: &TensorInfo, to: &Shape) -> Vec<usize> {
 }
 
 pub(super) fn reshape(trace: &mut Trace<'_>, inputs: Inputs<'_>, allow_zero: bool) -> Result<Slot> {
-    let (src, target) = (inputs.get(0)?, inputs.integers(1)?);
-    let impossible =
-        || Error::invalid(format_args!("{} cannot be reshaped to {target:?}", src.info));
+    let src = inputs.get(0)?;
+    reshaped(trace, src, &resolve_sizes(&src.info, &inputs.integers(1)?, allow_zero)?)
+}
+
+pub(super) fn reshape_rows(
+    trace: &mut Trace<'_>,
+    inputs: Inputs<'_>,
+    allow_zero: bool,
+    columns: usize,
+) -> Result<Slot> {
+    let src = inputs.get(0)?;
+    let shape = src.info.shape();
+    let Some((&depth, rows)) = shape.split_last() else { bail!("{} has no rows", src.info) };
+    let product = TensorInfo::new([rows, &[columns]].concat(), src.info.data_type())?;
+    let mut dims = resolve_sizes(&product, &inputs.integers(1)?, allow_zero)?;
+    dims.pop();
+    dims.push(depth);
+    reshaped(trace, src, &dims)
+}
+
+/// The sizes that `target` stands for: -1 is whatever is left, and 0 may copy a size of `src`.
+fn resolve_sizes(src: &TensorInfo, target: &[i64], allow_zero: bool) -> Result<Vec<usize>> {
+    let impossible = || Error::invalid(format_args!("{src} cannot be reshaped to {target:?}"));
     let inferred = target.iter().position(|&size| size == -1);
     let dims = target.iter().enumerate().map(|(axis, &size)| match size {
         -1 if inferred == Some(axis) => Some(1),
-        0 if !allow_zero => src.info.shape().get(axis).copied(),
+        0 if !allow_zero => src.shape().get(axis).copied(),
         size => usize::try_from(size).ok(),
     });
     let mut dims: Vec<_> = dims.collect::<Option<_>>().ok_or_else(impossible)?;
     if let Some(axis) = inferred {
-        let (count, others) = (src.info.element_count(), Shape::new(&dims)?.element_count());
+        let (count, others) = (src.element_count(), Shape::new(&dims)?.element_count());
         dims[axis] =
             count.checked_div(others).filter(|n| n * others == count).ok_or_else(impossible)?;
     }
-    reshaped(trace, src, &dims)
+    Ok(dims)
 }
 
 pub(super) fn flatten(trace: &mut Trace<'_>, src: &Slot, axis: isize) -> Result<Slot> {

@@ -39,14 +39,14 @@ fn fuse(graph: &mut Editor<'_>, node: &Node, nan_to_zero: &Pattern) -> Option<Va
         None => graph.sole_producer(weights),
     }?;
     let Op::Softmax { options, .. } = softmax.op else { return None };
-    let rank = graph.info(weights)?.rank();
+    let rank = graph.rank(weights)?;
     let over_keys = options.axis == -1 || options.axis == rank as isize - 1;
     if !over_keys || options.log || options.beta != 1.0 || !graph.is_float(weights) {
         return None;
     }
 
     let Scores { query, transposed_key, scale, mask } = scores(graph, softmax.input(0)?, 0)?;
-    let has_rows = |value| graph.info(value).is_some_and(|info| (2..=4).contains(&info.rank()));
+    let has_rows = |value| graph.rank(value).is_some_and(|rank| (2..=4).contains(&rank));
     let suitable = [query, transposed_key, value, weights].into_iter().all(has_rows);
     (suitable && scale.is_normal()).then(|| {
         let op = Op::ScaledDotProduct { scale, masked_rows_are_zero: guarded.is_some() };
@@ -101,7 +101,7 @@ fn masked_by_window(
     let found = (reshaped + Pattern::Any(Name::A)).find(graph, sum)?;
     let (inner, mask) = (found.get(Name::X)?, found.get(Name::A)?);
     let dims = |value| -> Option<Vec<_>> {
-        Some(graph.fixed_info(value)?.shape().iter().map(|&dim| dim as i64).collect())
+        Some(graph.fixed_shape(value)?.iter().map(|&dim| dim as i64).collect())
     };
     let (split, whole) = (dims(sum)?, dims(restored)?);
     if dims(inner)? != whole || graph.uses(sum) != 1 || graph.constant(mask).is_none() {

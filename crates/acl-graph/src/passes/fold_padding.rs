@@ -2,7 +2,8 @@
 //!
 //! Pooling is left alone: a maximum ignores its own padding, but not zeros.
 
-use acl_runtime::ops::{PadMode, Pads};
+use acl_core::DataType;
+use acl_runtime::ops::{PadMode, Pads, ReduceOp};
 
 use super::editor::Editor;
 use crate::ir::{Node, Op, Value, WEIGHTS};
@@ -20,7 +21,8 @@ fn fold(graph: &mut Editor<'_>, node: &Node) -> Option<Value> {
         return None;
     }
     let axes = pad.input(3).map_or(Some(None), |axes| graph.integers(axes).map(Some))?;
-    let rank = graph.info(node.input(WEIGHTS)?)?.rank();
+    let weights = node.input(WEIGHTS)?;
+    let rank = graph.rank(weights).filter(|_| is_finite(graph, weights))?;
     let amounts = pad_amounts(&graph.integers(pad.input(1)?)?, axes.as_deref(), rank).ok()?;
     let [[0, 0], [0, 0], spatial @ ..] = &amounts[..] else { return None };
     let mut pads = match &options.sliding.pads {
@@ -35,4 +37,15 @@ fn fold(graph: &mut Editor<'_>, node: &Node) -> Option<Value> {
     let (mut options, mut inputs) = (options.clone(), node.inputs.clone());
     (options.sliding.pads, inputs[0]) = (Pads::Explicit(pads), pad.input(0));
     Some(graph.add_with_gaps(Op::Conv(options), inputs))
+}
+
+/// A convolution skips its own padding, while an infinite weight makes NaN of a zero.
+fn is_finite(graph: &mut Editor<'_>, weights: Value) -> bool {
+    if !graph.is_float(weights) {
+        return false;
+    }
+    let weights = graph.add(Op::Cast(DataType::F32), &[weights]);
+    let sum = Op::Reduce { op: ReduceOp::L1, keep_dims: false, empty_means_all: true };
+    let sum = graph.add(sum, &[weights]);
+    graph.constant(sum).and_then(|sum| sum.as_f32()).is_some_and(f32::is_finite)
 }

@@ -1,21 +1,21 @@
 //! The passes that turn a program as it was built into one that is ready to run.
 
 mod activations;
+mod affine;
 mod assume_shapes;
 mod attention;
 mod common_subexpressions;
-mod compile_bodies;
-mod conv_chains;
 mod editor;
 mod epilogue;
 mod fold_constants;
 mod fold_padding;
 mod fully_connected;
+mod methods;
 mod nest_concats;
 mod normalizations;
-mod pack_weights;
 mod pattern;
 mod quantized;
+mod scopes;
 mod sibling_products;
 mod simplify;
 mod sink_products;
@@ -24,10 +24,11 @@ use acl_core::Result;
 use acl_core::internal::{ResultExt, try_vec};
 use acl_runtime::Context;
 use editor::Editor;
+use scopes::Scopes;
 
 use crate::CompileOptions;
 use crate::execute::Executable;
-use crate::ir::Program;
+use crate::ir::{Node, Op, Program};
 
 /// In the order in which they run. The editor removes dead nodes as they appear.
 const OPTIMIZATIONS: &[fn(&mut Editor<'_>)] = &[
@@ -46,7 +47,7 @@ const OPTIMIZATIONS: &[fn(&mut Editor<'_>)] = &[
     epilogue::run,
     sibling_products::run,
     nest_concats::run,
-    conv_chains::run,
+    methods::optimize,
 ];
 
 /// The most that compiling and planning were measured to take for an input or output of a node.
@@ -55,9 +56,20 @@ const BYTES_PER_LINK: usize = 3 << 10;
 /// Nodes and plans are many small allocations, which abort if they fail. One large one, which is
 /// never touched, finds out first whether there is room.
 fn check_room(program: &Program) -> Result<()> {
-    let links = program.nodes.iter().map(|node| node.inputs.len() + node.outputs.len()).sum();
+    let links = count_links(program);
     let room = std::hint::black_box(try_vec::<[u8; BYTES_PER_LINK]>(links));
     room.map(drop).within(format_args!("a graph whose nodes have {links} inputs and outputs"))
+}
+
+fn count_links(program: &Program) -> usize {
+    let of_node = |node: &Node| {
+        let bodies = match &node.op {
+            Op::Control(control) => control.written_bodies(),
+            _ => &[],
+        };
+        node.inputs.len() + node.outputs.len() + bodies.iter().map(count_links).sum::<usize>()
+    };
+    program.nodes.iter().map(of_node).sum()
 }
 
 pub(crate) fn compile(
@@ -66,15 +78,18 @@ pub(crate) fn compile(
     options: &CompileOptions,
 ) -> Result<Executable> {
     check_room(&program)?;
-    let mut graph = Editor::new(ctx, program);
-    if options.optimize {
-        common_subexpressions::run(&mut graph);
+    let (mut scopes, mut next) = (Scopes::new(Editor::new(ctx, program)), 0);
+    while let Some(graph) = scopes.graphs.get_mut(next) {
+        if options.optimize {
+            common_subexpressions::run(graph);
+        }
+        assume_shapes::run(graph, options);
+        if options.optimize {
+            OPTIMIZATIONS.iter().for_each(|pass| pass(graph));
+        }
+        scopes.open_bodies(next);
+        next += 1;
     }
-    assume_shapes::run(&mut graph, options);
-    if options.optimize {
-        OPTIMIZATIONS.iter().for_each(|pass| pass(&mut graph));
-    }
-    compile_bodies::run(&mut graph, options)?;
-    pack_weights::run(&mut graph)?;
-    Ok(Executable::new(graph.finish(), options.cached_plans))
+    methods::pack(&mut scopes.graphs)?;
+    Ok(scopes.close(options.cached_plans))
 }

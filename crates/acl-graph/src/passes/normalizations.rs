@@ -40,5 +40,5 @@ fn mean(operand: Pattern) -> Pattern {
 fn over_last_axis(graph: &Editor<'_>, found: Match) -> Option<Value> {
     let src = found.get(Name::X)?;
     let [axis] = graph.integers(found.get(AXES)?)?[..] else { return None };
-    (axis == -1 || axis == graph.info(src)?.rank() as i64 - 1).then_some(src)
+    (axis == -1 || axis == graph.rank(src)? as i64 - 1).then_some(src)
 }

@@ -8,7 +8,7 @@ use acl_runtime::ops::{Activation, BinaryOp, BinaryOptions, UnaryOp};
 use super::editor::Editor;
 use crate::ir::{Op, Value};
 
-/// Exporters print constants with five digits or more.
+/// Exporters print constants with five digits or more. Those of few digits must match exactly.
 const TOLERANCE: f32 = 2e-5;
 
 /// The names that a pattern may give to values. `X` is the main operand.
@@ -57,7 +57,7 @@ impl Pattern {
     /// The first way in which `value` matches without its scalars adding axes to `X`.
     pub(super) fn find(&self, graph: &Editor<'_>, value: Value) -> Option<Match> {
         self.matches(graph, value, Match::default()).into_iter().find(|found| {
-            let rank = found.get(Name::X).and_then(|x| graph.info(x)).map_or(0, |x| x.rank());
+            let rank = found.get(Name::X).and_then(|x| graph.rank(x)).unwrap_or(0);
             found.scalar_rank <= rank
         })
     }
@@ -77,7 +77,8 @@ impl Pattern {
                 // bf16 is too coarse to tell a rounded constant from a different one.
                 let is_f16 = graph.type_of(value) == Some(DataType::F16);
                 let wanted = if is_f16 { f16::from_f32(*wanted).to_f32() } else { *wanted };
-                let near = |given: f32| (given - wanted).abs() <= TOLERANCE * wanted.abs();
+                let slack = if wanted % 0.5 == 0.0 { 0.0 } else { TOLERANCE * wanted.abs() };
+                let near = |given: f32| (given - wanted).abs() <= slack;
                 Vec::from_iter(scalar().filter(|(given, _)| near(*given)).map(|(_, found)| found))
             }
             Self::Either(both) => {

@@ -9,11 +9,15 @@ use acl_core::DataType;
 use acl_runtime::ops::{Activation, BinaryOp, PoolKind};
 
 use super::editor::Editor;
+use super::epilogue::suits_as_residual;
 use crate::ir::QuantizedOp::{Annotate, Apply, Dequantize, DynamicQuantize, Quantize};
 use crate::ir::{
     BIAS, Node, Op, QuantizedOp, RESIDUAL, RESULT_PARAMETERS, SOURCE_PARAMETERS, Sharing, Value,
     WEIGHTS,
 };
+
+/// The largest integer bias that is added to integer sums, which have the other half of the range.
+const MAX_BIAS_STEPS: u32 = 1 << 30;
 
 pub(super) fn run(graph: &mut Editor<'_>) {
     graph.rewrite(|graph, node| {
@@ -46,7 +50,7 @@ pub(super) fn run(graph: &mut Editor<'_>) {
             _ => moved(graph, node),
         }?;
         // What the integer operators refuse, such as a sum that could overflow, stays in floats.
-        (graph.info(fused)?.shape() == graph.info(node.outputs[0])?.shape()).then_some(fused)
+        (graph.type_of(fused)? == graph.type_of(node.outputs[0])?).then_some(fused)
     });
 }
 
@@ -71,7 +75,7 @@ fn annotated(graph: &mut Editor<'_>, value: Value, bytes: usize) -> Option<Value
         }
         Op::TransposeMatrices => {
             let inner = annotated(graph, node.input(0)?, bytes)?;
-            graph.info(inner)?.quantization()?;
+            graph.quantization(inner)?;
             Some(graph.add(Op::TransposeMatrices, &[inner]))
                 .filter(|&it| scales(graph, it).is_some())
         }
@@ -80,7 +84,7 @@ fn annotated(graph: &mut Editor<'_>, value: Value, bytes: usize) -> Option<Value
 }
 
 fn scales(graph: &Editor<'_>, annotated: Value) -> Option<Vec<f32>> {
-    Some(graph.info(annotated)?.quantization()?.scales().to_vec())
+    Some(graph.quantization(annotated)?.scales().to_vec())
 }
 
 /// A copy of an `Apply` node, to be changed and added in its place.
@@ -136,11 +140,12 @@ impl Layer {
             let node = graph
                 .producer(bias)
                 .filter(|node| matches!(node.op, Op::Quantized(Dequantize(..))))?;
-            let steps =
-                node.input(0).filter(|&steps| graph.type_of(steps) == Some(DataType::I32))?;
+            let steps = node.input(0)?;
+            let counts = graph.constant(steps)?.view().to_vec::<i32>().ok()?;
+            let has_room = counts.iter().all(|count| count.unsigned_abs() <= MAX_BIAS_STEPS);
+            graph.constant(self.input(WEIGHTS)?).filter(|_| has_room)?;
             let own = annotated(graph, bias, 4)?;
-            let centred =
-                graph.info(own)?.quantization()?.zero_points().iter().all(|&zero| zero == 0);
+            let centred = graph.quantization(own)?.zero_points().iter().all(|&zero| zero == 0);
             let (own, src, weights) = (
                 scales(graph, own)?,
                 scales(graph, self.input(0)?)?,
@@ -175,15 +180,11 @@ fn added(graph: &mut Editor<'_>, product: Value, term: Value) -> Option<Value> {
     let layer = Layer::behind(graph, product, DataType::F32).filter(|_| graph.is_f32(term))?;
     let open =
         layer.op == Op::FullyConnected(Activation::Identity) && layer.input(RESIDUAL).is_none();
-    let (own, other) = (graph.info(product).filter(|_| open)?.shape(), graph.info(term)?.shape());
-    if layer.input(BIAS).is_none()
-        && *other == own[own.rank() - 1..]
-        && graph.fixed_info(term).is_some()
-    {
+    let outputs = *graph.fixed_shape(layer.input(WEIGHTS).filter(|_| open)?)?.first()?;
+    if layer.input(BIAS).is_none() && graph.fixed_shape(term).is_some_and(|it| it == [outputs]) {
         return Some(layer.with_bias(graph, term).add(graph));
     }
-    // Planning can stretch a layer's batch to its residual's, but not its outputs.
-    (own == other && own.last() != Some(&1)).then(|| layer.with(RESIDUAL, Some(term)).add(graph))
+    suits_as_residual(graph, product, term).then(|| layer.with(RESIDUAL, Some(term)).add(graph))
 }
 
 fn activated(graph: &mut Editor<'_>, src: Value, function: Activation) -> Option<Value> {
@@ -211,13 +212,16 @@ fn rescaled(graph: &mut Editor<'_>, sums: Value, factor: Value) -> Option<Value>
     let dynamic = (0..2).find(|&at| factor.input(at).is_some_and(is_dynamic))?;
     let scales = graph.constant(factor.input(1 - dynamic)?)?;
     let is_layer = matches!(layer.op, Op::FullyConnected(_));
-    (scales.info.element_count() == 1 || is_layer && scales.info.rank() == 1).then_some(())?;
+    let suits = scales.info.element_count() == 1 || is_layer && scales.info.rank() == 1;
+    (suits && scales.info.rank() <= graph.rank(sums)?).then_some(())?;
 
     let weights = layer.input(WEIGHTS)?;
     let info = graph.constant(weights)?.info.clone();
     let zero_points: Vec<_> =
         info.quantization()?.zero_points().iter().map(|&zero| zero.into()).collect();
-    let zero_points = graph.list(&zero_points)?;
+    // The weights of a layer have their channels first, but not the matrices of a product.
+    let zero_points =
+        graph.list(&zero_points).filter(|_| layer.op != Op::MatMul || zero_points.len() == 1)?;
     let zero_points = graph.add(Op::Cast(info.data_type()), &[zero_points]);
     let annotate = Op::Quantized(Annotate(Sharing::default()));
     let weights = graph.add(annotate, &[weights, factor.input(1 - dynamic)?, zero_points]);
@@ -242,8 +246,10 @@ fn moved(graph: &mut Editor<'_>, node: &Node) -> Option<Value> {
         _ => false,
     };
     let source = graph.producer(node.input(0)?).filter(|_| picks && node.outputs.len() == 1)?;
-    (matches!(source.op, Op::Quantized(Dequantize(..))) && is_per_tensor(graph, &source))
-        .then_some(())?;
+    let Op::Quantized(Dequantize(Sharing { block_size: 0, .. }, _)) = source.op else {
+        return None;
+    };
+    is_per_tensor(graph, &source).then_some(())?;
     let (mut inputs, mut parameters) = (node.inputs.clone(), source.inputs.clone());
     inputs[0] = source.input(0);
     parameters[0] = Some(graph.add_with_gaps(node.op.clone(), inputs));
@@ -276,7 +282,7 @@ fn quantized(
                 let fused =
                     if is_join { None } else { quantized(graph, part, [scale, zero_point], to) };
                 fused
-                    .filter(|&it| graph.info(it).is_some())
+                    .filter(|&it| graph.type_of(it).is_some())
                     .unwrap_or_else(|| quantize(graph, part))
             };
             let parts: Vec<_> = node.operands().map(part).collect();

@@ -55,9 +55,14 @@ pub(super) fn run(graph: &mut Editor<'_>) {
 fn member(graph: &Editor<'_>, node: &Node) -> Option<(Value, Member, usize)> {
     let (weights, bias) = (node.input(WEIGHTS)?, node.input(BIAS));
     let info = &graph.constant(weights)?.info;
+    let is_own = |value| {
+        graph.constant(value).is_some() && graph.type_of(value) == graph.type_of(node.outputs[0])
+    };
     let plain = node.op == Op::FullyConnected(Activation::Identity)
         && node.input(RESIDUAL).is_none()
-        && bias.is_none_or(|bias| graph.constant(bias).is_some())
+        && bias.is_none_or(is_own)
+        && is_own(weights)
+        && !graph.is_shared(weights)
         && graph.is_float(node.outputs[0])
         && !info.is_empty();
     let member = Member { weights, bias, columns: *info.shape().first()? as i64 };

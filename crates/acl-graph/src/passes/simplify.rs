@@ -16,7 +16,7 @@ pub(super) fn run(graph: &mut Editor<'_>) {
                 to => Some(graph.add(Op::Cast(to), &[src])),
             },
             Op::Concat { .. } if node.inputs.len() == 1 => {
-                graph.info(node.outputs[0]).and(Some(src))
+                graph.rank(node.outputs[0]).and(graph.rank(src)).and(Some(src))
             }
             _ => {
                 let found = scaled.find(graph, node.outputs[0])?;

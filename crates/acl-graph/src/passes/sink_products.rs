@@ -10,25 +10,22 @@ pub(super) fn run(graph: &mut Editor<'_>) {
         let Op::Reshape { allow_zero } = node.op else { return None };
         let layer = graph.sole_producer(node.input(0)?)?;
         let flattened = graph.producer(layer.input(0)?)?;
-        if !matches!((&layer.op, &flattened.op), (Op::FullyConnected(_), Op::Reshape { .. })) {
+        if !matches!(
+            (&layer.op, &flattened.op),
+            (Op::FullyConnected(_), Op::Reshape { .. } | Op::ReshapeRows { .. })
+        ) {
             return None;
         }
-        let [columns, depth] = graph.constant(layer.input(WEIGHTS)?)?.info.shape()[..] else {
+        let [columns, _] = graph.constant(layer.input(WEIGHTS)?)?.info.shape()[..] else {
             return None;
         };
         let shape = node.input(1)?;
-        // A zero that copies a size would have another tensor to copy it from.
-        let literal = allow_zero || graph.integers(shape).is_none_or(|dims| !dims.contains(&0));
-        let keeps_rows = last_size(graph, shape)? == columns as i64 && columns > 0 && depth > 0;
-        if !literal || !keeps_rows || layer.input(RESIDUAL).is_some() {
+        let keeps_rows = last_size(graph, shape)? == columns as i64 && columns > 0;
+        if !keeps_rows || layer.input(RESIDUAL).is_some() {
             return None;
         }
-        let [start, end, depth] =
-            [graph.list(&[0])?, graph.list(&[-1])?, graph.list(&[depth as i64])?];
-        let batch = graph.add(Op::Slice, &[shape, start, end]);
-        let shape = graph.add(Op::Concat { axis: 0 }, &[batch, depth]);
-        let mut inputs = layer.inputs.clone();
-        inputs[0] = Some(graph.add(node.op.clone(), &[layer.input(0)?, shape]));
+        let (reshape, mut inputs) = (Op::ReshapeRows { allow_zero, columns }, layer.inputs.clone());
+        inputs[0] = Some(graph.add(reshape, &[layer.input(0)?, shape]));
         Some(graph.add_with_gaps(layer.op.clone(), inputs))
     });
 }

@@ -4,30 +4,28 @@
 //! usually one that it has just added. Uses are counted, so nodes and weights that nothing needs
 //! any more go at once.
 
+mod certainty;
+mod inference;
+
 use std::rc::Rc;
 use std::sync::Arc;
 
-use acl_core::{DataType, Tensor, TensorInfo};
+use acl_core::Tensor;
 use acl_runtime::Context;
 use acl_runtime::ops::{BinaryOp, BinaryOptions};
+use inference::Sample;
 
 use crate::ir::{Constant, Node, Op, Program, Value};
-use crate::lower::lower;
-use crate::plan::FOLD_LIMIT;
-use crate::plan::trace::{Home, Slot, Trace};
 
-/// The largest constant that folding makes, in bytes.
-const CONSTANT_LIMIT: usize = 1 << 30;
+/// A copy of so few bytes is not worth avoiding.
+const SMALL_CONSTANT: usize = 16 << 10;
 
 #[derive(Clone, Default)]
 struct Record {
     producer: Option<usize>,
     uses: usize,
     replacement: Option<Value>,
-    /// The value in a run on inputs of the assumed shapes, if that can be worked out.
-    sample: Option<Slot>,
-    /// Whether it descends from an input whose shape may differ from the assumed one.
-    varies: bool,
+    sample: Option<Sample>,
     /// For a node's first output, the position of the output that was last found to be in use.
     used_sibling: usize,
 }
@@ -43,7 +41,7 @@ pub(super) struct Editor<'a> {
 }
 
 impl<'a> Editor<'a> {
-    pub(super) fn new(ctx: &'a Context, mut program: Program) -> Self {
+    pub fn new(ctx: &'a Context, mut program: Program) -> Self {
         let nodes = std::mem::take(&mut program.nodes);
         let values = vec![Record::default(); program.value_count()];
         let mut editor = Self { ctx, program, nodes: Vec::new(), values, name: "".into() };
@@ -58,7 +56,7 @@ impl<'a> Editor<'a> {
         editor
     }
 
-    pub(super) fn finish(self) -> Program {
+    pub fn finish(self) -> Program {
         let nodes = self.nodes.into_iter().flatten().map(Rc::unwrap_or_clone).collect();
         let mut program = Program { nodes, ..self.program };
         program.measure_lifetimes();
@@ -66,7 +64,7 @@ impl<'a> Editor<'a> {
     }
 
     /// Shows `rule` each node, after all that it reads. Nodes that it adds are not shown.
-    pub(super) fn rewrite(&mut self, mut rule: impl FnMut(&mut Self, &Node) -> Option<Value>) {
+    pub fn rewrite(&mut self, mut rule: impl FnMut(&mut Self, &Node) -> Option<Value>) {
         for mut node in std::mem::take(&mut self.nodes).into_iter().flatten() {
             for input in Rc::make_mut(&mut node).inputs.iter_mut().flatten() {
                 *input = self.values[input.0].replacement.unwrap_or(*input);
@@ -85,7 +83,7 @@ impl<'a> Editor<'a> {
     }
 
     /// Makes the users of `old`, none of which the rule has seen yet, use `new`.
-    pub(super) fn replace(&mut self, old: Value, new: Value) {
+    pub fn replace(&mut self, old: Value, new: Value) {
         self.values[new.0].uses += std::mem::take(&mut self.values[old.0].uses);
         self.values[old.0].replacement = Some(new);
         self.discard(old);
@@ -93,7 +91,7 @@ impl<'a> Editor<'a> {
 
     /// Gives the producer of `output` another way to compute the same, from some of its inputs.
     /// Unlike a rule, it can be applied to nodes in any order.
-    pub(super) fn substitute(&mut self, output: Value, op: Op, dropped_inputs: &[usize]) {
+    pub fn substitute(&mut self, output: Value, op: Op, dropped_inputs: &[usize]) {
         let producer = self.values[output.0].producer.and_then(|at| self.nodes[at].as_mut());
         let Some(node) = producer.map(Rc::make_mut) else { return };
         node.op = op;
@@ -105,11 +103,11 @@ impl<'a> Editor<'a> {
     }
 
     /// The first output of a new node, or a constant if it can be computed now.
-    pub(super) fn add(&mut self, op: Op, inputs: &[Value]) -> Value {
+    pub fn add(&mut self, op: Op, inputs: &[Value]) -> Value {
         self.add_with_gaps(op, inputs.iter().copied().map(Some).collect())
     }
 
-    pub(super) fn add_with_gaps(&mut self, op: Op, inputs: Vec<Option<Value>>) -> Value {
+    pub fn add_with_gaps(&mut self, op: Op, inputs: Vec<Option<Value>>) -> Value {
         let output = self.new_value(None);
         let node = Node { name: self.name.clone(), op, inputs, outputs: vec![output] };
         match self.evaluate(&node) {
@@ -123,137 +121,69 @@ impl<'a> Editor<'a> {
         output
     }
 
-    pub(super) fn binary(&mut self, a: Value, b: Value, op: BinaryOp) -> Value {
+    /// Adds a changed copy of a node, which gets a new output.
+    pub fn add_node(&mut self, node: Node) -> Value {
+        self.add_with_gaps(node.op, node.inputs)
+    }
+
+    pub fn binary(&mut self, a: Value, b: Value, op: BinaryOp) -> Value {
         self.add(Op::Binary(BinaryOptions::new(op)), &[a, b])
     }
 
     /// Adds a node whose second input is a list of sizes or axes.
-    pub(super) fn with_list(&mut self, op: Op, src: Value, list: &[i64]) -> Option<Value> {
+    pub fn with_list(&mut self, op: Op, src: Value, list: &[i64]) -> Option<Value> {
         let list = self.list(list)?;
         Some(self.add(op, &[src, list]))
     }
 
-    pub(super) fn reshape(&mut self, src: Value, shape: &[i64]) -> Option<Value> {
+    pub fn reshape(&mut self, src: Value, shape: &[i64]) -> Option<Value> {
         self.with_list(Op::Reshape { allow_zero: true }, src, shape)
     }
 
-    pub(super) fn new_value(&mut self, constant: Option<Constant>) -> Value {
+    pub fn new_value(&mut self, constant: Option<Constant>) -> Value {
         self.values.push(Record::default());
         self.program.new_value(constant)
     }
 
-    pub(super) fn list(&mut self, items: &[i64]) -> Option<Value> {
+    pub fn list(&mut self, items: &[i64]) -> Option<Value> {
         Some(self.new_value(Some(Constant::list(items).ok()?)))
     }
 
-    pub(super) fn number(&mut self, number: f32) -> Option<Value> {
+    pub fn number(&mut self, number: f32) -> Option<Value> {
         Some(self.new_value(Some(Tensor::scalar(number).ok()?.into())))
     }
 
     /// A number of the type of `value`.
-    pub(super) fn number_like(&mut self, number: f32, value: Value) -> Option<Value> {
+    pub fn number_like(&mut self, number: f32, value: Value) -> Option<Value> {
         let (number, data_type) = (self.number(number)?, self.type_of(value)?);
         Some(self.add(Op::Cast(data_type), &[number]))
     }
 
-    pub(super) fn nodes(&self) -> impl Iterator<Item = &Node> {
+    pub fn nodes(&self) -> impl Iterator<Item = &Node> {
         self.nodes.iter().flatten().map(Rc::as_ref)
     }
 
-    pub(super) fn producer(&self, value: Value) -> Option<Rc<Node>> {
+    pub fn producer(&self, value: Value) -> Option<Rc<Node>> {
         self.nodes[self.values[value.0].producer?].clone()
     }
 
     /// The producer, if `value` is its only output and has only one use.
-    pub(super) fn sole_producer(&self, value: Value) -> Option<Rc<Node>> {
+    pub fn sole_producer(&self, value: Value) -> Option<Rc<Node>> {
         self.producer(value).filter(|node| node.outputs.len() == 1 && self.uses(value) == 1)
     }
 
-    pub(super) fn uses(&self, value: Value) -> usize {
+    pub fn uses(&self, value: Value) -> usize {
         self.values[value.0].uses
     }
 
-    pub(super) fn constant(&self, value: Value) -> Option<&Constant> {
-        self.program.constant(value)
-    }
-
-    pub(super) fn integers(&self, value: Value) -> Option<Vec<i64>> {
-        self.constant(value)?.integers().ok()
-    }
-
-    /// The info for inputs of the assumed shapes. Its type and rank hold in every run, but its
-    /// sizes may not.
-    pub(super) fn info(&self, value: Value) -> Option<&TensorInfo> {
-        let constant = self.constant(value).map(|constant| &constant.info);
-        constant.or(self.values[value.0].sample.as_ref().map(|slot| &slot.info))
-    }
-
-    /// The info, if it is the same in every run.
-    pub(super) fn fixed_info(&self, value: Value) -> Option<&TensorInfo> {
-        self.info(value).filter(|_| !self.values[value.0].varies)
-    }
-
-    pub(super) fn type_of(&self, value: Value) -> Option<DataType> {
-        self.info(value).map(TensorInfo::data_type)
-    }
-
-    pub(super) fn is_f32(&self, value: Value) -> bool {
-        self.type_of(value) == Some(DataType::F32)
-    }
-
-    /// Whether it is f32, or a narrower float that layers widen to f32.
-    pub(super) fn is_float(&self, value: Value) -> bool {
-        matches!(self.type_of(value), Some(DataType::F32 | DataType::F16 | DataType::Bf16))
-    }
-
-    /// Infers all shapes from those of the inputs, and counts the nodes for which that fails.
-    pub(super) fn assume(&mut self, inputs: Vec<Option<TensorInfo>>) -> usize {
-        for (at, ((input, value), info)) in self.program.inputs.iter().zip(inputs).enumerate() {
-            let record = &mut self.values[value.0];
-            record.sample = info.map(|info| Slot { info, home: Home::Input(at) });
-            record.varies = !input.has_fixed_shape();
-        }
-        let nodes: Vec<_> = self.nodes.iter().flatten().cloned().collect();
-        nodes.iter().filter(|node| !self.infer(node)).count()
-    }
-
-    /// The outputs, if they are the same in every run. A node that fails is left for planning,
-    /// which reports why.
-    pub(super) fn evaluate(&self, node: &Node) -> Option<Vec<Constant>> {
-        let settled = |value| match node.op {
-            Op::Shape { .. } => self.fixed_info(value).is_some(),
-            _ => self.constant(value).is_some(),
-        };
-        let outputs = node.operands().all(settled).then(|| self.sample(node, CONSTANT_LIMIT))??;
-        outputs.iter().map(Slot::constant).collect()
-    }
-
-    fn infer(&mut self, node: &Node) -> bool {
-        let varies = node.operands().any(|value| self.values[value.0].varies);
-        // Squeezing out whichever axes are one gives a rank that depends on the sizes, unless it
-        // is of a shape, whose length is fixed. That is how PyTorch reads a symbolic size.
-        let is_shape = |src| self.producer(src).is_some_and(|it| matches!(it.op, Op::Shape { .. }));
-        let rank_varies = varies
-            && node.op == Op::Squeeze
-            && node.input(1).is_none_or(|axes| self.info(axes).is_none_or(|it| it.is_empty()))
-            && !node.input(0).is_some_and(is_shape);
-        let samples = self.sample(node, FOLD_LIMIT).filter(|_| !rank_varies);
-        for (at, output) in node.outputs.iter().enumerate() {
-            let record = &mut self.values[output.0];
-            (record.sample, record.varies) = (samples.as_ref().map(|all| all[at].clone()), varies);
-        }
-        samples.is_some()
-    }
-
-    fn sample(&self, node: &Node, fold_limit: usize) -> Option<Vec<Slot>> {
-        let slot = |value: Value| match self.constant(value) {
-            Some(constant) => Some(constant.clone().into()),
-            None => self.values[value.0].sample.clone(),
-        };
-        let inputs =
-            node.inputs.iter().map(|input| input.map_or(Some(None), |v| slot(v).map(Some)));
-        lower(&mut Trace::new(self.ctx, fold_limit), node, &inputs.collect::<Option<Vec<_>>>()?)
-            .ok()
+    /// Whether a changed copy of these weights would add to memory, and not take their place.
+    pub fn is_shared(&self, weights: Value) -> bool {
+        self.constant(weights).is_some_and(|Constant { storage, info }| {
+            // Other views of the storage may be of other parts, and are taken to be as large.
+            let bytes = info.element_count().saturating_mul(info.data_type().size());
+            let users = self.uses(weights).max(1) * Arc::strong_count(storage);
+            bytes > SMALL_CONSTANT && bytes.saturating_mul(users) > storage.as_bytes().len()
+        })
     }
 
     fn push(&mut self, node: Rc<Node>) {

@@ -1,0 +1,157 @@
+//! Folding a constant factor or term for each channel into a layer's weights and bias.
+//!
+//! That is an identity only while the new parameters are of moderate size. With weights near the
+//! ends of the range, products overflow or vanish where the layer's own did not. A large bias may
+//! cancel with the sums, and take their digits with it.
+
+use acl_runtime::ops::{BinaryOp, ReduceOp, UnaryOp};
+
+use super::editor::Editor;
+use crate::ir::{BIAS, Node, Op, RESIDUAL, Value, WEIGHTS};
+
+/// The most that folding raises a channel's *gain* to, which is the sum of its weights' magnitudes.
+const MAX_GAIN: f32 = (1 << 20) as f32;
+/// The least that it lowers one to, short of zero. Weights stay far above the subnormal numbers.
+const MIN_GAIN: f32 = 1e-30;
+/// The most that it raises a bias to.
+const MAX_BIAS: f32 = (1 << 16) as f32;
+
+/// A copy of a node whose output is `weights * something + bias`, with constant weights and bias.
+pub(super) struct Affine {
+    node: Node,
+    rank: usize,
+    /// The axis of the output that the first axis of the weights, and the bias, run along.
+    axis: usize,
+    /// The size of that axis, unless the parameters broadcast along it.
+    channels: Option<usize>,
+}
+
+impl Affine {
+    pub(super) fn of(graph: &Editor<'_>, node: &Node) -> Option<Self> {
+        let (output, weights) = (node.outputs[0], node.input(WEIGHTS)?);
+        let is_known = |value| {
+            graph.constant(value).is_some() && graph.type_of(value) == graph.type_of(output)
+        };
+        if !is_known(weights) || !node.input(BIAS).is_none_or(is_known) {
+            return None;
+        }
+        let (rank, channels) = (graph.rank(output)?, graph.fixed_shape(weights)?.first().copied());
+        let is_list = |at| node.input(at).and_then(|it| graph.rank(it)).is_none_or(|it| it <= 1);
+        let (axis, channels) = match node.op {
+            Op::Conv(_) | Op::FullyConnected(_) if node.input(RESIDUAL).is_some() => return None,
+            Op::Conv(_) | Op::BatchNorm(_) if rank > 1 => (1, Some(channels?)),
+            Op::FullyConnected(_) => (rank.checked_sub(1)?, Some(channels?)),
+            Op::LayerNorm(options) if options.axis == -1 && is_list(WEIGHTS) && is_list(BIAS) => {
+                (rank.checked_sub(1)?, None)
+            }
+            _ => return None,
+        };
+        Some(Self { node: node.clone(), rank, axis, channels })
+    }
+
+    /// A constant that varies only from channel to channel, as a list.
+    pub(super) fn per_channel(&self, graph: &mut Editor<'_>, value: Value) -> Option<Value> {
+        let info = &graph.constant(value)?.info;
+        let shape = info.shape();
+        let fits = |(axis, &size): (usize, &usize)| {
+            size == 1 || axis == self.axis && self.channels.is_none_or(|count| count == size)
+        };
+        let mut axes = (self.rank.checked_sub(shape.rank())?..).zip(shape.iter());
+        if !axes.all(fits) || graph.type_of(self.node.outputs[0]) != Some(info.data_type()) {
+            return None;
+        }
+        let list = graph.reshape(value, &[shape.element_count() as i64])?;
+        self.channels.map_or(Some(list), |count| graph.with_list(Op::Expand, list, &[count as i64]))
+    }
+
+    /// The layer's result after `op` with a list that is [`per_channel`](Self::per_channel).
+    pub(super) fn with(
+        mut self,
+        graph: &mut Editor<'_>,
+        op: BinaryOp,
+        list: Value,
+    ) -> Option<Value> {
+        self.fold(graph, op, list)?;
+        Some(graph.add_node(self.node))
+    }
+
+    /// The layer's result after `norm`, which is a batch normalisation.
+    pub(super) fn with_batch_norm(mut self, graph: &mut Editor<'_>, norm: &Node) -> Option<Value> {
+        let Op::BatchNorm(options) = norm.op else { return None };
+        let count = self.channels.filter(|_| self.axis == 1 && options.momentum.is_none())?;
+        let fits = |&value: &Value| {
+            graph.is_f32(value)
+                && graph.constant(value).is_some_and(|it| it.info.shape() == [count])
+        };
+        let [scale, bias, mean, variance] = [1, 2, 3, 4].map(|at| norm.input(at).filter(fits));
+        let epsilon = graph.number(options.epsilon)?;
+        let variance = graph.binary(variance?, epsilon, BinaryOp::Add);
+        let deviation = graph.add(Op::Unary(UnaryOp::Sqrt), &[variance]);
+        let factor = graph.binary(scale?, deviation, BinaryOp::Div);
+        self.fold(graph, BinaryOp::Sub, mean?)?;
+        self.fold(graph, BinaryOp::Mul, factor)?;
+        self.fold(graph, BinaryOp::Add, bias?)?;
+        *self.node.op.activation_mut()? = options.activation;
+        Some(graph.add_node(self.node))
+    }
+
+    fn fold(&mut self, graph: &mut Editor<'_>, op: BinaryOp, list: Value) -> Option<()> {
+        let (weights, bias) = (self.node.input(WEIGHTS)?, self.node.input(BIAS));
+        let bias = match (op, bias) {
+            (BinaryOp::Add, None) => Some(list),
+            // Arithmetic on narrower parameters would round them.
+            _ if !graph.is_f32(weights) => return None,
+            (BinaryOp::Sub, None) => Some(graph.add(Op::Unary(UnaryOp::Neg), &[list])),
+            (BinaryOp::Mul | BinaryOp::Div, None) => None,
+            (BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::Div, Some(bias)) => {
+                Some(folded_bias(graph, bias, op, list)?)
+            }
+            _ => return None,
+        };
+        if matches!(op, BinaryOp::Mul | BinaryOp::Div) {
+            self.node.set_input(WEIGHTS, scaled_weights(graph, weights, op, list)?);
+        }
+        self.node.set_input(BIAS, bias);
+        Some(())
+    }
+}
+
+fn folded_bias(graph: &mut Editor<'_>, bias: Value, op: BinaryOp, list: Value) -> Option<Value> {
+    let folded = graph.binary(bias, list, op);
+    let is_moderate =
+        |[before, after]: [f32; 2]| after.is_finite() && after <= before.max(MAX_BIAS);
+    magnitudes(graph, bias, folded)?.all(is_moderate).then_some(folded)
+}
+
+fn scaled_weights(
+    graph: &mut Editor<'_>,
+    weights: Value,
+    op: BinaryOp,
+    factors: Value,
+) -> Option<Value> {
+    let rank = graph.rank(weights).filter(|_| !graph.is_shared(weights))?;
+    let sum = Op::Reduce { op: ReduceOp::L1, keep_dims: false, empty_means_all: false };
+    let gains = graph.with_list(sum, weights, &Vec::from_iter(1..rank as i64))?;
+    let scaled = graph.binary(gains, factors, op);
+    // Training leaves dead channels, whose weights are as good as zero before and after.
+    let is_moderate = |[before, after]: [f32; 2]| {
+        let keeps_its_digits = after >= MIN_GAIN || after == 0.0 || before < MAX_GAIN.recip();
+        after.is_finite() && after <= before.max(MAX_GAIN) && keeps_its_digits
+    };
+    magnitudes(graph, gains, scaled)?.all(is_moderate).then_some(())?;
+
+    let mut column = vec![1; rank.max(1)];
+    column[0] = graph.fixed_shape(factors)?.element_count() as i64;
+    let column = graph.reshape(factors, &column)?;
+    Some(graph.binary(weights, column, op))
+}
+
+/// The magnitudes of two constant lists in pairs. The first may broadcast.
+fn magnitudes(
+    graph: &Editor<'_>,
+    before: Value,
+    after: Value,
+) -> Option<impl Iterator<Item = [f32; 2]>> {
+    let [before, after] = [before, after].map(|it| graph.constant(it)?.view().to_vec::<f32>().ok());
+    Some(before?.into_iter().cycle().zip(after?).map(|(a, b)| [a.abs(), b.abs()]))
+}

@@ -1,0 +1,27 @@
+//! Writes a batch normalisation of images whose channels are innermost as a depthwise layer, which
+//! can run in bands with the layer that follows.
+
+use acl_runtime::ops::ConvOptions;
+
+use super::GUESSING;
+use crate::ir::{Node, Op, Value, WEIGHTS};
+use crate::passes::affine::Affine;
+use crate::passes::editor::Editor;
+
+pub(super) fn run(graph: &mut Editor<'_>) {
+    graph.rewrite(as_depthwise);
+}
+
+fn as_depthwise(graph: &mut Editor<'_>, node: &Node) -> Option<Value> {
+    let (Op::BatchNorm(_), src) = (&node.op, node.input(0)?) else { return None };
+    let [channels] = graph.fixed_shape(node.input(WEIGHTS)?)?[..] else { return None };
+    let is_image = graph.rank(src)? == 4 && graph.is_f32(node.outputs[0]) && channels > 1;
+    if !is_image || graph.guess(src, GUESSING)?.strides()[1] != 1 {
+        return None;
+    }
+    let one = graph.number(1.0)?;
+    let ones = graph.with_list(Op::Expand, one, &[channels as i64, 1, 1, 1])?;
+    let op = Op::Conv(ConvOptions::default().groups(channels));
+    let identity = Node { op, inputs: vec![Some(src), Some(ones)], ..node.clone() };
+    Affine::of(graph, &identity)?.with_batch_norm(graph, node)
+}

@@ -1,0 +1,27 @@
+//! The passes that choose how layers are computed.
+//!
+//! They alone may read guessed sizes. What they make gives the same results at any other size.
+
+mod conv_chains;
+mod depthwise_norms;
+mod pack_weights;
+mod recent;
+
+use acl_core::Result;
+
+use super::editor::Editor;
+
+/// The key to [`Editor::guess`], which only this module can make.
+pub(super) struct Guessing(());
+
+const GUESSING: &Guessing = &Guessing(());
+
+pub(super) fn optimize(graph: &mut Editor<'_>) {
+    depthwise_norms::run(graph);
+    conv_chains::run(graph);
+}
+
+/// The first is the main graph, and the others are bodies.
+pub(super) fn pack(graphs: &mut [Editor<'_>]) -> Result<()> {
+    pack_weights::run(graphs)
+}
