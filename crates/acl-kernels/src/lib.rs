@@ -57,6 +57,7 @@ pub fn families() -> &'static [&'static dyn KernelFamily] {
         &copy::TRANSPOSE,
         &elementwise::ACTIVATION,
         &elementwise::BINARY,
+        &elementwise::MASK,
         &elementwise::NORMALIZE,
         &elementwise::UNARY,
         &rowwise::EXP_SUM,
@@ -80,8 +81,8 @@ pub mod internal {
     };
     pub use crate::copy::CopyKernel;
     pub use crate::elementwise::{
-        ACTIVATION, ActivationKernel, Arithmetic, BINARY, BinaryKernel, NORMALIZE, NormalizeKernel,
-        UNARY, UnaryKernel,
+        ACTIVATION, ActivationKernel, Arithmetic, BINARY, BinaryKernel, MASK, Mask, MaskKernel,
+        MaskRule, NORMALIZE, NormalizeKernel, UNARY, UnaryKernel,
     };
     pub use crate::encoding::{
         ADD_BYTES, AddBytesKernel, ByteSum, CONVERT, ConvertKernel, Encoding, FINISH, FinishKernel,

@@ -39,7 +39,13 @@ pub use operator::Operator;
 /// What the other acl crates need. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use acl_kernels::internal::MaskRule;
+
     pub use crate::context::hold_threads;
+    pub use crate::ops::attention::formula::ScoreStep;
+    pub use crate::ops::attention::scaled_dot_product::{
+        ScaledDotProduct, ScaledDotProductOptions,
+    };
     pub use crate::ops::spatial::conv_chain::ConvChain;
     pub use crate::ops::weights::SharesWeights;
     pub use crate::scheduler::fork::ForkSafeMutex;

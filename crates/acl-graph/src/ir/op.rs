@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use acl_core::DataType;
 use acl_runtime::Operator;
+use acl_runtime::internal::ScaledDotProductOptions;
 use acl_runtime::ops::*;
 
 use super::{Control, QuantizedOp};
@@ -131,11 +132,8 @@ pub enum Op {
     Pool(PoolOptions),
     /// Its outputs are those of the operator, with no gaps.
     Attention(AttentionOptions),
-    /// `softmax(q * kᵀ * scale + mask) * v` of `q`, `kᵀ`, `v` and `mask`, which all broadcast.
-    ScaledDotProduct {
-        scale: f32,
-        masked_rows_are_zero: bool,
-    },
+    /// Attention that was recognised in products and a softmax, of `q`, `kᵀ`, `v` and the masks.
+    ScaledDotProduct(ScaledDotProductOptions),
     RotaryEmbedding(RotaryEmbeddingOptions),
     Vision(VisionOp),
     Quantized(QuantizedOp),

@@ -1,6 +1,5 @@
 //! From a node and the shapes of its inputs to views and steps.
 
-mod attention;
 mod block_product;
 mod boxes;
 pub(crate) mod layers;
@@ -14,6 +13,7 @@ pub(crate) mod vision;
 use std::sync::Arc;
 
 use acl_core::{Error, Result, TensorInfo, ensure, validate};
+use acl_runtime::internal::ScaledDotProduct;
 use acl_runtime::ops::*;
 
 use crate::ir::{Constant, Node, Op};
@@ -162,11 +162,7 @@ fn dispatch(
             let mask = inputs.optional_info(3);
             trace.step(Attention::new(ctx, x, info(1)?, info(2)?, mask, &options)?, &all)
         }
-        Op::ScaledDotProduct { scale, masked_rows_are_zero } => {
-            let options = AttentionOptions::default().scale(*scale);
-            let options = options.blind_queries_give_nan(!masked_rows_are_zero);
-            one(attention::scaled_dot_product(trace, inputs, &options))
-        }
+        Op::ScaledDotProduct(options) => trace.step(ScaledDotProduct::new(ctx, options)?, &all),
         Op::RotaryEmbedding(options) => {
             let options = options.packed_heads(options.packed_heads.filter(|_| x.rank() == 3));
             trace.step(

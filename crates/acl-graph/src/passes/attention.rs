@@ -1,23 +1,47 @@
-//! Recognises `softmax(q kᵀ * scale + mask) v`, so that the scores need never be held whole.
+//! Recognises `softmax(masked(q kᵀ * scale)) v`, so that the scores need never be held whole.
+//!
+//! Factors and masks on the scores stay as they are, and in their order. Merging two of them, or
+//! adding what the graph selects, would change the result where a score is huge, infinite or NaN.
 
+use std::ops::RangeInclusive;
+
+use acl_runtime::internal::{MaskRule, ScaledDotProductOptions, ScoreStep};
 use acl_runtime::ops::{BinaryOp, BinaryOptions, UnaryOp};
 
 use super::editor::Editor;
 use super::pattern::{Name, Pattern, unary, x};
 use crate::ir::{Node, Op, Value};
 
-/// Adding a score to anything below this leaves it as it is, so a mask may add it instead of
-/// putting it in the score's place.
-const ABSORBS_SCORES: f32 = -1e30;
-/// More masks and scales than any exporter puts between the product and the softmax.
-const MAX_DEPTH: usize = 8;
+/// The factors that may move from `k` to `q`. They overflow neither, and two of them together make
+/// nothing subnormal that was not tiny before.
+const MOVABLE_FACTORS: RangeInclusive<f32> = 1.0 / 256.0..=1.0;
+/// The most nodes between the product and the softmax: a factor and a mask for each step.
+const MAX_DEPTH: usize = 2 * ScoreStep::LIMIT;
 
-/// The scores as `q kᵀ * scale + mask`.
+/// The scores as `query * query_scale * transposed_key`, followed by steps.
 struct Scores {
     query: Value,
     transposed_key: Value,
-    scale: f32,
-    mask: Option<Value>,
+    query_scale: f32,
+    steps: Vec<ScoreStep>,
+    /// One for each step that has a mask.
+    masks: Vec<Value>,
+}
+
+impl Scores {
+    fn times(mut self, factor: f32) -> Self {
+        self.steps.push(ScoreStep { factor, mask: None });
+        self
+    }
+
+    fn masked(mut self, rule: MaskRule, mask: Value) -> Self {
+        match self.steps.last_mut() {
+            Some(step) if step.mask.is_none() => step.mask = Some(rule),
+            _ => self.steps.push(ScoreStep { factor: 1.0, mask: Some(rule) }),
+        }
+        self.masks.push(mask);
+        self
+    }
 }
 
 pub(super) fn run(graph: &mut Editor<'_>) {
@@ -39,53 +63,60 @@ fn fuse(graph: &mut Editor<'_>, node: &Node, nan_to_zero: &Pattern) -> Option<Va
         None => graph.sole_producer(weights),
     }?;
     let Op::Softmax { options, .. } = softmax.op else { return None };
-    let rank = graph.rank(weights)?;
-    let over_keys = options.axis == -1 || options.axis == rank as isize - 1;
-    if !over_keys || options.log || options.beta != 1.0 || !graph.is_float(weights) {
+    let over_keys = options.axis == -1 || options.axis == graph.rank(weights)? as isize - 1;
+    if !over_keys || options.log || options.beta != 1.0 {
         return None;
     }
 
-    let Scores { query, transposed_key, scale, mask } = scores(graph, softmax.input(0)?, 0)?;
-    let has_rows = |value| graph.rank(value).is_some_and(|rank| (2..=4).contains(&rank));
-    let suitable = [query, transposed_key, value, weights].into_iter().all(has_rows);
-    (suitable && scale.is_normal()).then(|| {
-        let op = Op::ScaledDotProduct { scale, masked_rows_are_zero: guarded.is_some() };
-        graph.add_with_gaps(op, vec![Some(query), Some(transposed_key), Some(value), mask])
+    let Scores { query, transposed_key, query_scale, steps, masks } =
+        scores(graph, softmax.input(0)?, 0)?;
+    let is_matrices = |value| {
+        graph.is_float(value) && graph.rank(value).is_some_and(|rank| (2..=4).contains(&rank))
+    };
+    let suitable = [query, transposed_key, value, weights].into_iter().all(is_matrices)
+        && graph.type_of(query) == graph.type_of(weights)
+        && steps.len() <= ScoreStep::LIMIT;
+    suitable.then(|| {
+        let nan_weights_are_zero = guarded.is_some();
+        let options = ScaledDotProductOptions { query_scale, steps, nan_weights_are_zero };
+        let inputs = [&[query, transposed_key, value][..], &masks].concat();
+        graph.add(Op::ScaledDotProduct(options), &inputs)
     })
 }
 
 fn scores(graph: &mut Editor<'_>, value: Value, depth: usize) -> Option<Scores> {
-    let node = graph.sole_producer(value).filter(|_| depth < MAX_DEPTH)?;
+    let node = graph.sole_producer(value).filter(|_| depth <= MAX_DEPTH)?;
     if let Some((inner, factor)) = scaled(graph, value) {
-        let inner = scores(graph, inner, depth + 1).filter(|inner| inner.mask.is_none())?;
-        return Some(Scores { scale: inner.scale * factor, ..inner });
+        return Some(scores(graph, inner, depth + 1)?.times(factor));
     }
     let (a, b) = (node.input(0)?, node.input(1)?);
-    let (inner, mask) = match node.op {
+    match node.op {
         Op::MatMul => {
-            let [(query, first), (transposed_key, second)] =
-                [a, b].map(|operand| scaled(graph, operand).unwrap_or((operand, 1.0)));
-            return Some(Scores { query, transposed_key, scale: first * second, mask: None });
+            let [(query, first), (transposed_key, second)] = [a, b].map(|operand| {
+                let is_movable = |(_, factor): &(_, f32)| MOVABLE_FACTORS.contains(&factor.abs());
+                scaled(graph, operand).filter(is_movable).unwrap_or((operand, 1.0))
+            });
+            let query_scale = first * second;
+            Some(Scores { query, transposed_key, query_scale, steps: vec![], masks: vec![] })
         }
         Op::Binary(options) if options == BinaryOptions::new(BinaryOp::Add) => {
-            let mut orders = [(a, b), (b, a)].into_iter();
-            orders.find_map(|(inner, mask)| Some((scores(graph, inner, depth + 1)?, mask)))?
+            [(a, b), (b, a)].into_iter().find_map(|(inner, mask)| {
+                Some(scores(graph, inner, depth + 1)?.masked(MaskRule::Add, mask))
+            })
         }
         Op::Select => {
-            let absorbs = |value| {
-                graph.constant(value).and_then(|c| c.as_f32()).is_some_and(|c| c <= ABSORBS_SCORES)
-            };
-            let kept = [2, 1].into_iter().find(|kept| node.input(3 - kept).is_some_and(absorbs))?;
-            let inner = scores(graph, node.input(kept)?, depth + 1)?;
-            let mut inputs = node.inputs.clone();
-            inputs[kept] = Some(graph.number_like(0.0, value)?);
-            (inner, graph.add_with_gaps(Op::Select, inputs))
+            let (condition, if_true, if_false) = (a, b, node.input(2)?);
+            let ways = [(true, if_true, if_false), (false, if_false, if_true)];
+            ways.into_iter().find_map(|(when, fill, inner)| {
+                // A fill of a higher rank would add axes to the result.
+                let fill = Some(fill).filter(|&fill| graph.rank(fill) <= graph.rank(inner))?;
+                let rule = MaskRule::Fill { when, value: graph.constant(fill)?.as_f32()? };
+                Some(scores(graph, inner, depth + 1)?.masked(rule, condition))
+            })
         }
-        Op::Reshape { .. } => masked_by_window(graph, a, value, depth)?,
-        _ => return None,
-    };
-    let mask = inner.mask.map_or(mask, |earlier| graph.binary(earlier, mask, BinaryOp::Add));
-    Some(Scores { mask: Some(mask), ..inner })
+        Op::Reshape { .. } => masked_by_window(graph, a, value, depth),
+        _ => None,
+    }
 }
 
 /// Swin reshapes the scores to add a constant mask, giving `sum`, and reshapes them back.
@@ -94,7 +125,7 @@ fn masked_by_window(
     sum: Value,
     restored: Value,
     depth: usize,
-) -> Option<(Scores, Value)> {
+) -> Option<Scores> {
     let reshaped =
         Pattern::Node(Op::Reshape { allow_zero: false }, vec![x(), Pattern::Any(Name::B)])
             | Pattern::Node(Op::Reshape { allow_zero: true }, vec![x(), Pattern::Any(Name::B)]);
@@ -109,7 +140,7 @@ fn masked_by_window(
     }
     let inner = scores(graph, inner, depth + 1)?;
     let mask = graph.with_list(Op::Expand, mask, &split)?;
-    Some((inner, graph.reshape(mask, &whole)?))
+    Some(inner.masked(MaskRule::Add, graph.reshape(mask, &whole)?))
 }
 
 /// `value` as another value times a constant.
@@ -118,6 +149,8 @@ fn scaled(graph: &Editor<'_>, value: Value) -> Option<(Value, f32)> {
         let found = pattern.find(graph, value)?;
         Some((found.get(Name::X)?, found.scalar(graph, Name::A)?))
     };
-    by(x() * Pattern::Scalar(Name::A))
-        .or_else(|| by(x() / Pattern::Scalar(Name::A)).map(|(src, divisor)| (src, divisor.recip())))
+    by(x() * Pattern::Scalar(Name::A)).or_else(|| {
+        let (src, divisor) = by(x() / Pattern::Scalar(Name::A))?;
+        Some((src, divisor.recip())).filter(|(_, factor)| factor.is_normal())
+    })
 }

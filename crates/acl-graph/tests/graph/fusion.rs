@@ -1,11 +1,9 @@
 //! What exporters write becomes few steps, and gives what it gave before.
 
-use acl_core::{Bool, DataType};
+use acl_core::DataType;
 use acl_graph::internal::Op;
 use acl_graph::ops::BinaryOp::{Add, Div, Mul, Pow, Sub};
-use acl_graph::ops::{
-    Activation, PadMode, PoolOptions, ReduceOp, Sliding, SoftmaxOptions, UnaryOp,
-};
+use acl_graph::ops::{Activation, PadMode, PoolOptions, ReduceOp, Sliding, UnaryOp};
 use acl_graph::{Tensor, Value};
 
 use crate::tape::Tape;
@@ -121,64 +119,6 @@ fn spelt_out_normalisations_are_recognised() {
     }
 }
 
-/// Self-attention with two heads, in which the first image's every key is masked by `hidden`.
-fn attention(tape: &mut Tape, hidden: f32, by_select: bool, nan_to_zero: bool) -> Value {
-    let x = tape.input(&[2, 5, 8], 2);
-    let [q, k, v] = [[0, 2, 1, 3], [0, 2, 3, 1], [0, 2, 1, 3]].map(|order| {
-        let y = tape.linear(x, 8);
-        let y = tape.reshape(y, &[0, 0, 2, 4]);
-        tape.permute(y, &order)
-    });
-    let seen: Vec<_> = (0..10).map(|key| Bool::from(key > 6)).collect();
-    let seen = tape.constant(Tensor::from_slice(&seen, [2, 1, 1, 5]).unwrap());
-    let (zero, hidden) = (tape.float(0.0), tape.float(hidden));
-    let q = tape.with_number(Mul, q, 0.7);
-    let scores = tape.node(Op::MatMul, &[q, k]);
-    let scores = tape.with_number(Div, scores, 2.0);
-    let scores = if by_select {
-        tape.node(Op::Select, &[seen, scores, hidden])
-    } else {
-        let mask = tape.node(Op::Select, &[seen, zero, hidden]);
-        tape.binary(mask, scores, Add)
-    };
-    let mut y =
-        tape.node(Op::Softmax { options: SoftmaxOptions::new(3), flatten: true }, &[scores]);
-    if nan_to_zero {
-        let is_nan = tape.node(Op::Unary(UnaryOp::IsNan), &[y]);
-        y = tape.node(Op::Select, &[is_nan, zero, y]);
-    }
-    let y = tape.node(Op::MatMul, &[y, v]);
-    let y = tape.permute(y, &[0, 2, 1, 3]);
-    tape.reshape(y, &[0, 0, 8])
-}
-
-#[test]
-fn attention_is_two_steps_and_keeps_the_result_of_fully_masked_rows() {
-    for hidden in [f32::MIN, f32::NEG_INFINITY] {
-        for (by_select, nan_to_zero) in [(false, false), (false, true), (true, false), (true, true)]
-        {
-            let mut tape = Tape::new(4);
-            let y = attention(&mut tape, hidden, by_select, nan_to_zero);
-            assert_eq!(tape.check(&[y]), ["FullyConnected", "Attention"]);
-        }
-    }
-}
-
-#[test]
-fn layers_of_f16_are_fused_without_rounding_their_weights() {
-    let mut tape = Tape::new(4);
-    tape.halves = true;
-    let attended = attention(&mut tape, f32::NEG_INFINITY, true, true);
-    let x = tape.input(&[2, 5, 8], 2);
-    let y = tape.linear(x, 8);
-    let y = tape.binary(x, y, Add);
-    let y = tape.relu(y);
-    let y = tape.linear(y, 4);
-    let y = tape.with_weights(Op::Binary(Mul.into()), y, &[4]);
-    let layer = "FullyConnected";
-    assert_eq!(tape.check(&[attended, y]), [layer, "Attention", layer, layer, "ElementwiseBinary"]);
-}
-
 #[test]
 fn a_squeezed_size_does_not_stop_fusion() {
     let mut tape = Tape::new(4);
@@ -190,13 +130,6 @@ fn a_squeezed_size_does_not_stop_fusion() {
     let y = tape.linear(y, 4);
     let y = tape.relu(y);
     assert_eq!(tape.check(&[y]), ["ElementwiseBinary", "FullyConnected"]);
-}
-
-#[test]
-fn a_mild_replacement_of_scores_is_not_taken_for_an_added_mask() {
-    let mut tape = Tape::new(4);
-    let y = attention(&mut tape, -100.0, true, false);
-    assert!(tape.check(&[y]).contains(&"Softmax".into()));
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Whole graphs, compiled and run.
 
+mod attention;
+mod attention_identity;
 mod control;
 mod fusion;
 mod memory;

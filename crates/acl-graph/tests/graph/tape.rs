@@ -35,6 +35,10 @@ impl Tape {
         self.expected[&value].shape().to_vec()
     }
 
+    pub fn expected(&self, value: Value) -> &Tensor {
+        &self.expected[&value]
+    }
+
     pub fn random(&mut self, shape: &[usize], range: std::ops::Range<f32>) -> Tensor {
         let number = |_| range.start + self.rng.f32() * (range.end - range.start);
         let numbers = Vec::from_iter((0..shape.iter().product()).map(number));

@@ -5,11 +5,13 @@
 mod activation;
 mod binary;
 pub(crate) mod formulas;
+mod mask;
 mod normalize;
 mod unary;
 pub(crate) mod zip;
 
 pub use activation::{ACTIVATION, Activation, ActivationKernel};
 pub use binary::{Arithmetic, BINARY, BinaryKernel};
+pub use mask::{MASK, Mask, MaskKernel, MaskRule};
 pub use normalize::{NORMALIZE, NormalizeKernel};
 pub use unary::{MathFunction, UNARY, UnaryKernel};

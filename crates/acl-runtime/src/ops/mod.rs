@@ -55,7 +55,7 @@ macro_rules! setters {
 #[macro_use]
 mod single_output;
 
-mod attention;
+pub(crate) mod attention;
 mod boxes;
 mod elementwise;
 mod fixed_arity;

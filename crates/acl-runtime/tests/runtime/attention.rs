@@ -5,7 +5,7 @@ use acl_runtime::{
     Context, DataType, Operator, Result, Tensor, TensorInfo, TensorPack, TensorView,
 };
 
-use crate::array::{Array, check, indices};
+use crate::array::{Array, check, each, indices};
 
 /// The result and the probabilities, with `bias(batch, head, query, key)` added to the scores.
 fn attend([q, k, v]: [&Array; 3], softcap: f64, bias: impl Fn(&[usize]) -> f64) -> [Vec<f64>; 2] {
@@ -80,6 +80,67 @@ fn masks_add_hide_and_may_be_short() {
         attend([q, k, v], 1.5, |at| hide_unless(at[3] < 260 && keep.at(at) != 0.0));
     let options = options.softcap(1.5).scores(ScoreStage::Probabilities);
     check_attention(options, true, &[q, k, v, &keep], &[&expected, &probabilities]);
+}
+
+/// One head with an element for each position.
+fn column(values: &[f64]) -> Array {
+    Array::new(DataType::F32, &[1, 1, values.len(), 1], values)
+}
+
+#[test]
+fn a_hidden_score_is_gone_whatever_it_was() {
+    let (q, v) = (&column(&[1.0; 2]), &column(&[3.0, 6.0, 30.0]));
+    let options = AttentionOptions::default();
+    for hidden in [f64::NAN, f64::INFINITY, 3e38] {
+        let keep = &Array::row(DataType::Bool, &[1.0, 0.0, 1.0]);
+        check_attention(options, true, &[q, &column(&[0.0, hidden, 0.0]), v, keep], &[&[16.5; 2]]);
+        let (k, bias) = (column(&[0.0, hidden]), Array::row(DataType::F32, &[0.0, hidden]));
+        let second = if hidden.is_finite() { 6.0 } else { f64::NAN };
+        let v = &column(&[3.0, 6.0]);
+        check_attention(options.causal(true), false, &[q, &k, v], &[&[3.0, second]]);
+        let inputs = [q, &column(&[0.0; 2]), v, &bias];
+        check_attention(options.causal(true), true, &inputs, &[&[3.0, second]]);
+    }
+}
+
+#[test]
+fn a_value_reaches_only_the_queries_whose_positions_see_it() {
+    let (zeros, options) = (&column(&[0.0; 300]), AttentionOptions::default().causal(true));
+    for (bad, value) in [(5, f64::NAN), (140, f64::INFINITY), (299, f64::NAN)] {
+        let v = column(&each(&[300], |at| if at[0] == bad { value } else { 2.0 }));
+        let expected =
+            each(&[300], |at| if (bad..=bad + 20).contains(&at[0]) { value } else { 2.0 });
+        check_attention(options.left_window(20), false, &[zeros, zeros, &v], &[&expected]);
+    }
+}
+
+#[test]
+fn blocks_of_keys_that_a_mask_hides_count_as_weights_of_zero() {
+    let ([q, k, mut v], options) = (operands(1, 3, 800), AttentionOptions::default());
+    let seen = |key: usize| (300..400).contains(&key) || key == 799;
+    let keep = Array::row(DataType::Bool, &each(&[800], |at| f64::from(seen(at[0]))));
+    let bias = keep.map(DataType::F32, |keep| (keep - 1.0) * 1e4);
+    for first_value in [1.0, f64::INFINITY] {
+        for key in [0, 600] {
+            v.values[key * 5 + key / 600] = first_value;
+        }
+        let [expected, _] = attend([&q, &k, &v], 0.0, |at| hide_unless(seen(at[3])));
+        for mask in [&keep, &bias] {
+            check_attention(options, true, &[&q, &k, &v, mask], &[&expected]);
+        }
+    }
+}
+
+#[test]
+fn neither_huge_values_nor_a_large_scale_overflow_on_the_way() {
+    let options = AttentionOptions::default();
+    // The second has more keys than are summed in `f32`.
+    for keys in [3, 17_000] {
+        let (k, v) = (column(&vec![0.0; keys]), column(&vec![3e38; keys]));
+        check_attention(options, false, &[&column(&[1.0; 2]), &k, &v], &[&[3e38; 2]]);
+    }
+    let inputs = [&column(&[1e30]), &column(&[1e-30, 0.0]), &column(&[3.0, 6.0])];
+    check_attention(options.scale(1e10), false, &inputs, &[&[3.0]]);
 }
 
 #[test]

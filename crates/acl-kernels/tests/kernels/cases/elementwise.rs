@@ -1,6 +1,9 @@
 //! Element-wise kernels on strided, broadcast and in-place rows. Their accuracy has its own tests.
 
-use acl_kernels::internal::{ACTIVATION, Arithmetic, BINARY, Block, NORMALIZE, UNARY};
+use acl_core::Bool;
+use acl_kernels::internal::{
+    ACTIVATION, Arithmetic, BINARY, Block, MASK, Mask, MaskRule, NORMALIZE, UNARY,
+};
 use acl_kernels::{Activation, MathFunction, Result};
 
 use super::row_shapes;
@@ -90,6 +93,38 @@ pub fn binary(trial: &mut Trial) -> Result<()> {
             dst.write(|dst| kernel.run_clamped(op, (-1.5, 3.0), inputs, dst))
         };
         check(trial, (&op, shape, true), run, |[a, b]| exact(a, b).clamp(-1.5, 3.0), 3e-7)?;
+    }
+    Ok(())
+}
+
+pub fn mask(trial: &mut Trial) -> Result<()> {
+    const EXTREMES: [f32; 5] = [f32::NAN, f32::INFINITY, f32::NEG_INFINITY, f32::MAX, f32::MIN];
+    let kernel = MASK.select(&trial.cpu);
+    let fills = [f32::NEG_INFINITY, f32::MIN, 0.5]
+        .map(|value| [false, true].map(|when| MaskRule::Fill { when, value }));
+    let rules = [&[MaskRule::Add; 3], fills.as_flattened()].concat();
+    for (shape @ [rows, cols], rule) in with_each_in_turn(trial, rules) {
+        let [scores, terms] = [(); 2].map(|()| {
+            let ordinary = trial.random(rows * cols, 2.0).into_iter();
+            let or_extreme = |x| EXTREMES.get(trial.rng.usize(..10)).copied().unwrap_or(x);
+            Vec::from_iter(ordinary.map(or_extreme))
+        });
+        // Any byte but zero is true.
+        let bytes = Vec::from_iter(terms.iter().map(|_| trial.rng.u8(..) * trial.rng.u8(..2)));
+        let added = trial.input(&shape, Strides::Rows, &terms);
+        let conditions = trial.input::<Bool>(&shape, Strides::Rows, bytemuck::cast_slice(&bytes));
+        let elements = if rule == MaskRule::Add { added.block() } else { conditions.block() };
+        let factor = trial.rng.choice([1.0, 0.3, -1.5]).unwrap();
+        let mut dst = trial.input(&shape, Strides::Rows, &scores);
+        dst.write(|dst| kernel.run(factor, Mask { rule, elements }, dst));
+
+        let expected = (0..rows * cols).map(|at| match rule {
+            MaskRule::Add => scores[at] * factor + terms[at],
+            MaskRule::Fill { when, value } if when == (bytes[at] != 0) => value,
+            MaskRule::Fill { .. } => scores[at] * factor,
+        });
+        let what = format_args!("{rule:?} after {factor} on {shape:?}");
+        compare(what, &dst.values(), expected.map(f64::from), |_| 0.0);
     }
     Ok(())
 }

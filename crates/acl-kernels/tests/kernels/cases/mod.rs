@@ -46,6 +46,7 @@ cases! {
     transpose_32: images::transposition,
     activation_f32: elementwise::activation,
     binary_f32: elementwise::binary,
+    mask_f32: elementwise::mask,
     normalize_f32: elementwise::normalize,
     unary_f32: elementwise::unary,
     exp_sum_f32: rowwise::exp_sum,

@@ -3,24 +3,28 @@
 use std::ops::Range;
 
 use acl_core::internal::{Grid, Slots, Tiles, ensure};
-use acl_core::{Result, Shape, TensorView, TensorViewMut};
-use acl_kernels::internal::{Block, BlockMut};
+use acl_core::{DataType, Result, Shape, TensorView, TensorViewMut};
+use acl_kernels::internal::{Block, BlockMut, Mask};
 
-use super::Attention;
+use super::formula::{Formula, ScoreStep};
 use super::head::{Head, QUERY_BLOCK};
-use super::operator::Sizes;
+use super::online_softmax::Kernels;
+use super::sizes::Sizes;
 use crate::Context;
-use crate::ops::product_threads;
+use crate::ops::{InF32, product_threads};
 use crate::parallel::parts_for;
 use crate::workspace::Workspace;
 
 /// Operands of `[batch, heads, length, size]`, in `f32`.
 pub(super) struct Heads<'a> {
     pub(super) sizes: Sizes,
+    pub(super) formula: Formula<'a>,
     pub(super) q: TensorView<'a>,
     pub(super) k: TensorView<'a>,
     pub(super) v: TensorView<'a>,
-    pub(super) mask: Option<TensorView<'a>>,
+    /// The mask of each step of the formula that has one, as `[batch, heads, queries, keys]`. It
+    /// hides the keys that it is too short for.
+    pub(super) masks: [Option<TensorView<'a>>; ScoreStep::LIMIT],
     /// The keys that are filled, for each of the batch.
     pub(super) lengths: Option<&'a TensorView<'a>>,
 }
@@ -45,13 +49,23 @@ impl<'a> Heads<'a> {
         let shared = |view: &TensorView<'a>| {
             Block::at(view, &[batch, head / (sizes.heads / sizes.kv_heads)])
         };
+        let (mut masks, mut reach) = ([None; ScoreStep::LIMIT], length as usize);
+        for ((mask, step), view) in masks.iter_mut().zip(self.formula.steps).zip(&self.masks) {
+            if let (Some(rule), Some(view)) = (step.mask, view) {
+                *mask = Some(Mask { rule, elements: own(view) });
+                reach = reach.min(view.shape()[3]);
+            }
+        }
+        // A softmax of no scores has no NaN to give.
+        let gives_nan = self.formula.options.blind_queries_give_nan && length > 0;
         Ok(Head {
             q: own(&self.q),
             k: shared(&self.k),
             v: shared(&self.v),
-            mask: self.mask.as_ref().map(own),
+            masks,
             position: earlier + queries.start as isize,
-            length: length as usize,
+            length: reach,
+            blind_result: if gives_nan { f32::NAN } else { 0.0 },
         })
     }
 
@@ -59,12 +73,13 @@ impl<'a> Heads<'a> {
     pub(super) fn attend(
         &self,
         ctx: &Context,
-        Attention { kernels, options, .. }: &Attention,
+        kernels: &Kernels,
         (dst, scores): (TensorViewMut<'_>, Option<TensorViewMut<'_>>),
         mut workspace: Workspace<'_>,
         threads: usize,
     ) -> Result<()> {
         let Sizes { batch, heads, queries, keys, size, value_size, .. } = self.sizes;
+        let options = self.formula.options;
         // Blocks of queries do not depend on the threads. Where keys are hidden by position, a block
         // computes scores that only its last queries see, so it is kept small beside the keys.
         let hides = options.causal || options.left_window.or(options.right_window).is_some();
@@ -91,7 +106,7 @@ impl<'a> Heads<'a> {
             for ((batch, head), dst) in places.zip(BlockMut::all(&mut dst)) {
                 let head = self.head(batch, head, cell[2].range())?;
                 kernels.attend(
-                    options,
+                    &self.formula,
                     &head,
                     dst,
                     scores.as_mut().and_then(Iterator::next),
@@ -100,5 +115,17 @@ impl<'a> Heads<'a> {
             }
             Ok(())
         })
+    }
+}
+
+/// An operand as [`Heads`] takes it: in `f32`, unless it is of booleans.
+pub(super) fn widen<'a>(
+    ctx: &Context,
+    view: &TensorView<'a>,
+    workspace: &mut Workspace<'a>,
+) -> Result<TensorView<'a>> {
+    match view.info().data_type() {
+        DataType::Bool => Ok(view.clone()),
+        _ => InF32::ANY.read(ctx, view.clone(), workspace),
     }
 }

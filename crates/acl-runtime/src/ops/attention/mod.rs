@@ -1,11 +1,16 @@
 //! Attention and its positional embedding.
 
 mod carry;
+pub(crate) mod formula;
 mod head;
 mod heads;
+mod online_softmax;
 mod operator;
 mod options;
 mod rotary;
+pub(crate) mod scaled_dot_product;
+mod scores;
+mod sizes;
 
 pub use operator::Attention;
 pub use options::{AttentionOptions, KvCache, ScoreStage};

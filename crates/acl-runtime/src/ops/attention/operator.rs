@@ -2,9 +2,12 @@
 
 use acl_core::internal::ensure;
 use acl_core::{DataType, Result, TensorInfo, TensorPack, TensorView, TensorViewMut, validate};
+use acl_kernels::internal::MaskRule;
 
-use super::head::Kernels;
-use super::heads::Heads;
+use super::formula::{Formula, ScoreStep};
+use super::heads::{Heads, widen};
+use super::online_softmax::Kernels;
+use super::sizes::Sizes;
 use super::{AttentionOptions, KvCache, SWAP_HEADS, split_heads};
 use crate::operator::{configured, named};
 use crate::ops::{InF32, copy_strided, expect_float, sort_inputs};
@@ -18,7 +21,8 @@ const NAME: &str = "Attention";
 /// Operands are `[batch, heads, length, size]` with any strides. `k` and `v` may have fewer heads
 /// than `q`, each then serving a group of neighbours. A mask is of floats, to add, or `Bool`, true for
 /// keys that are seen. It broadcasts to `[batch, heads, queries, keys]`, or hides the keys that it
-/// is too short for. A query that sees no key gives zeros.
+/// is too short for. A query that sees no key gives zeros. The score of a hidden key has no effect,
+/// even if it is NaN.
 ///
 /// The inputs of [`execute`](Operator::execute) are `q`, `k`, `v`, the mask if there is one, and
 /// those of the [`KvCache`]. The outputs are the result, those of the cache, and the scores.
@@ -39,105 +43,9 @@ const NAME: &str = "Attention";
 /// ```
 #[derive(Clone, Debug)]
 pub struct Attention {
-    pub(super) kernels: Kernels,
+    kernels: Kernels,
     has_mask: bool,
-    pub(super) options: AttentionOptions,
-}
-
-/// The dimensions of one run.
-#[derive(Clone, Copy)]
-pub(super) struct Sizes {
-    pub(super) batch: usize,
-    pub(super) heads: usize,
-    pub(super) kv_heads: usize,
-    pub(super) queries: usize,
-    /// Those of earlier steps that are inputs of their own.
-    pub(super) past: usize,
-    /// Those and this step's.
-    pub(super) keys: usize,
-    pub(super) size: usize,
-    pub(super) value_size: usize,
-    /// That of `q`, the cache and the outputs.
-    data_type: DataType,
-}
-
-impl Sizes {
-    fn new([q, k, v]: [&TensorInfo; 3], options: &AttentionOptions) -> Result<Self> {
-        let dims = |name, info: &TensorInfo, heads: Option<usize>| -> Result<[usize; 4]> {
-            validate::data_type(name, info, &[DataType::F32, DataType::F16, DataType::Bf16])?;
-            validate::data_type(name, info, &[q.data_type()])?;
-            match heads {
-                Some(heads) => {
-                    split_heads(name, info, heads).map(|dims| SWAP_HEADS.map(|axis| dims[axis]))
-                }
-                None => validate::rank(name, info, 4)
-                    .map(|()| std::array::from_fn(|axis| info.shape()[axis])),
-            }
-        };
-        let (q_heads, kv_heads) = options.packed_heads.unzip();
-        let [batch, heads, queries, size] = dims("q", q, q_heads)?;
-        let (k_dims @ [_, kv_heads, keys, _], v_dims) =
-            (dims("k", k, kv_heads)?, dims("v", v, kv_heads)?);
-        ensure!(
-            k_dims == [batch, kv_heads, keys, size],
-            "k is {k}, but must have the batch and head size of q, {q}"
-        );
-        ensure!(
-            v_dims[..3] == k_dims[..3],
-            "v is {v}, but must have the batch, heads and length of k, {k}"
-        );
-        ensure!(
-            heads.is_multiple_of(kv_heads),
-            "{heads} heads of q cannot share {kv_heads} of k and v"
-        );
-        Ok(Self {
-            batch,
-            heads,
-            kv_heads,
-            queries,
-            past: 0,
-            keys,
-            size,
-            value_size: v_dims[3],
-            data_type: q.data_type(),
-        })
-    }
-
-    /// The shapes of a cache of keys and of values.
-    fn cache(&self, length: usize) -> [[usize; 4]; 2] {
-        [self.size, self.value_size].map(|size| [self.batch, self.kv_heads, length, size])
-    }
-
-    /// What `mask` is stretched to.
-    fn mask(&self, mask: &TensorInfo) -> [usize; 4] {
-        let keys = mask
-            .shape()
-            .last()
-            .filter(|&&keys| keys != 1)
-            .map_or(self.keys, |&keys| keys.min(self.keys));
-        [self.batch, self.heads, self.queries, keys]
-    }
-
-    fn result(&self, options: &AttentionOptions) -> Result<TensorInfo> {
-        let info = TensorInfo::new(
-            [self.batch, self.heads, self.queries, self.value_size],
-            self.data_type,
-        )?;
-        match options.packed_heads {
-            Some(_) => TensorInfo::new(
-                [self.batch, self.queries, self.heads * self.value_size],
-                self.data_type,
-            ),
-            None => Ok(info),
-        }
-    }
-
-    /// The outputs after the result.
-    fn extras(&self, options: &AttentionOptions) -> impl Iterator<Item = [usize; 4]> + use<> {
-        let has_cache = matches!(options.cache, KvCache::Start | KvCache::Extend);
-        let scores = options.scores.map(|_| [self.batch, self.heads, self.queries, self.keys]);
-        self.cache(self.keys).into_iter().filter(move |_| has_cache).chain(scores)
-    }
+    options: AttentionOptions,
 }
 
 impl Attention {
@@ -263,6 +171,13 @@ fn check(
     Ok(sizes)
 }
 
+fn rule_of(mask: &TensorInfo) -> MaskRule {
+    match mask.data_type() {
+        DataType::Bool => MaskRule::Fill { when: false, value: f32::NEG_INFINITY },
+        _ => MaskRule::Add,
+    }
+}
+
 /// Writes `past` and then `new` to `cache`.
 fn append<'a>(
     ctx: &Context,
@@ -282,7 +197,7 @@ impl Operator for Attention {
     }
 
     fn kernel(&self) -> String {
-        format!("tiled {}", self.kernels.gemm.name())
+        self.kernels.name()
     }
 
     fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
@@ -307,17 +222,7 @@ impl Operator for Attention {
     }
 
     fn flops(&self, inputs: &[TensorInfo]) -> u64 {
-        self.sizes(inputs).map_or(
-            0,
-            |Sizes { batch, heads, queries, keys, size, value_size, .. }| {
-                let hidden =
-                    if self.options.causal { queries.min(keys).saturating_sub(1) } else { 0 };
-                let factors = [batch, heads, queries, 2 * keys - hidden, size + value_size];
-                factors
-                    .into_iter()
-                    .fold(1u64, |product, factor| product.saturating_mul(factor as u64))
-            },
-        )
+        self.sizes(inputs).map_or(0, |sizes| sizes.flops(self.options.causal))
     }
 
     fn execute(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
@@ -356,23 +261,38 @@ impl Operator for Attention {
                 k = append(ctx, past_k, &k, outputs.next().unwrap_or_default())?;
                 v = append(ctx, past_v, &v, outputs.next().unwrap_or_default())?;
             }
-            let mut widen = |view| InF32::ANY.read(ctx, view, &mut workspace);
-            let mask = match mask.cloned() {
-                Some(mask) if mask.info().data_type() != DataType::Bool => Some(widen(mask)?),
-                other => other,
+            let mut widen = |view| widen(ctx, view, &mut workspace);
+            let step = mask.map(|mask| ScoreStep { factor: 1.0, mask: Some(rule_of(mask.info())) });
+            let mut masks = [const { None }; ScoreStep::LIMIT];
+            if let Some(mask) = mask {
+                masks[0] = Some(widen(mask)?.broadcast_to(sizes.mask(mask.info()))?);
+            }
+            // The factor is cheapest on the queries, unless it could make them overflow.
+            let (query_scale, product_scale) = match options.scale {
+                Some(scale) if scale.abs() > 1.0 => (1.0, scale),
+                scale => (scale.unwrap_or(1.0 / (sizes.size as f32).sqrt()), 1.0),
             };
-            let mask = mask.map(|mask| mask.broadcast_to(sizes.mask(mask.info()))).transpose()?;
-            let heads = Heads { sizes, q: widen(q)?, k: widen(k)?, v: widen(v)?, mask, lengths };
+            let steps = step.as_slice();
+            let formula =
+                Formula { options, query_scale, product_scale, steps, nan_weights_are_zero: false };
+            let (q, k, v) = (widen(&q)?, widen(&k)?, widen(&v)?);
+            let heads = Heads { sizes, formula, q, k, v, masks, lengths };
             InF32::ROWS.write(ctx, dst, workspace, |mut dst, workspace| {
                 if options.packed_heads.is_some() {
                     let dims = split_heads("dst", dst.info(), sizes.heads)?;
                     dst = dst.reshape(dims)?.permute(&SWAP_HEADS)?;
                 }
                 match outputs.next().filter(|scores| !scores.info().is_empty()) {
-                    None => heads.attend(ctx, self, (dst, None), workspace, threads),
+                    None => heads.attend(ctx, &self.kernels, (dst, None), workspace, threads),
                     Some(scores) => {
                         InF32::ANY.write(ctx, scores, workspace, |scores, workspace| {
-                            heads.attend(ctx, self, (dst, Some(scores)), workspace, threads)
+                            heads.attend(
+                                ctx,
+                                &self.kernels,
+                                (dst, Some(scores)),
+                                workspace,
+                                threads,
+                            )
                         })
                     }
                 }

@@ -1,0 +1,113 @@
+//! The dimensions of attention, and the shapes that follow from them.
+
+use acl_core::internal::ensure;
+use acl_core::{DataType, Result, TensorInfo, validate};
+
+use super::{AttentionOptions, KvCache, SWAP_HEADS, split_heads};
+
+/// The dimensions of one run.
+#[derive(Clone, Copy)]
+pub(super) struct Sizes {
+    pub(super) batch: usize,
+    pub(super) heads: usize,
+    pub(super) kv_heads: usize,
+    pub(super) queries: usize,
+    /// Those of earlier steps that are inputs of their own.
+    pub(super) past: usize,
+    /// Those and this step's.
+    pub(super) keys: usize,
+    pub(super) size: usize,
+    pub(super) value_size: usize,
+    /// That of `q`, the cache and the outputs.
+    pub(super) data_type: DataType,
+}
+
+impl Sizes {
+    pub(super) fn new([q, k, v]: [&TensorInfo; 3], options: &AttentionOptions) -> Result<Self> {
+        let dims = |name, info: &TensorInfo, heads: Option<usize>| -> Result<[usize; 4]> {
+            validate::data_type(name, info, &[DataType::F32, DataType::F16, DataType::Bf16])?;
+            validate::data_type(name, info, &[q.data_type()])?;
+            match heads {
+                Some(heads) => {
+                    split_heads(name, info, heads).map(|dims| SWAP_HEADS.map(|axis| dims[axis]))
+                }
+                None => validate::rank(name, info, 4)
+                    .map(|()| std::array::from_fn(|axis| info.shape()[axis])),
+            }
+        };
+        let (q_heads, kv_heads) = options.packed_heads.unzip();
+        let [batch, heads, queries, size] = dims("q", q, q_heads)?;
+        let (k_dims @ [_, kv_heads, keys, _], v_dims) =
+            (dims("k", k, kv_heads)?, dims("v", v, kv_heads)?);
+        ensure!(
+            k_dims == [batch, kv_heads, keys, size],
+            "k is {k}, but must have the batch and head size of q, {q}"
+        );
+        ensure!(
+            v_dims[..3] == k_dims[..3],
+            "v is {v}, but must have the batch, heads and length of k, {k}"
+        );
+        ensure!(
+            heads.is_multiple_of(kv_heads),
+            "{heads} heads of q cannot share {kv_heads} of k and v"
+        );
+        Ok(Self {
+            batch,
+            heads,
+            kv_heads,
+            queries,
+            past: 0,
+            keys,
+            size,
+            value_size: v_dims[3],
+            data_type: q.data_type(),
+        })
+    }
+
+    /// The shapes of a cache of keys and of values.
+    pub(super) fn cache(&self, length: usize) -> [[usize; 4]; 2] {
+        [self.size, self.value_size].map(|size| [self.batch, self.kv_heads, length, size])
+    }
+
+    /// What `mask` is stretched to.
+    pub(super) fn mask(&self, mask: &TensorInfo) -> [usize; 4] {
+        let keys = mask
+            .shape()
+            .last()
+            .filter(|&&keys| keys != 1)
+            .map_or(self.keys, |&keys| keys.min(self.keys));
+        [self.batch, self.heads, self.queries, keys]
+    }
+
+    pub(super) fn result(&self, options: &AttentionOptions) -> Result<TensorInfo> {
+        let info = TensorInfo::new(
+            [self.batch, self.heads, self.queries, self.value_size],
+            self.data_type,
+        )?;
+        match options.packed_heads {
+            Some(_) => TensorInfo::new(
+                [self.batch, self.queries, self.heads * self.value_size],
+                self.data_type,
+            ),
+            None => Ok(info),
+        }
+    }
+
+    /// The outputs after the result.
+    pub(super) fn extras(
+        &self,
+        options: &AttentionOptions,
+    ) -> impl Iterator<Item = [usize; 4]> + use<> {
+        let has_cache = matches!(options.cache, KvCache::Start | KvCache::Extend);
+        let scores = options.scores.map(|_| [self.batch, self.heads, self.queries, self.keys]);
+        self.cache(self.keys).into_iter().filter(move |_| has_cache).chain(scores)
+    }
+
+    /// The operations in both products, without those that a `causal` mask hides.
+    pub(super) fn flops(&self, causal: bool) -> u64 {
+        let Self { batch, heads, queries, keys, size, value_size, .. } = *self;
+        let hidden = if causal { queries.min(keys).saturating_sub(1) } else { 0 };
+        let factors = [batch, heads, queries, 2 * keys - hidden, size + value_size];
+        factors.into_iter().fold(1u64, |product, factor| product.saturating_mul(factor as u64))
+    }
+}
