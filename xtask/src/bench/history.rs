@@ -73,6 +73,25 @@ mod tests {
         Ok(())
     }
 
+    /// The file is what `cargo xtask compare` and `cargo xtask bench` wrote in the first release.
+    #[test]
+    fn a_history_of_the_first_release_opens_whole() -> Result<()> {
+        let released = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/history-1.json");
+        let stored: Value = serde_json::from_slice(&std::fs::read(&released)?)?;
+        let (mut history, folder) = (History::read(&released)?, tempfile::tempdir()?);
+        assert!(crate::bench::dashboard::render(&history).contains(&stored.to_string()));
+
+        let copy = folder.path().join("history.json");
+        history.merge(History::read(&released)?);
+        history.push(json!({"commit": "later"}));
+        history.write(&copy)?;
+        let runs = History::read(&copy)?.runs;
+        assert_eq!(runs.len(), 3);
+        assert_eq!(json!(runs[..2]), stored["runs"]);
+        assert_eq!(runs[0]["comparison"]["rows"][0]["model"], "squeezenet");
+        Ok(())
+    }
+
     #[test]
     fn a_newer_or_broken_history_is_refused() {
         let error = History::parse(r#"{"version": 2, "runs": []}"#).unwrap_err();
