@@ -15,7 +15,10 @@ from runner import largest, tolerance
 
 OURS = "acl"
 PEERS = ("onnxruntime", "openvino", "ncnn")
-BASELINE = "rten"
+# Shown beside the peers, but no part of the ratio.
+RUST_ENGINE = "rten"
+# An earlier revision of acl.
+BASELINE = "baseline"
 
 # How much more error the other engines are allowed than acl.
 LENIENCE = 10
@@ -52,7 +55,8 @@ class Engine:
         python = [sys.executable, "-m", "compare.worker"]
         with tempfile.TemporaryDirectory() as scratch:
             output = Path(scratch, "output")
-            arguments = [name, model, folder / "inputs.safetensors", output, threads]
+            kind = OURS if name == BASELINE else name
+            arguments = [kind, model, folder / "inputs.safetensors", output, threads]
             self.process = subprocess.Popen(
                 [*(python if name in PEERS else [str(rust_worker)]), *map(str, arguments)],
                 stdin=subprocess.PIPE,

@@ -3,10 +3,11 @@
 from html import escape
 from typing import TypedDict
 
-from compare.engines import BASELINE, OURS, PEERS
+from compare.engines import BASELINE, OURS, PEERS, RUST_ENGINE
 
 TITLES = {"onnxruntime": "ONNX Runtime", "openvino": "OpenVINO"}
-ENGINES = (OURS, *PEERS, BASELINE)
+ENGINES = (OURS, *PEERS, RUST_ENGINE, BASELINE)
+NOISE_NOTE = "A ratio marked ? is noise: the medians disagree with it, even after repeats."
 
 
 class Figures(TypedDict):
@@ -20,9 +21,28 @@ class Row(TypedDict):
     threads: int
     engines: dict[str, Figures]
     skipped: dict[str, str]
+    # Or the baseline, if no peer ran.
     fastest_peer: str
     # The median over the rounds of that peer's time divided by ours.
     ratio: float
+    # Likewise for the baseline, if it ran.
+    baseline_ratio: float | None
+    # Whether the medians disagree with either ratio.
+    noisy: bool
+
+
+def marked(row: Row) -> str:
+    return f"{row['ratio']:.2f}{'?' * row['noisy']}"
+
+
+def change(row: Row) -> str:
+    """How much longer acl takes than the baseline."""
+    ratio = row["baseline_ratio"]
+    return "" if ratio is None else f"{1 / ratio - 1:+.1%}{'?' * row['noisy']}"
+
+
+def that_ran(engines: tuple[str, ...], rows: list[Row]) -> list[str]:
+    return [engine for engine in engines if any(engine in row["engines"] for row in rows)]
 
 
 def markdown(header: list[str], rows: list[list[str]]) -> str:
@@ -31,21 +51,29 @@ def markdown(header: list[str], rows: list[list[str]]) -> str:
 
 
 def latency_table(rows: list[Row]) -> str:
-    def cells(row: Row) -> list[str]:
-        times = [f"{row['engines'][e]['ms']:.2f}" if e in row["engines"] else "" for e in ENGINES]
-        return [row["model"], str(row["threads"]), *times, f"**{row['ratio']:.2f}**"]
+    engines = that_ran(ENGINES, rows)
 
-    header = ["Model", "Threads", *(TITLES.get(e, e) for e in ENGINES), "Ratio"]
-    return markdown(header, [cells(row) for row in rows])
+    def cells(row: Row) -> list[str]:
+        times = [f"{row['engines'][e]['ms']:.2f}" if e in row["engines"] else "" for e in engines]
+        ratio = marked(row) if row["noisy"] else f"**{marked(row)}**"
+        changes = [change(row)] * (BASELINE in engines)
+        return [row["model"], str(row["threads"]), *times, ratio, *changes]
+
+    header = ["Model", "Threads", *(TITLES.get(e, e) for e in engines), "Ratio"]
+    header += ["Time against the baseline"] * (BASELINE in engines)
+    note = f"\n\n{NOISE_NOTE}" * any(row["noisy"] for row in rows)
+    return markdown(header, [cells(row) for row in rows]) + note
 
 
 def footprint_table(rows: list[Row]) -> str:
-    def cells(row: Row) -> list[str]:
-        pair = [row["engines"].get(engine) for engine in (OURS, "onnxruntime")]
-        memory = [f"{f['added_mib']:.0f}" if f and f["added_mib"] else "" for f in pair]
-        return [row["model"], *memory, *(f"{f['load_ms']:.0f}" if f else "" for f in pair)]
+    engines = that_ran((OURS, "onnxruntime", BASELINE), rows)
 
-    header = ["Model", "acl MiB", "ONNX Runtime MiB", "acl load ms", "ONNX Runtime load ms"]
+    def cells(row: Row) -> list[str]:
+        figures = [row["engines"].get(engine) for engine in engines]
+        memory = [f"{f['added_mib']:.0f}" if f and f["added_mib"] else "" for f in figures]
+        return [row["model"], *memory, *(f"{f['load_ms']:.0f}" if f else "" for f in figures)]
+
+    header = ["Model", *(f"{TITLES.get(e, e)} {u}" for u in ("MiB", "load ms") for e in engines)]
     return markdown(header, [cells(row) for row in rows if row["threads"] == rows[0]["threads"]])
 
 
@@ -74,7 +102,9 @@ def chart(rows: list[Row]) -> str:
             f'<rect x="{left}" y="{y}" width="{width:.0f}" height="{bar - 1}" fill="{colour}"/>'
         )
         label_x = left + max(width, unit) + 5
-        shapes.append(text(label_x, y + 9, f"{row['ratio']:.2f}", 'font-size="10"'))
+        shapes.append(text(label_x, y + 9, marked(row), 'font-size="10"'))
+    if any(row["noisy"] for row in rows):
+        shapes.append(text(left + 90 * len(counts), 36, "? marks noise"))
     shapes.append(f'<path d="M{left + unit:.0f} {top - 5}V{bottom}" stroke="#7d8590"/>')
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="700" height="{bottom + 5}" '

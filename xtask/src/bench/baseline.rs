@@ -3,11 +3,9 @@
 //! A shared machine drifts by more from minute to minute than most regressions are worth. So
 //! each case is timed in pairs of neighbouring runs, and only the ratios within pairs count.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
-use super::{Suite, folder, git, results};
-use crate::paths;
-use crate::process::Run;
+use super::{Suite, results};
 
 const PAIRS: usize = 9;
 
@@ -17,11 +15,10 @@ const THRESHOLD: f64 = 0.06;
 
 /// Fails if any case is slower in the checkout than at `revision`.
 pub fn check(revision: &str, filter: &str, thread_counts: &[u16]) -> Result<()> {
-    let old = build_revision(revision)?;
-    let new = Suite::build(paths::workspace(), &paths::target())?;
+    let (old, new) = (Suite::of_revision(revision)?, Suite::of_checkout()?);
     let mut regressions = Vec::new();
     for &threads in thread_counts {
-        for (name, _) in results(&new.run(filter, threads, 1)?) {
+        for (name, _) in results(&new.run_some(filter, threads, 1)?) {
             let time = |suite: &Suite| -> Result<Option<f64>> {
                 let report = suite.run(name, threads, 1)?;
                 Ok(results(&report)
@@ -53,23 +50,6 @@ pub fn check(revision: &str, filter: &str, thread_counts: &[u16]) -> Result<()> 
     ensure!(regressions.is_empty(), "slower than {revision}: {}", regressions.join("; "));
     println!("Nothing is slower than {revision} beyond the noise.");
     Ok(())
-}
-
-fn build_revision(revision: &str) -> Result<Suite> {
-    let commit = git()
-        .args(["rev-parse", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")])
-        .answer();
-    let commit = commit.with_context(|| format!("git knows no commit {revision}"))?;
-    let checkout = folder().join("baseline");
-    if !checkout.exists() {
-        git().args(["clone", "--quiet", "--shared", "--no-checkout", "."]).arg(&checkout).run()?;
-    }
-    git()
-        .current_dir(&checkout)
-        .args(["checkout", "--quiet", "--force", "--detach", &commit])
-        .run()?;
-    Suite::build(&checkout, &checkout.join("target"))
-        .with_context(|| format!("cannot build the benchmarks of {revision}"))
 }
 
 fn median(ratios: &[f64]) -> Option<f64> {

@@ -39,7 +39,8 @@ function peerCard(row) {
       label(82 + width, y + 11, duration(ms)),
     ];
   });
-  const note = `${row.ratio.toFixed(2)} times the speed of ${row.fastest_peer}`;
+  const speed = `${row.ratio.toFixed(2)} times the speed of ${row.fastest_peer}`;
+  const note = row.noisy ? `Too noisy to tell: ${speed} turn by turn, but not by the medians` : speed;
   return card(row.model, note, chart(245, engines.length * 17, bars));
 }
 

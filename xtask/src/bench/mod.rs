@@ -12,6 +12,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 pub use self::history::History;
+use crate::git::{self, git};
 use crate::paths;
 use crate::process::Run;
 use crate::toolchain::Toolchain;
@@ -19,12 +20,6 @@ use crate::toolchain::Toolchain;
 /// Where results go by default.
 pub fn folder() -> PathBuf {
     paths::target().join("bench")
-}
-
-fn git() -> Command {
-    let mut git = Command::new("git");
-    git.current_dir(paths::workspace());
-    git
 }
 
 /// The checkout's commit, with `-dirty` if it has changes.
@@ -43,12 +38,36 @@ pub fn build(checkout: &Path, target: &Path, binary: &str, features: &str) -> Re
     Ok(target.join("release").join(format!("{binary}{EXE_SUFFIX}")))
 }
 
+/// Builds a binary of the benchmarks as they were at `revision`, in a clone of its own.
+pub fn build_revision(revision: &str, binary: &str) -> Result<PathBuf> {
+    let commit =
+        git::commit(revision).with_context(|| format!("git knows no commit {revision}"))?;
+    let checkout = folder().join("baseline");
+    if !checkout.join(".git/HEAD").exists() {
+        // A cache of `target` may have kept the folder without the repository. Git would then act
+        // on the checkout around it.
+        if checkout.exists() {
+            std::fs::remove_dir_all(&checkout)?;
+        }
+        git().args(["clone", "--quiet", "--shared", "--no-checkout", "."]).arg(&checkout).run()?;
+    }
+    let mut switch = git();
+    switch.current_dir(&checkout).arg("--git-dir=.git");
+    switch.args(["checkout", "--quiet", "--force", "--detach", &commit]).run()?;
+    build(&checkout, &checkout.join("target"), binary, "")
+        .with_context(|| format!("cannot build the benchmarks of {revision}"))
+}
+
 /// The `suite` binary of some revision.
 pub struct Suite(PathBuf);
 
 impl Suite {
-    pub fn build(checkout: &Path, target: &Path) -> Result<Self> {
-        build(checkout, target, "suite", "").map(Self)
+    pub fn of_checkout() -> Result<Self> {
+        build(paths::workspace(), &paths::target(), "suite", "").map(Self)
+    }
+
+    pub fn of_revision(revision: &str) -> Result<Self> {
+        build_revision(revision, "suite").map(Self)
     }
 
     /// Its report on the cases whose names contain `filter`.
@@ -58,6 +77,13 @@ impl Suite {
         let output = suite.stderr(Stdio::inherit()).output()?;
         ensure!(output.status.success(), "{} failed ({})", self.0.display(), output.status);
         Ok(serde_json::from_slice(&output.stdout)?)
+    }
+
+    /// The same, unless there are no such cases.
+    pub fn run_some(&self, filter: &str, threads: u16, rounds: u16) -> Result<Value> {
+        let report = self.run(filter, threads, rounds)?;
+        ensure!(results(&report).next().is_some(), "no benchmark has `{filter}` in its name");
+        Ok(report)
     }
 }
 

@@ -6,7 +6,6 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use crate::bench::{self, History, Suite, baseline, dashboard};
-use crate::paths;
 
 /// Time the operators, add the results to the history, and build the dashboard
 #[derive(clap::Args)]
@@ -53,11 +52,10 @@ impl Bench {
 
     /// One entry of the history. It takes in the last comparison, if that was of this commit.
     fn measure(&self) -> Result<Value> {
-        let (suite, commit) =
-            (Suite::build(paths::workspace(), &paths::target())?, bench::current_commit()?);
+        let (suite, commit) = (Suite::of_checkout()?, bench::current_commit()?);
         let mut suites = Vec::new();
         for &threads in &self.threads {
-            suites.push(suite.run(&self.filter, threads, 5)?);
+            suites.push(suite.run_some(&self.filter, threads, 5)?);
             print_results(&suites[suites.len() - 1]);
         }
         let path = bench::folder().join("comparison.json");

@@ -38,10 +38,13 @@ pub struct Compare {
     /// The numbers of threads
     #[arg(long, value_delimiter = ',', default_value = "1,2", value_parser = clap::value_parser!(u16).range(1..))]
     threads: Vec<u16>,
-    /// The other engines
-    #[arg(long, value_delimiter = ',', default_values = ENGINES, value_parser = ENGINES)]
+    /// The other engines [default: all of them, or none with --baseline]
+    #[arg(long, value_delimiter = ',', value_parser = ENGINES)]
     engines: Vec<String>,
-    /// The turns that each engine takes
+    /// Time this revision of acl too, and fail if a model has become over 2% slower
+    #[arg(long, value_name = "REV")]
+    baseline: Option<String>,
+    /// The turns that each engine takes, unless a row has to be repeated
     #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u16).range(1..))]
     rounds: u16,
 }
@@ -49,7 +52,10 @@ pub struct Compare {
 const ENGINES: [&str; 4] = ["onnxruntime", "openvino", "ncnn", "rten"];
 
 impl Compare {
-    pub fn run(self) -> Result<()> {
+    pub fn run(mut self) -> Result<()> {
+        if self.engines.is_empty() && self.baseline.is_none() {
+            self.engines = ENGINES.map(String::from).into();
+        }
         let (python, folder) = (Python::heavy()?, paths::cache()?.join("models"));
         if !self.models.iter().all(|name| folder.join(name).exists()) {
             python.module("models").arg(&folder).args(&self.models).run()?;
@@ -60,6 +66,10 @@ impl Compare {
         compare.arg(folder).args(&self.models);
         compare.arg("--worker").arg(worker).arg("--output").arg(bench::folder());
         compare.args(["--commit", &bench::current_commit()?, "--rounds", &self.rounds.to_string()]);
+        if let Some(revision) = &self.baseline {
+            let worker = bench::build_revision(revision, "worker")?;
+            compare.arg(format!("--baseline={revision}")).arg("--baseline-worker").arg(worker);
+        }
         compare.arg("--threads").args(self.threads.iter().map(u16::to_string));
         compare.arg("--engines").args(self.engines).run()
     }
