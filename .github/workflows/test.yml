@@ -30,6 +30,22 @@ jobs:
       - if: runner.os == 'Linux'
         run: cargo xtask released
 
+  address-sanitizer:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v6
+      - run: rustup toolchain install
+      - run: cargo xtask test --sanitize
+
+  miri:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v6
+      - run: rustup toolchain install nightly --profile minimal --component miri,rust-src
+      - run: cargo +nightly miri test --package acl-core --all-features
+
   conformance:
     strategy:
       fail-fast: false

@@ -9,6 +9,7 @@ mod git;
 mod inner_loops;
 mod provision;
 mod python;
+mod sanitizer;
 mod toolchain;
 
 use std::process::ExitCode;

@@ -6,11 +6,11 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use crate::paths;
 use crate::process::Run;
 use crate::provision::{DOWNLOAD_LIMIT, cached};
 use crate::python::Python;
 use crate::toolchain::Toolchain;
+use crate::{paths, sanitizer};
 
 const CARGO_FUZZ: &str = "cargo-fuzz@0.13.2";
 
@@ -25,6 +25,9 @@ pub struct Fuzz {
     /// How long each target runs
     #[arg(long, default_value_t = 180)]
     seconds: u32,
+    /// Build with AddressSanitizer
+    #[arg(long)]
+    sanitize: bool,
     /// Run the target on this file alone
     #[arg(long, value_name = "FILE", requires = "target")]
     replay: Option<PathBuf>,
@@ -33,11 +36,15 @@ pub struct Fuzz {
 impl Fuzz {
     pub fn run(self) -> Result<()> {
         let (tool, package, folder) = (cargo_fuzz()?, package()?, paths::target().join("fuzz"));
+        let build = folder.join(if self.sanitize { "sanitized" } else { "build" });
         let fuzzer = |target: &str| {
             let mut fuzzer = Command::new(&tool);
-            // Sanitizers need nightly Rust.
+            // cargo-fuzz's own sanitizers need nightly Rust.
             fuzzer.args(["run", target, "--dev", "--sanitizer=none", "--fuzz-dir"]).arg(&package);
-            fuzzer.arg("--target-dir").arg(folder.join("build"));
+            fuzzer.arg("--target-dir").arg(&build);
+            if self.sanitize {
+                sanitizer::enable(&mut fuzzer);
+            }
             fuzzer
         };
         if let (Some(target), Some(file)) = (&self.target, &self.replay) {

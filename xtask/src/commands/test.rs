@@ -4,6 +4,8 @@ use anyhow::Result;
 
 use crate::emulator::{Machine, MachineOptions};
 use crate::process::Run;
+use crate::toolchain::Toolchain;
+use crate::{paths, sanitizer};
 
 /// What is worth emulating, at a five-hundredth of the speed: targets, and a filter on test names.
 /// Naming acl-cli gives the dependencies the features of a whole build, which is then reused.
@@ -20,6 +22,9 @@ pub struct Test {
     /// Emulate the development profile, where only the kernels are optimised, instead of release
     #[arg(long)]
     debug: bool,
+    /// Run the kernels' tests natively, under AddressSanitizer
+    #[arg(long, conflicts_with_all = ["target", "cpu", "debug"])]
+    sanitize: bool,
     /// Test this package instead
     #[arg(long, short)]
     package: Option<String>,
@@ -29,6 +34,9 @@ pub struct Test {
 
 impl Test {
     pub fn run(self) -> Result<()> {
+        if self.sanitize {
+            return self.run_sanitized();
+        }
         let machine = Machine::new(&self.machine)?;
         let test = |scope: &[&str], default_filter: &str| {
             let mut cargo = machine.cargo("test")?;
@@ -44,5 +52,13 @@ impl Test {
             }
             None => test(&["--workspace"], ""),
         }
+    }
+
+    fn run_sanitized(self) -> Result<()> {
+        // Naming the target keeps the sanitizer out of build scripts and macros.
+        let mut cargo = Toolchain::named(std::env::consts::ARCH)?.cargo("test")?;
+        cargo.arg("--target-dir").arg(paths::target().join("sanitized"));
+        cargo.args(["--tests", "--package", self.package.as_deref().unwrap_or("acl-kernels")]);
+        sanitizer::enable(&mut cargo).args(self.filter).run()
     }
 }
