@@ -43,13 +43,14 @@ pub fn erf<V: Lanewise>(v: V, x: V::F32) -> V::F32 {
     v.flip_sign(v.select(v.lt(a, one), near, far), x)
 }
 
-/// `x Φ(x)` within 3 ULP of `x`, and exactly `max(x, 0)` beyond ±6.
+/// `x Φ(x)` within 3 ULP of `x`, and exactly `max(x, 0)` beyond ±6. Of -∞ it is NaN.
 #[inline(always)]
 pub fn gelu<V: Lanewise>(v: V, x: V::F32) -> V::F32 {
     // x Φ(x) = max(x, 0) - |x| Φ(-|x|)
     let limit = v.splat(6.0);
-    let a = v.at_most(v.abs(x), limit);
-    let tail = exp_normal::<V, 1>(v, polynomial(v, a, NORMAL_TAIL));
-    let relu = v.at_least(x, v.zero());
-    v.select(v.lt(a, limit), v.mul_add(v.neg(a), tail, relu), relu)
+    // Only positive inputs are bounded here, so that -∞ times its tail of zero is NaN.
+    let a = v.abs(v.at_most(x, limit));
+    let tail = exp_normal::<V, 1>(v, polynomial(v, v.at_most(a, limit), NORMAL_TAIL));
+    let tail = v.select(v.lt(a, limit), tail, v.zero());
+    v.mul_add(v.neg(a), tail, v.at_least(x, v.zero()))
 }

@@ -89,7 +89,7 @@ pub fn expm1<V: Lanewise>(v: V, x: V::F32) -> V::F32 {
     v.scale(v.add(expm1_reduced(v, r), v.sub(one, inverse)), n)
 }
 
-/// `x tanh(ln(1 + e^x))` within 5 ULP, and zero below -87.
+/// `x tanh(ln(1 + e^x))` within 5 ULP, and `x` times zero below -87.
 #[inline(always)]
 pub fn mish<V: Lanewise>(v: V, x: V::F32) -> V::F32 {
     // The tanh is t / (t + 2) for t = e^x (e^x + 2), which above 20 rounds to 1.
@@ -97,7 +97,7 @@ pub fn mish<V: Lanewise>(v: V, x: V::F32) -> V::F32 {
     let (n, r) = reduce(v, v.clamp(x, floor, v.splat(20.0)));
     let e = v.scale_normal(v.add(expm1_reduced(v, r), v.splat(1.0)), n);
     let t = v.mul(e, v.add(e, two));
-    v.select(v.lt(x, floor), v.zero(), v.mul(x, v.div(t, v.add(t, two))))
+    v.mul(x, v.select(v.lt(x, floor), v.zero(), v.div(t, v.add(t, two))))
 }
 
 /// The hyperbolic tangent within 4 ULP.
@@ -107,13 +107,13 @@ pub fn tanh<V: Lanewise>(v: V, x: V::F32) -> V::F32 {
     v.flip_sign(v.abs(v.div(e, v.add(e, v.splat(2.0)))), x)
 }
 
-/// `factor / (1 + e^-x)` within 8 ULP, and zero for `x` below -87 whatever the factor.
+/// `factor / (1 + e^-x)` within 8 ULP, and the factor times zero for `x` below -87.
 #[inline(always)]
 pub fn times_logistic<V: Lanewise>(v: V, factor: V::F32, x: V::F32) -> V::F32 {
     // Above 20 the denominator rounds to 1.
     let floor = v.splat(UNDERFLOW);
     let e = exp_normal::<V, -1>(v, v.clamp(x, floor, v.splat(20.0)));
-    v.select(v.lt(x, floor), v.zero(), v.mul(factor, v.recip(v.add(e, v.splat(1.0)))))
+    v.mul(factor, v.select(v.lt(x, floor), v.zero(), v.recip(v.add(e, v.splat(1.0)))))
 }
 
 /// GELU's approximation `x/2 (1 + tanh(sqrt(2/π) (x + 0.044715 x³)))`, within 3 ULP of `x`.

@@ -663,52 +663,54 @@ impl Recorded for formulas::Gelu { const ROUTINE: Routine = routine!([0x40c00000
     ld1rw z1.s, p7/z, [x1, #0]
     ld1rw z2.s, p7/z, [x1, #32]
     ld1rw z3.s, p7/z, [x1, #40]
-    ld1rw z4.s, p7/z, [x1, #4]
-    ld1rw z5.s, p7/z, [x1, #8]
-    ld1rw z6.s, p7/z, [x1, #12]
-    ld1rw z7.s, p7/z, [x1, #16]
-    ld1rw z16.s, p7/z, [x1, #20]
-    ld1rw z17.s, p7/z, [x1, #24]
-    ld1rw z18.s, p7/z, [x1, #28]
-    ld1rw z19.s, p7/z, [x1, #36]
-    ld1rw z20.s, p7/z, [x1, #44]
-    ld1rw z21.s, p7/z, [x1, #48]
-    ld1rw z22.s, p7/z, [x1, #52]
-    ld1rw z23.s, p7/z, [x1, #56]
-    ld1rw z24.s, p7/z, [x1, #60]
-    ld1rw z25.s, p7/z, [x1, #64]
-    ld1rw z26.s, p7/z, [x1, #68]
+    ld1rw z4.s, p7/z, [x1, #68]
+    ld1rw z5.s, p7/z, [x1, #4]
+    ld1rw z6.s, p7/z, [x1, #8]
+    ld1rw z7.s, p7/z, [x1, #12]
+    ld1rw z16.s, p7/z, [x1, #16]
+    ld1rw z17.s, p7/z, [x1, #20]
+    ld1rw z18.s, p7/z, [x1, #24]
+    ld1rw z19.s, p7/z, [x1, #28]
+    ld1rw z20.s, p7/z, [x1, #36]
+    ld1rw z21.s, p7/z, [x1, #44]
+    ld1rw z22.s, p7/z, [x1, #48]
+    ld1rw z23.s, p7/z, [x1, #52]
+    ld1rw z24.s, p7/z, [x1, #56]
+    ld1rw z25.s, p7/z, [x1, #60]
+    ld1rw z26.s, p7/z, [x1, #64]
 ", begin_zip1!(), r"
     movprfx z27, z0
-    fabs z27.s, p7/m, z0.s
     fmin z27.s, p7/m, z27.s, z1.s
-    movprfx z28, z5
-    fmla z28.s, p7/m, z4.s, z27.s
-    fmad z28.s, p7/m, z27.s, z6.s
-    fmad z28.s, p7/m, z27.s, z7.s
-    fmad z28.s, p7/m, z27.s, z16.s
-    fmad z28.s, p7/m, z27.s, z17.s
-    fmad z28.s, p7/m, z27.s, z18.s
-    fmad z28.s, p7/m, z27.s, z2.s
-    movprfx z29, z3
-    fmla z29.s, p7/m, z28.s, z19.s
-    fsub z29.s, z29.s, z3.s
-    fmla z28.s, p7/m, z29.s, z2.s
-    movprfx z30, z21
-    fmla z30.s, p7/m, z20.s, z28.s
-    fmad z30.s, p7/m, z28.s, z22.s
-    fmad z30.s, p7/m, z28.s, z23.s
-    fmad z30.s, p7/m, z28.s, z24.s
-    fmad z30.s, p7/m, z28.s, z25.s
-    fcvtzs z29.s, p7/m, z29.s
-    fscale z30.s, p7/m, z30.s, z29.s
-    movprfx z28, z0
-    fmax z28.s, p7/m, z28.s, z26.s
+    fabs z27.s, p7/m, z27.s
+    movprfx z28, z27
+    fmin z28.s, p7/m, z28.s, z1.s
+    movprfx z29, z6
+    fmla z29.s, p7/m, z5.s, z28.s
+    fmad z29.s, p7/m, z28.s, z7.s
+    fmad z29.s, p7/m, z28.s, z16.s
+    fmad z29.s, p7/m, z28.s, z17.s
+    fmad z29.s, p7/m, z28.s, z18.s
+    fmad z29.s, p7/m, z28.s, z19.s
+    fmad z29.s, p7/m, z28.s, z2.s
+    movprfx z28, z3
+    fmla z28.s, p7/m, z29.s, z20.s
+    fsub z28.s, z28.s, z3.s
+    fmla z29.s, p7/m, z28.s, z2.s
+    movprfx z30, z22
+    fmla z30.s, p7/m, z21.s, z29.s
+    fmad z30.s, p7/m, z29.s, z23.s
+    fmad z30.s, p7/m, z29.s, z24.s
+    fmad z30.s, p7/m, z29.s, z25.s
+    fmad z30.s, p7/m, z29.s, z26.s
+    fcvtzs z28.s, p7/m, z28.s
+    fscale z30.s, p7/m, z30.s, z28.s
     fcmgt p1.s, p7/z, z1.s, z27.s
+    sel z28.s, p1, z30.s, z4.s
     fneg z27.s, p7/m, z27.s
-    fmad z27.s, p7/m, z30.s, z28.s
-    sel z27.s, p1, z27.s, z28.s
-    st1w z27.s, p0, [x5, x7, lsl #2]
+    movprfx z29, z0
+    fmax z29.s, p7/m, z29.s, z4.s
+    fmla z29.s, p7/m, z27.s, z28.s
+    st1w z29.s, p0, [x5, x7, lsl #2]
 ", end_zip1!()); }
 
 impl Recorded for formulas::GeluTanh { const ROUTINE: Routine = routine!([0x3d922279, 0x3fcc422a, 0xc2ae0000, 0x41a00000, 0xbfb8aa3b, 0x4b400000, 0x3f317218, 0xbc07d130, 0x3d2b9d67, 0xbe2aad3e, 0x3efffee2, 0xbf7ffffb, 0x3f800000, 0x00000000], r"
@@ -749,8 +751,8 @@ impl Recorded for formulas::GeluTanh { const ROUTINE: Routine = routine!([0x3d92
     fcmgt p1.s, p7/z, z2.s, z23.s
     fadd z23.s, z26.s, z1.s
     fdivr z23.s, p7/m, z23.s, z1.s
-    fmul z23.s, z0.s, z23.s
     sel z23.s, p1, z22.s, z23.s
+    fmul z23.s, z0.s, z23.s
     st1w z23.s, p0, [x5, x7, lsl #2]
 ", end_zip1!()); }
 
@@ -837,8 +839,8 @@ impl Recorded for formulas::Logistic { const ROUTINE: Routine = routine!([0x3f80
     fcmgt p1.s, p7/z, z2.s, z0.s
     fadd z21.s, z23.s, z1.s
     fdivr z21.s, p7/m, z21.s, z1.s
-    fmul z21.s, z1.s, z21.s
     sel z21.s, p1, z20.s, z21.s
+    fmul z21.s, z1.s, z21.s
     st1w z21.s, p0, [x5, x7, lsl #2]
 ", end_zip1!()); }
 
@@ -882,8 +884,8 @@ impl Recorded for formulas::Mish { const ROUTINE: Routine = routine!([0xc2ae0000
     fcmgt p1.s, p7/z, z1.s, z0.s
     fadd z24.s, z23.s, z3.s
     fdiv z23.s, p7/m, z23.s, z24.s
-    fmul z23.s, z0.s, z23.s
     sel z23.s, p1, z22.s, z23.s
+    fmul z23.s, z0.s, z23.s
     st1w z23.s, p0, [x5, x7, lsl #2]
 ", end_zip1!()); }
 
@@ -964,8 +966,8 @@ impl Recorded for formulas::Silu { const ROUTINE: Routine = routine!([0xc2ae0000
     fcmgt p1.s, p7/z, z2.s, z0.s
     fadd z21.s, z23.s, z1.s
     fdivr z21.s, p7/m, z21.s, z1.s
-    fmul z21.s, z0.s, z21.s
     sel z21.s, p1, z20.s, z21.s
+    fmul z21.s, z0.s, z21.s
     st1w z21.s, p0, [x5, x7, lsl #2]
 ", end_zip1!()); }
 
@@ -1114,8 +1116,8 @@ impl Recorded for formulas::Swish { const ROUTINE: Routine = routine!([0xc2ae000
     fcmgt p1.s, p7/z, z2.s, z22.s
     fadd z22.s, z25.s, z1.s
     fdivr z22.s, p7/m, z22.s, z1.s
-    fmul z22.s, z0.s, z22.s
     sel z22.s, p1, z21.s, z22.s
+    fmul z22.s, z0.s, z22.s
     st1w z22.s, p0, [x5, x7, lsl #2]
 ", end_zip1!()); }
 

@@ -23,11 +23,6 @@ fn logistic(x: f64) -> f64 {
     1.0 / (1.0 + (-x).exp())
 }
 
-/// `x * gate`, where a closed gate beats an infinity.
-fn gated(x: f64, gate: f64) -> f64 {
-    if gate == 0.0 { 0.0 } else { x * gate }
-}
-
 pub fn math_functions() -> Vec<Function<MathFunction>> {
     use MathFunction::*;
     let rows: [Row<MathFunction>; _] = [
@@ -71,12 +66,12 @@ pub fn activations() -> Vec<Function<Activation>> {
         (Sqrt, f64::sqrt, 0.5),
         (HardSigmoid { slope: 0.25, offset: 0.5 }, |x| (0.25 * x + 0.5).clamp(0.0, 1.0), 0.5),
         (HardSwish, |x| x * (x + 3.0).clamp(0.0, 6.0) / 6.0, 3.0),
-        (Activation::SILU, |x| if x < -87.0 { 0.0 } else { x * logistic(x) }, 8.0),
-        (Swish { beta: 2.0 }, |x| if x < -43.5 { 0.0 } else { x * logistic(2.0 * x) }, 8.0),
-        (Gelu, |x| gated(x, libm::erfc(-x * FRAC_1_SQRT_2) / 2.0), 3.0),
+        (Activation::SILU, |x| if x < -87.0 { x * 0.0 } else { x * logistic(x) }, 8.0),
+        (Swish { beta: 2.0 }, |x| if x < -43.5 { x * 0.0 } else { x * logistic(2.0 * x) }, 8.0),
+        (Gelu, |x| x * libm::erfc(-x * FRAC_1_SQRT_2) / 2.0, 3.0),
         (
             GeluTanh,
-            |x| gated(x, 0.5 + 0.5 * ((2.0 / PI).sqrt() * (x + 0.044715 * x.powi(3))).tanh()),
+            |x| x * (0.5 + 0.5 * ((2.0 / PI).sqrt() * (x + 0.044715 * x.powi(3))).tanh()),
             3.0,
         ),
         (Celu { alpha: 2.0 }, |x| if x < 0.0 { 2.0 * (x / 2.0).exp_m1() } else { x }, 2.0),
@@ -86,7 +81,7 @@ pub fn activations() -> Vec<Function<Activation>> {
             |x| 4.0 * if x < 0.0 { 2.0 * x.exp_m1() } else { x },
             2.0,
         ),
-        (Mish, |x| if x < -87.0 { 0.0 } else { x * x.exp().ln_1p().tanh() }, 5.0),
+        (Mish, |x| if x < -87.0 { x * 0.0 } else { x * x.exp().ln_1p().tanh() }, 5.0),
         (Softsign, |x| if x.is_infinite() { x.signum() } else { x / (1.0 + x.abs()) }, 1.5),
         (ThresholdedRelu { threshold: 2.5 }, |x| if x <= 2.5 { 0.0 } else { x }, 0.0),
     ];
