@@ -8,6 +8,8 @@ use acl_graph::{Tensor, Value};
 
 use crate::tape::Tape;
 
+const EXTREMES: [f32; 5] = [f32::NAN, f32::INFINITY, f32::NEG_INFINITY, 1e37, -1e37];
+
 #[test]
 fn a_convolution_absorbs_padding_batch_norm_residual_and_activation() {
     let mut tape = Tape::new(1);
@@ -95,6 +97,12 @@ fn spelt_out_activations_are_recognised() {
         let y = spelling(&mut tape, y);
         assert_eq!(tape.check(&[y]), ["FullyConnected"]);
     }
+    for (spelling, number) in spellings.into_iter().flat_map(|it| EXTREMES.map(|x| (it, x))) {
+        let mut tape = Tape::new(2);
+        let x = tape.feed(Tensor::scalar(number).unwrap(), 0);
+        let y = spelling(&mut tape, x);
+        assert_eq!(tape.check(&[y]), ["Activation"]);
+    }
 }
 
 #[test]
@@ -102,7 +110,9 @@ fn spelt_out_normalisations_are_recognised() {
     let mean = Op::Reduce { op: ReduceOp::Mean, keep_dims: true, empty_means_all: true };
     for (centered, axis) in [(true, -1), (false, 2), (true, 1)] {
         let mut tape = Tape::new(3);
-        let mut y = tape.input(&[2, 3, 8], 2);
+        let mut x = tape.random(&[2, 3, 8], -1.0..1.0);
+        x.as_mut_slice().unwrap().chunks_mut(8).zip(EXTREMES).for_each(|(row, it)| row[1] = it);
+        let mut y = tape.feed(x, 2);
         if centered {
             let mean = tape.with_list(mean.clone(), y, &[axis]);
             y = tape.binary(y, mean, Sub);

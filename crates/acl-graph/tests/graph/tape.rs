@@ -8,7 +8,9 @@ use std::collections::HashMap;
 use acl_core::{DataType, Element, f16};
 use acl_graph::internal::{Op, add_node};
 use acl_graph::ops::{Activation, BinaryOp, ConvOptions, Sliding};
-use acl_graph::{CompileOptions, Context, Dim, Graph, Plan, Tensor, Value};
+use acl_graph::{
+    CompileOptions, Context, Dim, Graph, Model, Plan, Result, Tensor, TensorView, Value,
+};
 
 pub struct Tape {
     pub rng: fastrand::Rng,
@@ -16,7 +18,22 @@ pub struct Tape {
     pub halves: bool,
     graph: Graph,
     expected: HashMap<Value, Tensor>,
-    inputs: Vec<(String, Value)>,
+    inputs: Vec<Feed>,
+    nodes: Vec<Recorded>,
+}
+
+pub struct Feed {
+    pub name: String,
+    pub value: Value,
+    /// How many of its first axes are symbolic.
+    pub symbolic: usize,
+}
+
+#[derive(Debug)]
+struct Recorded {
+    op: Op,
+    inputs: Vec<Value>,
+    output: Value,
 }
 
 impl Tape {
@@ -28,6 +45,7 @@ impl Tape {
             graph: Graph::new(),
             expected: HashMap::new(),
             inputs: Vec::new(),
+            nodes: Vec::new(),
         }
     }
 
@@ -45,7 +63,7 @@ impl Tape {
         self.floats(&numbers, shape)
     }
 
-    fn floats(&self, numbers: &[f32], shape: &[usize]) -> Tensor {
+    pub fn floats(&self, numbers: &[f32], shape: &[usize]) -> Tensor {
         let halves = Vec::from_iter(numbers.iter().copied().map(f16::from_f32));
         match self.halves {
             true => Tensor::from_slice(&halves, shape).unwrap(),
@@ -65,7 +83,7 @@ impl Tape {
             false => Dim::Fixed(size),
         });
         let value = self.graph.input(&name, tensor.info().data_type(), dims);
-        self.inputs.push((name, value));
+        self.inputs.push(Feed { name, value, symbolic });
         self.expected.insert(value, tensor);
         value
     }
@@ -95,23 +113,12 @@ impl Tape {
     }
 
     pub fn node(&mut self, op: Op, inputs: &[Value]) -> Value {
-        let mut alone = Graph::new();
-        let names: Vec<_> = (0..inputs.len()).map(|at| at.to_string()).collect();
-        let tensors = names.iter().zip(inputs).map(|(name, input)| (name, &self.expected[input]));
-        let operands = tensors.clone().map(|(name, tensor)| {
-            Some(alone.input(name, tensor.info().data_type(), tensor.shape().to_vec()))
-        });
-        let operands = operands.collect();
-        let result = add_node(&mut alone, op.clone(), operands, 1)[0];
-        alone.output("result", result);
-        let options = CompileOptions::default().optimize(false);
-        let model = alone.compile_with(&Context::default(), &options).unwrap();
-        let views: Vec<_> = tensors.map(|(name, tensor)| (name.as_str(), tensor.view())).collect();
-        let expected = model.run(&views).unwrap().into_tensors().remove(0);
-
-        let value = add_node(&mut self.graph, op, inputs.iter().copied().map(Some).collect(), 1)[0];
-        self.expected.insert(value, expected);
-        value
+        let expected = run_alone(&op, inputs.iter().map(|input| &self.expected[input])).unwrap();
+        let operands = inputs.iter().copied().map(Some).collect();
+        let output = add_node(&mut self.graph, op.clone(), operands, 1)[0];
+        self.nodes.push(Recorded { op, inputs: inputs.into(), output });
+        self.expected.insert(output, expected);
+        output
     }
 
     pub fn binary(&mut self, a: Value, b: Value, op: BinaryOp) -> Value {
@@ -166,21 +173,63 @@ impl Tape {
         self.node(Op::BatchNorm(Default::default()), &[src, scale, bias, mean, variance])
     }
 
-    /// Checks two runs of the whole graph, the second in used memory, and returns the plan.
-    pub fn check_with(mut self, outputs: &[Value], options: &CompileOptions) -> Plan {
-        for (at, &output) in outputs.iter().enumerate() {
-            self.graph.output(&format!("out{at}"), output);
+    pub fn feeds(&self) -> &[Feed] {
+        &self.inputs
+    }
+
+    /// Gives some inputs other tensors, and runs each node alone again. If one refuses its inputs,
+    /// there is nothing to expect until the next replay.
+    pub fn replay(&mut self, tensors: impl IntoIterator<Item = (Value, Tensor)>) -> Result<()> {
+        self.expected.extend(tensors);
+        for Recorded { op, inputs, output } in &self.nodes {
+            let expected = run_alone(op, inputs.iter().map(|input| &self.expected[input]))?;
+            self.expected.insert(*output, expected);
         }
-        let model = self.graph.compile_with(&Context::default(), options).unwrap();
-        let inputs = self.inputs.iter().map(|(name, value)| (&**name, self.expected[value].view()));
-        let inputs: Vec<_> = inputs.collect();
+        Ok(())
+    }
+
+    /// Options that expect the sizes which the inputs have now.
+    pub fn present_sizes(&self) -> CompileOptions {
+        let dims = self.inputs.iter().flat_map(|Feed { name, value, .. }| {
+            self.shape(*value).into_iter().enumerate().map(move |(axis, size)| (name, axis, size))
+        });
+        dims.fold(CompileOptions::default(), |options, (name, axis, size)| {
+            options.dim(format!("{name}.{axis}"), size)
+        })
+    }
+
+    /// No node can be added afterwards.
+    pub fn compile(&mut self, outputs: &[Value], options: &CompileOptions) -> Model {
+        let mut graph = std::mem::take(&mut self.graph);
+        for (at, &output) in outputs.iter().enumerate() {
+            graph.output(&format!("out{at}"), output);
+        }
+        graph.compile_with(&Context::default(), options).unwrap()
+    }
+
+    pub fn views(&self) -> Vec<(&str, TensorView<'_>)> {
+        self.inputs.iter().map(|feed| (&*feed.name, self.expected[&feed.value].view())).collect()
+    }
+
+    /// Checks two runs of the whole graph, the second in used memory, and returns the plan.
+    pub fn check_runs(&self, model: &Model, outputs: &[Value]) -> Plan {
+        let inputs = self.views();
         let plan = model.plan(&inputs).unwrap();
         for _ in 0..2 {
             for ((name, got), output) in model.run(&inputs).unwrap().iter().zip(outputs) {
-                assert!(agree(got, &self.expected[output]), "{name} is wrong after\n{plan}");
+                let (expected, nodes) = (&self.expected[output], &self.nodes);
+                assert!(
+                    agree(got, expected),
+                    "{name}, {output:?} of {nodes:?}, is wrong after\n{plan}"
+                );
             }
         }
         plan
+    }
+
+    pub fn check_with(mut self, outputs: &[Value], options: &CompileOptions) -> Plan {
+        let model = self.compile(outputs, options);
+        self.check_runs(&model, outputs)
     }
 
     /// Checks the optimised graph, and returns the names of the operators of its steps.
@@ -190,8 +239,24 @@ impl Tape {
     }
 }
 
-/// Within 1e-4 of the largest element or of one, with NaN in the same places. For f16, whose
-/// unfused steps each round by 5e-4, it is 5e-3.
+fn run_alone<'a>(op: &Op, tensors: impl Iterator<Item = &'a Tensor>) -> Result<Tensor> {
+    let (mut graph, named) =
+        (Graph::new(), tensors.enumerate().map(|(at, it)| (at.to_string(), it)));
+    let named: Vec<_> = named.collect();
+    let operands = named.iter().map(|(name, tensor)| {
+        Some(graph.input(name, tensor.info().data_type(), tensor.shape().to_vec()))
+    });
+    let operands = operands.collect();
+    let result = add_node(&mut graph, op.clone(), operands, 1)[0];
+    graph.output("result", result);
+    let model =
+        graph.compile_with(&Context::default(), &CompileOptions::default().optimize(false))?;
+    let views: Vec<_> = named.iter().map(|(name, tensor)| (name.as_str(), tensor.view())).collect();
+    Ok(model.run(&views)?.into_tensors().remove(0))
+}
+
+/// Within 1e-4 of the largest finite element or of one, with NaN and infinities in the same places.
+/// For f16, whose unfused steps each round by 5e-4, it is 5e-3.
 pub fn agree(got: &Tensor, expected: &Tensor) -> bool {
     let halves = expected.info().data_type() == DataType::F16;
     let [a, b] = [got, expected].map(|tensor| match halves {
@@ -199,7 +264,9 @@ pub fn agree(got: &Tensor, expected: &Tensor) -> bool {
         false => tensor.to_vec::<f32>().unwrap(),
     });
     let unit = if halves { 5e-3 } else { 1e-4 };
-    let tolerance = unit * b.iter().fold(1.0f32, |largest, x| largest.max(x.abs()));
-    let close = |(a, b): (&f32, &f32)| (a - b).abs() <= tolerance || (a.is_nan() && b.is_nan());
+    let finite = b.iter().filter(|x| x.is_finite());
+    let tolerance = unit * finite.fold(1.0f32, |largest, x| largest.max(x.abs()));
+    let close =
+        |(a, b): (&f32, &f32)| (a - b).abs() <= tolerance || a == b || (a.is_nan() && b.is_nan());
     got.shape() == expected.shape() && a.iter().zip(&b).all(close)
 }

@@ -1,0 +1,99 @@
+//! Graphs of floats between `Quantize` and `Dequantize`.
+//!
+//! Scales are powers of two, so floats compute every sum exactly, and both ways round alike.
+
+use acl_graph::internal::{Op, QuantizedOp, Sharing};
+use acl_graph::ops::{BinaryOp, ConvOptions, PoolOptions, Sliding};
+use acl_graph::{Tensor, Value};
+
+use super::{REPLAYS, broadcast_shape, check, pick, seeds};
+use crate::tape::Tape;
+
+#[test]
+fn random_quantised_graphs_agree_with_their_nodes() {
+    let mut replays = 0;
+    for seed in seeds(300) {
+        println!("seed {seed}");
+        let mut tape = Tape::new(seed);
+        let shape = [3, 7, 5, 5].map(|limit| tape.rng.usize(1..limit));
+        let mut values = vec![input(&mut tape, &shape)];
+        for _ in 0..tape.rng.usize(1..10) {
+            let mut value = grow(&mut tape, &values);
+            while tape.rng.usize(..3) == 0 {
+                value = tail(&mut tape, value);
+            }
+            values.push(round_trip(&mut tape, value));
+        }
+        replays += check(tape, &values, |tape, shape| tape.random(shape, -4.0..4.0));
+    }
+    assert!(replays > seeds(300).count() * REPLAYS / 3, "only {replays} replays fit");
+}
+
+fn input(tape: &mut Tape, shape: &[usize]) -> Value {
+    let (tensor, symbolic) = (tape.random(shape, -4.0..4.0), tape.rng.choice([0, 1, 4, 4]));
+    let input = tape.feed(tensor, symbolic.unwrap());
+    round_trip(tape, input)
+}
+
+fn round_trip(tape: &mut Tape, src: Value) -> Value {
+    let (scale, zero_point) = (tape.rng.choice([0.5f32, 0.125, 0.0625]).unwrap(), tape.rng.u8(..));
+    let [scale, zero_point] = [tape.number(scale), tape.number(zero_point)];
+    let quantize = Op::Quantized(QuantizedOp::Quantize(Sharing::default(), None));
+    let stored = tape.node(quantize, &[src, scale, zero_point]);
+    tape.node(dequantize(), &[stored, scale, zero_point])
+}
+
+fn dequantize() -> Op {
+    Op::Quantized(QuantizedOp::Dequantize(Sharing::default(), None))
+}
+
+fn weights(tape: &mut Tape, shape: &[usize]) -> Value {
+    let codes = Vec::from_iter((0..shape.iter().product()).map(|_| tape.rng.i8(-8..8)));
+    let codes = tape.constant(Tensor::from_slice(&codes, shape).unwrap());
+    let scale = tape.number(0.125f32);
+    tape.node(dequantize(), &[codes, scale])
+}
+
+/// One more value of rank four, which is not quantised yet.
+fn grow(tape: &mut Tape, values: &[Value]) -> Value {
+    let src = pick(tape, values);
+    let (shape, size) = (tape.shape(src), tape.rng.usize(1..6));
+    match tape.rng.usize(..8) {
+        0 | 1 => {
+            let side = tape.rng.choice([1, 3]).unwrap();
+            let options = ConvOptions::default().sliding(Sliding::default().pads([side / 2; 4]));
+            let weights = weights(tape, &[size, shape[1], side, side]);
+            tape.node(Op::Conv(options), &[src, weights])
+        }
+        2 | 3 => {
+            let weights = weights(tape, &[shape[3], size]);
+            tape.node(Op::MatMul, &[src, weights])
+        }
+        4 => {
+            let transposed = tape.permute(src, &[0, 1, 3, 2]);
+            tape.node(Op::MatMul, &[src, transposed])
+        }
+        5 => {
+            let sliding = Sliding::default().pads([1; 4]);
+            tape.node(Op::Pool(PoolOptions::default().kernel([3, 3]).sliding(sliding)), &[src])
+        }
+        6 if shape.iter().product::<usize>() < 1000 => {
+            let other = tail(tape, src);
+            tape.node(Op::Concat { axis: size as isize % 4 }, &[src, other])
+        }
+        _ => tail(tape, src),
+    }
+}
+
+/// What a layer may take over: an activation, a bias or a residual.
+fn tail(tape: &mut Tape, src: Value) -> Value {
+    let term = match tape.rng.usize(..3) {
+        0 => return tape.relu(src),
+        1 => weights(tape, &tape.shape(src)[3..]),
+        _ => {
+            let shape = broadcast_shape(tape, src);
+            input(tape, &shape)
+        }
+    };
+    tape.binary(src, term, BinaryOp::Add)
+}
