@@ -109,7 +109,9 @@ impl Affine {
             _ => return None,
         };
         if matches!(op, BinaryOp::Mul | BinaryOp::Div) {
-            self.node.set_input(WEIGHTS, scaled_weights(graph, weights, op, list)?);
+            // Normalised values are never large enough to make up for a vanishing scale.
+            let min_gain = if let Op::LayerNorm(_) = self.node.op { 0.0 } else { MIN_GAIN };
+            self.node.set_input(WEIGHTS, scaled_weights(graph, weights, op, list, min_gain)?);
         }
         self.node.set_input(BIAS, bias);
         Some(())
@@ -123,11 +125,13 @@ fn folded_bias(graph: &mut Editor<'_>, bias: Value, op: BinaryOp, list: Value) -
     magnitudes(graph, bias, folded)?.all(is_moderate).then_some(folded)
 }
 
+/// Unless the gains become extreme, or the weights are shared and a copy would add to memory.
 fn scaled_weights(
     graph: &mut Editor<'_>,
     weights: Value,
     op: BinaryOp,
     factors: Value,
+    min_gain: f32,
 ) -> Option<Value> {
     let rank = graph.rank(weights).filter(|_| !graph.is_shared(weights))?;
     let sum = Op::Reduce { op: ReduceOp::L1, keep_dims: false, empty_means_all: false };
@@ -135,7 +139,7 @@ fn scaled_weights(
     let scaled = graph.binary(gains, factors, op);
     // Training leaves dead channels, whose weights are as good as zero before and after.
     let is_moderate = |[before, after]: [f32; 2]| {
-        let keeps_its_digits = after >= MIN_GAIN || after == 0.0 || before < MAX_GAIN.recip();
+        let keeps_its_digits = after >= min_gain || after == 0.0 || before < MAX_GAIN.recip();
         after.is_finite() && after <= before.max(MAX_GAIN) && keeps_its_digits
     };
     magnitudes(graph, gains, scaled)?.all(is_moderate).then_some(())?;

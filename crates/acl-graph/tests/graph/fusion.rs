@@ -3,7 +3,9 @@
 use acl_core::DataType;
 use acl_graph::internal::Op;
 use acl_graph::ops::BinaryOp::{Add, Div, Mul, Pow, Sub};
-use acl_graph::ops::{Activation, PadMode, PoolOptions, ReduceOp, Sliding, UnaryOp};
+use acl_graph::ops::{
+    Activation, LayerNormOptions, PadMode, PoolOptions, ReduceOp, Sliding, UnaryOp,
+};
 use acl_graph::{Tensor, Value};
 
 use crate::tape::Tape;
@@ -127,6 +129,16 @@ fn spelt_out_normalisations_are_recognised() {
             .fold(y, |y, op| tape.with_weights(Op::Binary(op.into()), y, &[8]));
         assert_eq!(tape.check(&[y]) == ["LayerNorm"], axis != 1);
     }
+}
+
+#[test]
+fn a_normalisation_absorbs_a_scale_with_dead_channels() {
+    let mut tape = Tape::new(3);
+    let (x, one) = (tape.input(&[2, 3], 1), tape.float(1.0));
+    let y = tape.node(Op::LayerNorm(LayerNormOptions::new(-1)), &[x, one]);
+    let scale = tape.constant(Tensor::from_slice(&[0.5f32, 1e-33, 0.0], [3]).unwrap());
+    let y = tape.binary(y, scale, Mul);
+    assert_eq!(tape.check(&[y]), ["LayerNorm"]);
 }
 
 #[test]

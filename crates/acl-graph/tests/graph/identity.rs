@@ -115,12 +115,13 @@ fn a_folded_batch_norm_keeps_its_activation() {
 #[test]
 fn an_infinite_weight_meets_the_zeros_of_a_pad() {
     let build = |graph: &mut Graph, [x]: [Value; 1]| {
-        let (pads, weights) =
-            (list(graph, &[0, 0, 1, 0, 0, 0]), constant(graph, (&[1, 1, 2], &[INF, 1.0])));
+        let pads = list(graph, &[0, 0, 1, 0, 0, 0, 0, 0]);
+        let weights = constant(graph, (&[2, 1, 2, 1], &[INF, 1.0, 5.0, 1.0]));
         let padded = node(graph, Op::Pad(PadMode::Constant), &[x, pads]);
-        graph.conv(padded, weights, None, &ConvOptions::default())
+        graph.conv(padded, weights, None, &ConvOptions::default().groups(2))
     };
-    assert_gives(build, [&[1, 1, 2]], [(&[1, 1, 2], &[1.0, 2.0])], (&[1, 1, 2], &[f32::NAN, INF]));
+    let (shape, y) = (&[1, 2, 2, 1], [f32::NAN, INF, 3.0, 19.0]);
+    assert_gives(build, [shape], [(shape, &[1.0, 2.0, 3.0, 4.0])], (shape, &y));
 }
 
 #[test]
