@@ -113,6 +113,18 @@ fn a_folded_batch_norm_keeps_its_activation() {
 }
 
 #[test]
+fn a_batch_norm_that_runs_as_a_layer_accepts_an_empty_image() {
+    let build = |graph: &mut Graph, [x]: [Value; 1]| {
+        let x = graph.permute(x, &[0, 3, 1, 2]);
+        let parameters = [3.0, 1.0, 0.0, 1.0].map(|it| constant(graph, (&[2], &[it; 2])));
+        graph.batch_norm(x, parameters, &BatchNormOptions::default().epsilon(0.0))
+    };
+    let guess = [&[1, 8, 8, 2][..]];
+    assert_gives(build, guess, [(&[1, 1, 1, 2], &[1.0, 2.0])], (&[1, 2, 1, 1], &[4.0, 7.0]));
+    assert_gives(build, guess, [(&[1, 0, 3, 2], &[])], (&[1, 2, 0, 3], &[]));
+}
+
+#[test]
 fn an_infinite_weight_meets_the_zeros_of_a_pad() {
     let build = |graph: &mut Graph, [x]: [Value; 1]| {
         let pads = list(graph, &[0, 0, 1, 0, 0, 0, 0, 0]);

@@ -1,7 +1,7 @@
 //! Writes a batch normalisation of images whose channels are innermost as a depthwise layer, which
 //! can run in bands with the layer that follows.
 
-use acl_runtime::ops::ConvOptions;
+use acl_runtime::ops::{ConvOptions, Pads, Sliding};
 
 use super::GUESSING;
 use crate::ir::{Node, Op, Value, WEIGHTS};
@@ -21,7 +21,9 @@ fn as_depthwise(graph: &mut Editor<'_>, node: &Node) -> Option<Value> {
     }
     let one = graph.number(1.0)?;
     let ones = graph.with_list(Op::Expand, one, &[channels as i64, 1, 1, 1])?;
-    let op = Op::Conv(ConvOptions::default().groups(channels));
+    // It adds no padding, but keeps the size of an empty image too, which a valid window refuses.
+    let sliding = Sliding::default().pads(Pads::SameUpper);
+    let op = Op::Conv(ConvOptions::default().groups(channels).sliding(sliding));
     let identity = Node { op, inputs: vec![Some(src), Some(ones)], ..node.clone() };
     Affine::of(graph, &identity)?.with_batch_norm(graph, node)
 }
