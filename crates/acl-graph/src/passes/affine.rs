@@ -120,8 +120,11 @@ impl Affine {
 
 fn folded_bias(graph: &mut Editor<'_>, bias: Value, op: BinaryOp, list: Value) -> Option<Value> {
     let folded = graph.binary(bias, list, op);
-    let is_moderate =
-        |[before, after]: [f32; 2]| after.is_finite() && after <= before.max(MAX_BIAS);
+    let is_moderate = |[before, after]: [f32; 2]| match op {
+        // A term that cancels a large bias would bring back the digits that the bias took.
+        BinaryOp::Add | BinaryOp::Sub => before <= MAX_BIAS && after <= MAX_BIAS,
+        _ => after.is_finite() && after <= before.max(MAX_BIAS),
+    };
     magnitudes(graph, bias, folded)?.all(is_moderate).then_some(folded)
 }
 

@@ -88,8 +88,14 @@ fn an_extreme_factor_stays_out_of_the_weights() {
 
 #[test]
 fn a_large_term_is_not_merged_with_a_bias() {
-    for (first, second, y) in [(f32::MIN, f32::MIN, f32::MIN), (1.0, -1e9, 0.0)] {
-        let x = -second;
+    // From here on the steps of f32 are whole, so adding it and taking it away rounds.
+    const WHOLE: f32 = (3 << 22) as f32;
+    for (x, [first, second], y) in [
+        (f32::MAX, [f32::MIN, f32::MIN], f32::MIN),
+        (1e9, [1.0, -1e9], 0.0),
+        (2.0, [f32::MIN, f32::MAX], 0.0),
+        (2.25, [WHOLE, -WHOLE], 2.0),
+    ] {
         let build = |graph: &mut Graph, [x]: [Value; 1]| {
             let weights = constant(graph, (&[1, 1], &[1.0]));
             let product = graph.mat_mul(x, weights);
