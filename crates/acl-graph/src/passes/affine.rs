@@ -146,11 +146,20 @@ fn scaled_weights(
         after.is_finite() && after <= before.max(MAX_GAIN) && keeps_its_digits
     };
     magnitudes(graph, gains, scaled)?.all(is_moderate).then_some(())?;
+    (!all_vanish(graph, gains, factors, scaled)?).then_some(())?;
 
     let mut column = vec![1; rank.max(1)];
     column[0] = graph.fixed_shape(factors)?.element_count() as i64;
     let column = graph.reshape(factors, &column)?;
     Some(graph.binary(weights, column, op))
+}
+
+/// Whether `factors` that are not zero leave no channel its digits. Then the channels are not
+/// dead, but on a scale that the input or a later factor may undo.
+fn all_vanish(graph: &Editor<'_>, gains: Value, factors: Value, scaled: Value) -> Option<bool> {
+    let is_lost = magnitudes(graph, gains, scaled)?.all(|[_, after]| after < MIN_GAIN);
+    let is_not_zero = |[gain, factor]: [f32; 2]| gain > 0.0 && factor > 0.0;
+    Some(is_lost && magnitudes(graph, gains, factors)?.any(is_not_zero))
 }
 
 /// The magnitudes of two constant lists in pairs. The first may broadcast.

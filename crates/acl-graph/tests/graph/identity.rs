@@ -76,6 +76,8 @@ fn an_extreme_factor_stays_out_of_the_weights() {
         // The weights would be finite, but not their products.
         ([1e9, 1e9], [2.0, -1.875], (Mul, 1e30), 1.25e38),
         ([1e30, 0.0], [1e-5, 1.0e-5], (Mul, 1e-37), 1e-12),
+        ([1e30, 0.0], [1e-10, 1e-10], (Mul, 1e-36), 1e-16),
+        ([INF, 0.0], [1e-3, 1e-3], (Mul, 1e-44), INF),
     ] {
         let build = |graph: &mut Graph, [x]: [Value; 1]| {
             let weights = constant(graph, (&[2, 1], &weights));
