@@ -6,7 +6,7 @@
 //! the weights into floats.
 
 use acl_core::DataType;
-use acl_runtime::ops::{Activation, BinaryOp, PoolKind};
+use acl_runtime::ops::{Activation, BinaryOp, Pads, PoolKind, PoolOptions};
 
 use super::editor::Editor;
 use super::epilogue::suits_as_residual;
@@ -232,7 +232,7 @@ fn rescaled(graph: &mut Editor<'_>, sums: Value, factor: Value) -> Option<Value>
 /// A node that only picks or moves elements, done before their `Dequantize` instead of after.
 fn moved(graph: &mut Editor<'_>, node: &Node) -> Option<Value> {
     let picks = match &node.op {
-        Op::Pool(options) => options.kind == PoolKind::Max,
+        Op::Pool(options) => options.kind == PoolKind::Max && !may_see_only_padding(options),
         Op::Reshape { .. }
         | Op::Flatten { .. }
         | Op::Squeeze
@@ -254,6 +254,19 @@ fn moved(graph: &mut Editor<'_>, node: &Node) -> Option<Value> {
     inputs[0] = source.input(0);
     parameters[0] = Some(graph.add_with_gaps(node.op.clone(), inputs));
     Some(graph.add_with_gaps(source.op.clone(), parameters))
+}
+
+/// Whether a window can miss the input. Its maximum is then minus infinity, which no integer means.
+fn may_see_only_padding(PoolOptions { kernel, sliding, .. }: &PoolOptions) -> bool {
+    let is_dilated = sliding.dilations.iter().any(|&dilation| dilation > 1);
+    match &sliding.pads {
+        Pads::Valid => false,
+        Pads::Explicit(pads) => {
+            let mut sides = pads.iter().zip(kernel.iter().cycle());
+            sides.any(|(&pad, &taps)| pad >= taps || pad > 0 && is_dilated)
+        }
+        _ => is_dilated,
+    }
 }
 
 /// `value` quantised by whatever makes it, if that can.
@@ -291,6 +304,7 @@ fn quantized(
         op => {
             let operands = match op {
                 Op::Binary(_) => 2,
+                Op::Pool(options) if may_see_only_padding(options) => return None,
                 Op::Activation(_)
                 | Op::Unary(_)
                 | Op::Pool(_)

@@ -5,8 +5,8 @@ use acl_core::Bool;
 use acl_graph::internal::{Flow, Op, QuantizedOp, Sharing, add_control, add_input, add_node};
 use acl_graph::ops::BinaryOp::{Add, Div, Mul, Pow};
 use acl_graph::ops::{
-    Activation, BatchNormOptions, BinaryOp, ConvOptions, LayerNormOptions, PadMode, ReduceOp,
-    Sliding, UnaryOp,
+    Activation, BatchNormOptions, BinaryOp, ConvOptions, LayerNormOptions, PadMode, PoolOptions,
+    ReduceOp, Sliding, UnaryOp,
 };
 use acl_graph::{CompileOptions, Context, DataType, Dim, Graph, Tensor, TensorView, Value};
 
@@ -241,6 +241,21 @@ fn a_quantised_product_may_be_too_deep_for_its_integers() {
     };
     let (x, y) = (vec![128.0; DEPTH], [128.0 * 128.0 * DEPTH as f32]);
     assert_gives(build, [&[1, 4], &[4, 1]], [(&[1, DEPTH], &x), (&[DEPTH, 1], &x)], (&[1, 1], &y));
+}
+
+#[test]
+fn a_quantised_maximum_of_padding_alone_is_minus_infinity() {
+    let dilated = Sliding::default().dilations([3]).pads([1, 3]);
+    for (sliding, y) in [(dilated, [-INF, 5.0]), (Sliding::default().pads([2, 0]), [-INF, 5.0])] {
+        let build = |graph: &mut Graph, [x]: [Value; 1]| {
+            let (scale, sharing) = (constant(graph, (&[], &[1.0])), Sharing::default());
+            let x = node(graph, Op::Quantized(QuantizedOp::Quantize(sharing, None)), &[x, scale]);
+            let x = node(graph, Op::Quantized(QuantizedOp::Dequantize(sharing, None)), &[x, scale]);
+            let options = PoolOptions::default().kernel([2]).sliding(sliding.clone());
+            node(graph, Op::Pool(options), &[x])
+        };
+        assert_gives(build, [&[1, 1, 8]], [(&[1, 1, 1], &[5.0])], (&[1, 1, 2], &y));
+    }
 }
 
 #[test]
