@@ -1,8 +1,10 @@
 //! Equal weights are packed once, and transformed weights stay within bounds.
 
 use acl_core::Bool;
-use acl_graph::internal::{Flow, add_control};
-use acl_graph::ops::{Activation, BinaryOp, ConvOptions, Sliding};
+use acl_graph::internal::{Flow, Op, add_control, add_node};
+use acl_graph::ops::{
+    Activation, BinaryOp, ConvOptions, RecurrentCell, RecurrentDirection, RecurrentOptions, Sliding,
+};
 use acl_graph::{DataType, Dim, Graph, Model, Tensor, TensorView, Value};
 use allocation_counter::measure;
 
@@ -73,6 +75,27 @@ fn convolutions_share_weights_whatever_their_borders_and_activations() {
     });
     assert!(held < 1.5 * MATRIX_BYTES, "{held}");
     assert_eq!(impulse_response(&model, &[1, SIDE, 1], None), ((SIDE - 6) * 4, 1.0));
+}
+
+#[test]
+fn recurrent_layers_share_weights_whatever_their_direction_and_first_state() {
+    let (model, [held, _]) = measured(|graph| {
+        let x = graph.input("x", DataType::F32, [1, 1, SIDE]);
+        let weights = Some(rotation(graph, &[1, SIDE, SIDE]));
+        let mut forward = RecurrentOptions::new(RecurrentCell::Rnn);
+        forward.activations = [[Activation::Relu; 3]; 2];
+        let mut last_state = |options, x, first| {
+            let inputs = vec![Some(x), weights, weights, None, None, first];
+            add_node(graph, Op::Recurrent(options), inputs, 2)[1]
+        };
+        let y = last_state(forward, x, None);
+        let y = last_state(forward.direction(RecurrentDirection::Reverse), y, None);
+        last_state(forward.initial_state(true), y, Some(y))
+    });
+    // The weights of the input and those of the state are packed side by side, in a buffer so
+    // large that it reserves addresses to start on a huge page.
+    assert!(held < 2.5 * MATRIX_BYTES + f64::from(2 << 20), "{held}");
+    assert_eq!(impulse_response(&model, &[1, 1, SIDE], None), (SIDE - 3, 2.0));
 }
 
 #[test]

@@ -28,7 +28,7 @@ const TYPICAL_EXTENT: usize = 56;
 enum Holder {
     Layer(Layer),
     Blocks(BlockFormat, FullyConnected),
-    Recurrent(RecurrentOptions, Configured),
+    Recurrent(Recurrent),
 }
 
 pub(super) fn run(graphs: &mut [Editor<'_>]) -> Result<()> {
@@ -147,20 +147,23 @@ impl<'a> Packer<'a> {
         let Some(parts @ [Some(input), ..]) = self.constants(RECURRENT_WEIGHTS) else {
             return Ok(None);
         };
-        let sources = owned(parts);
-        let same = self.recent.packed_from(&sources).find_map(|holder| match holder {
-            Holder::Recurrent(own, layer) if own == options => Some(layer.clone()),
-            _ => None,
-        });
-        if let Some(layer) = same {
-            return Ok(Some(Op::Custom(layer)));
-        }
+        let (ctx, sources) = (self.graph.ctx, owned(parts));
         let features = input.info.shape().last().copied().unwrap_or(1);
         let src = TensorInfo::new([1, 1, features], input.info.data_type())?;
-        let weights = recurrent::weights(parts.map(|part| Some(part?.view().into())))?;
-        let layer = Configured(Arc::new(Recurrent::new(self.graph.ctx, &src, &weights, options)?));
-        self.recent.remember(sources, Holder::Recurrent(*options, layer.clone()));
-        Ok(Some(Op::Custom(layer)))
+        let sibling = self.recent.packed_from(&sources).find_map(|holder| match holder {
+            Holder::Recurrent(layer) => layer.sibling(ctx, &src, None, options).transpose(),
+            _ => None,
+        });
+        let layer = match sibling {
+            Some(sibling) => sibling?,
+            None => {
+                let weights = recurrent::weights(parts.map(|part| Some(part?.view().into())))?;
+                let layer = Recurrent::new(ctx, &src, &weights, options)?;
+                self.recent.remember(sources, Holder::Recurrent(layer.clone()));
+                layer
+            }
+        };
+        Ok(Some(Op::Custom(Configured(Arc::new(layer)))))
     }
 
     /// The input to choose a method for. A layer that refuses a guess may accept the real sizes.

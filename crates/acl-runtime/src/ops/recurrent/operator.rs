@@ -1,5 +1,7 @@
 //! Recurrent.
 
+use std::sync::Arc;
+
 use acl_core::internal::Buffer;
 use acl_core::{DataType, Result, TensorInfo, TensorPack, TensorView, TensorViewMut};
 use acl_core::{ensure, validate};
@@ -9,7 +11,8 @@ use super::step::{Kernels, Layer, State};
 use super::weights::{NAMES, Parts, Sizes};
 use super::{RecurrentDirection, RecurrentOptions, RecurrentWeights};
 use crate::operator::{configured, named};
-use crate::ops::{InF32, Run, cast, expect_float, expect_output, sort_inputs};
+use crate::ops::weights::SharesWeights;
+use crate::ops::{InF32, Run, Weights, cast, expect_float, expect_output, sort_inputs};
 use crate::workspace::{Workspace, bytes_for};
 use crate::{Context, Operator};
 
@@ -46,13 +49,13 @@ const NAME: &str = "Recurrent";
 /// assert_eq!(all.as_slice::<f32>()?, [1.0, 12.0, 123.0]);
 /// # Ok::<(), acl_runtime::Error>(())
 /// ```
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Recurrent {
     options: RecurrentOptions,
     sizes: Sizes,
     kernels: Kernels,
     packing: Packing,
-    packed: Option<Buffer<f32>>,
+    packed: Option<Arc<Buffer<f32>>>,
     /// Which of the weights each run is given.
     given: [bool; 7],
 }
@@ -112,10 +115,10 @@ impl Recurrent {
         let mut layer =
             Self { options: *options, sizes, kernels, packing, packed: None, given: present };
         if let Some(parts) = weights.constants()? {
-            let packed = layer.packed.insert(Buffer::zeroed(packing.storage_len())?);
+            let mut packed = Buffer::zeroed(packing.storage_len())?;
             let mut lease = ctx.lease(None, InF32::ROWS.total(infos.into_iter().flatten()))?;
-            packing.pack((ctx, &kernels.gemm), parts, lease.workspace(), packed)?;
-            layer.given = [false; 7];
+            packing.pack((ctx, &kernels.gemm), parts, lease.workspace(), &mut packed)?;
+            (layer.packed, layer.given) = (Some(Arc::new(packed)), [false; 7]);
         }
         configured(layer, (src, sizes, options))
     }
@@ -268,6 +271,28 @@ fn lengths<'a>(
         );
     }
     Ok(lengths)
+}
+
+/// The bias is packed with the weights, so a sibling has this layer's and cannot be given another.
+impl SharesWeights for Recurrent {
+    type Options = RecurrentOptions;
+
+    fn sibling(
+        &self,
+        _: &Context,
+        src: &TensorInfo,
+        bias: Option<Weights<'_>>,
+        options: &RecurrentOptions,
+    ) -> Result<Option<Self>> {
+        let is_packed_alike =
+            options.cell == self.options.cell && options.direction.count() == self.sizes.directions;
+        if self.packed.is_none() || bias.is_some() || !is_packed_alike {
+            return Ok(None);
+        }
+        named(NAME, || options.check().and_then(|()| results(src, &self.sizes)))?;
+        let layer = Self { options: *options, ..self.clone() };
+        configured(layer, (src, self.sizes, options)).map(Some)
+    }
 }
 
 impl Operator for Recurrent {
