@@ -149,6 +149,20 @@ impl Node<'_, '_> {
         Ok(self.add(Op::CastLike, &[number, like]))
     }
 
+    /// What `steps` make of the inputs, in the type of the first. Narrow floats are f32 meanwhile,
+    /// so that an operator which is spelt out in several nodes rounds and overflows only once.
+    pub(crate) fn widely(
+        &mut self,
+        steps: impl FnOnce(&mut Self) -> Result<Value>,
+    ) -> Result<Value> {
+        let like = self.input(0)?;
+        for position in 0..self.inputs.len() {
+            self.inputs[position] = self.inputs[position].map(|it| self.add(Op::Widen, &[it]));
+        }
+        let result = steps(self)?;
+        Ok(self.add(Op::CastLike, &[result, like]))
+    }
+
     pub(crate) fn with_number(&mut self, op: BinaryOp, value: Value, number: f32) -> Result<Value> {
         let number = self.number_like(number, value)?;
         Ok(self.graph.binary(value, number, op))

@@ -94,6 +94,8 @@ pub enum Op {
     Select,
     Cast(DataType),
     CastLike,
+    /// Casts f16 and bf16 to f32, and leaves other types as they are.
+    Widen,
 
     Reduce {
         op: ReduceOp,
@@ -142,6 +144,11 @@ pub enum Op {
     Control(Control),
     /// A user's operator, or another that takes its node's inputs as they are.
     Custom(Configured),
+}
+
+/// The type that [`Op::Widen`] gives.
+pub(crate) fn widened(from: DataType) -> DataType {
+    if matches!(from, DataType::F16 | DataType::Bf16) { DataType::F32 } else { from }
 }
 
 /// What a resize to given sizes does to the proportions.

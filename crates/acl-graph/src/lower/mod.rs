@@ -12,11 +12,11 @@ pub(crate) mod vision;
 
 use std::sync::Arc;
 
-use acl_core::{Error, Result, TensorInfo, ensure, validate};
+use acl_core::{DataType, Error, Result, TensorInfo, ensure, validate};
 use acl_runtime::internal::ScaledDotProduct;
 use acl_runtime::ops::*;
 
-use crate::ir::{Constant, Node, Op};
+use crate::ir::{Constant, Node, Op, widened};
 use crate::plan::trace::{Role, Slot, Trace};
 
 /// Adds the steps of `node` to the trace, and returns at least as many tensors as it has outputs.
@@ -114,7 +114,8 @@ fn dispatch(
         }
         Op::Select => trace.step(Select::new(ctx, x, info(1)?, info(2)?)?, &all),
         Op::Cast(to) => trace.step(Cast::new(ctx, x, *to)?, &all),
-        Op::CastLike => trace.step(Cast::new(ctx, x, info(1)?.data_type())?, &[src]),
+        Op::CastLike => cast_if_other(trace, src, info(1)?.data_type()),
+        Op::Widen => cast_if_other(trace, src, widened(x.data_type())),
 
         Op::Reduce { op, keep_dims, empty_means_all } => {
             let mut options = ReduceOptions::new(*op).keep_dims(*keep_dims);
@@ -177,6 +178,13 @@ fn dispatch(
         Op::Control(_) => Err(Error::invalid("only a run can tell the shapes of its outputs")),
         Op::Custom(_) => unreachable!("it was dealt with above"),
     }
+}
+
+fn cast_if_other(trace: &mut Trace<'_>, src: &Slot, to: DataType) -> Result<Vec<Slot>> {
+    if src.info.data_type() == to {
+        return Ok(vec![src.clone()]);
+    }
+    trace.step(Cast::new(trace.ctx, &src.info, to)?, &[src])
 }
 
 fn softmax(

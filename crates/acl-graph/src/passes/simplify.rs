@@ -1,8 +1,10 @@
 //! Removes nodes that do nothing, which would hide patterns from later passes.
 
+use acl_core::DataType;
+
 use super::editor::Editor;
 use super::pattern::{Name, Pattern, x};
-use crate::ir::Op;
+use crate::ir::{Op, Value, widened};
 
 pub(super) fn run(graph: &mut Editor<'_>) {
     let scaled = (x() * Pattern::Scalar(Name::A)) | (x() / Pattern::Scalar(Name::A));
@@ -11,10 +13,8 @@ pub(super) fn run(graph: &mut Editor<'_>) {
         match node.op {
             Op::Identity => Some(src),
             Op::Cast(to) => (graph.type_of(src)? == to).then_some(src),
-            Op::CastLike => match graph.type_of(node.input(1)?)? {
-                to if graph.type_of(src) == Some(to) => Some(src),
-                to => Some(graph.add(Op::Cast(to), &[src])),
-            },
+            Op::CastLike => Some(cast(graph, src, graph.type_of(node.input(1)?)?)),
+            Op::Widen => Some(cast(graph, src, widened(graph.type_of(src)?))),
             Op::Concat { .. } if node.inputs.len() == 1 => {
                 graph.rank(node.outputs[0]).and(graph.rank(src)).and(Some(src))
             }
@@ -25,4 +25,8 @@ pub(super) fn run(graph: &mut Editor<'_>) {
             }
         }
     });
+}
+
+fn cast(graph: &mut Editor<'_>, src: Value, to: DataType) -> Value {
+    if graph.type_of(src) == Some(to) { src } else { graph.add(Op::Cast(to), &[src]) }
 }

@@ -34,11 +34,9 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
         "Clip" => vec![clip(node)?],
         "Dropout" => dropout(node)?,
         "Max" => vec![fold(node, BinaryOp::Max)?],
-        "Mean" => {
-            let sum = fold(node, BinaryOp::Add)?;
-            vec![node.with_number(BinaryOp::Div, sum, node.inputs.len() as f32)?]
-        }
+        "Mean" => vec![node.widely(mean)?],
         "Min" => vec![fold(node, BinaryOp::Min)?],
+        "Sum" if node.inputs.len() > 2 => vec![node.widely(|node| fold(node, BinaryOp::Add))?],
         "Sum" => vec![fold(node, BinaryOp::Add)?],
         "Where" => node.emit(Op::Select)?,
         _ => return Ok(None),
@@ -132,6 +130,11 @@ fn fold(node: &mut Node<'_, '_>, op: BinaryOp) -> Result<Value> {
         let operand = node.input(position)?;
         Ok(node.graph.binary(result, operand, op))
     })
+}
+
+fn mean(node: &mut Node<'_, '_>) -> Result<Value> {
+    let sum = fold(node, BinaryOp::Add)?;
+    node.with_number(BinaryOp::Div, sum, node.inputs.len() as f32)
 }
 
 fn clip(node: &mut Node<'_, '_>) -> Result<Value> {

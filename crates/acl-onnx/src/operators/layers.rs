@@ -94,6 +94,16 @@ fn norm(node: &mut Node<'_, '_>) -> Result<PoolKind> {
 
 /// A product, a scale and a sum, which the optimiser joins as it does for any other exporter's.
 fn gemm(node: &mut Node<'_, '_>) -> Result<Value> {
+    let (alpha, beta) = (node.float("alpha", 1.0)?, node.float("beta", 1.0)?);
+    let scales_addend = node.optional_input(2).is_some() && beta != 1.0 && beta != 0.0;
+    // Without factors it becomes one layer, which sums in f32 and keeps its weights narrow.
+    if alpha == 1.0 && !scales_addend {
+        return scaled_product(node, alpha, beta);
+    }
+    node.widely(|node| scaled_product(node, alpha, beta))
+}
+
+fn scaled_product(node: &mut Node<'_, '_>, alpha: f32, beta: f32) -> Result<Value> {
     let [a, b] = [(0, "transA"), (1, "transB")].map(|(position, flag)| {
         let operand = node.input(position)?;
         Ok(if node.flag(flag, false)? {
@@ -102,7 +112,6 @@ fn gemm(node: &mut Node<'_, '_>) -> Result<Value> {
             operand
         })
     });
-    let (alpha, beta) = (node.float("alpha", 1.0)?, node.float("beta", 1.0)?);
     let (product, addend) = (node.graph.mat_mul(a?, b?), node.optional_input(2));
     let mut scaled = |value, factor| match factor {
         1.0 => Ok(value),

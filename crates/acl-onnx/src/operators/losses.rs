@@ -13,18 +13,20 @@ const REDUCTIONS: &[(&str, Option<ReduceOp>)] =
 
 pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation {
     Ok(Some(match operator {
-        "NegativeLogLikelihoodLoss" => vec![loss(node, node.input(0)?)?],
+        "NegativeLogLikelihoodLoss" => vec![node.widely(loss)?],
         "SoftmaxCrossEntropyLoss" => {
             let scores = node.input(0)?;
             let logs = node.graph.softmax(scores, &SoftmaxOptions::new(1).log(true));
-            vec![loss(node, logs)?, logs]
+            node.set_input(0, Some(logs));
+            vec![node.widely(loss)?, logs]
         }
         _ => return Ok(None),
     }))
 }
 
-/// From the logarithms of the classes' probabilities, along axis 1.
-fn loss(node: &mut Node<'_, '_>, logs: Value) -> Result<Value> {
+/// From the logarithms of the classes' probabilities, along axis 1 of the first input.
+fn loss(node: &mut Node<'_, '_>) -> Result<Value> {
+    let logs = node.input(0)?;
     let targets = node.add(Op::Cast(DataType::I64), &[node.input(1)?]);
     let ignored =
         node.attribute::<i64>("ignore_index")?.map(|index| node.scalar(index)).transpose()?;
@@ -55,7 +57,7 @@ fn loss(node: &mut Node<'_, '_>, logs: Value) -> Result<Value> {
     if op == ReduceOp::Sum {
         return Ok(total);
     }
-    // A ratio of means, because the sums could overflow a narrow type.
+    // A ratio of means, because the sums could overflow.
     let weights = unless_ignored(node, weights)?;
     let weight = node.add(reduce, &[weights]);
     Ok(node.graph.binary(total, weight, BinaryOp::Div))

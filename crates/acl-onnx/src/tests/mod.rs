@@ -2,6 +2,7 @@
 
 mod borders;
 mod files;
+mod halves;
 mod limits;
 mod quantized;
 mod scales;

@@ -142,6 +142,7 @@ fn rank_from(op: &Op, observed: Observed) -> RankFrom {
         | Op::Select
         | Op::Cast(_)
         | Op::CastLike
+        | Op::Widen
         | Op::Reduce { .. }
         | Op::ArgReduce(_)
         | Op::TopK { .. }
