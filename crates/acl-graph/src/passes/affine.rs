@@ -4,6 +4,7 @@
 //! ends of the range, products overflow or vanish where the layer's own did not. A large bias may
 //! cancel with the sums, and take their digits with it.
 
+use acl_core::DataType;
 use acl_runtime::ops::{BinaryOp, ReduceOp, UnaryOp};
 
 use super::editor::Editor;
@@ -71,6 +72,12 @@ impl Affine {
         op: BinaryOp,
         list: Value,
     ) -> Option<Value> {
+        if matches!(op, BinaryOp::Add | BinaryOp::Sub) {
+            // The sums start from the bias, so a large one would round each product away.
+            let terms = graph.add(Op::Cast(DataType::F32), &[list]);
+            let terms = graph.constant(terms)?.view().to_vec::<f32>().ok()?;
+            terms.iter().all(|term| term.abs() <= MAX_BIAS).then_some(())?;
+        }
         self.fold(graph, op, list)?;
         Some(graph.add_node(self.node))
     }

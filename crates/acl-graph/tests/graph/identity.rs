@@ -109,6 +109,29 @@ fn a_large_term_is_not_merged_with_a_bias() {
 }
 
 #[test]
+fn a_large_term_is_added_to_the_whole_product() {
+    // Beside it, the steps of f32 are whole.
+    const LARGE: f32 = (3 << 22) as f32;
+    let build = |graph: &mut Graph, [x]: [Value; 1]| {
+        let weights = constant(graph, (&[200, 1], &[0.25; 200]));
+        let product = graph.mat_mul(x, weights);
+        let sum = with(graph, product, Add, (&[1], &[LARGE]));
+        with(graph, sum, Add, (&[1], &[-LARGE]))
+    };
+    assert_gives(build, [&[1, 200]], [(&[1, 200], &[1.0; 200])], (&[1, 1], &[50.0]));
+}
+
+#[test]
+fn a_large_bias_is_not_merged_with_a_term_that_cancels_it() {
+    let build = |graph: &mut Graph, [x]: [Value; 1]| {
+        let (weights, bias) = (constant(graph, (&[1, 1], &[1.0])), constant(graph, (&[1], &[1e9])));
+        let y = graph.fully_connected(x, weights, Some(bias));
+        with(graph, y, Add, (&[1], &[-1e9]))
+    };
+    assert_gives(build, [&[1, 1]], [(&[1, 1], &[2.0])], (&[1, 1], &[0.0]));
+}
+
+#[test]
 fn a_folded_batch_norm_keeps_its_activation() {
     let build = |graph: &mut Graph, [x]: [Value; 1]| {
         let weights = constant(graph, (&[1, 1, 1], &[2.0]));
