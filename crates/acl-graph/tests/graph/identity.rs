@@ -5,8 +5,8 @@ use acl_core::Bool;
 use acl_graph::internal::{Flow, Op, QuantizedOp, Sharing, add_control, add_input, add_node};
 use acl_graph::ops::BinaryOp::{Add, Div, Mul, Pow};
 use acl_graph::ops::{
-    Activation, BatchNormOptions, BinaryOp, ConvOptions, LayerNormOptions, PadMode, PoolOptions,
-    ReduceOp, Sliding, UnaryOp,
+    Activation, BatchNormOptions, BinaryOp, ConvOptions, LayerNormOptions, PadMode, PoolKind,
+    PoolOptions, ReduceOp, Sliding, UnaryOp,
 };
 use acl_graph::{CompileOptions, Context, DataType, Dim, Graph, Tensor, TensorView, Value};
 
@@ -315,4 +315,41 @@ fn a_quantised_layer_is_packed_without_knowing_its_input() {
     let y = node(&mut graph, conv, &factors);
     let x = TensorView::new(&[200u8, 7], [1, 2, 1]).unwrap();
     assert_eq!(compile(graph, &[y]).run(&[("x", x)]).unwrap()[0].to_vec::<i32>().unwrap(), [593]);
+}
+
+#[test]
+fn the_mean_of_a_vast_flat_image_is_its_value() {
+    for (side, value) in [(6000, 1.0), (2048, 0.7)] {
+        let build = |graph: &mut Graph, [x]: [Value; 1]| {
+            node(graph, Op::Pool(PoolOptions::default().kind(PoolKind::Average)), &[x])
+        };
+        let image = (&[1, 1, side, side][..], &vec![value; side * side][..]);
+        assert_gives(build, [&[1, 1, 8, 8]], [image], (&[1; 4], &[value]));
+    }
+}
+
+#[test]
+fn a_causal_convolution_of_the_default_method_does_not_see_the_future() {
+    const LEN: usize = 4000;
+    const LATER: usize = 2003;
+    let mut tape = Tape::new(1);
+    let (mut graph, weights) = (Graph::new(), tape.random(&[64, 64, 3], -0.5..0.5));
+    let (x, weights) = (graph.input("x", DataType::F32, [1, 64, LEN]), graph.constant(weights));
+    let causal = ConvOptions::default().sliding(Sliding::default().pads([2, 0]));
+    let y = graph.conv(x, weights, None, &causal);
+    let model = compile(graph, &[y]);
+
+    let mut samples = tape.random(&[64, LEN], 0.9..1.1).to_vec::<f32>().unwrap();
+    let mut run_with = |sample| {
+        samples[LATER] = sample;
+        let x = TensorView::new(&samples, [1, 64, LEN]).unwrap();
+        model.run(&[("x", x)]).unwrap()[0].to_vec::<f32>().unwrap()
+    };
+    let ordinary = run_with(1.0);
+    for extreme in [1e6, f32::MIN, INF, f32::NAN] {
+        for (at, (got, before)) in run_with(extreme).iter().zip(&ordinary).enumerate() {
+            let reads_it = (LATER..LATER + 3).contains(&(at % LEN));
+            assert!(reads_it || (got - before).abs() < 1e-3, "{extreme} makes {at} {got}");
+        }
+    }
 }
