@@ -38,10 +38,7 @@ pub fn check(revision: &str, filter: &str, thread_counts: &[u16]) -> Result<()> 
                 ratios.push(after / before);
             }
             let label = format!("{name}, threads: {threads}");
-            match median(&ratios) {
-                Some(ratio) => println!("{label:42}{:+6.1}% time", 100.0 * (ratio - 1.0)),
-                None => println!("{label:42}   new"),
-            }
+            println!("{label:42}{}", change(&ratios));
             if is_regression(&ratios) {
                 regressions.push(label);
             }
@@ -66,9 +63,24 @@ fn is_regression(ratios: &[f64]) -> bool {
     ratios.len() == PAIRS && could_regress(ratios) && median(ratios) > Some(1.0 + THRESHOLD)
 }
 
+/// The median change, with a word on one that is large but that the pairs do not bear out.
+fn change(ratios: &[f64]) -> String {
+    let Some(ratio) = median(ratios) else { return "   new".into() };
+    let is_noise = ratio > 1.0 + THRESHOLD && !is_regression(ratios);
+    let note = if is_noise { " (noise: the pairs disagree)" } else { "" };
+    format!("{:+6.1}% time{note}", 100.0 * (ratio - 1.0))
+}
+
 #[cfg(test)]
 mod tests {
-    use super::is_regression;
+    use super::{change, is_regression};
+
+    #[test]
+    fn a_large_change_that_is_no_regression_is_called_noise() {
+        assert_eq!(change(&[2.0, 0.9, 2.0, 1.0]), "+100.0% time (noise: the pairs disagree)");
+        assert_eq!(change(&[1.5; 9]), " +50.0% time");
+        assert_eq!(change(&[1.01; 3]), "  +1.0% time");
+    }
 
     #[test]
     fn only_a_steady_slowdown_is_a_regression() {
