@@ -10,10 +10,10 @@ use acl_runtime::ops::{BinaryOp, ReduceOp, UnaryOp};
 use super::editor::Editor;
 use crate::ir::{BIAS, Node, Op, RESIDUAL, Value, WEIGHTS};
 
-/// The most that folding raises a channel's *gain* to, which is the sum of its weights' magnitudes.
-const MAX_GAIN: f32 = (1 << 20) as f32;
+/// The most that folding raises a channel's [`Gain`] to.
+const MAX_GAIN: f64 = (1 << 20) as f64;
 /// The least that it lowers one to, short of zero. Weights stay far above the subnormal numbers.
-const MIN_GAIN: f32 = 1e-30;
+const MIN_GAIN: f64 = 1e-30;
 /// The most that it raises a bias to.
 const MAX_BIAS: f32 = (1 << 16) as f32;
 
@@ -116,12 +116,39 @@ impl Affine {
             _ => return None,
         };
         if matches!(op, BinaryOp::Mul | BinaryOp::Div) {
-            // Normalised values are never large enough to make up for a vanishing scale.
-            let min_gain = if let Op::LayerNorm(_) = self.node.op { 0.0 } else { MIN_GAIN };
-            self.node.set_input(WEIGHTS, scaled_weights(graph, weights, op, list, min_gain)?);
+            let scaled = self.scaled_weights(graph, weights, op, list)?;
+            self.node.set_input(WEIGHTS, scaled);
         }
         self.node.set_input(BIAS, bias);
         Some(())
+    }
+
+    /// Unless the gains become extreme, or the weights are shared and a copy would add to memory.
+    fn scaled_weights(
+        &self,
+        graph: &mut Editor<'_>,
+        weights: Value,
+        op: BinaryOp,
+        factors: Value,
+    ) -> Option<Value> {
+        let rank = graph.rank(weights).filter(|_| !graph.is_shared(weights))?;
+        let sum = Op::Reduce { op: ReduceOp::L1, keep_dims: false, empty_means_all: false };
+        let gains = graph.with_list(sum, weights, &Vec::from_iter(1..rank as i64))?;
+        let pairs = magnitudes(graph, gains, factors)?;
+        let gains = Vec::from_iter(pairs.map(|[before, factor]| Gain::new(before, op, factor)));
+        // Training leaves dead channels, which are as good as zero before and after. And normalised
+        // values are never large enough to make up for a vanishing scale. But if all channels
+        // vanish, they are on a scale that the input or a later factor may undo.
+        let has_live_channel = gains.iter().any(|gain| gain.after >= MIN_GAIN);
+        let is_norm = matches!(self.node.op, Op::LayerNorm(_));
+        let is_harmless = |gain: &Gain| has_live_channel && (is_norm || gain.was_dead());
+        let suits = |gain: &Gain| gain.stays_bounded() && (!gain.vanishes() || is_harmless(gain));
+        gains.iter().all(suits).then_some(())?;
+
+        let mut column = vec![1; rank.max(1)];
+        column[0] = graph.fixed_shape(factors)?.element_count() as i64;
+        let column = graph.reshape(factors, &column)?;
+        Some(graph.binary(weights, column, op))
     }
 }
 
@@ -135,46 +162,39 @@ fn folded_bias(graph: &mut Editor<'_>, bias: Value, op: BinaryOp, list: Value) -
     magnitudes(graph, bias, folded)?.all(is_moderate).then_some(folded)
 }
 
-/// Unless the gains become extreme, or the weights are shared and a copy would add to memory.
-fn scaled_weights(
-    graph: &mut Editor<'_>,
-    weights: Value,
-    op: BinaryOp,
-    factors: Value,
-    min_gain: f32,
-) -> Option<Value> {
-    let rank = graph.rank(weights).filter(|_| !graph.is_shared(weights))?;
-    let sum = Op::Reduce { op: ReduceOp::L1, keep_dims: false, empty_means_all: false };
-    let gains = graph.with_list(sum, weights, &Vec::from_iter(1..rank as i64))?;
-    let scaled = graph.binary(gains, factors, op);
-    // Training leaves dead channels, whose weights are as good as zero before and after.
-    let is_moderate = |[before, after]: [f32; 2]| {
-        let keeps_its_digits = after >= min_gain || after == 0.0 || before < MAX_GAIN.recip();
-        after.is_finite() && after <= before.max(MAX_GAIN) && keeps_its_digits
-    };
-    magnitudes(graph, gains, scaled)?.all(is_moderate).then_some(())?;
-    (!all_vanish(graph, gains, factors, scaled)?).then_some(())?;
-
-    let mut column = vec![1; rank.max(1)];
-    column[0] = graph.fixed_shape(factors)?.element_count() as i64;
-    let column = graph.reshape(factors, &column)?;
-    Some(graph.binary(weights, column, op))
+/// The sum of the magnitudes of one channel's weights, before and after a factor.
+struct Gain {
+    before: f64,
+    after: f64,
 }
 
-/// Whether `factors` that are not zero leave no channel its digits. Then the channels are not
-/// dead, but on a scale that the input or a later factor may undo.
-fn all_vanish(graph: &Editor<'_>, gains: Value, factors: Value, scaled: Value) -> Option<bool> {
-    let is_lost = magnitudes(graph, gains, scaled)?.all(|[_, after]| after < MIN_GAIN);
-    let is_not_zero = |[gain, factor]: [f32; 2]| gain > 0.0 && factor > 0.0;
-    Some(is_lost && magnitudes(graph, gains, factors)?.any(is_not_zero))
+impl Gain {
+    fn new(before: f32, op: BinaryOp, operand: f32) -> Self {
+        let [before, operand] = [before, operand].map(f64::from);
+        Self {
+            before,
+            after: if op == BinaryOp::Div { before / operand } else { before * operand },
+        }
+    }
+
+    fn stays_bounded(&self) -> bool {
+        self.after.is_finite() && self.after <= self.before.max(MAX_GAIN)
+    }
+
+    fn vanishes(&self) -> bool {
+        0.0 < self.after && self.after < MIN_GAIN
+    }
+
+    fn was_dead(&self) -> bool {
+        self.before < MAX_GAIN.recip()
+    }
 }
 
-/// The magnitudes of two constant lists in pairs. The first may broadcast.
-fn magnitudes(
-    graph: &Editor<'_>,
-    before: Value,
-    after: Value,
-) -> Option<impl Iterator<Item = [f32; 2]>> {
-    let [before, after] = [before, after].map(|it| graph.constant(it)?.view().to_vec::<f32>().ok());
-    Some(before?.into_iter().cycle().zip(after?).map(|(a, b)| [a.abs(), b.abs()]))
+/// The magnitudes of two constant lists in pairs. Either may broadcast.
+fn magnitudes(graph: &Editor<'_>, a: Value, b: Value) -> Option<impl Iterator<Item = [f32; 2]>> {
+    let [a, b] = [a, b].map(|it| graph.constant(it)?.view().to_vec::<f32>().ok());
+    let (a, b) = (a?, b?);
+    let count = a.len().max(b.len());
+    let pairs = a.into_iter().cycle().zip(b.into_iter().cycle()).take(count);
+    Some(pairs.map(|(a, b)| [a.abs(), b.abs()]))
 }

@@ -11,7 +11,7 @@ use acl_runtime::internal::SharesWeights;
 use acl_runtime::ops::{FullyConnected, Recurrent, RecurrentOptions, Weights};
 
 use super::GUESSING;
-use super::recent::{Order, Recent, Sources};
+use super::recent::{Order, Recent};
 use crate::ir::{
     BIAS, BLOCK_WEIGHTS, BlockFormat, Configured, Constant, Node, Op, Packed, QuantizedOp,
     RESIDUAL, WEIGHTS,
@@ -93,25 +93,19 @@ impl<'a> Packer<'a> {
             return Ok(self.layer(op)?.map(|op| QuantizedOp::apply(op, *to)));
         }
         let Some([Some(weights), bias]) = self.constants([WEIGHTS, BIAS]) else { return Ok(None) };
-        let (ctx, sources) = (self.graph.ctx, owned([Some(weights)]));
+        let ctx = self.graph.ctx;
         let operands = Operands {
             src: &self.likely_src(op, &weights.info)?,
             weights: weights.view().into(),
             bias: bias.map(|bias| bias.view().into()),
             residual: self.node.input(RESIDUAL).is_some(),
         };
-        let sibling = self.recent.packed_from(&sources).find_map(|holder| match holder {
-            Holder::Layer(layer) => layer.sibling(ctx, op, operands.clone()).transpose(),
-            _ => None,
-        });
-        let layer = match sibling {
-            Some(sibling) => sibling?,
-            None => {
-                let layer = Layer::new(ctx, op, operands.clone())?;
-                self.recent.remember(sources, Holder::Layer(layer.clone()));
-                layer
-            }
+        let sibling = |holder: &Holder| match holder {
+            Holder::Layer(layer) => layer.sibling(ctx, op, operands.clone()),
+            _ => Ok(None),
         };
+        let pack = || Layer::new(ctx, op, operands.clone());
+        let layer = self.recent.share_or_pack(&[Some(weights)], sibling, pack, Holder::Layer)?;
         let bare = layer.bare(ctx, op, operands)?.map(|(bare, then)| (bare.configured(), then));
         Ok(Some(Op::Packed(Packed { layer: layer.configured(), bare })))
     }
@@ -121,25 +115,19 @@ impl<'a> Packer<'a> {
         else {
             return Ok(None);
         };
-        let (ctx, sources) = (self.graph.ctx, owned([Some(codes), Some(scales), zero_points]));
+        let (ctx, sources) = (self.graph.ctx, [Some(codes), Some(scales), zero_points]);
         let src = TensorInfo::new([1, format.inputs], scales.info.data_type())?;
         let [bias, zero_points] = [bias, zero_points].map(|part| part.map(Constant::view));
-        let sibling = self.recent.packed_from(&sources).find_map(|holder| match holder {
+        let sibling = |holder: &Holder| match holder {
             Holder::Blocks(own, layer) if *own == format => {
-                let bias = bias.clone().map(Weights::from);
-                layer.sibling(ctx, &src, bias, &Default::default()).transpose()
+                layer.sibling(ctx, &src, bias.clone().map(Weights::from), &Default::default())
             }
-            _ => None,
-        });
-        let layer = match sibling {
-            Some(sibling) => sibling?,
-            None => {
-                let required = [codes.view(), scales.view()];
-                let layer = format.layer(ctx, &src, required, [bias, zero_points])?;
-                self.recent.remember(sources, Holder::Blocks(format, layer.clone()));
-                layer
-            }
+            _ => Ok(None),
         };
+        let pack =
+            || format.layer(ctx, &src, [codes.view(), scales.view()], [bias.clone(), zero_points]);
+        let hold = |layer| Holder::Blocks(format, layer);
+        let layer = self.recent.share_or_pack(&sources, sibling, pack, hold)?;
         Ok(Some(Op::Packed(Packed { layer: Configured(Arc::new(layer)), bare: None })))
     }
 
@@ -147,22 +135,16 @@ impl<'a> Packer<'a> {
         let Some(parts @ [Some(input), ..]) = self.constants(RECURRENT_WEIGHTS) else {
             return Ok(None);
         };
-        let (ctx, sources) = (self.graph.ctx, owned(parts));
+        let ctx = self.graph.ctx;
         let features = input.info.shape().last().copied().unwrap_or(1);
         let src = TensorInfo::new([1, 1, features], input.info.data_type())?;
-        let sibling = self.recent.packed_from(&sources).find_map(|holder| match holder {
-            Holder::Recurrent(layer) => layer.sibling(ctx, &src, None, options).transpose(),
-            _ => None,
-        });
-        let layer = match sibling {
-            Some(sibling) => sibling?,
-            None => {
-                let weights = recurrent::weights(parts.map(|part| Some(part?.view().into())))?;
-                let layer = Recurrent::new(ctx, &src, &weights, options)?;
-                self.recent.remember(sources, Holder::Recurrent(layer.clone()));
-                layer
-            }
+        let sibling = |holder: &Holder| match holder {
+            Holder::Recurrent(layer) => layer.sibling(ctx, &src, None, options),
+            _ => Ok(None),
         };
+        let weights = recurrent::weights(parts.map(|part| Some(part?.view().into())))?;
+        let pack = || Recurrent::new(ctx, &src, &weights, options);
+        let layer = self.recent.share_or_pack(&parts, sibling, pack, Holder::Recurrent)?;
         Ok(Some(Op::Custom(Configured(Arc::new(layer)))))
     }
 
@@ -177,10 +159,6 @@ impl<'a> Packer<'a> {
             _ => TensorInfo::new(typical_shape(op, &weights.shape()), weights.data_type()),
         }
     }
-}
-
-fn owned<const N: usize>(constants: [Option<&Constant>; N]) -> Sources {
-    constants.into_iter().map(Option::<&_>::cloned).collect()
 }
 
 /// That of an input which suits weights of `dims`.

@@ -4,6 +4,8 @@ use std::cmp::Reverse;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
+use acl_core::Result;
+
 use crate::ir::Constant;
 
 /// Enough for the few ways in which layers use one tensor: transposed or not, or at two strides.
@@ -12,7 +14,7 @@ const CAPACITY: usize = 4;
 const FINGERPRINT_BYTES: usize = 256;
 
 /// The tensors that are packed together, with `None` for those that are left out.
-pub(super) type Sources = Vec<Option<Constant>>;
+type Sources = Vec<Option<Constant>>;
 
 /// An order in which equal weights are neighbours. Weights are held twice while they are packed,
 /// and some grow, so the largest go first.
@@ -54,18 +56,30 @@ impl<T> Recent<T> {
         }
     }
 
-    pub(super) fn packed_from<'s>(&'s self, sources: &'s Sources) -> impl Iterator<Item = &'s T> {
-        let equal = |pair: (&Option<Constant>, &Option<Constant>)| match pair {
-            (Some(a), Some(b)) => a.is_same_as(b),
-            (a, b) => a.is_none() && b.is_none(),
-        };
-        let matches =
-            move |own: &Sources| own.len() == sources.len() && own.iter().zip(sources).all(equal);
-        self.entries.iter().filter(move |(own, _)| matches(own)).map(|(_, packed)| packed)
-    }
-
-    pub(super) fn remember(&mut self, sources: Sources, packed: T) {
+    /// The first `sibling` of what was packed from equal sources. If there is none, it is what `pack`
+    /// makes, which is remembered as `hold` wraps it.
+    pub(super) fn share_or_pack<L: Clone>(
+        &mut self,
+        sources: &[Option<&Constant>],
+        sibling: impl Fn(&T) -> Result<Option<L>>,
+        pack: impl FnOnce() -> Result<L>,
+        hold: impl FnOnce(L) -> T,
+    ) -> Result<L> {
+        let mut equal = self.entries.iter().filter(|(own, _)| are_equal(own, sources));
+        if let Some(sibling) = equal.find_map(|(_, held)| sibling(held).transpose()) {
+            return sibling;
+        }
+        let (layer, sources) = (pack()?, sources.iter().map(|source| source.cloned()).collect());
         self.entries.truncate(CAPACITY - 1);
-        self.entries.insert(0, (sources, packed));
+        self.entries.insert(0, (sources, hold(layer.clone())));
+        Ok(layer)
     }
+}
+
+fn are_equal(a: &Sources, b: &[Option<&Constant>]) -> bool {
+    let is_equal = |pair| match pair {
+        (Some(a), Some(b)) => Constant::is_same_as(a, b),
+        (a, b) => a.is_none() && b.is_none(),
+    };
+    a.len() == b.len() && a.iter().map(Option::as_ref).zip(b.iter().copied()).all(is_equal)
 }
