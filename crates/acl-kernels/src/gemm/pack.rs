@@ -37,6 +37,11 @@ impl PanelLayout {
         self.depth.saturating_mul(self.cols.next_multiple_of(self.lanes))
     }
 
+    /// The columns of each panel that holds anything. With no depth, storage does not bound them.
+    pub(super) fn panels(&self) -> impl Iterator<Item = Range<usize>> + use<> {
+        blocks(0..if self.depth == 0 { 0 } else { self.cols }, self.width)
+    }
+
     /// The position of row `k` of the panel that starts at `col`, and the panel's row stride.
     #[inline]
     pub(crate) fn locate(&self, k: usize, col: usize) -> (usize, usize) {
@@ -117,7 +122,7 @@ impl GemmKernel {
             b.rows,
             b.cols
         );
-        for cols in blocks(0..b.cols, layout.width) {
+        for cols in layout.panels() {
             let (start, stride) = layout.locate(first_row, cols.start);
             self.gather(b.block(0..b.rows, cols), scale, &mut packed[start..], stride);
         }

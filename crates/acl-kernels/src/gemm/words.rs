@@ -13,9 +13,7 @@ use acl_core::{DataType, Result};
 use super::blocking::{Blocking, Step};
 use super::carry::Carry;
 use super::variants::Order;
-use super::{
-    GEMM_BF16, GEMM_F16, GEMM_I8, GemmKernel, Matrix, PanelJob, PanelLayout, Panels, blocks,
-};
+use super::{GEMM_BF16, GEMM_F16, GEMM_I8, GemmKernel, Matrix, PanelJob, PanelLayout, Panels};
 use crate::block::BlockMut;
 use crate::conv::WordWindows;
 use crate::cpu::CpuInfo;
@@ -79,7 +77,7 @@ impl WordGemm {
     pub fn pack(&self, columns: &[f32], layout: PanelLayout, packed: &mut [f32]) -> Result<()> {
         let matrix = Matrix::new(columns, layout.cols, layout.depth)?.transposed();
         self.0.pack_rows(matrix, 1.0, layout, 0, packed)?;
-        for panel in blocks(0..layout.cols, layout.width) {
+        for panel in layout.panels() {
             let (start, stride) = layout.locate(0, panel.start);
             let words = bytemuck::cast_slice_mut(&mut packed[start..][..layout.depth * stride]);
             match self.0.panel.function().order {

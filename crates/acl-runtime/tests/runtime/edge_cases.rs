@@ -242,6 +242,16 @@ fn gemm_of_no_depth_is_c() -> Result<()> {
     })
 }
 
+/// A walk over the panels of these weights would never end.
+#[cfg(target_pointer_width = "64")]
+#[test]
+fn weights_of_no_depth_are_packed_however_wide() -> Result<()> {
+    let (a, b) = (TensorInfo::new([0, 0], F32)?, TensorView::new::<f32>(&[], [0, 1 << 57])?);
+    let op = Gemm::new(&Context::default(), &a, b, None, &GemmOptions::default())?;
+    assert_eq!(op.output_infos(&[a])?[0].shape()[..], [0, 1 << 57]);
+    Ok(())
+}
+
 /// The same two matrices as below, of which a sparse lattice is touched and so becomes resident.
 #[cfg(target_pointer_width = "64")]
 #[test]
