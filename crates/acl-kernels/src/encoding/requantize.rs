@@ -5,13 +5,14 @@ use super::{OutputStage, Sums};
 use crate::block::Block;
 use crate::vector::{Span, Vector};
 
-/// An [`OutputStage`] from integer sums to bytes with no correction, float bias or addend, and the
+/// An [`OutputStage`] from integer sums to bytes with no correction or addend, and the
 /// dense rows that it writes. Every slice has an element for each of their columns.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Requantization<'a> {
     offsets: &'a [i32],
     big_bias: Option<&'a [i32]>,
     multipliers: &'a [f32],
+    bias: Option<&'a [f32]>,
     clamp: [f32; 2],
     codec: Integers<1>,
     pub(crate) first: *mut u8,
@@ -24,7 +25,6 @@ impl OutputStage<'_> {
     pub fn is_requantization(&self, dst: &Block<'_>) -> bool {
         self.sums != Sums::Floats
             && self.correction.is_none()
-            && self.bias.is_none()
             && self.addend.is_none()
             && dst.encoding().is_bytes()
             && dst.has_dense_rows()
@@ -39,6 +39,7 @@ impl<'a> Requantization<'a> {
             offsets: &stage.offsets[..cols],
             big_bias: stage.big_bias.map(|bias| &bias[..cols]),
             multipliers: &stage.multipliers[..cols],
+            bias: stage.bias.map(|bias| &bias[..cols]),
             clamp: within_bounds(stage.clamp, dst.encoding()),
             codec: Integers::new(dst.encoding()),
             first: dst.row_address(0),
@@ -61,6 +62,7 @@ impl<'a> Requantization<'a> {
                 offsets: v.sub_int(offsets, v.splat_int(excess)),
                 big_bias: self.big_bias.map(<[i32]>::as_ptr),
                 multipliers: span.load(self.multipliers.as_ptr()),
+                bias: self.bias.map(<[f32]>::as_ptr),
                 clamp: [v.splat(self.clamp[0]), v.splat(self.clamp[1])],
                 codec: self.codec,
             }
@@ -76,6 +78,7 @@ pub(crate) struct Lanes<V: Vector> {
     offsets: V::I32,
     big_bias: Option<*const i32>,
     multipliers: V::F32,
+    bias: Option<*const f32>,
     clamp: [V::F32; 2],
     codec: Integers<1>,
 }
@@ -99,8 +102,18 @@ impl<V: Vector> Lanes<V> {
             let bias = v.as_int(unsafe { span.load(bias.cast()) });
             unrolled!(row in ..ROWS => sums[row] = saturating_add(v, bias, sums[row]));
         }
+        let mut steps = [v.zero(); ROWS];
+        unrolled!(row in ..ROWS => steps[row] = v.mul(v.to_float(sums[row]), self.multipliers));
+        if let Some(bias) = self.bias {
+            // SAFETY: the span is within the slice.
+            let bias = unsafe { span.load(bias) };
+            unrolled!(row in ..ROWS => {
+                let x = v.add(steps[row], bias);
+                steps[row] = v.select(v.eq(x, x), x, v.zero());
+            });
+        }
         unrolled!(row in ..ROWS => if row < count {
-            let steps = v.clamp(v.mul(v.to_float(sums[row]), self.multipliers), low, high);
+            let steps = v.clamp(steps[row], low, high);
             // SAFETY: the caller's contract.
             unsafe { self.codec.store(v, span, first.offset(row as isize * stride), steps) }
         });

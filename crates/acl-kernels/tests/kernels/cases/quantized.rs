@@ -25,11 +25,12 @@ fn random_bytes<T: Element>(trial: &mut Trial, len: usize) -> Vec<T> {
 }
 
 /// The terms of a requantisation. Half of the time, some biases are near enough to the ends of `i32`
-/// to saturate.
+/// to saturate, and half of the time there is a bias of floats.
 pub struct Terms {
     offsets: Guarded<i32>,
     big_bias: Option<Guarded<i32>>,
     multipliers: Guarded<f32>,
+    bias: Option<Guarded<f32>>,
 }
 
 impl Terms {
@@ -41,7 +42,9 @@ impl Terms {
         let multiplier =
             |&sign| if sign == 0 { [0.5 / 256.0, 1.37e-3][rng.usize(..2)] } else { 1e-8 };
         let multipliers: Vec<_> = signs.iter().map(multiplier).collect();
+        let bias: Vec<_> = (0..cols).map(|_| rng.f32() * 40.0 - 20.0).collect();
         Self {
+            bias: rng.bool().then(|| trial.slice(&bias)),
             offsets: trial.slice(&offsets),
             big_bias: is_big.then(|| trial.slice(&big_bias)),
             multipliers: trial.slice(&multipliers),
@@ -55,7 +58,7 @@ impl Terms {
             correction: None,
             big_bias: self.big_bias.as_deref(),
             multipliers: &self.multipliers,
-            bias: None,
+            bias: self.bias.as_deref(),
             addend: None,
             clamp: CLAMP,
         }
@@ -65,7 +68,8 @@ impl Terms {
     pub fn result<T: Element>(&self, sum: i32, col: usize) -> i32 {
         let big_bias = self.big_bias.as_ref().map_or(0, |bias| bias[col]);
         let sum = (sum + self.offsets[col]).saturating_add(big_bias);
-        stored::<T>(sum as f32 * self.multipliers[col])
+        let bias = self.bias.as_ref().map_or(0.0, |bias| bias[col]);
+        stored::<T>(sum as f32 * self.multipliers[col] + bias)
     }
 }
 
