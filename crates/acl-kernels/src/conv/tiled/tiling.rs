@@ -77,6 +77,7 @@ impl<'a> Tiling<'a> {
         visit(plane.narrow(shape, 2, y..y + rows).narrow(shape, 3, x..x + cols))
     }
 
+    #[inline]
     pub(super) fn input_job(&self, tile: usize, points: Points) -> InputJob {
         let (src, (batch, first)) = (&self.part.src, self.locate(tile));
         let at = [0, 1, 2].map(|axis| self.part.origin[axis] + first[axis]);
@@ -95,6 +96,7 @@ impl<'a> Tiling<'a> {
         }
     }
 
+    #[inline]
     pub(super) fn output_job(&mut self, tile: usize, points: Points) -> OutputJob {
         let (batch, at) = self.locate(tile);
         let (size, part) = (self.size(at), &mut self.part);

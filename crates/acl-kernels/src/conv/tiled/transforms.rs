@@ -196,7 +196,7 @@ impl InputJob {
         let (mut columns, mut squares) = ([[v.zero(); DOWN]; ACROSS], [v.zero(); 2]);
         // SAFETY: the caller vouches for the job, whose tile has this many points.
         unsafe {
-            for y in 0..DOWN {
+            unrolled!(y in ..DOWN => {
                 let mut row = [v.zero(); ACROSS];
                 unrolled!(x in ..ACROSS => {
                     row[x] = self.load(v, span, y, x);
@@ -204,7 +204,7 @@ impl InputJob {
                 });
                 let row = winograd::forward(v, row);
                 unrolled!(x in ..ACROSS => columns[x][y] = row[x]);
-            }
+            });
             for (x, &column) in columns.iter().enumerate() {
                 let column = winograd::forward(v, column);
                 unrolled!(y in ..DOWN => span.store(self.points.at(x * DOWN + y), column[y]));
