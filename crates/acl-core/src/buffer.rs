@@ -103,6 +103,19 @@ pub fn try_vec<T>(capacity: usize) -> Result<Vec<T>> {
     Ok(items)
 }
 
+/// Makes sure of memory for many small allocations, which would abort if they failed, by one large
+/// one that is never touched.
+pub fn check_room(bytes: u64) -> Result<()> {
+    let mut room = try_vec::<u8>(usize::try_from(bytes).unwrap_or(usize::MAX))?;
+    // An allocation that is never used may be optimised away.
+    std::hint::black_box(&mut room);
+    // Once glibc has freed a large block, it takes all smaller ones from its heap. Weights that lie
+    // there do not go back to the system when they have been packed.
+    room.shrink_to(1);
+    std::hint::black_box(room);
+    Ok(())
+}
+
 fn out_of_memory(bytes: usize) -> Error {
     Error::new(ErrorKind::OutOfMemory, format_args!("out of memory: cannot allocate {bytes} bytes"))
 }

@@ -48,7 +48,7 @@ pub use window::{Dimension, Window};
 /// What the other acl crates need. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::buffer::{ALIGNMENT, Buffer, try_vec};
+    pub use crate::buffer::{ALIGNMENT, Buffer, check_room, try_vec};
     pub use crate::error::ResultExt;
     pub use crate::per_axis::PerAxis;
     pub use crate::quantization::unordered_quantization;

@@ -1,6 +1,6 @@
 //! The limits on a model's size, which hold for the file and again with its functions expanded.
 
-use acl_core::internal::try_vec;
+use acl_core::internal::check_room;
 use acl_core::{Result, ensure};
 
 /// Of bodies that are written inside each other. Each takes three of the hundred levels that
@@ -34,14 +34,6 @@ impl Counts {
         ensure!(self.0[tally as usize] <= limit, "the model has over {limit} {things}");
         Ok(())
     }
-}
-
-/// Makes sure of memory for allocations that would abort if they failed.
-pub(crate) fn check_room(bytes: u64) -> Result<()> {
-    let room = try_vec::<u8>(usize::try_from(bytes).unwrap_or(usize::MAX))?;
-    // An allocation that is never used may be optimised away.
-    std::hint::black_box(room);
-    Ok(())
 }
 
 /// The memory of a graph that is growing, checked ahead now and then.

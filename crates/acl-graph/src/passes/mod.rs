@@ -21,7 +21,7 @@ mod simplify;
 mod sink_products;
 
 use acl_core::Result;
-use acl_core::internal::{ResultExt, try_vec};
+use acl_core::internal::{ResultExt, check_room};
 use acl_runtime::Context;
 use editor::Editor;
 use scopes::Scopes;
@@ -51,15 +51,7 @@ const OPTIMIZATIONS: &[fn(&mut Editor<'_>)] = &[
 ];
 
 /// The most that compiling and planning were measured to take for an input or output of a node.
-const BYTES_PER_LINK: usize = 3 << 10;
-
-/// Nodes and plans are many small allocations, which abort if they fail. One large one, which is
-/// never touched, finds out first whether there is room.
-fn check_room(program: &Program) -> Result<()> {
-    let links = count_links(program);
-    let room = std::hint::black_box(try_vec::<[u8; BYTES_PER_LINK]>(links));
-    room.map(drop).within(format_args!("a graph whose nodes have {links} inputs and outputs"))
-}
+const BYTES_PER_LINK: u64 = 3 << 10;
 
 fn count_links(program: &Program) -> usize {
     let of_node = |node: &Node| {
@@ -77,7 +69,9 @@ pub(crate) fn compile(
     program: Program,
     options: &CompileOptions,
 ) -> Result<Executable> {
-    check_room(&program)?;
+    let links = count_links(&program);
+    check_room(links as u64 * BYTES_PER_LINK)
+        .within(format_args!("a graph whose nodes have {links} inputs and outputs"))?;
     let (mut scopes, mut next) = (Scopes::new(Editor::new(ctx, program)), 0);
     while let Some(graph) = scopes.graphs.get_mut(next) {
         if options.optimize {

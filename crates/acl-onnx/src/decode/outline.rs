@@ -5,12 +5,12 @@
 
 use std::ops::Range;
 
-use acl_core::internal::try_vec;
+use acl_core::internal::{check_room, try_vec};
 use acl_core::{Error, ErrorKind, Result, ensure};
 
 use super::schema::{Content, Message};
 use super::source::{Number, Source, Value, malformed};
-use crate::limits::{Counts, MAX_NESTING, check_room};
+use crate::limits::{Counts, MAX_NESTING};
 use crate::proto::PLACES;
 
 /// The wire type of strings, messages and packed lists.
