@@ -11,6 +11,9 @@ pub trait Run {
     /// Echoes the command, runs it, and fails if it does.
     fn run(&mut self) -> Result<()>;
 
+    /// Like [`Run::run`], but the exit code `harmless` is no failure.
+    fn run_allowing(&mut self, harmless: i32) -> Result<()>;
+
     /// Like [`Run::run`], for downloads: asks no questions and is stopped after `limit`.
     fn run_within(&mut self, limit: Duration) -> Result<()>;
 
@@ -20,9 +23,13 @@ pub trait Run {
 
 impl Run for Command {
     fn run(&mut self) -> Result<()> {
+        self.run_allowing(0)
+    }
+
+    fn run_allowing(&mut self, harmless: i32) -> Result<()> {
         let line = echo(self);
         let status = self.status().with_context(|| format!("cannot start `{line}`"))?;
-        check(&line, status)
+        if status.code() == Some(harmless) { Ok(()) } else { check(&line, status) }
     }
 
     fn run_within(&mut self, limit: Duration) -> Result<()> {
@@ -63,6 +70,12 @@ mod tests {
     fn a_command_that_outlasts_its_limit_is_stopped() {
         let outcome = Command::new("sleep").arg("600").run_within(Duration::from_millis(20));
         assert_eq!(outcome.unwrap_err().to_string(), "`sleep 600` did not finish within 20ms");
+    }
+
+    #[test]
+    fn only_the_allowed_exit_code_is_no_failure() {
+        let passes = |script| Command::new("sh").args(["-c", script]).run_allowing(70).is_ok();
+        assert_eq!(["exit 0", "exit 70", "exit 77"].map(passes), [true, true, false]);
     }
 
     #[test]

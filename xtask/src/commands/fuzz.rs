@@ -16,6 +16,9 @@ const CARGO_FUZZ: &str = "cargo-fuzz@0.13.2";
 
 const TARGETS: [&str; 3] = ["models", "operators", "tensors"];
 
+/// libFuzzer exits with the code of its last child, which is this if an input took too long.
+const TIMED_OUT: i32 = 70;
+
 /// Fuzz the ONNX importer, the operators and the tensor readers, until one of them crashes
 #[derive(clap::Args)]
 pub struct Fuzz {
@@ -35,23 +38,11 @@ pub struct Fuzz {
 
 impl Fuzz {
     pub fn run(self) -> Result<()> {
-        let (tool, package, folder) = (cargo_fuzz()?, package()?, paths::target().join("fuzz"));
-        let build = folder.join(if self.sanitize { "sanitized" } else { "build" });
-        let fuzzer = |target: &str| {
-            let mut fuzzer = Command::new(&tool);
-            // cargo-fuzz's own sanitizers need nightly Rust.
-            fuzzer.args(["run", target, "--dev", "--sanitizer=none", "--fuzz-dir"]).arg(&package);
-            fuzzer.arg("--target-dir").arg(&build);
-            if self.sanitize {
-                sanitizer::enable(&mut fuzzer);
-            }
-            fuzzer
-        };
         if let (Some(target), Some(file)) = (&self.target, &self.replay) {
-            return fuzzer(target).arg(file).run();
+            return self.fuzzer(target)?.arg(file).run();
         }
 
-        let corpus = folder.join("corpus");
+        let corpus = paths::target().join("fuzz/corpus");
         if !corpus.exists() {
             let cases = paths::target().join("conformance/cases");
             Python::light()?.module("fuzz_seeds").arg(cases).arg(&corpus).run()?;
@@ -59,15 +50,38 @@ impl Fuzz {
         for target in self.target.as_deref().map_or(TARGETS.into(), |target| vec![target]) {
             fs::create_dir_all(corpus.join(target))?;
             // A valid model may loop for ever. In a child process, that does not end the search.
-            fuzzer(target)
+            self.fuzzer(target)?
                 .arg(corpus.join(target))
-                .args(["--", "-fork=1", "-timeout=3", "-ignore_ooms=0", "-max_len=4096"])
+                .args(["-fork=1", "-timeout=3", "-ignore_ooms=0", "-max_len=4096"])
                 // Sifting the corpus, and weighing it by rarity, would take most of the time.
                 .args(["-keep_seed=1", "-entropic=0"])
                 .arg(format!("-max_total_time={}", self.seconds))
-                .run()?;
+                .run_allowing(TIMED_OUT)?;
         }
         Ok(())
+    }
+
+    /// Builds the target, and returns the command that runs it. `cargo fuzz run` would hide its
+    /// exit code.
+    fn fuzzer(&self, target: &str) -> Result<Command> {
+        let (package, triple) = (package()?, Toolchain::host()?.triple);
+        let folder =
+            paths::target().join(if self.sanitize { "fuzz/sanitized" } else { "fuzz/build" });
+        let artifacts = package.join("artifacts").join(target);
+        fs::create_dir_all(&artifacts)?;
+
+        let mut build = Command::new(cargo_fuzz()?);
+        // cargo-fuzz's own sanitizers need nightly Rust.
+        build.args(["build", target, "--dev", "--sanitizer=none", "--target", &triple]);
+        build.arg("--fuzz-dir").arg(package).arg("--target-dir").arg(&folder);
+        let mut fuzzer = Command::new(folder.join(triple).join("debug").join(target));
+        fuzzer.arg(format!("-artifact_prefix={}/", artifacts.display()));
+        if self.sanitize {
+            sanitizer::enable(&mut build);
+            sanitizer::enable(&mut fuzzer);
+        }
+        build.run()?;
+        Ok(fuzzer)
     }
 }
 
