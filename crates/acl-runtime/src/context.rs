@@ -62,6 +62,14 @@ impl Context {
         Lease::new(lent, &self.workspaces, bytes)
     }
 
+    /// This context with so many threads, unless it holds a number already.
+    pub(crate) fn holding(&self, threads: usize) -> Cow<'_, Self> {
+        match self.held_threads {
+            Some(_) => Cow::Borrowed(self),
+            None => Cow::Owned(Self { held_threads: Some(threads), ..self.clone() }),
+        }
+    }
+
     fn from_parts(scheduler: Arc<dyn Scheduler>, cpu: CpuInfo) -> Self {
         Self {
             scheduler,
@@ -76,10 +84,7 @@ impl Context {
 /// `ctx` with its present number of threads, whatever becomes of its scheduler. A run that sizes a
 /// workspace once and uses it in several steps needs that: another thread may resize the pool.
 pub fn hold_threads(ctx: &Context) -> Cow<'_, Context> {
-    match ctx.held_threads {
-        Some(_) => Cow::Borrowed(ctx),
-        None => Cow::Owned(Context { held_threads: Some(ctx.threads()), ..ctx.clone() }),
-    }
+    ctx.holding(ctx.threads())
 }
 
 /// The host's CPU and the [default scheduler](scheduler::default).

@@ -18,12 +18,14 @@
 
 mod about;
 mod context;
+mod engine;
 mod numeric;
 mod operator;
 pub mod ops;
 mod parallel;
 pub mod scheduler;
 mod spares;
+mod staging;
 mod workspace;
 
 pub use about::{VERSION, build_information};
@@ -34,7 +36,7 @@ pub use acl_core::{
 };
 pub use acl_kernels::{Caches, CoreModel, CpuInfo, Feature, Features, Isa, UnknownIsa};
 pub use context::{Context, ContextBuilder};
-pub use operator::Operator;
+pub use operator::{Alias, Operator};
 
 /// What the other acl crates need. It may change in any release.
 #[doc(hidden)]

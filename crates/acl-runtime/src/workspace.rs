@@ -1,10 +1,108 @@
-//! Scratch memory: counted before a run, lent by the caller or the context, and carved up.
+//! Scratch memory: reserved by a plan, lent by the caller or the context, and claimed by the run.
+//!
+//! A run gets memory only in exchange for a reservation, so the size of a workspace is the sum of
+//! its plan's reservations and is worked out nowhere else.
 
-use acl_core::internal::{ALIGNMENT, Buffer};
-use acl_core::{Result, ensure};
+use std::marker::PhantomData;
+
+use acl_core::internal::{ALIGNMENT, Buffer, Slots};
+use acl_core::{Result, TensorInfo, TensorViewMut, ensure};
 use bytemuck::Pod;
 
+use crate::parallel::threads_for;
 use crate::spares::{ScratchBuffer, Spares};
+
+/// The workspace of one run, as its plan adds it up.
+pub(crate) struct Budget {
+    bytes: usize,
+    threads: usize,
+}
+
+/// The right to a slice of the workspace. The default is an empty one.
+#[derive(Default)]
+pub(crate) struct Reservation<T> {
+    len: usize,
+    item: PhantomData<T>,
+}
+
+/// The right to a slice for each of some threads.
+pub(crate) struct SlotReservation<T> {
+    memory: Reservation<T>,
+    len: usize,
+    threads: usize,
+}
+
+/// The right to a tensor in the workspace.
+pub(crate) struct TensorReservation {
+    memory: Reservation<u8>,
+    info: TensorInfo,
+}
+
+impl Budget {
+    pub(crate) fn new(threads: usize) -> Self {
+        Self { bytes: 0, threads: threads.max(1) }
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    /// The most threads that the run may use.
+    pub(crate) fn threads(&self) -> usize {
+        self.threads
+    }
+
+    /// `len` items that start on a cache line.
+    pub(crate) fn reserve<T>(&mut self, len: usize) -> Reservation<T> {
+        self.bytes = self.bytes.saturating_add(bytes_for::<T>(len));
+        Reservation { len, item: PhantomData }
+    }
+
+    /// `len` items for each of `threads`.
+    pub(crate) fn reserve_slots<T>(&mut self, len: usize, threads: usize) -> SlotReservation<T> {
+        SlotReservation { memory: self.reserve(len.saturating_mul(threads)), len, threads }
+    }
+
+    /// `len` items for each of the threads that `work` deserves.
+    pub(crate) fn reserve_for_work<T>(&mut self, len: usize, work: usize) -> SlotReservation<T> {
+        self.reserve_slots(len, threads_for(work, self.threads))
+    }
+
+    pub(crate) fn reserve_tensor(&mut self, info: TensorInfo) -> TensorReservation {
+        TensorReservation { memory: self.reserve(info.storage_bytes()), info }
+    }
+}
+
+/// What a [`Workspace`] gives memory for.
+pub(crate) trait Reserved<'a> {
+    type Memory;
+
+    fn claim_from(self, workspace: &mut Workspace<'a>) -> Result<Self::Memory>;
+}
+
+impl<'a, T: Pod> Reserved<'a> for Reservation<T> {
+    type Memory = &'a mut [T];
+
+    fn claim_from(self, workspace: &mut Workspace<'a>) -> Result<Self::Memory> {
+        workspace.take(self.len)
+    }
+}
+
+impl<'a, T: Pod + Send> Reserved<'a> for SlotReservation<T> {
+    type Memory = Slots<'a, T>;
+
+    fn claim_from(self, workspace: &mut Workspace<'a>) -> Result<Self::Memory> {
+        Ok(Slots::new(workspace.claim(self.memory)?, self.len, self.threads))
+    }
+}
+
+impl<'a> Reserved<'a> for TensorReservation {
+    type Memory = TensorViewMut<'a>;
+
+    fn claim_from(self, workspace: &mut Workspace<'a>) -> Result<Self::Memory> {
+        TensorViewMut::from_bytes(workspace.claim(self.memory)?, self.info)
+    }
+}
 
 /// The workspace bytes that one [`Workspace::take`] of `len` items needs, alignment included.
 ///
@@ -64,6 +162,11 @@ pub(crate) fn with_temporary<T>(
 }
 
 impl<'a> Workspace<'a> {
+    /// The memory of a reservation.
+    pub(crate) fn claim<R: Reserved<'a>>(&mut self, reserved: R) -> Result<R::Memory> {
+        reserved.claim_from(self)
+    }
+
     /// `len` items that start on a cache line.
     pub(crate) fn take<T: Pod>(&mut self, len: usize) -> Result<&'a mut [T]> {
         if len == 0 {

@@ -167,6 +167,12 @@ impl<'a> TensorViewMut<'a> {
     }
 }
 
+impl AsRef<TensorInfo> for TensorViewMut<'_> {
+    fn as_ref(&self) -> &TensorInfo {
+        self.info()
+    }
+}
+
 /// No elements, of type `u8`.
 impl Default for TensorViewMut<'_> {
     fn default() -> Self {

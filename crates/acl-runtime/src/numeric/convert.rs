@@ -7,7 +7,7 @@ use acl_core::{Bool, DataType, Element, bf16, f16, for_element_type};
 use acl_kernels::CpuInfo;
 use acl_kernels::internal::{Block, BlockMut, CONVERT, ConvertKernel};
 
-use super::{Stage, tile_shape, tiles};
+use super::{TileBuffer, tile_shape, tiles};
 
 /// Any element's exact value. The variant is known wherever this is used, so it compiles away.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -140,9 +140,9 @@ pub(crate) fn convert(src: Block<'_>, dst: &mut BlockMut<'_>) {
 /// of types only one short loop.
 #[inline(never)]
 fn convert_scattered(src: Block<'_>, dst: &mut BlockMut<'_>) {
-    let (mut before, mut after) = (Stage::default(), Stage::default());
+    let (mut before, mut after) = (TileBuffer::default(), TileBuffer::default());
     let scattered = !src.has_dense_rows() && !src.has_constant_rows();
-    for ranges in tiles(src.shape(), tile_shape(src.shape(), Stage::CAPACITY, scattered)) {
+    for ranges in tiles(src.shape(), tile_shape(src.shape(), TileBuffer::CAPACITY, scattered)) {
         let (src, mut dst) = (src.part(&ranges), dst.part(&ranges));
         let src = if src.has_dense_rows() { src } else { before.load(src, src.data_type()) };
         if dst.as_block().has_dense_rows() {
@@ -157,9 +157,9 @@ fn convert_scattered(src: Block<'_>, dst: &mut BlockMut<'_>) {
 #[inline(never)]
 fn convert_in_steps(kernel: ConvertKernel, src: Block<'_>, dst: &mut BlockMut<'_>) {
     let (from, to) = (src.encoding(), dst.as_block().encoding());
-    let (mut narrow, mut wide) = (Stage::default(), Stage::default());
+    let (mut narrow, mut wide) = (TileBuffer::default(), TileBuffer::default());
     for ranges in
-        tiles(src.shape(), tile_shape(src.shape(), Stage::CAPACITY, !src.has_dense_rows()))
+        tiles(src.shape(), tile_shape(src.shape(), TileBuffer::CAPACITY, !src.has_dense_rows()))
     {
         let (src, mut dst) = (src.part(&ranges), dst.part(&ranges));
         let mut values = wide.blank(DataType::F32, src.shape());

@@ -7,7 +7,6 @@ use acl_kernels::internal::{Block, BlockMut, Encoding};
 use acl_kernels::{CpuInfo, Isa};
 
 use super::{Convert, convert};
-use crate::Context;
 
 /// Whether the elements are integers of 8 or 16 bits with one scale and zero point.
 pub(crate) fn is_quantized(info: &TensorInfo) -> bool {
@@ -21,10 +20,10 @@ pub(crate) fn value_type(info: &TensorInfo) -> DataType {
 
 /// The CPU to choose inexact kernels for. A quantised result has the same bits on every machine,
 /// and only the scalar kernels give that.
-pub(crate) fn cpu_for<'a>(ctx: &'a Context, src: &TensorInfo) -> &'a CpuInfo {
+pub(crate) fn cpu_for<'a>(cpu: &'a CpuInfo, src: &TensorInfo) -> &'a CpuInfo {
     static SCALAR: LazyLock<CpuInfo> =
         LazyLock::new(|| CpuInfo::host().clone().capped(Isa::Scalar));
-    if is_quantized(src) { &SCALAR } else { ctx.cpu() }
+    if is_quantized(src) { &SCALAR } else { cpu }
 }
 
 /// What `function` makes of each quantised byte, by that byte's bits.

@@ -52,9 +52,6 @@ macro_rules! setters {
     };
 }
 
-#[macro_use]
-mod single_output;
-
 pub(crate) mod attention;
 mod boxes;
 mod elementwise;
@@ -77,7 +74,7 @@ pub(crate) mod weights;
 pub use attention::*;
 pub use boxes::*;
 pub use elementwise::*;
-use fixed_arity::{FixedArity, Run, fixed_arity_operator};
+use fixed_arity::Run;
 pub use fourier::*;
 pub use indexing::*;
 pub use movement::*;
@@ -88,8 +85,12 @@ pub use recurrent::*;
 pub use reduction::*;
 pub use resize::*;
 pub use sampling::*;
-use single_output::infos_of;
+
 pub use spatial::*;
 use staging::{Adjacent, InF32};
+use weights::Bias;
 pub use weights::Weights;
-use weights::{Bias, sort_inputs};
+
+use crate::engine::{Map, cast, convert_values, copy_strided, map_rows, present};
+use crate::operator::checks::{expect_float, expect_output};
+use crate::operator::sort_inputs;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use acl_core::{DataType, Result, Tensor, TensorInfo, TensorView, bail};
+use acl_core::{DataType, Result, Tensor, TensorInfo, TensorView};
 
 use super::convert_values;
 use crate::Context;
@@ -95,19 +95,4 @@ impl Bias {
     pub(crate) fn view<'a>(&'a self, given: Option<&TensorView<'a>>) -> Option<TensorView<'a>> {
         if let Self::Constant(tensor) = self { Some(tensor.view()) } else { given.cloned() }
     }
-}
-
-/// Sorts a list of inputs, or of their infos, into `REQUIRED` leading ones and optional ones,
-/// of which those that are `present` follow in order.
-pub(crate) fn sort_inputs<T, const REQUIRED: usize, const OPTIONAL: usize>(
-    inputs: &[T],
-    present: [bool; OPTIONAL],
-) -> Result<(&[T; REQUIRED], [Option<&T>; OPTIONAL])> {
-    let expected = REQUIRED + present.iter().filter(|&&present| present).count();
-    let Some((required, rest)) = inputs.split_first_chunk().filter(|_| inputs.len() == expected)
-    else {
-        bail!("expected {expected} inputs, but got {}", inputs.len());
-    };
-    let mut rest = rest.iter();
-    Ok((required, present.map(|present| if present { rest.next() } else { None })))
 }

@@ -4,8 +4,8 @@
 //! orderings allow. It fails on a deadlock, which is what a lost wake-up comes to, and on a race.
 #![allow(unsafe_code)]
 
-#[path = "../../src/scheduler/pool/board.rs"]
-mod board;
+#[path = "../../src/scheduler/pool/job_slot.rs"]
+mod job_slot;
 mod sync;
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -15,24 +15,24 @@ use std::sync::atomic::Ordering::Relaxed;
 use loom::cell::Cell;
 use loom::thread;
 
-use self::board::Board;
+use self::job_slot::JobSlot;
 use self::sync::{AtomicBool, Condvar, Mutex};
 
-/// Runs `caller` beside `workers` that serve the board, and then retires them as a pool does.
+/// Runs `caller` beside `workers` that serve the job slot, and then retires them as a pool does.
 /// `LOOM_MAX_PREEMPTIONS` replaces the bound, which is chosen to take seconds.
-fn model(workers: usize, preemptions: usize, caller: fn(&Arc<Board>)) {
+fn model(workers: usize, preemptions: usize, caller: fn(&Arc<JobSlot>)) {
     let mut builder = loom::model::Builder::new();
     builder.preemption_bound.get_or_insert(preemptions);
     builder.check(move || {
-        let (board, retired) = (Arc::new(Board::default()), Arc::new(AtomicBool::new(false)));
+        let (slot, retired) = (Arc::new(JobSlot::default()), Arc::new(AtomicBool::new(false)));
         let start = |index| {
-            let (board, retired) = (board.clone(), retired.clone());
-            thread::spawn(move || board.serve(index, &retired))
+            let (slot, retired) = (slot.clone(), retired.clone());
+            thread::spawn(move || slot.serve(index, &retired))
         };
         let workers: Vec<_> = (1..=workers).map(start).collect();
-        caller(&board);
+        caller(&slot);
         retired.store(true, Relaxed);
-        board.wake_all();
+        slot.wake_all();
         workers.into_iter().for_each(|worker| worker.join().unwrap());
     });
 }
@@ -51,13 +51,13 @@ impl Calls {
 }
 
 /// Runs a job that does `work`, and checks who called it. Returns whether it panicked.
-fn run_job(board: &Board, threads: usize, work: impl Fn(usize) + Sync) -> bool {
+fn run_job(slot: &JobSlot, threads: usize, work: impl Fn(usize) + Sync) -> bool {
     let calls = Calls([0; 3].map(Cell::new));
     let body = |index| {
         calls.count(index);
         work(index);
     };
-    let outcome = catch_unwind(AssertUnwindSafe(|| board.run(threads, &body)));
+    let outcome = catch_unwind(AssertUnwindSafe(|| slot.run(threads, &body)));
     let counts = calls.0.each_ref().map(|count| count.replace(0));
     assert!(counts[0] == 1 && (1..3).all(|index| counts[index] <= usize::from(index < threads)));
     outcome
@@ -68,15 +68,15 @@ struct Planted;
 
 #[test]
 fn a_late_worker_joins_each_job_at_most_once_and_leaves_before_its_caller() {
-    model(1, 4, |board| {
-        assert!(!run_job(board, 2, |_| {}));
-        assert!(!run_job(board, 2, |_| {}));
+    model(1, 4, |slot| {
+        assert!(!run_job(slot, 2, |_| {}));
+        assert!(!run_job(slot, 2, |_| {}));
     });
 }
 
 #[test]
 fn a_sleeping_worker_is_woken_for_every_job() {
-    model(1, 4, |board| {
+    model(1, 4, |slot| {
         for _ in 0..2 {
             let (has_arrived, arrival) = (Mutex::new(false), Condvar::new());
             let meet = |index| {
@@ -87,36 +87,36 @@ fn a_sleeping_worker_is_woken_for_every_job() {
                     has_arrived = arrival.wait(has_arrived).unwrap();
                 }
             };
-            assert!(!run_job(board, 2, meet));
+            assert!(!run_job(slot, 2, meet));
         }
     });
 }
 
 #[test]
 fn the_caller_waits_for_every_worker_and_surplus_ones_do_nothing() {
-    model(2, 2, |board| assert!(!run_job(board, 3, |_| {})));
-    model(2, 2, |board| assert!(!run_job(board, 2, |_| {})));
+    model(2, 2, |slot| assert!(!run_job(slot, 3, |_| {})));
+    model(2, 2, |slot| assert!(!run_job(slot, 2, |_| {})));
 }
 
 #[test]
 fn two_callers_never_see_each_others_job() {
-    model(1, 2, |board| {
-        let shared = board.clone();
+    model(1, 2, |slot| {
+        let shared = slot.clone();
         let other = thread::spawn(move || run_job(&shared, 2, |_| {}));
-        assert!(!run_job(board, 2, |_| {}));
+        assert!(!run_job(slot, 2, |_| {}));
         assert!(!other.join().unwrap());
     });
 }
 
 #[test]
 fn a_job_may_run_a_job() {
-    model(1, 4, |board| assert!(!run_job(board, 2, |_| assert!(!run_job(board, 2, |_| {})))));
+    model(1, 4, |slot| assert!(!run_job(slot, 2, |_| assert!(!run_job(slot, 2, |_| {})))));
 }
 
 #[test]
 fn a_panic_reaches_the_caller_after_the_workers_have_left() {
-    model(1, 3, |board| {
-        assert!(run_job(board, 2, |_| resume_unwind(Box::new(Planted))));
-        assert!(!run_job(board, 2, |_| {}));
+    model(1, 3, |slot| {
+        assert!(run_job(slot, 2, |_| resume_unwind(Box::new(Planted))));
+        assert!(!run_job(slot, 2, |_| {}));
     });
 }

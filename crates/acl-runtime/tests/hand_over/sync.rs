@@ -1,4 +1,4 @@
-//! Loom's counterparts of what the board takes from the system.
+//! Loom's counterparts of what the job slot takes from the system.
 
 use std::ops::Deref;
 use std::sync::atomic::Ordering::SeqCst;

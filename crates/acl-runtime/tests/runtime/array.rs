@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use acl_core::{bf16, f16};
 use acl_runtime::{
-    Bool, Context, DataType, Operator, Quantization, Tensor, TensorInfo, TensorPack,
+    Alias, Bool, Context, DataType, Operator, Quantization, Tensor, TensorInfo, TensorPack,
 };
 
 use crate::faulty::Fickle;
@@ -186,17 +186,24 @@ fn execute(
     ctx: &Context,
     inputs: &[Tensor],
     mut outputs: Vec<Tensor>,
-    in_place: bool,
+    aliases: &[Alias],
 ) -> Vec<Vec<f64>> {
     let infos = |tensors: &[Tensor]| tensors.iter().map(|t| t.info().clone()).collect::<Vec<_>>();
     let bytes = op.workspace_size(&infos(inputs), &infos(&outputs), ctx.threads()).unwrap();
     let mut workspace = vec![POISON; bytes];
     let lends = ctx.scheduler().name() != Fickle::NAME;
-    let views: Vec<_> = inputs[usize::from(in_place)..].iter().map(Tensor::view).collect();
+    let is_listed = |index: &usize| aliases.iter().all(|alias| alias.input != *index);
+    let views: Vec<_> =
+        (0..inputs.len()).filter(is_listed).map(|index| inputs[index].view()).collect();
     let mut results: Vec<_> = outputs.iter_mut().map(Tensor::view_mut).collect();
     let pack = TensorPack::new(&views, &mut results);
     let pack = if lends { pack.with_workspace(&mut workspace) } else { pack };
-    if in_place { op.execute_in_place(ctx, pack) } else { op.execute(ctx, pack) }.unwrap();
+    match aliases {
+        [] => op.execute(ctx, pack),
+        [Alias::FIRST] => op.execute_in_place(ctx, pack),
+        _ => op.execute_aliased(ctx, pack, aliases),
+    }
+    .unwrap();
     outputs.iter().map(values).collect()
 }
 
@@ -219,7 +226,7 @@ thread_local! {
 }
 
 /// Runs `op` with its tensors arranged in several ways, on 1, 2, 3 and 8 threads and on a changing
-/// number, and in place if it can. Every output must be within `tolerance` of `expected`, relative
+/// number, and with its aliases. Every output must be within `tolerance` of `expected`, relative
 /// to one or more, and have the same bits for any count of threads.
 #[track_caller]
 pub fn check(op: &dyn Operator, inputs: &[&Array], expected: &[&[f64]], tolerance: f64) {
@@ -271,16 +278,23 @@ fn check_from(
         let outputs = || -> Vec<_> {
             output_infos.iter().map(|info| full_of(start, arrange(info, to))).collect()
         };
-        let mut runs = vec![execute(op, &one, &tensors, outputs(), false)];
+        let mut runs = vec![execute(op, &one, &tensors, outputs(), &[])];
         let bits = |run: &[Vec<f64>]| run.concat().iter().map(|x| x.to_bits()).collect::<Vec<_>>();
         for ctx in contexts {
-            let threaded = execute(op, ctx, &tensors, outputs(), false);
+            let threaded = execute(op, ctx, &tensors, outputs(), &[]);
             assert!(bits(&runs[0]) == bits(&threaded), "{op:?} differs on {:?}", ctx.scheduler());
         }
-        if op.can_run_in_place() && inputs[0].info() == arrange(&output_infos[0], 0) {
-            let mut outputs = outputs();
-            outputs[0] = inputs[0].tensor(to);
-            runs.push(execute(op, &contexts[0], &tensors, outputs, true));
+        // Each alias alone, and then with those after it.
+        let singles = op.aliases().chunks(1);
+        for aliases in
+            singles.chain((0..op.aliases().len()).rev().skip(1).map(|at| &op.aliases()[at..]))
+        {
+            let fits = |it: &Alias| inputs[it.input].info() == arrange(&output_infos[it.output], 0);
+            if aliases.iter().all(fits) {
+                let mut outputs = outputs();
+                aliases.iter().for_each(|it| outputs[it.output] = inputs[it.input].tensor(to));
+                runs.push(execute(op, &contexts[0], &tensors, outputs, aliases));
+            }
         }
         for run in runs {
             assert!(run.iter().map(Vec::len).eq(expected.iter().map(|values| values.len())));

@@ -11,6 +11,7 @@ mod fourier;
 mod halves;
 mod hostile;
 mod indexing;
+mod interface;
 mod logging;
 mod long_sums;
 mod movement;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use acl_core::internal::{Grid, Slots, Tiles, ensure};
-use acl_core::{DataType, Result, Shape, TensorView, TensorViewMut};
+use acl_core::{Result, Shape, TensorView, TensorViewMut};
 use acl_kernels::internal::{Block, BlockMut, Mask};
 
 use super::formula::{Formula, ScoreStep};
@@ -11,9 +11,9 @@ use super::head::{Head, QUERY_BLOCK};
 use super::online_softmax::Kernels;
 use super::sizes::Sizes;
 use crate::Context;
-use crate::ops::{InF32, product_threads};
+use crate::ops::product_threads;
 use crate::parallel::parts_for;
-use crate::workspace::Workspace;
+use crate::workspace::{Budget, SlotReservation};
 
 /// Operands of `[batch, heads, length, size]`, in `f32`.
 pub(super) struct Heads<'a> {
@@ -74,11 +74,11 @@ impl<'a> Heads<'a> {
         &self,
         ctx: &Context,
         kernels: &Kernels,
-        (dst, scores): (TensorViewMut<'_>, Option<TensorViewMut<'_>>),
-        mut workspace: Workspace<'_>,
-        threads: usize,
+        dst: TensorViewMut<'_>,
+        scores: Option<TensorViewMut<'_>>,
+        slots: Slots<'_, f32>,
     ) -> Result<()> {
-        let Sizes { batch, heads, queries, keys, size, value_size, .. } = self.sizes;
+        let Sizes { batch, heads, queries, keys, value_size, .. } = self.sizes;
         let options = self.formula.options;
         // Blocks of queries do not depend on the threads. Where keys are hidden by position, a block
         // computes scores that only its last queries see, so it is kept small beside the keys.
@@ -89,43 +89,34 @@ impl<'a> Heads<'a> {
         let parts = (batch * heads * queries).saturating_mul(keys) / (1 << 15);
         let grid = |width: usize| -> Result<Grid> {
             let whole = Grid::new(Shape::new([batch, heads, queries, width])?);
-            Ok(whole.cut(2, blocks).cut_until(parts.max(parts_for(threads)), [0, 1]))
+            Ok(whole.cut(2, blocks).cut_until(parts.max(parts_for(slots.count())), [0, 1]))
         };
         let tiles = (
             Tiles::new(dst, grid(value_size)?)?,
             scores.map(|scores| Tiles::new(scores, grid(keys)?)).transpose()?,
         );
-        let weights = (batch * heads).saturating_mul(keys).saturating_mul(size + value_size);
-        let scratch_len = kernels.scratch_len(keys, size, value_size);
-        let scratch = workspace.take(scratch_len.saturating_mul(threads))?;
-        let slots = Slots::new(scratch, scratch_len, product_threads(queries, weights, threads));
         ctx.for_each_with(slots, tiles, |((cell, mut dst), mut scores), scratch| {
             let mut scores = scores.as_mut().map(|(_, scores)| BlockMut::all(scores));
             let places =
                 cell[0].range().flat_map(|batch| cell[1].range().map(move |head| (batch, head)));
             for ((batch, head), dst) in places.zip(BlockMut::all(&mut dst)) {
                 let head = self.head(batch, head, cell[2].range())?;
-                kernels.attend(
-                    &self.formula,
-                    &head,
-                    dst,
-                    scores.as_mut().and_then(Iterator::next),
-                    scratch,
-                )?;
+                let scores = scores.as_mut().and_then(Iterator::next);
+                kernels.attend(&self.formula, &head, dst, scores, scratch)?;
             }
             Ok(())
         })
     }
 }
 
-/// An operand as [`Heads`] takes it: in `f32`, unless it is of booleans.
-pub(super) fn widen<'a>(
-    ctx: &Context,
-    view: &TensorView<'a>,
-    workspace: &mut Workspace<'a>,
-) -> Result<TensorView<'a>> {
-    match view.info().data_type() {
-        DataType::Bool => Ok(view.clone()),
-        _ => InF32::ANY.read(ctx, view.clone(), workspace),
-    }
+/// The scratch memory of [`Heads::attend`].
+pub(super) fn reserve_scratch(
+    kernels: &Kernels,
+    sizes: &Sizes,
+    budget: &mut Budget,
+) -> SlotReservation<f32> {
+    let Sizes { batch, heads, queries, keys, size, value_size, .. } = *sizes;
+    let weights = [heads, keys, size + value_size].into_iter().fold(batch, usize::saturating_mul);
+    let threads = product_threads(queries, weights, budget.threads());
+    budget.reserve_slots(kernels.scratch_len(keys, size, value_size), threads)
 }

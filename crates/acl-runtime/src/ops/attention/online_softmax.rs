@@ -4,7 +4,7 @@
 //! weights, and what it has accumulated is rescaled when the largest grows. See Milakov and
 //! Gimelshein, "Online normalizer calculation for softmax" (2018).
 //!
-//! Weights that are divided by their total only at the end can overflow a sum that a plain softmax
+//! Weighting that are divided by their total only at the end can overflow a sum that a plain softmax
 //! keeps finite. So a query whose result is not finite is redone alone, with its final weights.
 
 use acl_core::Result;
@@ -33,23 +33,23 @@ pub(super) struct Kernels {
 }
 
 /// For each query, its largest score and the total of `e^(score - largest)`.
-struct Softmax {
+struct SoftmaxState {
     largest: [f32; QUERY_BLOCK],
     totals: [f32; QUERY_BLOCK],
 }
 
-impl Softmax {
+impl SoftmaxState {
     fn of_no_keys() -> Self {
         Self { largest: [f32::NEG_INFINITY; QUERY_BLOCK], totals: [0.0; QUERY_BLOCK] }
     }
 }
 
 /// What the values are multiplied by.
-enum Weights<'a> {
+enum Weighting<'a> {
     /// `e^(score - largest)` for the largest score so far. The softmax is found on the way.
-    Online(&'a mut Softmax),
+    Online(&'a mut SoftmaxState),
     /// The probabilities of a softmax that is known.
-    Final(&'a Softmax),
+    Final(&'a SoftmaxState),
 }
 
 impl Kernels {
@@ -93,9 +93,9 @@ impl Kernels {
         self.scores.scale(formula.query_scale, dense, &mut q);
         let head = &Head { q: q.as_block(), ..*head };
 
-        let mut softmax = Softmax::of_no_keys();
-        let weights = Weights::Online(&mut softmax);
-        self.sum_values(formula, head, weights, &mut dst, record.as_mut(), scratch)?;
+        let mut softmax = SoftmaxState::of_no_keys();
+        let weighting = Weighting::Online(&mut softmax);
+        self.sum_values(formula, head, weighting, &mut dst, record.as_mut(), scratch)?;
         let totals = &softmax.totals[..queries];
         for (query, (&total, &max)) in totals.iter().zip(&softmax.largest).enumerate() {
             let (row, share) = (dst.row::<f32>(query), 1.0 / total);
@@ -121,9 +121,16 @@ impl Kernels {
                 let (head, row) =
                     (&head.only(query), &mut dst.part(&[query..query + 1, 0..value_size]));
                 // A product of one row rounds in its own way, so the largest score is found anew.
-                let mut softmax = Softmax::of_no_keys();
-                self.sum_values(formula, head, Weights::Online(&mut softmax), row, None, scratch)?;
-                self.sum_values(formula, head, Weights::Final(&softmax), row, None, scratch)?;
+                let mut softmax = SoftmaxState::of_no_keys();
+                self.sum_values(
+                    formula,
+                    head,
+                    Weighting::Online(&mut softmax),
+                    row,
+                    None,
+                    scratch,
+                )?;
+                self.sum_values(formula, head, Weighting::Final(&softmax), row, None, scratch)?;
             }
         }
         Ok(())
@@ -134,7 +141,7 @@ impl Kernels {
         &self,
         formula: &Formula<'_>,
         head: &Head<'_>,
-        weights: Weights<'_>,
+        weighting: Weighting<'_>,
         sums: &mut BlockMut<'_>,
         mut record: Option<&mut BlockMut<'_>>,
         scratch: &mut [f32],
@@ -145,9 +152,9 @@ impl Kernels {
             Some(_) => 0..head.k.shape()[0],
             None => head.visible(options, 0).start..head.visible(options, queries - 1).end,
         };
-        let (running, known) = match weights {
-            Weights::Online(softmax) => (softmax, None),
-            Weights::Final(softmax) => (&mut Softmax::of_no_keys(), Some(softmax)),
+        let (running, known) = match weighting {
+            Weighting::Online(softmax) => (softmax, None),
+            Weighting::Final(softmax) => (&mut SoftmaxState::of_no_keys(), Some(softmax)),
         };
         let (largest, totals) = (&mut running.largest[..queries], &mut running.totals[..queries]);
         let (score_rows, scratch) = scratch.split_at_mut(QUERY_BLOCK * KEY_BLOCK);
@@ -206,7 +213,7 @@ impl Kernels {
     }
 
     /// Replaces `scores` by their probabilities.
-    fn normalize(&self, formula: &Formula<'_>, softmax: &Softmax, scores: &mut BlockMut<'_>) {
+    fn normalize(&self, formula: &Formula<'_>, softmax: &SoftmaxState, scores: &mut BlockMut<'_>) {
         self.exp_sum.run(scores, &softmax.largest, &mut [0.0; QUERY_BLOCK]);
         for (query, &total) in softmax.totals[..scores.as_block().shape()[0]].iter().enumerate() {
             let (row, share) = (scores.row::<f32>(query), 1.0 / total);

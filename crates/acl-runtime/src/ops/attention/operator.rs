@@ -1,20 +1,16 @@
 //! Attention: its operands and its cache.
 
-use acl_core::internal::ensure;
-use acl_core::{DataType, Result, TensorInfo, TensorPack, TensorView, TensorViewMut, validate};
 use acl_kernels::internal::MaskRule;
 
 use super::formula::{Formula, ScoreStep};
-use super::heads::{Heads, widen};
+use super::heads::{Heads, reserve_scratch};
 use super::online_softmax::Kernels;
-use super::sizes::Sizes;
-use super::{AttentionOptions, KvCache, SWAP_HEADS, split_heads};
-use crate::operator::{configured, named};
-use crate::ops::{InF32, copy_strided, expect_float, sort_inputs};
-use crate::workspace::bytes_for;
-use crate::{Context, Operator};
-
-const NAME: &str = "Attention";
+use super::sizes::{SWAP_HEADS, Sizes, split_heads};
+use super::{AttentionOptions, KvCache};
+use crate::engine::copy_strided;
+use crate::operator::prelude::*;
+use crate::staging::Staged;
+use crate::workspace::SlotReservation;
 
 /// `softmax(scale * q * kᵀ + mask) * v` on floats, in memory that does not grow with the length.
 ///
@@ -57,7 +53,7 @@ impl Attention {
         mask: Option<&TensorInfo>,
         options: &AttentionOptions,
     ) -> Result<TensorInfo> {
-        named(NAME, || {
+        named(Self::NAME, || {
             let mask = mask.filter(|_| options.cache != KvCache::Extend);
             check([q, k, v], [mask, None, None, None], options)?.result(options)
         })
@@ -73,12 +69,8 @@ impl Attention {
         options: &AttentionOptions,
     ) -> Result<Self> {
         Self::validate(q, k, v, mask, options)?;
-        let attention = Self {
-            kernels: Kernels::select(ctx.cpu()),
-            has_mask: mask.is_some(),
-            options: *options,
-        };
-        configured(attention, (q, k, v, mask, options))
+        let (kernels, has_mask) = (Kernels::select(ctx.cpu()), mask.is_some());
+        configured(Self { kernels, has_mask, options: *options }, (q, k, v, mask, options))
     }
 
     /// Runs without a cache or scores.
@@ -97,37 +89,15 @@ impl Attention {
         }
     }
 
-    fn sort<'i, T>(&self, inputs: &'i [T]) -> Result<(&'i [T; 3], [Option<&'i T>; 4])> {
-        let (extend, lengths) =
-            (self.options.cache == KvCache::Extend, self.options.cache == KvCache::Lengths);
-        sort_inputs(inputs, [self.has_mask, extend, extend, lengths])
+    /// Which of the mask, the past keys, the past values and the lengths are inputs.
+    fn optional_inputs(&self) -> [bool; 4] {
+        let extends = self.options.cache == KvCache::Extend;
+        [self.has_mask, extends, extends, self.options.cache == KvCache::Lengths]
     }
 
-    fn sizes(&self, inputs: &[TensorInfo]) -> Result<Sizes> {
-        let (main, others) = self.sort(inputs)?;
-        check(main.each_ref(), others, &self.options)
-    }
-
-    fn workspace(
-        &self,
-        sizes: &Sizes,
-        mask: Option<&TensorInfo>,
-        dst: &TensorInfo,
-        threads: usize,
-    ) -> usize {
-        let floats =
-            |dims: [usize; 4]| bytes_for::<f32>(dims.into_iter().fold(1, usize::saturating_mul));
-        let Sizes { batch, heads, queries, keys, size, .. } = *sizes;
-        let scores = self.options.scores.map(|_| [batch, heads, queries, keys]);
-        let widened =
-            sizes.cache(keys).into_iter().chain([[batch, heads, queries, size]]).chain(scores);
-        let widened = if sizes.data_type == DataType::F32 { 0 } else { widened.map(floats).sum() };
-        widened
-            + InF32::ANY.total(mask.filter(|mask| mask.data_type() != DataType::Bool))
-            + InF32::ROWS.bytes(dst)
-            + bytes_for::<f32>(
-                self.kernels.scratch_len(keys, size, sizes.value_size).saturating_mul(threads),
-            )
+    /// Whether the keys and the values are outputs too.
+    fn returns_cache(&self) -> bool {
+        matches!(self.options.cache, KvCache::Start | KvCache::Extend)
     }
 
     /// `view` as `[batch, heads, length, size]`.
@@ -156,11 +126,8 @@ fn check(
         validate::matches("the past values", past_v, &TensorInfo::new(v_dims, sizes.data_type)?)?;
     }
     if let Some(lengths) = lengths {
-        validate::matches(
-            "the cache's lengths",
-            lengths,
-            &TensorInfo::new([sizes.batch], DataType::I64)?,
-        )?;
+        let expected = TensorInfo::new([sizes.batch], DataType::I64)?;
+        validate::matches("the cache's lengths", lengths, &expected)?;
     }
     if let Some(mask) = mask {
         if mask.data_type() != DataType::Bool {
@@ -191,112 +158,90 @@ fn append<'a>(
     Ok(cache.into_view())
 }
 
-impl Operator for Attention {
-    fn name(&self) -> &str {
-        NAME
+pub(crate) struct AttentionPlan {
+    sizes: Sizes,
+    /// All the keys and all the values, which a cache keeps in their own type.
+    keys: Staged,
+    values: Staged,
+    scratch: SlotReservation<f32>,
+}
+
+impl Definition for Attention {
+    const NAME: &str = "Attention";
+    type Plan = AttentionPlan;
+
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<AttentionPlan> {
+        let (main @ [_, k, v], others @ [mask, ..]) =
+            planner.sorted_inputs(self.optional_inputs())?;
+        let sizes = check(main, others, &self.options)?;
+        let of_dims = |dims: [usize; 4]| TensorInfo::new(dims, sizes.data_type);
+        planner.output("dst", sizes.result(&self.options)?)?;
+        planner.stage_output(0, Staging::F32_ROWS);
+        let (mut k, mut v) = (k.clone(), v.clone());
+        if self.returns_cache() {
+            let [k_dims, v_dims] = sizes.cache(sizes.keys);
+            k = planner.output("the keys", of_dims(k_dims)?)?;
+            v = planner.output("the values", of_dims(v_dims)?)?;
+        }
+        if self.options.scores.is_some() {
+            planner.output(
+                "the scores",
+                of_dims([sizes.batch, sizes.heads, sizes.queries, sizes.keys])?,
+            )?;
+            planner.stage_output(if self.returns_cache() { 3 } else { 1 }, Staging::F32);
+        }
+        planner.stage_input(0, Staging::F32);
+        if mask.is_some_and(|mask| mask.data_type() != DataType::Bool) {
+            planner.stage_input(3, Staging::F32);
+        }
+        planner.count_flops(sizes.flops(self.options.causal));
+        let budget = &mut planner.budget;
+        let (keys, values) = (Staging::F32.reserve(&k, budget), Staging::F32.reserve(&v, budget));
+        Ok(AttentionPlan {
+            sizes,
+            keys,
+            values,
+            scratch: reserve_scratch(&self.kernels, &sizes, budget),
+        })
     }
 
-    fn kernel(&self) -> String {
+    fn compute(&self, plan: AttentionPlan, run: &mut Run<'_>) -> Result<()> {
+        let (ctx, options, sizes) = (run.ctx, &self.options, plan.sizes);
+        let ([q, k, v], [mask, past_k, past_v, lengths]) =
+            run.sorted_inputs(self.optional_inputs());
+        let q = self.by_head(q, sizes.heads)?;
+        let (mut k, mut v) = (self.by_head(k, sizes.kv_heads)?, self.by_head(v, sizes.kv_heads)?);
+        if self.returns_cache() {
+            k = append(ctx, past_k, &k, run.output(1))?;
+            v = append(ctx, past_v, &v, run.output(2))?;
+        }
+        let k = plan.keys.read(ctx, &k, &mut run.workspace)?;
+        let v = plan.values.read(ctx, &v, &mut run.workspace)?;
+
+        let step = mask.map(|mask| ScoreStep { factor: 1.0, mask: Some(rule_of(mask.info())) });
+        let mut masks = [const { None }; ScoreStep::LIMIT];
+        masks[0] = mask.map(|mask| mask.broadcast_to(sizes.mask(mask.info()))).transpose()?;
+        // The factor is cheapest on the queries, unless it could make them overflow.
+        let (query_scale, product_scale) = match options.scale {
+            Some(scale) if scale.abs() > 1.0 => (1.0, scale),
+            scale => (scale.unwrap_or(1.0 / (sizes.size as f32).sqrt()), 1.0),
+        };
+        let steps = step.as_slice();
+        let formula =
+            Formula { options, query_scale, product_scale, steps, nan_weights_are_zero: false };
+
+        let mut dst = run.output(0);
+        if options.packed_heads.is_some() {
+            let dims = split_heads("dst", dst.info(), sizes.heads)?;
+            dst = dst.reshape(dims)?.permute(&SWAP_HEADS)?;
+        }
+        let scores = run.optional_output(if self.returns_cache() { 3 } else { 1 });
+        let scores = scores.filter(|scores| !scores.info().is_empty());
+        let heads = Heads { sizes, formula, q, k, v, masks, lengths };
+        heads.attend(ctx, &self.kernels, dst, scores, run.claim(plan.scratch)?)
+    }
+
+    fn variant(&self) -> String {
         self.kernels.name()
-    }
-
-    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
-        named(NAME, || {
-            let sizes = self.sizes(inputs)?;
-            let extras =
-                sizes.extras(&self.options).map(|dims| TensorInfo::new(dims, sizes.data_type));
-            [sizes.result(&self.options)].into_iter().chain(extras).collect()
-        })
-    }
-
-    fn workspace_size(
-        &self,
-        inputs: &[TensorInfo],
-        outputs: &[TensorInfo],
-        threads: usize,
-    ) -> Result<usize> {
-        let sizes = named(NAME, || self.sizes(inputs))?;
-        Ok(outputs.first().map_or(0, |dst| {
-            self.workspace(&sizes, inputs.get(3).filter(|_| self.has_mask), dst, threads)
-        }))
-    }
-
-    fn flops(&self, inputs: &[TensorInfo]) -> u64 {
-        self.sizes(inputs).map_or(0, |sizes| sizes.flops(self.options.causal))
-    }
-
-    fn execute(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
-        named(NAME, || {
-            let options = &self.options;
-            let (main @ [q, k, v], others @ [mask, past_k, past_v, lengths]) =
-                self.sort(pack.inputs)?;
-            let sizes = check(
-                main.each_ref().map(TensorView::info),
-                others.map(|view| view.map(TensorView::info)),
-                options,
-            )?;
-            let (given, expected) = (pack.outputs.len(), 1 + sizes.extras(options).count());
-            ensure!(given == expected, "expected {expected} outputs, but got {given}");
-            validate::matches("dst", pack.outputs[0].info(), &sizes.result(options)?)?;
-            for (output, dims) in pack.outputs[1..].iter().zip(sizes.extras(options)) {
-                validate::matches(
-                    "an output",
-                    output.info(),
-                    &TensorInfo::new(dims, sizes.data_type)?,
-                )?;
-            }
-
-            let threads = ctx.threads();
-            let mut lease = ctx.lease(
-                pack.workspace,
-                self.workspace(&sizes, mask.map(TensorView::info), pack.outputs[0].info(), threads),
-            )?;
-            let mut workspace = lease.workspace();
-            let mut outputs = pack.outputs.iter_mut().map(TensorViewMut::view_mut);
-            let dst = outputs.next().unwrap_or_default();
-            let q = self.by_head(q, sizes.heads)?;
-            let (mut k, mut v) =
-                (self.by_head(k, sizes.kv_heads)?, self.by_head(v, sizes.kv_heads)?);
-            if matches!(options.cache, KvCache::Start | KvCache::Extend) {
-                k = append(ctx, past_k, &k, outputs.next().unwrap_or_default())?;
-                v = append(ctx, past_v, &v, outputs.next().unwrap_or_default())?;
-            }
-            let mut widen = |view| widen(ctx, view, &mut workspace);
-            let step = mask.map(|mask| ScoreStep { factor: 1.0, mask: Some(rule_of(mask.info())) });
-            let mut masks = [const { None }; ScoreStep::LIMIT];
-            if let Some(mask) = mask {
-                masks[0] = Some(widen(mask)?.broadcast_to(sizes.mask(mask.info()))?);
-            }
-            // The factor is cheapest on the queries, unless it could make them overflow.
-            let (query_scale, product_scale) = match options.scale {
-                Some(scale) if scale.abs() > 1.0 => (1.0, scale),
-                scale => (scale.unwrap_or(1.0 / (sizes.size as f32).sqrt()), 1.0),
-            };
-            let steps = step.as_slice();
-            let formula =
-                Formula { options, query_scale, product_scale, steps, nan_weights_are_zero: false };
-            let (q, k, v) = (widen(&q)?, widen(&k)?, widen(&v)?);
-            let heads = Heads { sizes, formula, q, k, v, masks, lengths };
-            InF32::ROWS.write(ctx, dst, workspace, |mut dst, workspace| {
-                if options.packed_heads.is_some() {
-                    let dims = split_heads("dst", dst.info(), sizes.heads)?;
-                    dst = dst.reshape(dims)?.permute(&SWAP_HEADS)?;
-                }
-                match outputs.next().filter(|scores| !scores.info().is_empty()) {
-                    None => heads.attend(ctx, &self.kernels, (dst, None), workspace, threads),
-                    Some(scores) => {
-                        InF32::ANY.write(ctx, scores, workspace, |scores, workspace| {
-                            heads.attend(
-                                ctx,
-                                &self.kernels,
-                                (dst, Some(scores)),
-                                workspace,
-                                threads,
-                            )
-                        })
-                    }
-                }
-            })
-        })
     }
 }

@@ -1,21 +1,15 @@
 //! Attention as a graph spells it out, with the same results and the same broadcasting.
 
-use acl_core::internal::ensure;
-use acl_core::{DataType, Result, Shape, TensorInfo, TensorPack, TensorView, validate};
+use acl_core::Shape;
 use acl_kernels::internal::MaskRule;
 
 use super::AttentionOptions;
 use super::formula::{Formula, ScoreStep};
-use super::heads::{Heads, widen};
+use super::heads::{Heads, reserve_scratch};
 use super::online_softmax::Kernels;
 use super::sizes::Sizes;
-use crate::operator::{configured, named};
-use crate::ops::{InF32, expect_float};
-use crate::workspace::bytes_for;
-use crate::{Context, Operator};
-
-/// Plans and profiles make no difference between the two operators.
-const NAME: &str = "Attention";
+use crate::operator::prelude::*;
+use crate::workspace::SlotReservation;
 
 /// Options of [`ScaledDotProduct`].
 #[derive(Clone, Debug, PartialEq)]
@@ -42,19 +36,33 @@ impl ScaledDotProduct {
     /// Picks the kernels.
     pub fn new(ctx: &Context, options: &ScaledDotProductOptions) -> Result<Self> {
         let (steps, limit) = (options.steps.len(), ScoreStep::LIMIT);
-        ensure!(steps <= limit, "{NAME}: the scores take {steps} steps, but at most {limit} fit");
+        ensure!(
+            steps <= limit,
+            "Attention: the scores take {steps} steps, but at most {limit} fit"
+        );
         configured(Self { kernels: Kernels::select(ctx.cpu()), options: options.clone() }, options)
     }
+}
 
-    /// Checks the inputs, and gives the sizes that they stretch to and the result.
-    fn check<T>(&self, inputs: &[T], info: fn(&T) -> &TensorInfo) -> Result<(Sizes, TensorInfo)> {
+pub(crate) struct ScaledDotProductPlan {
+    /// Those that the inputs stretch to.
+    sizes: Sizes,
+    scratch: SlotReservation<f32>,
+}
+
+impl Definition for ScaledDotProduct {
+    /// Plans and profiles make no difference between the two operators.
+    const NAME: &str = "Attention";
+    type Plan = ScaledDotProductPlan;
+
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<Self::Plan> {
         let rules = self.options.steps.iter().filter_map(|step| step.mask);
-        let (given, expected) = (inputs.len(), 3 + rules.clone().count());
-        ensure!(given == expected, "expected {expected} inputs, but got {given}");
-        let rank = inputs.iter().fold(0, |rank, input| rank.max(info(input).rank()));
+        let (inputs, expected) = (planner.all_inputs(), 3 + rules.clone().count());
+        ensure!(inputs.len() == expected, "expected {expected} inputs, but got {}", inputs.len());
+        let rank = inputs.clone().fold(0, |rank, input| rank.max(input.rank()));
         ensure!(rank <= 4, "an input has rank {rank}, but must have at most 4");
 
-        let [q, kt, v] = [0, 1, 2].map(|at| info(&inputs[at]));
+        let [q, kt, v] = [0, 1, 2].map(|at| planner.input(at));
         let matrices = |name, info: &TensorInfo| {
             validate::data_type(name, info, &[DataType::F32, DataType::F16, DataType::Bf16])?;
             ensure!(info.rank() >= 2, "{name} is {info}, but must have rows and columns");
@@ -64,7 +72,7 @@ impl ScaledDotProduct {
         ensure!(q_dims[3] == kt_dims[2], "q is {q}, which cannot be multiplied by kᵀ, {kt}");
         let mut scores = Shape::new([q_dims[0], q_dims[1], q_dims[2], 1])?
             .broadcast(&Shape::new([kt_dims[0], kt_dims[1], 1, kt_dims[3]])?)?;
-        for (rule, mask) in rules.zip(inputs[3..].iter().map(info)) {
+        for (rule, mask) in rules.zip(inputs.clone().skip(3)) {
             match rule {
                 MaskRule::Add => expect_float("a mask", mask)?,
                 MaskRule::Fill { .. } => validate::data_type("a mask", mask, &[DataType::Bool])?,
@@ -86,91 +94,50 @@ impl ScaledDotProduct {
             data_type: q.data_type(),
         };
         let result = [sizes.batch, sizes.heads, sizes.queries, sizes.value_size];
-        Ok((sizes, TensorInfo::new(&result[4 - rank..], sizes.data_type)?))
+        planner.output("dst", TensorInfo::new(&result[4 - rank..], sizes.data_type)?)?;
+        planner.stage_output(0, Staging::F32_ROWS);
+        for (index, _) in
+            inputs.enumerate().filter(|(_, input)| input.data_type() != DataType::Bool)
+        {
+            planner.stage_input(index, Staging::F32);
+        }
+        planner.count_flops(sizes.flops(false));
+        let scratch = reserve_scratch(&self.kernels, &sizes, &mut planner.budget);
+        Ok(ScaledDotProductPlan { sizes, scratch })
     }
 
-    fn workspace<'i>(
-        &self,
-        sizes: &Sizes,
-        inputs: impl Iterator<Item = &'i TensorInfo>,
-        dst: &TensorInfo,
-        threads: usize,
-    ) -> usize {
-        let scratch = self.kernels.scratch_len(sizes.keys, sizes.size, sizes.value_size);
-        InF32::ANY.total(inputs.filter(|input| input.data_type() != DataType::Bool))
-            + InF32::ROWS.bytes(dst)
-            + bytes_for::<f32>(scratch.saturating_mul(threads))
+    fn compute(&self, plan: Self::Plan, run: &mut Run<'_>) -> Result<()> {
+        let sizes @ Sizes { batch, heads, queries, keys, size, value_size, .. } = plan.sizes;
+        let stretched = |at: usize, [rows, cols]: [usize; 2]| {
+            run.input(at).broadcast_to([batch, heads, rows, cols])
+        };
+        let mut masks = [const { None }; ScoreStep::LIMIT];
+        let steps = &self.options.steps;
+        let masked = masks.iter_mut().zip(steps).filter(|(_, step)| step.mask.is_some());
+        for ((mask, _), at) in masked.zip(3..) {
+            *mask = Some(stretched(at, [queries, keys])?);
+        }
+        let all = Heads {
+            sizes,
+            formula: Formula {
+                options: &AttentionOptions::default().blind_queries_give_nan(true),
+                query_scale: self.options.query_scale,
+                product_scale: 1.0,
+                steps,
+                nan_weights_are_zero: self.options.nan_weights_are_zero,
+            },
+            q: stretched(0, [queries, size])?,
+            k: stretched(1, [size, keys])?.permute(&[0, 1, 3, 2])?,
+            v: stretched(2, [keys, value_size])?,
+            masks,
+            lengths: None,
+        };
+        let dst = run.output(0);
+        let dst = (dst.info().rank()..4).try_fold(dst, |dst, _| dst.insert_axis(0))?;
+        all.attend(run.ctx, &self.kernels, dst, None, run.claim(plan.scratch)?)
     }
-}
 
-impl Operator for ScaledDotProduct {
-    fn name(&self) -> &str {
-        NAME
-    }
-
-    fn kernel(&self) -> String {
+    fn variant(&self) -> String {
         self.kernels.name()
-    }
-
-    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
-        named(NAME, || Ok(vec![self.check(inputs, |info| info)?.1]))
-    }
-
-    fn workspace_size(
-        &self,
-        inputs: &[TensorInfo],
-        outputs: &[TensorInfo],
-        threads: usize,
-    ) -> Result<usize> {
-        let (sizes, _) = named(NAME, || self.check(inputs, |info| info))?;
-        Ok(outputs.first().map_or(0, |dst| self.workspace(&sizes, inputs.iter(), dst, threads)))
-    }
-
-    fn flops(&self, inputs: &[TensorInfo]) -> u64 {
-        self.check(inputs, |info| info).map_or(0, |(sizes, _)| sizes.flops(false))
-    }
-
-    fn execute(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
-        named(NAME, || {
-            let (inputs, threads, given) = (pack.inputs, ctx.threads(), pack.outputs.len());
-            let (sizes, result) = self.check(inputs, TensorView::info)?;
-            ensure!(given == 1, "expected 1 output, but got {given}");
-            let dst = pack.outputs[0].view_mut();
-            validate::matches("dst", dst.info(), &result)?;
-            let infos = inputs.iter().map(TensorView::info);
-            let bytes = self.workspace(&sizes, infos, dst.info(), threads);
-            let mut lease = ctx.lease(pack.workspace, bytes)?;
-            let mut workspace = lease.workspace();
-
-            let Sizes { batch, heads, queries, keys, size, value_size, .. } = sizes;
-            let mut stretched = |at: usize, [rows, columns]: [usize; 2]| {
-                widen(ctx, &inputs[at], &mut workspace)?.broadcast_to([batch, heads, rows, columns])
-            };
-            let mut masks = [const { None }; ScoreStep::LIMIT];
-            let steps = &self.options.steps;
-            let masked = masks.iter_mut().zip(steps).filter(|(_, step)| step.mask.is_some());
-            for ((mask, _), at) in masked.zip(3..) {
-                *mask = Some(stretched(at, [queries, keys])?);
-            }
-            let all = Heads {
-                sizes,
-                formula: Formula {
-                    options: &AttentionOptions::default().blind_queries_give_nan(true),
-                    query_scale: self.options.query_scale,
-                    product_scale: 1.0,
-                    steps,
-                    nan_weights_are_zero: self.options.nan_weights_are_zero,
-                },
-                q: stretched(0, [queries, size])?,
-                k: stretched(1, [size, keys])?.permute(&[0, 1, 3, 2])?,
-                v: stretched(2, [keys, value_size])?,
-                masks,
-                lengths: None,
-            };
-            InF32::ROWS.write(ctx, dst, workspace, |dst, workspace| {
-                let dst = (result.rank()..4).try_fold(dst, |dst, _| dst.insert_axis(0))?;
-                all.attend(ctx, &self.kernels, (dst, None), workspace, threads)
-            })
-        })
     }
 }

@@ -12,7 +12,7 @@ use acl_kernels::{Activation, CpuInfo, GemmKernel};
 use super::ScoreStage;
 use super::formula::Formula;
 use super::head::Head;
-use crate::numeric::{Stage, convert, tile_shape, tiles};
+use crate::numeric::{TileBuffer, convert, tile_shape, tiles};
 
 /// The queries whose scores stay in L1 while the masks and the search for the largest pass over them.
 const BAND: usize = 16;
@@ -157,9 +157,9 @@ impl ScoreKernels {
         if elements.has_dense_rows() {
             self.mask.run(factor, mask, &mut scores.part(&shape.map(|len| 0..len)));
         } else {
-            let (mut stage, scattered) = (Stage::default(), !elements.has_constant_rows());
-            for tile in tiles(shape, tile_shape(shape, Stage::CAPACITY, scattered)) {
-                let elements = stage.load(elements.part(&tile), elements.data_type());
+            let (mut buffer, scattered) = (TileBuffer::default(), !elements.has_constant_rows());
+            for tile in tiles(shape, tile_shape(shape, TileBuffer::CAPACITY, scattered)) {
+                let elements = buffer.load(elements.part(&tile), elements.data_type());
                 self.mask.run(factor, Mask { rule, elements }, &mut scores.part(&tile));
             }
         }

@@ -3,7 +3,20 @@
 use acl_core::internal::ensure;
 use acl_core::{DataType, Result, TensorInfo, validate};
 
-use super::{AttentionOptions, KvCache, SWAP_HEADS, split_heads};
+use super::options::AttentionOptions;
+
+/// The shape `[batch, length, heads, size]` of a `[batch, length, heads * size]` tensor.
+pub(super) fn split_heads(name: &str, info: &TensorInfo, heads: usize) -> Result<[usize; 4]> {
+    let shape = info.shape();
+    ensure!(
+        info.rank() == 3 && heads > 0 && shape[2].is_multiple_of(heads),
+        "{name} is {info}, but must be [batch, length, {heads} heads * size]"
+    );
+    Ok([shape[0], shape[1], heads, shape[2] / heads])
+}
+
+/// Between `[batch, length, heads, size]` and `[batch, heads, length, size]`.
+pub(super) const SWAP_HEADS: [usize; 4] = [0, 2, 1, 3];
 
 /// The dimensions of one run.
 #[derive(Clone, Copy)]
@@ -51,17 +64,8 @@ impl Sizes {
             heads.is_multiple_of(kv_heads),
             "{heads} heads of q cannot share {kv_heads} of k and v"
         );
-        Ok(Self {
-            batch,
-            heads,
-            kv_heads,
-            queries,
-            past: 0,
-            keys,
-            size,
-            value_size: v_dims[3],
-            data_type: q.data_type(),
-        })
+        let (value_size, data_type) = (v_dims[3], q.data_type());
+        Ok(Self { batch, heads, kv_heads, queries, past: 0, keys, size, value_size, data_type })
     }
 
     /// The shapes of a cache of keys and of values.
@@ -80,27 +84,12 @@ impl Sizes {
     }
 
     pub(super) fn result(&self, options: &AttentionOptions) -> Result<TensorInfo> {
-        let info = TensorInfo::new(
-            [self.batch, self.heads, self.queries, self.value_size],
-            self.data_type,
-        )?;
+        let Self { batch, heads, queries, value_size, data_type, .. } = *self;
+        let info = TensorInfo::new([batch, heads, queries, value_size], data_type)?;
         match options.packed_heads {
-            Some(_) => TensorInfo::new(
-                [self.batch, self.queries, self.heads * self.value_size],
-                self.data_type,
-            ),
+            Some(_) => TensorInfo::new([batch, queries, heads * value_size], data_type),
             None => Ok(info),
         }
-    }
-
-    /// The outputs after the result.
-    pub(super) fn extras(
-        &self,
-        options: &AttentionOptions,
-    ) -> impl Iterator<Item = [usize; 4]> + use<> {
-        let has_cache = matches!(options.cache, KvCache::Start | KvCache::Extend);
-        let scores = options.scores.map(|_| [self.batch, self.heads, self.queries, self.keys]);
-        self.cache(self.keys).into_iter().filter(move |_| has_cache).chain(scores)
     }
 
     /// The operations in both products, without those that a `causal` mask hides.

@@ -2,14 +2,10 @@
 
 use std::array::from_fn;
 
-use acl_core::{Result, TensorInfo, TensorPack, TensorView, TensorViewMut};
-
-use super::detector::{Detector, OUTPUTS, score_dims};
+use super::detector::{DetectionPlan, score_dims};
 use super::geometry::{boxes_of, expect_shapes};
 use super::{BoxCoding, BoxFormat, SuppressionOptions};
-use crate::operator::configured;
-use crate::ops::{FixedArity, InF32, Run, fixed_arity_operator};
-use crate::{Context, Operator};
+use crate::operator::prelude::*;
 
 /// Options of [`DetectionOutput`].
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -77,7 +73,7 @@ impl DetectionOutput {
         inputs: [&TensorInfo; 3],
         options: &DetectionOutputOptions,
     ) -> Result<[TensorInfo; 4]> {
-        Self { options: *options }.check(inputs)
+        Self { options: *options }.describe_each(&inputs)
     }
 
     /// Keeps the options.
@@ -86,8 +82,7 @@ impl DetectionOutput {
         inputs: [&TensorInfo; 3],
         options: &DetectionOutputOptions,
     ) -> Result<Self> {
-        Self::validate(inputs, options)?;
-        configured(Self { options: *options }, (inputs, options))
+        Self { options: *options }.configure(&inputs)
     }
 
     /// Writes the detections to `outputs`.
@@ -99,57 +94,43 @@ impl DetectionOutput {
     ) -> Result<()> {
         self.execute(ctx, TensorPack::new(&inputs, &mut outputs))
     }
-
-    fn detector(&self, scores: &TensorInfo) -> Result<Detector<'_>> {
-        let [images, boxes, classes] = score_dims(scores)?;
-        Detector::new(&self.options.suppression, [images, classes, boxes])
-    }
 }
 
 /// The order of the axes of the scores in which a class's are adjacent.
 const BY_CLASS: &[usize] = &[0, 2, 1];
 
-impl FixedArity<3, 4> for DetectionOutput {
+impl Definition for DetectionOutput {
     const NAME: &str = "DetectionOutput";
-    const OUTPUTS: [&str; 4] = OUTPUTS;
+    type Plan = DetectionPlan;
 
-    fn describe(&self, [deltas, scores, priors]: [&TensorInfo; 3]) -> Result<[TensorInfo; 4]> {
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<DetectionPlan> {
+        let [deltas, scores, priors] = planner.inputs()?;
         let [images, boxes, classes] = score_dims(scores)?;
         expect_shapes("deltas", deltas, &[&[images, boxes, 4], &[images, boxes, classes, 4]])?;
         expect_shapes("priors", priors, &[&[boxes, 4], &[2, boxes, 4]])?;
-        self.detector(scores)?.describe(scores, priors)
+        planner.stage_input(0, Staging::F32_CONTIGUOUS);
+        planner.stage_input(1, Staging::F32_CONTIGUOUS.in_order(BY_CLASS));
+        planner.stage_input(2, Staging::F32_CONTIGUOUS);
+        DetectionPlan::new(
+            planner,
+            self.options.suppression,
+            [images, classes, boxes],
+            [scores, priors],
+        )
     }
 
-    fn workspace(
-        &self,
-        [deltas, scores, priors]: [&TensorInfo; 3],
-        outputs: [&TensorInfo; 4],
-        threads: usize,
-    ) -> Result<usize> {
-        let staged = InF32::ALL.total([deltas, &scores.permute(BY_CLASS)?, priors]);
-        Ok(self.detector(scores)?.workspace(outputs, threads) + staged)
-    }
-
-    fn compute<'a>(
-        &self,
-        mut run: Run<'a>,
-        [deltas, scores, priors]: &[TensorView<'a>; 3],
-        outputs: [TensorViewMut<'_>; 4],
-    ) -> Result<()> {
+    fn compute(&self, plan: DetectionPlan, run: &mut Run<'_>) -> Result<()> {
         let DetectionOutputOptions { prior_format, coding, weights, .. } = self.options;
-        let (detector, [_, boxes, classes]) =
-            (self.detector(scores.info())?, score_dims(scores.info())?);
+        let ([deltas, scores, priors], []) = run.operands();
+        let [_, boxes, classes] = score_dims(scores.info())?;
         let variants = if deltas.info().rank() == 4 { classes } else { 1 };
-        let (deltas, priors) = (boxes_of(run.floats(deltas)?), boxes_of(run.floats(priors)?));
-        let scores = run.floats(&scores.permute(BY_CLASS)?)?;
+        let (deltas, priors) = (boxes_of(deltas)?, boxes_of(priors)?);
         let locate = |[image, class, index]: [usize; 3]| {
             let deltas = deltas[(image * boxes + index) * variants + class % variants];
             let variances = priors.get(boxes + index).unwrap_or(&[1.0; 4]);
             let deltas = from_fn(|at| deltas[at] * variances[at] / weights[at]);
             coding.apply(prior_format.corners(priors[index]), deltas, 0.0)
         };
-        detector.detect(run, scores, &locate, outputs)
+        plan.detect(run, scores.permute(BY_CLASS)?.as_slice()?, &locate)
     }
 }
-
-fixed_arity_operator!(DetectionOutput);

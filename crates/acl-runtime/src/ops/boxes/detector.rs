@@ -1,17 +1,13 @@
 //! From the scores of all images and classes to one list of detections. Every operator that
 //! suppresses boxes is this engine and a way to locate a box.
 
-use acl_core::internal::Chunks;
-use acl_core::{DataType, Result, TensorInfo, TensorViewMut, bail, ensure};
-
 use super::SuppressionOptions;
 use super::candidates::{Candidate, best, candidate, number, score};
 use super::geometry::Corners;
 use crate::numeric::encoded_like;
-use crate::ops::{InF32, Run, expect_float};
-use crate::workspace::bytes_for;
-
-pub(super) const OUTPUTS: [&str; 4] = ["indices", "scores", "boxes", "count"];
+use crate::operator::prelude::*;
+use crate::staging::Staged;
+use crate::workspace::SlotReservation;
 
 /// Gives the box of an image, a class and an index.
 pub(super) type Locate<'a> = &'a (dyn Fn([usize; 3]) -> Corners + Sync);
@@ -25,85 +21,74 @@ pub(super) fn score_dims(scores: &TensorInfo) -> Result<[usize; 3]> {
 
 /// Options and sizes. Within an image, a candidate's number is `class * boxes + index`.
 #[derive(Clone, Copy)]
-pub(super) struct Detector<'a> {
-    options: &'a SuppressionOptions,
-    images: usize,
+struct Detector {
+    options: SuppressionOptions,
     classes: usize,
     boxes: usize,
 }
 
-impl<'a> Detector<'a> {
+/// The plan of an operator that suppresses boxes.
+pub(crate) struct DetectionPlan {
+    detector: Detector,
+    lists: Reservation<Candidate>,
+    /// The winners of each contest.
+    counts: Reservation<usize>,
+    corners: SlotReservation<Corners>,
+    /// The rows past the count are left as they are, so the two outputs cannot be staged whole.
+    kept_scores: Staged,
+    kept_boxes: Staged,
+}
+
+impl DetectionPlan {
+    /// Declares the outputs, whose scores and boxes are of the types of `like_scores` and `like_boxes`.
     pub(super) fn new(
-        options: &'a SuppressionOptions,
+        planner: &mut Planner<'_>,
+        options: SuppressionOptions,
         [images, classes, boxes]: [usize; 3],
+        [like_scores, like_boxes]: [&TensorInfo; 2],
     ) -> Result<Self> {
         options.check()?;
         ensure!(u32::try_from(classes * boxes).is_ok(), "an image has over 2^32 scores");
-        Ok(Self { options, images, classes, boxes })
-    }
+        let detector = Detector { options, classes, boxes };
+        let per_class = boxes.min(options.max_candidates).min(options.max_per_class);
+        let rows = images * options.max_per_image.min(detector.classes_per_box() * per_class);
+        planner.output("indices", TensorInfo::new([rows, 3], DataType::I64)?)?;
+        let kept_scores = planner.output("scores", encoded_like([rows], like_scores)?)?;
+        let kept_boxes = planner.output("boxes", encoded_like([rows, 4], like_boxes)?)?;
+        planner.output("count", TensorInfo::new([], DataType::I64)?)?;
 
-    /// The infos of the [`OUTPUTS`], whose scores and boxes are of the types of these.
-    pub(super) fn describe(
-        &self,
-        scores: &TensorInfo,
-        boxes: &TensorInfo,
-    ) -> Result<[TensorInfo; 4]> {
-        let SuppressionOptions { max_candidates, max_per_class, max_per_image, .. } = *self.options;
-        let per_class = self.boxes.min(max_candidates).min(max_per_class);
-        let rows = self.images * max_per_image.min(self.classes_per_box() * per_class);
-        Ok([
-            TensorInfo::new([rows, 3], DataType::I64)?,
-            encoded_like([rows], scores)?,
-            encoded_like([rows, 4], boxes)?,
-            TensorInfo::new([], DataType::I64)?,
-        ])
-    }
-
-    /// What [`detect`](Self::detect) takes.
-    pub(super) fn workspace(
-        &self,
-        [_, scores, boxes, _]: [&TensorInfo; 4],
-        threads: usize,
-    ) -> usize {
-        bytes_for::<Candidate>(self.images * self.classes * self.boxes)
-            + bytes_for::<usize>(self.images * self.classes)
-            + bytes_for::<Corners>(self.boxes.saturating_mul(threads))
-            + InF32::ALL.total([scores, boxes])
-    }
-
-    fn classes_per_box(&self) -> usize {
-        let classes = self.foreground().count();
-        self.options.classes_per_box.map_or(classes, |limit| limit.min(classes))
-    }
-
-    fn foreground(&self) -> impl Iterator<Item = usize> {
-        (0..self.classes).filter(|&class| Some(class) != self.options.background)
+        let (budget, scores) = (&mut planner.budget, images * classes * boxes);
+        Ok(Self {
+            detector,
+            lists: budget.reserve(scores),
+            counts: budget.reserve(scores / detector.contest_len().max(1)),
+            corners: budget.reserve_for_work(boxes, scores.saturating_mul(4)),
+            kept_scores: Staging::F32_CONTIGUOUS.reserve(&kept_scores, budget),
+            kept_boxes: Staging::F32_CONTIGUOUS.reserve(&kept_boxes, budget),
+        })
     }
 
     /// Fills the first rows of the outputs, given scores of `[images, classes, boxes]`.
     pub(super) fn detect(
-        &self,
-        mut run: Run<'_>,
+        self,
+        run: &mut Run<'_>,
         scores: &[f32],
         locate: Locate<'_>,
-        outputs: [TensorViewMut<'_>; 4],
     ) -> Result<()> {
-        let [mut indices, kept_scores, kept_boxes, mut count] = outputs;
+        let ([], [mut indices, kept_scores, kept_boxes, mut count]) = run.operands();
         if indices.info().is_empty() {
             return count.set(&[], 0i64);
         }
-        // A contest is among the boxes of one class, or of all classes of an image.
-        let per_image = self.classes * self.boxes;
-        let len = if self.options.classes_per_box.is_some() { per_image } else { self.boxes };
-        let lists = run.workspace.take::<Candidate>(scores.len())?;
-        let counts = run.workspace.take::<usize>(scores.len() / len)?;
-        let slots = run.slots(self.boxes, 4 * scores.len())?;
+        let detector @ Detector { options, classes, boxes } = self.detector;
+        let (per_image, len) = (classes * boxes, detector.contest_len());
+        let (lists, counts, slots) =
+            (run.claim(self.lists)?, run.claim(self.counts)?, run.claim(self.corners)?);
         let contests = (Chunks::new(lists, len), Chunks::new(counts, 1));
         run.ctx.for_each_with(slots, contests, |((at, list), (_, count)), scratch| {
-            let (image, class) = (at * len / per_image, at * len % per_image / self.boxes);
+            let (image, class) = (at * len / per_image, at * len % per_image / boxes);
             let scores = &scores[image * per_image..][..per_image];
-            let locate = |number| locate([image, number / self.boxes, number % self.boxes]);
-            count[0] = self.contest(scores, class, list, locate, scratch);
+            let locate = |number| locate([image, number / boxes, number % boxes]);
+            count[0] = detector.contest(scores, class, list, locate, scratch);
             Ok(())
         })?;
 
@@ -114,15 +99,15 @@ impl<'a> Detector<'a> {
                 lists.copy_within(at * len..at * len + count, total);
                 total + count
             });
-            let kept = best(&mut lists[..total], self.options.max_per_image);
-            let classes = usize::from(!self.options.sort_by_score);
-            kept.sort_unstable_by_key(|&kept| (classes * number(kept) / self.boxes, kept));
+            let kept = best(&mut lists[..total], options.max_per_image);
+            let classes = usize::from(!options.sort_by_score);
+            kept.sort_unstable_by_key(|&kept| (classes * number(kept) / boxes, kept));
             counts[0] = kept.len();
         }
         let found = || {
             let images = lists.chunks(per_image).zip(counts.iter().step_by(per_image / len));
             images.enumerate().flat_map(|(image, (list, &count))| {
-                let place = move |at| [image, at / self.boxes, at % self.boxes];
+                let place = move |at| [image, at / boxes, at % boxes];
                 list[..count].iter().map(move |&kept| (place(number(kept)), score(kept)))
             })
         };
@@ -131,14 +116,31 @@ impl<'a> Detector<'a> {
         for (mut row, (place, _)) in indices.rows_mut::<i64>()?.zip(found()) {
             row.iter_mut().zip(place).for_each(|(to, index)| *to = index as i64);
         }
-        let mut write = |dst: TensorViewMut<'_>, values: &mut dyn Iterator<Item = f32>| {
-            run.write_floats(dst.narrow(0, 0..rows)?, |dst| {
-                dst.iter_mut().zip(values).for_each(|(to, value)| *to = value);
-                Ok(())
-            })
-        };
-        write(kept_scores, &mut found().map(|(_, score)| score))?;
-        write(kept_boxes, &mut found().flat_map(|(place, _)| locate(place)))
+        let mut write =
+            |staged: Staged, dst: TensorViewMut<'_>, values: &mut dyn Iterator<Item = f32>| {
+                staged.write(run.ctx, dst.narrow(0, 0..rows)?, &mut run.workspace, |dst, _| {
+                    dst.into_slice()?.iter_mut().zip(values).for_each(|(to, value)| *to = value);
+                    Ok(())
+                })
+            };
+        write(self.kept_scores, kept_scores, &mut found().map(|(_, score)| score))?;
+        write(self.kept_boxes, kept_boxes, &mut found().flat_map(|(place, _)| locate(place)))
+    }
+}
+
+impl Detector {
+    /// A contest is among the boxes of one class, or of all classes of an image.
+    fn contest_len(&self) -> usize {
+        if self.options.classes_per_box.is_some() { self.classes * self.boxes } else { self.boxes }
+    }
+
+    fn classes_per_box(&self) -> usize {
+        let classes = self.foreground().count();
+        self.options.classes_per_box.map_or(classes, |limit| limit.min(classes))
+    }
+
+    fn foreground(&self) -> impl Iterator<Item = usize> {
+        (0..self.classes).filter(|&class| Some(class) != self.options.background)
     }
 
     /// Leaves the winners at the front of `list`, and counts them. `scores` are one image's.

@@ -4,9 +4,9 @@
 
 use std::array::from_fn;
 
-use acl_core::{Result, TensorInfo, ensure};
+use acl_core::{Result, TensorInfo, TensorView, ensure};
 
-use crate::ops::expect_float;
+use crate::operator::checks::expect_float;
 
 /// The low corner and then the high one.
 pub(super) type Corners = [f32; 4];
@@ -76,9 +76,9 @@ pub(super) fn overlap(a: Corners, b: Corners, extra: f32) -> f32 {
     }
 }
 
-/// The boxes that `values` list.
-pub(super) fn boxes_of(values: &[f32]) -> &[[f32; 4]] {
-    values.as_chunks().0
+/// The boxes that a contiguous tensor of `f32` lists.
+pub(super) fn boxes_of<'a>(view: &TensorView<'a>) -> Result<&'a [[f32; 4]]> {
+    Ok(view.as_slice()?.as_chunks().0)
 }
 
 /// The tensor is of floats, and has one of these shapes.

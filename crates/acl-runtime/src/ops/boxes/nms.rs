@@ -1,13 +1,9 @@
 //! NonMaxSuppression.
 
-use acl_core::{Result, TensorInfo, TensorPack, TensorView, TensorViewMut};
-
-use super::detector::{Detector, OUTPUTS, score_dims};
+use super::detector::{DetectionPlan, score_dims};
 use super::geometry::{boxes_of, expect_shapes};
 use super::{BoxFormat, SuppressionOptions};
-use crate::operator::configured;
-use crate::ops::{FixedArity, InF32, Run, fixed_arity_operator};
-use crate::{Context, Operator};
+use crate::operator::prelude::*;
 
 /// Options of [`NonMaxSuppression`].
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -72,7 +68,7 @@ impl NonMaxSuppression {
         scores: &TensorInfo,
         options: &NonMaxSuppressionOptions,
     ) -> Result<[TensorInfo; 4]> {
-        Self { options: *options }.check([boxes, scores])
+        Self { options: *options }.describe_each(&[boxes, scores])
     }
 
     /// Keeps the options.
@@ -82,8 +78,7 @@ impl NonMaxSuppression {
         scores: &TensorInfo,
         options: &NonMaxSuppressionOptions,
     ) -> Result<Self> {
-        Self::validate(boxes, scores, options)?;
-        configured(Self { options: *options }, (boxes, scores, options))
+        Self { options: *options }.configure(&[boxes, scores])
     }
 
     /// Writes the detections to `outputs`.
@@ -98,42 +93,25 @@ impl NonMaxSuppression {
     }
 }
 
-impl FixedArity<2, 4> for NonMaxSuppression {
+impl Definition for NonMaxSuppression {
     const NAME: &str = "NonMaxSuppression";
-    const OUTPUTS: [&str; 4] = OUTPUTS;
+    type Plan = DetectionPlan;
 
-    fn describe(&self, [boxes, scores]: [&TensorInfo; 2]) -> Result<[TensorInfo; 4]> {
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<DetectionPlan> {
+        let [boxes, scores] = planner.inputs()?;
         let dims @ [images, classes, count] = score_dims(scores)?;
         expect_shapes("boxes", boxes, &[&[images, count, 4], &[images, count, classes, 4]])?;
-        Detector::new(&self.options.suppression, dims)?.describe(scores, boxes)
+        planner.stage_inputs(Staging::F32_CONTIGUOUS);
+        DetectionPlan::new(planner, self.options.suppression, dims, [scores, boxes])
     }
 
-    fn workspace(
-        &self,
-        inputs: [&TensorInfo; 2],
-        outputs: [&TensorInfo; 4],
-        threads: usize,
-    ) -> Result<usize> {
-        let detector = Detector::new(&self.options.suppression, score_dims(inputs[1])?)?;
-        Ok(detector.workspace(outputs, threads) + InF32::ALL.total(inputs))
-    }
-
-    fn compute<'a>(
-        &self,
-        mut run: Run<'a>,
-        [boxes, scores]: &[TensorView<'a>; 2],
-        outputs: [TensorViewMut<'_>; 4],
-    ) -> Result<()> {
-        let dims @ [_, classes, count] = score_dims(scores.info())?;
+    fn compute(&self, plan: DetectionPlan, run: &mut Run<'_>) -> Result<()> {
+        let ([boxes, scores], []) = run.operands();
+        let [_, classes, count] = score_dims(scores.info())?;
         let variants = if boxes.info().rank() == 4 { classes } else { 1 };
-        let (boxes, scores) = (boxes_of(run.floats(boxes)?), run.floats(scores)?);
-        let locate = |[image, class, index]: [usize; 3]| {
-            self.options
-                .format
-                .corners(boxes[(image * count + index) * variants + class % variants])
-        };
-        Detector::new(&self.options.suppression, dims)?.detect(run, scores, &locate, outputs)
+        let (boxes, format) = (boxes_of(boxes)?, self.options.format);
+        plan.detect(run, scores.as_slice()?, &|[image, class, index]| {
+            format.corners(boxes[(image * count + index) * variants + class % variants])
+        })
     }
 }
-
-fixed_arity_operator!(NonMaxSuppression);

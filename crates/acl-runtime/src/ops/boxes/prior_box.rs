@@ -2,14 +2,10 @@
 
 use std::array::from_fn;
 
-use acl_core::{
-    DataType, Result, Shape, TensorInfo, TensorPack, TensorView, TensorViewMut, ensure,
-};
+use acl_core::Shape;
 
 use super::BoxFormat;
-use crate::operator::configured;
-use crate::ops::{FixedArity, InF32, Run, fixed_arity_operator};
-use crate::{Context, Operator};
+use crate::operator::prelude::*;
 
 /// Options of [`PriorBox`]. Pairs are a height and a width, and lengths are in the image's pixels.
 #[derive(Clone, Debug, PartialEq)]
@@ -106,7 +102,7 @@ pub struct PriorBox {
 impl PriorBox {
     /// Checks the options and describes the result.
     pub fn validate(options: &PriorBoxOptions) -> Result<TensorInfo> {
-        Self { options: options.clone(), sides: options.sides() }.check([]).map(|[dst]| dst)
+        Self { options: options.clone(), sides: options.sides() }.describe(&[] as &[TensorInfo])
     }
 
     /// Works out the boxes of one place.
@@ -121,11 +117,12 @@ impl PriorBox {
     }
 }
 
-impl FixedArity<0, 1> for PriorBox {
+impl Definition for PriorBox {
     const NAME: &str = "PriorBox";
-    const OUTPUTS: [&str; 1] = ["dst"];
+    type Plan = ();
 
-    fn describe(&self, []: [&TensorInfo; 0]) -> Result<[TensorInfo; 1]> {
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<()> {
+        let [] = planner.inputs()?;
         let PriorBoxOptions { map, image, min_sizes, max_sizes, aspect_ratios, .. } = &self.options;
         ensure!(!image.contains(&0), "the image of {image:?} is empty");
         ensure!(
@@ -138,37 +135,27 @@ impl FixedArity<0, 1> for PriorBox {
             ensure!(list.iter().all(|&x| x > 0.0), "{name} are {list:?}, but must be positive");
         }
         let boxes = Shape::new([map[0], map[1], self.sides.len()])?.element_count();
-        Ok([TensorInfo::new([2, boxes, 4], DataType::F32)?])
+        planner.output("dst", TensorInfo::new([2, boxes, 4], DataType::F32)?)?;
+        planner.stage_all(Staging::F32_CONTIGUOUS);
+        Ok(())
     }
 
-    fn workspace(&self, []: [&TensorInfo; 0], dst: [&TensorInfo; 1], _: usize) -> Result<usize> {
-        Ok(InF32::ALL.total(dst))
-    }
-
-    fn compute<'a>(
-        &self,
-        mut run: Run<'a>,
-        []: &[TensorView<'a>; 0],
-        [dst]: [TensorViewMut<'_>; 1],
-    ) -> Result<()> {
+    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
         let PriorBoxOptions { map, image, clip, variances, steps, offset, .. } = self.options;
         let image = image.map(|size| size as f32);
         let steps = steps.unwrap_or(from_fn(|axis| image[axis] / map[axis] as f32));
         let center = |axis: usize, index: usize| (index as f32 + offset) * steps[axis];
-        run.write_floats(dst, |dst| {
-            let (boxes, factors) = dst.split_at_mut(dst.len() / 2);
-            factors.as_chunks_mut().0.fill(variances);
-            for (at, prior) in boxes.as_chunks_mut::<4>().0.iter_mut().enumerate() {
-                let (place, [width, height]) =
-                    (at / self.sides.len(), self.sides[at % self.sides.len()]);
-                let (x, y) = (center(1, place % map[1]), center(0, place / map[1]));
-                let corners = BoxFormat::CenterSize.corners([x, y, width, height]);
-                *prior = from_fn(|at| corners[at] / image[1 - at % 2])
-                    .map(|x| if clip { x.clamp(0.0, 1.0) } else { x });
-            }
-            Ok(())
-        })
+        let dst = run.output(0).into_slice::<f32>()?;
+        let (boxes, factors) = dst.split_at_mut(dst.len() / 2);
+        factors.as_chunks_mut().0.fill(variances);
+        for (at, prior) in boxes.as_chunks_mut::<4>().0.iter_mut().enumerate() {
+            let (place, [width, height]) =
+                (at / self.sides.len(), self.sides[at % self.sides.len()]);
+            let (x, y) = (center(1, place % map[1]), center(0, place / map[1]));
+            let corners = BoxFormat::CenterSize.corners([x, y, width, height]);
+            *prior = from_fn(|at| corners[at] / image[1 - at % 2])
+                .map(|x| if clip { x.clamp(0.0, 1.0) } else { x });
+        }
+        Ok(())
     }
 }
-
-fixed_arity_operator!(PriorBox);

@@ -2,14 +2,10 @@
 
 use std::array::from_fn;
 
-use acl_core::{Result, TensorInfo, TensorPack, TensorView, TensorViewMut, bail};
-
-use super::detector::{Detector, OUTPUTS};
+use super::detector::DetectionPlan;
 use super::geometry::{boxes_of, expect_shapes};
 use super::{BoxTransformOptions, SuppressionOptions};
-use crate::operator::configured;
-use crate::ops::{FixedArity, InF32, Run, expect_float, fixed_arity_operator};
-use crate::{Context, Operator};
+use crate::operator::prelude::*;
 
 /// Options of [`GenerateProposals`].
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -71,7 +67,7 @@ impl GenerateProposals {
         inputs: [&TensorInfo; 3],
         options: &GenerateProposalsOptions,
     ) -> Result<[TensorInfo; 4]> {
-        Self { options: *options }.check(inputs)
+        Self { options: *options }.describe_each(&inputs)
     }
 
     /// Keeps the options.
@@ -80,8 +76,7 @@ impl GenerateProposals {
         inputs: [&TensorInfo; 3],
         options: &GenerateProposalsOptions,
     ) -> Result<Self> {
-        Self::validate(inputs, options)?;
-        configured(Self { options: *options }, (inputs, options))
+        Self { options: *options }.configure(&inputs)
     }
 
     /// Writes the proposals to `outputs`.
@@ -93,58 +88,36 @@ impl GenerateProposals {
     ) -> Result<()> {
         self.execute(ctx, TensorPack::new(&inputs, &mut outputs))
     }
+}
 
-    fn detector(&self, scores: &TensorInfo) -> Result<(Detector<'_>, [usize; 4])> {
+impl Definition for GenerateProposals {
+    const NAME: &str = "GenerateProposals";
+    type Plan = DetectionPlan;
+
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<DetectionPlan> {
+        let [scores, deltas, anchors] = planner.inputs()?;
+        self.options.transform.check()?;
         expect_float("scores", scores)?;
-        let [images, anchors, height, width] = *scores.shape() else {
+        let [images, count, height, width] = *scores.shape() else {
             bail!("scores are {scores}, but must have rank 4");
         };
-        let detector =
-            Detector::new(&self.options.suppression, [images, 1, anchors * height * width])?;
-        Ok((detector, [images, anchors, height, width]))
-    }
-}
-
-impl FixedArity<3, 4> for GenerateProposals {
-    const NAME: &str = "GenerateProposals";
-    const OUTPUTS: [&str; 4] = OUTPUTS;
-
-    fn describe(&self, [scores, deltas, anchors]: [&TensorInfo; 3]) -> Result<[TensorInfo; 4]> {
-        self.options.transform.check()?;
-        let (detector, [images, count, height, width]) = self.detector(scores)?;
         expect_shapes("deltas", deltas, &[&[images, 4 * count, height, width]])?;
         expect_shapes("anchors", anchors, &[&[count, 4]])?;
-        detector.describe(scores, anchors)
+        planner.stage_inputs(Staging::F32_CONTIGUOUS);
+        let dims = [images, 1, count * height * width];
+        DetectionPlan::new(planner, self.options.suppression, dims, [scores, anchors])
     }
 
-    fn workspace(
-        &self,
-        inputs: [&TensorInfo; 3],
-        outputs: [&TensorInfo; 4],
-        threads: usize,
-    ) -> Result<usize> {
-        Ok(self.detector(inputs[0])?.0.workspace(outputs, threads) + InF32::ALL.total(inputs))
-    }
-
-    fn compute<'a>(
-        &self,
-        mut run: Run<'a>,
-        [scores, deltas, anchors]: &[TensorView<'a>; 3],
-        outputs: [TensorViewMut<'_>; 4],
-    ) -> Result<()> {
-        let (detector, [_, count, height, width]) = self.detector(scores.info())?;
-        let (scores, deltas, anchors) =
-            (run.floats(scores)?, run.floats(deltas)?, boxes_of(run.floats(anchors)?));
-        let locate = |[image, _, index]: [usize; 3]| {
+    fn compute(&self, plan: DetectionPlan, run: &mut Run<'_>) -> Result<()> {
+        let GenerateProposalsOptions { stride, transform, .. } = self.options;
+        let ([scores, deltas, anchors], []) = run.operands();
+        let [count, height, width] = [1, 2, 3].map(|axis| scores.shape()[axis]);
+        let (deltas, anchors) = (deltas.as_slice::<f32>()?, boxes_of(anchors)?);
+        plan.detect(run, scores.as_slice()?, &|[image, _, index]| {
             let (anchor, pixel) = (index / (height * width), index % (height * width));
-            let shift = [pixel % width, pixel / width].map(|at| at as f32 * self.options.stride);
+            let shift = [pixel % width, pixel / width].map(|at| at as f32 * stride);
             let delta = |at| deltas[((image * count + anchor) * 4 + at) * height * width + pixel];
-            self.options
-                .transform
-                .apply(from_fn(|at| anchors[anchor][at] + shift[at % 2]), from_fn(delta))
-        };
-        detector.detect(run, scores, &locate, outputs)
+            transform.apply(from_fn(|at| anchors[anchor][at] + shift[at % 2]), from_fn(delta))
+        })
     }
 }
-
-fixed_arity_operator!(GenerateProposals);

@@ -2,15 +2,10 @@
 
 use std::array::from_fn;
 
-use acl_core::internal::Chunks;
-use acl_core::{Result, TensorInfo, TensorPack, TensorView, TensorViewMut, ensure};
-
 use super::BoxCoding;
 use super::geometry::{Corners, boxes_of, expect_shapes};
 use crate::numeric::encoded_like;
-use crate::operator::configured;
-use crate::ops::{FixedArity, InF32, Run, expect_float, fixed_arity_operator};
-use crate::{Context, Operator};
+use crate::operator::prelude::*;
 
 /// How deltas move a box, as in Faster R-CNN. The steps are in the order of the fields.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -72,11 +67,8 @@ impl BoxTransformOptions {
             growth if at >= 2 && growth > self.max_log_growth => self.max_log_growth,
             delta => delta,
         });
-        let moved = BoxCoding::CenterSize.apply(
-            anchor.map(|x| x / self.scale),
-            deltas,
-            self.inclusive.into(),
-        );
+        let anchor = anchor.map(|x| x / self.scale);
+        let moved = BoxCoding::CenterSize.apply(anchor, deltas, self.inclusive.into());
         from_fn(|at| {
             let x = moved[at] - f32::from(at >= 2 && self.inclusive_result);
             let x = self.limits.map_or(x, |limits| x.clamp(0.0, limits[at % 2]));
@@ -108,45 +100,17 @@ pub struct BoxTransform {
     options: BoxTransformOptions,
 }
 
-impl BoxTransform {
-    /// Checks the operands and describes the result, which has the shape of the deltas and the
-    /// type of the boxes.
-    pub fn validate(
-        boxes: &TensorInfo,
-        deltas: &TensorInfo,
-        options: &BoxTransformOptions,
-    ) -> Result<TensorInfo> {
-        Self { options: *options }.check([boxes, deltas]).map(|[dst]| dst)
-    }
-
-    /// Keeps the options.
-    pub fn new(
-        _: &Context,
-        boxes: &TensorInfo,
-        deltas: &TensorInfo,
-        options: &BoxTransformOptions,
-    ) -> Result<Self> {
-        Self::validate(boxes, deltas, options)?;
-        configured(Self { options: *options }, (boxes, deltas, options))
-    }
-
-    /// Writes the moved boxes to `dst`.
-    pub fn run(
-        &self,
-        ctx: &Context,
-        boxes: TensorView<'_>,
-        deltas: TensorView<'_>,
-        dst: TensorViewMut<'_>,
-    ) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[boxes, deltas], &mut [dst]))
-    }
+typed_methods! {
+    /// It has the shape of the deltas and the type of the boxes.
+    BoxTransform(boxes, deltas; options: &BoxTransformOptions), |_| Self { options: *options }
 }
 
-impl FixedArity<2, 1> for BoxTransform {
+impl Definition for BoxTransform {
     const NAME: &str = "BoxTransform";
-    const OUTPUTS: [&str; 1] = ["dst"];
+    type Plan = ();
 
-    fn describe(&self, [boxes, deltas]: [&TensorInfo; 2]) -> Result<[TensorInfo; 1]> {
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<()> {
+        let [boxes, deltas] = planner.inputs()?;
         self.options.check()?;
         expect_float("deltas", deltas)?;
         let width = deltas.shape().last().copied().unwrap_or(0);
@@ -155,36 +119,21 @@ impl FixedArity<2, 1> for BoxTransform {
             "deltas are {deltas}, but must have four for each class"
         );
         expect_shapes("boxes", boxes, &[&deltas.narrow(deltas.rank() - 1, 0..4)?.shape()])?;
-        Ok([encoded_like(deltas.shape(), boxes)?])
+        planner.output("dst", encoded_like(deltas.shape(), boxes)?)?;
+        planner.stage_all(Staging::F32_CONTIGUOUS);
+        Ok(())
     }
 
-    fn workspace(
-        &self,
-        inputs: [&TensorInfo; 2],
-        dst: [&TensorInfo; 1],
-        _: usize,
-    ) -> Result<usize> {
-        Ok(InF32::ALL.total(inputs) + InF32::ALL.total(dst))
-    }
-
-    fn compute<'a>(
-        &self,
-        mut run: Run<'a>,
-        [boxes, deltas]: &[TensorView<'a>; 2],
-        [dst]: [TensorViewMut<'_>; 1],
-    ) -> Result<()> {
+    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
         const PART: usize = 256;
-        let (ctx, classes) = (run.ctx, deltas.shape()[deltas.info().rank() - 1] / 4);
-        let (boxes, deltas) = (boxes_of(run.floats(boxes)?), boxes_of(run.floats(deltas)?));
-        run.write_floats(dst, |dst| {
-            ctx.for_each(8 * dst.len(), Chunks::new(dst.as_chunks_mut().0, PART), |(part, dst)| {
-                for (at, moved) in (part * PART..).zip(dst) {
-                    *moved = self.options.apply(boxes[at / classes], deltas[at]);
-                }
-                Ok(())
-            })
+        let ([boxes, deltas], [dst]) = run.operands();
+        let classes = deltas.shape()[deltas.info().rank() - 1] / 4;
+        let (boxes, deltas, dst) = (boxes_of(boxes)?, boxes_of(deltas)?, dst.into_slice::<f32>()?);
+        run.ctx.for_each(8 * dst.len(), Chunks::new(dst.as_chunks_mut().0, PART), |(part, dst)| {
+            for (at, moved) in (part * PART..).zip(dst) {
+                *moved = self.options.apply(boxes[at / classes], deltas[at]);
+            }
+            Ok(())
         })
     }
 }
-
-fixed_arity_operator!(BoxTransform);

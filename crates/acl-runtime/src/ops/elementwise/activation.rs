@@ -1,16 +1,10 @@
 //! ElementwiseActivation.
 
-use acl_core::{DataType, Result, TensorInfo, TensorPack, TensorView, TensorViewMut};
 use acl_kernels::Activation;
-use acl_kernels::internal::{ACTIVATION, ActivationKernel};
 
-use super::engine::map_values;
-use super::{Map, Operands, expect_float, expect_output, map_rows};
+use crate::engine::{Map, RowKernels, map_rows, map_values};
 use crate::numeric::{Convert, Number, compute_type, cpu_for, for_number_type, value_type};
-use crate::operator::{configured, expect_infos, named};
-use crate::{Context, Operator};
-
-const NAME: &str = "Activation";
+use crate::operator::prelude::*;
 
 /// Applies an [`Activation`] to each element.
 ///
@@ -31,80 +25,53 @@ const NAME: &str = "Activation";
 #[derive(Clone, Debug)]
 pub struct ElementwiseActivation {
     function: Activation,
-    kernel: ActivationKernel,
+    kernels: RowKernels,
 }
 
-fn output_info(src: &TensorInfo, function: Activation) -> Result<TensorInfo> {
-    if function.as_clamp().is_none() || src.data_type() == DataType::Bool {
-        expect_float("src", src)?;
-    }
-    src.dense_like(src.shape(), src.data_type())
+typed_methods! {
+    ElementwiseActivation(src; function: Activation),
+    |cpu| Self { function, kernels: RowKernels::select(cpu_for(cpu, src)) }
 }
 
 impl ElementwiseActivation {
-    /// Describes the result.
-    pub fn validate(src: &TensorInfo, function: Activation) -> Result<TensorInfo> {
-        named(NAME, || output_info(src, function))
-    }
-
-    /// Picks the kernel.
-    pub fn new(ctx: &Context, src: &TensorInfo, function: Activation) -> Result<Self> {
-        Self::validate(src, function)?;
-        configured(Self { function, kernel: ACTIVATION.select(cpu_for(ctx, src)) }, (src, function))
-    }
-
-    /// Writes the activation of `src` to `dst`.
-    pub fn run(&self, ctx: &Context, src: TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[src], &mut [dst]))
-    }
-
     /// Replaces each element by its activation.
     pub fn run_in_place(&self, ctx: &Context, tensor: TensorViewMut<'_>) -> Result<()> {
         self.execute_in_place(ctx, TensorPack::new(&[], &mut [tensor]))
     }
-
-    fn compute(&self, ctx: &Context, pack: TensorPack<'_, '_>, in_place: bool) -> Result<()> {
-        let operands = Operands::new(pack, in_place, [1, 1])?;
-        let expected = output_info(operands.src().info(), self.function)?;
-        let Operands { src, dst, .. } = operands;
-        expect_output("dst", dst.info(), &expected)?;
-        let data_type = compute_type(value_type(&expected));
-        match self.function.as_clamp() {
-            Some((min, max)) if data_type != DataType::F32 => Map::plain([data_type], data_type)
-                .run(ctx, [src], dst, &|src, dst| {
-                    for_number_type!(data_type, T => {
-                        let (min, max): (T, T) = (min.cast(), max.cast());
-                        map_rows(src, dst, |x: T| x.larger(min).smaller(max))
-                    })
-                }),
-            _ => map_values(ctx, src, dst, &|src, dst| self.kernel.run(&self.function, src, dst)),
-        }
-    }
 }
 
-impl Operator for ElementwiseActivation {
-    fn name(&self) -> &str {
-        NAME
+impl Definition for ElementwiseActivation {
+    const NAME: &str = "Activation";
+    type Plan = DataType;
+
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<DataType> {
+        let [src] = planner.inputs()?;
+        if self.function.as_clamp().is_none() || src.data_type() == DataType::Bool {
+            expect_float("src", src)?;
+        }
+        planner.output_like("dst", src)?;
+        Ok(compute_type(value_type(src)))
     }
 
-    fn kernel(&self) -> String {
-        self.kernel.name().into()
+    fn compute(&self, data_type: DataType, run: &mut Run<'_>) -> Result<()> {
+        let (tensors, kernel) = (run.in_out(Alias::FIRST), self.kernels.activation);
+        let Some((min, max)) = self.function.as_clamp().filter(|_| data_type != DataType::F32)
+        else {
+            return map_values(run.ctx, tensors, &|src, dst| kernel.run(&self.function, src, dst));
+        };
+        Map::plain([data_type], data_type).run(run.ctx, [tensors.src], tensors.dst, &|src, dst| {
+            for_number_type!(data_type, T => {
+                let (min, max): (T, T) = (min.cast(), max.cast());
+                map_rows(src, dst, |x: T| x.larger(min).smaller(max))
+            })
+        })
     }
 
-    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
-        let [src] = named(NAME, || expect_infos(inputs))?;
-        Ok(vec![Self::validate(src, self.function)?])
+    fn variant(&self) -> String {
+        self.kernels.activation.name().into()
     }
 
-    fn execute(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
-        named(NAME, || self.compute(ctx, pack, false))
-    }
-
-    fn can_run_in_place(&self) -> bool {
-        true
-    }
-
-    fn execute_in_place(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
-        named(NAME, || self.compute(ctx, pack, true))
+    fn allowed_aliases(&self) -> &[Alias] {
+        &[Alias::FIRST]
     }
 }

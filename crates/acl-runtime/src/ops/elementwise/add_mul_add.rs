@@ -1,18 +1,10 @@
 //! AddMulAdd.
 
-use acl_core::internal::ResultExt;
-use acl_core::{Result, TensorInfo, TensorPack, TensorView, TensorViewMut};
 use acl_kernels::Activation;
-use acl_kernels::internal::{
-    ACTIVATION, ActivationKernel, Arithmetic, BINARY, BinaryKernel, NORMALIZE, NormalizeKernel,
-};
+use acl_kernels::internal::Arithmetic;
 
-use super::operands::broadcast_info;
-use super::{Map, Operands, expect_float, expect_output, scalar};
-use crate::operator::{configured, expect_infos, named};
-use crate::{Context, Operator};
-
-const NAME: &str = "AddMulAdd";
+use crate::engine::{Map, RowKernels, broadcast_info, scalar};
+use crate::operator::prelude::*;
 
 /// Options of [`AddMulAdd`].
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -49,26 +41,13 @@ setters!(AddMulAddOptions { activation: Activation, sum: bool });
 #[derive(Clone, Debug)]
 pub struct AddMulAdd {
     options: AddMulAddOptions,
-    binary: BinaryKernel,
-    normalize: NormalizeKernel,
-    activate: ActivationKernel,
-}
-
-fn check([a, b, scale, offset]: [&TensorInfo; 4]) -> Result<TensorInfo> {
-    expect_float("a", a)?;
-    expect_float("b", b)?;
-    let dst = broadcast_info([a, b], a.data_type())?;
-    for (name, parameter) in [("scale", scale), ("offset", offset)] {
-        expect_float(name, parameter)?;
-        parameter.broadcast_to(dst.shape()).within(name)?;
-    }
-    Ok(dst)
+    kernels: RowKernels,
 }
 
 impl AddMulAdd {
     /// Describes the result, and the sum.
-    pub fn validate(inputs: [&TensorInfo; 4], _options: &AddMulAddOptions) -> Result<TensorInfo> {
-        named(NAME, || check(inputs))
+    pub fn validate(inputs: [&TensorInfo; 4], options: &AddMulAddOptions) -> Result<TensorInfo> {
+        Self { options: *options, kernels: RowKernels::select(CpuInfo::host()) }.describe(&inputs)
     }
 
     /// Picks the kernels.
@@ -77,15 +56,8 @@ impl AddMulAdd {
         inputs: [&TensorInfo; 4],
         options: &AddMulAddOptions,
     ) -> Result<Self> {
-        Self::validate(inputs, options)?;
-        let cpu = ctx.cpu();
-        let operator = Self {
-            options: *options,
-            binary: BINARY.select(cpu),
-            normalize: NORMALIZE.select(cpu),
-            activate: ACTIVATION.select(cpu),
-        };
-        configured(operator, (inputs, options))
+        let kernels = RowKernels::select(ctx.cpu());
+        Self { options: *options, kernels }.configure(&inputs)
     }
 
     /// Writes the result to `dst`, and `a + b` to `sum`, which is given if the options say so.
@@ -101,59 +73,50 @@ impl AddMulAdd {
             None => self.execute(ctx, TensorPack::new(&inputs, &mut [dst])),
         }
     }
-
-    fn outputs(&self) -> usize {
-        1 + usize::from(self.options.sum)
-    }
-
-    fn compute(&self, ctx: &Context, pack: TensorPack<'_, '_>, in_place: bool) -> Result<()> {
-        let operands = Operands::new(pack, in_place, [4, self.outputs()])?;
-        let [b, scale, offset] = [0, 1, 2].map(|at| &operands.rest[at]);
-        let expected = check([operands.src().info(), b.info(), scale.info(), offset.info()])?;
-        let Operands { src: a, dst, extra, .. } = operands;
-        expect_output("dst", dst.info(), &expected)?;
-        if let [sum] = extra {
-            expect_output("sum", sum.info(), &expected)?;
-            let a = a.map_or_else(|| dst.view(), TensorView::clone);
-            Map::vector(1).run(ctx, [Some(&a), Some(b)], sum.view_mut(), &|src, sum| {
-                self.binary.run(Arithmetic::Add, src, sum);
-            })?;
-        }
-        // Adding again keeps the rounding of a narrow sum out of the result.
-        let zero = scalar(&0.0)?;
-        let sources = [a, Some(b), Some(&zero), Some(scale), Some(offset)];
-        Map::vector(2).run(ctx, sources, dst, &|[a, b, zero, scale, offset], dst| {
-            self.binary.run(Arithmetic::Add, [a, b], dst);
-            self.normalize.run([None, zero, scale, offset], dst);
-            if self.options.activation != Activation::Identity {
-                self.activate.run(&self.options.activation, None, dst);
-            }
-        })
-    }
 }
 
-impl Operator for AddMulAdd {
-    fn name(&self) -> &str {
-        NAME
+impl Definition for AddMulAdd {
+    const NAME: &str = "AddMulAdd";
+    type Plan = ();
+
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<()> {
+        let [a, b, scale, offset] = planner.inputs()?;
+        expect_float("a", a)?;
+        expect_float("b", b)?;
+        let dst = broadcast_info(&[a, b], a.data_type())?;
+        for (name, parameter) in [("scale", scale), ("offset", offset)] {
+            expect_float(name, parameter)?;
+            parameter.broadcast_to(dst.shape()).within(name)?;
+        }
+        planner.output("dst", dst.clone())?;
+        if self.options.sum {
+            planner.output("sum", dst)?;
+        }
+        Ok(())
     }
 
-    fn kernel(&self) -> String {
-        self.binary.name().into()
+    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
+        let (a, [b, scale, offset]) = (run.in_out(Alias::FIRST), [1, 2, 3].map(|at| run.input(at)));
+        if let Some(sum) = run.optional_output(1) {
+            Map::vector(1).run(run.ctx, [Some(&a.src()), Some(b)], sum, &|src, sum| {
+                self.kernels.binary.run(Arithmetic::Add, src, sum);
+            })?;
+        }
+        // Adding again keeps the rounding of a low-precision sum out of the result.
+        let zero = scalar(&0.0)?;
+        let sources = [a.src, Some(b), Some(&zero), Some(scale), Some(offset)];
+        Map::vector(2).run(run.ctx, sources, a.dst, &|[a, b, zero, scale, offset], dst| {
+            self.kernels.binary.run(Arithmetic::Add, [a, b], dst);
+            let terms = [None, zero, scale, offset];
+            self.kernels.normalize_and_activate(terms, self.options.activation, dst);
+        })
     }
 
-    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
-        named(NAME, || Ok(vec![check(expect_infos(inputs)?.each_ref())?; self.outputs()]))
+    fn variant(&self) -> String {
+        self.kernels.binary.name().into()
     }
 
-    fn execute(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
-        named(NAME, || self.compute(ctx, pack, false))
-    }
-
-    fn can_run_in_place(&self) -> bool {
-        true
-    }
-
-    fn execute_in_place(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
-        named(NAME, || self.compute(ctx, pack, true))
+    fn allowed_aliases(&self) -> &[Alias] {
+        &[Alias::FIRST]
     }
 }

@@ -1,19 +1,15 @@
 //! ElementwiseBinary.
 
-use acl_core::{DataType, Error, Result, TensorInfo, TensorPack, TensorView, TensorViewMut};
 use acl_kernels::Activation;
 use acl_kernels::internal::{
     ACTIVATION, ADD_BYTES, ActivationKernel, Arithmetic, BINARY, BinaryKernel, Block, BlockMut,
     ByteSum, Encoding,
 };
 
-use super::operands::broadcast_info;
-use super::{BinaryOp, Map, Operands, Overflow, expect_output, present};
+use super::{BinaryOp, Overflow};
+use crate::engine::{InOut, Map, broadcast_info, present};
 use crate::numeric::{convert, cpu_for, for_integer_type, value_type};
-use crate::operator::{configured, expect_infos, named};
-use crate::{Context, Operator};
-
-const NAME: &str = "ElementwiseBinary";
+use crate::operator::prelude::*;
 
 /// What an [`ElementwiseBinary`] computes. A bare [`BinaryOp`] converts to this.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,23 +35,6 @@ impl BinaryOptions {
     /// `op` with no activation.
     pub fn new(op: BinaryOp) -> Self {
         Self { op, activation: Activation::Identity, overflow: Overflow::Wrap }
-    }
-
-    /// The result, and the type that it is computed in.
-    fn check(&self, a: &TensorInfo, b: &TensorInfo) -> Result<(TensorInfo, DataType)> {
-        let (op, given) = (self.op, a.data_type());
-        let compute_type = op.compute_type(value_type(a), value_type(b))?;
-        if self.activation != Activation::Identity && self.arithmetic(compute_type).is_none() {
-            return Err(Error::unsupported(format_args!("{op:?} of {given} takes no activation")));
-        }
-        if self.overflow == Overflow::Saturate && !op.can_saturate() {
-            return Err(Error::unsupported(format_args!("{op:?} cannot saturate")));
-        }
-        let output_type = if op.is_comparison() { DataType::Bool } else { given };
-        let dst = broadcast_info([a, b], output_type)?;
-        // The larger input may be of floats, or of another quantised type.
-        let own = a.quantization().filter(|it| it.as_per_tensor().is_some() && !op.is_comparison());
-        Ok((own.cloned().into_iter().try_fold(dst, TensorInfo::with_quantization)?, compute_type))
     }
 
     /// A sum or a difference of quantised bytes, which has a kernel of its own.
@@ -96,41 +75,22 @@ pub struct ElementwiseBinary {
     vectorized: bool,
 }
 
+typed_methods! {
+    /// It has the memory order of the larger input.
+    ElementwiseBinary(a, b; options: impl Into<BinaryOptions>),
+    |cpu| Self::select(cpu, a, b, options.into())
+}
+
 impl ElementwiseBinary {
-    /// Describes the result, which has the memory order of the larger input.
-    pub fn validate(
-        a: &TensorInfo,
-        b: &TensorInfo,
-        options: impl Into<BinaryOptions>,
-    ) -> Result<TensorInfo> {
-        named(NAME, || Ok(options.into().check(a, b)?.0))
-    }
-
-    /// Picks the kernel.
-    pub fn new(
-        ctx: &Context,
-        a: &TensorInfo,
-        b: &TensorInfo,
-        options: impl Into<BinaryOptions>,
-    ) -> Result<Self> {
-        let options = options.into();
-        let (_, compute_type) = named(NAME, || options.check(a, b))?;
-        // Every variant rounds the other functions correctly.
-        let cpu = if options.op == BinaryOp::Pow { cpu_for(ctx, a) } else { ctx.cpu() };
-        let (kernel, activate) = (BINARY.select(cpu), ACTIVATION.select(cpu_for(ctx, a)));
-        let vectorized = options.arithmetic(compute_type).is_some();
-        configured(Self { options, kernel, activate, vectorized }, (a, b, options))
-    }
-
-    /// Writes the function of `a` and `b` to `dst`.
-    pub fn run(
-        &self,
-        ctx: &Context,
-        a: TensorView<'_>,
-        b: TensorView<'_>,
-        dst: TensorViewMut<'_>,
-    ) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[a, b], &mut [dst]))
+    fn select(cpu: &CpuInfo, a: &TensorInfo, b: &TensorInfo, options: BinaryOptions) -> Self {
+        let compute_type = options.op.compute_type(value_type(a), value_type(b));
+        Self {
+            options,
+            // Every variant rounds the other functions correctly.
+            kernel: BINARY.select(if options.op == BinaryOp::Pow { cpu_for(cpu, a) } else { cpu }),
+            activate: ACTIVATION.select(cpu_for(cpu, a)),
+            vectorized: compute_type.is_ok_and(|it| options.arithmetic(it).is_some()),
+        }
     }
 
     /// Replaces `a` by the function of it and `b`.
@@ -141,45 +101,6 @@ impl ElementwiseBinary {
         b: TensorView<'_>,
     ) -> Result<()> {
         self.execute_in_place(ctx, TensorPack::new(&[b], &mut [a]))
-    }
-
-    fn compute(&self, ctx: &Context, pack: TensorPack<'_, '_>, in_place: bool) -> Result<()> {
-        let operands = Operands::new(pack, in_place, [2, 1])?;
-        let b = &operands.rest[0];
-        let (expected, data_type) = self.options.check(operands.src().info(), b.info())?;
-        let Operands { src: a, dst, .. } = operands;
-        expect_output("dst", dst.info(), &expected)?;
-
-        let BinaryOptions { op, activation, overflow } = self.options;
-        let Some(arithmetic) = self.options.arithmetic(data_type) else {
-            let output = if op.is_comparison() { DataType::Bool } else { data_type };
-            let map = Map::plain([data_type; 2], output);
-            return map.run(ctx, [a, Some(b)], dst, &|src, dst| match overflow {
-                Overflow::Saturate if data_type.is_integer() => {
-                    for_integer_type!(data_type, T => op.run_saturating::<T>(src, dst))
-                }
-                _ => op.run_plain(data_type, src, dst),
-            });
-        };
-        if let Some(sum) =
-            self.options.byte_sum([a.map_or(dst.info(), TensorView::info), b.info(), dst.info()])
-        {
-            return add_bytes(ctx, &sum, [a, Some(b)], dst);
-        }
-        let (arithmetic, b, cost) = match (arithmetic == Arithmetic::Pow).then(|| only_value(b)) {
-            Some(Some(2.0)) => (Arithmetic::Mul, a, 1),
-            Some(Some(3.0)) => (Arithmetic::Cube, a, 1),
-            Some(_) => (arithmetic, Some(b), 8),
-            None => (arithmetic, Some(b), 1),
-        };
-        let clamp = activation.as_clamp();
-        Map::vector(cost).run(ctx, [a, b], dst, &|src, dst| match clamp {
-            Some(clamp) => self.kernel.run_clamped(arithmetic, clamp, src, dst),
-            None => {
-                self.kernel.run(arithmetic, src, dst);
-                self.activate.run(&activation, None, dst);
-            }
-        })
     }
 }
 
@@ -192,12 +113,8 @@ fn add_bytes(
     const U8: DataType = DataType::U8;
     let [a, b] = terms.map(|term| term.map(|view| view.reinterpret(U8)).transpose());
     let (terms, kernel) = ([a?, b?], ADD_BYTES.select(ctx.cpu()));
-    Map::plain([U8; 2], U8).run(
-        ctx,
-        terms.each_ref().map(Option::as_ref),
-        dst.reinterpret(U8)?,
-        &|terms, dst| kernel.run(sum, present(terms), dst),
-    )
+    let (terms, dst) = (terms.each_ref().map(Option::as_ref), dst.reinterpret(U8)?);
+    Map::plain([U8; 2], U8).run(ctx, terms, dst, &|terms, dst| kernel.run(sum, present(terms), dst))
 }
 
 /// The value of a tensor of one element.
@@ -208,29 +125,73 @@ fn only_value(view: &TensorView<'_>) -> Option<f32> {
     Some(value[0])
 }
 
-impl Operator for ElementwiseBinary {
-    fn name(&self) -> &str {
-        NAME
+impl Definition for ElementwiseBinary {
+    const NAME: &str = "ElementwiseBinary";
+    type Plan = DataType;
+
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<DataType> {
+        let [a, b] = planner.inputs()?;
+        let (op, given) = (self.options.op, a.data_type());
+        let compute_type = op.compute_type(value_type(a), value_type(b))?;
+        if self.options.activation != Activation::Identity
+            && self.options.arithmetic(compute_type).is_none()
+        {
+            return Err(Error::unsupported(format_args!("{op:?} of {given} takes no activation")));
+        }
+        if self.options.overflow == Overflow::Saturate && !op.can_saturate() {
+            return Err(Error::unsupported(format_args!("{op:?} cannot saturate")));
+        }
+        let output_type = if op.is_comparison() { DataType::Bool } else { given };
+        let dst = broadcast_info(&[a, b], output_type)?;
+        // The larger input may be of floats, or of another quantised type.
+        let own = a.quantization().filter(|it| it.as_per_tensor().is_some() && !op.is_comparison());
+        planner.output(
+            "dst",
+            own.cloned().into_iter().try_fold(dst, TensorInfo::with_quantization)?,
+        )?;
+        Ok(compute_type)
     }
 
-    fn kernel(&self) -> String {
+    fn compute(&self, data_type: DataType, run: &mut Run<'_>) -> Result<()> {
+        let (InOut { src: a, dst }, b, ctx) = (run.in_out(Alias::FIRST), run.input(1), run.ctx);
+        let BinaryOptions { op, activation, overflow } = self.options;
+        let Some(arithmetic) = self.options.arithmetic(data_type) else {
+            let output = if op.is_comparison() { DataType::Bool } else { data_type };
+            let map = Map::plain([data_type; 2], output);
+            return map.run(ctx, [a, Some(b)], dst, &|src, dst| match overflow {
+                Overflow::Saturate if data_type.is_integer() => {
+                    for_integer_type!(data_type, T => op.run_saturating::<T>(src, dst))
+                }
+                _ => op.run_plain(data_type, src, dst),
+            });
+        };
+        let infos = [a.map_or(dst.info(), TensorView::info), b.info(), dst.info()];
+        if let Some(sum) = self.options.byte_sum(infos) {
+            return add_bytes(ctx, &sum, [a, Some(b)], dst);
+        }
+        // Squares and cubes are products.
+        let (arithmetic, b) = match (arithmetic == Arithmetic::Pow).then(|| only_value(b)).flatten()
+        {
+            Some(2.0) => (Arithmetic::Mul, a),
+            Some(3.0) => (Arithmetic::Cube, a),
+            _ => (arithmetic, Some(b)),
+        };
+        let cost = if arithmetic == Arithmetic::Pow { 8 } else { 1 };
+        let clamp = activation.as_clamp();
+        Map::vector(cost).run(ctx, [a, b], dst, &|src, dst| match clamp {
+            Some(clamp) => self.kernel.run_clamped(arithmetic, clamp, src, dst),
+            None => {
+                self.kernel.run(arithmetic, src, dst);
+                self.activate.run(&activation, None, dst);
+            }
+        })
+    }
+
+    fn variant(&self) -> String {
         if self.vectorized { self.kernel.name() } else { "portable" }.into()
     }
 
-    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
-        let [a, b] = named(NAME, || expect_infos(inputs))?;
-        Ok(vec![Self::validate(a, b, self.options)?])
-    }
-
-    fn execute(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
-        named(NAME, || self.compute(ctx, pack, false))
-    }
-
-    fn can_run_in_place(&self) -> bool {
-        !self.options.op.is_comparison()
-    }
-
-    fn execute_in_place(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
-        named(NAME, || self.compute(ctx, pack, true))
+    fn allowed_aliases(&self) -> &[Alias] {
+        if self.options.op.is_comparison() { &[] } else { &[Alias::FIRST] }
     }
 }

@@ -3,7 +3,7 @@
 use acl_core::{Bool, DataType, Error, Result, ensure};
 use acl_kernels::internal::{Arithmetic, Block, BlockMut};
 
-use super::zip_rows;
+use crate::engine::zip_rows;
 use crate::numeric::{Integer, Number, compute_type, for_integer_type, for_number_type};
 
 /// A function of two elements, `a` and `b`, of one type.

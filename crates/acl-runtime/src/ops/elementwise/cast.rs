@@ -1,14 +1,9 @@
 //! Cast.
 
-use acl_core::{DataType, Result, TensorInfo, TensorPack, TensorView, TensorViewMut};
-
-use super::{Map, Overflow, expect_output, map_rows};
+use super::Overflow;
+use crate::engine::{Map, cast, map_rows};
 use crate::numeric::for_integer_type;
-use crate::operator::{configured, expect_infos, named};
-use crate::ops::convert_values;
-use crate::{Context, Operator};
-
-const NAME: &str = "Cast";
+use crate::operator::prelude::*;
 
 /// Options of [`Cast`]. A bare [`DataType`] converts to this.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,57 +52,30 @@ pub struct Cast {
     options: CastOptions,
 }
 
-/// Converts `src` to the type of `dst`, broadcasting it to that shape.
-pub(crate) fn cast(ctx: &Context, src: &TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
-    let (from, to) = (src.info().data_type(), dst.info().data_type());
-    convert_values(ctx, &src.reinterpret(from)?, dst.reinterpret(to)?)
-}
+typed_methods!(Cast(src; options: impl Into<CastOptions>), |_| Self { options: options.into() });
 
-impl Cast {
-    /// Describes the result.
-    pub fn validate(src: &TensorInfo, options: impl Into<CastOptions>) -> Result<TensorInfo> {
-        let dst = src.dense_like(src.shape(), options.into().to)?;
-        if dst.quantization().is_some() { dst.reinterpret(dst.data_type()) } else { Ok(dst) }
+impl Definition for Cast {
+    const NAME: &str = "Cast";
+    type Plan = ();
+
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<()> {
+        let ([src], to) = (planner.inputs()?, self.options.to);
+        let dst = src.dense_like(src.shape(), to)?;
+        let plain = if dst.quantization().is_some() { dst.reinterpret(to)? } else { dst };
+        planner.output("dst", plain).map(drop)
     }
 
-    /// Keeps the options.
-    pub fn new(_: &Context, src: &TensorInfo, options: impl Into<CastOptions>) -> Result<Self> {
-        let options = options.into();
-        configured(Self { options }, (src, options))
-    }
-
-    /// Writes the converted elements of `src` to `dst`.
-    pub fn run(&self, ctx: &Context, src: TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[src], &mut [dst]))
-    }
-
-    fn compute(&self, ctx: &Context, mut pack: TensorPack<'_, '_>) -> Result<()> {
-        let ([src], [dst]) = (pack.expect_inputs()?, pack.take_outputs()?);
-        expect_output("dst", dst.info(), &Self::validate(src.info(), self.options)?)?;
+    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
+        let ([src], [dst]) = run.operands();
         let (from, CastOptions { to, overflow }) = (src.info().data_type(), self.options);
         if overflow == Overflow::Wrap || !from.is_integer() || !to.is_integer() {
-            return cast(ctx, src, dst);
+            return cast(run.ctx, src, dst);
         }
-        Map::plain([from], from).run(ctx, [Some(src)], dst, &|src, dst| {
+        Map::plain([from], from).run(run.ctx, [Some(src)], dst, &|src, dst| {
             for_integer_type!(from, T => {
                 let (low, high) = overflow.bounds::<T>(to);
                 map_rows(src, dst, |x: T| x.max(low).min(high))
             })
         })
-    }
-}
-
-impl Operator for Cast {
-    fn name(&self) -> &str {
-        NAME
-    }
-
-    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
-        let [src] = named(NAME, || expect_infos(inputs))?;
-        Ok(vec![Self::validate(src, self.options)?])
-    }
-
-    fn execute(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
-        named(NAME, || self.compute(ctx, pack))
     }
 }

@@ -1,17 +1,11 @@
 //! ScaledMul.
 
-use acl_core::{DataType, Result, TensorInfo, TensorPack, TensorView, TensorViewMut};
-use acl_core::{ensure, validate};
-use acl_kernels::internal::{Arithmetic, BINARY, BinaryKernel, Block, BlockMut};
+use acl_kernels::internal::{Arithmetic, Block, BlockMut};
 
-use super::operands::broadcast_info;
-use super::{Map, Overflow, Rounding, expect_float, scalar, zip_rows};
+use super::{Overflow, Rounding};
+use crate::engine::{Map, RowKernels, broadcast_info, scalar, zip_rows};
 use crate::numeric::{Convert, Integer, value_type};
-use crate::operator::{configured, named};
-use crate::ops::infos_of;
-use crate::{Context, Operator};
-
-const NAME: &str = "ScaledMul";
+use crate::operator::prelude::*;
 
 /// Those whose products fit in `i64`.
 const INTEGERS: &[DataType] =
@@ -41,18 +35,6 @@ impl ScaledMulOptions {
     /// Integers round towards zero, and wrap.
     pub fn new(divisor: u16) -> Self {
         Self { divisor, rounding: Rounding::TowardsZero, overflow: Overflow::Wrap, data_type: None }
-    }
-
-    fn check(&self, a: &TensorInfo, b: &TensorInfo) -> Result<TensorInfo> {
-        ensure!(self.divisor > 0, "the divisor is 0, but must be positive");
-        let dst = broadcast_info([a, b], self.data_type.unwrap_or(a.data_type()))?;
-        for (name, info) in [("a", a), ("b", b), ("dst", &dst)] {
-            match value_type(a).is_float() {
-                true => expect_float(name, info)?,
-                false => validate::data_type(name, info, INTEGERS)?,
-            }
-        }
-        Ok(dst)
     }
 
     /// Computes rows of a signed `T` that holds any product, for a result of type `to`.
@@ -107,75 +89,49 @@ impl ScaledMulOptions {
 #[derive(Clone, Debug)]
 pub struct ScaledMul {
     options: ScaledMulOptions,
-    kernel: BinaryKernel,
+    kernels: RowKernels,
 }
 
-impl ScaledMul {
-    /// Describes the result.
-    pub fn validate(
-        a: &TensorInfo,
-        b: &TensorInfo,
-        options: &ScaledMulOptions,
-    ) -> Result<TensorInfo> {
-        named(NAME, || options.check(a, b))
+typed_methods! {
+    ScaledMul(a, b; options: &ScaledMulOptions),
+    |cpu| Self { options: *options, kernels: RowKernels::select(cpu) }
+}
+
+impl Definition for ScaledMul {
+    const NAME: &str = "ScaledMul";
+    type Plan = ();
+
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<()> {
+        let [a, b] = planner.inputs()?;
+        ensure!(self.options.divisor > 0, "the divisor is 0, but must be positive");
+        let dst = broadcast_info(&[a, b], self.options.data_type.unwrap_or(a.data_type()))?;
+        for (name, info) in [("a", a), ("b", b), ("dst", &dst)] {
+            match value_type(a).is_float() {
+                true => expect_float(name, info)?,
+                false => validate::data_type(name, info, INTEGERS)?,
+            }
+        }
+        planner.output("dst", dst).map(drop)
     }
 
-    /// Picks the kernel.
-    pub fn new(
-        ctx: &Context,
-        a: &TensorInfo,
-        b: &TensorInfo,
-        options: &ScaledMulOptions,
-    ) -> Result<Self> {
-        Self::validate(a, b, options)?;
-        configured(Self { options: *options, kernel: BINARY.select(ctx.cpu()) }, (a, b, options))
-    }
-
-    /// Writes the scaled product to `dst`.
-    pub fn run(
-        &self,
-        ctx: &Context,
-        a: TensorView<'_>,
-        b: TensorView<'_>,
-        dst: TensorViewMut<'_>,
-    ) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[a, b], &mut [dst]))
-    }
-
-    fn describe(&self, inputs: &[impl AsRef<TensorInfo>]) -> Result<TensorInfo> {
-        let [a, b] = infos_of(inputs)?;
-        self.options.check(a, b)
-    }
-
-    fn compute(
-        &self,
-        ctx: &Context,
-        inputs: &[TensorView<'_>],
-        dst: TensorViewMut<'_>,
-    ) -> Result<()> {
-        let (a, b, to) = (&inputs[0], &inputs[1], dst.info().data_type());
+    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
+        let (([a, b], [dst]), ctx) = (run.operands(), run.ctx);
         if value_type(a.info()).is_float() {
             let divisor = f32::from(self.options.divisor);
             let sources = [a, b, &scalar(&divisor)?];
             return Map::vector(1).run(ctx, sources.map(Some), dst, &|[a, b, divisor], dst| {
-                self.kernel.run(Arithmetic::Mul, [a, b], dst);
-                self.kernel.run(Arithmetic::Div, [None, divisor], dst);
+                self.kernels.binary.run(Arithmetic::Mul, [a, b], dst);
+                self.kernels.binary.run(Arithmetic::Div, [None, divisor], dst);
             });
         }
         let is_wide =
             |x: &TensorView<'_>| matches!(x.info().data_type(), DataType::U16 | DataType::I32);
         let wide = is_wide(a) || is_wide(b);
         let product = if wide { DataType::I64 } else { DataType::I32 };
-        Map::plain([product; 2], product).run(
-            ctx,
-            [Some(a), Some(b)],
-            dst,
-            &|src, dst| match wide {
-                true => self.options.run::<i64>(to, src, dst),
-                false => self.options.run::<i32>(to, src, dst),
-            },
-        )
+        let (map, to) = (Map::plain([product; 2], product), dst.info().data_type());
+        map.run(ctx, [Some(a), Some(b)], dst, &|src, dst| match wide {
+            true => self.options.run::<i64>(to, src, dst),
+            false => self.options.run::<i32>(to, src, dst),
+        })
     }
 }
-
-single_output_operator!(ScaledMul, NAME);

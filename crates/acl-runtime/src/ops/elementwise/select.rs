@@ -1,18 +1,10 @@
 //! Select.
 
-use acl_core::{
-    Bool, DataType, Element, Result, TensorInfo, TensorPack, TensorView, TensorViewMut,
-};
-use acl_core::{for_element_type, validate};
+use acl_core::{Bool, Element};
 use acl_kernels::internal::{Block, BlockMut};
 
-use super::engine::present;
-use super::operands::broadcast_info;
-use super::{Map, expect_output};
-use crate::operator::{configured, expect_infos, named};
-use crate::{Context, Operator};
-
-const NAME: &str = "Select";
+use crate::engine::{Map, broadcast_info, present};
+use crate::operator::prelude::*;
 
 /// Takes each element from one of two tensors as a third says: ONNX's Where. All three broadcast.
 ///
@@ -35,12 +27,6 @@ const NAME: &str = "Select";
 #[non_exhaustive]
 pub struct Select;
 
-fn output_info(condition: &TensorInfo, yes: &TensorInfo, no: &TensorInfo) -> Result<TensorInfo> {
-    validate::data_type("condition", condition, &[DataType::Bool])?;
-    validate::data_type("no", no, &[yes.data_type()])?;
-    broadcast_info([yes, no, condition], yes.data_type())
-}
-
 fn select_rows<T: Element>([condition, yes, no]: [Block<'_>; 3], dst: &mut BlockMut<'_>) {
     for row in 0..condition.shape()[0] {
         let choices = condition.row::<Bool>(row).iter().zip(yes.row(row).iter().zip(no.row(row)));
@@ -50,64 +36,25 @@ fn select_rows<T: Element>([condition, yes, no]: [Block<'_>; 3], dst: &mut Block
     }
 }
 
-impl Select {
-    /// Describes the result.
-    pub fn validate(
-        condition: &TensorInfo,
-        yes: &TensorInfo,
-        no: &TensorInfo,
-    ) -> Result<TensorInfo> {
-        named(NAME, || output_info(condition, yes, no))
+typed_methods!(Select(condition, yes, no), |_| Self);
+
+impl Definition for Select {
+    const NAME: &str = "Select";
+    type Plan = ();
+
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<()> {
+        let [condition, yes, no] = planner.inputs()?;
+        validate::data_type("condition", condition, &[DataType::Bool])?;
+        validate::data_type("no", no, &[yes.data_type()])?;
+        planner.output("dst", broadcast_info(&[yes, no, condition], yes.data_type())?).map(drop)
     }
 
-    /// Checks the inputs.
-    pub fn new(
-        _: &Context,
-        condition: &TensorInfo,
-        yes: &TensorInfo,
-        no: &TensorInfo,
-    ) -> Result<Self> {
-        Self::validate(condition, yes, no)?;
-        configured(Self, (condition, yes, no))
-    }
-
-    /// Writes `yes` to `dst` where `condition` is true, and `no` elsewhere.
-    pub fn run(
-        &self,
-        ctx: &Context,
-        condition: TensorView<'_>,
-        yes: TensorView<'_>,
-        no: TensorView<'_>,
-        dst: TensorViewMut<'_>,
-    ) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[condition, yes, no], &mut [dst]))
-    }
-
-    fn compute(&self, ctx: &Context, mut pack: TensorPack<'_, '_>) -> Result<()> {
-        let ([condition, yes, no], [dst]) = (pack.expect_inputs()?, pack.take_outputs()?);
-        expect_output("dst", dst.info(), &output_info(condition.info(), yes.info(), no.info())?)?;
+    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
+        let (inputs, [dst]) = run.operands();
         let data_type = dst.info().data_type();
         let map = Map::plain([DataType::Bool, data_type, data_type], data_type);
-        map.run(
-            ctx,
-            [condition, yes, no].map(Some),
-            dst,
-            &|src, dst| for_element_type!(data_type, T => select_rows::<T>(present(src), dst)),
-        )
-    }
-}
-
-impl Operator for Select {
-    fn name(&self) -> &str {
-        NAME
-    }
-
-    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
-        let [condition, yes, no] = named(NAME, || expect_infos(inputs))?;
-        Ok(vec![Self::validate(condition, yes, no)?])
-    }
-
-    fn execute(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
-        named(NAME, || self.compute(ctx, pack))
+        map.run(run.ctx, inputs.map(Some), dst, &|src, dst| {
+            for_element_type!(data_type, T => select_rows::<T>(present(src), dst));
+        })
     }
 }

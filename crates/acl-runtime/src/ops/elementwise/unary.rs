@@ -1,18 +1,14 @@
 //! ElementwiseUnary.
 
-use acl_core::{Bool, DataType, Error, Result, TensorInfo, TensorPack, TensorView, TensorViewMut};
+use acl_core::Bool;
 use acl_kernels::MathFunction;
 use acl_kernels::internal::{Block, BlockMut, UNARY, UnaryKernel};
 
-use super::engine::map_values;
-use super::{Map, Operands, expect_output, map_rows};
+use crate::engine::{Map, map_rows, map_values};
 use crate::numeric::{
     Number, compute_type, cpu_for, for_integer_type, for_number_type, value_type,
 };
-use crate::operator::{configured, expect_infos, named};
-use crate::{Context, Operator};
-
-const NAME: &str = "ElementwiseUnary";
+use crate::operator::prelude::*;
 
 /// A function of one element.
 ///
@@ -168,71 +164,48 @@ pub struct ElementwiseUnary {
     vectorized: bool,
 }
 
+typed_methods!(ElementwiseUnary(src; op: UnaryOp), |cpu| Self::select(cpu, src, op));
+
 impl ElementwiseUnary {
-    /// Describes the result.
-    pub fn validate(src: &TensorInfo, op: UnaryOp) -> Result<TensorInfo> {
-        named(NAME, || op.output_info(src))
-    }
-
-    /// Picks the kernel.
-    pub fn new(ctx: &Context, src: &TensorInfo, op: UnaryOp) -> Result<Self> {
-        Self::validate(src, op)?;
+    fn select(cpu: &CpuInfo, src: &TensorInfo, op: UnaryOp) -> Self {
         let vectorized = op.function().is_some() && compute_type(value_type(src)) == DataType::F32;
-        configured(Self { op, kernel: UNARY.select(cpu_for(ctx, src)), vectorized }, (src, op))
-    }
-
-    /// Writes the function of `src` to `dst`.
-    pub fn run(&self, ctx: &Context, src: TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[src], &mut [dst]))
+        Self { op, kernel: UNARY.select(cpu_for(cpu, src)), vectorized }
     }
 
     /// Replaces each element by the function of it.
     pub fn run_in_place(&self, ctx: &Context, tensor: TensorViewMut<'_>) -> Result<()> {
         self.execute_in_place(ctx, TensorPack::new(&[], &mut [tensor]))
     }
-
-    fn compute(&self, ctx: &Context, pack: TensorPack<'_, '_>, in_place: bool) -> Result<()> {
-        let (op, operands) = (self.op, Operands::new(pack, in_place, [1, 1])?);
-        expect_output("dst", operands.dst.info(), &op.output_info(operands.src().info())?)?;
-        let data_type = match value_type(operands.src().info()) {
-            DataType::Bool => DataType::Bool,
-            _ if matches!(op, UnaryOp::Expm1 | UnaryOp::Log1p) => DataType::F64,
-            other => compute_type(other),
-        };
-        let Operands { src, dst, .. } = operands;
-        if let (Some(function), DataType::F32) = (op.function(), data_type) {
-            map_values(ctx, src, dst, &|src, dst| self.kernel.run(function, src, dst))
-        } else {
-            let map =
-                Map::plain([data_type], if op.is_test() { DataType::Bool } else { data_type });
-            map.run(ctx, [src], dst, &|src, dst| op.run_plain(data_type, src, dst))
-        }
-    }
 }
 
-impl Operator for ElementwiseUnary {
-    fn name(&self) -> &str {
-        NAME
+impl Definition for ElementwiseUnary {
+    const NAME: &str = "ElementwiseUnary";
+    type Plan = DataType;
+
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<DataType> {
+        let [src] = planner.inputs()?;
+        planner.output("dst", self.op.output_info(src)?)?;
+        Ok(match value_type(src) {
+            DataType::Bool => DataType::Bool,
+            _ if matches!(self.op, UnaryOp::Expm1 | UnaryOp::Log1p) => DataType::F64,
+            other => compute_type(other),
+        })
     }
 
-    fn kernel(&self) -> String {
+    fn compute(&self, data_type: DataType, run: &mut Run<'_>) -> Result<()> {
+        let (op, tensors) = (self.op, run.in_out(Alias::FIRST));
+        if let (Some(function), DataType::F32) = (op.function(), data_type) {
+            return map_values(run.ctx, tensors, &|src, dst| self.kernel.run(function, src, dst));
+        }
+        let map = Map::plain([data_type], if op.is_test() { DataType::Bool } else { data_type });
+        map.run(run.ctx, [tensors.src], tensors.dst, &|src, dst| op.run_plain(data_type, src, dst))
+    }
+
+    fn variant(&self) -> String {
         if self.vectorized { self.kernel.name() } else { "portable" }.into()
     }
 
-    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
-        let [src] = named(NAME, || expect_infos(inputs))?;
-        Ok(vec![Self::validate(src, self.op)?])
-    }
-
-    fn execute(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
-        named(NAME, || self.compute(ctx, pack, false))
-    }
-
-    fn can_run_in_place(&self) -> bool {
-        !self.op.is_test()
-    }
-
-    fn execute_in_place(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
-        named(NAME, || self.compute(ctx, pack, true))
+    fn allowed_aliases(&self) -> &[Alias] {
+        if self.op.is_test() { &[] } else { &[Alias::FIRST] }
     }
 }

@@ -1,12 +1,9 @@
 //! ComplexMul.
 
 use acl_core::internal::coalesce;
-use acl_core::{Result, TensorInfo, TensorPack, TensorView, TensorViewMut, ensure};
 use num_complex::Complex32;
 
-use crate::operator::configured;
-use crate::ops::{FixedArity, InF32, Run, expect_float, fixed_arity_operator};
-use crate::{Context, Operator};
+use crate::operator::prelude::*;
 
 /// Multiplies complex numbers, broadcast as in NumPy.
 ///
@@ -28,35 +25,14 @@ use crate::{Context, Operator};
 #[non_exhaustive]
 pub struct ComplexMul;
 
-impl ComplexMul {
-    /// Describes the result.
-    pub fn validate(a: &TensorInfo, b: &TensorInfo) -> Result<TensorInfo> {
-        Self.check([a, b]).map(|[dst]| dst)
-    }
+typed_methods!(ComplexMul(a, b), |_| Self);
 
-    /// Checks the inputs.
-    pub fn new(_ctx: &Context, a: &TensorInfo, b: &TensorInfo) -> Result<Self> {
-        Self::validate(a, b)?;
-        configured(Self, (a, b))
-    }
-
-    /// Writes the products to `dst`.
-    pub fn run(
-        &self,
-        ctx: &Context,
-        a: TensorView<'_>,
-        b: TensorView<'_>,
-        dst: TensorViewMut<'_>,
-    ) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[a, b], &mut [dst]))
-    }
-}
-
-impl FixedArity<2, 1> for ComplexMul {
+impl Definition for ComplexMul {
     const NAME: &str = "ComplexMul";
-    const OUTPUTS: [&str; 1] = ["dst"];
+    type Plan = ();
 
-    fn describe(&self, [a, b]: [&TensorInfo; 2]) -> Result<[TensorInfo; 1]> {
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<()> {
+        let [a, b] = planner.inputs()?;
         for (name, info) in [("a", a), ("b", b)] {
             expect_float(name, info)?;
             ensure!(
@@ -64,39 +40,25 @@ impl FixedArity<2, 1> for ComplexMul {
                 "{name} is {info}, but must end in an axis of 2"
             );
         }
-        Ok([TensorInfo::new(a.shape().broadcast(&b.shape())?, a.data_type())?])
+        planner.output("dst", TensorInfo::new(a.shape().broadcast(&b.shape())?, a.data_type())?)?;
+        planner.stage_inputs(Staging::F32_ROWS);
+        planner.stage_output(0, Staging::F32_CONTIGUOUS);
+        Ok(())
     }
 
-    fn workspace(
-        &self,
-        [a, b]: [&TensorInfo; 2],
-        [dst]: [&TensorInfo; 1],
-        _threads: usize,
-    ) -> Result<usize> {
-        Ok(InF32::ROWS.total([a, b]) + InF32::ALL.bytes(dst))
-    }
-
-    fn compute<'a>(
-        &self,
-        Run { ctx, mut workspace, .. }: Run<'a>,
-        inputs: &[TensorView<'a>; 2],
-        [dst]: [TensorViewMut<'_>; 1],
-    ) -> Result<()> {
-        let [a, b] = [0, 1].map(|at| {
-            InF32::ROWS.read(ctx, inputs[at].clone(), &mut workspace)?.broadcast_to(dst.shape())
-        });
-        let (a, b, parts) = (a?, b?, dst.info().rank() - 1);
-        InF32::ALL.write(ctx, dst, workspace, |dst, _| {
-            ctx.for_each_tile(dst, &[parts], 2, &|window, tile| {
-                // The parts are adjacent in all three, so each row is a slice of whole numbers.
-                let (mut tile, [a, b]) = coalesce(tile, [&a.window(window)?, &b.window(window)?])?;
-                for (mut row, (a, b)) in tile.rows_mut::<f32>()?.zip(a.rows()?.zip(b.rows()?)) {
-                    let slices = row.as_mut_slice().zip(a.as_slice().zip(b.as_slice()));
-                    let (row, (a, b)) = slices.expect("the rows were staged");
-                    multiply(a, b, row);
-                }
-                Ok(())
-            })
+    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
+        let ([a, b], [dst]) = run.operands();
+        let (a, b) = (a.broadcast_to(dst.shape())?, b.broadcast_to(dst.shape())?);
+        let parts = dst.info().rank() - 1;
+        run.ctx.for_each_tile(dst, &[parts], 2, &|window, tile| {
+            // The parts are adjacent in all three, so each row is a slice of whole numbers.
+            let (mut tile, [a, b]) = coalesce(tile, [&a.window(window)?, &b.window(window)?])?;
+            for (mut row, (a, b)) in tile.rows_mut::<f32>()?.zip(a.rows()?.zip(b.rows()?)) {
+                let slices = row.as_mut_slice().zip(a.as_slice().zip(b.as_slice()));
+                let (row, (a, b)) = slices.expect("the rows were staged");
+                multiply(a, b, row);
+            }
+            Ok(())
         })
     }
 }
@@ -106,5 +68,3 @@ fn multiply(a: &[f32], b: &[f32], dst: &mut [f32]) {
     let dst = bytemuck::cast_slice_mut::<_, Complex32>(dst);
     dst.iter_mut().zip(a.iter().zip(b)).for_each(|(y, (a, b))| *y = a * b);
 }
-
-fixed_arity_operator!(ComplexMul);

@@ -1,13 +1,12 @@
 //! Fft.
 
-use acl_core::internal::PerAxis;
-use acl_core::{Result, TensorInfo, TensorPack, TensorView, TensorViewMut, ensure, validate};
+use acl_core::MAX_RANK;
+use num_complex::Complex32;
 use rustfft::FftPlanner;
 
-use super::pass::{Pass, transformed};
-use crate::operator::{configured, named};
-use crate::ops::{FixedArity, InF32, Run, expect_float, fixed_arity_operator, staging};
-use crate::{Context, Operator};
+use super::pass::{Pass, Transform};
+use crate::operator::prelude::*;
+use crate::workspace::{SlotReservation, TensorReservation};
 
 /// Options of [`Fft`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,17 +26,14 @@ pub struct FftOptions {
 
 setters!(FftOptions { lens: impl Into<Vec<usize>>, inverse: bool, one_sided: bool });
 
-/// One axis to transform and its length, and whether it is one-sided.
-type Step = ((usize, usize), bool);
-
 impl FftOptions {
     /// The whole spectrum over `axes`.
     pub fn new(axes: impl Into<Vec<isize>>) -> Self {
         Self { axes: axes.into(), lens: Vec::new(), inverse: false, one_sided: false }
     }
 
-    /// The steps in order, and the result.
-    fn check(&self, src: &TensorInfo) -> Result<(PerAxis<Step>, TensorInfo)> {
+    /// The transforms in order, and the result.
+    fn check(&self, src: &TensorInfo) -> Result<(PerAxis<Transform>, TensorInfo)> {
         let Self { ref axes, ref lens, inverse, one_sided } = *self;
         expect_float("src", src)?;
         let parts: &[usize] = if one_sided && !inverse { &[1] } else { &[1, 2] };
@@ -47,26 +43,27 @@ impl FftOptions {
         );
         ensure!(!axes.is_empty(), "there must be an axis to transform");
         ensure!(lens.is_empty() || lens.len() == axes.len(), "axes {axes:?} have lens {lens:?}");
-        let (mut steps, mut shape) = (PerAxis::<Step>::default(), src.shape());
+        let (mut transforms, mut shape) = (PerAxis::<Transform>::default(), src.shape());
         for (at, &axis) in axes.iter().enumerate() {
             let (axis, half) =
                 (validate::axis(axis, src.rank())?, one_sided && at + 1 == axes.len());
             ensure!(
-                axis + 1 < src.rank() && steps.iter().all(|step| step.0.0 != axis),
+                axis + 1 < src.rank() && transforms.iter().all(|other| other.axis != axis),
                 "axes {axes:?} must differ, and leave out the last of {src}"
             );
             let whole =
                 if half && inverse { 2 * shape[axis].saturating_sub(1) } else { shape[axis] };
             let len = lens.get(at).copied().unwrap_or(whole);
             ensure!(len > 0, "the transform along axis {axis} has no points");
-            shape = transformed(shape, (axis, len), inverse, half)?;
-            steps.push(((axis, len), half));
+            let transform = Transform { axis, len, inverse, one_sided: half };
+            shape = transform.applied_to(shape)?;
+            transforms.push(transform);
         }
-        // The one-sided step is the one next to the real signal.
+        // The one-sided transform is the one next to the real signal.
         if !inverse {
-            steps.reverse();
+            transforms.reverse();
         }
-        Ok((steps, TensorInfo::new(shape, src.data_type())?))
+        Ok((transforms, TensorInfo::new(shape, src.data_type())?))
     }
 }
 
@@ -102,8 +99,8 @@ impl Fft {
     /// Plans a transform for each axis.
     pub fn new(_ctx: &Context, src: &TensorInfo, options: &FftOptions) -> Result<Self> {
         let mut planner = FftPlanner::new();
-        let plan = |&(line, half): &Step| Pass::new(&mut planner, line, options.inverse, half);
-        let passes = named(Self::NAME, || options.check(src)?.0.iter().map(plan).collect())?;
+        let pass = |&transform: &Transform| Pass::new(&mut planner, transform);
+        let passes = named(Self::NAME, || options.check(src)?.0.iter().map(pass).collect())?;
         configured(Self { options: options.clone(), passes }, (src, options))
     }
 
@@ -113,52 +110,49 @@ impl Fft {
     }
 }
 
-impl FixedArity<1, 1> for Fft {
-    const NAME: &str = "Fft";
-    const OUTPUTS: [&str; 1] = ["dst"];
-
-    fn describe(&self, [src]: [&TensorInfo; 1]) -> Result<[TensorInfo; 1]> {
-        let passes = &self.passes;
-        let (steps, dst) = self.options.check(src)?;
-        ensure!(
-            steps.iter().zip(passes).all(|(step, pass)| step.0 == (pass.axis, pass.len())),
-            "src is {src}, but it was configured for {passes:?}"
-        );
-        Ok([dst])
-    }
-
-    fn workspace(
-        &self,
-        [src]: [&TensorInfo; 1],
-        [dst]: [&TensorInfo; 1],
-        threads: usize,
-    ) -> Result<usize> {
-        let (mut bytes, mut stage) = (InF32::ALL.total([src, dst]), src.clone());
-        for (at, pass) in self.passes.iter().enumerate() {
-            bytes += if at > 0 { staging::copy_bytes(&stage) } else { 0 };
-            stage = pass.result(stage.shape())?;
-            bytes += pass.workspace_size(stage.shape(), threads);
-        }
-        Ok(bytes)
-    }
-
-    fn compute<'a>(
-        &self,
-        Run { ctx, mut workspace, .. }: Run<'a>,
-        inputs: &[TensorView<'a>; 1],
-        [dst]: [TensorViewMut<'_>; 1],
-    ) -> Result<()> {
-        let mut src = InF32::ALL.read(ctx, inputs[0].clone(), &mut workspace)?;
-        let (last, earlier) = self.passes.split_last().expect("there is an axis");
-        for pass in earlier {
-            let mut next = staging::temporary(&pass.result(src.shape())?, &mut workspace)?;
-            if !next.info().is_empty() {
-                pass.run(ctx, &src, next.view_mut(), workspace.reborrow())?;
-            }
-            src = next.into_view();
-        }
-        InF32::ALL.write(ctx, dst, workspace, |dst, workspace| last.run(ctx, &src, dst, workspace))
-    }
+/// The memory of one pass.
+pub(crate) struct PassMemory {
+    lines: SlotReservation<Complex32>,
+    /// The last pass writes `dst` instead.
+    result: Option<TensorReservation>,
 }
 
-fixed_arity_operator!(Fft);
+impl Definition for Fft {
+    const NAME: &str = "Fft";
+    type Plan = [Option<PassMemory>; MAX_RANK];
+
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<Self::Plan> {
+        let ([src], passes) = (planner.inputs()?, &self.passes);
+        let (transforms, dst) = self.options.check(src)?;
+        ensure!(
+            transforms.iter().eq(passes.iter().map(|pass| &pass.transform)),
+            "src is {src}, but it was configured for {passes:?}"
+        );
+        planner.output("dst", dst)?;
+        planner.stage_all(Staging::F32_CONTIGUOUS);
+        let (mut memory, mut shape) = ([const { None }; MAX_RANK], src.shape());
+        for (at, pass) in passes.iter().enumerate() {
+            shape = pass.transform.applied_to(shape)?;
+            let result = TensorInfo::new(shape, DataType::F32)?;
+            let result = (at + 1 < passes.len()).then(|| planner.budget.reserve_tensor(result));
+            memory[at] =
+                Some(PassMemory { lines: pass.reserve(shape, &mut planner.budget), result });
+        }
+        Ok(memory)
+    }
+
+    fn compute(&self, memory: Self::Plan, run: &mut Run<'_>) -> Result<()> {
+        let mut src = run.input(0).clone();
+        for (pass, memory) in self.passes.iter().zip(memory.into_iter().flatten()) {
+            let mut dst = match memory.result {
+                Some(reserved) => run.claim(reserved)?,
+                None => run.output(0),
+            };
+            if !dst.info().is_empty() {
+                pass.run(run.ctx, &src, dst.view_mut(), run.claim(memory.lines)?)?;
+            }
+            src = dst.into_view();
+        }
+        Ok(())
+    }
+}

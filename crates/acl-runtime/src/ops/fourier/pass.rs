@@ -4,13 +4,13 @@ use std::fmt;
 use std::sync::Arc;
 
 use acl_core::internal::{Grid, PerAxis, Slots, Tiles, try_vec};
-use acl_core::{DataType, Result, Shape, TensorInfo, TensorView, TensorViewMut, Window};
+use acl_core::{Result, Shape, TensorView, TensorViewMut, Window};
 use num_complex::Complex32;
 use rustfft::{FftDirection, FftPlanner};
 
 use crate::Context;
-use crate::parallel::{parts_for, threads_for};
-use crate::workspace::{Workspace, bytes_for};
+use crate::parallel::parts_for;
+use crate::workspace::{Budget, SlotReservation};
 
 /// Lines that are transformed together. As columns, they fill whole cache lines.
 const LINES: usize = 16;
@@ -18,70 +18,58 @@ const LINES: usize = 16;
 /// The work for a number.
 const COST: usize = 8;
 
+/// What is done along one axis.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct Transform {
+    pub axis: usize,
+    /// The number of points.
+    pub len: usize,
+    pub inverse: bool,
+    /// Whether the signal is real, and the spectrum is only its first half.
+    pub one_sided: bool,
+}
+
+impl Transform {
+    /// The shape of the result.
+    pub(super) fn applied_to(self, shape: Shape) -> Result<Shape> {
+        let mut dims = PerAxis::from(&*shape);
+        dims[self.axis] = if self.one_sided && !self.inverse { self.len / 2 + 1 } else { self.len };
+        dims[shape.rank() - 1] = if self.one_sided && self.inverse { 1 } else { 2 };
+        Shape::new(dims)
+    }
+}
+
 #[derive(Clone)]
 pub(super) struct Pass {
-    pub(super) axis: usize,
-    plan: Arc<dyn rustfft::Fft<f32>>,
-    /// Whether the signal is real, and the spectrum is only its first half.
-    one_sided: bool,
+    pub transform: Transform,
+    fft: Arc<dyn rustfft::Fft<f32>>,
 }
 
 impl fmt::Debug for Pass {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} points along axis {}", self.len(), self.axis)
+        write!(f, "{} points along axis {}", self.transform.len, self.transform.axis)
     }
-}
-
-/// The shape after a transform of `len` points along `axis`.
-pub(super) fn transformed(
-    shape: Shape,
-    (axis, len): (usize, usize),
-    inverse: bool,
-    one_sided: bool,
-) -> Result<Shape> {
-    let mut dims = PerAxis::from(&*shape);
-    dims[axis] = if one_sided && !inverse { len / 2 + 1 } else { len };
-    dims[shape.rank() - 1] = if one_sided && inverse { 1 } else { 2 };
-    Shape::new(dims)
 }
 
 impl Pass {
-    pub(super) fn new(
-        planner: &mut FftPlanner<f32>,
-        (axis, len): (usize, usize),
-        inverse: bool,
-        one_sided: bool,
-    ) -> Result<Self> {
+    pub(super) fn new(planner: &mut FftPlanner<f32>, transform: Transform) -> Result<Self> {
         // The planner aborts if it cannot have its tables, of up to eight times the length.
-        try_vec::<[Complex32; 8]>(len)?;
-        let direction = if inverse { FftDirection::Inverse } else { FftDirection::Forward };
-        Ok(Self { axis, plan: planner.plan_fft(len, direction), one_sided })
+        try_vec::<[Complex32; 8]>(transform.len)?;
+        let direction =
+            if transform.inverse { FftDirection::Inverse } else { FftDirection::Forward };
+        Ok(Self { transform, fft: planner.plan_fft(transform.len, direction) })
     }
 
-    pub(super) fn len(&self) -> usize {
-        self.plan.len()
+    /// The lines in a batch.
+    fn lines(&self, dst: Shape) -> usize {
+        dst[self.transform.axis + 1..dst.rank() - 1].iter().product::<usize>().min(LINES)
     }
 
-    fn is_inverse(&self) -> bool {
-        self.plan.fft_direction() == FftDirection::Inverse
-    }
-
-    pub(super) fn result(&self, src: Shape) -> Result<TensorInfo> {
-        let shape = transformed(src, (self.axis, self.len()), self.is_inverse(), self.one_sided)?;
-        TensorInfo::new(shape, DataType::F32)
-    }
-
-    /// The lines in a batch, the numbers of scratch memory for a thread, and the threads.
-    fn layout(&self, dst: Shape, threads: usize) -> (usize, usize, usize) {
-        let lines = dst[self.axis + 1..dst.rank() - 1].iter().product::<usize>().min(LINES);
-        let scratch = lines * self.len() + self.plan.get_inplace_scratch_len();
+    /// Room for a batch of lines on each thread.
+    pub(super) fn reserve(&self, dst: Shape, budget: &mut Budget) -> SlotReservation<Complex32> {
+        let len = self.lines(dst) * self.transform.len + self.fft.get_inplace_scratch_len();
         let work = dst.element_count().saturating_mul(COST / 2);
-        (lines, scratch.next_multiple_of(LINES), threads_for(work, threads))
-    }
-
-    pub(super) fn workspace_size(&self, dst: Shape, threads: usize) -> usize {
-        let (_, scratch, threads) = self.layout(dst, threads);
-        bytes_for::<Complex32>(scratch.saturating_mul(threads))
+        budget.reserve_for_work(len.next_multiple_of(LINES), work)
     }
 
     /// Both tensors are contiguous f32, and `dst` is not empty.
@@ -90,31 +78,31 @@ impl Pass {
         ctx: &Context,
         src: &TensorView<'_>,
         dst: TensorViewMut<'_>,
-        mut workspace: Workspace<'_>,
+        slots: Slots<'_, Complex32>,
     ) -> Result<()> {
+        let Transform { axis, len, .. } = self.transform;
         let (from, to, last) = (src.shape(), dst.shape(), src.info().rank() - 1);
-        let outer = to[..self.axis].iter().product();
-        let inner: usize = to[self.axis + 1..last].iter().product();
-        let (size, src_parts, dst_parts) = (from[self.axis], from[last], to[last]);
-        let (lines, scratch, threads) = self.layout(to, ctx.threads());
-        let slots = Slots::new(workspace.take(scratch * threads)?, scratch, threads);
+        let outer = to[..axis].iter().product();
+        let inner: usize = to[axis + 1..last].iter().product();
+        let (size, src_parts, dst_parts) = (from[axis], from[last], to[last]);
+        let (lines, threads) = (self.lines(to), slots.count());
 
         let (src, dst) =
-            (src.as_slice::<f32>()?, dst.reshape([outer, to[self.axis], inner * dst_parts])?);
+            (src.as_slice::<f32>()?, dst.reshape([outer, to[axis], inner * dst_parts])?);
         let window = Window::from(dst.shape()).with_step(2, lines * dst_parts)?;
         let tiles = Tiles::new(dst, Grid::new(window).cut_until(parts_for(threads), [0, 2]))?;
         ctx.for_each_with(slots, tiles, |(cell, mut tile), scratch: &mut [Complex32]| {
-            let (buffer, scratch) = scratch.split_at_mut(lines * self.len());
+            let (buffer, scratch) = scratch.split_at_mut(lines * len);
             let (first, count) = (cell[2].start() / dst_parts, cell[2].range().len() / dst_parts);
             for (place, outer) in cell[0].range().enumerate() {
                 let plane = &src[outer * size * inner * src_parts..][..size * inner * src_parts];
                 for start in (0..count).step_by(lines) {
                     let end = count.min(start + lines);
-                    let buffer = &mut buffer[..(end - start) * self.len()];
-                    for (line, column) in buffer.chunks_exact_mut(self.len()).zip(first + start..) {
+                    let buffer = &mut buffer[..(end - start) * len];
+                    for (line, column) in buffer.chunks_exact_mut(len).zip(first + start..) {
                         self.load(plane, [inner, src_parts], column, line);
                     }
-                    self.plan.process_with_scratch(buffer, scratch);
+                    self.fft.process_with_scratch(buffer, scratch);
                     let columns = start * dst_parts..end * dst_parts;
                     let dst = tile.view_mut().select(0, place)?.narrow(1, columns)?;
                     match dst_parts {
@@ -135,7 +123,7 @@ impl Pass {
         column: usize,
         line: &mut [Complex32],
     ) {
-        let (len, is_half) = (line.len(), self.one_sided && self.is_inverse());
+        let (len, is_half) = (line.len(), self.transform.one_sided && self.transform.inverse);
         let given = (plane.len() / (columns * parts)).min(if is_half { len / 2 + 1 } else { len });
         let (values, rest) = line.split_at_mut(given);
         rest.fill(Complex32::ZERO);
@@ -161,16 +149,16 @@ impl Pass {
         lines: &[Complex32],
         mut dst: TensorViewMut<'_>,
     ) -> Result<()> {
-        let scale = if self.is_inverse() { 1.0 / self.len() as f32 } else { 1.0 };
+        let scale = if self.transform.inverse { 1.0 / self.transform.len as f32 } else { 1.0 };
         let parts = |x: &Complex32| std::array::from_fn(|part| [x.re, x.im][part] * scale);
-        if lines.len() == self.len() && dst.info().is_contiguous() {
+        if lines.len() == self.transform.len && dst.info().is_contiguous() {
             let numbers = dst.into_slice::<f32>()?.as_chunks_mut::<PARTS>().0;
             numbers.iter_mut().zip(lines).for_each(|(y, x)| *y = parts(x));
             return Ok(());
         }
         for (at, mut row) in dst.rows_mut::<f32>()?.enumerate() {
             let numbers = row.as_mut_slice().expect("dst is contiguous").as_chunks_mut::<PARTS>().0;
-            let lines = lines.chunks_exact(self.len());
+            let lines = lines.chunks_exact(self.transform.len);
             numbers.iter_mut().zip(lines).for_each(|(y, line)| *y = parts(&line[at]));
         }
         Ok(())

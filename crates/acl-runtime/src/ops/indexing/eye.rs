@@ -1,14 +1,8 @@
 //! EyeLike.
 
-use acl_core::{Result, TensorInfo, TensorPack, TensorView, TensorViewMut};
-use acl_core::{for_element_type, validate};
-
-use super::mark_positions;
+use crate::engine::mark_positions;
 use crate::numeric::Convert;
-use crate::operator::configured;
-use crate::ops::{Adjacent, FixedArity, Run, fixed_arity_operator};
-use crate::workspace::bytes_for;
-use crate::{Context, Operator};
+use crate::operator::prelude::*;
 
 /// Makes a matrix of any type with ones on a diagonal and zeros elsewhere. Diagonal zero is the
 /// main one, and positive ones lie above it.
@@ -32,7 +26,7 @@ pub struct EyeLike {
 impl EyeLike {
     /// Describes the result, which has the shape and type of `like`.
     pub fn validate(like: &TensorInfo, diagonal: i64) -> Result<TensorInfo> {
-        Self { like: like.clone(), diagonal }.check([]).map(|[dst]| dst)
+        Self { like: like.clone(), diagonal }.describe(&[] as &[TensorInfo])
     }
 
     /// Keeps the shape, the type and the diagonal.
@@ -46,35 +40,27 @@ impl EyeLike {
     }
 }
 
-impl FixedArity<0, 1> for EyeLike {
+impl Definition for EyeLike {
     const NAME: &str = "EyeLike";
-    const OUTPUTS: [&str; 1] = ["dst"];
+    type Plan = Reservation<i64>;
 
-    fn describe(&self, []: [&TensorInfo; 0]) -> Result<[TensorInfo; 1]> {
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<Reservation<i64>> {
+        let [] = planner.inputs()?;
         validate::rank("like", &self.like, 2)?;
-        Ok([TensorInfo::new(self.like.shape(), self.like.data_type())?])
+        planner.output("dst", TensorInfo::new(self.like.shape(), self.like.data_type())?)?;
+        planner.stage_output(0, Staging::CONTIGUOUS);
+        Ok(planner.budget.reserve(self.like.shape()[0]))
     }
 
-    fn workspace(&self, []: [&TensorInfo; 0], dst: [&TensorInfo; 1], _: usize) -> Result<usize> {
-        Ok(bytes_for::<i64>(self.like.shape()[0]) + Adjacent::All.total(dst))
-    }
-
-    fn compute<'a>(
-        &self,
-        mut run: Run<'a>,
-        []: &[TensorView<'a>; 0],
-        [dst]: [TensorViewMut<'_>; 1],
-    ) -> Result<()> {
-        let cols = run.workspace.take::<i64>(dst.shape()[0])?;
+    fn compute(&self, cols: Reservation<i64>, run: &mut Run<'_>) -> Result<()> {
+        let cols = run.claim(cols)?;
         for (row, col) in (0..).zip(&mut *cols) {
             // A column left of the matrix must not count from the end.
             *col =
                 Some(self.diagonal.saturating_add(row)).filter(|&col| col >= 0).unwrap_or(i64::MAX);
         }
         for_element_type!(self.like.data_type(), T => {
-            mark_positions::<T>(run, cols, 1, [0u8, 1].map(Convert::cast), dst)
+            mark_positions::<T>(run.ctx, cols, 1, [0u8, 1].map(Convert::cast), run.output(0))
         })
     }
 }
-
-fixed_arity_operator!(EyeLike);

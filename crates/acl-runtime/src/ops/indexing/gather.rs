@@ -1,17 +1,11 @@
 //! Gather.
 
-use acl_core::internal::Chunks;
-use acl_core::{
-    Element, Result, TensorInfo, TensorPack, TensorView, TensorViewMut, for_element_type, validate,
-};
-
 use super::Indexing;
+use super::positions::{Locator, Selection};
+use crate::engine::{Slices, take_singly};
 use crate::numeric::{Convert, encoded_like, stored_zero};
-use crate::operator::{configured, expect_infos, named};
-use crate::ops::Adjacent;
-use crate::{Context, Operator};
-
-const NAME: &str = "Gather";
+use crate::operator::checks::expect_shape_and_type;
+use crate::operator::prelude::*;
 
 /// Options of [`Gather`].
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -57,159 +51,57 @@ pub struct Gather {
     options: GatherOptions,
 }
 
+typed_methods! {
+    /// Indices are `i64`, `i32` or `u32`.
+    Gather(src, indices; options: impl Into<GatherOptions>), |_| Self { options: options.into() }
+}
+
 impl Gather {
-    /// Checks the operands and describes the result. Indices are `i64`, `i32` or `u32`.
-    pub fn validate(
-        src: &TensorInfo,
-        indices: &TensorInfo,
-        options: impl Into<GatherOptions>,
-    ) -> Result<TensorInfo> {
-        named(NAME, || encoded_like(options.into().indexing.select(src, indices)?.shape, src))
-    }
-
-    /// Keeps the options.
-    pub fn new(
-        _ctx: &Context,
-        src: &TensorInfo,
-        indices: &TensorInfo,
-        options: impl Into<GatherOptions>,
-    ) -> Result<Self> {
-        let options = options.into();
-        Self::validate(src, indices, options)?;
-        configured(Self { options }, (src, indices, options))
-    }
-
-    /// Copies what `indices` select to `dst`.
-    pub fn run(
-        &self,
-        ctx: &Context,
-        src: TensorView<'_>,
-        indices: TensorView<'_>,
-        dst: TensorViewMut<'_>,
-    ) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[src, indices], &mut [dst]))
-    }
-
-    /// A table of all the positions would be larger than the result, so each is used at once.
-    fn take_elements<T: Convert>(
-        &self,
-        ctx: &Context,
-        [src, indices]: [&TensorView<'_>; 2],
-        dst: &mut [T],
-    ) -> Result<()> {
+    fn gather<T: Convert>(&self, plan: GatherPlan, run: &mut Run<'_>) -> Result<()> {
         const CHUNK: usize = 1024;
-        let GatherOptions { indexing, zeros_out_of_range } = self.options;
-        let (values, zero): (&[T], T) = (src.as_slice()?, stored_zero(src.info()));
-        ctx.for_each(4 * dst.len(), Chunks::new(dst, CHUNK), |(chunk, dst)| {
-            let positions = &mut [0; CHUNK][..dst.len()];
-            indexing.locate(
-                &src.shape(),
-                (indices, zeros_out_of_range),
-                chunk * CHUNK,
-                positions,
-            )?;
-            take_singly(values, positions, zero, dst);
-            Ok(())
-        })
-    }
-
-    fn workspace(&self, src: &TensorInfo, indices: &TensorInfo, dst: &TensorInfo) -> Result<usize> {
-        let selection = self.options.indexing.select(src, indices)?;
-        let positions = match self.options.indexing {
-            Indexing::Elements { .. } => Adjacent::All.bytes(indices),
-            _ => Indexing::workspace_size(&selection, indices),
+        let GatherOptions { indexing, zeros_out_of_range: lenient } = self.options;
+        let ([src, indices], [dst]) = run.operands();
+        let locator = Locator { indexing, dims: src.shape(), indices, lenient };
+        let (elements, outside, dst) =
+            (src.as_slice::<T>()?, stored_zero(src.info()), dst.into_slice()?);
+        let Some(positions) = plan.positions else {
+            return run.ctx.for_each(4 * dst.len(), Chunks::new(dst, CHUNK), |(chunk, dst)| {
+                let positions = &mut [0; CHUNK][..dst.len()];
+                locator.locate(chunk * CHUNK, positions)?;
+                take_singly(elements, positions, outside, dst);
+                Ok(())
+            });
         };
-        Ok(positions + Adjacent::All.total([src, dst]))
+        let positions = run.claim(positions)?;
+        locator.locate_all(run.ctx, positions)?;
+        let Selection { slices: count, slice_len: len, .. } = plan.selection;
+        Slices { elements, count, len, outside }.take(run.ctx, positions, dst)
     }
 }
 
-impl Operator for Gather {
-    fn name(&self) -> &str {
-        NAME
-    }
-
-    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
-        let [src, indices] = named(NAME, || expect_infos(inputs))?;
-        Ok(vec![Self::validate(src, indices, self.options.indexing)?])
-    }
-
-    fn workspace_size(
-        &self,
-        inputs: &[TensorInfo],
-        outputs: &[TensorInfo],
-        _: usize,
-    ) -> Result<usize> {
-        named(NAME, || {
-            let ([src, indices], [dst]) = (expect_infos(inputs)?, expect_infos(outputs)?);
-            self.workspace(src, indices, dst)
-        })
-    }
-
-    fn execute(&self, ctx: &Context, mut pack: TensorPack<'_, '_>) -> Result<()> {
-        named(NAME, || {
-            let ([src, indices], [dst]) = (pack.expect_inputs()?, pack.take_outputs()?);
-            let (selection, data_type) =
-                (self.options.indexing.select(src.info(), indices.info())?, src.info().data_type());
-            validate::matches("dst", dst.info(), &TensorInfo::new(selection.shape, data_type)?)?;
-            let mut lease =
-                ctx.lease(pack.workspace, self.workspace(src.info(), indices.info(), dst.info())?)?;
-            let mut workspace = lease.workspace();
-            let src = Adjacent::All.read(ctx, src.clone(), &mut workspace)?;
-            if let Indexing::Elements { .. } = self.options.indexing {
-                let indices = Adjacent::All.read(ctx, indices.clone(), &mut workspace)?;
-                return Adjacent::All.write(ctx, dst, workspace, |dst, _| {
-                    for_element_type!(data_type, T => self.take_elements::<T>(ctx, [&src, &indices], dst.into_slice()?))
-                });
-            }
-            let positions = self.options.indexing.positions(
-                ctx,
-                src.info(),
-                (indices, self.options.zeros_out_of_range),
-                &mut workspace,
-            )?;
-            let form = [selection.slices, selection.slice_len];
-            Adjacent::All.write(ctx, dst, workspace, |dst, _| {
-                for_element_type!(data_type, T => take_slices::<T>(ctx, src.as_slice()?, form, positions, stored_zero(src.info()), dst.into_slice()?))
-            })
-        })
-    }
+pub(crate) struct GatherPlan {
+    selection: Selection,
+    /// For single elements the table would be larger than the result, so each is used at once.
+    positions: Option<Reservation<usize>>,
 }
 
-/// For each outer index of `src`, which is `[outer, slices, len]`, copies the slices at
-/// `positions`. A position beyond the slices gives `fallback`.
-pub(crate) fn take_slices<T: Element>(
-    ctx: &Context,
-    src: &[T],
-    [slices, len]: [usize; 2],
-    positions: &[usize],
-    fallback: T,
-    dst: &mut [T],
-) -> Result<()> {
-    let per_chunk = 4096usize.div_ceil(len.max(1));
-    ctx.for_each(dst.len(), Chunks::new(dst, per_chunk * len), |(chunk, mut dst)| {
-        let (mut outer, mut first) =
-            (chunk * per_chunk / positions.len(), chunk * per_chunk % positions.len());
-        while !dst.is_empty() {
-            let (run, rest) = dst.split_at_mut(dst.len().min((positions.len() - first) * len));
-            let (src, positions) =
-                (&src[outer * slices * len..][..slices * len], &positions[first..]);
-            if len == 1 {
-                take_singly(src, positions, fallback, run);
-            } else {
-                for (to, &at) in run.chunks_exact_mut(len).zip(positions) {
-                    if at < slices {
-                        to.copy_from_slice(&src[at * len..][..len])
-                    } else {
-                        to.fill(fallback)
-                    }
-                }
-            }
-            (dst, outer, first) = (rest, outer + 1, 0);
-        }
-        Ok(())
-    })
-}
+impl Definition for Gather {
+    const NAME: &str = "Gather";
+    type Plan = GatherPlan;
 
-fn take_singly<T: Copy>(src: &[T], positions: &[usize], fallback: T, dst: &mut [T]) {
-    dst.iter_mut().zip(positions).for_each(|(to, &at)| *to = *src.get(at).unwrap_or(&fallback));
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<GatherPlan> {
+        let [src, indices] = planner.inputs()?;
+        let selection = self.options.indexing.select(src, indices)?;
+        let dst = encoded_like(selection.shape, src)?;
+        planner.output_checked_by(dst, &|dst, usual| expect_shape_and_type("dst", dst, usual))?;
+        planner.stage_all(Staging::CONTIGUOUS);
+        planner.run_when_empty();
+        let has_table = !matches!(self.options.indexing, Indexing::Elements { .. });
+        let positions = has_table.then(|| planner.budget.reserve(selection.count));
+        Ok(GatherPlan { selection, positions })
+    }
+
+    fn compute(&self, plan: GatherPlan, run: &mut Run<'_>) -> Result<()> {
+        for_element_type!(run.input(0).info().data_type(), T => self.gather::<T>(plan, run))
+    }
 }

@@ -8,10 +8,8 @@ mod positions;
 mod scatter;
 
 pub use eye::EyeLike;
-pub(crate) use gather::take_slices;
 pub use gather::{Gather, GatherOptions};
 pub use non_zero::NonZero;
-pub(crate) use one_hot::mark_positions;
 pub use one_hot::{OneHot, OneHotOptions};
 pub use positions::Indexing;
 pub use scatter::{Scatter, ScatterOptions, ScatterReduction};

@@ -1,16 +1,9 @@
 //! NonZero.
 
-use acl_core::internal::Chunks;
-use acl_core::{
-    Bool, DataType, MAX_RANK, Result, TensorInfo, TensorPack, TensorView, TensorViewMut,
-    for_element_type,
-};
+use acl_core::{Bool, MAX_RANK};
 
 use crate::numeric::Convert;
-use crate::operator::configured;
-use crate::ops::{Adjacent, FixedArity, Run, fixed_arity_operator};
-use crate::workspace::bytes_for;
-use crate::{Context, Operator};
+use crate::operator::prelude::*;
 
 /// The elements that one word of flags stands for.
 const WORD: usize = u64::BITS as usize;
@@ -41,13 +34,12 @@ pub struct NonZero;
 impl NonZero {
     /// Describes the coordinates and the count.
     pub fn validate(src: &TensorInfo) -> Result<[TensorInfo; 2]> {
-        Self.check([src])
+        Self.describe_each(&[src])
     }
 
     /// Checks `src`.
     pub fn new(_: &Context, src: &TensorInfo) -> Result<Self> {
-        Self::validate(src)?;
-        configured(Self, src)
+        Self.configure(&[src])
     }
 
     /// Writes the coordinates and their count.
@@ -85,28 +77,23 @@ fn set_bits(words: &[u64]) -> impl Iterator<Item = usize> {
     })
 }
 
-impl FixedArity<1, 2> for NonZero {
+impl Definition for NonZero {
     const NAME: &str = "NonZero";
-    const OUTPUTS: [&str; 2] = ["coordinates", "count"];
+    type Plan = Reservation<u64>;
 
-    fn describe(&self, [src]: [&TensorInfo; 1]) -> Result<[TensorInfo; 2]> {
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<Reservation<u64>> {
+        let [src] = planner.inputs()?;
         let coordinates = TensorInfo::new([src.rank(), src.element_count()], DataType::I64)?;
-        Ok([coordinates, TensorInfo::new([], DataType::I64)?])
+        planner.output("coordinates", coordinates)?;
+        planner.output("count", TensorInfo::new([], DataType::I64)?)?;
+        planner.stage_input(0, Staging::CONTIGUOUS);
+        Ok(planner.budget.reserve(src.element_count().div_ceil(WORD)))
     }
 
-    fn workspace(&self, [src]: [&TensorInfo; 1], _: [&TensorInfo; 2], _: usize) -> Result<usize> {
-        Ok(Adjacent::All.bytes(src) + bytes_for::<u64>(src.element_count().div_ceil(WORD)))
-    }
-
-    fn compute<'a>(
-        &self,
-        mut run: Run<'a>,
-        [src]: &[TensorView<'a>; 1],
-        [mut coordinates, mut count]: [TensorViewMut<'_>; 2],
-    ) -> Result<()> {
-        let shape = src.shape();
-        let words = run.workspace.take(shape.element_count().div_ceil(WORD))?;
-        for_element_type!(src.info().data_type(), T => flag(run.ctx, run.elements::<T>(src)?, words))?;
+    fn compute(&self, words: Reservation<u64>, run: &mut Run<'_>) -> Result<()> {
+        let ([src], [mut coordinates, mut count]) = run.operands();
+        let (shape, words) = (src.shape(), run.claim(words)?);
+        for_element_type!(src.info().data_type(), T => flag(run.ctx, src.as_slice::<T>()?, words))?;
         count.set(&[], words.iter().map(|word| i64::from(word.count_ones())).sum::<i64>())?;
 
         let mut rows = coordinates.rows_mut::<i64>()?;
@@ -126,5 +113,3 @@ impl FixedArity<1, 2> for NonZero {
         Ok(())
     }
 }
-
-fixed_arity_operator!(NonZero);

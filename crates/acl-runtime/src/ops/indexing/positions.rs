@@ -5,8 +5,6 @@ use acl_core::{DataType, Result, Shape, TensorInfo, TensorView, validate};
 
 use crate::Context;
 use crate::numeric::Convert;
-use crate::ops::Adjacent;
-use crate::workspace::{Workspace, bytes_for};
 
 /// How indices select from a tensor. A negative index or axis counts from the end, and an index
 /// out of range is an error.
@@ -57,11 +55,8 @@ impl Indexing {
         let (shape, indexed, count) = match self {
             Self::Slices { axis } => {
                 let axis = validate::axis(axis, data.rank())?;
-                (
-                    joined(&[&dims[..axis], &places, &dims[axis + 1..]])?,
-                    axis..axis + 1,
-                    product(&places),
-                )
+                let shape = joined(&[&dims[..axis], &places, &dims[axis + 1..]])?;
+                (shape, axis..axis + 1, product(&places))
             }
             Self::Elements { axis } => {
                 let axis = validate::axis(axis, data.rank())?;
@@ -89,67 +84,51 @@ impl Indexing {
             count,
         })
     }
+}
 
-    /// The workspace that [`positions`](Self::positions) takes.
-    pub(super) fn workspace_size(selection: &Selection, indices: &TensorInfo) -> usize {
-        bytes_for::<usize>(selection.count) + Adjacent::All.bytes(indices)
-    }
+/// Turns contiguous indices into the numbers of the slices that they select.
+pub(super) struct Locator<'a> {
+    pub indexing: Indexing,
+    /// The shape of the tensor that they select from.
+    pub dims: Shape,
+    pub indices: &'a TensorView<'a>,
+    /// Whether an index out of range gives `usize::MAX`, rather than an error.
+    pub lenient: bool,
+}
 
-    /// The number of each selected slice.
-    ///
-    /// An index out of range is an error, or if `lenient` gives `usize::MAX`.
-    pub(super) fn positions<'a>(
-        self,
-        ctx: &Context,
-        data: &TensorInfo,
-        (indices, lenient): (&TensorView<'a>, bool),
-        workspace: &mut Workspace<'a>,
-    ) -> Result<&'a [usize]> {
+impl Locator<'_> {
+    /// Fills in all the positions.
+    pub(super) fn locate_all(&self, ctx: &Context, positions: &mut [usize]) -> Result<()> {
         const CHUNK: usize = 4096;
-        let positions = workspace.take(self.select(data, indices.info())?.count)?;
-        let indices = Adjacent::All.read(ctx, indices.clone(), workspace)?;
         ctx.for_each(4 * positions.len(), Chunks::new(positions, CHUNK), |(chunk, positions)| {
-            self.locate(&data.shape(), (&indices, lenient), chunk * CHUNK, positions)
-        })?;
-        Ok(positions)
+            self.locate(chunk * CHUNK, positions)
+        })
     }
 
-    /// Fills in the positions from number `first` on, for contiguous indices.
-    pub(super) fn locate(
-        self,
-        dims: &Shape,
-        (indices, lenient): (&TensorView<'_>, bool),
-        first: usize,
-        positions: &mut [usize],
-    ) -> Result<()> {
-        let locate = match indices.info().data_type() {
-            DataType::I64 => Self::locate_as::<i64>,
-            DataType::I32 => Self::locate_as::<i32>,
-            _ => Self::locate_as::<u32>,
-        };
-        locate(self, dims, (indices, lenient), first, positions)
+    /// Fills in the positions from number `first` on.
+    pub(super) fn locate(&self, first: usize, positions: &mut [usize]) -> Result<()> {
+        match self.indices.info().data_type() {
+            DataType::I64 => self.locate_as::<i64>(first, positions),
+            DataType::I32 => self.locate_as::<i32>(first, positions),
+            _ => self.locate_as::<u32>(first, positions),
+        }
     }
 
-    fn locate_as<I: Convert>(
-        self,
-        dims: &Shape,
-        (indices, lenient): (&TensorView<'_>, bool),
-        first: usize,
-        positions: &mut [usize],
-    ) -> Result<()> {
+    fn locate_as<I: Convert>(&self, first: usize, positions: &mut [usize]) -> Result<()> {
+        let Self { indexing, dims, indices, lenient } = *self;
         let (places, values) = (indices.shape(), indices.as_slice::<I>()?);
         let resolve = |index: I, size: usize| match index.cast::<i64>() {
             index if (index as u64) < size as u64 => Ok(index as usize),
             index => resolve_unusual(index, size, lenient),
         };
-        match self {
-            Self::Slices { axis } => {
+        match indexing {
+            Indexing::Slices { axis } => {
                 let size = dims[validate::axis(axis, dims.rank())?];
                 for (position, &index) in positions.iter_mut().zip(&values[first..]) {
                     *position = resolve(index, size)?;
                 }
             }
-            Self::Elements { axis } => {
+            Indexing::Elements { axis } => {
                 let (axis, last) = (validate::axis(axis, dims.rank())?, dims.rank() - 1);
                 let stride = |axis: usize| dims[axis + 1..].iter().product::<usize>();
                 let (size, step, col_step) = (dims[axis], stride(axis), usize::from(axis != last));
@@ -176,7 +155,7 @@ impl Indexing {
                     (number, unwritten) = (number + row.len(), later);
                 }
             }
-            Self::Coordinates { batch_axes } => {
+            Indexing::Coordinates { batch_axes } => {
                 let (&depth, tuples) = places.split_last().unwrap_or((&0, &[]));
                 let per_batch: usize = tuples[batch_axes..].iter().product();
                 for (number, position) in (first..).zip(positions) {

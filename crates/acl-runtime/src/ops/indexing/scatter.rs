@@ -1,22 +1,14 @@
 //! Scatter.
 
-use acl_core::internal::Chunks;
-use acl_core::{
-    Bool, DataType, Element, Result, TensorInfo, TensorPack, TensorView, TensorViewMut, bf16, f16,
-    for_element_type, validate,
-};
+use acl_core::{Bool, Element, bf16, f16};
 use acl_kernels::internal::MAX_CHAIN;
 
 use super::Indexing;
-use super::positions::Selection;
+use super::positions::{Locator, Selection};
+use crate::engine::{convert_values, copy_strided};
 use crate::numeric::{Convert, Number, for_integer_type};
-use crate::operator::{configured, expect_infos, named};
-use crate::ops::{Adjacent, convert_values, copy_strided};
+use crate::operator::prelude::*;
 use crate::parallel::threads_for;
-use crate::workspace::bytes_for;
-use crate::{Context, Operator};
-
-const NAME: &str = "Scatter";
 
 /// How an update meets the value that is there.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -64,7 +56,8 @@ impl From<Indexing> for ScatterOptions {
     }
 }
 
-/// Copies a tensor of any type, and then applies updates, in order, where indices select.
+/// Copies a tensor of any type, and then applies updates, in order, where indices select. Run
+/// [in place](Operator::execute_in_place), it touches only what they select.
 ///
 /// ```
 /// use acl_runtime::ops::{Indexing, Scatter, ScatterOptions, ScatterReduction};
@@ -85,12 +78,6 @@ pub struct Scatter {
     options: ScatterOptions,
 }
 
-fn check([src, indices, updates]: [&TensorInfo; 3], indexing: Indexing) -> Result<Selection> {
-    let selection = indexing.select(src, indices)?;
-    validate::matches("updates", updates, &TensorInfo::new(selection.shape, src.data_type())?)?;
-    Ok(selection)
-}
-
 fn mean<T: Convert>(sum: T, count: u64) -> T {
     match T::DATA_TYPE {
         DataType::U64 => (sum.cast::<u64>() / count).cast(),
@@ -101,67 +88,18 @@ fn mean<T: Convert>(sum: T, count: u64) -> T {
 
 /// Contiguous updates, and where they go.
 struct Updates<'a> {
-    values: TensorView<'a>,
+    values: &'a TensorView<'a>,
     selection: Selection,
     positions: &'a [usize],
 }
 
+typed_methods! {
+    /// The updates have the shape that [`Gather`](super::Gather) would give.
+    Scatter(src, indices, updates; options: impl Into<ScatterOptions>),
+    |_| Self { options: options.into() }
+}
+
 impl Scatter {
-    /// Checks the operands and describes the result. The updates have the shape that
-    /// [`Gather`](super::Gather) would give.
-    pub fn validate(
-        src: &TensorInfo,
-        indices: &TensorInfo,
-        updates: &TensorInfo,
-        options: impl Into<ScatterOptions>,
-    ) -> Result<TensorInfo> {
-        named(NAME, || check([src, indices, updates], options.into().indexing))?;
-        TensorInfo::new(src.shape(), src.data_type())
-    }
-
-    /// Keeps the options.
-    pub fn new(
-        _ctx: &Context,
-        src: &TensorInfo,
-        indices: &TensorInfo,
-        updates: &TensorInfo,
-        options: impl Into<ScatterOptions>,
-    ) -> Result<Self> {
-        let options = options.into();
-        Self::validate(src, indices, updates, options)?;
-        configured(Self { options }, (src, indices, options))
-    }
-
-    /// Writes the updated tensor to `dst`.
-    pub fn run(
-        &self,
-        ctx: &Context,
-        src: TensorView<'_>,
-        indices: TensorView<'_>,
-        updates: TensorView<'_>,
-        dst: TensorViewMut<'_>,
-    ) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[src, indices, updates], &mut [dst]))
-    }
-
-    fn workspace(
-        &self,
-        operands @ [_, indices, updates]: [&TensorInfo; 3],
-        dst: &TensorInfo,
-    ) -> Result<usize> {
-        let selection = check(operands, self.options.indexing)?;
-        let counts =
-            if self.options.reduction == ScatterReduction::Mean { selection.slices } else { 0 };
-        Ok(Indexing::workspace_size(&selection, indices)
-            + Adjacent::All.total([updates, dst])
-            + bytes_for::<u64>(counts)
-            + if self.sums_in_f64(&selection, dst) {
-                bytes_for::<f64>(dst.element_count())
-            } else {
-                0
-            })
-    }
-
     /// Whether so many updates may meet in one element that its own type would round too often.
     fn sums_in_f64(&self, selection: &Selection, dst: &TensorInfo) -> bool {
         use ScatterReduction::{Add, Mean, Sub};
@@ -232,84 +170,86 @@ impl Updates<'_> {
     }
 }
 
-impl Operator for Scatter {
-    fn name(&self) -> &str {
-        NAME
-    }
+pub(crate) struct ScatterPlan {
+    selection: Selection,
+    positions: Reservation<usize>,
+    /// For a mean, how many values meet in each slice.
+    counts: Reservation<u64>,
+    /// For all of `dst`, if it [sums in `f64`](Scatter::sums_in_f64).
+    sums: Option<Reservation<f64>>,
+}
 
-    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
-        let [src, indices, updates] = named(NAME, || expect_infos(inputs))?;
-        Ok(vec![Self::validate(src, indices, updates, self.options)?])
-    }
+impl Definition for Scatter {
+    const NAME: &str = "Scatter";
+    type Plan = ScatterPlan;
 
-    fn workspace_size(
-        &self,
-        inputs: &[TensorInfo],
-        outputs: &[TensorInfo],
-        _: usize,
-    ) -> Result<usize> {
-        named(NAME, || {
-            self.workspace(expect_infos(inputs)?.each_ref(), &expect_infos::<1>(outputs)?[0])
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<ScatterPlan> {
+        let [src, indices, updates] = planner.inputs()?;
+        let selection = self.options.indexing.select(src, indices)?;
+        validate::matches("updates", updates, &TensorInfo::new(selection.shape, src.data_type())?)?;
+        planner.output("dst", TensorInfo::new(src.shape(), src.data_type())?)?;
+        (1..3).for_each(|index| planner.stage_input(index, Staging::CONTIGUOUS));
+        planner.run_when_empty();
+        let sums =
+            self.sums_in_f64(&selection, src).then(|| planner.budget.reserve(src.element_count()));
+        if sums.is_none() {
+            planner.stage_output(0, Staging::CONTIGUOUS);
+        }
+        let is_mean = self.options.reduction == ScatterReduction::Mean && !src.is_empty();
+        let counts = planner.budget.reserve(if is_mean { selection.slices } else { 0 });
+        Ok(ScatterPlan {
+            selection,
+            positions: planner.budget.reserve(selection.count),
+            counts,
+            sums,
         })
     }
 
-    fn execute(&self, ctx: &Context, mut pack: TensorPack<'_, '_>) -> Result<()> {
-        named(NAME, || {
-            let (inputs @ [src, indices, values], [dst]) =
-                (pack.expect_inputs()?, pack.take_outputs()?);
-            let infos = inputs.each_ref().map(TensorView::info);
-            let selection = check(infos, self.options.indexing)?;
-            validate::matches("dst", dst.info(), src.info())?;
-            let mut lease = ctx.lease(pack.workspace, self.workspace(infos, dst.info())?)?;
-            let mut workspace = lease.workspace();
-            let positions = self.options.indexing.positions(
-                ctx,
-                src.info(),
-                (indices, false),
-                &mut workspace,
-            )?;
-            if dst.info().is_empty() {
-                return Ok(());
-            }
-            let mut counts: &mut [u64] = &mut [];
-            if self.options.reduction == ScatterReduction::Mean {
-                counts = workspace.take(selection.slices)?;
-                counts.fill(1);
-                positions.iter().for_each(|&position| counts[position] += 1);
-            }
-            let updates = Updates {
-                values: Adjacent::All.read(ctx, values.clone(), &mut workspace)?,
-                selection,
-                positions,
+    fn compute(&self, plan: ScatterPlan, run: &mut Run<'_>) -> Result<()> {
+        let (ctx, mut tensors) = (run.ctx, run.in_out(Alias::FIRST));
+        let (indexing, dims, data_type) =
+            (self.options.indexing, tensors.dst.shape(), tensors.dst.info().data_type());
+        let (positions, counts) = (run.claim(plan.positions)?, run.claim(plan.counts)?);
+        Locator { indexing, dims, indices: run.input(1), lenient: false }
+            .locate_all(ctx, positions)?;
+        if tensors.dst.info().is_empty() {
+            return Ok(());
+        }
+        if !counts.is_empty() {
+            counts.fill(1);
+            positions.iter().for_each(|&position| counts[position] += 1);
+        }
+        let updates = Updates { values: run.input(2), selection: plan.selection, positions };
+
+        if let Some(sums) = plan.sums {
+            let mut sums = TensorViewMut::new(run.claim(sums)?, dims)?;
+            let reduce = match data_type {
+                DataType::F16 => Self::reduce::<f64, f16, f64>,
+                DataType::Bf16 => Self::reduce::<f64, bf16, f64>,
+                _ => Self::reduce::<f64, f32, f64>,
             };
-            if self.sums_in_f64(&selection, dst.info()) {
-                let sums = workspace.take::<f64>(dst.info().element_count())?;
-                let mut sums = TensorViewMut::new(sums, dst.shape())?;
-                let reduce = match dst.info().data_type() {
-                    DataType::F16 => Self::reduce::<f64, f16, f64>,
-                    DataType::Bf16 => Self::reduce::<f64, bf16, f64>,
-                    _ => Self::reduce::<f64, f32, f64>,
-                };
-                convert_values(ctx, src, sums.view_mut())?;
-                reduce(self, ctx, &updates, counts, sums.view_mut())?;
-                return convert_values(ctx, &sums.view(), dst);
-            }
-            Adjacent::All.write(ctx, dst, workspace, |mut dst, _| {
-                copy_strided(ctx, src, dst.view_mut())?;
-                let data_type = dst.info().data_type();
-                if self.options.reduction == ScatterReduction::Replace {
-                    return for_element_type!(data_type, T => {
-                        updates.apply::<T, T>(ctx, dst.into_slice()?, <[T]>::copy_from_slice)
-                    });
-                }
-                let reduce = for_integer_type!(data_type, T => Self::reduce::<T, T, T>,
-                    DataType::Bool => Self::reduce::<Bool, Bool, u8>,
-                    DataType::F16 => Self::reduce::<f16, f16, f32>,
-                    DataType::Bf16 => Self::reduce::<bf16, bf16, f32>,
-                    DataType::F32 => Self::reduce::<f32, f32, f32>,
-                    DataType::F64 => Self::reduce::<f64, f64, f64>);
-                reduce(self, ctx, &updates, counts, dst)
-            })
-        })
+            convert_values(ctx, &tensors.src(), sums.view_mut())?;
+            reduce(self, ctx, &updates, counts, sums.view_mut())?;
+            return convert_values(ctx, &sums.view(), tensors.dst);
+        }
+        if let Some(src) = tensors.src {
+            copy_strided(ctx, src, tensors.dst.view_mut())?;
+        }
+        if self.options.reduction == ScatterReduction::Replace {
+            return for_element_type!(data_type, T => {
+                updates.apply::<T, T>(ctx, tensors.dst.into_slice()?, <[T]>::copy_from_slice)
+            });
+        }
+        let reduce = for_integer_type!(data_type, T => Self::reduce::<T, T, T>,
+            DataType::Bool => Self::reduce::<Bool, Bool, u8>,
+            DataType::F16 => Self::reduce::<f16, f16, f32>,
+            DataType::Bf16 => Self::reduce::<bf16, bf16, f32>,
+            DataType::F32 => Self::reduce::<f32, f32, f32>,
+            DataType::F64 => Self::reduce::<f64, f64, f64>);
+        reduce(self, ctx, &updates, counts, tensors.dst)
+    }
+
+    fn allowed_aliases(&self) -> &[Alias] {
+        &[Alias::FIRST]
     }
 }

@@ -5,11 +5,11 @@
 use acl_core::internal::{PerAxis, ensure};
 use acl_core::{Layout, Result, Shape, TensorInfo, TensorView, TensorViewMut, Window};
 
-use super::{clear_around, copy_strided};
 use crate::Context;
+use crate::engine::{clear_around, copy_strided};
 
 /// The correspondence between the two tensors.
-pub(super) struct Blocks<'a> {
+pub(super) struct BatchBlocks<'a> {
     /// The first spatial axis.
     first: usize,
     block: Shape,
@@ -17,7 +17,7 @@ pub(super) struct Blocks<'a> {
     margins: &'a [[usize; 2]],
 }
 
-impl<'a> Blocks<'a> {
+impl<'a> BatchBlocks<'a> {
     pub(super) fn new(
         src: &TensorInfo,
         block: &[usize],

@@ -1,13 +1,7 @@
 //! Concat.
 
-use acl_core::internal::{PerAxis, bail, ensure};
-use acl_core::{Result, TensorInfo, TensorPack, TensorView, TensorViewMut, validate};
-
-use super::copy_strided;
-use crate::operator::{configured, named};
-use crate::{Context, Operator};
-
-const NAME: &str = "Concat";
+use crate::engine::copy_strided;
+use crate::operator::prelude::*;
 
 /// Joins tensors of any one type along an axis. To stack them, insert an axis in each view first.
 ///
@@ -31,13 +25,12 @@ pub struct Concat {
 impl Concat {
     /// Checks the parts and describes the result, in the memory order of the largest.
     pub fn validate(parts: &[TensorInfo], axis: isize) -> Result<TensorInfo> {
-        named(NAME, || Self { axis }.describe(parts))
+        Self { axis }.describe(parts)
     }
 
     /// Keeps the axis, which counts from the end if it is negative.
     pub fn new(_ctx: &Context, parts: &[TensorInfo], axis: isize) -> Result<Self> {
-        Self::validate(parts, axis)?;
-        configured(Self { axis }, (parts, axis))
+        Self { axis }.configure(parts)
     }
 
     /// Copies the parts to `dst`.
@@ -49,9 +42,14 @@ impl Concat {
     ) -> Result<()> {
         self.execute(ctx, TensorPack::new(parts, &mut [dst]))
     }
+}
 
-    fn describe(&self, parts: &[impl AsRef<TensorInfo>]) -> Result<TensorInfo> {
-        let parts = parts.iter().map(AsRef::as_ref);
+impl Definition for Concat {
+    const NAME: &str = "Concat";
+    type Plan = usize;
+
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<usize> {
+        let parts = planner.all_inputs();
         let Some(largest) = parts.clone().max_by_key(|part| part.element_count()) else {
             bail!("there must be at least one input");
         };
@@ -68,23 +66,17 @@ impl Concat {
             );
             dims[axis] = dims[axis].saturating_add(part.shape()[axis]);
         }
-        largest.dense_like(dims, largest.data_type())
+        planner.output("dst", largest.dense_like(dims, largest.data_type())?)?;
+        Ok(axis)
     }
 
-    fn compute(
-        &self,
-        ctx: &Context,
-        parts: &[TensorView<'_>],
-        mut dst: TensorViewMut<'_>,
-    ) -> Result<()> {
-        let axis = validate::axis(self.axis, dst.info().rank())?;
-        for part in parts {
+    fn compute(&self, axis: usize, run: &mut Run<'_>) -> Result<()> {
+        let mut dst = run.output(0);
+        for part in run.all_inputs() {
             let (head, rest) = dst.split_at(axis, part.shape()[axis])?;
-            copy_strided(ctx, part, head)?;
+            copy_strided(run.ctx, part, head)?;
             dst = rest;
         }
         Ok(())
     }
 }
-
-single_output_operator!(Concat, NAME);

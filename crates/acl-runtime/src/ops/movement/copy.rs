@@ -1,13 +1,10 @@
 //! Copy.
 
-use acl_core::{Result, TensorInfo, TensorPack, TensorView, TensorViewMut, validate};
 use acl_kernels::internal::CopyKernel;
 
-use super::copy_strided;
-use crate::operator::{configured, expect_infos, named};
-use crate::{Context, Operator};
-
-const NAME: &str = "Copy";
+use crate::engine::copy_strided;
+use crate::operator::checks::expect_shape_and_type;
+use crate::operator::prelude::*;
 
 /// Copies between tensors of one shape, layout and type, whatever their strides and padding.
 ///
@@ -30,48 +27,32 @@ pub struct TensorCopy {
     kernel: CopyKernel,
 }
 
-impl TensorCopy {
-    /// Describes a contiguous copy.
-    pub fn validate(src: &TensorInfo) -> Result<TensorInfo> {
-        let dst = TensorInfo::new(src.shape(), src.data_type())?.with_layout(src.layout());
-        match src.quantization() {
-            Some(quantization) => dst.with_quantization(quantization.clone()),
-            None => Ok(dst),
-        }
-    }
-
-    /// Picks the kernel.
-    pub fn new(ctx: &Context, src: &TensorInfo) -> Result<Self> {
-        Self::validate(src)?;
-        configured(Self { kernel: CopyKernel::select(ctx.cpu()) }, src)
-    }
-
-    /// Copies the valid region of `src` to that of `dst`.
-    pub fn run(&self, ctx: &Context, src: TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[src], &mut [dst]))
-    }
+typed_methods! {
+    /// It is contiguous.
+    TensorCopy(src), |cpu| Self { kernel: CopyKernel::select(cpu) }
 }
 
-impl Operator for TensorCopy {
-    fn name(&self) -> &str {
-        NAME
+impl Definition for TensorCopy {
+    const NAME: &str = "Copy";
+    type Plan = ();
+
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<()> {
+        let [src] = planner.inputs()?;
+        let dst = TensorInfo::new(src.shape(), src.data_type())?.with_layout(src.layout());
+        let dst =
+            src.quantization().cloned().into_iter().try_fold(dst, TensorInfo::with_quantization)?;
+        planner.output_checked_by(dst, &|dst, usual| {
+            expect_shape_and_type("dst", dst, usual)?;
+            validate::layout("dst", dst, usual)
+        })?;
+        Ok(())
     }
 
-    fn kernel(&self) -> String {
+    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
+        copy_strided(run.ctx, run.input(0), run.output(0))
+    }
+
+    fn variant(&self) -> String {
         self.kernel.name().into()
-    }
-
-    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
-        let [src] = named(NAME, || expect_infos(inputs))?;
-        Ok(vec![Self::validate(src)?])
-    }
-
-    fn execute(&self, ctx: &Context, mut pack: TensorPack<'_, '_>) -> Result<()> {
-        named(NAME, || {
-            let ([src], [dst]) = (pack.expect_inputs()?, pack.take_outputs()?);
-            validate::matches("dst", dst.info(), src.info())?;
-            validate::layout("dst", dst.info(), src.info())?;
-            copy_strided(ctx, src, dst)
-        })
     }
 }

@@ -1,12 +1,9 @@
 //! DepthToSpace and SpaceToDepth.
 
-use acl_core::internal::ensure;
-use acl_core::{Layout, Result, TensorInfo, TensorPack, TensorView, TensorViewMut, validate};
+use acl_core::Layout;
 
-use super::copy_strided;
-use crate::operator::{configured, named};
-use crate::ops::infos_of;
-use crate::{Context, Operator};
+use crate::engine::copy_strided;
+use crate::operator::prelude::*;
 
 /// Where the pixels of a block lie among the channels of the deep tensor.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -21,7 +18,7 @@ pub enum BlockOrder {
 
 /// The correspondence between a deep tensor and a wide one.
 #[derive(Clone, Copy, Debug)]
-struct Blocks {
+struct PixelBlocks {
     size: usize,
     order: BlockOrder,
 }
@@ -31,10 +28,10 @@ fn nchw(info: &TensorInfo) -> [usize; 4] {
     if info.layout() == Layout::Nhwc { [0, 3, 1, 2] } else { [0, 1, 2, 3] }
 }
 
-impl Blocks {
+impl PixelBlocks {
     /// Describes the other tensor, given the deep one or the wide one.
-    fn counterpart(self, inputs: &[impl AsRef<TensorInfo>], is_deep: bool) -> Result<TensorInfo> {
-        let ([src], size) = (infos_of(inputs)?, self.size);
+    fn counterpart(self, src: &TensorInfo, is_deep: bool) -> Result<TensorInfo> {
+        let size = self.size;
         validate::rank("src", src, 4)?;
         let (mut dims, factors) = ([0; 4], [1, size.saturating_mul(size), size, size]);
         for (place, (axis, factor)) in nchw(src).into_iter().zip(factors).enumerate() {
@@ -84,72 +81,72 @@ impl Blocks {
     }
 }
 
-macro_rules! block_move {
-    ($(#[$doc:meta])* $name:ident, from_deep: $from_deep:literal) => {
-        $(#[$doc])*
-        #[derive(Clone, Debug)]
-        pub struct $name(Blocks);
+/// Spreads the channels of images of any type over square blocks of pixels.
+///
+/// ```
+/// use acl_runtime::ops::{BlockOrder, DepthToSpace};
+/// use acl_runtime::{Context, Tensor, TensorView};
+///
+/// let (ctx, order) = (Context::default(), BlockOrder::default());
+/// let src = TensorView::new(&[1, 2, 3, 4, 5, 6, 7, 8u8], [1, 4, 1, 2])?;
+/// let mut dst = Tensor::zeros(DepthToSpace::validate(src.info(), 2, order)?)?;
+/// DepthToSpace::new(&ctx, src.info(), 2, order)?.run(&ctx, src, dst.view_mut())?;
+/// assert_eq!(dst.as_slice::<u8>()?, [1, 3, 2, 4, 5, 7, 6, 8]);
+/// # Ok::<(), acl_runtime::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct DepthToSpace(PixelBlocks);
 
-        impl $name {
-            /// Checks that `src` divides into blocks of `size` by `size`, and describes the result.
-            pub fn validate(src: &TensorInfo, size: usize, order: BlockOrder) -> Result<TensorInfo> {
-                named(stringify!($name), || Self(Blocks { size, order }).describe(&[src]))
-            }
-
-            /// Keeps the size and the order.
-            pub fn new(_ctx: &Context, src: &TensorInfo, size: usize, order: BlockOrder) -> Result<Self> {
-                Self::validate(src, size, order)?;
-                configured(Self(Blocks { size, order }), (src, size, order))
-            }
-
-            /// Moves the elements of `src` to `dst`.
-            pub fn run(&self, ctx: &Context, src: TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
-                self.execute(ctx, TensorPack::new(&[src], &mut [dst]))
-            }
-
-            fn describe(&self, inputs: &[impl AsRef<TensorInfo>]) -> Result<TensorInfo> {
-                self.0.counterpart(inputs, $from_deep)
-            }
-
-            fn compute(&self, ctx: &Context, inputs: &[TensorView<'_>], dst: TensorViewMut<'_>) -> Result<()> {
-                self.0.copy(ctx, &inputs[0], dst, $from_deep)
-            }
-        }
-
-        single_output_operator!($name, stringify!($name));
-    };
+typed_methods! {
+    /// `src` must divide into blocks of `size` by `size`.
+    DepthToSpace(src; size: usize, order: BlockOrder), |_| Self(PixelBlocks { size, order })
 }
 
-block_move! {
-    /// Spreads the channels of images of any type over square blocks of pixels.
-    ///
-    /// ```
-    /// use acl_runtime::ops::{BlockOrder, DepthToSpace};
-    /// use acl_runtime::{Context, Tensor, TensorView};
-    ///
-    /// let (ctx, order) = (Context::default(), BlockOrder::default());
-    /// let src = TensorView::new(&[1, 2, 3, 4, 5, 6, 7, 8u8], [1, 4, 1, 2])?;
-    /// let mut dst = Tensor::zeros(DepthToSpace::validate(src.info(), 2, order)?)?;
-    /// DepthToSpace::new(&ctx, src.info(), 2, order)?.run(&ctx, src, dst.view_mut())?;
-    /// assert_eq!(dst.as_slice::<u8>()?, [1, 3, 2, 4, 5, 7, 6, 8]);
-    /// # Ok::<(), acl_runtime::Error>(())
-    /// ```
-    DepthToSpace, from_deep: true
+impl Definition for DepthToSpace {
+    const NAME: &str = "DepthToSpace";
+    type Plan = ();
+
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<()> {
+        let [src] = planner.inputs()?;
+        planner.output("dst", self.0.counterpart(src, true)?).map(drop)
+    }
+
+    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
+        self.0.copy(run.ctx, run.input(0), run.output(0), true)
+    }
 }
 
-block_move! {
-    /// Gathers square blocks of pixels into channels: the inverse of [`DepthToSpace`].
-    ///
-    /// ```
-    /// use acl_runtime::ops::{BlockOrder, SpaceToDepth};
-    /// use acl_runtime::{Context, Tensor, TensorView};
-    ///
-    /// let (ctx, order) = (Context::default(), BlockOrder::default());
-    /// let src = TensorView::new(&[1, 3, 2, 4, 5, 7, 6, 8u8], [1, 1, 2, 4])?;
-    /// let mut dst = Tensor::zeros(SpaceToDepth::validate(src.info(), 2, order)?)?;
-    /// SpaceToDepth::new(&ctx, src.info(), 2, order)?.run(&ctx, src, dst.view_mut())?;
-    /// assert_eq!(dst.as_slice::<u8>()?, [1, 2, 3, 4, 5, 6, 7, 8]);
-    /// # Ok::<(), acl_runtime::Error>(())
-    /// ```
-    SpaceToDepth, from_deep: false
+/// Gathers square blocks of pixels into channels: the inverse of [`DepthToSpace`].
+///
+/// ```
+/// use acl_runtime::ops::{BlockOrder, SpaceToDepth};
+/// use acl_runtime::{Context, Tensor, TensorView};
+///
+/// let (ctx, order) = (Context::default(), BlockOrder::default());
+/// let src = TensorView::new(&[1, 3, 2, 4, 5, 7, 6, 8u8], [1, 1, 2, 4])?;
+/// let mut dst = Tensor::zeros(SpaceToDepth::validate(src.info(), 2, order)?)?;
+/// SpaceToDepth::new(&ctx, src.info(), 2, order)?.run(&ctx, src, dst.view_mut())?;
+/// assert_eq!(dst.as_slice::<u8>()?, [1, 2, 3, 4, 5, 6, 7, 8]);
+/// # Ok::<(), acl_runtime::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct SpaceToDepth(PixelBlocks);
+
+typed_methods! {
+    /// `src` must divide into blocks of `size` by `size`.
+    SpaceToDepth(src; size: usize, order: BlockOrder), |_| Self(PixelBlocks { size, order })
+}
+
+impl Definition for SpaceToDepth {
+    const NAME: &str = "SpaceToDepth";
+    type Plan = ();
+
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<()> {
+        let [src] = planner.inputs()?;
+        planner.output("dst", self.0.counterpart(src, false)?).map(drop)
+    }
+
+    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
+        self.0.copy(run.ctx, run.input(0), run.output(0), false)
+    }
 }

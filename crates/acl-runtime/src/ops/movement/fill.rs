@@ -1,12 +1,9 @@
 //! Fill.
 
-use acl_core::{Element, Result, Tensor, TensorInfo, TensorPack, TensorViewMut, validate};
+use acl_core::{Element, Tensor};
 
-use super::copy_strided;
-use crate::operator::{configured, expect_infos, named};
-use crate::{Context, Operator};
-
-const NAME: &str = "Fill";
+use crate::engine::copy_strided;
+use crate::operator::prelude::*;
 
 /// Sets every element of a tensor's valid region to one value. Padding is left as it is.
 ///
@@ -29,7 +26,7 @@ pub struct Fill {
 impl Fill {
     /// Checks that `dst` holds elements of the value's type, and describes the result.
     pub fn validate<T: Element>(dst: &TensorInfo, _value: T) -> Result<TensorInfo> {
-        named(NAME, || {
+        named(Self::NAME, || {
             validate::data_type("dst", dst, &[T::DATA_TYPE])?;
             dst.dense_like(dst.shape(), dst.data_type())
         })
@@ -47,21 +44,18 @@ impl Fill {
     }
 }
 
-impl Operator for Fill {
-    fn name(&self) -> &str {
-        NAME
+impl Definition for Fill {
+    const NAME: &str = "Fill";
+    type Plan = ();
+
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<()> {
+        let [] = planner.inputs()?;
+        let has_type =
+            |dst: &_, usual: &TensorInfo| validate::data_type("dst", dst, &[usual.data_type()]);
+        planner.output_checked_by(self.dst.clone(), &has_type).map(drop)
     }
 
-    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
-        let [] = named(NAME, || expect_infos(inputs))?;
-        Ok(vec![self.dst.clone()])
-    }
-
-    fn execute(&self, ctx: &Context, mut pack: TensorPack<'_, '_>) -> Result<()> {
-        named(NAME, || {
-            let ([], [dst]) = (pack.expect_inputs()?, pack.take_outputs()?);
-            validate::data_type("dst", dst.info(), &[self.dst.data_type()])?;
-            copy_strided(ctx, &self.value.view(), dst)
-        })
+    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
+        copy_strided(run.ctx, &self.value.view(), run.output(0))
     }
 }

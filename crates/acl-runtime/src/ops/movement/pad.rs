@@ -1,14 +1,7 @@
 //! Pad.
 
-use acl_core::internal::{PerAxis, ensure};
-use acl_core::{Result, TensorInfo, TensorPack, TensorView, TensorViewMut, validate};
-
-use super::copy_strided;
-use crate::operator::{configured, named};
-use crate::ops::sort_inputs;
-use crate::{Context, Operator};
-
-const NAME: &str = "Pad";
+use crate::engine::{copy_strided, zero};
+use crate::operator::prelude::*;
 
 /// What a border holds, shown for two elements before `a b c`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -116,7 +109,7 @@ fn check(
 fn constant<'a>(value: Option<&TensorView<'a>>, dst: &TensorInfo) -> Result<TensorView<'a>> {
     match value {
         Some(value) => value.reshape([]),
-        None => super::zero(dst),
+        None => zero(dst),
     }
 }
 
@@ -127,7 +120,7 @@ impl Pad {
         value: Option<&TensorInfo>,
         options: &PadOptions,
     ) -> Result<TensorInfo> {
-        named(NAME, || check(src, value, options))
+        named(Self::NAME, || check(src, value, options))
     }
 
     /// Keeps the options.
@@ -181,7 +174,7 @@ impl Pad {
         value: Option<TensorView<'_>>,
         dst: TensorViewMut<'_>,
     ) -> Result<()> {
-        named(NAME, || {
+        named(Self::NAME, || {
             let (mut middle, amounts) = (dst.info().clone(), &self.options.amounts);
             for (axis, (&dim, &[before, after])) in dst.shape().iter().zip(amounts).enumerate() {
                 ensure!(
@@ -194,20 +187,6 @@ impl Pad {
             check(&middle, value.as_ref().map(TensorView::info), &self.options)?;
             self.pad_from(ctx, 0, None, &constant(value.as_ref(), dst.info())?, dst)
         })
-    }
-
-    fn describe(&self, inputs: &[impl AsRef<TensorInfo>]) -> Result<TensorInfo> {
-        let ([src], [value]) = sort_inputs(inputs, [self.has_value])?;
-        check(src.as_ref(), value.map(AsRef::as_ref), &self.options)
-    }
-
-    fn compute(
-        &self,
-        ctx: &Context,
-        inputs: &[TensorView<'_>],
-        dst: TensorViewMut<'_>,
-    ) -> Result<()> {
-        self.pad_from(ctx, 0, Some(inputs[0].clone()), &constant(inputs.get(1), dst.info())?, dst)
     }
 
     /// Fills the middle along `axis` with the later axes padded, and from that the two ends.
@@ -238,13 +217,13 @@ impl Pad {
                 let (first, step, most) = self.options.mode.source(position, size);
                 let len = if self.options.mode == PadMode::Constant { usize::MAX } else { most }
                     .min(border.shape()[axis]);
-                let run = match (self.options.mode, step) {
+                let stretch = match (self.options.mode, step) {
                     (PadMode::Constant, _) => value.clone(),
                     (_, 0) => middle.view().narrow(axis, first..first + 1)?,
                     _ => middle.view().step_along(axis, first, len, step)?,
                 };
                 let (filled, rest) = border.split_at(axis, len)?;
-                copy_strided(ctx, &run, filled)?;
+                copy_strided(ctx, &stretch, filled)?;
                 (position, border) = (position + len as isize, rest);
             }
         }
@@ -252,4 +231,18 @@ impl Pad {
     }
 }
 
-single_output_operator!(Pad, NAME);
+impl Definition for Pad {
+    const NAME: &str = "Pad";
+    type Plan = ();
+
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<()> {
+        let ([src], [value]) = planner.sorted_inputs([self.has_value])?;
+        planner.output("dst", check(src, value, &self.options)?).map(drop)
+    }
+
+    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
+        let ([src], [dst]) = run.operands();
+        let value = constant(run.optional_input(1), dst.info())?;
+        self.pad_from(run.ctx, 0, Some(src.clone()), &value, dst)
+    }
+}

@@ -1,16 +1,9 @@
 //! Range.
 
-use acl_core::internal::ensure;
-use acl_core::{
-    DataType, Element, Result, TensorInfo, TensorPack, TensorView, TensorViewMut, for_element_type,
-};
+use acl_core::Element;
 
 use crate::numeric::Convert;
-use crate::operator::{configured, named};
-use crate::ops::sort_inputs;
-use crate::{Context, Operator};
-
-const NAME: &str = "Range";
+use crate::operator::prelude::*;
 
 /// Writes `start, start + step, ...` up to but not including `limit`, in any numeric type.
 ///
@@ -26,13 +19,13 @@ const NAME: &str = "Range";
 /// ```
 #[derive(Clone, Debug)]
 pub struct Range {
-    steps: Steps,
+    progression: Progression,
     dst: TensorInfo,
 }
 
 /// The start and the step, exactly.
 #[derive(Clone, Copy, Debug)]
-enum Steps {
+enum Progression {
     Integer(i128, i128),
     Float(f64, f64),
 }
@@ -40,12 +33,15 @@ enum Steps {
 impl Range {
     /// Checks the numbers and describes the result.
     pub fn validate<T: Element>(start: T, limit: T, step: T) -> Result<TensorInfo> {
-        Ok(Self::plan(&TensorView::new(&[start, limit, step], [3])?)?.dst)
+        Ok(Self::count(&TensorView::new(&[start, limit, step], [3])?)?.dst)
     }
 
     /// Keeps the numbers.
     pub fn new<T: Element>(_ctx: &Context, start: T, limit: T, step: T) -> Result<Self> {
-        configured(Self::plan(&TensorView::new(&[start, limit, step], [3])?)?, (start, limit, step))
+        configured(
+            Self::count(&TensorView::new(&[start, limit, step], [3])?)?,
+            (start, limit, step),
+        )
     }
 
     /// Writes the numbers to `dst`.
@@ -53,9 +49,9 @@ impl Range {
         self.execute(ctx, TensorPack::new(&[], &mut [dst]))
     }
 
-    fn plan(numbers: &TensorView<'_>) -> Result<Self> {
+    fn count(numbers: &TensorView<'_>) -> Result<Self> {
         let data_type = numbers.info().data_type();
-        named(NAME, || {
+        named(Self::NAME, || {
             let (floats, integers) = for_element_type!(data_type, T => {
                 let numbers = numbers.as_slice::<T>()?;
                 let exact = |x: T| if data_type == DataType::U64 { x.cast::<u64>().into() } else { x.cast::<i64>().into() };
@@ -66,35 +62,41 @@ impl Range {
                 data_type != DataType::Bool && step != 0.0 && floats.iter().all(|x| x.is_finite()),
                 "{data_type} cannot count from {start} to {limit} in steps of {step}"
             );
-            let (steps, len) = if data_type.is_float() {
+            let (progression, len) = if data_type.is_float() {
                 // The count is rounded as the type would round it: 0 to 0.3 by 0.1 has three.
                 let count = (limit - start) / step;
                 let count =
                     if data_type == DataType::F64 { count } else { f64::from(count as f32) };
-                (Steps::Float(start, step), count.ceil() as usize)
+                (Progression::Float(start, step), count.ceil() as usize)
             } else {
                 let [start, limit, step] = integers;
                 let count = ((limit - start) * step.signum())
                     .max(0)
                     .unsigned_abs()
                     .div_ceil(step.unsigned_abs());
-                (Steps::Integer(start, step), usize::try_from(count).unwrap_or(usize::MAX))
+                (Progression::Integer(start, step), usize::try_from(count).unwrap_or(usize::MAX))
             };
-            Ok(Self { steps, dst: TensorInfo::new([len], data_type)? })
+            Ok(Self { progression, dst: TensorInfo::new([len], data_type)? })
         })
     }
+}
 
-    fn describe(&self, inputs: &[impl AsRef<TensorInfo>]) -> Result<TensorInfo> {
-        sort_inputs::<_, 0, 0>(inputs, []).map(|_| self.dst.clone())
+impl Definition for Range {
+    const NAME: &str = "Range";
+    type Plan = ();
+
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<()> {
+        let [] = planner.inputs()?;
+        planner.output("dst", self.dst.clone()).map(drop)
     }
 
-    fn compute(&self, ctx: &Context, _: &[TensorView<'_>], dst: TensorViewMut<'_>) -> Result<()> {
-        ctx.for_each_tile(dst, &[], 1, &|cell, mut tile| {
+    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
+        run.ctx.for_each_tile(run.output(0), &[], 1, &|cell, mut tile| {
             for_element_type!(tile.info().data_type(), T => for mut row in tile.rows_mut::<T>()? {
                 for (index, value) in cell[0].range().zip(row.iter_mut()) {
-                    *value = match self.steps {
-                        Steps::Integer(start, step) => ((start + index as i128 * step) as i64).cast(),
-                        Steps::Float(start, step) => (start + index as f64 * step).cast(),
+                    *value = match self.progression {
+                        Progression::Integer(start, step) => ((start + index as i128 * step) as i64).cast(),
+                        Progression::Float(start, step) => (start + index as f64 * step).cast(),
                     };
                 }
             });
@@ -102,5 +104,3 @@ impl Range {
         })
     }
 }
-
-single_output_operator!(Range, NAME);

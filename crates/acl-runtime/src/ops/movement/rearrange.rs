@@ -1,15 +1,9 @@
 //! Rearrange.
 
-use acl_core::internal::{PerAxis, ensure};
-use acl_core::{Result, TensorInfo, TensorPack, TensorView, TensorViewMut, validate};
-
-use super::batch_space::Blocks;
-use super::{AxisSlice, clear_around, copy_strided, zero};
-use crate::operator::{configured, named};
-use crate::ops::infos_of;
-use crate::{Context, Operator};
-
-const NAME: &str = "Rearrange";
+use super::AxisSlice;
+use super::batch_space::BatchBlocks;
+use crate::engine::{clear_around, copy_strided, zero};
+use crate::operator::prelude::*;
 
 /// Where [`Rearrange`] puts the elements. Negative axes count from the end.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -67,9 +61,11 @@ impl Rearrangement {
         let mut dims = PerAxis::from(&*src.shape());
         match self {
             Self::Slice(slices) => return AxisSlice::describe(slices, src),
-            Self::SpaceToBatch { block, pads } => return Blocks::new(src, block, pads)?.deep(src),
+            Self::SpaceToBatch { block, pads } => {
+                return BatchBlocks::new(src, block, pads)?.deep(src);
+            }
             Self::BatchToSpace { block, crops } => {
-                return Blocks::new(src, block, crops)?.wide(src);
+                return BatchBlocks::new(src, block, crops)?.wide(src);
             }
             Self::Reverse(axes) => {
                 axes.iter().try_for_each(|&axis| validate::axis(axis, src.rank()).map(drop))?;
@@ -107,10 +103,10 @@ impl Rearrangement {
         let (mut src, shape) = (src.clone(), src.shape());
         match self {
             Self::SpaceToBatch { block, pads } => {
-                return Blocks::new(src.info(), block, pads)?.space_to_batch(ctx, &src, dst);
+                return BatchBlocks::new(src.info(), block, pads)?.space_to_batch(ctx, &src, dst);
             }
             Self::BatchToSpace { block, crops } => {
-                return Blocks::new(src.info(), block, crops)?.batch_to_space(ctx, &src, dst);
+                return BatchBlocks::new(src.info(), block, crops)?.batch_to_space(ctx, &src, dst);
             }
             Self::Slice(slices) => {
                 for (axis, slice) in slices.iter().enumerate() {
@@ -183,36 +179,18 @@ fn split_axis(axis: isize, src: &TensorInfo) -> Result<usize> {
 #[derive(Clone, Debug)]
 pub struct Rearrange(Rearrangement);
 
-impl Rearrange {
-    /// Checks the rearrangement against `src`, and describes the result.
-    pub fn validate(src: &TensorInfo, rearrangement: &Rearrangement) -> Result<TensorInfo> {
-        named(NAME, || rearrangement.describe(src))
+typed_methods!(Rearrange(src; rearrangement: &Rearrangement), |_| Self(rearrangement.clone()));
+
+impl Definition for Rearrange {
+    const NAME: &str = "Rearrange";
+    type Plan = ();
+
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<()> {
+        let [src] = planner.inputs()?;
+        planner.output("dst", self.0.describe(src)?).map(drop)
     }
 
-    /// Keeps the rearrangement.
-    pub fn new(_ctx: &Context, src: &TensorInfo, rearrangement: &Rearrangement) -> Result<Self> {
-        Self::validate(src, rearrangement)?;
-        configured(Self(rearrangement.clone()), (src, rearrangement))
-    }
-
-    /// Moves the elements of `src` to `dst`.
-    pub fn run(&self, ctx: &Context, src: TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[src], &mut [dst]))
-    }
-
-    fn describe(&self, inputs: &[impl AsRef<TensorInfo>]) -> Result<TensorInfo> {
-        let [src] = infos_of(inputs)?;
-        self.0.describe(src)
-    }
-
-    fn compute(
-        &self,
-        ctx: &Context,
-        inputs: &[TensorView<'_>],
-        dst: TensorViewMut<'_>,
-    ) -> Result<()> {
-        self.0.copy(ctx, &inputs[0], dst)
+    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
+        self.0.copy(run.ctx, run.input(0), run.output(0))
     }
 }
-
-single_output_operator!(Rearrange, NAME);

@@ -1,14 +1,7 @@
 //! Tile.
 
-use acl_core::internal::{PerAxis, ensure};
-use acl_core::{Result, TensorInfo, TensorPack, TensorView, TensorViewMut};
-
-use super::copy_strided;
-use crate::operator::{configured, named};
-use crate::ops::infos_of;
-use crate::{Context, Operator};
-
-const NAME: &str = "Tile";
+use crate::engine::copy_strided;
+use crate::operator::prelude::*;
 
 /// Repeats a tensor of any type along each of its axes.
 ///
@@ -27,38 +20,25 @@ pub struct Tile {
     repeats: Vec<usize>,
 }
 
-impl Tile {
-    /// Checks that there is a count for each axis, and describes the result.
-    pub fn validate(src: &TensorInfo, repeats: &[usize]) -> Result<TensorInfo> {
-        named(NAME, || Self { repeats: repeats.into() }.describe(&[src]))
-    }
+typed_methods! {
+    /// There must be a count for each axis.
+    Tile(src; repeats: &[usize]), |_| Self { repeats: repeats.into() }
+}
 
-    /// Keeps the counts.
-    pub fn new(_ctx: &Context, src: &TensorInfo, repeats: &[usize]) -> Result<Self> {
-        Self::validate(src, repeats)?;
-        configured(Self { repeats: repeats.into() }, (src, repeats))
-    }
+impl Definition for Tile {
+    const NAME: &str = "Tile";
+    type Plan = ();
 
-    /// Writes the copies to `dst`.
-    pub fn run(&self, ctx: &Context, src: TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[src], &mut [dst]))
-    }
-
-    fn describe(&self, inputs: &[impl AsRef<TensorInfo>]) -> Result<TensorInfo> {
-        let ([src], repeats) = (infos_of(inputs)?, &self.repeats);
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<()> {
+        let ([src], repeats) = (planner.inputs()?, &self.repeats);
         ensure!(repeats.len() == src.rank(), "src is {src}, but the repeats are {repeats:?}");
         let dims: PerAxis<_> =
             src.shape().iter().zip(repeats).map(|(dim, &n)| dim.saturating_mul(n)).collect();
-        src.dense_like(dims, src.data_type())
+        planner.output("dst", src.dense_like(dims, src.data_type())?).map(drop)
     }
 
-    fn compute(
-        &self,
-        ctx: &Context,
-        inputs: &[TensorView<'_>],
-        dst: TensorViewMut<'_>,
-    ) -> Result<()> {
-        repeat_from(ctx, 0, &inputs[0], dst)
+    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
+        repeat_from(run.ctx, 0, run.input(0), run.output(0))
     }
 }
 
@@ -81,5 +61,3 @@ fn repeat_from(
     }
     Ok(())
 }
-
-single_output_operator!(Tile, NAME);

@@ -1,14 +1,8 @@
 //! Trilu.
 
-use acl_core::internal::ensure;
-use acl_core::{Result, TensorInfo, TensorPack, TensorView, TensorViewMut, for_element_type};
 use acl_kernels::internal::CopyKernel;
 
-use crate::operator::{configured, named};
-use crate::ops::sort_inputs;
-use crate::{Context, Operator};
-
-const NAME: &str = "Trilu";
+use crate::operator::prelude::*;
 
 /// The part of a matrix on one side of a diagonal, which is included. Diagonal zero is the main
 /// one, and positive ones lie above it.
@@ -37,36 +31,21 @@ pub struct Trilu {
     triangle: Triangle,
 }
 
-impl Trilu {
-    /// Checks the rank and describes the result.
-    pub fn validate(src: &TensorInfo, triangle: Triangle) -> Result<TensorInfo> {
-        named(NAME, || Self { triangle }.describe(&[src]))
-    }
+typed_methods!(Trilu(src; triangle: Triangle), |_| Self { triangle });
 
-    /// Keeps the triangle.
-    pub fn new(_ctx: &Context, src: &TensorInfo, triangle: Triangle) -> Result<Self> {
-        Self::validate(src, triangle)?;
-        configured(Self { triangle }, (src, triangle))
-    }
+impl Definition for Trilu {
+    const NAME: &str = "Trilu";
+    type Plan = ();
 
-    /// Writes the triangles to `dst`.
-    pub fn run(&self, ctx: &Context, src: TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[src], &mut [dst]))
-    }
-
-    fn describe(&self, inputs: &[impl AsRef<TensorInfo>]) -> Result<TensorInfo> {
-        let src = sort_inputs::<_, 1, 0>(inputs, [])?.0[0].as_ref();
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<()> {
+        let [src] = planner.inputs()?;
         ensure!(src.rank() >= 2, "src is {src}, but must have a rank of at least two");
-        TensorInfo::new(src.shape(), src.data_type())
+        planner.output("dst", TensorInfo::new(src.shape(), src.data_type())?).map(drop)
     }
 
-    fn compute(
-        &self,
-        ctx: &Context,
-        inputs: &[TensorView<'_>],
-        dst: TensorViewMut<'_>,
-    ) -> Result<()> {
-        let (copy, last) = (CopyKernel::select(ctx.cpu()), dst.info().rank() - 1);
+    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
+        let ([src], [dst]) = run.operands();
+        let (copy, last) = (CopyKernel::select(run.ctx.cpu()), dst.info().rank() - 1);
         let cols = dst.shape()[last];
         let zeroed = |row: usize| {
             let column =
@@ -76,8 +55,8 @@ impl Trilu {
                 Triangle::Lower(diagonal) => column(diagonal.saturating_add(1))..cols,
             }
         };
-        ctx.for_each_tile(dst, &[last], 1, &|cell, mut tile| {
-            copy.run(&inputs[0].window(cell)?, tile.view_mut())?;
+        run.ctx.for_each_tile(dst, &[last], 1, &|cell, mut tile| {
+            copy.run(&src.window(cell)?, tile.view_mut())?;
             for_element_type!(tile.info().data_type(), T => {
                 for (index, mut row) in cell[last - 1].range().cycle().zip(tile.rows_mut::<T>()?) {
                     match row.as_mut_slice() {
@@ -90,5 +69,3 @@ impl Trilu {
         })
     }
 }
-
-single_output_operator!(Trilu, NAME);

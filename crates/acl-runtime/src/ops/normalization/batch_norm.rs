@@ -1,23 +1,17 @@
 //! BatchNorm.
 
-use acl_core::{Result, TensorInfo, TensorPack, TensorView, TensorViewMut};
 use acl_kernels::Activation;
-use acl_kernels::internal::{ACTIVATION, ActivationKernel, NORMALIZE, NormalizeKernel};
 
 use super::DEFAULT_EPSILON;
-use super::channels::{as_floats, channels, expect_vector};
-use super::statistics::{Statistics, inverse_std};
+use super::channels::{channels, expect_vector};
+use super::statistics::{StatisticsPlan, inverse_std};
+use crate::engine::{InOut, Map, RowKernels, convert_values};
 use crate::numeric::cpu_for;
-use crate::operator::{configured, expect_infos, named};
-use crate::ops::convert_values;
-use crate::ops::elementwise::{Map, Operands, expect_output};
-use crate::ops::reduction::Reducer;
-use crate::{Context, Operator};
+use crate::operator::prelude::*;
 
-const NAME: &str = "BatchNorm";
-
-/// The statistics that a run may keep: four parameters, two moments and one result.
-const STATISTICS: usize = 7;
+/// In training, the running mean and variance may be updated where they are.
+const ALIASES: [Alias; 3] =
+    [Alias::FIRST, Alias { input: 3, output: 1 }, Alias { input: 4, output: 2 }];
 
 /// What a [`BatchNorm`] computes.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -48,25 +42,11 @@ impl Default for BatchNormOptions {
     }
 }
 
-/// Checks the inputs, and gives the layout of one value for each channel.
-fn check(src: &TensorInfo, parameters: [&TensorInfo; 4]) -> Result<Statistics> {
-    let (axis, channels) = channels(src)?;
-    for (name, info) in ["scale", "bias", "mean", "variance"].into_iter().zip(parameters) {
-        expect_vector(name, info, channels)?;
-    }
-    Statistics::new(src, (0..src.rank()).filter(|&other| other != axis).collect())
-}
-
-fn check_list(inputs: &[TensorInfo]) -> Result<Statistics> {
-    let [src, parameters @ ..] = expect_infos::<5>(inputs)?;
-    check(src, parameters.each_ref())
-}
-
 /// `(x - mean) / sqrt(variance + epsilon) * scale + bias` for each channel.
 ///
 /// The inputs are `src` and its four parameters: `scale`, `bias`, `mean` and `variance`. In
 /// [`training`](BatchNormOptions::training), the updated mean and variance are two more outputs of
-/// [`Operator::execute`].
+/// [`Operator::execute`], which may [hold the old ones](Operator::aliases).
 ///
 /// ```
 /// use acl_runtime::ops::{BatchNorm, BatchNormOptions};
@@ -85,34 +65,29 @@ fn check_list(inputs: &[TensorInfo]) -> Result<Statistics> {
 #[derive(Clone, Debug)]
 pub struct BatchNorm {
     options: BatchNormOptions,
-    reducer: Reducer,
-    normalize: NormalizeKernel,
-    activate: ActivationKernel,
+    kernels: RowKernels,
 }
 
 impl BatchNorm {
     /// Describes the result.
     pub fn validate(
         src: &TensorInfo,
-        parameters: [&TensorInfo; 4],
-        _options: &BatchNormOptions,
+        [scale, bias, mean, variance]: [&TensorInfo; 4],
+        options: &BatchNormOptions,
     ) -> Result<TensorInfo> {
-        named(NAME, || check(src, parameters))?;
-        src.dense_like(src.shape(), src.data_type())
+        let norm = Self { options: *options, kernels: RowKernels::select(CpuInfo::host()) };
+        norm.describe(&[src, scale, bias, mean, variance])
     }
 
     /// Picks the kernels.
     pub fn new(
         ctx: &Context,
         src: &TensorInfo,
-        parameters: [&TensorInfo; 4],
+        [scale, bias, mean, variance]: [&TensorInfo; 4],
         options: &BatchNormOptions,
     ) -> Result<Self> {
-        Self::validate(src, parameters, options)?;
-        let (reducer, normalize) =
-            (Reducer::new(cpu_for(ctx, src)), NORMALIZE.select(cpu_for(ctx, src)));
-        let activate = ACTIVATION.select(cpu_for(ctx, src));
-        configured(Self { options: *options, reducer, normalize, activate }, (src, options))
+        let kernels = RowKernels::select(cpu_for(ctx.cpu(), src));
+        Self { options: *options, kernels }.configure(&[src, scale, bias, mean, variance])
     }
 
     /// Writes the normalised `src` to `dst`.
@@ -125,84 +100,74 @@ impl BatchNorm {
     ) -> Result<()> {
         self.execute(ctx, TensorPack::new(&[src, scale, bias, mean, variance], &mut [dst]))
     }
+}
 
-    fn compute(&self, ctx: &Context, pack: TensorPack<'_, '_>, in_place: bool) -> Result<()> {
-        let outputs = if self.options.momentum.is_some() { 3 } else { 1 };
-        let mut operands = Operands::new(pack, in_place, [5, outputs])?;
-        let (lent, updated) = (operands.workspace.take(), std::mem::take(&mut operands.extra));
-        let (src, parameters) = (operands.src(), operands.rest);
-        let statistics = check(src.info(), std::array::from_fn(|i| parameters[i].info()))?;
-        expect_output("dst", operands.dst.info(), src.info())?;
-        let mut lease = ctx.lease(lent, statistics.bytes(STATISTICS))?;
-        let workspace = &mut lease.workspace();
-        let [scale, bias, mean, variance] =
-            [0, 1, 2, 3].map(|i| as_floats(ctx, &parameters[i], workspace));
-        let (scale, bias, mut moments) = (scale?, bias?, [mean?, variance?]);
+impl Definition for BatchNorm {
+    const NAME: &str = "BatchNorm";
+    type Plan = StatisticsPlan<3>;
 
-        let result = statistics.take(workspace)?;
-        if let Some(momentum) = self.options.momentum {
-            let (mean, variance) = statistics.moments(ctx, self.reducer, &src, true, workspace)?;
-            for (i, batch) in [&*mean, &*variance].into_iter().enumerate() {
-                let name = ["the running mean", "the running variance"][i];
-                expect_output(name, updated[i].info(), parameters[2 + i].info())?;
-                for ((new, running), batch) in result.iter_mut().zip(moments[i]).zip(batch) {
-                    *new = running * momentum + batch * (1.0 - momentum);
-                }
-                convert_values(
-                    ctx,
-                    &TensorView::new(result, [result.len()])?,
-                    updated[i].view_mut(),
-                )?;
-                moments[i] = batch;
-            }
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<StatisticsPlan<3>> {
+        let [src, parameters @ ..] = planner.inputs::<5>()?;
+        let (axis, channels) = channels(src)?;
+        for (name, info) in ["scale", "bias", "mean", "variance"].into_iter().zip(parameters) {
+            expect_vector(name, info, channels)?;
         }
-        let [mean, variance] = moments;
-        for ((factor, scale), &variance) in result.iter_mut().zip(scale).zip(variance) {
+        planner.output_like("dst", src)?;
+        let mut read = 1..5;
+        if self.options.momentum.is_some() {
+            planner.output_like("the running mean", parameters[2])?;
+            planner.output_like("the running variance", parameters[3])?;
+            read = 1..3;
+        }
+        read.for_each(|index| planner.stage_input(index, Staging::F32_CONTIGUOUS));
+        StatisticsPlan::new(planner, src, (0..src.rank()).filter(|&other| other != axis).collect())
+    }
+
+    fn compute(&self, plan: StatisticsPlan<3>, run: &mut Run<'_>) -> Result<()> {
+        let (statistics, [means, variances, factors]) = plan.claim(run)?;
+        let (ctx, tensors) = (run.ctx, run.in_out(Alias::FIRST));
+        let [mean, variance]: [&[f32]; 2] = match self.options.momentum {
+            None => [run.input(3).as_slice()?, run.input(4).as_slice()?],
+            Some(momentum) => {
+                let reducer = self.kernels.reducer;
+                statistics.moments(ctx, reducer, &tensors.src(), true, [means, variances])?;
+                blend(ctx, run.in_out(ALIASES[1]), means, momentum, factors)?;
+                blend(ctx, run.in_out(ALIASES[2]), variances, momentum, factors)?;
+                [means, variances]
+            }
+        };
+        let (scale, bias) = (run.input(1).as_slice::<f32>()?, run.input(2).as_slice()?);
+        for ((factor, scale), &variance) in factors.iter_mut().zip(scale).zip(variance) {
             *factor = scale * inverse_std(variance, self.options.epsilon);
         }
 
-        let (mean, scale, bias) =
-            (statistics.view(mean)?, statistics.view(result)?, statistics.view(bias)?);
-        let sources = [operands.src, Some(&mean), Some(&scale), Some(&bias)];
-        Map::vector(1).run(ctx, sources, operands.dst, &|src, dst| {
-            self.normalize.run(src, dst);
-            if self.options.activation != Activation::Identity {
-                self.activate.run(&self.options.activation, None, dst);
-            }
+        let (mean, scale) = (statistics.view(mean)?, statistics.view(factors)?);
+        let sources = [tensors.src, Some(&mean), Some(&scale), Some(&statistics.view(bias)?)];
+        Map::vector(1).run(ctx, sources, tensors.dst, &|terms, dst| {
+            self.kernels.normalize_and_activate(terms, self.options.activation, dst);
         })
+    }
+
+    fn variant(&self) -> String {
+        self.kernels.normalize.name().into()
+    }
+
+    fn allowed_aliases(&self) -> &[Alias] {
+        if self.options.momentum.is_some() { &ALIASES } else { &[Alias::FIRST] }
     }
 }
 
-impl Operator for BatchNorm {
-    fn name(&self) -> &str {
-        NAME
+/// Blends a statistic of the `batch` into the `running` one.
+fn blend(
+    ctx: &Context,
+    running: InOut<'_, '_>,
+    batch: &[f32],
+    momentum: f32,
+    scratch: &mut [f32],
+) -> Result<()> {
+    convert_values(ctx, &running.src(), TensorViewMut::new(scratch, [batch.len()])?)?;
+    for (running, batch) in scratch.iter_mut().zip(batch) {
+        *running = *running * momentum + batch * (1.0 - momentum);
     }
-
-    fn kernel(&self) -> String {
-        self.normalize.name().into()
-    }
-
-    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
-        named(NAME, || check_list(inputs))?;
-        let like: &[usize] = if self.options.momentum.is_some() { &[0, 3, 4] } else { &[0] };
-        like.iter()
-            .map(|&i| inputs[i].dense_like(inputs[i].shape(), inputs[i].data_type()))
-            .collect()
-    }
-
-    fn workspace_size(&self, inputs: &[TensorInfo], _: &[TensorInfo], _: usize) -> Result<usize> {
-        Ok(named(NAME, || check_list(inputs))?.bytes(STATISTICS))
-    }
-
-    fn execute(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
-        named(NAME, || self.compute(ctx, pack, false))
-    }
-
-    fn can_run_in_place(&self) -> bool {
-        true
-    }
-
-    fn execute_in_place(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
-        named(NAME, || self.compute(ctx, pack, true))
-    }
+    convert_values(ctx, &TensorView::new(scratch, [batch.len()])?, running.dst)
 }

@@ -1,19 +1,11 @@
 //! GroupNorm and InstanceNorm.
 
-use acl_core::{Result, TensorInfo, TensorPack, TensorView, TensorViewMut, ensure};
-use acl_kernels::internal::{NORMALIZE, NormalizeKernel};
-
 use super::DEFAULT_EPSILON;
-use super::channels::{as_floats, channels, expect_vector};
-use super::statistics::{Statistics, inverse_std};
+use super::channels::{channels, expect_vector};
+use super::statistics::{StatisticsPlan, inverse_std};
+use crate::engine::{Map, RowKernels};
 use crate::numeric::cpu_for;
-use crate::operator::{configured, expect_infos, named};
-use crate::ops::elementwise::{Map, Operands, expect_output};
-use crate::ops::reduction::Reducer;
-use crate::workspace::bytes_for;
-use crate::{Context, Operator};
-
-const NAME: &str = "GroupNorm";
+use crate::operator::prelude::*;
 
 /// What a [`GroupNorm`] computes.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,31 +29,6 @@ impl GroupNormOptions {
     pub fn instance() -> Self {
         Self { groups: None, epsilon: DEFAULT_EPSILON }
     }
-
-    fn check(&self, [src, scale, bias]: [&TensorInfo; 3]) -> Result<Plan> {
-        let (axis, channels) = channels(src)?;
-        let groups = self.groups.unwrap_or(channels.max(1));
-        ensure!(
-            groups > 0 && channels % groups == 0,
-            "{channels} channels do not make {groups} groups"
-        );
-        let len = if scale.shape() == [groups] { groups } else { channels };
-        expect_vector("scale", scale, len)?;
-        expect_vector("bias", bias, len)?;
-        let statistics = Statistics::new(src, (1..src.rank()).filter(|&a| a != axis).collect())?;
-        let workspace = statistics.bytes(3) + 2 * bytes_for::<f32>(len);
-        Ok(Plan { axis, group_len: channels / groups, statistics, workspace })
-    }
-}
-
-struct Plan {
-    /// The axis of the channels.
-    axis: usize,
-    /// The channels in a group.
-    group_len: usize,
-    /// For each channel of each image.
-    statistics: Statistics,
-    workspace: usize,
 }
 
 /// Normalises each group of channels of each image, then scales and shifts it.
@@ -86,67 +53,45 @@ struct Plan {
 #[derive(Clone, Debug)]
 pub struct GroupNorm {
     options: GroupNormOptions,
-    reducer: Reducer,
-    normalize: NormalizeKernel,
+    kernels: RowKernels,
 }
 
-impl GroupNorm {
-    /// Describes the result.
-    pub fn validate(
-        src: &TensorInfo,
-        scale: &TensorInfo,
-        bias: &TensorInfo,
-        options: &GroupNormOptions,
-    ) -> Result<TensorInfo> {
-        named(NAME, || options.check([src, scale, bias]))?;
-        src.dense_like(src.shape(), src.data_type())
+typed_methods! {
+    GroupNorm(src, scale, bias; options: &GroupNormOptions),
+    |cpu| Self { options: *options, kernels: RowKernels::select(cpu_for(cpu, src)) }
+}
+
+impl Definition for GroupNorm {
+    const NAME: &str = "GroupNorm";
+    type Plan = StatisticsPlan<3>;
+
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<StatisticsPlan<3>> {
+        let [src, scale, bias] = planner.inputs()?;
+        let (axis, channels) = channels(src)?;
+        let groups = self.options.groups.unwrap_or(channels.max(1));
+        ensure!(
+            groups > 0 && channels % groups == 0,
+            "{channels} channels do not make {groups} groups"
+        );
+        let len = if scale.shape() == [groups] { groups } else { channels };
+        expect_vector("scale", scale, len)?;
+        expect_vector("bias", bias, len)?;
+        planner.output_like("dst", src)?;
+        (1..3).for_each(|index| planner.stage_input(index, Staging::F32_CONTIGUOUS));
+        StatisticsPlan::new(planner, src, (1..src.rank()).filter(|&other| other != axis).collect())
     }
 
-    /// Picks the kernels.
-    pub fn new(
-        ctx: &Context,
-        src: &TensorInfo,
-        scale: &TensorInfo,
-        bias: &TensorInfo,
-        options: &GroupNormOptions,
-    ) -> Result<Self> {
-        Self::validate(src, scale, bias, options)?;
-        let (reducer, normalize) =
-            (Reducer::new(cpu_for(ctx, src)), NORMALIZE.select(cpu_for(ctx, src)));
-        configured(Self { options: *options, reducer, normalize }, (src, options))
-    }
-
-    /// Writes the normalised `src` to `dst`.
-    pub fn run(
-        &self,
-        ctx: &Context,
-        src: TensorView<'_>,
-        scale: TensorView<'_>,
-        bias: TensorView<'_>,
-        dst: TensorViewMut<'_>,
-    ) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[src, scale, bias], &mut [dst]))
-    }
-
-    fn compute(&self, ctx: &Context, pack: TensorPack<'_, '_>, in_place: bool) -> Result<()> {
-        let mut operands = Operands::new(pack, in_place, [3, 1])?;
-        let (lent, src) = (operands.workspace.take(), operands.src());
-        let (scale, bias) = (&operands.rest[0], &operands.rest[1]);
-        let Plan { axis, group_len, statistics, workspace } =
-            self.options.check([src.info(), scale.info(), bias.info()])?;
-        expect_output("dst", operands.dst.info(), src.info())?;
-        if src.info().is_empty() {
-            return Ok(());
-        }
-        let mut lease = ctx.lease(lent, workspace)?;
-        let workspace = &mut lease.workspace();
-        let (scale, bias) = (as_floats(ctx, scale, workspace)?, as_floats(ctx, bias, workspace)?);
+    fn compute(&self, plan: StatisticsPlan<3>, run: &mut Run<'_>) -> Result<()> {
+        let (statistics, [means, scales, offsets]) = plan.claim(run)?;
+        let (scale, bias) = (run.input(1).as_slice::<f32>()?, run.input(2).as_slice()?);
+        let tensors = run.in_out(Alias::FIRST);
+        let src = tensors.src();
 
         // Statistics of whole channels run at vector speed even when the groups are a few channels
         // that lie innermost. Those of a group follow from them.
-        let (means, scales) = statistics.moments(ctx, self.reducer, &src, true, workspace)?;
-        let offsets = statistics.take(workspace)?;
-        let (channels, strides) = (src.shape()[axis], statistics.info().strides());
+        statistics.moments(run.ctx, self.kernels.reducer, &src, true, [means, scales])?;
+        let ((axis, channels), strides) = (channels(src.info())?, statistics.info.strides());
+        let group_len = self.options.groups.map_or(1, |groups| channels / groups);
         for image in 0..src.shape()[0] {
             let at =
                 |channel: usize| image * strides[0] as usize + channel * strides[axis] as usize;
@@ -169,38 +114,16 @@ impl GroupNorm {
 
         let (means, scales, offsets) =
             (statistics.view(means)?, statistics.view(scales)?, statistics.view(offsets)?);
-        let sources = [operands.src, Some(&means), Some(&scales), Some(&offsets)];
-        Map::vector(1).run(ctx, sources, operands.dst, &|src, dst| self.normalize.run(src, dst))
-    }
-}
-
-impl Operator for GroupNorm {
-    fn name(&self) -> &str {
-        NAME
+        let sources = [tensors.src, Some(&means), Some(&scales), Some(&offsets)];
+        Map::vector(1)
+            .run(run.ctx, sources, tensors.dst, &|src, dst| self.kernels.normalize.run(src, dst))
     }
 
-    fn kernel(&self) -> String {
-        self.normalize.name().into()
+    fn variant(&self) -> String {
+        self.kernels.normalize.name().into()
     }
 
-    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
-        let [src, scale, bias] = named(NAME, || expect_infos(inputs))?;
-        Ok(vec![Self::validate(src, scale, bias, &self.options)?])
-    }
-
-    fn workspace_size(&self, inputs: &[TensorInfo], _: &[TensorInfo], _: usize) -> Result<usize> {
-        named(NAME, || Ok(self.options.check(expect_infos(inputs)?.each_ref())?.workspace))
-    }
-
-    fn execute(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
-        named(NAME, || self.compute(ctx, pack, false))
-    }
-
-    fn can_run_in_place(&self) -> bool {
-        true
-    }
-
-    fn execute_in_place(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
-        named(NAME, || self.compute(ctx, pack, true))
+    fn allowed_aliases(&self) -> &[Alias] {
+        &[Alias::FIRST]
     }
 }

@@ -1,24 +1,13 @@
 //! LayerNorm and RMSNorm.
 
-use acl_core::internal::{PerAxis, ResultExt};
-use acl_core::{
-    DataType, Result, Shape, TensorInfo, TensorPack, TensorView, TensorViewMut, bail, validate,
-};
-use acl_kernels::internal::{
-    Block, BlockMut, LAYER_NORM, LayerNormKernel, NORMALIZE, NormalizeKernel, RowNorm,
-};
+use acl_core::Shape;
+use acl_kernels::internal::RowNorm;
 
 use super::DEFAULT_EPSILON;
-use super::channels::is_plain;
-use super::statistics::{Statistics, inverse_std};
+use super::statistics::{StatisticsPlan, inverse_std};
+use crate::engine::{InOut, Map, RowKernels, convert_values, for_each_block_of_lines, scalar};
 use crate::numeric::cpu_for;
-use crate::operator::{configured, named};
-use crate::ops::convert_values;
-use crate::ops::elementwise::{Map, Operands, expect_float, expect_output, scalar};
-use crate::ops::reduction::{Reducer, for_each_line_tile};
-use crate::{Context, Operator};
-
-const NAME: &str = "LayerNorm";
+use crate::operator::prelude::*;
 
 /// The work for an element.
 const COST: usize = 2;
@@ -49,30 +38,6 @@ impl LayerNormOptions {
     pub fn rms(axis: isize) -> Self {
         Self { centered: false, ..Self::new(axis) }
     }
-
-    /// The first normalised axis, and the layout of the statistics.
-    fn check(
-        &self,
-        src: &TensorInfo,
-        scale: &TensorInfo,
-        bias: Option<&TensorInfo>,
-    ) -> Result<(usize, Statistics)> {
-        expect_float("src", src)?;
-        for (name, parameter) in [("scale", scale)].into_iter().chain(bias.map(|b| ("bias", b))) {
-            expect_float(name, parameter)?;
-            parameter.broadcast_to(src.shape()).within(name)?;
-        }
-        let axis = validate::axis(self.axis, src.rank())?;
-        Ok((axis, Statistics::new(src, (axis..src.rank()).collect())?))
-    }
-
-    fn check_list(&self, inputs: &[TensorInfo]) -> Result<(usize, Statistics)> {
-        match inputs {
-            [src, scale] => self.check(src, scale, None),
-            [src, scale, bias] => self.check(src, scale, Some(bias)),
-            _ => bail!("expected 2 or 3 inputs, but got {}", inputs.len()),
-        }
-    }
 }
 
 /// `(x - mean) / sqrt(variance + epsilon) * scale + bias` over the trailing axes, or without the
@@ -99,9 +64,7 @@ impl LayerNormOptions {
 #[derive(Clone, Debug)]
 pub struct LayerNorm {
     options: LayerNormOptions,
-    rows: LayerNormKernel,
-    reducer: Reducer,
-    normalize: NormalizeKernel,
+    kernels: RowKernels,
 }
 
 impl LayerNorm {
@@ -112,8 +75,8 @@ impl LayerNorm {
         bias: Option<&TensorInfo>,
         options: &LayerNormOptions,
     ) -> Result<TensorInfo> {
-        named(NAME, || options.check(src, scale, bias))?;
-        src.dense_like(src.shape(), src.data_type())
+        let inputs: Vec<_> = [src, scale].into_iter().chain(bias).collect();
+        Self { options: *options, kernels: RowKernels::select(CpuInfo::host()) }.describe(&inputs)
     }
 
     /// Picks the kernels.
@@ -124,15 +87,9 @@ impl LayerNorm {
         bias: Option<&TensorInfo>,
         options: &LayerNormOptions,
     ) -> Result<Self> {
-        Self::validate(src, scale, bias, options)?;
-        let cpu = cpu_for(ctx, src);
-        let norm = Self {
-            options: *options,
-            rows: LAYER_NORM.select(cpu),
-            reducer: Reducer::new(cpu),
-            normalize: NORMALIZE.select(cpu),
-        };
-        configured(norm, (src, scale, bias, options))
+        let inputs: Vec<_> = [src, scale].into_iter().chain(bias).collect();
+        let kernels = RowKernels::select(cpu_for(ctx.cpu(), src));
+        Self { options: *options, kernels }.configure(&inputs)
     }
 
     /// Writes the normalised `src` to `dst`.
@@ -150,131 +107,101 @@ impl LayerNorm {
         }
     }
 
-    fn compute(&self, ctx: &Context, pack: TensorPack<'_, '_>, in_place: bool) -> Result<()> {
-        let inputs = (pack.inputs.len() + usize::from(in_place)).clamp(2, 3);
-        let outputs = if self.options.statistics { 3 } else { 1 };
-        let operands = Operands::new(pack, in_place, [inputs, outputs])?;
-        let (scale, bias) = (&operands.rest[0], operands.rest.get(1));
-        let info = operands.src().info().clone();
-        let (axis, statistics) =
-            self.options.check(&info, scale.info(), bias.map(TensorView::info))?;
-        expect_output("dst", operands.dst.info(), &info)?;
-
-        let Some((shape, norm)) = self.as_rows(&operands, axis) else {
-            return self.by_reductions(ctx, operands, &statistics);
-        };
-        let src = operands.src.map(|src| src.reshape(shape)).transpose()?;
-        let tensors = (src.as_ref(), operands.dst.reshape(shape)?);
-        for_each_line_tile(ctx, tensors, axis, COST, &|src, mut dst| {
-            let mut src = src.as_ref().map(Block::all);
-            for mut rows in BlockMut::all(&mut dst) {
-                self.rows.run(norm, src.as_mut().and_then(Iterator::next), &mut rows);
-            }
-            Ok(())
+    fn by_rows(&self, shape: Shape, run: &mut Run<'_>) -> Result<()> {
+        let LayerNormOptions { centered, epsilon, .. } = self.options;
+        let bias = run.optional_input(2).map(|bias| bias.as_slice()).transpose()?;
+        let norm = RowNorm { centered, epsilon, scale: run.input(1).as_slice()?, bias };
+        let InOut { src, dst } = run.in_out(Alias::FIRST);
+        let src = src.map(|src| src.reshape(shape)).transpose()?;
+        let rows = InOut { src: src.as_ref(), dst: dst.reshape(shape)? };
+        for_each_block_of_lines(run.ctx, rows, shape.rank() - 1, COST, &|src, dst| {
+            self.kernels.layer_norm.run(norm, src, dst);
         })
     }
 
-    /// The shape with the normalised axes merged, if the row kernel can do the job.
-    fn as_rows<'a>(
-        &self,
-        operands: &Operands<'_, 'a>,
-        axis: usize,
-    ) -> Option<(Shape, RowNorm<'a>)> {
-        let dims = operands.dst.shape();
-        let len = dims[axis..].iter().product();
-        let merged: PerAxis<_> = dims[..axis].iter().copied().chain([len]).collect();
-        let shape = Shape::new(merged).ok()?;
-        let has_rows = |info: &TensorInfo| {
-            info.data_type() == DataType::F32
-                && info.try_reshape(shape).is_some_and(|info| info.strides()[axis] == 1)
-        };
-        let row = |parameter: &TensorView<'a>| {
-            let info = parameter.info();
-            let inner: usize = info.shape().iter().rev().take(dims.rank() - axis).product();
-            let fits = inner == len && info.element_count() == len;
-            (fits && is_plain(info)).then(|| parameter.as_slice().ok())?
-        };
-        let LayerNormOptions { centered, epsilon, statistics, .. } = self.options;
-        let bias = match operands.rest.get(1) {
-            Some(bias) => Some(row(bias)?),
-            None => None,
-        };
-        let norm = RowNorm { centered, epsilon, scale: row(&operands.rest[0])?, bias };
-        (!statistics && has_rows(operands.src().info()) && has_rows(operands.dst.info()))
-            .then_some((shape, norm))
-    }
-
-    fn by_reductions(
-        &self,
-        ctx: &Context,
-        mut operands: Operands<'_, '_>,
-        statistics: &Statistics,
-    ) -> Result<()> {
+    fn by_reductions(&self, plan: StatisticsPlan<2>, run: &mut Run<'_>) -> Result<()> {
         let LayerNormOptions { centered, epsilon, .. } = self.options;
-        let mut lease = ctx.lease(operands.workspace.take(), statistics.bytes(2))?;
-        let (means, scales) = statistics.moments(
-            ctx,
-            self.reducer,
-            &operands.src(),
-            centered,
-            &mut lease.workspace(),
-        )?;
+        let (statistics, [means, scales]) = plan.claim(run)?;
+        let (ctx, tensors) = (run.ctx, run.in_out(Alias::FIRST));
+        statistics.moments(ctx, self.kernels.reducer, &tensors.src(), centered, [means, scales])?;
         scales.iter_mut().for_each(|variance| *variance = inverse_std(*variance, epsilon));
         let (means, scales) = (statistics.view(means)?, statistics.view(scales)?);
-        for ((name, values), output) in
-            [("mean", &means), ("inv_std", &scales)].into_iter().zip(operands.extra)
-        {
-            expect_output(name, output.info(), values.info())?;
-            convert_values(ctx, values, output.view_mut())?;
+        if self.options.statistics {
+            convert_values(ctx, &means, run.output(1))?;
+            convert_values(ctx, &scales, run.output(2))?;
         }
 
         let zero = scalar(&0.0)?;
-        let (scale, bias) = (&operands.rest[0], operands.rest.get(1).unwrap_or(&zero));
-        let sources =
-            [operands.src, Some(&means), Some(&scales), Some(&zero), Some(scale), Some(bias)];
+        let (scale, bias) = (run.input(1), run.optional_input(2).unwrap_or(&zero));
+        let terms =
+            [tensors.src, Some(&means), Some(&scales), Some(&zero), Some(scale), Some(bias)];
         Map::vector(COST).run(
             ctx,
-            sources,
-            operands.dst,
+            terms,
+            tensors.dst,
             &|[x, mean, unit, zero, scale, bias], dst| {
-                self.normalize.run([x, mean, unit, zero], dst);
-                self.normalize.run([None, zero, scale, bias], dst);
+                self.kernels.normalize.run([x, mean, unit, zero], dst);
+                self.kernels.normalize.run([None, zero, scale, bias], dst);
             },
         )
     }
 }
 
-impl Operator for LayerNorm {
-    fn name(&self) -> &str {
-        NAME
-    }
+#[allow(clippy::large_enum_variant, reason = "a run has one, and must not allocate")]
+pub(crate) enum LayerNormPlan {
+    /// The row kernel does the job on this shape, in which the normalised axes are one.
+    Rows(Shape),
+    Reductions(StatisticsPlan<2>),
+}
 
-    fn kernel(&self) -> String {
-        self.rows.name().into()
-    }
+impl Definition for LayerNorm {
+    const NAME: &str = "LayerNorm";
+    type Plan = LayerNormPlan;
 
-    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
-        let (_, statistics) = named(NAME, || self.options.check_list(inputs))?;
-        let mut outputs = vec![inputs[0].dense_like(inputs[0].shape(), inputs[0].data_type())?];
-        if self.options.statistics {
-            outputs.resize(3, statistics.info().clone());
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<LayerNormPlan> {
+        let ([src, scale], [bias]) = planner.sorted_inputs([planner.all_inputs().len() > 2])?;
+        expect_float("src", src)?;
+        for (name, parameter) in [("scale", scale)].into_iter().chain(bias.map(|b| ("bias", b))) {
+            expect_float(name, parameter)?;
+            parameter.broadcast_to(src.shape()).within(name)?;
         }
-        Ok(outputs)
+        let (axis, dims) = (validate::axis(self.options.axis, src.rank())?, src.shape());
+        let dst = planner.output_like("dst", src)?;
+
+        let len = dims[axis..].iter().product();
+        let merged = Shape::new(dims[..axis].iter().copied().chain([len]).collect::<PerAxis<_>>())?;
+        let has_rows = |info: &TensorInfo| {
+            info.data_type() == DataType::F32
+                && info.try_reshape(merged).is_some_and(|info| info.strides()[axis] == 1)
+        };
+        let is_one_row = |info: &TensorInfo| {
+            let inner: usize = info.shape().iter().rev().take(dims.rank() - axis).product();
+            inner == len && info.element_count() == len && Staging::F32_CONTIGUOUS.suits(info)
+        };
+        let has_plain_parameters = is_one_row(scale) && bias.is_none_or(is_one_row);
+        if !self.options.statistics && has_plain_parameters && has_rows(src) && has_rows(&dst) {
+            return Ok(LayerNormPlan::Rows(merged));
+        }
+        let statistics = StatisticsPlan::new(planner, src, (axis..src.rank()).collect())?;
+        if self.options.statistics {
+            planner.output("mean", statistics.layout.info.clone())?;
+            planner.output("inv_std", statistics.layout.info.clone())?;
+        }
+        Ok(LayerNormPlan::Reductions(statistics))
     }
 
-    fn workspace_size(&self, inputs: &[TensorInfo], _: &[TensorInfo], _: usize) -> Result<usize> {
-        Ok(named(NAME, || self.options.check_list(inputs))?.1.bytes(2))
+    fn compute(&self, plan: LayerNormPlan, run: &mut Run<'_>) -> Result<()> {
+        match plan {
+            LayerNormPlan::Rows(shape) => self.by_rows(shape, run),
+            LayerNormPlan::Reductions(statistics) => self.by_reductions(statistics, run),
+        }
     }
 
-    fn execute(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
-        named(NAME, || self.compute(ctx, pack, false))
+    fn variant(&self) -> String {
+        self.kernels.layer_norm.name().into()
     }
 
-    fn can_run_in_place(&self) -> bool {
-        true
-    }
-
-    fn execute_in_place(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
-        named(NAME, || self.compute(ctx, pack, true))
+    fn allowed_aliases(&self) -> &[Alias] {
+        &[Alias::FIRST]
     }
 }

@@ -2,20 +2,13 @@
 
 use std::ops::Range;
 
-use acl_core::{DataType, Result, TensorInfo, TensorPack, TensorView, TensorViewMut, ensure};
-use acl_kernels::internal::{
-    Arithmetic, BINARY, BinaryKernel, MAX_CHAIN, NORMALIZE, NormalizeKernel,
-};
+use acl_kernels::internal::{Arithmetic, MAX_CHAIN};
 
 use super::channels::channels;
+use crate::engine::{Map, RowKernels, copy_strided, for_each_line_tile, scalar};
 use crate::numeric::cpu_for;
-use crate::operator::{configured, expect_infos, named};
-use crate::ops::elementwise::{Map, expect_output, scalar};
-use crate::ops::reduction::for_each_line_tile;
-use crate::workspace::bytes_for;
-use crate::{Context, Operator};
-
-const NAME: &str = "Lrn";
+use crate::operator::prelude::*;
+use crate::workspace::TensorReservation;
 
 /// The neighbours whose squares an [`Lrn`] sums.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -53,31 +46,6 @@ impl LrnOptions {
     pub fn new(size: usize) -> Self {
         Self { window: LrnWindow::Channels, size, alpha: 1e-4, beta: 0.75, bias: 1.0 }
     }
-
-    /// The result, and the axes of the window.
-    fn check(&self, src: &TensorInfo) -> Result<(TensorInfo, Range<usize>)> {
-        ensure!(self.size > 0, "size is 0, but must be positive");
-        let (channels, _) = channels(src)?;
-        let end = if channels == 1 { src.rank() } else { channels };
-        let (axes, spatial) = match self.window {
-            LrnWindow::Channels => (channels..channels + 1, 0),
-            LrnWindow::Row => (end - 1..end, 1),
-            LrnWindow::Square => (end - 2..end, 2),
-        };
-        ensure!(src.rank() >= 2 + spatial, "src is {src}, but must have {spatial} spatial axes");
-        Ok((src.dense_like(src.shape(), src.data_type())?, axes))
-    }
-
-    /// Whether a window has too many terms to add them one by one.
-    fn is_long(&self) -> bool {
-        self.size > MAX_CHAIN / 2
-    }
-
-    /// There is one tensor of sums for each axis of the window, and one of squares if it is long.
-    fn workspace(&self, src: &TensorInfo) -> Result<usize> {
-        let tensors = self.check(src)?.1.len() + usize::from(self.is_long());
-        Ok(tensors * bytes_for::<f32>(src.element_count()))
-    }
 }
 
 /// `x / (bias + alpha * mean)^beta`, where `mean` is of the squares in a window around `x`, with
@@ -98,34 +66,21 @@ impl LrnOptions {
 #[derive(Clone, Debug)]
 pub struct Lrn {
     options: LrnOptions,
-    binary: BinaryKernel,
-    normalize: NormalizeKernel,
+    kernels: RowKernels,
+}
+
+typed_methods! {
+    Lrn(src; options: &LrnOptions),
+    |cpu| Self { options: *options, kernels: RowKernels::select(cpu_for(cpu, src)) }
 }
 
 impl Lrn {
-    /// Describes the result.
-    pub fn validate(src: &TensorInfo, options: &LrnOptions) -> Result<TensorInfo> {
-        named(NAME, || Ok(options.check(src)?.0))
-    }
-
-    /// Picks the kernels.
-    pub fn new(ctx: &Context, src: &TensorInfo, options: &LrnOptions) -> Result<Self> {
-        Self::validate(src, options)?;
-        let (binary, normalize) =
-            (BINARY.select(cpu_for(ctx, src)), NORMALIZE.select(cpu_for(ctx, src)));
-        configured(Self { options: *options, binary, normalize }, (src, options))
-    }
-
-    /// Writes the normalised `src` to `dst`.
-    pub fn run(&self, ctx: &Context, src: TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[src], &mut [dst]))
-    }
-
     /// Folds each window of `src` along `axis` into the f32 `sums`, which start as zeros.
     fn slide(
         &self,
         ctx: &Context,
-        (fold, axis): (Arithmetic, usize),
+        fold: Arithmetic,
+        axis: usize,
         size: usize,
         src: &TensorView<'_>,
         mut sums: TensorViewMut<'_>,
@@ -138,52 +93,9 @@ impl Lrn {
             let neighbours = src.narrow(axis, from..len - to)?;
             let sums = sums.view_mut().narrow(axis, to..len - from)?;
             Map::vector(1).run(ctx, [None, Some(&neighbours)], sums, &|src, sums| {
-                self.binary.run(fold, src, sums);
+                self.kernels.binary.run(fold, src, sums);
             })
         })
-    }
-
-    fn compute(&self, ctx: &Context, mut pack: TensorPack<'_, '_>) -> Result<()> {
-        let ([src], [dst]) = (pack.expect_inputs()?, pack.take_outputs()?);
-        let (expected, axes) = self.options.check(src.info())?;
-        expect_output("dst", dst.info(), &expected)?;
-        let LrnOptions { size, alpha, beta, bias, .. } = self.options;
-        let mut lease = ctx.lease(pack.workspace, self.options.workspace(src.info())?)?;
-        let (mut workspace, mut sums) = (lease.workspace(), src.clone());
-        let mut zeros = || {
-            let zeros = workspace.take::<f32>(expected.element_count())?;
-            zeros.fill(0.0);
-            TensorViewMut::with_info(zeros, expected.dense_like(src.shape(), DataType::F32)?)
-        };
-        if self.options.is_long() {
-            let mut squares = zeros()?;
-            self.slide(ctx, (Arithmetic::AddSquare, axes.start), 1, src, squares.view_mut())?;
-            sums = squares.into_view();
-        }
-        for step @ (_, axis) in
-            [Arithmetic::AddSquare, Arithmetic::Add].into_iter().zip(axes.clone())
-        {
-            let mut next = zeros()?;
-            match self.options.is_long() {
-                true => sum_long_windows(ctx, axis, size, &sums, next.view_mut())?,
-                false => self.slide(ctx, step, size, &sums, next.view_mut())?,
-            }
-            sums = next.into_view();
-        }
-
-        let (slope, exponent) = (alpha / (size as f32).powi(axes.len() as i32), -beta);
-        let sources =
-            [src, &sums, &scalar(&0.0)?, &scalar(&slope)?, &scalar(&bias)?, &scalar(&exponent)?];
-        Map::vector(8).run(
-            ctx,
-            sources.map(Some),
-            dst,
-            &|[x, sum, zero, slope, bias, exponent], dst| {
-                self.normalize.run([sum, zero, slope, bias], dst);
-                self.binary.run(Arithmetic::Pow, [None, exponent], dst);
-                self.binary.run(Arithmetic::Mul, [None, x], dst);
-            },
-        )
     }
 }
 
@@ -202,8 +114,7 @@ fn sum_long_windows(
     let len = terms.shape()[axis];
     let before = len.min((size - 1) / 2);
     let size = before + 1 + len.min(size / 2);
-    for_each_line_tile(ctx, (Some(terms), sums), axis, 8, &|terms, mut sums| {
-        let terms = terms.expect("there is a source");
+    for_each_line_tile(ctx, terms, sums, axis, 8, &|terms, mut sums| {
         for (line, mut sums) in terms.rows::<f32>()?.zip(sums.rows_mut::<f32>()?) {
             let padded = |at: usize| match at.checked_sub(before) {
                 Some(at) if at < len => f64::from(line.at(at)),
@@ -227,25 +138,73 @@ fn sum_long_windows(
     })
 }
 
-impl Operator for Lrn {
-    fn name(&self) -> &str {
-        NAME
+pub(crate) struct LrnPlan {
+    /// Those of the window.
+    axes: Range<usize>,
+    /// The squares, if a window has too many terms to add them one by one.
+    squares: Option<TensorReservation>,
+    /// The sums along each of the axes.
+    sums: [Option<TensorReservation>; 2],
+}
+
+impl Definition for Lrn {
+    const NAME: &str = "Lrn";
+    type Plan = LrnPlan;
+
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<LrnPlan> {
+        let [src] = planner.inputs()?;
+        ensure!(self.options.size > 0, "size is 0, but must be positive");
+        let (channels, _) = channels(src)?;
+        let end = if channels == 1 { src.rank() } else { channels };
+        let (axes, spatial) = match self.options.window {
+            LrnWindow::Channels => (channels..channels + 1, 0),
+            LrnWindow::Row => (end - 1..end, 1),
+            LrnWindow::Square => (end - 2..end, 2),
+        };
+        ensure!(src.rank() >= 2 + spatial, "src is {src}, but must have {spatial} spatial axes");
+        planner.output_like("dst", src)?;
+        let floats = src.dense_like(src.shape(), DataType::F32)?;
+        let mut reserve_if =
+            |needed: bool| needed.then(|| planner.budget.reserve_tensor(floats.clone()));
+        let sums = [reserve_if(true), reserve_if(axes.len() > 1)];
+        Ok(LrnPlan { axes, squares: reserve_if(self.options.size > MAX_CHAIN / 2), sums })
     }
 
-    fn kernel(&self) -> String {
-        self.binary.name().into()
+    fn compute(&self, plan: LrnPlan, run: &mut Run<'_>) -> Result<()> {
+        let (([src], [dst]), ctx) = (run.operands(), run.ctx);
+        let LrnOptions { size, alpha, beta, bias, .. } = self.options;
+        let mut zeros = |reserved: TensorReservation| {
+            let mut tensor = run.claim(reserved)?;
+            copy_strided(ctx, &scalar(&0.0)?, tensor.view_mut()).map(|()| tensor)
+        };
+        let (mut sums, is_long) = (src.clone(), plan.squares.is_some());
+        if let Some(reserved) = plan.squares {
+            let mut squares = zeros(reserved)?;
+            self.slide(ctx, Arithmetic::AddSquare, plan.axes.start, 1, src, squares.view_mut())?;
+            sums = squares.into_view();
+        }
+        for (axis, reserved) in plan.axes.clone().zip(plan.sums.into_iter().flatten()) {
+            let mut next = zeros(reserved)?;
+            let fold =
+                if axis == plan.axes.start { Arithmetic::AddSquare } else { Arithmetic::Add };
+            match is_long {
+                true => sum_long_windows(ctx, axis, size, &sums, next.view_mut())?,
+                false => self.slide(ctx, fold, axis, size, &sums, next.view_mut())?,
+            }
+            sums = next.into_view();
+        }
+
+        let (slope, power) = (alpha / (size as f32).powi(plan.axes.len() as i32), -beta);
+        let terms =
+            [src, &sums, &scalar(&0.0)?, &scalar(&slope)?, &scalar(&bias)?, &scalar(&power)?];
+        Map::vector(8).run(ctx, terms.map(Some), dst, &|[x, sum, zero, slope, bias, power], dst| {
+            self.kernels.normalize.run([sum, zero, slope, bias], dst);
+            self.kernels.binary.run(Arithmetic::Pow, [None, power], dst);
+            self.kernels.binary.run(Arithmetic::Mul, [None, x], dst);
+        })
     }
 
-    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
-        let [src] = named(NAME, || expect_infos(inputs))?;
-        Ok(vec![Self::validate(src, &self.options)?])
-    }
-
-    fn workspace_size(&self, inputs: &[TensorInfo], _: &[TensorInfo], _: usize) -> Result<usize> {
-        named(NAME, || self.options.workspace(&expect_infos::<1>(inputs)?[0]))
-    }
-
-    fn execute(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
-        named(NAME, || self.compute(ctx, pack))
+    fn variant(&self) -> String {
+        self.kernels.binary.name().into()
     }
 }

@@ -1,17 +1,11 @@
 //! Normalize.
 
-use acl_core::{Result, TensorInfo, TensorPack, TensorView, TensorViewMut};
-use acl_kernels::internal::{Fold, NORMALIZE, NormalizeKernel};
+use acl_kernels::internal::Fold;
 
-use super::statistics::{Moments, Statistics, inverse_std};
+use super::statistics::{StatisticsPlan, inverse_std};
+use crate::engine::{AxisSet, Map, RowKernels, scalar};
 use crate::numeric::cpu_for;
-use crate::operator::{configured, expect_infos, named};
-use crate::ops::elementwise::{Map, Operands, expect_float, expect_output, scalar};
-use crate::ops::reduction::{Axes, Reducer};
-use crate::workspace::{Workspace, bytes_for};
-use crate::{Context, Operator};
-
-const NAME: &str = "Normalize";
+use crate::operator::prelude::*;
 
 /// A sum in f32 that is below this may have lost terms to underflow.
 const SMALLEST_SUM: f32 = 1e-25;
@@ -53,14 +47,6 @@ impl NormalizeOptions {
     pub fn new(norm: Norm, axes: impl Into<Vec<isize>>) -> Self {
         Self { norm, axes: axes.into(), epsilon: 0.0, scale: 1.0, offset: 0.0 }
     }
-
-    fn check(&self, src: &TensorInfo) -> Result<Statistics> {
-        expect_float("src", src)?;
-        match self.axes.is_empty() {
-            true => Statistics::new(src, (0..src.rank()).collect()),
-            false => Statistics::new(src, Axes::resolve(&self.axes, src.rank())?),
-        }
-    }
 }
 
 /// Normalises each slice along any axes, without parameters for each channel.
@@ -81,119 +67,104 @@ impl NormalizeOptions {
 #[derive(Clone, Debug)]
 pub struct Normalize {
     options: NormalizeOptions,
-    reducer: Reducer,
-    normalize: NormalizeKernel,
+    kernels: RowKernels,
 }
 
-fn workspace_bytes(statistics: &Statistics) -> usize {
-    statistics.bytes(2) + bytes_for::<f64>(statistics.info().element_count())
+typed_methods! {
+    Normalize(src; options: &NormalizeOptions),
+    |cpu| Self { options: options.clone(), kernels: RowKernels::select(cpu_for(cpu, src)) }
 }
 
 impl Normalize {
-    /// Describes the result.
-    pub fn validate(src: &TensorInfo, options: &NormalizeOptions) -> Result<TensorInfo> {
-        named(NAME, || options.check(src))?;
-        src.dense_like(src.shape(), src.data_type())
-    }
-
-    /// Picks the kernels.
-    pub fn new(ctx: &Context, src: &TensorInfo, options: &NormalizeOptions) -> Result<Self> {
-        Self::validate(src, options)?;
-        let (reducer, normalize) =
-            (Reducer::new(cpu_for(ctx, src)), NORMALIZE.select(cpu_for(ctx, src)));
-        configured(Self { options: options.clone(), reducer, normalize }, (src, options))
-    }
-
-    /// Writes the normalised `src` to `dst`.
-    pub fn run(&self, ctx: &Context, src: TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[src], &mut [dst]))
-    }
-
     /// Normalises `tensor` where it is.
     pub fn run_in_place(&self, ctx: &Context, tensor: TensorViewMut<'_>) -> Result<()> {
         self.execute_in_place(ctx, TensorPack::new(&[], &mut [tensor]))
     }
 
-    /// For each slice, what is subtracted from it and what it is then multiplied by.
-    fn terms<'w>(
+    /// Writes each slice's factor for the norms L1 and L2. `precise` is scratch memory for as many.
+    fn inverse_norms(
         &self,
         ctx: &Context,
         src: &TensorView<'_>,
-        statistics: &Statistics,
-        workspace: &mut Workspace<'w>,
-    ) -> Result<Moments<'w>> {
+        axes: AxisSet,
+        sums: &mut [f32],
+        precise: &mut [f64],
+    ) -> Result<()> {
         let NormalizeOptions { norm, epsilon, scale, .. } = self.options;
-        if matches!(norm, Norm::MeanVariance | Norm::MeanDeviation) {
-            let (means, factors) = statistics.moments(ctx, self.reducer, src, true, workspace)?;
+        let fold = if norm == Norm::L1 { Fold::SumAbs } else { Fold::SumSquare };
+        let factor = |sum: f64| match if sum < epsilon.into() { epsilon.into() } else { sum } {
+            0.0 => 0.0,
+            sum => (f64::from(scale) / if norm == Norm::L1 { sum } else { sum.sqrt() }) as f32,
+        };
+        self.kernels.reducer.run(ctx, fold, src, axes, None, sums)?;
+        let is_reliable = |sum: f32| (SMALLEST_SUM..f32::INFINITY).contains(&sum.max(epsilon));
+        if !sums.iter().copied().all(is_reliable) {
+            self.kernels.reducer.run(ctx, fold, src, axes, None, precise)?;
+        }
+        for (sum, &precise) in sums.iter_mut().zip(&*precise) {
+            *sum = factor(if is_reliable(*sum) { (*sum).into() } else { precise });
+        }
+        Ok(())
+    }
+}
+
+pub(crate) struct NormalizePlan {
+    /// For each slice, what is subtracted from it and what it is then multiplied by.
+    terms: StatisticsPlan<2>,
+    precise_sums: Reservation<f64>,
+}
+
+impl Definition for Normalize {
+    const NAME: &str = "Normalize";
+    type Plan = NormalizePlan;
+
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<NormalizePlan> {
+        let [src] = planner.inputs()?;
+        expect_float("src", src)?;
+        let axes = match self.options.axes.is_empty() {
+            true => (0..src.rank()).collect(),
+            false => AxisSet::resolve(&self.options.axes, src.rank())?,
+        };
+        planner.output_like("dst", src)?;
+        let terms = StatisticsPlan::new(planner, src, axes)?;
+        let precise_sums = planner.budget.reserve(terms.layout.info.element_count());
+        Ok(NormalizePlan { terms, precise_sums })
+    }
+
+    fn compute(&self, plan: NormalizePlan, run: &mut Run<'_>) -> Result<()> {
+        let NormalizeOptions { norm, epsilon, scale, offset, .. } = self.options;
+        let (statistics, [means, factors]) = plan.terms.claim(run)?;
+        let (ctx, tensors) = (run.ctx, run.in_out(Alias::FIRST));
+        if matches!(norm, Norm::L1 | Norm::L2) {
+            let precise = run.claim(plan.precise_sums)?;
+            means.fill(0.0);
+            self.inverse_norms(ctx, &tensors.src(), statistics.axes, factors, precise)?;
+        } else {
+            statistics.moments(
+                ctx,
+                self.kernels.reducer,
+                &tensors.src(),
+                true,
+                [means, factors],
+            )?;
             for variance in &mut *factors {
                 *variance = match norm {
                     Norm::MeanVariance => scale * inverse_std(*variance, epsilon),
                     _ => scale / (variance.sqrt() + epsilon),
                 };
             }
-            return Ok((means, factors));
         }
-        let (zeros, sums) = (statistics.take(workspace)?, statistics.take(workspace)?);
-        let fold = if norm == Norm::L1 { Fold::SumAbs } else { Fold::SumSquare };
-        let factor = |sum: f64| match if sum < epsilon.into() { epsilon.into() } else { sum } {
-            0.0 => 0.0,
-            sum => (f64::from(scale) / if norm == Norm::L1 { sum } else { sum.sqrt() }) as f32,
-        };
-        let slices = (src, statistics.axes());
-        zeros.fill(0.0);
-        self.reducer.run(ctx, fold, slices, None, sums)?;
-        let is_reliable = |sum: f32| (SMALLEST_SUM..f32::INFINITY).contains(&sum.max(epsilon));
-        let precise = workspace.take::<f64>(sums.len())?;
-        if !sums.iter().copied().all(is_reliable) {
-            self.reducer.run(ctx, fold, slices, None, precise)?;
-        }
-        for (sum, &precise) in sums.iter_mut().zip(&*precise) {
-            *sum = factor(if is_reliable(*sum) { (*sum).into() } else { precise });
-        }
-        Ok((zeros, sums))
-    }
-
-    fn compute(&self, ctx: &Context, pack: TensorPack<'_, '_>, in_place: bool) -> Result<()> {
-        let mut operands = Operands::new(pack, in_place, [1, 1])?;
-        let (lent, src) = (operands.workspace.take(), operands.src());
-        let statistics = self.options.check(src.info())?;
-        expect_output("dst", operands.dst.info(), src.info())?;
-        let mut lease = ctx.lease(lent, workspace_bytes(&statistics))?;
-        let (means, factors) = self.terms(ctx, &src, &statistics, &mut lease.workspace())?;
         let (means, factors) = (statistics.view(means)?, statistics.view(factors)?);
-        let offset = scalar(&self.options.offset)?;
-        let sources = [operands.src, Some(&means), Some(&factors), Some(&offset)];
-        Map::vector(1).run(ctx, sources, operands.dst, &|src, dst| self.normalize.run(src, dst))
-    }
-}
-
-impl Operator for Normalize {
-    fn name(&self) -> &str {
-        NAME
+        let terms = [tensors.src, Some(&means), Some(&factors), Some(&scalar(&offset)?)];
+        Map::vector(1)
+            .run(ctx, terms, tensors.dst, &|src, dst| self.kernels.normalize.run(src, dst))
     }
 
-    fn kernel(&self) -> String {
-        self.normalize.name().into()
+    fn variant(&self) -> String {
+        self.kernels.normalize.name().into()
     }
 
-    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
-        let [src] = named(NAME, || expect_infos(inputs))?;
-        Ok(vec![Self::validate(src, &self.options)?])
-    }
-
-    fn workspace_size(&self, inputs: &[TensorInfo], _: &[TensorInfo], _: usize) -> Result<usize> {
-        named(NAME, || Ok(workspace_bytes(&self.options.check(&expect_infos::<1>(inputs)?[0])?)))
-    }
-
-    fn execute(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
-        named(NAME, || self.compute(ctx, pack, false))
-    }
-
-    fn can_run_in_place(&self) -> bool {
-        true
-    }
-
-    fn execute_in_place(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
-        named(NAME, || self.compute(ctx, pack, true))
+    fn allowed_aliases(&self) -> &[Alias] {
+        &[Alias::FIRST]
     }
 }

@@ -1,22 +1,12 @@
 //! Softmax and LogSoftmax.
 
-use acl_core::{
-    DataType, Result, TensorInfo, TensorPack, TensorView, TensorViewMut, ensure, validate,
-};
 use acl_kernels::MathFunction;
-use acl_kernels::internal::{
-    Block, BlockMut, Encoding, Fold, NORMALIZE, NormalizeKernel, SOFTMAX, SoftmaxForm,
-    SoftmaxKernel, UNARY, UnaryKernel,
-};
+use acl_kernels::internal::{Block, BlockMut, Encoding, Fold, SoftmaxForm};
 
-use super::statistics::Statistics;
+use super::statistics::StatisticsPlan;
+use crate::engine::{AxisSet, InOut, Map, RowKernels, for_each_block_of_lines, scalar};
 use crate::numeric::{convert, cpu_for};
-use crate::operator::{configured, expect_infos, named};
-use crate::ops::elementwise::{Map, Operands, expect_float, expect_output, scalar};
-use crate::ops::reduction::{Axes, Reducer, for_each_line_tile};
-use crate::{Context, Operator};
-
-const NAME: &str = "Softmax";
+use crate::operator::prelude::*;
 
 /// The work for an element.
 const COST: usize = 4;
@@ -40,14 +30,6 @@ impl SoftmaxOptions {
     pub fn new(axis: isize) -> Self {
         Self { axis, beta: 1.0, log: false }
     }
-
-    /// The result, and the axis.
-    fn check(&self, src: &TensorInfo) -> Result<(TensorInfo, usize)> {
-        expect_float("src", src)?;
-        let beta = self.beta;
-        ensure!(beta > 0.0 && beta.is_finite(), "beta is {beta}, but must be positive and finite");
-        Ok((src.dense_like(src.shape(), src.data_type())?, validate::axis(self.axis, src.rank())?))
-    }
 }
 
 /// `e^(beta x)` divided by its sum along an axis, or the logarithm of that.
@@ -68,65 +50,18 @@ impl SoftmaxOptions {
 #[derive(Clone, Debug)]
 pub struct Softmax {
     options: SoftmaxOptions,
-    rows: SoftmaxKernel,
-    reducer: Reducer,
-    normalize: NormalizeKernel,
-    unary: UnaryKernel,
+    kernels: RowKernels,
+}
+
+typed_methods! {
+    Softmax(src; options: &SoftmaxOptions),
+    |cpu| Self { options: *options, kernels: RowKernels::select(cpu_for(cpu, src)) }
 }
 
 impl Softmax {
-    /// Describes the result.
-    pub fn validate(src: &TensorInfo, options: &SoftmaxOptions) -> Result<TensorInfo> {
-        named(NAME, || Ok(options.check(src)?.0))
-    }
-
-    /// Picks the kernels.
-    pub fn new(ctx: &Context, src: &TensorInfo, options: &SoftmaxOptions) -> Result<Self> {
-        Self::validate(src, options)?;
-        let cpu = cpu_for(ctx, src);
-        let softmax = Self {
-            options: *options,
-            rows: SOFTMAX.select(cpu),
-            reducer: Reducer::new(cpu),
-            normalize: NORMALIZE.select(cpu),
-            unary: UNARY.select(cpu),
-        };
-        configured(softmax, (src, options))
-    }
-
-    /// Writes the softmax of `src` to `dst`.
-    pub fn run(&self, ctx: &Context, src: TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[src], &mut [dst]))
-    }
-
     /// Replaces a tensor by its softmax.
     pub fn run_in_place(&self, ctx: &Context, tensor: TensorViewMut<'_>) -> Result<()> {
         self.execute_in_place(ctx, TensorPack::new(&[], &mut [tensor]))
-    }
-
-    fn compute(&self, ctx: &Context, pack: TensorPack<'_, '_>, in_place: bool) -> Result<()> {
-        let operands = Operands::new(pack, in_place, [1, 1])?;
-        let info = operands.src().info().clone();
-        let (expected, axis) = self.options.check(&info)?;
-        expect_output("dst", operands.dst.info(), &expected)?;
-        let is_dense = |info: &TensorInfo| info.strides()[axis] == 1;
-        if let (1, false, Some(src)) = (info.data_type().size(), self.options.log, operands.src)
-            && is_dense(&info)
-        {
-            return self.by_table(ctx, src, operands.dst, axis);
-        }
-        let has_rows = |info: &TensorInfo| info.data_type() == DataType::F32 && is_dense(info);
-        if !has_rows(&info) || !has_rows(operands.dst.info()) {
-            return self.by_reductions(ctx, operands, Axes::from_iter([axis]));
-        }
-        let form = SoftmaxForm { beta: self.options.beta, log: self.options.log };
-        for_each_line_tile(ctx, (operands.src, operands.dst), axis, COST, &|src, mut dst| {
-            let mut src = src.as_ref().map(Block::all);
-            for mut rows in BlockMut::all(&mut dst) {
-                self.rows.run(form, src.as_mut().and_then(Iterator::next), &mut rows);
-            }
-            Ok(())
-        })
     }
 
     /// For dense rows of quantised bytes, which lie at one of 256 distances below their maximum.
@@ -140,95 +75,98 @@ impl Softmax {
         let step = self.options.beta * Encoding::of(src.info()).scale_and_zero_point().0;
         let mut table: [f32; 256] = std::array::from_fn(|distance| -step * distance as f32);
         table[0] = 0.0;
-        self.unary.run(MathFunction::Exp, None, &mut BlockMut::row_of(&mut table));
+        self.kernels.unary.run(MathFunction::Exp, None, &mut BlockMut::row_of(&mut table));
         // Flipping its sign bit puts a signed byte in order among unsigned ones.
         let flip = if src.info().data_type() == DataType::I8 { 0x80 } else { 0 };
-        for_each_line_tile(
-            ctx,
-            (Some(&src.reinterpret(DataType::U8)?), dst),
-            axis,
-            COST,
-            &|src, mut dst| {
-                let mut values = [0.0f32; 256];
-                for (src, mut dst) in src.iter().flat_map(Block::all).zip(BlockMut::all(&mut dst)) {
-                    for row in 0..src.shape()[0] {
-                        let bytes = src.row::<u8>(row);
-                        let max = bytes.iter().map(|x| x ^ flip).max().unwrap_or(0);
-                        let weight = |x: &u8| table[usize::from(max - (x ^ flip))];
-                        let share =
-                            bytes.iter().map(|x| f64::from(weight(x))).sum::<f64>().recip() as f32;
-                        for (first, bytes) in
-                            (0..).step_by(values.len()).zip(bytes.chunks(values.len()))
-                        {
-                            values.iter_mut().zip(bytes).for_each(|(y, x)| *y = weight(x) * share);
-                            let place = [row..row + 1, first..first + bytes.len()];
-                            convert(Block::row_of(&values[..bytes.len()]), &mut dst.part(&place));
-                        }
-                    }
+        let bytes = InOut { src: Some(&src.reinterpret(DataType::U8)?), dst };
+        for_each_block_of_lines(ctx, bytes, axis, COST, &|src, dst| {
+            let (src, mut values) = (src.expect("there is a source"), [0.0f32; 256]);
+            for row in 0..src.shape()[0] {
+                let bytes = src.row::<u8>(row);
+                let max = bytes.iter().map(|x| x ^ flip).max().unwrap_or(0);
+                let weight = |x: &u8| table[usize::from(max - (x ^ flip))];
+                let share = bytes.iter().map(|x| f64::from(weight(x))).sum::<f64>().recip() as f32;
+                for (first, bytes) in (0..).step_by(values.len()).zip(bytes.chunks(values.len())) {
+                    values.iter_mut().zip(bytes).for_each(|(y, x)| *y = weight(x) * share);
+                    let place = [row..row + 1, first..first + bytes.len()];
+                    convert(Block::row_of(&values[..bytes.len()]), &mut dst.part(&place));
                 }
-                Ok(())
-            },
-        )
+            }
+        })
     }
 
     fn by_reductions(
         &self,
-        ctx: &Context,
-        mut operands: Operands<'_, '_>,
-        axes: Axes,
+        plan: StatisticsPlan<2>,
+        tensors: InOut<'_, '_>,
+        run: &mut Run<'_>,
     ) -> Result<()> {
-        let (lent, src, beta) = (operands.workspace.take(), operands.src(), self.options.beta);
-        let statistics = Statistics::new(src.info(), axes)?;
-        let mut lease = ctx.lease(lent, statistics.bytes(2))?;
-        let workspace = &mut lease.workspace();
-        let (maxima, offsets) = (statistics.take(workspace)?, statistics.take(workspace)?);
-        self.reducer.run(ctx, Fold::Max, (&src, axes), None, maxima)?;
-        self.reducer.run(ctx, Fold::SumExp { beta }, (&src, axes), Some(maxima), offsets)?;
+        let (statistics, [maxima, offsets]) = plan.claim(run)?;
+        let RowKernels { reducer, normalize, unary, .. } = self.kernels;
+        let (src, axes, beta) = (tensors.src(), statistics.axes, self.options.beta);
+        reducer.run(run.ctx, Fold::Max, &src, axes, None, maxima)?;
+        reducer.run(run.ctx, Fold::SumExp { beta }, &src, axes, Some(maxima), offsets)?;
         for function in [MathFunction::Log, MathFunction::Neg] {
-            self.unary.run(function, None, &mut BlockMut::row_of(offsets));
+            unary.run(function, None, &mut BlockMut::row_of(offsets));
         }
 
         let (maxima, offsets) = (statistics.view(maxima)?, statistics.view(offsets)?);
-        let sources = [operands.src, Some(&maxima), Some(&scalar(&beta)?), Some(&offsets)];
-        Map::vector(COST).run(ctx, sources, operands.dst, &|src, dst| {
-            self.normalize.run(src, dst);
+        let terms = [tensors.src, Some(&maxima), Some(&scalar(&beta)?), Some(&offsets)];
+        Map::vector(COST).run(run.ctx, terms, tensors.dst, &|terms, dst| {
+            normalize.run(terms, dst);
             if !self.options.log {
-                self.unary.run(MathFunction::Exp, None, dst);
+                unary.run(MathFunction::Exp, None, dst);
             }
         })
     }
 }
 
-impl Operator for Softmax {
-    fn name(&self) -> &str {
-        NAME
+pub(crate) struct SoftmaxPlan {
+    axis: usize,
+    /// Absent where the row kernel does the job.
+    statistics: Option<StatisticsPlan<2>>,
+}
+
+impl Definition for Softmax {
+    const NAME: &str = "Softmax";
+    type Plan = SoftmaxPlan;
+
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<SoftmaxPlan> {
+        let ([src], beta) = (planner.inputs()?, self.options.beta);
+        expect_float("src", src)?;
+        ensure!(beta > 0.0 && beta.is_finite(), "beta is {beta}, but must be positive and finite");
+        let axis = validate::axis(self.options.axis, src.rank())?;
+        let dst = planner.output_like("dst", src)?;
+        let has_rows =
+            |info: &TensorInfo| info.data_type() == DataType::F32 && info.strides()[axis] == 1;
+        let statistics = match has_rows(src) && has_rows(&dst) {
+            true => None,
+            false => Some(StatisticsPlan::new(planner, src, AxisSet::one(axis))?),
+        };
+        Ok(SoftmaxPlan { axis, statistics })
     }
 
-    fn kernel(&self) -> String {
-        self.rows.name().into()
+    fn compute(&self, plan: SoftmaxPlan, run: &mut Run<'_>) -> Result<()> {
+        let SoftmaxOptions { beta, log, .. } = self.options;
+        let tensors = run.in_out(Alias::FIRST);
+        let Some(statistics) = plan.statistics else {
+            return for_each_block_of_lines(run.ctx, tensors, plan.axis, COST, &|src, dst| {
+                self.kernels.softmax.run(SoftmaxForm { beta, log }, src, dst);
+            });
+        };
+        let has_rows_of_bytes =
+            |src: &TensorInfo| src.data_type().size() == 1 && src.strides()[plan.axis] == 1;
+        match tensors.src.filter(|src| !log && has_rows_of_bytes(src.info())) {
+            Some(src) => self.by_table(run.ctx, src, tensors.dst, plan.axis),
+            None => self.by_reductions(statistics, tensors, run),
+        }
     }
 
-    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
-        let [src] = named(NAME, || expect_infos(inputs))?;
-        Ok(vec![Self::validate(src, &self.options)?])
+    fn variant(&self) -> String {
+        self.kernels.softmax.name().into()
     }
 
-    fn workspace_size(&self, inputs: &[TensorInfo], _: &[TensorInfo], _: usize) -> Result<usize> {
-        named(NAME, || {
-            let [src] = expect_infos(inputs)?;
-            Ok(Statistics::new(src, Axes::from_iter([self.options.check(src)?.1]))?.bytes(2))
-        })
-    }
-
-    fn execute(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
-        named(NAME, || self.compute(ctx, pack, false))
-    }
-
-    fn can_run_in_place(&self) -> bool {
-        true
-    }
-
-    fn execute_in_place(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
-        named(NAME, || self.compute(ctx, pack, true))
+    fn allowed_aliases(&self) -> &[Alias] {
+        &[Alias::FIRST]
     }
 }

@@ -4,70 +4,67 @@ use acl_core::{DataType, Result, TensorInfo, TensorView, TensorViewMut};
 use acl_kernels::internal::{Fold, RowNorm};
 
 use crate::Context;
-use crate::ops::convert_values;
-use crate::ops::reduction::{Axes, Reducer};
-use crate::workspace::{Workspace, bytes_for};
+use crate::engine::{AxisSet, Reducer, convert_values};
+use crate::operator::{Planner, Run};
+use crate::workspace::Reservation;
 
 /// The layout of a statistic over some axes of a tensor. A view of one broadcasts to that tensor.
 pub(super) struct Statistics {
-    axes: Axes,
-    info: TensorInfo,
+    pub axes: AxisSet,
+    pub info: TensorInfo,
 }
 
-/// The means and the biased variances.
-pub(super) type Moments<'w> = (&'w mut [f32], &'w mut [f32]);
+/// The plan of a normalisation that keeps `N` statistics.
+pub(crate) struct StatisticsPlan<const N: usize> {
+    pub(super) layout: Statistics,
+    memory: [Reservation<f32>; N],
+}
+
+impl<const N: usize> StatisticsPlan<N> {
+    pub(super) fn new(planner: &mut Planner<'_>, src: &TensorInfo, axes: AxisSet) -> Result<Self> {
+        let info = axes.totals_info(src, DataType::F32)?;
+        let memory = std::array::from_fn(|_| planner.budget.reserve(info.element_count()));
+        Ok(Self { layout: Statistics { axes, info }, memory })
+    }
+
+    pub(super) fn claim<'a>(self, run: &mut Run<'a>) -> Result<(Statistics, [&'a mut [f32]; N])> {
+        let mut claimed: [&mut [f32]; N] = std::array::from_fn(|_| Default::default());
+        for (values, reserved) in claimed.iter_mut().zip(self.memory) {
+            *values = run.claim(reserved)?;
+        }
+        Ok((self.layout, claimed))
+    }
+}
 
 impl Statistics {
-    pub(super) fn new(src: &TensorInfo, axes: Axes) -> Result<Self> {
-        Ok(Self { axes, info: axes.totals_info(src, DataType::F32)? })
-    }
-
-    pub(super) fn axes(&self) -> Axes {
-        self.axes
-    }
-
-    pub(super) fn info(&self) -> &TensorInfo {
-        &self.info
-    }
-
-    /// The workspace for `count` statistics.
-    pub(super) fn bytes(&self, count: usize) -> usize {
-        count * bytes_for::<f32>(self.info.element_count())
-    }
-
-    pub(super) fn take<'w>(&self, workspace: &mut Workspace<'w>) -> Result<&'w mut [f32]> {
-        workspace.take(self.info.element_count())
-    }
-
     pub(super) fn view<'w>(&self, values: &'w [f32]) -> Result<TensorView<'w>> {
         TensorView::with_info(values, self.info.clone())
     }
 
-    /// Takes two statistics from the workspace. Unless `centered`, the mean is taken to be zero.
-    pub(super) fn moments<'w>(
+    /// Writes the means and the biased variances. Unless `centered`, the mean is taken to be zero.
+    pub(super) fn moments(
         &self,
         ctx: &Context,
         reducer: Reducer,
         src: &TensorView<'_>,
         centered: bool,
-        workspace: &mut Workspace<'w>,
-    ) -> Result<Moments<'w>> {
-        let (means, totals) = (self.take(workspace)?, self.take(workspace)?);
+        [means, totals]: [&mut [f32]; 2],
+    ) -> Result<()> {
         let count = |part: &TensorView<'_>| self.axes.count(part.info()) as f32;
         means.fill(0.0);
         if centered && !src.info().is_empty() {
             let firsts = src.window(&self.info.shape().into())?;
             convert_values(ctx, &firsts, TensorViewMut::with_info(means, self.info.clone())?)?;
             for part in self.sample(src)?.iter().chain([src]) {
-                reducer.run(ctx, Fold::Sum, (part, self.axes), Some(means), totals)?;
+                reducer.run(ctx, Fold::Sum, part, self.axes, Some(means), totals)?;
                 let count = count(part);
                 means.iter_mut().zip(&*totals).for_each(|(mean, total)| *mean += total / count);
             }
         }
-        reducer.run(ctx, Fold::SumSquare, (src, self.axes), Some(means), totals)?;
+        reducer.run(ctx, Fold::SumSquare, src, self.axes, Some(means), totals)?;
         let count = count(src);
         totals.iter_mut().for_each(|total| *total /= count);
-        Ok((means, totals))
+        Ok(())
     }
 
     /// The start of each slice, if they are long enough to need [`RowNorm::sampling`].

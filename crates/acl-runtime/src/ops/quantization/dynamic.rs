@@ -1,17 +1,10 @@
 //! DynamicQuantize.
 
-use acl_core::{
-    DataType, Quantization, Result, TensorInfo, TensorPack, TensorView, TensorViewMut, ensure,
-};
+use acl_core::Quantization;
 use acl_kernels::internal::Fold;
 
-use super::convert_values;
-use crate::operator::{configured, expect_infos, named};
-use crate::ops::reduction::Reducer;
-use crate::ops::{expect_float, expect_output};
-use crate::{Context, Operator};
-
-const NAME: &str = "DynamicQuantize";
+use crate::engine::{Reducer, convert_values};
+use crate::operator::prelude::*;
 
 /// Quantises floats to `u8`, with the scale and zero point that just span them and zero.
 ///
@@ -37,14 +30,12 @@ pub struct DynamicQuantize {
 impl DynamicQuantize {
     /// Describes the integers.
     pub fn validate(src: &TensorInfo) -> Result<TensorInfo> {
-        named(NAME, || expect_float("src", src))?;
-        src.dense_like(src.shape(), DataType::U8)?.reinterpret(DataType::U8)
+        Self { reducer: Reducer::new(CpuInfo::host()) }.describe(&[src])
     }
 
     /// Picks the kernel.
     pub fn new(ctx: &Context, src: &TensorInfo) -> Result<Self> {
-        Self::validate(src)?;
-        configured(Self { reducer: Reducer::new(ctx.cpu()) }, src)
+        Self { reducer: Reducer::new(ctx.cpu()) }.configure(&[src])
     }
 
     /// Writes the integers to `dst`, and returns what they mean. `src` must be finite.
@@ -54,50 +45,48 @@ impl DynamicQuantize {
         src: TensorView<'_>,
         dst: TensorViewMut<'_>,
     ) -> Result<Quantization> {
-        let expected = Self::validate(src.info())?;
-        named(NAME, || {
-            expect_output("dst", dst.info(), &expected)?;
-            let ([mut least, mut most], axes) = ([[0.0f32]; 2], (0..src.info().rank()).collect());
-            self.reducer.run(ctx, Fold::Min, (&src, axes), None, &mut least)?;
-            self.reducer.run(ctx, Fold::Max, (&src, axes), None, &mut most)?;
-            ensure!(!least[0].is_nan(), "src holds a NaN, so it has no scale");
-            let (least, most) = (least[0].min(0.0), most[0].max(0.0));
-            ensure!(
-                (most - least).is_finite(),
-                "src spans {least:e} to {most:e}, so it has no scale"
-            );
-            let scale =
-                if most == least { 1.0 } else { ((most - least) / 255.0).max(f32::MIN_POSITIVE) };
-            let zero_point = (-least / scale).min(255.0).round_ties_even() as i32;
-            let quantization = Quantization::per_tensor(scale, zero_point)?;
-            convert_values(ctx, &src, dst.with_quantization(quantization.clone())?)?;
-            Ok(quantization)
-        })
+        let (mut scale, mut zero_point) = ([0.0f32], [0u8]);
+        let mut outputs =
+            [dst, TensorViewMut::new(&mut scale, [])?, TensorViewMut::new(&mut zero_point, [])?];
+        self.execute(ctx, TensorPack::new(&[src], &mut outputs))?;
+        Quantization::per_tensor(scale[0], zero_point[0].into())
     }
 }
 
-impl Operator for DynamicQuantize {
-    fn name(&self) -> &str {
-        NAME
+impl Definition for DynamicQuantize {
+    const NAME: &str = "DynamicQuantize";
+    type Plan = ();
+
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<()> {
+        let [src] = planner.inputs()?;
+        expect_float("src", src)?;
+        planner
+            .output("dst", src.dense_like(src.shape(), DataType::U8)?.reinterpret(DataType::U8)?)?;
+        planner.output("the scale", TensorInfo::new([], DataType::F32)?)?;
+        planner.output("the zero point", TensorInfo::new([], DataType::U8)?).map(drop)
     }
 
-    fn kernel(&self) -> String {
+    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
+        let ([src], [dst, mut scale, mut zero_point]) = run.operands();
+        let ([mut least, mut most], axes) = ([[0.0f32]; 2], (0..src.info().rank()).collect());
+        self.reducer.run(run.ctx, Fold::Min, src, axes, None, &mut least)?;
+        self.reducer.run(run.ctx, Fold::Max, src, axes, None, &mut most)?;
+        ensure!(!least[0].is_nan(), "src holds a NaN, so it has no scale");
+        let (least, most) = (least[0].min(0.0), most[0].max(0.0));
+        ensure!((most - least).is_finite(), "src spans {least:e} to {most:e}, so it has no scale");
+        let step =
+            if most == least { 1.0 } else { ((most - least) / 255.0).max(f32::MIN_POSITIVE) };
+        let zero = (-least / step).min(255.0).round_ties_even() as u8;
+        scale.set(&[], step)?;
+        zero_point.set(&[], zero)?;
+        convert_values(
+            run.ctx,
+            src,
+            dst.with_quantization(Quantization::per_tensor(step, zero.into())?)?,
+        )
+    }
+
+    fn variant(&self) -> String {
         self.reducer.kernel_name().into()
-    }
-
-    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
-        let [src] = named(NAME, || expect_infos(inputs))?;
-        let integers = Self::validate(src)?;
-        Ok(vec![integers, TensorInfo::new([], DataType::F32)?, TensorInfo::new([], DataType::U8)?])
-    }
-
-    fn execute(&self, ctx: &Context, mut pack: TensorPack<'_, '_>) -> Result<()> {
-        let ([src], [dst, mut scale, mut zero_point]) =
-            named(NAME, || Ok((pack.expect_inputs()?, pack.take_outputs()?)))?;
-        let chosen = self.run(ctx, src.clone(), dst)?;
-        named(NAME, || {
-            scale.set(&[], chosen.scales()[0])?;
-            zero_point.set(&[], chosen.zero_points()[0] as u8)
-        })
     }
 }

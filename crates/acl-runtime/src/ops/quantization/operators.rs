@@ -1,14 +1,10 @@
 //! Quantize and Dequantize.
 
-use acl_core::{
-    DataType, Quantization, Result, TensorInfo, TensorPack, TensorView, TensorViewMut, ensure,
-    validate,
-};
+use acl_core::Quantization;
 
-use super::convert_values;
-use crate::operator::{configured, expect_infos, named};
-use crate::ops::{expect_float, expect_output};
-use crate::{Context, Operator};
+use crate::engine::convert_values;
+use crate::operator::checks::expect_shape_and_type;
+use crate::operator::prelude::*;
 
 /// Quantises floats, or requantises a quantised tensor, to integers of 8 or 16 bits:
 /// `saturate(round(x / scale) + zero_point)`, with ties to even. NaN becomes the zero point.
@@ -30,64 +26,39 @@ pub struct Quantize {
     quantization: Quantization,
 }
 
-impl Quantize {
-    /// Checks the parameters against the shape and the type, and describes the result.
-    pub fn validate(
-        src: &TensorInfo,
-        to: DataType,
-        quantization: &Quantization,
-    ) -> Result<TensorInfo> {
-        named("Quantize", || {
-            if src.quantization().is_none() {
-                expect_float("src", src)?;
-            }
-            let dst = src.dense_like(src.shape(), to)?;
-            validate::data_type(
-                "dst",
-                &dst,
-                &[DataType::U8, DataType::I8, DataType::U16, DataType::I16],
-            )?;
-            dst.with_quantization(quantization.clone())
-        })
-    }
-
-    /// A conversion to `to` with these scales and zero points.
-    pub fn new(
-        _: &Context,
-        src: &TensorInfo,
-        to: DataType,
-        quantization: &Quantization,
-    ) -> Result<Self> {
-        Self::validate(src, to, quantization)?;
-        configured(Self { to, quantization: quantization.clone() }, (src, to, quantization))
-    }
-
-    /// Writes the integers to `dst`, whose info has the same quantisation or none.
-    pub fn run(&self, ctx: &Context, src: TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[src], &mut [dst]))
-    }
+typed_methods! {
+    /// The `dst` of a run has this quantisation or none.
+    Quantize(src; to: DataType, quantization: &Quantization),
+    |_| Self { to, quantization: quantization.clone() }
 }
 
-impl Operator for Quantize {
-    fn name(&self) -> &str {
-        "Quantize"
+impl Definition for Quantize {
+    const NAME: &str = "Quantize";
+    type Plan = ();
+
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<()> {
+        use DataType::{I8, I16, U8, U16};
+        let [src] = planner.inputs()?;
+        if src.quantization().is_none() {
+            expect_float("src", src)?;
+        }
+        let dst = src.dense_like(src.shape(), self.to)?;
+        validate::data_type("dst", &dst, &[U8, I8, U16, I16])?;
+        planner.output_checked_by(
+            dst.with_quantization(self.quantization.clone())?,
+            &|dst, usual| {
+                let agrees = dst.quantization().is_none_or(|own| *own == self.quantization);
+                expect_shape_and_type("dst", dst, usual)?;
+                ensure!(agrees, "dst has other scales or zero points than the operator");
+                Ok(())
+            },
+        )?;
+        Ok(())
     }
 
-    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
-        let [src] = named(self.name(), || expect_infos(inputs))?;
-        Ok(vec![Self::validate(src, self.to, &self.quantization)?])
-    }
-
-    fn execute(&self, ctx: &Context, mut pack: TensorPack<'_, '_>) -> Result<()> {
-        let ([src], [dst]) =
-            named(self.name(), || Ok((pack.expect_inputs()?, pack.take_outputs()?)))?;
-        let expected = Self::validate(src.info(), self.to, &self.quantization)?;
-        named(self.name(), || {
-            expect_output("dst", dst.info(), &expected.reinterpret(self.to)?)?;
-            let agrees = dst.info().quantization().is_none_or(|own| *own == self.quantization);
-            ensure!(agrees, "dst has other scales or zero points than the operator");
-            convert_values(ctx, src, dst.with_quantization(self.quantization.clone())?)
-        })
+    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
+        let ([src], [dst]) = run.operands();
+        convert_values(run.ctx, src, dst.with_quantization(self.quantization.clone())?)
     }
 }
 
@@ -109,46 +80,24 @@ pub struct Dequantize {
     to: DataType,
 }
 
-impl Dequantize {
-    /// Checks that `src` is quantised, and describes the result.
-    pub fn validate(src: &TensorInfo, to: DataType) -> Result<TensorInfo> {
-        named("Dequantize", || {
-            ensure!(src.quantization().is_some(), "src is {src}, and has no scale or zero point");
-            let dst = src.dense_like(src.shape(), to)?;
-            validate::data_type("dst", &dst, &[DataType::F32, DataType::F16, DataType::Bf16])
-                .map(|()| dst)
-        })
-    }
-
-    /// A conversion to `to`. The scales and zero points are those of each run's `src`.
-    pub fn new(_: &Context, src: &TensorInfo, to: DataType) -> Result<Self> {
-        Self::validate(src, to)?;
-        configured(Self { to }, (src, to))
-    }
-
-    /// Writes the values of `src` to `dst`.
-    pub fn run(&self, ctx: &Context, src: TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[src], &mut [dst]))
-    }
+typed_methods! {
+    /// The scales and zero points are those of each run's `src`.
+    Dequantize(src; to: DataType), |_| Self { to }
 }
 
-impl Operator for Dequantize {
-    fn name(&self) -> &str {
-        "Dequantize"
+impl Definition for Dequantize {
+    const NAME: &str = "Dequantize";
+    type Plan = ();
+
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<()> {
+        let [src] = planner.inputs()?;
+        ensure!(src.quantization().is_some(), "src is {src}, and has no scale or zero point");
+        let dst = src.dense_like(src.shape(), self.to)?;
+        validate::data_type("dst", &dst, &[DataType::F32, DataType::F16, DataType::Bf16])?;
+        planner.output("dst", dst).map(drop)
     }
 
-    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
-        let [src] = named(self.name(), || expect_infos(inputs))?;
-        Ok(vec![Self::validate(src, self.to)?])
-    }
-
-    fn execute(&self, ctx: &Context, mut pack: TensorPack<'_, '_>) -> Result<()> {
-        let ([src], [dst]) =
-            named(self.name(), || Ok((pack.expect_inputs()?, pack.take_outputs()?)))?;
-        let expected = Self::validate(src.info(), self.to)?;
-        named(self.name(), || {
-            expect_output("dst", dst.info(), &expected)?;
-            convert_values(ctx, src, dst)
-        })
+    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
+        convert_values(run.ctx, run.input(0), run.output(0))
     }
 }

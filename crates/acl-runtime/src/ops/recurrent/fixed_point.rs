@@ -50,13 +50,13 @@ pub(super) fn round(x: f64) -> i32 {
 
 /// How the integers of a tensor stand for numbers.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Encoding {
+pub(super) struct FixedPoint {
     pub scale: f64,
     pub zero_point: i32,
     range: [i32; 2],
 }
 
-impl Encoding {
+impl FixedPoint {
     /// Of a tensor that is quantised as a whole.
     pub(super) fn of(name: &str, info: &TensorInfo, types: &[DataType]) -> Result<Self> {
         let whole = info.quantization().is_some_and(|q| q.granularity() == Granularity::PerTensor);
@@ -112,8 +112,8 @@ impl Rows {
     pub(super) fn new(name: &str, view: &TensorView<'_>, types: &[DataType]) -> Result<Self> {
         let (integers, depth, mut rows) = (integers(view)?, view.shape()[2], Self::default());
         for row in 0..view.shape()[1] {
-            let Encoding { scale, zero_point, .. } =
-                Encoding::of_row(name, view.info(), types, row)?;
+            let FixedPoint { scale, zero_point, .. } =
+                FixedPoint::of_row(name, view.info(), types, row)?;
             rows.values
                 .extend(integers[row * depth..][..depth].iter().map(|x| (x - zero_point) as i16));
             rows.scales.push(scale);
@@ -143,7 +143,7 @@ pub(super) fn dequantize(
     types: &[DataType],
 ) -> Result<Vec<f64>> {
     let number = |(at, x): (usize, i32)| {
-        Ok(f64::from(x) * Encoding::of_row(name, view.info(), types, at)?.scale)
+        Ok(f64::from(x) * FixedPoint::of_row(name, view.info(), types, at)?.scale)
     };
     integers(view)?.into_iter().enumerate().map(number).collect()
 }

@@ -2,21 +2,17 @@
 
 use std::sync::Arc;
 
+use acl_core::Tensor;
 use acl_core::internal::Buffer;
-use acl_core::{DataType, Result, TensorInfo, TensorPack, TensorView, TensorViewMut};
-use acl_core::{ensure, validate};
 
 use super::packing::Packing;
 use super::step::{Kernels, Layer, State};
-use super::weights::{NAMES, Parts, Sizes};
+use super::weights::{NAMES, OUTPUT_NAMES, Parts, Sizes};
 use super::{RecurrentDirection, RecurrentOptions, RecurrentWeights};
-use crate::operator::{configured, named};
+use crate::engine::cast;
+use crate::operator::prelude::*;
+use crate::ops::Weights;
 use crate::ops::weights::SharesWeights;
-use crate::ops::{InF32, Run, Weights, cast, expect_float, expect_output, sort_inputs};
-use crate::workspace::{Workspace, bytes_for};
-use crate::{Context, Operator};
-
-const NAME: &str = "Recurrent";
 
 /// An RNN, a GRU or an LSTM over sequences of `f32`, `f16` or `bf16`.
 ///
@@ -60,14 +56,6 @@ pub struct Recurrent {
     given: [bool; 7],
 }
 
-/// The inputs of a run, or their infos.
-struct Inputs<'i, T> {
-    src: &'i T,
-    lengths: Option<&'i T>,
-    states: [Option<&'i T>; 2],
-    weights: Parts<&'i T>,
-}
-
 fn float_sizes(weights: Parts<&TensorInfo>, options: &RecurrentOptions) -> Result<Sizes> {
     for (name, part) in NAMES.iter().zip(weights) {
         part.map_or(Ok(()), |part| expect_float(name, part))?;
@@ -94,7 +82,7 @@ impl Recurrent {
         weights: &RecurrentWeights<'_>,
         options: &RecurrentOptions,
     ) -> Result<Vec<TensorInfo>> {
-        named(NAME, || {
+        named(Self::NAME, || {
             weights.constants()?;
             Ok(results(src, &float_sizes(weights.infos(), options)?)?[..output_count(options)]
                 .into())
@@ -116,8 +104,13 @@ impl Recurrent {
             Self { options: *options, sizes, kernels, packing, packed: None, given: present };
         if let Some(parts) = weights.constants()? {
             let mut packed = Buffer::zeroed(packing.storage_len())?;
-            let mut lease = ctx.lease(None, InF32::ROWS.total(infos.into_iter().flatten()))?;
-            packing.pack((ctx, &kernels.gemm), parts, lease.workspace(), &mut packed)?;
+            let mut copies = Parts::default();
+            for (copy, part) in copies.iter_mut().zip(parts) {
+                *copy = part.map_or(Ok(None), |part| Staging::F32_ROWS.copy_of(ctx, part))?;
+            }
+            let copies = copies.each_ref().map(|copy| copy.as_ref().map(Tensor::view));
+            let staged = std::array::from_fn(|at| copies[at].as_ref().or(parts[at]));
+            packing.pack(&kernels.gemm, staged, &mut packed)?;
             (layer.packed, layer.given) = (Some(Arc::new(packed)), [false; 7]);
         }
         configured(layer, (src, sizes, options))
@@ -133,144 +126,25 @@ impl Recurrent {
         self.execute(ctx, TensorPack::new(inputs, outputs))
     }
 
-    /// Sorts and checks the inputs, and describes an LSTM's outputs.
-    fn check<'i, T: AsRef<TensorInfo>>(
-        &self,
-        inputs: &'i [T],
-    ) -> Result<(Inputs<'i, T>, [TensorInfo; 3])> {
+    /// Which of the lengths, the two first states and the weights are inputs.
+    fn optional_inputs(&self) -> [bool; 10] {
         let RecurrentOptions { cell, lengths, initial_state, .. } = self.options;
         let mut present = [lengths; 10];
         present[1..3].copy_from_slice(&[initial_state, initial_state && cell.is_lstm()]);
         present[3..].copy_from_slice(&self.given);
-        let ([src], [lengths, hidden, cell, weights @ ..]) = sort_inputs(inputs, present)?;
-        if self.packed.is_none() {
-            let sizes = float_sizes(weights.map(|part| part.map(T::as_ref)), &self.options)?;
-            ensure!(sizes == self.sizes, "the weights have {sizes:?}, but had {:?}", self.sizes);
-        }
-        let results = results(src.as_ref(), &self.sizes)?;
-        if let Some(lengths) = lengths.map(T::as_ref) {
-            validate::data_type("lengths", lengths, &[DataType::I32, DataType::I64])?;
-            validate::shape("lengths", lengths, &src.as_ref().shape()[1..2])?;
-        }
-        let states = [("the first hidden state", hidden), ("the first cell state", cell)];
-        for ((name, state), like) in states.into_iter().zip(&results[1..]) {
-            state.map_or(Ok(()), |state| validate::matches(name, state.as_ref(), like))?;
-        }
-        Ok((Inputs { src, lengths, states: [hidden, cell], weights }, results))
-    }
-
-    /// The elements of the gates, of the hidden and cell states, and of the spare rows.
-    fn buffer_lens(&self, src: &TensorInfo) -> [usize; 4] {
-        let Sizes { directions, units, width, outputs, .. } = self.sizes;
-        let (steps, batch) = (src.shape()[0], src.shape()[1]);
-        [steps * width, directions * outputs, directions * units, units].map(|len| len * batch)
-    }
-
-    fn workspace<'i, T: AsRef<TensorInfo>>(
-        &self,
-        inputs: &Inputs<'i, T>,
-        outputs: impl Iterator<Item = &'i TensorInfo>,
-    ) -> usize {
-        let src = inputs.src.as_ref();
-        let packed = if self.packed.is_none() { self.packing.storage_len() } else { 0 };
-        let floats = self.buffer_lens(src).into_iter().chain([packed]).map(bytes_for::<f32>);
-        floats.sum::<usize>()
-            + bytes_for::<i64>(src.shape()[1])
-            + InF32::ROWS.total(inputs.weights.into_iter().flatten().map(T::as_ref))
-            + InF32::ALL.total(inputs.states.into_iter().flatten().map(T::as_ref))
-            + InF32::ALL.total(outputs.chain([src]))
-    }
-
-    fn compute<'a>(
-        &'a self,
-        mut run: Run<'a>,
-        inputs: &Inputs<'_, TensorView<'a>>,
-        outputs: &mut [TensorViewMut<'_>],
-    ) -> Result<()> {
-        let (ctx, shape) = (run.ctx, inputs.src.shape());
-        let (steps, batch) = (shape[0], shape[1]);
-        let lengths = lengths(ctx, inputs.lengths, [steps, batch], &mut run.workspace)?;
-        let packed: &[f32] = match &self.packed {
-            Some(packed) => packed,
-            None => {
-                let packed = run.workspace.take(self.packing.storage_len())?;
-                let kernel = (ctx, &self.kernels.gemm);
-                self.packing.pack(kernel, inputs.weights, run.workspace.reborrow(), packed)?;
-                packed
-            }
-        };
-        let [gates, hidden, cell, spare] =
-            self.buffer_lens(inputs.src.info()).map(|len| run.workspace.take::<f32>(len));
-        let (gates, mut states, spare) = (gates?, [hidden?, cell?], spare?);
-        for (state, first) in states.iter_mut().zip(inputs.states) {
-            match first {
-                Some(first) => state.copy_from_slice(run.floats(first)?),
-                None => state.fill(0.0),
-            }
-        }
-
-        let (src, sizes) = (run.floats(inputs.src)?, self.sizes);
-        let [hidden_len, cell_len, gates_len] =
-            [sizes.outputs, sizes.units, sizes.width].map(|len| batch * len);
-        run.write_floats(outputs[0].view_mut(), |all| {
-            for direction in (0..sizes.directions).filter(|_| steps > 0) {
-                let (kernels, options) = (&self.kernels, &self.options);
-                let (activations, weights) =
-                    (options.activations[direction], self.packing.direction(packed, direction));
-                let layer = Layer { ctx, kernels, options, activations, sizes, weights };
-                let [hidden, cell] = &mut states;
-                let hidden = &mut hidden[direction * hidden_len..][..hidden_len];
-                let cell = &mut cell[direction * cell_len..][..cell_len];
-                let mut state = State { hidden, cell, spare };
-                let reverse = direction == 1 || options.direction == RecurrentDirection::Reverse;
-                layer.start_gates(src, gates)?;
-                for step in (0..steps).map(|step| if reverse { steps - 1 - step } else { step }) {
-                    let next = &mut all[(step * sizes.directions + direction) * hidden_len..]
-                        [..hidden_len];
-                    let live = |row: usize| (step as i64) < lengths[row];
-                    layer.step(
-                        &mut gates[step * gates_len..][..gates_len],
-                        &mut state,
-                        live,
-                        next,
-                    )?;
-                    let rows =
-                        next.chunks_mut(sizes.outputs).zip(state.hidden.chunks_mut(sizes.outputs));
-                    for (row, (next, hidden)) in rows.enumerate() {
-                        if live(row) { hidden.copy_from_slice(next) } else { next.fill(0.0) }
-                    }
-                }
-            }
-            Ok(())
-        })?;
-        outputs[1..].iter_mut().zip(states).try_for_each(|(last, state)| {
-            run.write_floats(last.view_mut(), |last| {
-                last.copy_from_slice(state);
-                Ok(())
-            })
-        })
+        present
     }
 }
 
-/// The length of each sequence.
-fn lengths<'a>(
-    ctx: &Context,
-    given: Option<&TensorView<'_>>,
-    [steps, batch]: [usize; 2],
-    workspace: &mut Workspace<'a>,
-) -> Result<&'a [i64]> {
-    let lengths = workspace.take(batch)?;
-    match given {
-        Some(given) => cast(ctx, given, TensorViewMut::new(lengths, [batch])?)?,
-        None => lengths.fill(steps as i64),
-    }
-    for length in &*lengths {
-        ensure!(
-            (0..=steps as i64).contains(length),
-            "a length is {length}, but src has {steps} steps"
-        );
-    }
-    Ok(lengths)
+pub(crate) struct RecurrentPlan {
+    lengths: Reservation<i64>,
+    /// For weights that come with the run.
+    packed: Reservation<f32>,
+    /// Those of all steps.
+    gates: Reservation<f32>,
+    hidden: Reservation<f32>,
+    cell: Reservation<f32>,
+    spare: Reservation<f32>,
 }
 
 /// The bias is packed with the weights, so a sibling has this layer's and cannot be given another.
@@ -289,59 +163,120 @@ impl SharesWeights for Recurrent {
         if self.packed.is_none() || bias.is_some() || !is_packed_alike {
             return Ok(None);
         }
-        named(NAME, || options.check().and_then(|()| results(src, &self.sizes)))?;
+        named(Self::NAME, || options.check().and_then(|()| results(src, &self.sizes)))?;
         let layer = Self { options: *options, ..self.clone() };
         configured(layer, (src, self.sizes, options)).map(Some)
     }
 }
 
-impl Operator for Recurrent {
-    fn name(&self) -> &str {
-        NAME
-    }
+impl Definition for Recurrent {
+    const NAME: &str = "Recurrent";
+    type Plan = RecurrentPlan;
 
-    fn kernel(&self) -> String {
-        format!("{:?}, gemm {}", self.options.cell, self.kernels.gemm.name())
-    }
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<RecurrentPlan> {
+        let ([src], [lengths, hidden, cell, weights @ ..]) =
+            planner.sorted_inputs(self.optional_inputs())?;
+        if self.packed.is_none() {
+            let sizes = float_sizes(weights, &self.options)?;
+            ensure!(sizes == self.sizes, "the weights have {sizes:?}, but had {:?}", self.sizes);
+        }
+        let results = results(src, &self.sizes)?;
+        let (steps, batch) = (src.shape()[0], src.shape()[1]);
+        if let Some(lengths) = lengths {
+            validate::data_type("lengths", lengths, &[DataType::I32, DataType::I64])?;
+            validate::shape("lengths", lengths, &[batch])?;
+        }
+        let states = [("the first hidden state", hidden), ("the first cell state", cell)];
+        for ((name, state), like) in states.into_iter().zip(&results[1..]) {
+            state.map_or(Ok(()), |state| validate::matches(name, state, like))?;
+        }
+        for (index, result) in results.into_iter().enumerate().take(output_count(&self.options)) {
+            planner.output(OUTPUT_NAMES[index], result)?;
+            planner.stage_output(index, Staging::F32_CONTIGUOUS);
+        }
+        for index in (0..planner.all_inputs().len()).filter(|&at| at != 1 || lengths.is_none()) {
+            planner.stage_input(index, Staging::F32_CONTIGUOUS);
+        }
 
-    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
-        named(NAME, || Ok(self.check(inputs)?.1[..output_count(&self.options)].into()))
-    }
-
-    fn workspace_size(
-        &self,
-        inputs: &[TensorInfo],
-        outputs: &[TensorInfo],
-        _: usize,
-    ) -> Result<usize> {
-        named(NAME, || Ok(self.workspace(&self.check(inputs)?.0, outputs.iter())))
-    }
-
-    fn flops(&self, inputs: &[TensorInfo]) -> u64 {
-        let Sizes { inputs: features, width, outputs, .. } = self.sizes;
-        let rows = self.check(inputs).map_or(0, |(_, [all, ..])| all.element_count() / outputs);
-        (2 * rows as u64).saturating_mul((width * (features + outputs)) as u64)
-    }
-
-    fn execute(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
-        named(NAME, || {
-            let ((inputs, results), outputs) = (self.check(pack.inputs)?, pack.outputs);
-            let (expected, given) = (output_count(&self.options), outputs.len());
-            ensure!(given == expected, "expected {expected} outputs, but got {given}");
-            let names = ["the hidden states", "the last hidden state", "the last cell state"];
-            for ((name, output), expected) in names.iter().zip(&*outputs).zip(&results) {
-                expect_output(name, output.info(), expected)?;
-            }
-            if results[1].is_empty() {
-                return Ok(());
-            }
-            let bytes = self.workspace(&inputs, outputs.iter().map(TensorViewMut::info));
-            let mut lease = ctx.lease(pack.workspace, bytes)?;
-            self.compute(
-                Run { ctx, threads: ctx.threads(), workspace: lease.workspace() },
-                &inputs,
-                outputs,
-            )
+        let Sizes { directions, inputs, units, width, outputs } = self.sizes;
+        let rows = (steps * directions * batch) as u64;
+        planner.count_flops((2 * rows).saturating_mul((width * (inputs + outputs)) as u64));
+        let budget = &mut planner.budget;
+        Ok(RecurrentPlan {
+            lengths: budget.reserve(batch),
+            packed: budget.reserve(if self.packed.is_none() {
+                self.packing.storage_len()
+            } else {
+                0
+            }),
+            gates: budget.reserve(steps * batch * width),
+            hidden: budget.reserve(directions * batch * outputs),
+            cell: budget.reserve(directions * batch * units),
+            spare: budget.reserve(batch * units),
         })
+    }
+
+    fn compute(&self, plan: RecurrentPlan, run: &mut Run<'_>) -> Result<()> {
+        let ([src], [given_lengths, first_hidden, first_cell, weights @ ..]) =
+            run.sorted_inputs(self.optional_inputs());
+        let (ctx, steps, batch) = (run.ctx, src.shape()[0], src.shape()[1]);
+        let lengths = run.claim(plan.lengths)?;
+        match given_lengths {
+            Some(given) => cast(ctx, given, TensorViewMut::new(lengths, [batch])?)?,
+            None => lengths.fill(steps as i64),
+        }
+        if let Some(length) = lengths.iter().find(|length| !(0..=steps as i64).contains(length)) {
+            bail!("a length is {length}, but src has {steps} steps");
+        }
+        let packed: &[f32] = match &self.packed {
+            Some(packed) => packed,
+            None => {
+                let packed = run.claim(plan.packed)?;
+                self.packing.pack(&self.kernels.gemm, weights, packed)?;
+                packed
+            }
+        };
+        let (gates, spare) = (run.claim(plan.gates)?, run.claim(plan.spare)?);
+        let (hidden, cell) = (run.claim(plan.hidden)?, run.claim(plan.cell)?);
+        for (state, first) in [(&mut *hidden, first_hidden), (&mut *cell, first_cell)] {
+            match first {
+                Some(first) => state.copy_from_slice(first.as_slice()?),
+                None => state.fill(0.0),
+            }
+        }
+
+        let (kernels, options, sizes) = (&self.kernels, &self.options, self.sizes);
+        let [hidden_len, cell_len, gates_len] =
+            [sizes.outputs, sizes.units, sizes.width].map(|len| batch * len);
+        let all = run.output(0).into_slice::<f32>()?;
+        let states = hidden.chunks_mut(hidden_len).zip(cell.chunks_mut(cell_len));
+        for (direction, (hidden, cell)) in states.enumerate().filter(|_| steps > 0) {
+            let weights = self.packing.direction(packed, direction);
+            let activations = options.activations[direction];
+            let layer = Layer { ctx, kernels, options, activations, sizes, weights };
+            let mut state = State { hidden, cell, spare };
+            let reverse = direction == 1 || options.direction == RecurrentDirection::Reverse;
+            layer.start_gates(src.as_slice()?, gates)?;
+            for step in (0..steps).map(|step| if reverse { steps - 1 - step } else { step }) {
+                let next =
+                    &mut all[(step * sizes.directions + direction) * hidden_len..][..hidden_len];
+                let live = |row: usize| (step as i64) < lengths[row];
+                layer.step(&mut gates[step * gates_len..][..gates_len], &mut state, live, next)?;
+                let rows =
+                    next.chunks_mut(sizes.outputs).zip(state.hidden.chunks_mut(sizes.outputs));
+                for (row, (next, hidden)) in rows.enumerate() {
+                    if live(row) { hidden.copy_from_slice(next) } else { next.fill(0.0) }
+                }
+            }
+        }
+        run.output(1).into_slice()?.copy_from_slice(hidden);
+        if let Some(last_cell) = run.optional_output(2) {
+            last_cell.into_slice()?.copy_from_slice(cell);
+        }
+        Ok(())
+    }
+
+    fn variant(&self) -> String {
+        format!("{:?}, gemm {}", self.options.cell, self.kernels.gemm.name())
     }
 }

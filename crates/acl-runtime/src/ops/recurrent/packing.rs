@@ -6,9 +6,6 @@ use acl_kernels::{GemmKernel, Matrix};
 
 use super::RecurrentCell;
 use super::weights::{Parts, Sizes};
-use crate::Context;
-use crate::ops::InF32;
-use crate::workspace::Workspace;
 
 /// Where things lie in a direction's block: three packed matrices, and then four vectors.
 #[derive(Clone, Copy, Debug)]
@@ -61,26 +58,18 @@ impl Packing {
         self.block_len() * self.sizes.directions
     }
 
-    /// Fills `storage`. The workspace has room for the parts in [`InF32::ROWS`].
-    pub(super) fn pack<'a>(
+    /// Fills `storage` from parts that are `f32` with adjacent rows.
+    pub(super) fn pack(
         &self,
-        (ctx, kernel): (&Context, &GemmKernel),
-        parts: Parts<&TensorView<'a>>,
-        mut workspace: Workspace<'a>,
+        kernel: &GemmKernel,
+        parts: Parts<&TensorView<'_>>,
         storage: &mut [f32],
     ) -> Result<()> {
-        let mut staged = Parts::default();
-        for (staged, part) in staged.iter_mut().zip(parts) {
-            *staged =
-                part.map(|part| InF32::ROWS.read(ctx, part.clone(), &mut workspace)).transpose()?;
-        }
         let (width, early) = (self.sizes.width, self.sizes.early_width(self.cell));
         for (direction, mut block) in storage.chunks_mut(self.block_len()).enumerate() {
             let [input, hidden, late, bias, late_bias, peepholes, layer_norm] =
                 self.lens.map(|len| block.split_off_mut(..len).unwrap_or_default());
-            let part = |place: usize| {
-                staged[place].as_ref().map(|all: &TensorView<'a>| all.select(0, direction))
-            };
+            let part = |place: usize| parts[place].map(|all| all.select(0, direction));
             let rows = |range| part(1).map(|hidden| hidden?.narrow(0, range));
             let sources =
                 [part(0), rows(0..early), if early < width { rows(early..width) } else { part(5) }];

@@ -1,18 +1,15 @@
 //! QuantizedLstm.
 
-use acl_core::DataType::{self, I8, I16, I32, U8};
-use acl_core::internal::Chunks;
-use acl_core::{Result, TensorInfo, TensorPack, TensorView, TensorViewMut, bail, ensure, validate};
+use acl_core::DataType::{I8, I16, I32, U8};
 
-use super::fixed_point::{Encoding, GATE_ONE, ONE, Rows, dequantize, logistic, round, tanh};
+use super::fixed_point::{FixedPoint, GATE_ONE, ONE, Rows, dequantize, logistic, round, tanh};
 use super::step::LAYER_NORM_EPSILON;
-use super::weights::{NAMES, Sizes};
+use super::weights::{NAMES, OUTPUT_NAMES, Sizes};
 use super::{RecurrentCell, RecurrentOptions, RecurrentWeights};
+use crate::engine::cast;
 use crate::numeric::encoded_like;
-use crate::operator::{configured, named};
-use crate::ops::{FixedArity, Run, cast, fixed_arity_operator};
-use crate::workspace::bytes_for;
-use crate::{Context, Operator};
+use crate::operator::prelude::*;
+use crate::workspace::SlotReservation;
 
 const BYTES: &[DataType] = &[U8, I8];
 /// For each of the weights, in the order of their names.
@@ -90,11 +87,11 @@ pub struct QuantizedLstm {
 }
 
 /// The encodings of `src`, the hidden state and the cell state.
-fn encodings([src, hidden, cell]: [&TensorInfo; 3]) -> Result<[Encoding; 3]> {
+fn encodings([src, hidden, cell]: [&TensorInfo; 3]) -> Result<[FixedPoint; 3]> {
     Ok([
-        Encoding::of("src", src, BYTES)?,
-        Encoding::of("the hidden state", hidden, BYTES)?,
-        Encoding::of("the cell state", cell, &[I16])?,
+        FixedPoint::of("src", src, BYTES)?,
+        FixedPoint::of("the hidden state", hidden, BYTES)?,
+        FixedPoint::of("the cell state", cell, &[I16])?,
     ])
 }
 
@@ -117,7 +114,7 @@ fn sizes(weights: &RecurrentWeights<'_>, options: &QuantizedLstmOptions) -> Resu
     for ((name, types), part) in NAMES.iter().zip(TYPES).zip(weights.infos()) {
         let Some(part) = part else { continue };
         (0..part.shape()[1])
-            .try_for_each(|row| Encoding::of_row(name, part, types, row).map(drop))?;
+            .try_for_each(|row| FixedPoint::of_row(name, part, types, row).map(drop))?;
     }
     Ok(sizes)
 }
@@ -174,15 +171,10 @@ impl QuantizedLstm {
         self.execute(ctx, TensorPack::new(&inputs, &mut outputs))
     }
 
-    /// The elements that a thread needs: the gates, and the input of the projection.
-    fn scratch_len(&self) -> usize {
-        self.sizes.width + self.sizes.units.div_ceil(2)
-    }
-
     /// One step of one sequence. The integers have had their zero points taken off.
     fn step(
         &self,
-        encodings: &[Encoding; 3],
+        encodings: &[FixedPoint; 3],
         src: &[i16],
         [hidden, cell]: [&mut [i16]; 2],
         scratch: &mut [i32],
@@ -255,14 +247,11 @@ impl QuantizedLstm {
 fn load<'a>(
     run: &mut Run<'a>,
     view: &TensorView<'_>,
-    encoding: &Encoding,
+    encoding: &FixedPoint,
+    memory: Reservation<i16>,
 ) -> Result<&'a mut [i16]> {
-    let values = run.workspace.take::<i16>(view.info().element_count())?;
-    cast(
-        run.ctx,
-        &view.reinterpret(view.info().data_type())?,
-        TensorViewMut::new(values, view.shape())?,
-    )?;
+    let values = run.claim(memory)?;
+    cast(run.ctx, view, TensorViewMut::new(values, view.shape())?)?;
     values.iter_mut().for_each(|x| *x -= encoding.zero_point as i16);
     Ok(values)
 }
@@ -271,61 +260,56 @@ fn load<'a>(
 fn store(
     ctx: &Context,
     values: &mut [i16],
-    encoding: &Encoding,
+    encoding: &FixedPoint,
     dst: TensorViewMut<'_>,
 ) -> Result<()> {
     values.iter_mut().for_each(|x| *x += encoding.zero_point as i16);
-    let (shape, data_type) = (dst.shape(), dst.info().data_type());
-    cast(ctx, &TensorView::new(values, shape)?, dst.reinterpret(data_type)?)
+    cast(ctx, &TensorView::new(values, dst.shape())?, dst)
 }
 
-impl FixedArity<3, 3> for QuantizedLstm {
+pub(crate) struct QuantizedLstmPlan {
+    encodings: [FixedPoint; 3],
+    /// `src`, the two states, and every hidden state.
+    integers: [Reservation<i16>; 4],
+    /// The gates, and the input of the projection.
+    scratch: SlotReservation<i32>,
+}
+
+impl Definition for QuantizedLstm {
     const NAME: &str = "QuantizedLstm";
-    const OUTPUTS: [&str; 3] =
-        ["the hidden states", "the last hidden state", "the last cell state"];
+    type Plan = QuantizedLstmPlan;
 
-    fn describe(&self, inputs: [&TensorInfo; 3]) -> Result<[TensorInfo; 3]> {
-        results(&self.sizes, inputs)
-    }
-
-    fn workspace(
-        &self,
-        inputs: [&TensorInfo; 3],
-        [all, ..]: [&TensorInfo; 3],
-        threads: usize,
-    ) -> Result<usize> {
-        let copies =
-            inputs.into_iter().chain([all]).map(|info| bytes_for::<i16>(info.element_count()));
-        Ok(copies.sum::<usize>() + bytes_for::<i32>(self.scratch_len().saturating_mul(threads)))
-    }
-
-    fn compute<'a>(
-        &self,
-        mut run: Run<'a>,
-        inputs @ [src, hidden, cell]: &[TensorView<'a>; 3],
-        outputs: [TensorViewMut<'_>; 3],
-    ) -> Result<()> {
-        for ((name, output), state) in
-            Self::OUTPUTS.iter().zip(&outputs).zip([hidden, hidden, cell])
-        {
-            let own = output.info().quantization();
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<QuantizedLstmPlan> {
+        let inputs @ [src, hidden, cell] = planner.inputs()?;
+        let results = results(&self.sizes, inputs)?;
+        let lens = [src, hidden, cell, &results[0]].map(TensorInfo::element_count);
+        for (name, result) in OUTPUT_NAMES.into_iter().zip(results) {
+            let output = planner.output(name, result.clone())?;
             ensure!(
-                own.is_none() || own == state.info().quantization(),
+                output.quantization() == result.quantization(),
                 "{name} must be quantised like the first"
             );
         }
-        let encodings = encodings(inputs.each_ref().map(TensorView::info))?;
-        let (Sizes { inputs, units, width, outputs: len, .. }, steps) =
-            (self.sizes, src.shape()[0]);
+        let Sizes { inputs: features, units, width, outputs, .. } = self.sizes;
+        let work = (lens[3] / outputs).saturating_mul(width * (features + outputs)) / 4;
+        Ok(QuantizedLstmPlan {
+            encodings: encodings(inputs)?,
+            integers: lens.map(|len| planner.budget.reserve(len)),
+            scratch: planner.budget.reserve_for_work(width + units.div_ceil(2), work),
+        })
+    }
+
+    fn compute(&self, plan: QuantizedLstmPlan, run: &mut Run<'_>) -> Result<()> {
+        let ([src, hidden, cell], [all_states, last_hidden, last_cell]) = run.operands();
+        let (Sizes { inputs, units, outputs: len, .. }, steps) = (self.sizes, src.shape()[0]);
+        let (encodings, [for_src, for_hidden, for_cell, for_all]) = (plan.encodings, plan.integers);
         // With the batch first, each thread has whole sequences to itself.
-        let src = &*load(&mut run, &src.permute(&[1, 0, 2])?, &encodings[0])?;
-        let (hidden, cell) =
-            (load(&mut run, hidden, &encodings[1])?, load(&mut run, cell, &encodings[2])?);
-        let all = run.workspace.take::<i16>(steps * hidden.len())?;
-        let work = (all.len() / len).saturating_mul(width * (inputs + len)) / 4;
+        let src = &*load(run, &src.permute(&[1, 0, 2])?, &encodings[0], for_src)?;
+        let hidden = load(run, hidden, &encodings[1], for_hidden)?;
+        let cell = load(run, cell, &encodings[2], for_cell)?;
+        let (all, slots) = (run.claim(for_all)?, run.claim(plan.scratch)?);
         let rows =
             [Chunks::new(all, steps * len), Chunks::new(hidden, len), Chunks::new(cell, units)];
-        let slots = run.slots(self.scratch_len(), work)?;
         run.ctx.for_each_with(slots, rows, |[(row, all), (_, hidden), (_, cell)], scratch| {
             for (step, next) in (row * steps..).zip(all.chunks_mut(len)) {
                 self.step(&encodings, &src[step * inputs..][..inputs], [hidden, cell], scratch);
@@ -333,11 +317,8 @@ impl FixedArity<3, 3> for QuantizedLstm {
             }
             Ok(())
         })?;
-        let [all_states, last_hidden, last_cell] = outputs;
         store(run.ctx, all, &encodings[1], all_states.permute(&[2, 0, 1, 3])?)?;
         store(run.ctx, hidden, &encodings[1], last_hidden)?;
         store(run.ctx, cell, &encodings[2], last_cell)
     }
 }
-
-fixed_arity_operator!(QuantizedLstm);

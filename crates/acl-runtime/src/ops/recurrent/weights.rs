@@ -18,6 +18,9 @@ pub(super) const NAMES: [&str; 7] = [
     "projection bias",
 ];
 
+pub(super) const OUTPUT_NAMES: [&str; 3] =
+    ["the hidden states", "the last hidden state", "the last cell state"];
+
 /// The tensors of a recurrent layer. Each has the directions as its first axis, and then the
 /// units of one [gate](RecurrentCell) after another.
 ///

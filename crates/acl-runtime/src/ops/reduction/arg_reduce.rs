@@ -1,16 +1,11 @@
 //! ArgMax and ArgMin.
 
-use acl_core::{DataType, Result, Row, TensorInfo, TensorPack, TensorView, TensorViewMut};
-use acl_core::{ensure, for_element_type, validate};
+use acl_core::Row;
 use acl_kernels::internal::{Block, Direction, Fold, REDUCE, ReduceKernel};
 
-use super::{Axes, for_each_line_tile};
+use crate::engine::{AxisSet, for_each_line_tile};
 use crate::numeric::Convert;
-use crate::operator::{configured, expect_infos, named};
-use crate::ops::elementwise::expect_output;
-use crate::{Context, Operator};
-
-const NAME: &str = "ArgReduce";
+use crate::operator::prelude::*;
 
 /// What an [`ArgReduce`] looks for.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -38,14 +33,6 @@ impl ArgReduceOptions {
     pub fn min(axis: isize) -> Self {
         Self { largest: false, ..Self::max(axis) }
     }
-
-    /// The result, and the axis.
-    fn check(&self, src: &TensorInfo) -> Result<(TensorInfo, usize)> {
-        let axis = validate::axis(self.axis, src.rank())?;
-        let dst = Axes::from_iter([axis]).output_info(src, DataType::I64, self.keep_dims)?;
-        ensure!(dst.is_empty() || !src.is_empty(), "src is {src}, with nothing along axis {axis}");
-        Ok((dst, axis))
-    }
 }
 
 /// Finds the index, as i64, of the largest or smallest element along an axis. NaN always wins.
@@ -68,42 +55,11 @@ pub struct ArgReduce {
     kernel: ReduceKernel,
 }
 
+typed_methods!(ArgReduce(src; options: &ArgReduceOptions), |cpu| Self::select(cpu, *options));
+
 impl ArgReduce {
-    /// Describes the result.
-    pub fn validate(src: &TensorInfo, options: &ArgReduceOptions) -> Result<TensorInfo> {
-        named(NAME, || Ok(options.check(src)?.0))
-    }
-
-    /// Picks the kernel.
-    pub fn new(ctx: &Context, src: &TensorInfo, options: &ArgReduceOptions) -> Result<Self> {
-        Self::validate(src, options)?;
-        configured(Self::select(ctx, *options), (src, options))
-    }
-
-    /// [`new`](Self::new) for another operator's run: it neither checks nor logs.
-    pub(super) fn select(ctx: &Context, options: ArgReduceOptions) -> Self {
-        Self { options, kernel: REDUCE.select(ctx.cpu()) }
-    }
-
-    /// Writes the indices to `dst`.
-    pub fn run(&self, ctx: &Context, src: TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[src], &mut [dst]))
-    }
-
-    fn compute(&self, ctx: &Context, mut pack: TensorPack<'_, '_>) -> Result<()> {
-        let ([src], [dst]) = (pack.expect_inputs()?, pack.take_outputs()?);
-        let (expected, axis) = self.options.check(src.info())?;
-        expect_output("dst", dst.info(), &expected)?;
-        let dst = Axes::from_iter([axis]).restore(dst, src.info().rank())?;
-        for_each_line_tile(ctx, (Some(src), dst), axis, src.shape()[axis], &|src, mut dst| {
-            let src = src.expect("there is a source");
-            for_element_type!(src.info().data_type(), T => {
-                for (line, mut index) in src.rows::<T>()?.zip(dst.rows_mut::<i64>()?) {
-                    *index.at_mut(0) = self.find(line) as i64;
-                }
-            });
-            Ok(())
-        })
+    pub(super) fn select(cpu: &CpuInfo, options: ArgReduceOptions) -> Self {
+        Self { options, kernel: REDUCE.select(cpu) }
     }
 
     fn find<T: Convert>(&self, line: Row<'_, T>) -> usize {
@@ -143,21 +99,33 @@ impl ArgReduce {
     }
 }
 
-impl Operator for ArgReduce {
-    fn name(&self) -> &str {
-        NAME
+impl Definition for ArgReduce {
+    const NAME: &str = "ArgReduce";
+    type Plan = usize;
+
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<usize> {
+        let [src] = planner.inputs()?;
+        let axis = validate::axis(self.options.axis, src.rank())?;
+        let dst = AxisSet::one(axis).output_info(src, DataType::I64, self.options.keep_dims)?;
+        ensure!(dst.is_empty() || !src.is_empty(), "src is {src}, with nothing along axis {axis}");
+        planner.output("dst", dst)?;
+        Ok(axis)
     }
 
-    fn kernel(&self) -> String {
+    fn compute(&self, axis: usize, run: &mut Run<'_>) -> Result<()> {
+        let ([src], [dst]) = run.operands();
+        let dst = AxisSet::one(axis).restore(dst, src.info().rank())?;
+        for_each_line_tile(run.ctx, src, dst, axis, src.shape()[axis], &|src, mut dst| {
+            for_element_type!(src.info().data_type(), T => {
+                for (line, mut index) in src.rows::<T>()?.zip(dst.rows_mut::<i64>()?) {
+                    *index.at_mut(0) = self.find(line) as i64;
+                }
+            });
+            Ok(())
+        })
+    }
+
+    fn variant(&self) -> String {
         self.kernel.name().into()
-    }
-
-    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
-        let [src] = named(NAME, || expect_infos(inputs))?;
-        Ok(vec![Self::validate(src, &self.options)?])
-    }
-
-    fn execute(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
-        named(NAME, || self.compute(ctx, pack))
     }
 }

@@ -1,15 +1,8 @@
 //! CumSum.
 
-use acl_core::{DataType, Error, Result, TensorInfo, TensorPack, TensorView, TensorViewMut};
-use acl_core::{for_element_type, validate};
-
-use super::for_each_line_tile;
+use crate::engine::for_each_line_tile;
 use crate::numeric::{Convert, Number};
-use crate::operator::{configured, expect_infos, named};
-use crate::ops::elementwise::expect_output;
-use crate::{Context, Operator};
-
-const NAME: &str = "CumSum";
+use crate::operator::prelude::*;
 
 /// Which sums a [`CumSum`] takes.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,14 +22,6 @@ impl CumSumOptions {
     /// Inclusive sums from the start of `axis`.
     pub fn new(axis: isize) -> Self {
         Self { axis, exclusive: false, reverse: false }
-    }
-
-    /// The result, and the axis.
-    fn check(&self, src: &TensorInfo) -> Result<(TensorInfo, usize)> {
-        if src.data_type() == DataType::Bool {
-            return Err(Error::unsupported("src is bool, but must be a number"));
-        }
-        Ok((src.dense_like(src.shape(), src.data_type())?, validate::axis(self.axis, src.rank())?))
     }
 }
 
@@ -59,42 +44,9 @@ pub struct CumSum {
     options: CumSumOptions,
 }
 
+typed_methods!(CumSum(src; options: &CumSumOptions), |_| Self { options: *options });
+
 impl CumSum {
-    /// Describes the result.
-    pub fn validate(src: &TensorInfo, options: &CumSumOptions) -> Result<TensorInfo> {
-        named(NAME, || Ok(options.check(src)?.0))
-    }
-
-    /// Checks the options.
-    pub fn new(_: &Context, src: &TensorInfo, options: &CumSumOptions) -> Result<Self> {
-        Self::validate(src, options)?;
-        configured(Self { options: *options }, (src, options))
-    }
-
-    /// Writes the running sums of `src` to `dst`.
-    pub fn run(&self, ctx: &Context, src: TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[src], &mut [dst]))
-    }
-
-    fn compute(&self, ctx: &Context, mut pack: TensorPack<'_, '_>) -> Result<()> {
-        let ([src], [mut dst]) = (pack.expect_inputs()?, pack.take_outputs()?);
-        let (expected, axis) = self.options.check(src.info())?;
-        expect_output("dst", dst.info(), &expected)?;
-        let (mut src, len) = (src.clone(), expected.shape()[axis]);
-        if self.options.reverse && len > 1 {
-            src = src.step_along(axis, len - 1, len, -1)?;
-            dst = dst.step_along(axis, len - 1, len, -1)?;
-        }
-        for_each_line_tile(ctx, (Some(&src), dst), axis, 8, &|src, dst| {
-            let src = src.expect("there is a source");
-            for_element_type!(expected.data_type(), T => if expected.data_type().is_float() {
-                self.accumulate::<T, f64>(src, dst)
-            } else {
-                self.accumulate::<T, i64>(src, dst)
-            })
-        })
-    }
-
     fn accumulate<T: Convert, Sum: Number>(
         &self,
         src: TensorView<'_>,
@@ -112,17 +64,32 @@ impl CumSum {
     }
 }
 
-impl Operator for CumSum {
-    fn name(&self) -> &str {
-        NAME
+impl Definition for CumSum {
+    const NAME: &str = "CumSum";
+    type Plan = usize;
+
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<usize> {
+        let [src] = planner.inputs()?;
+        if src.data_type() == DataType::Bool {
+            return Err(Error::unsupported("src is bool, but must be a number"));
+        }
+        planner.output_like("dst", src)?;
+        validate::axis(self.options.axis, src.rank())
     }
 
-    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
-        let [src] = named(NAME, || expect_infos(inputs))?;
-        Ok(vec![Self::validate(src, &self.options)?])
-    }
-
-    fn execute(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
-        named(NAME, || self.compute(ctx, pack))
+    fn compute(&self, axis: usize, run: &mut Run<'_>) -> Result<()> {
+        let (mut src, mut dst) = (run.input(0).clone(), run.output(0));
+        let (len, data_type) = (src.shape()[axis], src.info().data_type());
+        if self.options.reverse && len > 1 {
+            src = src.step_along(axis, len - 1, len, -1)?;
+            dst = dst.step_along(axis, len - 1, len, -1)?;
+        }
+        for_each_line_tile(run.ctx, &src, dst, axis, 8, &|src, dst| {
+            for_element_type!(data_type, T => if data_type.is_float() {
+                self.accumulate::<T, f64>(src, dst)
+            } else {
+                self.accumulate::<T, i64>(src, dst)
+            })
+        })
     }
 }

@@ -1,14 +1,10 @@
 //! Hardmax.
 
-use acl_core::{DataType, Result, TensorInfo, TensorPack, TensorView, TensorViewMut};
-use acl_core::{for_element_type, validate};
-
-use super::{ArgReduce, ArgReduceOptions, Axes};
+use super::{ArgReduce, ArgReduceOptions};
+use crate::engine::{AxisSet, mark_positions};
 use crate::numeric::Convert;
-use crate::operator::configured;
-use crate::ops::{Adjacent, FixedArity, Run, fixed_arity_operator, mark_positions};
-use crate::workspace::bytes_for;
-use crate::{Context, Operator};
+use crate::operator::prelude::*;
+use crate::workspace::TensorReservation;
 
 /// Puts a one where the first largest element along an axis is, and zeros elsewhere. It takes any
 /// type, and NaN counts as the largest.
@@ -28,61 +24,31 @@ pub struct Hardmax {
     axis: isize,
 }
 
-impl Hardmax {
-    /// Describes the result. A negative axis counts from the end.
-    pub fn validate(src: &TensorInfo, axis: isize) -> Result<TensorInfo> {
-        Self { axis }.check([src]).map(|[dst]| dst)
-    }
-
-    /// Keeps the axis.
-    pub fn new(_: &Context, src: &TensorInfo, axis: isize) -> Result<Self> {
-        Self::validate(src, axis)?;
-        configured(Self { axis }, (src, axis))
-    }
-
-    /// Writes the zeros and ones to `dst`.
-    pub fn run(&self, ctx: &Context, src: TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[src], &mut [dst]))
-    }
-
-    /// The axis, and the info of the winners' indices along it.
-    fn winners(&self, src: &TensorInfo) -> Result<(usize, TensorInfo)> {
-        let axis = validate::axis(self.axis, src.rank())?;
-        let shape = Axes::from_iter([axis]).totals_info(src, DataType::I64)?.shape();
-        Ok((axis, TensorInfo::new(shape, DataType::I64)?))
-    }
+typed_methods! {
+    /// A negative axis counts from the end.
+    Hardmax(src; axis: isize), |_| Self { axis }
 }
 
-impl FixedArity<1, 1> for Hardmax {
+impl Definition for Hardmax {
     const NAME: &str = "Hardmax";
-    const OUTPUTS: [&str; 1] = ["dst"];
+    type Plan = TensorReservation;
 
-    fn describe(&self, [src]: [&TensorInfo; 1]) -> Result<[TensorInfo; 1]> {
-        validate::axis(self.axis, src.rank())?;
-        Ok([TensorInfo::new(src.shape(), src.data_type())?])
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<TensorReservation> {
+        let [src] = planner.inputs()?;
+        let axis = validate::axis(self.axis, src.rank())?;
+        planner.output("dst", TensorInfo::new(src.shape(), src.data_type())?)?;
+        planner.stage_output(0, Staging::CONTIGUOUS);
+        let lines = AxisSet::one(axis).totals_info(src, DataType::I64)?.shape();
+        Ok(planner.budget.reserve_tensor(TensorInfo::new(lines, DataType::I64)?))
     }
 
-    fn workspace(&self, src: [&TensorInfo; 1], dst: [&TensorInfo; 1], _: usize) -> Result<usize> {
-        Ok(bytes_for::<i64>(self.winners(src[0])?.1.element_count()) + Adjacent::All.total(dst))
-    }
-
-    fn compute<'a>(
-        &self,
-        mut run: Run<'a>,
-        [src]: &[TensorView<'a>; 1],
-        [dst]: [TensorViewMut<'_>; 1],
-    ) -> Result<()> {
-        if src.info().is_empty() {
-            return Ok(());
-        }
-        let (axis, info) = self.winners(src.info())?;
-        let winners = run.workspace.take::<i64>(info.element_count())?;
-        let search = ArgReduce::select(run.ctx, ArgReduceOptions::max(self.axis));
-        search.run(run.ctx, src.clone(), TensorViewMut::with_info(winners, info)?)?;
+    fn compute(&self, winners: TensorReservation, run: &mut Run<'_>) -> Result<()> {
+        let (([src], [dst]), mut winners) = (run.operands(), run.claim(winners)?);
+        let search = ArgReduce::select(run.ctx.cpu(), ArgReduceOptions::max(self.axis));
+        search.run(run.ctx, src.clone(), winners.view_mut())?;
+        let axis = validate::axis(self.axis, src.info().rank())?;
         for_element_type!(src.info().data_type(), T => {
-            mark_positions::<T>(run, winners, axis, [0u8, 1].map(Convert::cast), dst)
+            mark_positions::<T>(run.ctx, winners.into_slice()?, axis, [0u8, 1].map(Convert::cast), dst)
         })
     }
 }
-
-fixed_arity_operator!(Hardmax);

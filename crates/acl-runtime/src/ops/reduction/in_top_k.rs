@@ -1,14 +1,8 @@
 //! InTopK.
 
-use acl_core::internal::Chunks;
-use acl_core::{DataType, Result, TensorInfo, TensorPack, TensorView, TensorViewMut};
-use acl_core::{ensure, for_element_type, validate};
-
+use crate::engine::cast;
 use crate::numeric::Convert;
-use crate::operator::configured;
-use crate::ops::{Adjacent, FixedArity, Run, cast, fixed_arity_operator};
-use crate::workspace::bytes_for;
-use crate::{Context, Operator};
+use crate::operator::prelude::*;
 
 /// Tells whether each target class is among the `k` with the highest scores.
 ///
@@ -33,29 +27,12 @@ pub struct InTopK {
     k: usize,
 }
 
+typed_methods! {
+    /// It has a bool for each target.
+    InTopK(scores, targets; k: usize), |_| Self { k }
+}
+
 impl InTopK {
-    /// Checks the operands and describes the result, a bool for each target.
-    pub fn validate(scores: &TensorInfo, targets: &TensorInfo, k: usize) -> Result<TensorInfo> {
-        Self { k }.check([scores, targets]).map(|[dst]| dst)
-    }
-
-    /// Keeps `k`.
-    pub fn new(_: &Context, scores: &TensorInfo, targets: &TensorInfo, k: usize) -> Result<Self> {
-        Self::validate(scores, targets, k)?;
-        configured(Self { k }, (scores, targets, k))
-    }
-
-    /// Writes the answers to `dst`.
-    pub fn run(
-        &self,
-        ctx: &Context,
-        scores: TensorView<'_>,
-        targets: TensorView<'_>,
-        dst: TensorViewMut<'_>,
-    ) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[scores, targets], &mut [dst]))
-    }
-
     fn is_in<T: Convert>(&self, scores: &[T], target: i64) -> bool {
         let own = usize::try_from(target).ok().and_then(|target| scores.get(target));
         own.is_some_and(|own| {
@@ -65,33 +42,28 @@ impl InTopK {
     }
 }
 
-impl FixedArity<2, 1> for InTopK {
+impl Definition for InTopK {
     const NAME: &str = "InTopK";
-    const OUTPUTS: [&str; 1] = ["dst"];
+    type Plan = Reservation<i64>;
 
-    fn describe(&self, [scores, targets]: [&TensorInfo; 2]) -> Result<[TensorInfo; 1]> {
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<Reservation<i64>> {
+        let [scores, targets] = planner.inputs()?;
         ensure!(scores.rank() > 0, "scores cannot be a scalar");
         validate::data_type("targets", targets, &[DataType::I64, DataType::I32, DataType::U32])?;
         validate::shape("targets", targets, &scores.shape()[..scores.rank() - 1])?;
-        Ok([TensorInfo::new(targets.shape(), DataType::Bool)?])
+        planner.output("dst", TensorInfo::new(targets.shape(), DataType::Bool)?)?;
+        planner.stage_input(0, Staging::CONTIGUOUS);
+        Ok(planner.budget.reserve(targets.element_count()))
     }
 
-    fn workspace(&self, inputs: [&TensorInfo; 2], _: [&TensorInfo; 1], _: usize) -> Result<usize> {
-        Ok(Adjacent::All.bytes(inputs[0]) + bytes_for::<i64>(inputs[1].element_count()))
-    }
-
-    fn compute<'a>(
-        &self,
-        mut run: Run<'a>,
-        [scores, targets]: &[TensorView<'a>; 2],
-        [dst]: [TensorViewMut<'_>; 1],
-    ) -> Result<()> {
+    fn compute(&self, answers: Reservation<i64>, run: &mut Run<'_>) -> Result<()> {
+        let ([scores, targets], [dst]) = run.operands();
         let (shape, classes) = (targets.shape(), scores.shape()[targets.info().rank()]);
         // Each target is replaced by its answer.
-        let answers = run.workspace.take::<i64>(shape.element_count())?;
+        let answers = run.claim(answers)?;
         cast(run.ctx, targets, TensorViewMut::new(answers, shape)?)?;
         for_element_type!(scores.info().data_type(), T => {
-            let scores = run.elements::<T>(scores)?;
+            let scores = scores.as_slice::<T>()?;
             run.ctx.for_each(scores.len(), Chunks::new(answers, 1), |(row, target)| {
                 target[0] = self.is_in(&scores[row * classes..][..classes], target[0]).into();
                 Ok(())
@@ -100,5 +72,3 @@ impl FixedArity<2, 1> for InTopK {
         cast(run.ctx, &TensorView::new(answers, shape)?, dst)
     }
 }
-
-fixed_arity_operator!(InTopK);

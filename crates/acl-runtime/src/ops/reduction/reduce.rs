@@ -1,16 +1,10 @@
 //! Reduce.
 
-use acl_core::{DataType, Error, Result, TensorInfo, TensorPack, TensorView, TensorViewMut};
 use acl_kernels::internal::Fold;
 
-use super::{Axes, Reducer};
+use crate::engine::{AxisSet, Map, Reducer, zip_rows};
 use crate::numeric::{Convert, Number, compute_type, for_integer_type, is_quantized, value_type};
-use crate::operator::{configured, expect_infos, named};
-use crate::ops::elementwise::{Map, expect_output, zip_rows};
-use crate::workspace::{Workspace, bytes_for};
-use crate::{Context, Operator};
-
-const NAME: &str = "Reduce";
+use crate::operator::prelude::*;
 
 /// A way to combine many elements into one of the same type. Only `Max` and `Min` take bools.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -90,25 +84,6 @@ impl ReduceOptions {
     pub fn axes(self, axes: impl Into<Vec<isize>>) -> Self {
         Self { axes: Some(axes.into()), ..self }
     }
-
-    /// The result, and the axes that are reduced.
-    fn check(&self, src: &TensorInfo) -> Result<(TensorInfo, Axes)> {
-        let op = self.op;
-        if src.data_type() == DataType::Bool && !matches!(op, ReduceOp::Max | ReduceOp::Min) {
-            return Err(Error::unsupported(format_args!("src is bool, which has no {op:?}")));
-        }
-        let axes = match &self.axes {
-            Some(axes) => Axes::resolve(axes, src.rank())?,
-            None => (0..src.rank()).collect(),
-        };
-        Ok((axes.output_info(src, src.data_type(), self.keep_dims)?, axes))
-    }
-
-    /// Room for the totals of `dst`, and for the maxima that LogSumExp subtracts.
-    fn workspace_size(&self, dst: &TensorInfo) -> usize {
-        let bytes = dst.element_count() * self.op.total_type(dst).size();
-        bytes_for::<u8>(bytes) * if self.op == ReduceOp::LogSumExp { 2 } else { 1 }
-    }
 }
 
 /// Combines the elements along any axes. f16 and bf16 accumulate in f32, and integers in 64 bits.
@@ -131,55 +106,24 @@ pub struct Reduce {
     reducer: Reducer,
 }
 
+typed_methods! {
+    Reduce(src; options: &ReduceOptions),
+    |cpu| Self { options: options.clone(), reducer: Reducer::new(cpu) }
+}
+
 impl Reduce {
-    /// Describes the result.
-    pub fn validate(src: &TensorInfo, options: &ReduceOptions) -> Result<TensorInfo> {
-        named(NAME, || Ok(options.check(src)?.0))
-    }
-
-    /// Picks the kernel.
-    pub fn new(ctx: &Context, src: &TensorInfo, options: &ReduceOptions) -> Result<Self> {
-        Self::validate(src, options)?;
-        let reduce = Self { options: options.clone(), reducer: Reducer::new(ctx.cpu()) };
-        configured(reduce, (src, options))
-    }
-
-    /// Writes the reduction of `src` to `dst`.
-    pub fn run(&self, ctx: &Context, src: TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[src], &mut [dst]))
-    }
-
-    fn compute(&self, ctx: &Context, mut pack: TensorPack<'_, '_>) -> Result<()> {
-        let ([src], [dst]) = (pack.expect_inputs()?, pack.take_outputs()?);
-        let (expected, axes) = self.options.check(src.info())?;
-        expect_output("dst", dst.info(), &expected)?;
+    fn reduce<T: Number>(&self, plan: ReducePlan, run: &mut Run<'_>) -> Result<()> {
+        let (([src], [dst]), ctx, axes) = (run.operands(), run.ctx, plan.axes);
         let dst = axes.restore(dst, src.info().rank())?;
-        let mut lease = ctx.lease(pack.workspace, self.options.workspace_size(&expected))?;
-        let reduce = match self.options.op.total_type(src.info()) {
-            DataType::F32 => Self::reduce::<f32>,
-            DataType::F64 => Self::reduce::<f64>,
-            DataType::U64 => Self::reduce::<u64>,
-            _ => Self::reduce::<i64>,
-        };
-        reduce(self, ctx, (src, axes), dst, lease.workspace())
-    }
-
-    fn reduce<T: Number>(
-        &self,
-        ctx: &Context,
-        (src, axes): (&TensorView<'_>, Axes),
-        dst: TensorViewMut<'_>,
-        mut workspace: Workspace<'_>,
-    ) -> Result<()> {
         let (op, info) = (self.options.op, axes.totals_info(src.info(), T::DATA_TYPE)?);
-        let totals = workspace.take::<T>(info.element_count())?;
+        let totals: &mut [T] = bytemuck::cast_slice_mut(run.claim(plan.totals)?);
         let mut maxima = None;
-        if op == ReduceOp::LogSumExp {
-            let values = workspace.take(totals.len())?;
-            self.reducer.run(ctx, Fold::Max, (src, axes), None, values)?;
+        if let Some(reserved) = plan.maxima {
+            let values = bytemuck::cast_slice_mut(run.claim(reserved)?);
+            self.reducer.run(ctx, Fold::Max, src, axes, None, values)?;
             maxima = Some(&*values);
         }
-        self.reducer.run(ctx, op.fold(), (src, axes), maxima, totals)?;
+        self.reducer.run(ctx, op.fold(), src, axes, maxima, totals)?;
         let (count, given) = (axes.count(src.info()), value_type(src.info()));
         if count == 0 && matches!(op, ReduceOp::Max | ReduceOp::Min) && !given.is_float() {
             totals.fill(for_integer_type!(compute_type(given), I => {
@@ -204,25 +148,43 @@ impl Reduce {
     }
 }
 
-impl Operator for Reduce {
-    fn name(&self) -> &str {
-        NAME
+pub(crate) struct ReducePlan {
+    axes: AxisSet,
+    /// The bytes of the running totals.
+    totals: Reservation<u8>,
+    /// Those of the maxima that LogSumExp subtracts.
+    maxima: Option<Reservation<u8>>,
+}
+
+impl Definition for Reduce {
+    const NAME: &str = "Reduce";
+    type Plan = ReducePlan;
+
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<ReducePlan> {
+        let ([src], op) = (planner.inputs()?, self.options.op);
+        if src.data_type() == DataType::Bool && !matches!(op, ReduceOp::Max | ReduceOp::Min) {
+            return Err(Error::unsupported(format_args!("src is bool, which has no {op:?}")));
+        }
+        let axes = match &self.options.axes {
+            Some(axes) => AxisSet::resolve(axes, src.rank())?,
+            None => (0..src.rank()).collect(),
+        };
+        let dst = axes.output_info(src, src.data_type(), self.options.keep_dims)?;
+        let bytes = planner.output("dst", dst)?.element_count() * op.total_type(src).size();
+        let maxima = (op == ReduceOp::LogSumExp).then(|| planner.budget.reserve(bytes));
+        Ok(ReducePlan { axes, totals: planner.budget.reserve(bytes), maxima })
     }
 
-    fn kernel(&self) -> String {
+    fn compute(&self, plan: ReducePlan, run: &mut Run<'_>) -> Result<()> {
+        match self.options.op.total_type(run.input(0).info()) {
+            DataType::F32 => self.reduce::<f32>(plan, run),
+            DataType::F64 => self.reduce::<f64>(plan, run),
+            DataType::U64 => self.reduce::<u64>(plan, run),
+            _ => self.reduce::<i64>(plan, run),
+        }
+    }
+
+    fn variant(&self) -> String {
         self.reducer.kernel_name().into()
-    }
-
-    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
-        let [src] = named(NAME, || expect_infos(inputs))?;
-        Ok(vec![Self::validate(src, &self.options)?])
-    }
-
-    fn workspace_size(&self, inputs: &[TensorInfo], _: &[TensorInfo], _: usize) -> Result<usize> {
-        Ok(self.options.workspace_size(&self.output_infos(inputs)?[0]))
-    }
-
-    fn execute(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
-        named(NAME, || self.compute(ctx, pack))
     }
 }

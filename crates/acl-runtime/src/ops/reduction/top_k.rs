@@ -1,15 +1,11 @@
 //! TopK.
 
-use acl_core::internal::{Grid, PerAxis, Tiles};
-use acl_core::{DataType, Result, TensorInfo, TensorPack, TensorView, TensorViewMut};
-use acl_core::{ensure, for_element_type, validate};
+use acl_core::internal::{Grid, Tiles};
 
 use crate::numeric::Convert;
-use crate::operator::configured;
-use crate::ops::{Adjacent, FixedArity, Run, fixed_arity_operator};
+use crate::operator::prelude::*;
 use crate::parallel::parts_for;
-use crate::workspace::bytes_for;
-use crate::{Context, Operator};
+use crate::workspace::SlotReservation;
 
 /// Elements are compared with the worst of the best so far this many at a time, in vectors.
 const CHUNK: usize = 32;
@@ -60,13 +56,12 @@ pub struct TopK {
 impl TopK {
     /// Describes the values and the indices.
     pub fn validate(src: &TensorInfo, options: &TopKOptions) -> Result<[TensorInfo; 2]> {
-        Self { options: *options }.check([src])
+        Self { options: *options }.describe_each(&[src])
     }
 
     /// Keeps the options.
     pub fn new(_: &Context, src: &TensorInfo, options: &TopKOptions) -> Result<Self> {
-        Self::validate(src, options)?;
-        configured(Self { options: *options }, (src, options))
+        Self { options: *options }.configure(&[src])
     }
 
     /// Writes the best elements to `values`, and where they were to `indices`.
@@ -84,10 +79,6 @@ impl TopK {
     fn order(&self, rank: usize) -> Result<PerAxis<usize>> {
         let axis = validate::axis(self.options.axis, rank)?;
         Ok((0..rank).filter(|&other| other != axis).chain([axis]).collect())
-    }
-
-    fn shortlist_len(&self) -> usize {
-        2 * (self.options.k + CHUNK)
     }
 
     /// The indices of the best of `line`, in linear time: whenever the shortlist fills it is cut
@@ -142,32 +133,26 @@ fn rank<T: Convert>(x: T) -> u64 {
     }
 }
 
-impl FixedArity<1, 2> for TopK {
+impl Definition for TopK {
     const NAME: &str = "TopK";
-    const OUTPUTS: [&str; 2] = ["values", "indices"];
+    type Plan = SlotReservation<u128>;
 
-    fn describe(&self, [src]: [&TensorInfo; 1]) -> Result<[TensorInfo; 2]> {
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<Self::Plan> {
+        let [src] = planner.inputs()?;
         let (k, axis) = (self.options.k, validate::axis(self.options.axis, src.rank())?);
         ensure!(k <= src.shape()[axis], "src is {src}, with fewer than {k} along axis {axis}");
         let shape = src.narrow(axis, 0..k)?.shape();
-        Ok([TensorInfo::new(shape, src.data_type())?, TensorInfo::new(shape, DataType::I64)?])
+        planner.output("values", TensorInfo::new(shape, src.data_type())?)?;
+        planner.output("indices", TensorInfo::new(shape, DataType::I64)?)?;
+        planner.stage_input(0, Staging::ROWS.in_order(&self.order(src.rank())?));
+        Ok(planner.budget.reserve_for_work(2 * (k + CHUNK), src.element_count()))
     }
 
-    fn workspace(&self, [src]: [&TensorInfo; 1], _: [&TensorInfo; 2], n: usize) -> Result<usize> {
-        let lines = Adjacent::Rows.bytes(&src.permute(&self.order(src.rank())?)?);
-        Ok(lines + bytes_for::<u128>(self.shortlist_len().saturating_mul(n)))
-    }
-
-    fn compute<'a>(
-        &self,
-        mut run: Run<'a>,
-        [src]: &[TensorView<'a>; 1],
-        [values, indices]: [TensorViewMut<'_>; 2],
-    ) -> Result<()> {
+    fn compute(&self, shortlists: Self::Plan, run: &mut Run<'_>) -> Result<()> {
+        let (([src], [values, indices]), slots) = (run.operands(), run.claim(shortlists)?);
         let (order, last) = (self.order(src.info().rank())?, src.info().rank() - 1);
-        let src = Adjacent::Rows.read(run.ctx, src.permute(&order)?, &mut run.workspace)?;
+        let src = src.permute(&order)?;
         let (values, indices) = (values.permute(&order)?, indices.permute(&order)?);
-        let slots = run.slots(self.shortlist_len(), src.info().element_count())?;
         let grid = Grid::new(values.shape()).cut_until(parts_for(slots.count()), 0..last);
         let tiles = (Tiles::new(values, grid)?, Tiles::new(indices, grid)?);
         run.ctx.for_each_with(slots, tiles, |((cell, mut values), (_, mut indices)), list| {
@@ -185,5 +170,3 @@ impl FixedArity<1, 2> for TopK {
         })
     }
 }
-
-fixed_arity_operator!(TopK);

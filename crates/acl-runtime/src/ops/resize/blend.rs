@@ -6,27 +6,34 @@ use acl_kernels::internal::MAX_CHAIN;
 
 use super::sampling::OUTSIDE;
 use crate::Context;
+use crate::engine::Slices;
 
-/// For each outer index of `src`, which is `[outer, size, len]`, writes the weighted sum of each
-/// output's `taps` slices.
-pub(super) fn blend(
-    ctx: &Context,
-    src: &[f32],
-    [size, len]: [usize; 2],
-    (positions, weights, taps): (&[usize], &[f32], usize),
-    outside: f32,
-    dst: &mut [f32],
-) -> Result<()> {
-    if taps > MAX_CHAIN {
-        return blend_many(ctx, src, [size, len], (positions, weights, taps), outside, dst);
-    } else if len == 1 && !positions.contains(&OUTSIDE) {
-        return blend_elements(ctx, src, size, (positions, weights, taps), dst);
+/// Which slices make each output along the axis.
+#[derive(Clone, Copy)]
+pub(super) struct Blend<'a> {
+    pub positions: &'a [usize],
+    pub weights: &'a [f32],
+    /// How many of each there are for an output.
+    pub taps: usize,
+}
+
+impl Blend<'_> {
+    /// For each outer index of `src`, writes the weighted sum of each output's slices.
+    pub(super) fn run(self, ctx: &Context, src: Slices<'_, f32>, dst: &mut [f32]) -> Result<()> {
+        if self.taps > MAX_CHAIN {
+            self.run_in_f64(ctx, src, dst)
+        } else if src.len == 1 && !self.positions.contains(&OUTSIDE) {
+            self.run_on_elements(ctx, src, dst)
+        } else {
+            self.run_on_slices(ctx, src, dst)
+        }
     }
-    let (outputs, per_chunk) = (positions.len() / taps, 4096usize.div_ceil(len));
-    ctx.for_each(
-        dst.len().saturating_mul(taps),
-        Chunks::new(dst, per_chunk * len),
-        |(chunk, dst)| {
+
+    fn run_on_slices(self, ctx: &Context, src: Slices<'_, f32>, dst: &mut [f32]) -> Result<()> {
+        let Slices { elements: src, count: size, len, outside } = src;
+        let (Self { positions, weights, taps }, work) = (self, dst.len().saturating_mul(self.taps));
+        let (outputs, per_chunk) = (positions.len() / taps, 4096usize.div_ceil(len));
+        ctx.for_each(work, Chunks::new(dst, per_chunk * len), |(chunk, dst)| {
             let (mut outer, mut output) =
                 (chunk * per_chunk / outputs, chunk * per_chunk % outputs);
             for to in dst.chunks_exact_mut(len) {
@@ -55,25 +62,17 @@ pub(super) fn blend(
                     if output + 1 == outputs { (outer + 1, 0) } else { (outer, output + 1) };
             }
             Ok(())
-        },
-    )
-}
+        })
+    }
 
-/// [`blend`] along the innermost axis, where a slice is one element, with no tap outside.
-fn blend_elements(
-    ctx: &Context,
-    src: &[f32],
-    size: usize,
-    (positions, weights, taps): (&[usize], &[f32], usize),
-    dst: &mut [f32],
-) -> Result<()> {
-    let outputs = positions.len() / taps;
-    let per_chunk = 4096usize.div_ceil(outputs);
-    let (positions, weights) = (positions.as_chunks().0, weights.as_chunks().0);
-    ctx.for_each(
-        dst.len().saturating_mul(taps),
-        Chunks::new(dst, per_chunk * outputs),
-        |(chunk, dst)| {
+    /// Along the innermost axis, where a slice is one element, with no tap outside.
+    fn run_on_elements(self, ctx: &Context, src: Slices<'_, f32>, dst: &mut [f32]) -> Result<()> {
+        let Slices { elements: src, count: size, .. } = src;
+        let (Self { positions, weights, taps }, work) = (self, dst.len().saturating_mul(self.taps));
+        let outputs = positions.len() / taps;
+        let per_chunk = 4096usize.div_ceil(outputs);
+        let (positions, weights) = (positions.as_chunks().0, weights.as_chunks().0);
+        ctx.for_each(work, Chunks::new(dst, per_chunk * outputs), |(chunk, dst)| {
             let rows = src[chunk * per_chunk * size..].chunks_exact(size);
             for (from, to) in rows.zip(dst.chunks_exact_mut(outputs)) {
                 let pair = |(&[p, q], &[u, v]): (&[usize; 2], &[f32; 2])| u * from[p] + v * from[q];
@@ -85,38 +84,33 @@ fn blend_elements(
                 }
             }
             Ok(())
-        },
-    )
-}
+        })
+    }
 
-/// [`blend`] for so many taps that their sums need `f64`.
-fn blend_many(
-    ctx: &Context,
-    src: &[f32],
-    [size, len]: [usize; 2],
-    (positions, weights, taps): (&[usize], &[f32], usize),
-    outside: f32,
-    dst: &mut [f32],
-) -> Result<()> {
-    const BLOCK: usize = 256;
-    let outputs = positions.len() / taps;
-    ctx.for_each(dst.len().saturating_mul(taps), Chunks::new(dst, len), |(slice, dst)| {
-        let (outer, own) = (slice / outputs, slice % outputs * taps);
-        let taps = positions[own..][..taps].iter().zip(&weights[own..]);
-        for (first, dst) in (0..).step_by(BLOCK).zip(dst.chunks_mut(BLOCK)) {
-            let sums = &mut [0.0; BLOCK][..dst.len()];
-            for (&position, &weight) in taps.clone().filter(|(_, weight)| **weight != 0.0) {
-                let add = |(sum, &x): (&mut f64, &f32)| *sum += f64::from(weight * x);
-                match position {
-                    OUTSIDE => sums.iter_mut().zip(std::iter::repeat(&outside)).for_each(add),
-                    _ => sums
-                        .iter_mut()
-                        .zip(&src[(outer * size + position) * len + first..])
-                        .for_each(add),
+    /// For so many taps that their sums need `f64`.
+    fn run_in_f64(self, ctx: &Context, src: Slices<'_, f32>, dst: &mut [f32]) -> Result<()> {
+        const BLOCK: usize = 256;
+        let Slices { elements: src, count: size, len, outside } = src;
+        let (Self { positions, weights, taps }, work) = (self, dst.len().saturating_mul(self.taps));
+        let outputs = positions.len() / taps;
+        ctx.for_each(work, Chunks::new(dst, len), |(slice, dst)| {
+            let (outer, own) = (slice / outputs, slice % outputs * taps);
+            let taps = positions[own..][..taps].iter().zip(&weights[own..]);
+            for (first, dst) in (0..).step_by(BLOCK).zip(dst.chunks_mut(BLOCK)) {
+                let sums = &mut [0.0; BLOCK][..dst.len()];
+                for (&position, &weight) in taps.clone().filter(|(_, weight)| **weight != 0.0) {
+                    let add = |(sum, &x): (&mut f64, &f32)| *sum += f64::from(weight * x);
+                    match position {
+                        OUTSIDE => sums.iter_mut().zip(std::iter::repeat(&outside)).for_each(add),
+                        _ => sums
+                            .iter_mut()
+                            .zip(&src[(outer * size + position) * len + first..])
+                            .for_each(add),
+                    }
                 }
+                dst.iter_mut().zip(sums).for_each(|(to, sum)| *to = *sum as f32);
             }
-            dst.iter_mut().zip(sums).for_each(|(to, sum)| *to = *sum as f32);
-        }
-        Ok(())
-    })
+            Ok(())
+        })
+    }
 }

@@ -8,4 +8,3 @@ mod sampling;
 
 pub use operator::Resize;
 pub use options::{Coordinates, Interpolation, ResizeAxis, ResizeOptions};
-pub(crate) use sampling::cubic_weight;

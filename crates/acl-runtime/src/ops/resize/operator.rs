@@ -1,20 +1,14 @@
 //! Resize: the passes over the axes.
 
-use acl_core::internal::{PerAxis, ensure};
-use acl_core::{
-    DataType, Result, TensorInfo, TensorPack, TensorView, TensorViewMut, for_element_type, validate,
-};
+use acl_core::MAX_RANK;
 
-use super::blend::blend;
+use super::blend::Blend;
 use super::sampling::Sampling;
 use super::{Interpolation, ResizeOptions};
+use crate::engine::{Slices, convert_values};
 use crate::numeric::{Convert, is_quantized};
-use crate::operator::{configured, expect_infos, named};
-use crate::ops::{Adjacent, convert_values, expect_output, staging, take_slices};
-use crate::workspace::{Workspace, bytes_for};
-use crate::{Context, Operator};
-
-const NAME: &str = "Resize";
+use crate::operator::prelude::*;
+use crate::workspace::TensorReservation;
 
 /// Resamples any axes of a tensor, with all the modes of ONNX's Resize and of ACL's Scale.
 ///
@@ -43,17 +37,53 @@ pub struct Resize {
     options: ResizeOptions,
 }
 
-/// The passes of one run, on tensors whose axes are in the memory order of `src`.
-struct Passes {
-    order: PerAxis<usize>,
-    samplings: PerAxis<Sampling>,
-    /// The type that the passes work in.
-    data_type: DataType,
-    dst: TensorInfo,
+typed_methods!(Resize(src; options: &ResizeOptions), |_| Self { options: options.clone() });
+
+impl Resize {
+    /// Resamples one axis, between contiguous tensors.
+    fn resample(
+        &self,
+        ctx: &Context,
+        sampling: &Sampling,
+        blend: Blend<'_>,
+        src: &TensorView<'_>,
+        dst: TensorViewMut<'_>,
+    ) -> Result<()> {
+        let (count, len) = (sampling.size, src.shape()[sampling.axis + 1..].iter().product());
+        let outside = self.options.extrapolation;
+        if !matches!(self.options.interpolation, Interpolation::Nearest(_)) {
+            let slices = Slices { elements: src.as_slice()?, count, len, outside };
+            return blend.run(ctx, slices, dst.into_slice()?);
+        }
+        for_element_type!(src.info().data_type(), T => {
+            let slices = Slices::<T> { elements: src.as_slice()?, count, len, outside: outside.cast() };
+            slices.take(ctx, blend.positions, dst.into_slice()?)
+        })
+    }
 }
 
-impl Passes {
-    fn new(src: &TensorInfo, options: &ResizeOptions) -> Result<Self> {
+pub(crate) struct ResizePlan {
+    /// The memory order of `src`, which the passes take the axes in.
+    order: PerAxis<usize>,
+    passes: [Option<Pass>; MAX_RANK],
+    /// Whether plain integers are blended in `f32`, and so must be rounded.
+    rounds: bool,
+}
+
+struct Pass {
+    sampling: Sampling,
+    positions: Reservation<usize>,
+    weights: Reservation<f32>,
+    /// The last pass writes `dst` instead.
+    result: Option<TensorReservation>,
+}
+
+impl Definition for Resize {
+    const NAME: &str = "Resize";
+    type Plan = ResizePlan;
+
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<ResizePlan> {
+        let ([src], options) = (planner.inputs()?, &self.options);
         let order = PerAxis::from(&*src.memory_order());
         let (mut dims, mut seen) = (PerAxis::from(&*src.shape()), 0u32);
         let mut samplings = PerAxis::<Sampling>::default();
@@ -72,153 +102,54 @@ impl Passes {
         samplings.sort_by(|a, b| {
             (a.len as f64 / a.size as f64).total_cmp(&(b.len as f64 / b.size as f64))
         });
+        planner.output("dst", src.dense_like(dims, src.data_type())?)?;
+
         let copies =
-            samplings.is_empty() || matches!(options.interpolation, Interpolation::Nearest(_));
-        let data_type = if copies && !is_quantized(src) { src.data_type() } else { DataType::F32 };
-        Ok(Self { order, samplings, data_type, dst: src.dense_like(dims, src.data_type())? })
-    }
-
-    /// The tensor after `count` passes.
-    fn stage(&self, src: &TensorInfo, count: usize) -> Result<TensorInfo> {
-        let mut dims = PerAxis::from(&*src.permute(&self.order)?.shape());
-        self.samplings[..count].iter().for_each(|sampling| dims[sampling.axis] = sampling.len);
-        TensorInfo::new(dims, self.data_type)
-    }
-
-    fn workspace_size(
-        &self,
-        src: &TensorInfo,
-        dst: &TensorInfo,
-        options: &ResizeOptions,
-    ) -> Result<usize> {
-        let (mut bytes, count) = (0, self.samplings.len());
-        for (index, sampling) in self.samplings.iter().enumerate() {
-            let entries = sampling.len.saturating_mul(sampling.taps(options));
-            bytes += bytes_for::<usize>(entries) + bytes_for::<f32>(entries);
-            bytes += if index > 0 { staging::copy_bytes(&self.stage(src, index)?) } else { 0 };
-        }
-        for (end, stage) in [(src, 0), (dst, count)] {
-            bytes += match end.data_type() == self.data_type {
-                true => Adjacent::All.bytes(&end.permute(&self.order)?),
-                false => staging::copy_bytes(&self.stage(src, stage)?),
-            };
-        }
-        Ok(bytes)
-    }
-}
-
-impl Resize {
-    /// Checks the options against `src` and describes the result.
-    pub fn validate(src: &TensorInfo, options: &ResizeOptions) -> Result<TensorInfo> {
-        named(NAME, || Ok(Passes::new(src, options)?.dst))
-    }
-
-    /// Keeps the options.
-    pub fn new(_ctx: &Context, src: &TensorInfo, options: &ResizeOptions) -> Result<Self> {
-        Self::validate(src, options)?;
-        configured(Self { options: options.clone() }, (src, options))
-    }
-
-    /// Writes the resized `src` to `dst`.
-    pub fn run(&self, ctx: &Context, src: TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[src], &mut [dst]))
-    }
-
-    /// Runs `samplings`, of which there is at least one, between contiguous tensors.
-    fn resample(
-        &self,
-        ctx: &Context,
-        samplings: &[Sampling],
-        src: &TensorView<'_>,
-        dst: TensorViewMut<'_>,
-        mut workspace: Workspace<'_>,
-    ) -> Result<()> {
-        let (sampling, later) = (&samplings[0], &samplings[1..]);
-        let entries = sampling.len.saturating_mul(sampling.taps(&self.options));
-        let (positions, weights) = (workspace.take(entries)?, workspace.take(entries)?);
-        sampling.tabulate(&self.options, positions, weights);
-        let (data_type, mut dims) = (src.info().data_type(), PerAxis::from(&*src.shape()));
-        let (form, outside) = (
-            [sampling.size, dims[sampling.axis + 1..].iter().product()],
-            self.options.extrapolation,
-        );
-        let pass = |dst: TensorViewMut<'_>| match self.options.interpolation {
-            Interpolation::Nearest(_) => for_element_type!(data_type, T => {
-                take_slices::<T>(ctx, src.as_slice()?, form, positions, outside.cast(), dst.into_slice()?)
-            }),
-            _ => blend(
-                ctx,
-                src.as_slice()?,
-                form,
-                (positions, weights, entries / sampling.len),
-                outside,
-                dst.into_slice()?,
-            ),
+            matches!(options.interpolation, Interpolation::Nearest(_)) && !is_quantized(src);
+        let (staging, data_type) = match copies {
+            true => (Staging::CONTIGUOUS, src.data_type()),
+            false => (Staging::F32_CONTIGUOUS, DataType::F32),
         };
-        if later.is_empty() {
-            return pass(dst);
+        if !samplings.is_empty() {
+            planner.stage_all(staging.in_order(&order));
         }
-        dims[sampling.axis] = sampling.len;
-        let mut between = staging::temporary(&TensorInfo::new(dims, data_type)?, &mut workspace)?;
-        pass(between.view_mut())?;
-        self.resample(ctx, later, &between.view(), dst, workspace)
-    }
-}
-
-impl Operator for Resize {
-    fn name(&self) -> &str {
-        NAME
-    }
-
-    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
-        let [src] = named(NAME, || expect_infos(inputs))?;
-        Ok(vec![Self::validate(src, &self.options)?])
+        let mut dims = PerAxis::from(&*src.permute(&order)?.shape());
+        let (mut passes, budget) = ([const { None }; MAX_RANK], &mut planner.budget);
+        for (at, &sampling) in samplings.iter().enumerate() {
+            dims[sampling.axis] = sampling.len;
+            let result = TensorInfo::new(dims, data_type)?;
+            let result = (at + 1 < samplings.len()).then(|| budget.reserve_tensor(result));
+            let entries = sampling.len.saturating_mul(sampling.taps(options));
+            let (positions, weights) = (budget.reserve(entries), budget.reserve(entries));
+            passes[at] = Some(Pass { sampling, positions, weights, result });
+        }
+        let rounds = !copies && src.data_type().is_integer() && !is_quantized(src);
+        Ok(ResizePlan { order, passes, rounds })
     }
 
-    fn workspace_size(
-        &self,
-        inputs: &[TensorInfo],
-        outputs: &[TensorInfo],
-        _: usize,
-    ) -> Result<usize> {
-        named(NAME, || {
-            let ([src], [dst]) = (expect_infos(inputs)?, expect_infos(outputs)?);
-            Passes::new(src, &self.options)?.workspace_size(src, dst, &self.options)
-        })
-    }
-
-    fn execute(&self, ctx: &Context, mut pack: TensorPack<'_, '_>) -> Result<()> {
-        named(NAME, || {
-            let ([src], [dst]) = (pack.expect_inputs()?, pack.take_outputs()?);
-            let (passes, info) = (Passes::new(src.info(), &self.options)?, src.info());
-            expect_output("dst", dst.info(), &passes.dst)?;
-            if dst.info().is_empty() {
-                return Ok(());
-            } else if passes.samplings.is_empty() {
-                return convert_values(ctx, src, dst);
-            }
-            let mut lease =
-                ctx.lease(pack.workspace, passes.workspace_size(info, dst.info(), &self.options)?)?;
-            let mut workspace = lease.workspace();
-            let (src, dst) = (src.permute(&passes.order)?, dst.permute(&passes.order)?);
-            if passes.data_type == info.data_type() {
-                let src = Adjacent::All.read(ctx, src, &mut workspace)?;
-                return Adjacent::All.write(ctx, dst, workspace, |dst, workspace| {
-                    self.resample(ctx, &passes.samplings, &src, dst, workspace)
-                });
-            }
-            let mut from = staging::temporary(&passes.stage(info, 0)?, &mut workspace)?;
-            let mut to =
-                staging::temporary(&passes.stage(info, passes.samplings.len())?, &mut workspace)?;
-            convert_values(ctx, &src, from.view_mut())?;
-            self.resample(ctx, &passes.samplings, &from.view(), to.view_mut(), workspace)?;
-            if info.data_type().is_integer() && !is_quantized(info) {
-                to.view_mut()
+    fn compute(&self, plan: ResizePlan, run: &mut Run<'_>) -> Result<()> {
+        if plan.passes[0].is_none() {
+            return convert_values(run.ctx, run.input(0), run.output(0));
+        }
+        let mut src = run.input(0).permute(&plan.order)?;
+        for Pass { sampling, positions, weights, result } in plan.passes.into_iter().flatten() {
+            let (positions, weights) = (run.claim(positions)?, run.claim(weights)?);
+            sampling.tabulate(&self.options, positions, weights);
+            let blend = Blend { positions, weights, taps: sampling.taps(&self.options) };
+            let rounds = plan.rounds && result.is_none();
+            let mut dst = match result {
+                Some(reserved) => run.claim(reserved)?,
+                None => run.output(0).permute(&plan.order)?,
+            };
+            self.resample(run.ctx, &sampling, blend, &src, dst.view_mut())?;
+            if rounds {
+                dst.view_mut()
                     .into_slice::<f32>()?
                     .iter_mut()
                     .for_each(|x| *x = x.round_ties_even());
             }
-            convert_values(ctx, &to.view(), dst)
-        })
+            src = dst.into_view();
+        }
+        Ok(())
     }
 }

@@ -4,6 +4,7 @@ use acl_core::Result;
 use acl_core::internal::ensure;
 
 use super::{Interpolation, ResizeAxis, ResizeOptions};
+use crate::numeric::cubic_weight;
 
 /// The position of an input that lies beyond the ends.
 pub(super) const OUTSIDE: usize = usize::MAX;
@@ -114,15 +115,5 @@ impl Sampling {
                 weights[tap] = (weight(tap) / total) as f32;
             }
         }
-    }
-}
-
-/// Keys' kernel.
-#[inline]
-pub(crate) fn cubic_weight(a: f32, distance: f64) -> f64 {
-    match (f64::from(a), distance) {
-        (a, d @ ..1.0) => (d - 1.0) * ((a + 2.0) * d * d - d - 1.0),
-        (_, 2.0..) => 0.0,
-        (a, d) => a * (d - 1.0) * (d - 2.0) * (d - 2.0),
     }
 }

@@ -1,15 +1,10 @@
 //! GridSample.
 
-use acl_core::{Result, TensorInfo, TensorPack, TensorView, TensorViewMut, ensure};
-
-use super::image::{self, for_each_pixel};
+use super::image::{for_each_pixel, plan_images};
 use super::taps::Taps;
-use crate::operator::configured;
+use crate::operator::prelude::*;
 use crate::ops::spatial::axes::Axes;
-use crate::ops::{
-    FixedArity, InF32, Interpolation, PadMode, Run, expect_float, fixed_arity_operator,
-};
-use crate::{Context, Operator};
+use crate::ops::{Interpolation, PadMode};
 
 /// Options of [`GridSample`]. The default is linear, with zeros around the image.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -59,44 +54,17 @@ pub struct GridSample {
     options: GridSampleOptions,
 }
 
-impl GridSample {
-    /// Describes the result, with its channels innermost in memory.
-    pub fn validate(
-        src: &TensorInfo,
-        grid: &TensorInfo,
-        options: &GridSampleOptions,
-    ) -> Result<TensorInfo> {
-        Self { options: *options }.check([src, grid]).map(|[dst]| dst)
-    }
-
-    /// Keeps the options.
-    pub fn new(
-        _ctx: &Context,
-        src: &TensorInfo,
-        grid: &TensorInfo,
-        options: &GridSampleOptions,
-    ) -> Result<Self> {
-        Self::validate(src, grid, options)?;
-        configured(Self { options: *options }, (src, grid, options))
-    }
-
-    /// Writes the samples of `src` to `dst`.
-    pub fn run(
-        &self,
-        ctx: &Context,
-        src: TensorView<'_>,
-        grid: TensorView<'_>,
-        dst: TensorViewMut<'_>,
-    ) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[src, grid], &mut [dst]))
-    }
+typed_methods! {
+    /// Its channels are innermost in memory.
+    GridSample(src, grid; options: &GridSampleOptions), |_| Self { options: *options }
 }
 
-impl FixedArity<2, 1> for GridSample {
+impl Definition for GridSample {
     const NAME: &str = "GridSample";
-    const OUTPUTS: [&str; 1] = ["dst"];
+    type Plan = ();
 
-    fn describe(&self, [src, grid]: [&TensorInfo; 2]) -> Result<[TensorInfo; 1]> {
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<()> {
+        let [src, grid] = planner.inputs()?;
         expect_float("src", src)?;
         expect_float("grid", grid)?;
         let axes = Axes::of(src)?;
@@ -107,27 +75,13 @@ impl FixedArity<2, 1> for GridSample {
             "grid is {grid}, but must have the rank and the batch of {src}, and end in {spatial}"
         );
         dims[4 - spatial..4].copy_from_slice(&places[1..=spatial]);
-        Ok([axes.channels_innermost(axes.result(src, dims, src.data_type())?)?])
+        plan_images(planner, src, dims, src.data_type())
     }
 
-    fn workspace(
-        &self,
-        [src, grid]: [&TensorInfo; 2],
-        [dst]: [&TensorInfo; 1],
-        _threads: usize,
-    ) -> Result<usize> {
-        Ok(InF32::ALL.bytes(grid) + image::workspace_size(src, dst)?)
-    }
-
-    fn compute<'a>(
-        &self,
-        Run { ctx, mut workspace, .. }: Run<'a>,
-        inputs: &[TensorView<'a>; 2],
-        [dst]: [TensorViewMut<'_>; 1],
-    ) -> Result<()> {
+    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
         let GridSampleOptions { interpolation, border, align_corners } = self.options;
-        let (places, spatial) = (inputs[1].shape(), dst.info().rank() - 2);
-        let grid: &[f32] = InF32::ALL.read(ctx, inputs[1].clone(), &mut workspace)?.as_slice()?;
+        let (places, spatial) = (run.input(1).shape(), run.input(1).info().rank() - 2);
+        let grid: &[f32] = run.input(1).as_slice()?;
         let pixels: usize = places[1..=spatial].iter().product();
         let around = |coordinate: f32, size: usize| {
             let place = match align_corners {
@@ -136,7 +90,7 @@ impl FixedArity<2, 1> for GridSample {
             };
             Taps::around(place, size, interpolation, border)
         };
-        for_each_pixel(ctx, (&inputs[0], dst), workspace, 8, |images, image, pixel, dst| {
+        for_each_pixel(run, 8, |images, image, pixel, dst| {
             let place = &grid[(image * pixels + pixel) * spatial..][..spatial];
             let mut taps = [Taps::FLAT; 3];
             for (axis, &coordinate) in (0..3).rev().zip(place) {
@@ -147,5 +101,3 @@ impl FixedArity<2, 1> for GridSample {
         })
     }
 }
-
-fixed_arity_operator!(GridSample);

@@ -1,13 +1,8 @@
 //! Reading pixels, and the loop over the pixels of a result.
 
-use acl_core::internal::Chunks;
-use acl_core::{Result, TensorInfo, TensorView, TensorViewMut};
-
 use super::taps::Taps;
-use crate::Context;
-use crate::ops::InF32;
+use crate::operator::prelude::*;
 use crate::ops::spatial::axes::Axes;
-use crate::workspace::Workspace;
 
 /// About the elements of the result that a thread takes at a time.
 const CHUNK: usize = 4096;
@@ -59,36 +54,42 @@ impl<'a> Image<'a> {
     }
 }
 
-/// The workspace that [`for_each_pixel`] takes.
-pub(super) fn workspace_size(src: &TensorInfo, dst: &TensorInfo) -> Result<usize> {
+/// Declares a result of these five dimensions, and has the first input and it staged for
+/// [`for_each_pixel`]. The other inputs become slices of `f32`.
+pub(super) fn plan_images(
+    planner: &mut Planner<'_>,
+    src: &TensorInfo,
+    dims: [usize; 5],
+    data_type: DataType,
+) -> Result<()> {
     let axes = Axes::of(src)?;
-    Ok(InF32::ALL.total([&axes.info(src)?, &axes.info(dst)?]))
+    planner.output("dst", axes.channels_innermost(axes.result(src, dims, data_type)?)?)?;
+    planner.stage_input(0, axes.staging(Staging::F32_CONTIGUOUS));
+    planner.stage_output(0, axes.staging(Staging::F32_CONTIGUOUS));
+    (1..planner.all_inputs().len()).for_each(|at| planner.stage_input(at, Staging::F32_CONTIGUOUS));
+    Ok(())
 }
 
-/// Calls `body` with the first image of `src`, and for each pixel of `dst` with the index of its
-/// image, its own within that, and its channels to fill. `cost` is the work for an element.
-pub(super) fn for_each_pixel<'a>(
-    ctx: &Context,
-    (src, dst): (&TensorView<'a>, TensorViewMut<'_>),
-    mut workspace: Workspace<'a>,
+/// Calls `body` with the first image of the source, and for each pixel of the result with the index
+/// of its image, its own within that, and its channels to fill. `cost` is the work for an element.
+pub(super) fn for_each_pixel(
+    run: &mut Run<'_>,
     cost: usize,
     body: impl Fn(Image<'_>, usize, usize, &mut [f32]) + Sync,
 ) -> Result<()> {
+    let ([src], [dst]) = run.operands();
     let axes = Axes::of(src.info())?;
     let [_, size @ .., channels] = axes.dims(src.info())?;
     let pixels: usize = axes.dims(dst.info())?[1..4].iter().product();
-    let values = InF32::ALL.read(ctx, axes.view(src)?, &mut workspace)?.as_slice()?;
-    let (images, per_chunk) = (Image { values, size, channels }, CHUNK.div_ceil(channels));
-    InF32::ALL.write(ctx, axes.view_mut(dst)?, workspace, |dst, _| {
-        let work = dst.info().element_count().saturating_mul(cost);
-        ctx.for_each(work, Chunks::new(dst.into_slice()?, per_chunk * channels), |(chunk, dst)| {
-            let (mut image, mut pixel) = (chunk * per_chunk / pixels, chunk * per_chunk % pixels);
-            for dst in dst.chunks_exact_mut(channels) {
-                body(images, image, pixel, dst);
-                (image, pixel) =
-                    if pixel + 1 == pixels { (image + 1, 0) } else { (image, pixel + 1) };
-            }
-            Ok(())
-        })
+    let images = Image { values: axes.view(src)?.as_slice()?, size, channels };
+    let (dst, per_chunk) = (axes.view_mut(dst)?.into_slice()?, CHUNK.div_ceil(channels));
+    let work = dst.len().saturating_mul(cost);
+    run.ctx.for_each(work, Chunks::new(dst, per_chunk * channels), |(chunk, dst)| {
+        let (mut image, mut pixel) = (chunk * per_chunk / pixels, chunk * per_chunk % pixels);
+        for dst in dst.chunks_exact_mut(channels) {
+            body(images, image, pixel, dst);
+            (image, pixel) = if pixel + 1 == pixels { (image + 1, 0) } else { (image, pixel + 1) };
+        }
+        Ok(())
     })
 }

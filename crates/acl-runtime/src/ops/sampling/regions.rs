@@ -117,7 +117,7 @@ impl RoiMethod {
                     sum_many_samples(image, rows, cols, dst);
                 } else {
                     dst.fill(0.0);
-                    fold_samples(image, rows, cols, (0, dst), |sum, x| sum + x);
+                    fold_samples(image, rows, cols, 0, dst, |sum, x| sum + x);
                 }
                 let share = 1.0 / (high * wide).max(1.0);
                 dst.iter_mut().for_each(|sum| *sum *= share);
@@ -128,7 +128,7 @@ impl RoiMethod {
                 // A sample outside the image is zero, and so is a bin without samples.
                 let inside = rows.clone().count() as f32 * cols.clone().count() as f32;
                 dst.fill(if inside < (high * wide).max(1.0) { 0.0 } else { f32::NEG_INFINITY });
-                fold_samples(image, rows, cols, (0, dst), f32::larger);
+                fold_samples(image, rows, cols, 0, dst, f32::larger);
             }
             Self::Max => {
                 let (rows, cols) = (rows.pixels(), cols.pixels());
@@ -155,7 +155,8 @@ fn fold_samples<T: Copy>(
     image: Image<'_>,
     rows: impl Iterator<Item = Taps>,
     cols: impl Iterator<Item = Taps> + Clone,
-    (first, dst): (usize, &mut [T]),
+    first: usize,
+    dst: &mut [T],
     step: impl Fn(T, f32) -> T + Copy,
 ) {
     for row in rows {
@@ -173,7 +174,7 @@ fn sum_many_samples(
     const BLOCK: usize = 256;
     for (first, dst) in (0..).step_by(BLOCK).zip(dst.chunks_mut(BLOCK)) {
         let sums = &mut [0.0; BLOCK][..dst.len()];
-        fold_samples(image, rows.clone(), cols.clone(), (first, sums), |sum, x| sum + f64::from(x));
+        fold_samples(image, rows.clone(), cols.clone(), first, sums, |sum, x| sum + f64::from(x));
         dst.iter_mut().zip(sums).for_each(|(to, sum)| *to = *sum as f32);
     }
 }

@@ -1,16 +1,10 @@
 //! RoiPool.
 
-use acl_core::{
-    DataType, Result, TensorInfo, TensorPack, TensorView, TensorViewMut, ensure, validate,
-};
-
 use super::RoiMethod;
-use super::image::{self, for_each_pixel};
+use super::image::{for_each_pixel, plan_images};
 use super::regions::Bin;
-use crate::operator::configured;
+use crate::operator::prelude::*;
 use crate::ops::spatial::axes::Axes;
-use crate::ops::{FixedArity, InF32, Run, expect_float, fixed_arity_operator};
-use crate::{Context, Operator};
 
 /// Options of [`RoiPool`].
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -64,13 +58,12 @@ pub struct RoiPool {
 impl RoiPool {
     /// Describes the result: an image for each box, with its channels innermost in memory.
     pub fn validate(inputs: [&TensorInfo; 3], options: &RoiPoolOptions) -> Result<TensorInfo> {
-        Self { options: *options }.check(inputs).map(|[dst]| dst)
+        Self { options: *options }.describe(&inputs)
     }
 
     /// Keeps the options.
     pub fn new(_ctx: &Context, inputs: [&TensorInfo; 3], options: &RoiPoolOptions) -> Result<Self> {
-        Self::validate(inputs, options)?;
-        configured(Self { options: *options }, (inputs, options))
+        Self { options: *options }.configure(&inputs)
     }
 
     /// Writes the regions to `dst`. A box that is not finite, or of no image, is an error.
@@ -84,11 +77,12 @@ impl RoiPool {
     }
 }
 
-impl FixedArity<3, 1> for RoiPool {
+impl Definition for RoiPool {
     const NAME: &str = "RoiPool";
-    const OUTPUTS: [&str; 1] = ["dst"];
+    type Plan = ();
 
-    fn describe(&self, [src, boxes, images]: [&TensorInfo; 3]) -> Result<[TensorInfo; 1]> {
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<()> {
+        let [src, boxes, images] = planner.inputs()?;
         let RoiPoolOptions { method, size: [height, width], .. } = self.options;
         if let RoiMethod::Align { samples, .. } | RoiMethod::AlignMax { samples, .. } = method {
             // Each output takes their square in time. Detectors use 2.
@@ -101,32 +95,17 @@ impl FixedArity<3, 1> for RoiPool {
         validate::rank("src", src, 4)?;
         validate::rank("images", images, 1)?;
         validate::shape("boxes", boxes, &[images.element_count(), 4])?;
-        let axes = Axes::of(src)?;
-        let [_, size @ .., channels] = axes.dims(src)?;
+        let [_, size @ .., channels] = Axes::of(src)?.dims(src)?;
         ensure!(!size.contains(&0), "src is {src}, which has no pixels");
-        let dims = [images.element_count(), 1, height, width, channels];
-        Ok([axes.channels_innermost(axes.result(src, dims, data_type)?)?])
+        plan_images(planner, src, [images.element_count(), 1, height, width, channels], data_type)
     }
 
-    fn workspace(
-        &self,
-        [src, boxes, images]: [&TensorInfo; 3],
-        [dst]: [&TensorInfo; 1],
-        _threads: usize,
-    ) -> Result<usize> {
-        Ok(InF32::ALL.total([boxes, images]) + image::workspace_size(src, dst)?)
-    }
-
-    fn compute<'a>(
-        &self,
-        Run { ctx, mut workspace, .. }: Run<'a>,
-        inputs: &[TensorView<'a>; 3],
-        [dst]: [TensorViewMut<'_>; 1],
-    ) -> Result<()> {
+    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
         let RoiPoolOptions { method, size: [height, width], scale } = self.options;
-        let [boxes, owners] = [1, 2]
-            .map(|at| InF32::ALL.read(ctx, inputs[at].clone(), &mut workspace)?.as_slice::<f32>());
-        let (boxes, owners, batch) = (boxes?.as_chunks::<4>().0, owners?, inputs[0].shape()[0]);
+        let ([src, boxes, owners], []) = run.operands();
+        let (boxes, owners) =
+            (boxes.as_slice::<f32>()?.as_chunks::<4>().0, owners.as_slice::<f32>()?);
+        let batch = src.shape()[0];
         let ends = |index: usize| method.ends(boxes[index].map(|x| x * scale));
         for (index, &owner) in owners.iter().enumerate() {
             ensure!(
@@ -139,7 +118,7 @@ impl FixedArity<3, 1> for RoiPool {
                 boxes[index]
             );
         }
-        for_each_pixel(ctx, (&inputs[0], dst), workspace, 8, |images, index, pixel, dst| {
+        for_each_pixel(run, 8, |images, index, pixel, dst| {
             let [rows, cols] = ends(index);
             let bins = [
                 Bin { ends: rows, index: pixel / width, count: height, size: images.size[1] },
@@ -149,5 +128,3 @@ impl FixedArity<3, 1> for RoiPool {
         })
     }
 }
-
-fixed_arity_operator!(RoiPool);

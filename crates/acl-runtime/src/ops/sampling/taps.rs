@@ -1,6 +1,7 @@
 //! The inputs around one place along one axis.
 
-use crate::ops::{Interpolation, PadMode, cubic_weight};
+use crate::numeric::cubic_weight;
+use crate::ops::{Interpolation, PadMode};
 
 /// Places are kept within this, so that positions do not overflow.
 const FAR: f32 = (1 << 30) as f32;

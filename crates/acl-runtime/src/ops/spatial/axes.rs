@@ -3,6 +3,8 @@
 use acl_core::internal::{PerAxis, ensure};
 use acl_core::{DataType, Layout, Result, TensorInfo, TensorView, TensorViewMut};
 
+use crate::staging::Staging;
+
 /// The meaning of the axes of a source, of its result, and of weights: in those, the outputs
 /// stand where the batch does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,6 +32,11 @@ impl Axes {
             src.layout()
         );
         Ok(())
+    }
+
+    /// The form in which kernels with the channels innermost need a tensor.
+    pub(crate) fn staging(&self, staging: Staging) -> Staging {
+        staging.in_order(&self.order)
     }
 
     /// The number of spatial axes.

@@ -2,16 +2,11 @@
 
 use std::ops::Range;
 
-use acl_core::internal::{Chunks, PerAxis};
-use acl_core::{
-    Result, Shape, TensorInfo, TensorPack, TensorView, TensorViewMut, Window, ensure, validate,
-};
+use acl_core::{Shape, Window};
 
 use super::Sliding;
 use super::sliding::{Slide, per_axis};
-use crate::operator::configured;
-use crate::ops::{FixedArity, InF32, Run, expect_float, fixed_arity_operator};
-use crate::{Context, Operator};
+use crate::operator::prelude::*;
 
 /// Options of [`Col2Im`]. Lists have an item for each of one, two or three spatial axes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,7 +23,7 @@ pub struct Col2ImOptions {
 setters!(Col2ImOptions { sliding: Sliding });
 
 /// The windows over one plane, along its depth, height and width.
-struct Geometry {
+pub(crate) struct Geometry {
     size: [usize; 3],
     kernel: Shape,
     slides: [Slide; 3],
@@ -107,30 +102,17 @@ pub struct Col2Im {
     options: Col2ImOptions,
 }
 
-impl Col2Im {
-    /// Checks that `src` has a column for each window, and describes the result.
-    pub fn validate(src: &TensorInfo, options: &Col2ImOptions) -> Result<TensorInfo> {
-        Self { options: options.clone() }.check([src]).map(|[dst]| dst)
-    }
-
-    /// Keeps the options.
-    pub fn new(_ctx: &Context, src: &TensorInfo, options: &Col2ImOptions) -> Result<Self> {
-        Self::validate(src, options)?;
-        configured(Self { options: options.clone() }, (src, options))
-    }
-
-    /// Writes the sums to `dst`.
-    pub fn run(&self, ctx: &Context, src: TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[src], &mut [dst]))
-    }
+typed_methods! {
+    /// `src` must have a column for each window.
+    Col2Im(src; options: &Col2ImOptions), |_| Self { options: options.clone() }
 }
 
-impl FixedArity<1, 1> for Col2Im {
+impl Definition for Col2Im {
     const NAME: &str = "Col2Im";
-    const OUTPUTS: [&str; 1] = ["dst"];
+    type Plan = Geometry;
 
-    fn describe(&self, [src]: [&TensorInfo; 1]) -> Result<[TensorInfo; 1]> {
-        let geometry = self.options.geometry()?;
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<Geometry> {
+        let ([src], geometry) = (planner.inputs()?, self.options.geometry()?);
         expect_float("src", src)?;
         validate::rank("src", src, 3)?;
         let (taps, windows) = (geometry.kernel.element_count(), geometry.windows.element_count());
@@ -140,36 +122,19 @@ impl FixedArity<1, 1> for Col2Im {
             "src is {src}, but there are {windows} windows of {taps} taps"
         );
         let dims = [shape[0], shape[1] / taps].into_iter().chain(self.options.size.iter().copied());
-        Ok([TensorInfo::new(dims.collect::<PerAxis<_>>(), src.data_type())?])
+        planner.output("dst", TensorInfo::new(dims.collect::<PerAxis<_>>(), src.data_type())?)?;
+        planner.stage_all(Staging::F32_CONTIGUOUS);
+        Ok(geometry)
     }
 
-    fn workspace(
-        &self,
-        [src]: [&TensorInfo; 1],
-        [dst]: [&TensorInfo; 1],
-        _threads: usize,
-    ) -> Result<usize> {
-        Ok(InF32::ALL.total([src, dst]))
-    }
-
-    fn compute<'a>(
-        &self,
-        Run { ctx, mut workspace, .. }: Run<'a>,
-        inputs: &[TensorView<'a>; 1],
-        [dst]: [TensorViewMut<'_>; 1],
-    ) -> Result<()> {
-        let geometry = self.options.geometry()?;
-        let src: &[f32] = InF32::ALL.read(ctx, inputs[0].clone(), &mut workspace)?.as_slice()?;
+    fn compute(&self, geometry: Geometry, run: &mut Run<'_>) -> Result<()> {
+        let (src, dst) = (run.input(0).as_slice::<f32>()?, run.output(0).into_slice()?);
         let len = geometry.kernel.element_count() * geometry.windows.element_count();
-        InF32::ALL.write(ctx, dst, workspace, |dst, _| {
-            let planes = Chunks::new(dst.into_slice()?, geometry.size.iter().product());
-            ctx.for_each(src.len(), planes, |(index, plane)| {
-                plane.fill(0.0);
-                geometry.accumulate(&src[index * len..][..len], plane);
-                Ok(())
-            })
+        let planes = Chunks::new(dst, geometry.size.iter().product());
+        run.ctx.for_each(src.len(), planes, |(index, plane)| {
+            plane.fill(0.0);
+            geometry.accumulate(&src[index * len..][..len], plane);
+            Ok(())
         })
     }
 }
-
-fixed_arity_operator!(Col2Im);

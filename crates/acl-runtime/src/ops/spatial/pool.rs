@@ -1,23 +1,16 @@
 //! Pool.
 
-use acl_core::internal::{Grid, Tiles, ensure};
-use acl_core::{
-    DataType, Quantization, Result, Shape, TensorInfo, TensorPack, TensorView, TensorViewMut,
-    Window, validate,
-};
+use acl_core::internal::{Grid, Tiles};
+use acl_core::{Shape, Window};
 use acl_kernels::PoolKind;
-use acl_kernels::internal::{PoolAxis, PoolAxisParams, PoolKernel};
+use acl_kernels::internal::{Encoding, PoolAxis, PoolAxisParams, PoolKernel};
 
 use super::axes::Axes;
 use super::sliding::per_axis;
 use super::{Sliding, pool_bytes};
 use crate::numeric::{cpu_for, is_quantized};
-use crate::operator::{configured, expect_infos, named};
-use crate::ops::{InF32, expect_float, expect_output};
+use crate::operator::prelude::*;
 use crate::parallel::parts_for;
-use crate::{Context, Operator};
-
-const NAME: &str = "Pool";
 
 /// Options of [`Pool`]. The default is global max pooling.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -74,7 +67,7 @@ pub struct Pool {
     options: PoolOptions,
 }
 
-struct Geometry {
+pub(crate) struct Geometry {
     axes: Axes,
     windows: [PoolAxis; 3],
     dst: TensorInfo,
@@ -122,7 +115,7 @@ fn geometry(src: &TensorInfo, options: &PoolOptions) -> Result<Geometry> {
 impl Pool {
     /// Checks `src` and describes the result. Indices have the same shape.
     pub fn validate(src: &TensorInfo, options: &PoolOptions) -> Result<TensorInfo> {
-        named(NAME, || Ok(geometry(src, options)?.dst))
+        named(Self::NAME, || Ok(geometry(src, options)?.dst))
     }
 
     /// Picks the kernel.
@@ -130,13 +123,8 @@ impl Pool {
         Self::validate(src, options)?;
         // Every variant gives the same maxima and means.
         let is_exact = matches!(options.kind, PoolKind::Max | PoolKind::Average);
-        configured(
-            Self {
-                kernel: PoolKernel::select(if is_exact { ctx.cpu() } else { cpu_for(ctx, src) }),
-                options: options.clone(),
-            },
-            (src, options),
-        )
+        let kernel = PoolKernel::select(if is_exact { ctx.cpu() } else { cpu_for(ctx.cpu(), src) });
+        configured(Self { kernel, options: options.clone() }, (src, options))
     }
 
     /// Pools without indices.
@@ -155,18 +143,14 @@ impl Pool {
         self.execute(ctx, TensorPack::new(&[src], &mut [dst, indices]))
     }
 
-    fn workspace(&self, src: &TensorInfo, dst: &TensorInfo) -> Result<usize> {
-        let axes = Axes::of(src)?;
-        Ok(InF32::ROWS.total([&axes.info(src)?, &axes.info(dst)?]))
-    }
-
     /// The maximum and its position, one element at a time.
     fn search(
         &self,
         ctx: &Context,
         windows: &[PoolAxis; 3],
         src: &TensorView<'_>,
-        (dst, indices): (TensorViewMut<'_>, TensorViewMut<'_>),
+        dst: TensorViewMut<'_>,
+        indices: TensorViewMut<'_>,
     ) -> Result<()> {
         let (dims, work) = (src.shape(), 16 * dst.info().element_count());
         let grid = Grid::new(dst.shape()).cut_until(parts_for(ctx.threads()), 0..5);
@@ -196,85 +180,45 @@ impl Pool {
     }
 }
 
-impl Operator for Pool {
-    fn name(&self) -> &str {
-        NAME
+impl Definition for Pool {
+    const NAME: &str = "Pool";
+    type Plan = Geometry;
+
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<Geometry> {
+        let [src] = planner.inputs()?;
+        let geometry = geometry(src, &self.options)?;
+        let usual = geometry.axes.channels_innermost(geometry.dst.clone())?;
+        let dst = planner.output("dst", usual.clone())?;
+        if self.options.indices {
+            planner.output("indices", usual.dense_like(usual.shape(), DataType::I64)?)?;
+        }
+        let keeps_bytes = is_plain_bytes(src)
+            || Encoding::of(src).is_bytes() && Encoding::of(src) == Encoding::of(&dst);
+        let by_bytes = keeps_bytes && self.options.kind == PoolKind::Max && !self.options.indices;
+        let staging =
+            geometry.axes.staging(if by_bytes { Staging::ROWS } else { Staging::F32_ROWS });
+        planner.stage_input(0, staging);
+        planner.stage_output(0, staging);
+        Ok(geometry)
     }
 
-    fn kernel(&self) -> String {
+    fn compute(&self, Geometry { axes, windows, .. }: Geometry, run: &mut Run<'_>) -> Result<()> {
+        let (src, dst) = (axes.view(run.input(0))?, axes.view_mut(run.output(0))?);
+        if let Some(indices) = run.optional_output(1) {
+            return self.search(run.ctx, &windows, &src, dst, axes.view_mut(indices)?);
+        }
+        let cost = windows.iter().map(|axis| axis.taps).fold(1, usize::saturating_mul).div_ceil(2);
+        if src.info().data_type() != DataType::F32 {
+            return pool_bytes::max(run.ctx, &windows, &src, dst, cost);
+        }
+        run.ctx.for_each_tile(dst, &[], cost, &|cell, tile| {
+            let src = src.narrow(0, cell[0].range())?.narrow(4, cell[4].range())?;
+            let corner = [1, 2, 3].map(|axis| cell[axis].start());
+            self.kernel.run(self.options.kind, &windows, &src, corner, tile)
+        })
+    }
+
+    fn variant(&self) -> String {
         if self.options.indices { "portable" } else { self.kernel.name() }.into()
-    }
-
-    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
-        named(NAME, || {
-            let [src] = expect_infos(inputs)?;
-            let Geometry { axes, dst, .. } = geometry(src, &self.options)?;
-            let dst = axes.channels_innermost(dst)?;
-            let indices = dst.dense_like(dst.shape(), DataType::I64)?;
-            Ok(if self.options.indices { vec![dst, indices] } else { vec![dst] })
-        })
-    }
-
-    fn workspace_size(
-        &self,
-        inputs: &[TensorInfo],
-        outputs: &[TensorInfo],
-        _: usize,
-    ) -> Result<usize> {
-        named(NAME, || {
-            outputs.first().map_or(Ok(0), |dst| self.workspace(&expect_infos::<1>(inputs)?[0], dst))
-        })
-    }
-
-    fn execute(&self, ctx: &Context, mut pack: TensorPack<'_, '_>) -> Result<()> {
-        named(NAME, || {
-            let [src] = pack.expect_inputs()?;
-            let Geometry { axes, windows, dst: expected } = geometry(src.info(), &self.options)?;
-            let (dst, indices) = if self.options.indices {
-                let [dst, indices] = pack.take_outputs()?;
-                validate::matches(
-                    "indices",
-                    indices.info(),
-                    &TensorInfo::new(expected.shape(), DataType::I64)?,
-                )?;
-                (dst, Some(axes.view_mut(indices)?))
-            } else {
-                let [dst] = pack.take_outputs()?;
-                (dst, None)
-            };
-            expect_output("dst", dst.info(), &expected)?;
-            let mut lease = ctx.lease(pack.workspace, self.workspace(src.info(), dst.info())?)?;
-            let (mut src, mut dst) = (axes.view(src)?, axes.view_mut(dst)?);
-            let cost = windows
-                .iter()
-                .fold(1usize, |taps, axis| taps.saturating_mul(axis.taps))
-                .div_ceil(2);
-            let is_plain_max = self.options.kind == PoolKind::Max && indices.is_none();
-            if is_plain_max && pool_bytes::suits(src.info(), dst.info()) {
-                return pool_bytes::max(ctx, &windows, &src, dst, cost);
-            }
-            if is_plain_bytes(src.info()) {
-                // As quantised numbers, they are converted by the vector kernel.
-                let unit = Quantization::per_tensor(1.0, 0)?;
-                (src, dst) = (src.with_quantization(unit.clone())?, dst.with_quantization(unit)?);
-            }
-            let mut workspace = lease.workspace();
-            let src = InF32::ROWS.read(ctx, src, &mut workspace)?;
-            InF32::ROWS.write(ctx, dst, workspace, |dst, _| {
-                if let Some(indices) = indices {
-                    return self.search(ctx, &windows, &src, (dst, indices));
-                }
-                ctx.for_each_tile(dst, &[], cost, &|cell, tile| {
-                    let src = src.narrow(0, cell[0].range())?.narrow(4, cell[4].range())?;
-                    self.kernel.run(
-                        self.options.kind,
-                        &windows,
-                        &src,
-                        [1, 2, 3].map(|i| cell[i].start()),
-                        tile,
-                    )
-                })
-            })
-        })
     }
 }

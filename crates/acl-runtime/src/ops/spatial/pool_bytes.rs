@@ -1,19 +1,11 @@
 //! Max pooling of bytes as they are stored, which has the order of what they stand for.
 
-use acl_core::{DataType, Element, Result, TensorInfo, TensorView, TensorViewMut};
-use acl_kernels::internal::{Block, BlockMut, Encoding, PoolAxis};
+use acl_core::{DataType, Element, Result, TensorView, TensorViewMut};
+use acl_kernels::internal::{Block, BlockMut, PoolAxis};
 
 use crate::Context;
 
-/// Whether both are bytes of one meaning, with their last axis, the channels, adjacent.
-pub(super) fn suits(src: &TensorInfo, dst: &TensorInfo) -> bool {
-    let encoding = Encoding::of(src);
-    encoding.is_bytes()
-        && encoding == Encoding::of(dst)
-        && [src, dst].iter().all(|info| info.strides().last() == Some(&1))
-}
-
-/// Views are `[batch, depth, height, width, channels]`.
+/// Views are `[batch, depth, height, width, channels]`, with adjacent channels.
 pub(super) fn max(
     ctx: &Context,
     windows: &[PoolAxis; 3],

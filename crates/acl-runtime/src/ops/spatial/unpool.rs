@@ -1,15 +1,9 @@
 //! MaxUnpool.
 
-use acl_core::internal::{Chunks, PerAxis};
-use acl_core::{
-    DataType, Element, Layout, Result, TensorInfo, TensorPack, TensorView, TensorViewMut, bail,
-    ensure, for_element_type, validate,
-};
+use acl_core::Layout;
 
-use crate::numeric::stored_zero;
-use crate::operator::configured;
-use crate::ops::{Adjacent, FixedArity, Run, fixed_arity_operator};
-use crate::{Context, Operator};
+use crate::numeric::{Convert, stored_zero};
+use crate::operator::prelude::*;
 
 /// Puts the results of max pooling back where they came from, among zeros.
 ///
@@ -42,86 +36,44 @@ fn index_order(src: &TensorInfo) -> PerAxis<usize> {
     order
 }
 
-impl MaxUnpool {
-    /// Describes the result, whose spatial axes have this `size`.
-    pub fn validate(src: &TensorInfo, indices: &TensorInfo, size: &[usize]) -> Result<TensorInfo> {
-        Self { size: size.into() }.check([src, indices]).map(|[dst]| dst)
-    }
-
-    /// Keeps the size.
-    pub fn new(
-        _ctx: &Context,
-        src: &TensorInfo,
-        indices: &TensorInfo,
-        size: &[usize],
-    ) -> Result<Self> {
-        Self::validate(src, indices, size)?;
-        configured(Self { size: size.into() }, (src, size))
-    }
-
-    /// Fills `dst`. An index outside it is an error.
-    pub fn run(
-        &self,
-        ctx: &Context,
-        src: TensorView<'_>,
-        indices: TensorView<'_>,
-        dst: TensorViewMut<'_>,
-    ) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[src, indices], &mut [dst]))
-    }
+typed_methods! {
+    /// Its spatial axes have this `size`. In a run, an index outside it is an error.
+    MaxUnpool(src, indices; size: &[usize]), |_| Self { size: size.into() }
 }
 
-impl FixedArity<2, 1> for MaxUnpool {
+impl Definition for MaxUnpool {
     const NAME: &str = "MaxUnpool";
-    const OUTPUTS: [&str; 1] = ["dst"];
+    type Plan = PerAxis<usize>;
 
-    fn describe(&self, [src, indices]: [&TensorInfo; 2]) -> Result<[TensorInfo; 1]> {
-        let size = &self.size;
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<PerAxis<usize>> {
+        let ([src, indices], size) = (planner.inputs()?, &self.size);
         ensure!(src.rank() == size.len() + 2, "src is {src}, but the spatial size is {size:?}");
         validate::data_type("indices", indices, &[DataType::I64])?;
         validate::shape("indices", indices, &src.shape())?;
         let (order, mut dims) = (index_order(src), PerAxis::from(&*src.shape()));
         order[2..].iter().zip(size).for_each(|(&axis, &len)| dims[axis] = len);
-        Ok([src.dense_like(dims, src.data_type())?.with_memory_order(&order)?])
+        planner.output("dst", src.dense_like(dims, src.data_type())?.with_memory_order(&order)?)?;
+        planner.stage_all(Staging::CONTIGUOUS.in_order(&order));
+        Ok(order)
     }
 
-    fn workspace(
-        &self,
-        [src, indices]: [&TensorInfo; 2],
-        [dst]: [&TensorInfo; 1],
-        _threads: usize,
-    ) -> Result<usize> {
-        let bytes = |info: &TensorInfo| Ok(Adjacent::All.bytes(&info.permute(&index_order(src))?));
-        [src, indices, dst].into_iter().map(bytes).sum()
-    }
-
-    fn compute<'a>(
-        &self,
-        Run { ctx, mut workspace, .. }: Run<'a>,
-        inputs: &[TensorView<'a>; 2],
-        [dst]: [TensorViewMut<'_>; 1],
-    ) -> Result<()> {
-        let order = index_order(inputs[0].info());
-        let [src, indices] =
-            [0, 1].map(|at| Adjacent::All.read(ctx, inputs[at].permute(&order)?, &mut workspace));
-        let (src, indices) = (src?, indices?.as_slice()?);
-        let planes = src.shape()[0] * src.shape()[1];
-        Adjacent::All.write(ctx, dst.permute(&order)?, workspace, |dst, _| {
-            for_element_type!(src.info().data_type(), T => {
-                scatter::<T>(ctx, (src.as_slice()?, stored_zero(src.info())), indices, planes, dst.into_slice()?)
-            })
-        })
+    fn compute(&self, order: PerAxis<usize>, run: &mut Run<'_>) -> Result<()> {
+        let ([src, indices], [dst]) = run.operands();
+        let (src, dst) = (src.permute(&order)?, dst.permute(&order)?);
+        let indices = indices.permute(&order)?.as_slice()?;
+        for_element_type!(src.info().data_type(), T => scatter::<T>(run.ctx, &src, indices, dst.into_slice()?))
     }
 }
 
 /// Threads take whole planes, unless an index leaves its own, which none from pooling does.
-fn scatter<T: Element>(
+fn scatter<T: Convert>(
     ctx: &Context,
-    (src, zero): (&[T], T),
+    src: &TensorView<'_>,
     indices: &[i64],
-    planes: usize,
     dst: &mut [T],
 ) -> Result<()> {
+    let (planes, zero) = (src.shape()[0] * src.shape()[1], stored_zero::<T>(src.info()));
+    let src = src.as_slice::<T>()?;
     let (total, from, to) = (dst.len(), src.len() / planes, dst.len() / planes);
     let stays = |(plane, indices): (usize, &[i64])| {
         indices.iter().all(|&index| (index as u64).wrapping_sub((plane * to) as u64) < to as u64)
@@ -139,5 +91,3 @@ fn scatter<T: Element>(
         Ok(())
     })
 }
-
-fixed_arity_operator!(MaxUnpool);

@@ -1,6 +1,6 @@
 //! The low-latency scheduler: the caller works too, and workers spin briefly before they sleep.
 
-mod board;
+mod job_slot;
 mod sync;
 
 use std::fmt;
@@ -11,7 +11,7 @@ use std::thread::{self, JoinHandle};
 
 use acl_core::{Error, ErrorKind, Result, ensure};
 
-use self::board::Board;
+use self::job_slot::JobSlot;
 use super::fork::PerProcess;
 use super::{MAX_THREADS, Scheduler};
 
@@ -30,7 +30,7 @@ type StartHandler = Arc<dyn Fn(usize) + Send + Sync>;
 /// The workers of one process.
 #[derive(Default)]
 struct Crew {
-    board: Arc<Board>,
+    slot: Arc<JobSlot>,
     workers: Mutex<Vec<Worker>>,
     is_started: AtomicBool,
 }
@@ -81,10 +81,10 @@ impl ThreadPool {
 impl Crew {
     fn spawn(&self, index: usize, on_start: &StartHandler) -> Result<Worker> {
         let retired = Arc::new(AtomicBool::new(false));
-        let (board, on_start, stop) = (self.board.clone(), on_start.clone(), retired.clone());
+        let (slot, on_start, stop) = (self.slot.clone(), on_start.clone(), retired.clone());
         let handle = thread::Builder::new().name(format!("acl-{index}")).spawn(move || {
             on_start(index);
-            board.serve(index, &stop);
+            slot.serve(index, &stop);
         });
         let refused = |cause| {
             Error::new(
@@ -97,7 +97,7 @@ impl Crew {
 
     fn retire(&self, workers: &[Worker]) {
         workers.iter().for_each(|worker| worker.retired.store(true, Relaxed));
-        self.board.wake_all();
+        self.slot.wake_all();
     }
 }
 
@@ -125,7 +125,7 @@ impl Scheduler for ThreadPool {
             let _ = self.staff(|| self.threads());
         }
         if threads > 0 {
-            crew.board.run(threads, job);
+            crew.slot.run(threads, job);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! All that the board takes from the system. Its model check supplies loom's instead.
+//! All that the job slot takes from the system. Its model check supplies loom's instead.
 
 pub(super) use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
 pub(super) use std::sync::{Condvar, Mutex};

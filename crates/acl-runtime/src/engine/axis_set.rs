@@ -5,15 +5,19 @@ use acl_core::{DataType, Result, TensorInfo, TensorViewMut, validate};
 
 /// One bit for each axis.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Axes(u8);
+pub(crate) struct AxisSet(u8);
 
-impl FromIterator<usize> for Axes {
+impl FromIterator<usize> for AxisSet {
     fn from_iter<I: IntoIterator<Item = usize>>(axes: I) -> Self {
         Self(axes.into_iter().fold(0, |bits, axis| bits | 1 << axis))
     }
 }
 
-impl Axes {
+impl AxisSet {
+    pub(crate) fn one(axis: usize) -> Self {
+        Self(1 << axis)
+    }
+
     /// Negative axes count from the end.
     pub(crate) fn resolve(axes: &[isize], rank: usize) -> Result<Self> {
         axes.iter().map(|&axis| validate::axis(axis, rank)).collect()

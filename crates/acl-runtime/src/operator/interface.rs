@@ -6,6 +6,20 @@ use acl_core::{Error, Result, TensorInfo, TensorPack};
 
 use crate::Context;
 
+/// An input, and the output that may hold it when a run starts. Each is given by its index.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Alias {
+    /// The input, which is overwritten.
+    pub input: usize,
+    /// The output, which must have that input's shape and type.
+    pub output: usize,
+}
+
+impl Alias {
+    /// The first input and the first output: the alias of a run in place.
+    pub const FIRST: Self = Self { input: 0, output: 0 };
+}
+
 /// A configured operator. It is immutable and holds no tensor but its packed weights.
 ///
 /// Inputs and outputs are in the order of the operator's `run` method. They may have any strides,
@@ -57,34 +71,26 @@ pub trait Operator: fmt::Debug + Send + Sync {
         let _ = (ctx, pack);
         Err(Error::unsupported("it cannot run in place").within(self.name()))
     }
-}
 
-/// Runs `body` and puts the operator's name before any error.
-#[inline]
-pub(crate) fn named<T>(name: &str, body: impl FnOnce() -> Result<T>) -> Result<T> {
-    body().map_err(|error| error.within(name))
-}
+    /// Which outputs may hold which inputs. The default is [`Alias::FIRST`] if the operator
+    /// [can run in place](Self::can_run_in_place).
+    fn aliases(&self) -> &[Alias] {
+        if self.can_run_in_place() { &[Alias::FIRST] } else { &[] }
+    }
 
-/// Logs a newly configured operator with its parameters, and passes it on.
-pub(crate) fn configured<O: Operator>(operator: O, parameters: impl fmt::Debug) -> Result<O> {
-    log_configuration(&operator, &parameters);
-    Ok(operator)
-}
-
-fn log_configuration(operator: &dyn Operator, parameters: &dyn fmt::Debug) {
-    tracing::debug!(
-        target: "acl",
-        operator = operator.name(),
-        kernel = operator.kernel(),
-        ?parameters,
-        "configured"
-    );
-}
-
-/// The infos of the inputs, which must number `N`.
-pub(crate) fn expect_infos<const N: usize>(inputs: &[TensorInfo]) -> Result<&[TensorInfo; N]> {
-    let given = inputs.len();
-    inputs
-        .try_into()
-        .map_err(|_| Error::invalid(format_args!("expected {N} inputs, but got {given}")))
+    /// Like [`execute`](Self::execute), but the inputs of `aliases`, which are any of the
+    /// operator's [own](Self::aliases), are left out of the pack: their outputs hold them.
+    fn execute_aliased(
+        &self,
+        ctx: &Context,
+        pack: TensorPack<'_, '_>,
+        aliases: &[Alias],
+    ) -> Result<()> {
+        match aliases {
+            [] => self.execute(ctx, pack),
+            [Alias::FIRST] => self.execute_in_place(ctx, pack),
+            _ => Err(Error::unsupported(format_args!("it cannot run with {aliases:?}"))
+                .within(self.name())),
+        }
+    }
 }

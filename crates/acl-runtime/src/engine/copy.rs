@@ -5,9 +5,9 @@ use std::ops::Range;
 use acl_core::{Quantization, Result, TensorInfo, TensorView, TensorViewMut};
 use acl_kernels::internal::{CopyKernel, Encoding};
 
+use super::convert::convert_values;
 use crate::Context;
 use crate::numeric::is_quantized;
-use crate::ops::convert_values;
 
 /// Copies `src`, broadcast to the shape of `dst`, on the context's threads. If both are quantised,
 /// but differently, it requantises.
@@ -25,7 +25,7 @@ pub(crate) fn copy_strided(
 }
 
 /// A scalar that is copied to `dst` as zero, false, or the zero point.
-pub(super) fn zero(dst: &TensorInfo) -> Result<TensorView<'static>> {
+pub(crate) fn zero(dst: &TensorInfo) -> Result<TensorView<'static>> {
     let zero =
         TensorView::from_bytes(bytemuck::bytes_of(&0u64), TensorInfo::new([], dst.data_type())?)?;
     if is_quantized(dst) {
@@ -36,7 +36,7 @@ pub(super) fn zero(dst: &TensorInfo) -> Result<TensorView<'static>> {
 }
 
 /// Zeroes `dst` outside `kept` along `axis`, and gives the rest.
-pub(super) fn clear_around<'a>(
+pub(crate) fn clear_around<'a>(
     ctx: &Context,
     dst: TensorViewMut<'a>,
     axis: usize,

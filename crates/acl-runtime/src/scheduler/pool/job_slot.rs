@@ -28,8 +28,8 @@ impl Job<'_> {
             && let Err(payload) = panic::catch_unwind(AssertUnwindSafe(|| (self.body)(index)))
         {
             // A second payload is leaked, because dropping it might panic again.
-            let mut slot = self.panic.lock().unwrap_or_else(PoisonError::into_inner);
-            std::mem::forget(slot.replace(payload));
+            let mut first = self.panic.lock().unwrap_or_else(PoisonError::into_inner);
+            std::mem::forget(first.replace(payload));
         }
     }
 }
@@ -37,15 +37,15 @@ impl Job<'_> {
 /// Where a job is posted.
 #[derive(Default)]
 #[repr(align(64))]
-pub(super) struct Board {
+pub(super) struct JobSlot {
     state: AtomicU64,
-    /// The caller's `Job`, or null if the board is free.
+    /// The caller's `Job`, or null if the job slot is free.
     job: AtomicPtr<()>,
     posted: Signal,
     emptied: Signal,
 }
 
-impl Board {
+impl JobSlot {
     /// Calls `body` with index zero, and lets workers below `threads` call it with theirs.
     pub(super) fn run(&self, threads: usize, body: &(dyn Fn(usize) + Sync)) {
         let job = Job { threads, body, panic: Mutex::new(None) };

@@ -9,12 +9,12 @@ use super::convert;
 
 /// Room for one tile of any type. It costs nothing until it is used.
 #[derive(Default)]
-pub(crate) struct Stage(Option<Words>);
+pub(crate) struct TileBuffer(Option<Words>);
 
 #[repr(align(64))]
-struct Words([u64; Stage::CAPACITY]);
+struct Words([u64; TileBuffer::CAPACITY]);
 
-impl Stage {
+impl TileBuffer {
     /// The most elements in a tile.
     pub(crate) const CAPACITY: usize = 1024;
 

@@ -1,10 +1,10 @@
 //! The broadcast engine: it turns views of any strides and types into tiles that kernels take.
 
-use acl_core::{DataType, Element, Result, TensorView, TensorViewMut};
+use acl_core::{DataType, Element, Result, TensorInfo, TensorView, TensorViewMut};
 use acl_kernels::internal::{Block, BlockMut, Encoding};
 
 use crate::Context;
-use crate::numeric::{Stage, convert, tabulate, tile_shape, tiles};
+use crate::numeric::{TileBuffer, convert, tabulate, tile_shape, tiles};
 
 /// Elements in a tile that needs no staging: few enough for a second pass to find them in L1.
 const DIRECT_TILE: usize = 4096;
@@ -12,6 +12,32 @@ const DIRECT_TILE: usize = 4096;
 /// A view of one value, which broadcasts to any shape.
 pub(crate) fn scalar(value: &f32) -> Result<TensorView<'_>> {
     TensorView::new(std::slice::from_ref(value), [])
+}
+
+/// A source and the tensor to write, which may hold that source.
+pub(crate) struct InOut<'s, 'd> {
+    /// `None` when `dst` holds it.
+    pub src: Option<&'s TensorView<'s>>,
+    pub dst: TensorViewMut<'d>,
+}
+
+impl InOut<'_, '_> {
+    /// The source, wherever it is.
+    pub(crate) fn src(&self) -> TensorView<'_> {
+        self.src.map_or_else(|| self.dst.view(), TensorView::clone)
+    }
+}
+
+/// The result of broadcasting `inputs` together, laid out like the first of the largest.
+pub(crate) fn broadcast_info(inputs: &[&TensorInfo], data_type: DataType) -> Result<TensorInfo> {
+    let (mut shape, mut main) = (inputs[0].shape(), inputs[0]);
+    for input in &inputs[1..] {
+        shape = shape.broadcast(&input.shape())?;
+        if input.element_count() > main.element_count() {
+            main = input;
+        }
+    }
+    main.dense_like(shape, data_type)
 }
 
 /// What the kernel of an element-wise job expects of its `N` inputs and its output.
@@ -47,13 +73,13 @@ impl<const N: usize> Map<N> {
         let placeholder = scalar(&0.0)?;
         let views = sources.map(|source| source.unwrap_or(&placeholder));
         ctx.for_each_elementwise(dst, views, self.cost, &|mut dst, views| {
-            let mut stages: [Stage; N] = std::array::from_fn(|_| Stage::default());
-            let mut output_stage = Stage::default();
+            let mut buffers: [TileBuffer; N] = std::array::from_fn(|_| TileBuffer::default());
+            let mut output_buffer = TileBuffer::default();
             let mut blocks = views.each_ref().map(Block::all);
             for output in BlockMut::all(&mut dst) {
                 let inputs =
                     std::array::from_fn(|i| blocks[i].next().filter(|_| sources[i].is_some()));
-                self.run_block(inputs, output, &mut stages, &mut output_stage, kernel);
+                self.run_block(inputs, output, &mut buffers, &mut output_buffer, kernel);
             }
             Ok(())
         })
@@ -63,8 +89,8 @@ impl<const N: usize> Map<N> {
         &self,
         inputs: [Option<Block<'_>>; N],
         mut output: BlockMut<'_>,
-        stages: &mut [Stage; N],
-        output_stage: &mut Stage,
+        buffers: &mut [TileBuffer; N],
+        output_buffer: &mut TileBuffer,
         kernel: &dyn Fn([Option<Block<'_>>; N], &mut BlockMut<'_>),
     ) {
         let whole = output.as_block();
@@ -80,19 +106,19 @@ impl<const N: usize> Map<N> {
             |block: &Block<'_>| !block.has_dense_rows() && !block.has_constant_rows();
         let scattered = inputs.iter().flatten().any(is_scattered);
         let staged = !direct_output || direct.contains(&false);
-        let capacity = if staged { Stage::CAPACITY } else { DIRECT_TILE };
+        let capacity = if staged { TileBuffer::CAPACITY } else { DIRECT_TILE };
 
         for ranges in tiles(whole.shape(), tile_shape(whole.shape(), capacity, scattered)) {
             let mut output = output.part(&ranges);
             let mut inputs = inputs.map(|input| input.map(|block| block.part(&ranges)));
-            for (i, stage) in stages.iter_mut().enumerate().filter(|(i, _)| !direct[*i]) {
+            for (i, buffer) in buffers.iter_mut().enumerate().filter(|(i, _)| !direct[*i]) {
                 inputs[i] =
-                    Some(stage.load(inputs[i].unwrap_or(output.as_block()), self.inputs[i]));
+                    Some(buffer.load(inputs[i].unwrap_or(output.as_block()), self.inputs[i]));
             }
             if direct_output {
                 kernel(inputs, &mut output);
             } else {
-                let mut result = output_stage.blank(self.output, output.as_block().shape());
+                let mut result = output_buffer.blank(self.output, output.as_block().shape());
                 kernel(inputs, &mut result);
                 convert(result.as_block(), &mut output);
             }
@@ -102,10 +128,9 @@ impl<const N: usize> Map<N> {
 
 /// Writes `function`, which works on rows of `f32` or in place, of `src` or of `dst` itself.
 /// Quantised bytes are looked up in a table of it.
-pub(super) fn map_values(
+pub(crate) fn map_values(
     ctx: &Context,
-    src: Option<&TensorView<'_>>,
-    dst: TensorViewMut<'_>,
+    InOut { src, dst }: InOut<'_, '_>,
     function: &(dyn Fn(Option<Block<'_>>, &mut BlockMut<'_>) + Sync),
 ) -> Result<()> {
     let (from, to) =

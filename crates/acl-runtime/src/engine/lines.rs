@@ -2,7 +2,9 @@
 
 use acl_core::internal::PerAxis;
 use acl_core::{Result, TensorInfo, TensorView, TensorViewMut};
+use acl_kernels::internal::{Block, BlockMut};
 
+use super::map::InOut;
 use crate::Context;
 
 /// The axes of `info` with `axis` last, and before it the others from outermost to innermost in
@@ -19,19 +21,36 @@ fn axis_last(info: &TensorInfo, axis: usize) -> PerAxis<usize> {
 /// element of `dst`.
 pub(crate) fn for_each_line_tile(
     ctx: &Context,
-    (src, dst): (Option<&TensorView<'_>>, TensorViewMut<'_>),
+    src: &TensorView<'_>,
+    dst: TensorViewMut<'_>,
     axis: usize,
     cost: usize,
-    body: &(dyn Fn(Option<TensorView<'_>>, TensorViewMut<'_>) -> Result<()> + Sync),
+    body: &(dyn Fn(TensorView<'_>, TensorViewMut<'_>) -> Result<()> + Sync),
 ) -> Result<()> {
     let order = axis_last(dst.info(), axis);
-    let last = order.len() - 1;
-    let src = src.map(|src| src.permute(&order)).transpose()?;
+    let (src, last) = (src.permute(&order)?, order.len() - 1);
     ctx.for_each_tile(dst.permute(&order)?, &[last], cost, &|window, tile| {
-        let mut part = src.clone();
-        for axis in 0..last {
-            part = part.map(|part| part.narrow(axis, window[axis].range())).transpose()?;
+        let part = (0..last).try_fold(src.clone(), |part, at| part.narrow(at, window[at].range()));
+        body(part?, tile)
+    })
+}
+
+/// Likewise for a kernel on blocks whose rows are the lines. It is given no source in place.
+pub(crate) fn for_each_block_of_lines(
+    ctx: &Context,
+    InOut { src, dst }: InOut<'_, '_>,
+    axis: usize,
+    cost: usize,
+    kernel: &(dyn Fn(Option<Block<'_>>, &mut BlockMut<'_>) + Sync),
+) -> Result<()> {
+    let order = axis_last(dst.info(), axis);
+    let src = src.map(|src| src.permute(&order)).transpose()?;
+    ctx.for_each_tile(dst.permute(&order)?, &[order.len() - 1], cost, &|window, mut tile| {
+        let src = src.as_ref().map(|src| src.window(window)).transpose()?;
+        let mut src = src.as_ref().map(Block::all);
+        for mut rows in BlockMut::all(&mut tile) {
+            kernel(src.as_mut().and_then(Iterator::next), &mut rows);
         }
-        body(part, tile)
+        Ok(())
     })
 }

@@ -10,9 +10,9 @@ use acl_core::{DataType, MAX_RANK, Result, TensorView, TensorViewMut, Window};
 use acl_kernels::CpuInfo;
 use acl_kernels::internal::{Block, Direction, Fold, REDUCE, ReduceKernel};
 
-use super::Axes;
+use super::axis_set::AxisSet;
 use crate::Context;
-use crate::numeric::{Convert, Number, Stage, tile_shape, tiles};
+use crate::numeric::{Convert, Number, TileBuffer, tile_shape, tiles};
 use crate::parallel::{parts_for, threads_for};
 
 /// A reduction with few results is cut into segments, so that threads can share it. These bound
@@ -31,7 +31,7 @@ const BAND: usize = ReduceKernel::BAND;
 /// after each `CARRY_AFTER` of them, for `CARRIED` totals at a time.
 const MAX_ADDITIONS: usize = 128;
 const CARRY_AFTER: usize = 32;
-const CARRIED: usize = Stage::CAPACITY;
+const CARRIED: usize = TileBuffer::CAPACITY;
 
 /// Runs reductions with the kernel for one CPU.
 #[derive(Clone, Copy, Debug)]
@@ -47,12 +47,13 @@ impl Reducer {
     }
 
     /// Folds `src`, converted to `T`, over `axes`. Each value first has the centre of its total
-    /// subtracted, if there are `centers`. Both slices are laid out as [`Axes::totals_info`] says.
+    /// subtracted, if there are `centers`. Both slices are laid out as [`AxisSet::totals_info`] says.
     pub(crate) fn run<T: Number>(
         self,
         ctx: &Context,
         fold: Fold,
-        (src, axes): (&TensorView<'_>, Axes),
+        src: &TensorView<'_>,
+        axes: AxisSet,
         centers: Option<&[T]>,
         totals: &mut [T],
     ) -> Result<()> {
@@ -60,16 +61,16 @@ impl Reducer {
         if src.info().is_empty() {
             return Ok(());
         }
-        let plan = Plan::new(self.0, fold, src, axes, centers)?;
-        if plan.segments == 1 {
-            return plan.run(ctx, totals);
+        let reduction = Reduction::new(self.0, fold, src, axes, centers)?;
+        if reduction.segments == 1 {
+            return reduction.run(ctx, totals);
         }
         let mut partials = [identity(fold); MAX_PARTIALS];
-        let partials = &mut partials[..plan.segments * totals.len()];
-        plan.run(ctx, partials)?;
+        let partials = &mut partials[..reduction.segments * totals.len()];
+        reduction.run(ctx, partials)?;
         for segment in partials.chunks(totals.len()) {
             for (total, &partial) in totals.iter_mut().zip(segment) {
-                *total = step(fold.of_partials(), *total, partial);
+                *total = combine(fold.of_partials(), *total, partial);
             }
         }
         Ok(())
@@ -77,7 +78,7 @@ impl Reducer {
 }
 
 /// One reduction, rearranged.
-struct Plan<'a, T> {
+struct Reduction<'a, T> {
     kernel: ReduceKernel,
     fold: Fold,
     /// The kept axes and then the reduced ones, each in memory order and at least one.
@@ -94,12 +95,12 @@ struct Plan<'a, T> {
     total: PhantomData<T>,
 }
 
-impl<'a, T: Number> Plan<'a, T> {
+impl<'a, T: Number> Reduction<'a, T> {
     fn new(
         kernel: ReduceKernel,
         fold: Fold,
         src: &TensorView<'a>,
-        axes: Axes,
+        axes: AxisSet,
         centers: Option<&'a [T]>,
     ) -> Result<Self> {
         let (src, kept) = kept_then_reduced(src, axes)?;
@@ -115,7 +116,7 @@ impl<'a, T: Number> Plan<'a, T> {
         };
         let direct = src.info().data_type() == T::DATA_TYPE && strides[cols] == 1;
         let staged =
-            (!direct).then(|| tile_shape([shape[rows], shape[cols]], Stage::CAPACITY, false));
+            (!direct).then(|| tile_shape([shape[rows], shape[cols]], TileBuffer::CAPACITY, false));
 
         let results: usize = shape[..kept].iter().product();
         let segment_axis = (kept..=last).rev().max_by_key(|&axis| shape[axis]).unwrap_or(last);
@@ -173,12 +174,12 @@ impl<'a, T: Number> Plan<'a, T> {
         let mut blocks = Block::all(&src.permute(&order)?);
         let is_long = self.is_long(blocks_per_row, src.shape()[last]);
         let mut centers = centers.map(|centers| centers.rows::<T>()).transpose()?;
-        let mut stage = Stage::default();
+        let mut buffer = TileBuffer::default();
         for mut row in totals.rows_mut::<T>()? {
             let totals = row.as_mut_slice().expect("totals are dense");
             let centers = centers.as_mut().and_then(|rows| rows.next()?.as_slice());
             if is_long {
-                self.sum_long(blocks.clone().take(blocks_per_row), centers, totals, &mut stage);
+                self.sum_long(blocks.clone().take(blocks_per_row), centers, totals, &mut buffer);
                 blocks.nth(blocks_per_row - 1);
                 continue;
             }
@@ -189,7 +190,7 @@ impl<'a, T: Number> Plan<'a, T> {
                 };
                 for ranges in tiles(block.shape(), tile) {
                     let kept = &ranges[usize::from(self.direction == Direction::AcrossRows)];
-                    let block = stage.load(block.part(&ranges), T::DATA_TYPE);
+                    let block = buffer.load(block.part(&ranges), T::DATA_TYPE);
                     let centers = centers.map(|centers| &centers[kept.clone()]);
                     self.fold_block(block, centers, &mut totals[kept.clone()]);
                 }
@@ -222,7 +223,7 @@ impl<'a, T: Number> Plan<'a, T> {
         blocks: impl Iterator<Item = Block<'b>> + Clone,
         centers: Option<&[T]>,
         totals: &mut [T],
-        stage: &mut Stage,
+        buffer: &mut TileBuffer,
     ) {
         let is_across = self.direction == Direction::AcrossRows;
         // The totals, and the terms of each, in a tile.
@@ -251,7 +252,7 @@ impl<'a, T: Number> Plan<'a, T> {
                         [kept.clone(), terms]
                     });
                     let tile =
-                        if self.staged.is_some() { stage.load(tile, T::DATA_TYPE) } else { tile };
+                        if self.staged.is_some() { buffer.load(tile, T::DATA_TYPE) } else { tile };
                     self.fold_block(tile, centers, sums);
                     if additions >= CARRY_AFTER {
                         carry(sums);
@@ -273,7 +274,7 @@ impl<'a, T: Number> Plan<'a, T> {
         for row in 0..block.shape()[0] {
             for (col, &x) in block.row::<T>(row).iter().enumerate() {
                 let at = if self.direction == Direction::AlongRows { row } else { col };
-                totals[at] = step(self.fold, totals[at], centers.map_or(x, |c| x.sub(c[at])));
+                totals[at] = combine(self.fold, totals[at], centers.map_or(x, |c| x.sub(c[at])));
             }
         }
     }
@@ -281,7 +282,7 @@ impl<'a, T: Number> Plan<'a, T> {
 
 /// `src` with its kept axes first, and how many those are. Within each group the axes are in
 /// memory order and merged where the strides allow, and neither group is empty.
-fn kept_then_reduced<'a>(src: &TensorView<'a>, axes: Axes) -> Result<(TensorView<'a>, usize)> {
+fn kept_then_reduced<'a>(src: &TensorView<'a>, axes: AxisSet) -> Result<(TensorView<'a>, usize)> {
     let (memory_order, shape, strides) =
         (src.info().memory_order(), src.shape(), src.info().strides());
     let mut order = PerAxis::default();
@@ -315,7 +316,7 @@ fn identity<T: Number>(fold: Fold) -> T {
 }
 
 #[inline]
-fn step<T: Number>(fold: Fold, total: T, x: T) -> T {
+fn combine<T: Number>(fold: Fold, total: T, x: T) -> T {
     match fold {
         Fold::Sum => total.add(x),
         Fold::SumAbs => total.add(x.abs()),

@@ -4,9 +4,9 @@ use acl_core::internal::PerAxis;
 use acl_core::{DataType, Granularity, Quantization, Result, TensorView, TensorViewMut, ensure};
 use acl_kernels::internal::{Block, BlockMut, Encoding};
 
+use super::map::Map;
 use crate::Context;
 use crate::numeric::convert;
-use crate::ops::Map;
 
 /// Adding this to a smaller number, and taking it away again, rounds with ties to even.
 const ROUNDER: f32 = 12_582_912.0;
@@ -49,6 +49,12 @@ pub(crate) fn convert_values(
             })
         }
     }
+}
+
+/// Converts the elements of `src` as they are stored to the type of `dst`, and broadcasts them.
+pub(crate) fn cast(ctx: &Context, src: &TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
+    let (from, to) = (src.info().data_type(), dst.info().data_type());
+    convert_values(ctx, &src.reinterpret(from)?, dst.reinterpret(to)?)
 }
 
 type Kernel<'a> = &'a (dyn Fn([Option<Block<'_>>; 3], &mut BlockMut<'_>) + Sync);

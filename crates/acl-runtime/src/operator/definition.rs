@@ -1,0 +1,164 @@
+//! The one way to write an operator, and the one implementation of [`Operator`] for them all.
+
+use std::fmt;
+
+use acl_core::{Error, Result, TensorInfo, TensorPack};
+
+use super::interface::{Alias, Operator};
+use super::planner::{PackInputs, Planner};
+use super::run::{self, Run};
+use crate::Context;
+
+/// How an operator plans a run and how it computes it.
+pub(crate) trait Definition: fmt::Debug + Send + Sync + Sized {
+    /// The name that errors and profiles use.
+    const NAME: &str;
+
+    /// What `plan` hands to `compute`: what it worked out, and the workspace that it reserved.
+    type Plan;
+
+    /// Checks the inputs, and tells `planner` of the outputs and of all that `compute` will need.
+    /// It is called for every run, so it must not allocate.
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<Self::Plan>;
+
+    /// Fills the outputs, whose shapes, types and staging are as planned. Not all are empty.
+    fn compute(&self, plan: Self::Plan, run: &mut Run<'_>) -> Result<()>;
+
+    /// The name, for an operator that goes by several.
+    fn display_name(&self) -> &str {
+        Self::NAME
+    }
+
+    /// The method and the kernel variant that were chosen.
+    fn variant(&self) -> String {
+        "portable".into()
+    }
+
+    /// The pairs that `compute` takes from [`Run::in_out`], and so may find in one place.
+    fn allowed_aliases(&self) -> &[Alias] {
+        &[]
+    }
+
+    /// The body of `validate`: checks the inputs and describes the first output.
+    fn describe(&self, inputs: &[impl AsRef<TensorInfo>]) -> Result<TensorInfo> {
+        self.describe_all(inputs).map(|mut outputs| outputs.swap_remove(0))
+    }
+
+    /// Checks the inputs and describes the outputs.
+    fn describe_all(&self, inputs: &[impl AsRef<TensorInfo>]) -> Result<Vec<TensorInfo>> {
+        Ok(planned(self, Planner::describing(&inputs))?.into_described())
+    }
+
+    /// [`describe_all`](Self::describe_all) for an operator that always has `N` outputs.
+    fn describe_each<const N: usize>(&self, inputs: &[&TensorInfo]) -> Result<[TensorInfo; N]> {
+        Ok(self.describe_all(inputs)?.try_into().expect("the plan has so many outputs"))
+    }
+
+    /// The end of `new`: checks the inputs, and logs the operator.
+    fn configure(self, inputs: &[impl AsRef<TensorInfo> + fmt::Debug]) -> Result<Self> {
+        self.describe_all(inputs)?;
+        log_configuration(&self, &(inputs, &self));
+        Ok(self)
+    }
+}
+
+/// The planner once it has heard the operator's plan.
+fn planned<'a>(operator: &impl Definition, mut planner: Planner<'a>) -> Result<Planner<'a>> {
+    named(operator.display_name(), || {
+        operator.plan(&mut planner)?;
+        planner.expect_all_outputs()
+    })?;
+    Ok(planner)
+}
+
+impl<T: Definition> Operator for T {
+    fn name(&self) -> &str {
+        self.display_name()
+    }
+
+    fn kernel(&self) -> String {
+        self.variant()
+    }
+
+    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
+        self.describe_all(inputs)
+    }
+
+    fn workspace_size(
+        &self,
+        inputs: &[TensorInfo],
+        outputs: &[TensorInfo],
+        threads: usize,
+    ) -> Result<usize> {
+        Ok(planned(self, Planner::new(&inputs, &outputs, threads))?.budget.bytes())
+    }
+
+    fn flops(&self, inputs: &[TensorInfo]) -> u64 {
+        planned(self, Planner::describing(&inputs)).map_or(0, |planner| planner.flops())
+    }
+
+    fn execute(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
+        self.execute_aliased(ctx, pack, &[])
+    }
+
+    fn can_run_in_place(&self) -> bool {
+        self.allowed_aliases().contains(&Alias::FIRST)
+    }
+
+    fn execute_in_place(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
+        self.execute_aliased(ctx, pack, &[Alias::FIRST])
+    }
+
+    fn aliases(&self) -> &[Alias] {
+        self.allowed_aliases()
+    }
+
+    fn execute_aliased(
+        &self,
+        ctx: &Context,
+        pack: TensorPack<'_, '_>,
+        aliases: &[Alias],
+    ) -> Result<()> {
+        named(self.display_name(), || {
+            expect_allowed(aliases, self.allowed_aliases())?;
+            let (inputs, outputs) = (PackInputs::new(&pack, aliases)?, &*pack.outputs);
+            let mut planner = Planner::new(&inputs, &outputs, ctx.threads());
+            let mut plan = Some(self.plan(&mut planner)?);
+            let Some(needs) = planner.finish()? else { return Ok(()) };
+            run::launch(ctx, needs, pack, aliases, &mut |run| {
+                self.compute(plan.take().expect("a run is launched once"), run)
+            })
+        })
+    }
+}
+
+fn expect_allowed(aliases: &[Alias], allowed: &[Alias]) -> Result<()> {
+    let is_new = |(at, alias)| allowed.contains(alias) && !aliases[..at].contains(alias);
+    match aliases {
+        _ if aliases.iter().enumerate().all(is_new) => Ok(()),
+        [Alias::FIRST] => Err(Error::unsupported("it cannot run in place")),
+        _ => Err(Error::unsupported(format_args!("it cannot run with {aliases:?}"))),
+    }
+}
+
+/// Runs `body` and puts the operator's name before any error.
+#[inline]
+pub(crate) fn named<T>(name: &str, body: impl FnOnce() -> Result<T>) -> Result<T> {
+    body().map_err(|error| error.within(name))
+}
+
+/// Logs a newly configured operator with its parameters, and passes it on.
+pub(crate) fn configured<O: Operator>(operator: O, parameters: impl fmt::Debug) -> Result<O> {
+    log_configuration(&operator, &parameters);
+    Ok(operator)
+}
+
+fn log_configuration(operator: &dyn Operator, parameters: &dyn fmt::Debug) {
+    tracing::debug!(
+        target: "acl",
+        operator = operator.name(),
+        kernel = operator.kernel(),
+        ?parameters,
+        "configured"
+    );
+}

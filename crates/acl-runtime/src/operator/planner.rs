@@ -1,0 +1,259 @@
+//! What an operator's plan talks to.
+//!
+//! One plan serves every question about a run. Given inputs alone, the planner collects the
+//! outputs that the plan describes. Given outputs too, it checks them, and adds up the workspace.
+
+use acl_core::{Result, TensorInfo, TensorPack, TensorView, TensorViewMut, ensure};
+
+use super::checks::expect_output;
+use super::interface::Alias;
+use crate::staging::{Staged, Staging};
+use crate::workspace::Budget;
+
+/// The most inputs that an operator which stages any can have.
+pub(super) const MAX_STAGED_INPUTS: usize = 12;
+/// The most outputs that an operator can have.
+pub(super) const MAX_OUTPUTS: usize = 4;
+
+/// The infos of a list of tensors, however it holds them.
+pub(super) trait Infos {
+    fn count(&self) -> usize;
+    fn at(&self, index: usize) -> &TensorInfo;
+}
+
+impl<T: AsRef<TensorInfo>> Infos for &[T] {
+    fn count(&self) -> usize {
+        self.len()
+    }
+
+    fn at(&self, index: usize) -> &TensorInfo {
+        self[index].as_ref()
+    }
+}
+
+/// The inputs of a pack, with those that its outputs hold back in their places.
+pub(super) struct PackInputs<'a> {
+    listed: &'a [TensorView<'a>],
+    outputs: &'a [TensorViewMut<'a>],
+    aliases: &'a [Alias],
+}
+
+impl<'a> PackInputs<'a> {
+    pub(super) fn new(pack: &'a TensorPack<'_, '_>, aliases: &'a [Alias]) -> Result<Self> {
+        let inputs = Self { listed: pack.inputs, outputs: &*pack.outputs, aliases };
+        for &Alias { input, output } in aliases {
+            ensure!(
+                output < inputs.outputs.len(),
+                "there is no output {output} to hold input {input}"
+            );
+            ensure!(input < inputs.count(), "the inputs before input {input} are missing");
+        }
+        Ok(inputs)
+    }
+}
+
+impl Infos for PackInputs<'_> {
+    fn count(&self) -> usize {
+        self.listed.len() + self.aliases.len()
+    }
+
+    fn at(&self, index: usize) -> &TensorInfo {
+        match self.aliases.iter().find(|alias| alias.input == index) {
+            Some(alias) => self.outputs[alias.output].info(),
+            None => self.listed[place_in_pack(index, self.aliases)].info(),
+        }
+    }
+}
+
+/// Where an input is listed in a pack that leaves out those of `aliases`.
+pub(super) fn place_in_pack(input: usize, aliases: &[Alias]) -> usize {
+    input - aliases.iter().filter(|alias| alias.input < input).count()
+}
+
+/// What has to be made ready for `compute`.
+pub(super) struct Needs {
+    pub budget: Budget,
+    /// The detour of each operand that takes one.
+    pub inputs: [Option<Staged>; MAX_STAGED_INPUTS],
+    pub outputs: [Option<Staged>; MAX_OUTPUTS],
+}
+
+/// Gives a plan its inputs, and takes its outputs and its needs.
+pub(crate) struct Planner<'a> {
+    /// Where a plan reserves its scratch memory.
+    pub budget: Budget,
+    inputs: &'a dyn Infos,
+    /// Absent if they are only to be described.
+    outputs: Option<&'a dyn Infos>,
+    described: Vec<TensorInfo>,
+    output_count: usize,
+    staged_inputs: [Option<Staged>; MAX_STAGED_INPUTS],
+    staged_outputs: [Option<Staged>; MAX_OUTPUTS],
+    flops: u64,
+    runs_when_empty: bool,
+}
+
+impl<'a> Planner<'a> {
+    pub(super) fn describing(inputs: &'a dyn Infos) -> Self {
+        Self {
+            budget: Budget::new(1),
+            inputs,
+            outputs: None,
+            described: Vec::new(),
+            output_count: 0,
+            staged_inputs: Default::default(),
+            staged_outputs: Default::default(),
+            flops: 0,
+            runs_when_empty: false,
+        }
+    }
+
+    pub(super) fn new(inputs: &'a dyn Infos, outputs: &'a dyn Infos, threads: usize) -> Self {
+        Self { budget: Budget::new(threads), outputs: Some(outputs), ..Self::describing(inputs) }
+    }
+
+    /// The inputs, which must number `N`.
+    pub(crate) fn inputs<const N: usize>(&self) -> Result<[&'a TensorInfo; N]> {
+        Ok(self.sorted_inputs([])?.0)
+    }
+
+    /// The inputs, which must be `REQUIRED` leading ones and then the optional ones that are
+    /// `present`.
+    pub(crate) fn sorted_inputs<const REQUIRED: usize, const OPTIONAL: usize>(
+        &self,
+        present: [bool; OPTIONAL],
+    ) -> Result<Sorted<&'a TensorInfo, REQUIRED, OPTIONAL>> {
+        expect_input_count(self.inputs.count(), REQUIRED, &present)?;
+        let inputs = self.inputs;
+        Ok(sort(|index| inputs.at(index), present))
+    }
+
+    /// One of the inputs, which have been counted.
+    pub(crate) fn input(&self, index: usize) -> &'a TensorInfo {
+        self.inputs.at(index)
+    }
+
+    /// The inputs, however many there are.
+    pub(crate) fn all_inputs(
+        &self,
+    ) -> impl ExactSizeIterator<Item = &'a TensorInfo> + Clone + use<'a> {
+        let inputs = self.inputs;
+        (0..inputs.count()).map(move |index| inputs.at(index))
+    }
+
+    /// Declares the next output, which errors call `name`. It must have the shape and the type of
+    /// `usual`, and be quantised if that is. Returns the info that it really has.
+    pub(crate) fn output(&mut self, name: &str, usual: TensorInfo) -> Result<TensorInfo> {
+        self.output_checked_by(usual, &|given, usual| expect_output(name, given, usual))
+    }
+
+    /// Declares a next output with the shape, the type and the memory order of `input`.
+    pub(crate) fn output_like(&mut self, name: &str, input: &TensorInfo) -> Result<TensorInfo> {
+        self.output(name, input.dense_like(input.shape(), input.data_type())?)
+    }
+
+    /// Like [`output`](Self::output), but it may be anything that `check` accepts beside `usual`.
+    pub(crate) fn output_checked_by(
+        &mut self,
+        usual: TensorInfo,
+        check: &dyn Fn(&TensorInfo, &TensorInfo) -> Result<()>,
+    ) -> Result<TensorInfo> {
+        self.output_count += 1;
+        if self.outputs.is_none() {
+            self.described.push(usual.clone());
+        }
+        let Some(given) = self.given_output(self.output_count - 1) else { return Ok(usual) };
+        check(given, &usual)?;
+        Ok(given.clone())
+    }
+
+    fn given_output(&self, index: usize) -> Option<&'a TensorInfo> {
+        self.outputs.filter(|outputs| index < outputs.count()).map(|outputs| outputs.at(index))
+    }
+
+    /// Has `compute` find an input as `staging` says.
+    pub(crate) fn stage_input(&mut self, index: usize, staging: Staging) {
+        let staged = staging.reserve(self.inputs.at(index), &mut self.budget);
+        self.staged_inputs[index] = Some(staged).filter(Staged::takes_detour);
+    }
+
+    /// Has `compute` find an output, which has been declared, as `staging` says.
+    pub(crate) fn stage_output(&mut self, index: usize, staging: Staging) {
+        let staged = self.given_output(index).map(|info| staging.reserve(info, &mut self.budget));
+        self.staged_outputs[index] = staged.filter(Staged::takes_detour);
+    }
+
+    /// Stages every input.
+    pub(crate) fn stage_inputs(&mut self, staging: Staging) {
+        (0..self.inputs.count()).for_each(|index| self.stage_input(index, staging));
+    }
+
+    /// Stages every input, and the outputs declared so far.
+    pub(crate) fn stage_all(&mut self, staging: Staging) {
+        self.stage_inputs(staging);
+        (0..self.output_count).for_each(|index| self.stage_output(index, staging));
+    }
+
+    /// Adds to the run's [floating-point operations](super::Operator::flops).
+    pub(crate) fn count_flops(&mut self, flops: u64) {
+        self.flops = self.flops.saturating_add(flops);
+    }
+
+    /// Has `compute` called even if every output is empty, because it checks the inputs' values.
+    pub(crate) fn run_when_empty(&mut self) {
+        self.runs_when_empty = true;
+    }
+
+    pub(super) fn flops(&self) -> u64 {
+        self.flops
+    }
+
+    pub(super) fn into_described(self) -> Vec<TensorInfo> {
+        self.described
+    }
+
+    pub(super) fn expect_all_outputs(&self) -> Result<()> {
+        let expected = self.output_count;
+        let given = self.outputs.map_or(expected, Infos::count);
+        ensure!(given == expected, "expected {expected} outputs, but got {given}");
+        Ok(())
+    }
+
+    /// What the run needs, unless it has nothing to compute.
+    pub(super) fn finish(self) -> Result<Option<Needs>> {
+        self.expect_all_outputs()?;
+        let mut outputs = (0..self.output_count).filter_map(|index| self.given_output(index));
+        let has_work = self.runs_when_empty || outputs.any(|output| !output.is_empty());
+        let Self { budget, staged_inputs: inputs, staged_outputs: outputs, .. } = self;
+        Ok(has_work.then_some(Needs { budget, inputs, outputs }))
+    }
+}
+
+/// The inputs that an operator always has, and those that it may have.
+pub(crate) type Sorted<T, const REQUIRED: usize, const OPTIONAL: usize> =
+    ([T; REQUIRED], [Option<T>; OPTIONAL]);
+
+pub(super) fn sort<T, const REQUIRED: usize, const OPTIONAL: usize>(
+    input: impl Fn(usize) -> T,
+    present: [bool; OPTIONAL],
+) -> Sorted<T, REQUIRED, OPTIONAL> {
+    let mut rest = (REQUIRED..).map(&input);
+    (std::array::from_fn(&input), present.map(|present| if present { rest.next() } else { None }))
+}
+
+fn expect_input_count(given: usize, required: usize, present: &[bool]) -> Result<()> {
+    let expected = required + present.iter().filter(|&&present| present).count();
+    ensure!(given == expected, "expected {expected} inputs, but got {given}");
+    Ok(())
+}
+
+/// Sorts a list of inputs, or of their infos, into `REQUIRED` leading ones and optional ones,
+/// of which those that are `present` follow in order.
+pub(crate) fn sort_inputs<T, const REQUIRED: usize, const OPTIONAL: usize>(
+    inputs: &[T],
+    present: [bool; OPTIONAL],
+) -> Result<(&[T; REQUIRED], [Option<&T>; OPTIONAL])> {
+    expect_input_count(inputs.len(), REQUIRED, &present)?;
+    let required = inputs.first_chunk().expect("they were counted");
+    Ok((required, sort::<_, REQUIRED, OPTIONAL>(|index| &inputs[index], present).1))
+}
