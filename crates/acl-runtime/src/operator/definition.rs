@@ -5,7 +5,7 @@ use std::fmt;
 use acl_core::{Error, Result, TensorInfo, TensorPack};
 
 use super::interface::{Alias, Operator};
-use super::planner::{PackInputs, Planner};
+use super::planner::{Described, Infos, Outputs, PackInputs, Planner};
 use super::run::{self, Run};
 use crate::Context;
 
@@ -41,34 +41,44 @@ pub(crate) trait Definition: fmt::Debug + Send + Sync + Sized {
 
     /// The body of `validate`: checks the inputs and describes the first output.
     fn describe(&self, inputs: &[impl AsRef<TensorInfo>]) -> Result<TensorInfo> {
-        self.describe_all(inputs).map(|mut outputs| outputs.swap_remove(0))
+        self.describe_each(inputs).map(|[first]| first)
     }
 
-    /// Checks the inputs and describes the outputs.
-    fn describe_all(&self, inputs: &[impl AsRef<TensorInfo>]) -> Result<Vec<TensorInfo>> {
-        Ok(planned(self, Planner::describing(&inputs))?.into_described())
-    }
-
-    /// [`describe_all`](Self::describe_all) for an operator that always has `N` outputs.
-    fn describe_each<const N: usize>(&self, inputs: &[&TensorInfo]) -> Result<[TensorInfo; N]> {
-        Ok(self.describe_all(inputs)?.try_into().expect("the plan has so many outputs"))
+    /// Likewise for the first `N` outputs.
+    fn describe_each<const N: usize>(
+        &self,
+        inputs: &[impl AsRef<TensorInfo>],
+    ) -> Result<[TensorInfo; N]> {
+        let mut outputs = described(self, &inputs)?;
+        Ok(std::array::from_fn(|index| outputs[index].take().expect("the plan has this output")))
     }
 
     /// The end of `new`: checks the inputs, and logs the operator.
     fn configure(self, inputs: &[impl AsRef<TensorInfo> + fmt::Debug]) -> Result<Self> {
-        self.describe_all(inputs)?;
+        described(&self, &inputs)?;
         log_configuration(&self, &(inputs, &self));
         Ok(self)
     }
 }
 
 /// The planner once it has heard the operator's plan.
-fn planned<'a>(operator: &impl Definition, mut planner: Planner<'a>) -> Result<Planner<'a>> {
+fn planned<'a>(
+    operator: &impl Definition,
+    inputs: &'a dyn Infos,
+    outputs: Outputs<'a>,
+) -> Result<Planner<'a>> {
+    let mut planner = Planner::new(inputs, outputs);
     named(operator.display_name(), || {
         operator.plan(&mut planner)?;
         planner.expect_all_outputs()
     })?;
     Ok(planner)
+}
+
+fn described(operator: &impl Definition, inputs: &dyn Infos) -> Result<Described> {
+    let mut outputs = Described::default();
+    planned(operator, inputs, Outputs::ToDescribe(&mut outputs))?;
+    Ok(outputs)
 }
 
 impl<T: Definition> Operator for T {
@@ -81,7 +91,7 @@ impl<T: Definition> Operator for T {
     }
 
     fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
-        self.describe_all(inputs)
+        Ok(described(self, &inputs)?.into_iter().flatten().collect())
     }
 
     fn workspace_size(
@@ -90,11 +100,13 @@ impl<T: Definition> Operator for T {
         outputs: &[TensorInfo],
         threads: usize,
     ) -> Result<usize> {
-        Ok(planned(self, Planner::new(&inputs, &outputs, threads))?.budget.bytes())
+        Ok(planned(self, &inputs, Outputs::Given(&outputs, threads))?.budget.bytes())
     }
 
     fn flops(&self, inputs: &[TensorInfo]) -> u64 {
-        planned(self, Planner::describing(&inputs)).map_or(0, |planner| planner.flops())
+        let mut outputs = Described::default();
+        planned(self, &inputs, Outputs::ToDescribe(&mut outputs))
+            .map_or(0, |planner| planner.flops())
     }
 
     fn execute(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
@@ -122,7 +134,7 @@ impl<T: Definition> Operator for T {
         named(self.display_name(), || {
             expect_allowed(aliases, self.allowed_aliases())?;
             let (inputs, outputs) = (PackInputs::new(&pack, aliases)?, &*pack.outputs);
-            let mut planner = Planner::new(&inputs, &outputs, ctx.threads());
+            let mut planner = Planner::new(&inputs, Outputs::Given(&outputs, ctx.threads()));
             let mut plan = Some(self.plan(&mut planner)?);
             let Some(needs) = planner.finish()? else { return Ok(()) };
             run::launch(ctx, needs, pack, aliases, &mut |run| {

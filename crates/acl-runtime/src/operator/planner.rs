@@ -78,14 +78,21 @@ pub(super) struct Needs {
     pub outputs: [Option<Staged>; MAX_OUTPUTS],
 }
 
+/// The outputs of a plan that describes them, in order.
+pub(super) type Described = [Option<TensorInfo>; MAX_OUTPUTS];
+
+pub(super) enum Outputs<'a> {
+    ToDescribe(&'a mut Described),
+    /// For a run on so many threads.
+    Given(&'a dyn Infos, usize),
+}
+
 /// Gives a plan its inputs, and takes its outputs and its needs.
 pub(crate) struct Planner<'a> {
     /// Where a plan reserves its scratch memory.
     pub budget: Budget,
     inputs: &'a dyn Infos,
-    /// Absent if they are only to be described.
-    outputs: Option<&'a dyn Infos>,
-    described: Vec<TensorInfo>,
+    outputs: Outputs<'a>,
     output_count: usize,
     staged_inputs: [Option<Staged>; MAX_STAGED_INPUTS],
     staged_outputs: [Option<Staged>; MAX_OUTPUTS],
@@ -94,22 +101,18 @@ pub(crate) struct Planner<'a> {
 }
 
 impl<'a> Planner<'a> {
-    pub(super) fn describing(inputs: &'a dyn Infos) -> Self {
+    pub(super) fn new(inputs: &'a dyn Infos, outputs: Outputs<'a>) -> Self {
+        let threads = if let Outputs::Given(_, threads) = outputs { threads } else { 1 };
         Self {
-            budget: Budget::new(1),
+            budget: Budget::new(threads),
             inputs,
-            outputs: None,
-            described: Vec::new(),
+            outputs,
             output_count: 0,
             staged_inputs: Default::default(),
             staged_outputs: Default::default(),
             flops: 0,
             runs_when_empty: false,
         }
-    }
-
-    pub(super) fn new(inputs: &'a dyn Infos, outputs: &'a dyn Infos, threads: usize) -> Self {
-        Self { budget: Budget::new(threads), outputs: Some(outputs), ..Self::describing(inputs) }
     }
 
     /// The inputs, which must number `N`.
@@ -158,17 +161,19 @@ impl<'a> Planner<'a> {
         usual: TensorInfo,
         check: &dyn Fn(&TensorInfo, &TensorInfo) -> Result<()>,
     ) -> Result<TensorInfo> {
+        let index = self.output_count;
         self.output_count += 1;
-        if self.outputs.is_none() {
-            self.described.push(usual.clone());
+        if let Outputs::ToDescribe(described) = &mut self.outputs {
+            described[index] = Some(usual.clone());
         }
-        let Some(given) = self.given_output(self.output_count - 1) else { return Ok(usual) };
+        let Some(given) = self.given_output(index) else { return Ok(usual) };
         check(given, &usual)?;
         Ok(given.clone())
     }
 
     fn given_output(&self, index: usize) -> Option<&'a TensorInfo> {
-        self.outputs.filter(|outputs| index < outputs.count()).map(|outputs| outputs.at(index))
+        let Outputs::Given(outputs, _) = self.outputs else { return None };
+        (index < outputs.count()).then(|| outputs.at(index))
     }
 
     /// Has `compute` find an input as `staging` says.
@@ -208,13 +213,9 @@ impl<'a> Planner<'a> {
         self.flops
     }
 
-    pub(super) fn into_described(self) -> Vec<TensorInfo> {
-        self.described
-    }
-
     pub(super) fn expect_all_outputs(&self) -> Result<()> {
-        let expected = self.output_count;
-        let given = self.outputs.map_or(expected, Infos::count);
+        let Outputs::Given(outputs, _) = self.outputs else { return Ok(()) };
+        let (expected, given) = (self.output_count, outputs.count());
         ensure!(given == expected, "expected {expected} outputs, but got {given}");
         Ok(())
     }
