@@ -176,7 +176,7 @@ impl<'a> Planner<'a> {
         (index < outputs.count()).then(|| outputs.at(index))
     }
 
-    /// Has `compute` find an input as `staging` says.
+    /// Has `compute` find an input as `staging` says. It must not be that of an allowed alias.
     pub(crate) fn stage_input(&mut self, index: usize, staging: Staging) {
         let staged = staging.reserve(self.inputs.at(index), &mut self.budget);
         self.staged_inputs[index] = Some(staged).filter(Staged::takes_detour);

@@ -100,6 +100,11 @@ impl Attention {
         matches!(self.options.cache, KvCache::Start | KvCache::Extend)
     }
 
+    /// The index of the output for the scores, if they are wanted.
+    fn scores_output(&self) -> usize {
+        if self.returns_cache() { 3 } else { 1 }
+    }
+
     /// `view` as `[batch, heads, length, size]`.
     fn by_head<'a>(&self, view: &TensorView<'a>, heads: usize) -> Result<TensorView<'a>> {
         match self.options.packed_heads {
@@ -184,11 +189,9 @@ impl Definition for Attention {
             v = planner.output("the values", of_dims(v_dims)?)?;
         }
         if self.options.scores.is_some() {
-            planner.output(
-                "the scores",
-                of_dims([sizes.batch, sizes.heads, sizes.queries, sizes.keys])?,
-            )?;
-            planner.stage_output(if self.returns_cache() { 3 } else { 1 }, Staging::F32);
+            let dims = [sizes.batch, sizes.heads, sizes.queries, sizes.keys];
+            planner.output("the scores", of_dims(dims)?)?;
+            planner.stage_output(self.scores_output(), Staging::F32);
         }
         planner.stage_input(0, Staging::F32);
         if mask.is_some_and(|mask| mask.data_type() != DataType::Bool) {
@@ -197,12 +200,8 @@ impl Definition for Attention {
         planner.count_flops(sizes.flops(self.options.causal));
         let budget = &mut planner.budget;
         let (keys, values) = (Staging::F32.reserve(&k, budget), Staging::F32.reserve(&v, budget));
-        Ok(AttentionPlan {
-            sizes,
-            keys,
-            values,
-            scratch: reserve_scratch(&self.kernels, &sizes, budget),
-        })
+        let scratch = reserve_scratch(&self.kernels, &sizes, budget);
+        Ok(AttentionPlan { sizes, keys, values, scratch })
     }
 
     fn compute(&self, plan: AttentionPlan, run: &mut Run<'_>) -> Result<()> {
@@ -235,7 +234,7 @@ impl Definition for Attention {
             let dims = split_heads("dst", dst.info(), sizes.heads)?;
             dst = dst.reshape(dims)?.permute(&SWAP_HEADS)?;
         }
-        let scores = run.optional_output(if self.returns_cache() { 3 } else { 1 });
+        let scores = run.optional_output(self.scores_output());
         let scores = scores.filter(|scores| !scores.info().is_empty());
         let heads = Heads { sizes, formula, q, k, v, masks, lengths };
         heads.attend(ctx, &self.kernels, dst, scores, run.claim(plan.scratch)?)

@@ -40,7 +40,7 @@ pub(crate) struct DetectionPlan {
 }
 
 impl DetectionPlan {
-    /// Declares the outputs, whose scores and boxes are of the types of `like_scores` and `like_boxes`.
+    /// Declares the outputs, whose scores and boxes have the types of the last two arguments.
     pub(super) fn new(
         planner: &mut Planner<'_>,
         options: SuppressionOptions,
@@ -100,8 +100,8 @@ impl DetectionPlan {
                 total + count
             });
             let kept = best(&mut lists[..total], options.max_per_image);
-            let classes = usize::from(!options.sort_by_score);
-            kept.sort_unstable_by_key(|&kept| (classes * number(kept) / boxes, kept));
+            let group = |kept| if options.sort_by_score { 0 } else { number(kept) / boxes };
+            kept.sort_unstable_by_key(|&kept| (group(kept), kept));
             counts[0] = kept.len();
         }
         let found = || {

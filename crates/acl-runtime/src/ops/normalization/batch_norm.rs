@@ -113,13 +113,13 @@ impl Definition for BatchNorm {
             expect_vector(name, info, channels)?;
         }
         planner.output_like("dst", src)?;
-        let mut read = 1..5;
         if self.options.momentum.is_some() {
             planner.output_like("the running mean", parameters[2])?;
             planner.output_like("the running variance", parameters[3])?;
-            read = 1..3;
+        } else {
+            (3..5).for_each(|index| planner.stage_input(index, Staging::F32_CONTIGUOUS));
         }
-        read.for_each(|index| planner.stage_input(index, Staging::F32_CONTIGUOUS));
+        (1..3).for_each(|index| planner.stage_input(index, Staging::F32_CONTIGUOUS));
         StatisticsPlan::new(planner, src, (0..src.rank()).filter(|&other| other != axis).collect())
     }
 
