@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::time::Duration;
 
-use acl_kernels::internal::WordGemm;
+use acl_kernels::internal::LowpGemm;
 use acl_kernels::measure_peak_gflops;
 use acl_runtime::scheduler::{SchedulerExt, Workload};
 use acl_runtime::{Context, Result, Tensor};
@@ -69,7 +69,7 @@ impl Limits {
         match work.limit {
             Limit::Peak => flops / self.peak_gflops(),
             Limit::IntegerPeak => {
-                let speedup = WordGemm::integer(self.ctx.cpu()).speedup(self.ctx.cpu());
+                let speedup = LowpGemm::integer(self.ctx.cpu()).speedup(self.ctx.cpu());
                 flops / self.peak_gflops() / f64::from(speedup)
             }
             Limit::Bandwidth => bytes / self.bandwidth_gbs(),

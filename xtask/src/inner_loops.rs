@@ -39,7 +39,7 @@ impl InnerLoop {
         self.0.iter().filter(matches).count()
     }
 
-    /// Instructions that store, or that use the stack. A product's loop has neither unless it spills.
+    /// Instructions that store, or that use the stack. A microkernel's loop has neither unless it spills.
     pub fn spills(&self) -> usize {
         let spills = |line: &&String| line.starts_with("st") || line.contains("[sp");
         self.0.iter().filter(spills).count()

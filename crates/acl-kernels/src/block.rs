@@ -9,7 +9,6 @@ use std::ops::Range;
 use acl_core::{DataType, Element, TensorInfo, TensorView, TensorViewMut};
 
 use crate::encoding::Encoding;
-use crate::gemm::{Matrix, MatrixMut};
 
 /// Rows of elements, to read.
 #[derive(Clone, Copy, Debug)]
@@ -79,14 +78,6 @@ impl<'a> Block<'a> {
         strides: [isize; 2],
     ) -> Self {
         Self { strides, ..Self::packed(first.cast_mut().cast(), DataType::F32, shape) }
-    }
-
-    /// The same elements, which must be `f32`.
-    #[inline]
-    pub fn matrix(self) -> Matrix<'a> {
-        assert!(self.data_type() == DataType::F32);
-        // SAFETY: the block may read these elements for `'a`.
-        unsafe { Matrix::from_raw(self.first.cast(), self.shape, self.strides) }
     }
 
     /// A slice as one row.
@@ -199,10 +190,10 @@ impl<'a> Block<'a> {
         self.first.cast::<T>().wrapping_offset(index as isize * self.strides[0])
     }
 
-    /// From one row to the next, in elements.
+    /// From one row to the next and from one column to the next, in elements.
     #[inline(always)]
-    pub(crate) fn row_stride(&self) -> isize {
-        self.strides[0]
+    pub(crate) fn strides(&self) -> [isize; 2] {
+        self.strides
     }
 
     /// Where row `index` starts, if it exists.
@@ -241,20 +232,16 @@ impl<'a> BlockMut<'a> {
         Self(Block::packed(words.as_mut_ptr().cast(), data_type, shape), PhantomData)
     }
 
-    /// Rows of `f32` that start `stride` apart in `values`, which must hold them.
+    /// Rows that start `stride` apart in `values`, which must hold them.
     #[inline]
-    pub fn strided(values: &'a mut [f32], shape @ [rows, cols]: [usize; 2], stride: usize) -> Self {
+    pub fn strided<T: Element>(
+        values: &'a mut [T],
+        shape @ [rows, cols]: [usize; 2],
+        stride: usize,
+    ) -> Self {
         assert!(cols <= stride && rows.checked_mul(stride).is_some_and(|len| len <= values.len()));
-        let block = Block::packed(values.as_mut_ptr().cast(), DataType::F32, shape);
+        let block = Block::packed(values.as_mut_ptr().cast(), T::DATA_TYPE, shape);
         Self(Block { strides: [stride as isize, 1], ..block }, PhantomData)
-    }
-
-    /// Lends the elements, which must be dense rows of `f32`.
-    #[inline]
-    pub fn matrix(&mut self) -> MatrixMut<'_> {
-        let (shape, rows) = self.f32_rows();
-        // SAFETY: the elements are distinct, and the block is borrowed exclusively.
-        unsafe { MatrixMut::from_raw(rows.first, shape, rows.stride) }
     }
 
     /// See [`Block::with_affine`].
@@ -324,17 +311,34 @@ fn slice_at<T>(first: *mut T, len: usize) -> *mut [T] {
 }
 
 /// The addresses of evenly spaced rows.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub(crate) struct RowStarts {
-    pub first: *mut f32,
+pub(crate) struct RowStarts<T = f32> {
+    pub first: *mut T,
+    /// In elements.
     pub stride: isize,
 }
 
-impl RowStarts {
+impl<T: Copy> RowStarts<T> {
+    /// What stands for an operand that is not there.
+    pub const NULL: Self = Self { first: std::ptr::null_mut(), stride: 0 };
+
+    /// Rows of any elements of the size of `T`.
     #[inline(always)]
-    pub fn at(self, row: usize) -> *mut f32 {
+    pub fn new<U>(first: *const U, stride: isize) -> Self {
+        const { assert!(size_of::<U>() == size_of::<T>()) };
+        Self { first: first.cast_mut().cast(), stride }
+    }
+
+    #[inline(always)]
+    pub fn at(self, row: usize) -> *mut T {
         self.first.wrapping_offset(row as isize * self.stride)
+    }
+
+    /// The rows from `row` on.
+    #[inline(always)]
+    pub fn skip(self, row: usize) -> Self {
+        Self { first: self.at(row), ..self }
     }
 }
 

@@ -5,8 +5,9 @@ use std::ops::{Deref, Range};
 
 use acl_core::internal::ensure;
 use acl_core::{DataType, Result, TensorInfo, TensorView, TensorViewMut, validate};
+use bytemuck::Pod;
 
-use crate::gemm::{Matrix, MatrixMut};
+use crate::matrix::{Matrix, MatrixMut};
 
 /// The axis of the channels in `[batch, depth, height, width, channels]`.
 pub(crate) const CHANNELS: usize = 4;
@@ -55,11 +56,11 @@ impl Geometry {
 
 /// A view of rank five, to read.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Image<'a> {
+pub(crate) struct Image<'a, T = f32> {
     // Every element may be read for `'a`.
-    first: *const f32,
+    first: *const T,
     geometry: Geometry,
-    borrow: PhantomData<&'a [f32]>,
+    borrow: PhantomData<&'a [T]>,
 }
 
 impl<'a> Image<'a> {
@@ -69,15 +70,30 @@ impl<'a> Image<'a> {
         Ok(unsafe { Self::from_raw(view.as_ptr().cast(), geometry) })
     }
 
+    /// One row for each pixel, if they are evenly spaced.
+    pub(crate) fn matrix(&self) -> Option<Matrix<'a>> {
+        let (shape, stride) = ([self.pixels(), self.dims[CHANNELS]], self.pixel_stride()?);
+        // SAFETY: the matrix names the image's elements.
+        Some(unsafe { Matrix::from_raw(self.first, shape, [stride, self.strides[CHANNELS]]) })
+    }
+}
+
+impl<'a, T> Image<'a, T> {
+    /// The same bits as other elements of the same size.
+    pub(crate) fn cast<U: Pod>(self) -> Image<'a, U> {
+        const { assert!(size_of::<U>() == size_of::<T>()) };
+        Image { first: self.first.cast(), geometry: self.geometry, borrow: PhantomData }
+    }
+
     /// # Safety
     /// Every element may be read for `'a`.
-    pub(crate) unsafe fn from_raw(first: *const f32, geometry: Geometry) -> Self {
+    pub(crate) unsafe fn from_raw(first: *const T, geometry: Geometry) -> Self {
         Self { first, geometry, borrow: PhantomData }
     }
 
     /// The address of a pixel's first channel, which is valid if the pixel exists.
     #[inline(always)]
-    pub(crate) fn pixel(&self, batch: usize, [z, y, x]: [isize; 3]) -> *const f32 {
+    pub(crate) fn pixel(&self, batch: usize, [z, y, x]: [isize; 3]) -> *const T {
         let steps = [batch as isize, z, y, x].into_iter().zip(self.strides);
         self.first
             .wrapping_offset(steps.fold(0isize, |sum, (i, s)| sum.wrapping_add(i.wrapping_mul(s))))
@@ -94,16 +110,9 @@ impl<'a> Image<'a> {
         self.geometry.dims.swap(2, 3);
         self.geometry.strides.swap(2, 3);
     }
-
-    /// One row for each pixel, if they are evenly spaced.
-    pub(crate) fn matrix(&self) -> Option<Matrix<'a>> {
-        let (shape, stride) = ([self.pixels(), self.dims[CHANNELS]], self.pixel_stride()?);
-        // SAFETY: the matrix names the image's elements.
-        Some(unsafe { Matrix::from_raw(self.first, shape, [stride, self.strides[CHANNELS]]) })
-    }
 }
 
-impl Deref for Image<'_> {
+impl<T> Deref for Image<'_, T> {
     type Target = Geometry;
 
     #[inline(always)]

@@ -11,6 +11,7 @@ mod vector;
 #[cfg(target_arch = "aarch64")]
 mod assembly;
 mod block;
+mod chunks;
 mod conv;
 mod copy;
 mod cpu;
@@ -18,7 +19,9 @@ mod elementwise;
 mod encoding;
 mod gemm;
 mod image;
+mod lowp;
 mod math;
+mod matrix;
 mod pool;
 mod registry;
 mod rowwise;
@@ -30,7 +33,8 @@ pub use acl_core::{
 pub use conv::ConvMethod;
 pub use cpu::{Caches, CoreModel, CpuInfo, Feature, Features, Isa, UnknownIsa};
 pub use elementwise::{Activation, MathFunction};
-pub use gemm::{GemmKernel, Matrix, MatrixMut, PackedMatrix, measure_peak_gflops};
+pub use gemm::{GemmKernel, PackedMatrix, measure_peak_gflops};
+pub use matrix::{Matrix, MatrixMut};
 pub use pool::PoolKind;
 pub use registry::{KernelFamily, VariantInfo};
 pub use rowwise::softmax;
@@ -46,9 +50,9 @@ pub fn families() -> &'static [&'static dyn KernelFamily] {
         &gemm::GEMM_F16,
         &gemm::BLOCK_GEMV,
         &gemm::BLOCK_EXPAND,
-        &encoding::FINISH,
-        &encoding::CONVERT,
-        &encoding::ADD_BYTES,
+        &lowp::OUTPUT_STAGE,
+        &lowp::CONVERT,
+        &lowp::ADD_BYTES,
         &conv::DEPTHWISE,
         &conv::DEPTHWISE_BYTES,
         &conv::INPUT_TRANSFORM,
@@ -71,26 +75,25 @@ pub fn families() -> &'static [&'static dyn KernelFamily] {
 /// What the workspace's other crates need. No part of the stable API.
 #[doc(hidden)]
 pub mod internal {
-    /// The most terms that one `f32` total should take. Rounding errors may all lean the same way,
-    /// and then come to 5e-6 of such a sum. Longer sums are made of short ones, or kept in `f64`.
-    pub const MAX_CHAIN: usize = 256;
-
     pub use crate::block::{Block, BlockMut};
     pub use crate::conv::{
-        ByteDepthwise, ConvKernel, ConvParams, ConvPart, ConvShape, WordWindows,
+        ByteDepthwise, ByteImage, ConvKernel, ConvParams, ConvPart, ConvShape, LowpWindows,
     };
     pub use crate::copy::CopyKernel;
     pub use crate::elementwise::{
         ACTIVATION, ActivationKernel, Arithmetic, BINARY, BinaryKernel, MASK, Mask, MaskKernel,
         MaskRule, NORMALIZE, NormalizeKernel, UNARY, UnaryKernel,
     };
-    pub use crate::encoding::{
-        ADD_BYTES, AddBytesKernel, ByteSum, CONVERT, ConvertKernel, Encoding, FINISH, FinishKernel,
-        OutputStage, RowCorrection, Sums,
-    };
+    pub use crate::encoding::Encoding;
     pub use crate::gemm::{
-        BlockColumn, BlockMatrix, Epilogue, PanelLayout, Panels, Product, Rhs, WordGemm,
+        AdjacentRows, BlockFormat, BlockLayout, Epilogue, GemmArgs, LowpArgs, LowpGemm,
+        PanelLayout, Panels, QuantizedColumn, Rhs, RowSource, Tile, Word,
     };
+    pub use crate::lowp::{
+        ADD_BYTES, AddBytesKernel, Addend, ByteSum, CONVERT, ConvertKernel, IntegerTerms,
+        OutputKernel, OutputStage,
+    };
+    pub use crate::math::MAX_CHAIN;
     pub use crate::pool::{PoolAxis, PoolAxisParams, PoolKernel};
     pub use crate::registry::{Family, Kernel, Variant};
     pub use crate::rowwise::{

@@ -5,11 +5,11 @@ use std::ops::{Deref, Range};
 use acl_core::internal::ensure;
 use acl_core::{Result, TensorView, TensorViewMut};
 
+use crate::chunks::{chunks, even_chunk};
 use crate::cpu::CpuInfo;
-use crate::gemm::{blocks, even_block};
 use crate::image::{CHANNELS, Image, ImageMut};
-use crate::internal::MAX_CHAIN;
 use crate::math;
+use crate::math::MAX_CHAIN;
 use crate::registry::{Family, Kernel, portable_family};
 use crate::taps::{self, taps_within};
 use crate::vector::{Vector, for_each_span};
@@ -314,12 +314,12 @@ impl PoolKernel {
     #[inline(never)]
     unsafe fn run_in_pieces(self, job: &PixelJob) {
         const BLOCK: usize = 256;
-        let width = even_block(job.taps[2], MAX_CHAIN);
-        let height = even_block(job.taps[1], MAX_CHAIN / width);
-        let piece = [even_block(job.taps[0], MAX_CHAIN / (width * height)), height, width];
-        let cuts = |axis: usize| blocks(0..job.taps[axis], piece[axis]);
+        let width = even_chunk(job.taps[2], MAX_CHAIN);
+        let height = even_chunk(job.taps[1], MAX_CHAIN / width);
+        let piece = [even_chunk(job.taps[0], MAX_CHAIN / (width * height)), height, width];
+        let cuts = |axis: usize| chunks(0..job.taps[axis], piece[axis]);
         for pixel in 0..job.pixels as isize {
-            for channels in blocks(0..job.channels, BLOCK) {
+            for channels in chunks(0..job.channels, BLOCK) {
                 let src =
                     job.src.wrapping_offset(pixel * job.steps[0]).wrapping_add(channels.start);
                 let (mut totals, mut sums) = ([0.0; BLOCK], [0.0; BLOCK]);

@@ -142,7 +142,8 @@ impl<F: Sync> KernelFamily for Family<F> {
 }
 
 /// `entry_point!(Avx2, body::<_, 6>(args: Args) -> f32)` is an `unsafe fn(Args) -> f32` that is
-/// compiled for that [`Isa`](crate::Isa) and calls `body` with its vector token.
+/// compiled for that [`Isa`](crate::Isa) and calls `body` with its vector token. On x86,
+/// `Avx2 + "avxvnni"` enables one more [`Feature`](crate::Feature), by its name.
 ///
 /// Its caller must have the level's required features and keep `body`'s contract. `body` and all
 /// that it calls must be `#[inline(always)]`: anything else is compiled without the features.
@@ -150,32 +151,16 @@ macro_rules! entry_point {
     (Scalar, $($call:tt)*) => {
         $crate::registry::entry_point!(@ scalar, [], pulp::Scalar, $($call)*)
     };
-    (Avx2, $($call:tt)*) => {
+    (Avx2 $(+ $extension:literal)?, $($call:tt)*) => {
         $crate::registry::entry_point!(
-            @ avx2, ["avx2,fma,f16c,bmi1,bmi2,lzcnt,popcnt"],
+            @ avx2, ["avx2,fma,f16c,bmi1,bmi2,lzcnt,popcnt" $($extension)?],
             pulp::x86::V3::new_unchecked(), $($call)*
         )
     };
-    (Avx512, $($call:tt)*) => {
+    (Avx512 $(+ $extension:literal)?, $($call:tt)*) => {
         $crate::registry::entry_point!(
-            @ avx512, ["avx512f,avx512bw,avx512cd,avx512dq,avx512vl,bmi1,bmi2,lzcnt,popcnt"],
-            pulp::x86::V4::new_unchecked(), $($call)*
-        )
-    };
-    (AvxVnni, $($call:tt)*) => {
-        $crate::registry::entry_point!(
-            @ avx_vnni, ["avx2,fma,bmi1,bmi2,avxvnni"], pulp::x86::V3::new_unchecked(), $($call)*
-        )
-    };
-    (Avx512Vnni, $($call:tt)*) => {
-        $crate::registry::entry_point!(
-            @ avx512_vnni, ["avx512f,avx512bw,avx512dq,avx512vl,bmi1,bmi2,avx512vnni"],
-            pulp::x86::V4::new_unchecked(), $($call)*
-        )
-    };
-    (Avx512Bf16, $($call:tt)*) => {
-        $crate::registry::entry_point!(
-            @ avx512_bf16, ["avx512f,avx512bw,avx512dq,avx512vl,bmi1,bmi2,avx512bf16"],
+            @ avx512,
+            ["avx512f,avx512bw,avx512cd,avx512dq,avx512vl,bmi1,bmi2,lzcnt,popcnt" $($extension)?],
             pulp::x86::V4::new_unchecked(), $($call)*
         )
     };
@@ -195,10 +180,10 @@ macro_rules! entry_point {
         )
     };
     (
-        @ $symbol:ident, [$($features:literal)?], $token:expr,
+        @ $symbol:ident, [$($features:literal)*], $token:expr,
         $($body:ident)::+ $(::<$($generic:tt),*>)? ($($arg:ident: $type:ty),*) $(-> $result:ty)?
     ) => {{
-        $(#[target_feature(enable = $features)])?
+        $(#[target_feature(enable = $features)])*
         unsafe fn $symbol($($arg: $type),*) $(-> $result)? {
             #[allow(unused_unsafe)]
             // SAFETY: the caller has the token's features and keeps the body's contract.

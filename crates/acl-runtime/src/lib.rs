@@ -19,6 +19,7 @@
 mod about;
 mod context;
 mod engine;
+mod gemm;
 mod numeric;
 mod operator;
 pub mod ops;
@@ -26,6 +27,7 @@ mod parallel;
 pub mod scheduler;
 mod spares;
 mod staging;
+mod weights;
 mod workspace;
 
 pub use about::{VERSION, build_information};
@@ -49,7 +51,7 @@ pub mod internal {
         ScaledDotProduct, ScaledDotProductOptions,
     };
     pub use crate::ops::spatial::conv_chain::ConvChain;
-    pub use crate::ops::weights::SharesWeights;
     pub use crate::scheduler::fork::ForkSafeMutex;
     pub use crate::spares::{ScratchBuffer, Spares};
+    pub use crate::weights::SharesWeights;
 }

@@ -33,6 +33,8 @@ pub(crate) struct Staging {
 impl Staging {
     /// With adjacent elements along the last axis.
     pub(crate) const ROWS: Self = Self { adjacent: Adjacent::Rows, in_f32: false, order: None };
+    /// As it is.
+    pub(crate) const ANY: Self = Self { adjacent: Adjacent::Nothing, ..Self::ROWS };
     /// As one slice in row-major order.
     pub(crate) const CONTIGUOUS: Self = Self { adjacent: Adjacent::All, ..Self::ROWS };
     /// As `f32` values, with any strides.
@@ -74,6 +76,11 @@ impl Staging {
         };
         let copy = copy.with_layout(info.layout());
         self.order().iter().try_fold(copy, |copy, order| copy.with_memory_order(order))
+    }
+
+    /// Describes a tensor as a kernel will find it.
+    pub(crate) fn applied_to(self, info: &TensorInfo) -> Result<TensorInfo> {
+        if self.suits(info) { Ok(info.clone()) } else { self.form_of(info) }
     }
 
     /// Reserves room for a copy of a tensor, unless it suits.

@@ -5,7 +5,7 @@
 
 use std::marker::PhantomData;
 
-use acl_core::internal::{ALIGNMENT, Buffer, Slots};
+use acl_core::internal::{ALIGNMENT, Slots};
 use acl_core::{Result, TensorInfo, TensorViewMut, ensure};
 use bytemuck::Pod;
 
@@ -152,14 +152,6 @@ impl Drop for Lease<'_> {
 
 /// Scratch memory of unspecified contents, handed out front to back.
 pub(crate) struct Workspace<'a>(&'a mut [u8]);
-
-/// Runs `body` with `bytes` that are freed afterwards, for work that is done once.
-pub(crate) fn with_temporary<T>(
-    bytes: usize,
-    body: impl FnOnce(Workspace<'_>) -> Result<T>,
-) -> Result<T> {
-    body(Workspace(&mut Buffer::zeroed(bytes)?))
-}
 
 impl<'a> Workspace<'a> {
     /// The memory of a reservation.

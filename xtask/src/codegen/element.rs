@@ -1,4 +1,4 @@
-//! The kinds of element that one text of a product kernel serves. The Rust function that holds the
+//! The kinds of element that one text of a GEMM microkernel serves. The Rust function that holds the
 //! text picks one with the operand `element`, and assembler macros hide the differences.
 
 use super::listing::Listing;

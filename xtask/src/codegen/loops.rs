@@ -42,7 +42,7 @@ pub fn generate() -> String {
         .shared
         .iter()
         .map(|(name, text)| format!("\nmacro_rules! {name} {{ () => {{ r\"\n{text}\" }} }}\n"));
-    let imports = "use super::sve::{Job, Recorded, Routine};\n\
+    let imports = "use super::routine::{Job, Recorded, Routine};\n\
         use crate::elementwise::formulas;\n\
         use crate::rowwise::Fold;\n";
     format!("{imports}{}{}", macros.collect::<String>(), file.items)

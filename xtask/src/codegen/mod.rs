@@ -1,6 +1,6 @@
 //! The generator of acl-kernels' Arm assembly.
 //!
-//! The product kernels are written out directly. The element-wise and row-wise loops are put
+//! The GEMM microkernels are written out directly. The element-wise and row-wise loops are put
 //! around formulas that are recorded from acl-kernels' own source.
 //!
 //! The text is a template for `naked_asm!`: `{name}` is a field's offset, and `{{` a brace.
@@ -24,20 +24,19 @@ const BANNER: &str = "// Written by `cargo xtask codegen` from xtask/src/codegen
 
 /// The name and the text of each generated file.
 pub fn files() -> [(&'static str, String); 6] {
-    let widths = [
+    let tiles = [
+        ("LANE_ROWS", lane_gemm::ROWS),
         ("LANE_VECTORS", lane_gemm::VECTORS),
-        ("PAIRED_VECTORS", lane_gemm::PAIRED_VECTORS),
         ("SME2_VECTORS", sme2_gemm::VECTORS),
     ];
-    let widths =
-        widths.map(|(name, n)| format!("pub(crate) const {name}: usize = {n};\n")).concat();
+    let tiles = tiles.map(|(name, n)| format!("pub(crate) const {name}: usize = {n};\n")).concat();
     [
         ("gemm_neon.s", lane_gemm::generate(Vectors::Neon, false).to_string()),
         ("gemm_neon_paired.s", lane_gemm::generate(Vectors::Neon, true).to_string()),
         ("gemm_sve.s", lane_gemm::generate(Vectors::Sve, false).to_string()),
         ("gemm_sve_paired.s", lane_gemm::generate(Vectors::Sve, true).to_string()),
         ("gemm_sme2.s", sme2_gemm::generate().to_string()),
-        ("mod.rs", format!("{}\n{widths}\n{}", loops::generate(), element::Element::constants())),
+        ("mod.rs", format!("{}\n{tiles}\n{}", loops::generate(), element::Element::constants())),
     ]
     .map(|(name, text)| (name, format!("{BANNER}\n{text}")))
 }

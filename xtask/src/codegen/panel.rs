@@ -1,4 +1,4 @@
-//! What the product kernels have in common. They keep the job's address in x0, the tile's first row
+//! What the GEMM microkernels have in common. They keep the job's address in x0, the tile's first row
 //! in x1 and its height in x2. In SVE, vector `j` of a row has the predicate `pj`, and p7 is all true.
 
 use std::fmt::Display;

@@ -1,4 +1,4 @@
-//! The SME2 product kernel: outer products into ZA, a vector's worth of rows at a time.
+//! The SME2 GEMM microkernel: outer products into ZA, a vector's worth of rows at a time.
 //!
 //! An outer product needs a column of `a`, but `a` is read in place, by rows. So a square of it is
 //! loaded into the rows of tile 3 and read back by columns. Tiles 0 to 2 hold the sums.
@@ -56,7 +56,7 @@ pub fn generate() -> Listing {
     out
 }
 
-/// A predicate has a bit for each narrow element, so those products leave none out.
+/// A predicate has a bit for each 8- or 16-bit element, so those products leave none out.
 fn define_outer_product(out: &mut Listing) {
     emit!(out, ".macro outer_product j, a, b");
     for (element, instruction, [rows, cols], size) in [

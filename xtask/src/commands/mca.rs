@@ -41,8 +41,8 @@ const CORES: [Core; 4] = [
     Core { name: "neoverse-v2", peak: Some(16.0), sve_lanes: Some(4) },
 ];
 
-/// An instruction that products are made of. All issue at the rate of the first.
-struct Product {
+/// An instruction that microkernels are made of. All issue at the rate of the first.
+struct Instruction {
     name: &'static str,
     mnemonic: &'static str,
     /// The letter for the size of its operands' lanes.
@@ -53,22 +53,18 @@ struct Product {
     target: f64,
 }
 
-const PRODUCTS: [Product; 4] = [
-    Product { name: "f32", mnemonic: "fmla", lane: 's', width: 1, target: 0.93 },
-    Product { name: "fp16", mnemonic: "fmla", lane: 'h', width: 2, target: 0.9 },
-    Product { name: "dot", mnemonic: "sdot", lane: 'b', width: 4, target: 0.9 },
-    Product { name: "i8mm", mnemonic: "smmla", lane: 'b', width: 8, target: 0.9 },
+const INSTRUCTIONS: [Instruction; 4] = [
+    Instruction { name: "f32", mnemonic: "fmla", lane: 's', width: 1, target: 0.93 },
+    Instruction { name: "fp16", mnemonic: "fmla", lane: 'h', width: 2, target: 0.9 },
+    Instruction { name: "dot", mnemonic: "sdot", lane: 'b', width: 4, target: 0.9 },
+    Instruction { name: "i8mm", mnemonic: "smmla", lane: 'b', width: 8, target: 0.9 },
 ];
-
-/// The one loop that misses its target, and the share that it is held to instead. The model of this
-/// core dispatches six operations a cycle, and the tile needs 88 for 48 products.
-const SHORTFALL: (&str, &str, f64) = ("i8mm", "neoverse-v2", 0.8);
 
 impl Core {
     /// The 32-bit lanes of that kind of vector, if the core has it and the instruction.
-    fn lanes(&self, vectors: &str, product: &Product) -> Option<usize> {
+    fn lanes(&self, vectors: &str, instruction: &Instruction) -> Option<usize> {
         // Of these cores, those with SVE are those with i8mm.
-        let is_there = product.name != "i8mm" || self.sve_lanes.is_some();
+        let is_there = instruction.name != "i8mm" || self.sve_lanes.is_some();
         if vectors == "sve" { self.sve_lanes } else { is_there.then_some(4) }
     }
 }
@@ -94,13 +90,14 @@ impl Mca {
 
         println!("kernel     core         multiply-adds/cycle  of peak  spills");
         let mut failures = Vec::new();
-        for (product, vectors) in PRODUCTS.iter().flat_map(|it| [(it, "neon"), (it, "sve")]) {
-            let kernel = format!("{vectors}-{}", product.name);
-            let count = |it: &InnerLoop| it.count(product.mnemonic, product.lane);
+        for (instruction, vectors) in INSTRUCTIONS.iter().flat_map(|it| [(it, "neon"), (it, "sve")])
+        {
+            let kernel = format!("{vectors}-{}", instruction.name);
+            let count = |it: &InnerLoop| it.count(instruction.mnemonic, instruction.lane);
             let mut loops = InnerLoop::find(&listing, &format!("::routines::{vectors}_"));
             loops.retain(|it| count(it) > 0);
             let spills: usize = loops.iter().map(InnerLoop::spills).sum();
-            // The full tile does nearly all the work of a large product.
+            // The full tile does nearly all the work of a large instruction.
             let main = loops.iter().max_by_key(|it| count(it));
             let main =
                 main.with_context(|| format!("{} has no {kernel} loop", binary.display()))?;
@@ -110,16 +107,14 @@ impl Mca {
                 failures.push(format!("{kernel} spills"));
             }
             for core in &CORES {
-                let Some(lanes) = core.lanes(vectors, product) else { continue };
+                let Some(lanes) = core.lanes(vectors, instruction) else { continue };
                 let words = (count(main) * lanes) as f64 / cycles_per_trip(&source, core)?;
                 let (rate, share) =
-                    (words * product.width as f64, core.peak.map(|peak| words / peak));
+                    (words * instruction.width as f64, core.peak.map(|peak| words / peak));
                 let percent = share.map_or("-".into(), |share| format!("{:.1}%", 100.0 * share));
                 let core = core.name;
                 println!("{kernel:<11}{core:<13}{rate:>19.2}{percent:>9}{spills:>8}");
-                let is_short = (product.name, core) == (SHORTFALL.0, SHORTFALL.1);
-                let floor = if is_short { SHORTFALL.2 } else { product.target };
-                if share.is_some_and(|share| share < floor) {
+                if share.is_some_and(|share| share < instruction.target) {
                     failures.push(format!("{kernel} reaches only {percent} of peak on {core}"));
                 }
             }

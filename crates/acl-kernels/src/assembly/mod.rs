@@ -1,17 +1,17 @@
 //! The Arm code that the compiler cannot write, which `cargo xtask codegen` puts in `generated`.
 //!
 //! Stable Rust has no type for the vectors of SVE and SME2, whose length is known only at run time.
-//! The NEON product is here too: it needs all 32 registers, and not one instruction to spare.
+//! The NEON GEMM is here too: it needs all 32 registers, and not one instruction to spare.
 
 #[macro_use]
-mod routines;
+mod routine;
 #[rustfmt::skip]
 mod generated;
 mod sve;
 
-pub(crate) use generated::{BF16, F16, F32, I8, I16, LANE_VECTORS, PAIRED_VECTORS, SME2_VECTORS};
-pub(crate) use routines::{neon_paired_panel, neon_panel, sme2_panel, sve_paired_panel, sve_panel};
-pub(crate) use sve::{Recorded, Sve};
+pub(crate) use generated::{BF16, F16, F32, I8, I16, LANE_ROWS, LANE_VECTORS, SME2_VECTORS};
+pub(crate) use routine::Recorded;
+pub(crate) use sve::Sve;
 
 use crate::CpuInfo;
 

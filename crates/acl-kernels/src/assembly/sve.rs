@@ -6,6 +6,7 @@ use std::{ptr, slice};
 use pulp::aarch64::Neon;
 
 use super::generated::{EXP_SUM, along_row, down_columns};
+use super::routine::{Job, Recorded, Routine, one_row};
 use crate::block::RowStarts;
 use crate::elementwise::formulas::Formula;
 use crate::elementwise::zip::{Zip, ZipLoops};
@@ -16,41 +17,13 @@ use crate::rowwise::loops::{EXP_RUN, RUN, RowLoops};
 /// The lanes of the shortest SVE vector.
 const MIN_LANES: usize = 4;
 
-/// The block that a routine runs over. It has at least one row and one column.
-#[repr(C)]
-pub(crate) struct Job {
-    pub(super) shape: [usize; 2],
-    pub(super) dst: RowStarts,
-    pub(super) inputs: [RowStarts; 4],
-    /// Bit `i` is set if input `i` has one value for each row.
-    pub(super) constant: usize,
-}
-
-impl Job {
-    #[inline(always)]
-    fn new(shape: [usize; 2], dst: RowStarts, inputs: &[RowStarts]) -> Self {
-        let mut job = Self { shape, dst, inputs: [one_row(ptr::null()); _], constant: 0 };
-        job.inputs[..inputs.len()].copy_from_slice(inputs);
-        job
-    }
-}
-
-fn one_row(first: *const f32) -> RowStarts {
-    RowStarts { first: first.cast_mut(), stride: 0 }
-}
-
-/// Generated code and the constants that it loads.
-#[derive(Clone, Copy)]
-pub(crate) struct Routine {
-    /// For SVE and for SVE2. The arguments are the job, the constants and the parameters.
-    pub(super) code: [unsafe extern "C" fn(&Job, *const u32, *const f32) -> f32; 2],
-    pub(super) constants: &'static [u32],
-}
-
-/// A formula that xtask has recorded.
-#[diagnostic::on_unimplemented(note = "run `cargo xtask codegen`")]
-pub(crate) trait Recorded {
-    const ROUTINE: Routine;
+/// A row that a routine takes `piece` elements at a time.
+struct Pieces {
+    src: *const f32,
+    /// Null, unless the routine writes.
+    dst: *mut f32,
+    len: usize,
+    piece: usize,
 }
 
 /// Proof that the CPU has SVE, or SVE2.
@@ -78,16 +51,16 @@ impl<const SVE2: bool> Sve<SVE2> {
     /// # Safety
     /// `src` has `len` elements, and so has `dst` if the routine writes.
     #[inline(always)]
-    unsafe fn fold_runs(
+    unsafe fn fold_pieces(
         self,
-        (fold, routine): (Fold, Routine),
-        (src, dst): (*const f32, *mut f32),
-        (len, run): (usize, usize),
+        fold: Fold,
+        routine: Routine,
+        Pieces { src, dst, len, piece }: Pieces,
         parameters: [f32; 2],
     ) -> f32 {
-        (0..len).step_by(run).fold(fold.identity(), |total, start| {
+        (0..len).step_by(piece).fold(fold.identity(), |total, start| {
             let [src, dst] = [src, dst].map(|row| one_row(row.wrapping_add(start)));
-            let job = Job::new([1, run.min(len - start)], dst, &[src]);
+            let job = Job::new([1, piece.min(len - start)], dst, &[src]);
             // SAFETY: the piece is within the rows.
             fold.merge(pulp::Scalar, total, unsafe { self.call(routine, &job, &parameters) })
         })
@@ -135,9 +108,9 @@ impl<const SVE2: bool> ZipLoops for Sve<SVE2> {
 impl<const SVE2: bool> RowLoops for Sve<SVE2> {
     #[inline(always)]
     unsafe fn fold_piece(self, fold: Fold, row: *const f32, len: usize, center: f32) -> f32 {
-        let (rows, run) = ((row, ptr::null_mut()), RUN * CHAINS * MIN_LANES);
+        let row = Pieces { src: row, dst: ptr::null_mut(), len, piece: RUN * CHAINS * MIN_LANES };
         // SAFETY: the caller's contract, and these routines write nothing.
-        unsafe { self.fold_runs((fold, along_row(fold)), rows, (len, run), [fold.beta(), center]) }
+        unsafe { self.fold_pieces(fold, along_row(fold), row, [fold.beta(), center]) }
     }
 
     #[inline(always)]
@@ -166,14 +139,8 @@ impl<const SVE2: bool> RowLoops for Sve<SVE2> {
         max: f32,
         scale: f32,
     ) -> f32 {
+        let row = Pieces { src, dst, len, piece: EXP_RUN * MIN_LANES };
         // SAFETY: the caller's contract.
-        unsafe {
-            self.fold_runs(
-                (Fold::Sum, EXP_SUM),
-                (src, dst),
-                (len, EXP_RUN * MIN_LANES),
-                [scale, max],
-            )
-        }
+        unsafe { self.fold_pieces(Fold::Sum, EXP_SUM, row, [scale, max]) }
     }
 }

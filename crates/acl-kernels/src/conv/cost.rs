@@ -1,4 +1,5 @@
-//! Which method is fastest, from a model of arithmetic and of weight traffic.
+//! Which methods can compute a convolution, and which is fastest by a model of arithmetic and of
+//! weight traffic.
 //!
 //! In a network, each layer's weights come from memory once a run. A transform method trades
 //! multiplications for larger weights, so on small maps with many channels it loses.
@@ -24,6 +25,24 @@ const MIN_GAIN: f32 = 1.1;
 
 /// A transform that loses by less than this is not worth a second copy of the weights.
 const MAX_LOSS: f32 = 1.5;
+
+impl ConvShape {
+    /// Whether `method` can compute this.
+    pub fn allows(&self, method: ConvMethod) -> bool {
+        match method {
+            ConvMethod::Gemm => self.taps() == 1,
+            ConvMethod::Indirect => true,
+            ConvMethod::Direct => {
+                self.groups == 1 && self.group_inputs > 0 && self.dilations[2] == 1
+            }
+            ConvMethod::Depthwise => {
+                self.group_inputs == self.group_outputs
+                    && matches!(self.group_inputs, 1 | 2 | 4 | 8)
+            }
+            ConvMethod::Winograd { .. } | ConvMethod::Fft => Scheme::of(self, method).is_some(),
+        }
+    }
+}
 
 /// See [`ConvKernel::choose_method`](super::ConvKernel::choose_method).
 pub(super) fn cheapest(
@@ -69,7 +88,7 @@ fn matrix_len(gemm: &GemmKernel, shape: &ConvShape) -> usize {
 fn plain_cycles(gemm: &GemmKernel, shape: &ConvShape, outputs: [usize; 4]) -> f32 {
     let pixels: f32 = outputs.iter().map(|&n| n as f32).product();
     let weights = matrix_len(gemm, shape) as f32 * shape.taps() as f32;
-    overlapped(pixels * weights / gemm.rate, weights / FROM_MEMORY)
+    overlapped(pixels * weights / gemm.micro.rate, weights / FROM_MEMORY)
 }
 
 fn transformed_cycles(
@@ -82,14 +101,14 @@ fn transformed_cycles(
     let [rows, cols] = scheme.outputs().map(|n| n as f32);
     let tiles = batch * depth * (height / rows).ceil() * (width / cols).ceil();
     let (points, passes) =
-        (scheme.points() as f32, (tiles / scheme.block(gemm, shape) as f32).ceil());
+        (scheme.points() as f32, (tiles / scheme.batch(gemm, shape) as f32).ceil());
     let weights = matrix_len(gemm, shape) as f32 * points;
-    let repeats = if weights > gemm.l2_elements as f32 / 2.0 { passes - 1.0 } else { 0.0 };
+    let repeats = if weights > gemm.micro.l2_words as f32 / 2.0 { passes - 1.0 } else { 0.0 };
     let traffic = weights / FROM_MEMORY + repeats * weights / FROM_L3;
-    let lanes = (gemm.rate / 2.0).clamp(1.0, TRANSFORM_LANES as f32);
+    let lanes = (gemm.micro.rate / 2.0).clamp(1.0, TRANSFORM_LANES as f32);
     let vectors = [shape.group_inputs, shape.group_outputs].map(|n| (n as f32 / lanes).ceil());
     let transforms = tiles * points * (vectors[0] + vectors[1]) * scheme.cycles_per_point();
-    overlapped(tiles * weights / gemm.rate, traffic) + transforms
+    overlapped(tiles * weights / gemm.micro.rate, traffic) + transforms
 }
 
 /// Prefetching hides most of the shorter behind the longer.

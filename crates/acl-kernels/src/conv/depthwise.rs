@@ -1,13 +1,16 @@
-//! Convolution with vectors across the channels, for groups too narrow for a matrix product.
+//! Convolution with vectors across the channels, for groups too small for a GEMM.
 //!
 //! A tile is some neighbouring outputs of one vector of channels. Each input is loaded once for
 //! all the windows in the tile that contain it. In groups of several channels, the lanes of
 //! that input are shuffled once for each channel of the group.
 
 use super::part::CheckedPart;
-use super::{ConvKernel, ConvShape};
+use super::shape::ConvShape;
+use crate::block::RowStarts;
+use crate::chunks::even_chunk;
 use crate::cpu::CpuInfo;
-use crate::gemm::{bounds, even_block};
+use crate::elementwise::{ACTIVATION, ActivationKernel};
+use crate::gemm::{activate, bounds};
 use crate::image::{CHANNELS, Image};
 use crate::registry::{Family, Kernel, portable_family};
 use crate::taps::{present, taps_within};
@@ -37,21 +40,25 @@ pub(crate) static DEPTHWISE: Family<LineFn> =
     portable_family!("depthwise_f32", line(job: &LineJob<'_>));
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Depthwise(pub(super) Kernel<LineFn>);
+pub(super) struct Depthwise {
+    shape: ConvShape,
+    line: Kernel<LineFn>,
+    activation: ActivationKernel,
+}
 
 impl Depthwise {
-    pub(super) fn new(cpu: &CpuInfo) -> Self {
-        Self(DEPTHWISE.select(cpu))
+    pub(super) fn new(cpu: &CpuInfo, shape: ConvShape) -> Self {
+        Self { shape, line: DEPTHWISE.select(cpu), activation: ACTIVATION.select(cpu) }
     }
 
-    pub(super) fn name(self) -> &'static str {
-        self.0.name()
+    pub(super) fn name(&self) -> &'static str {
+        self.line.name()
     }
 
     /// # Safety
-    /// `part` and `packed` were checked for `kernel`, and the part starts at a block of channels.
-    pub(super) unsafe fn run(self, kernel: &ConvKernel, packed: &[f32], mut part: CheckedPart<'_>) {
-        let shape = &kernel.shape;
+    /// `part` and `packed` were checked for the shape, and the part starts at a block of channels.
+    pub(super) unsafe fn run(&self, packed: &[f32], mut part: CheckedPart<'_>) {
+        let shape = &self.shape;
         let weights = packed[part.first_channel * shape.taps() * shape.group_inputs..].as_ptr();
         let [batches, depth, height, width, channels] = part.dst.dims;
         for [batch, z] in (0..batches).flat_map(|batch| (0..depth).map(move |z| [batch, z])) {
@@ -60,13 +67,9 @@ impl Depthwise {
                 let job = LineJob { shape, part: &part, dst: first, weights, at: [batch, z, y] };
                 // SAFETY: a `Kernel` has its features, and the line is one of the part's.
                 unsafe {
-                    self.0.function()(&job);
-                    kernel.gemm.activate(
-                        part.activation,
-                        first,
-                        [width, channels],
-                        part.dst.strides[3],
-                    );
+                    self.line.function()(&job);
+                    let pixels = RowStarts { first, stride: part.dst.strides[3] };
+                    activate(self.activation, part.activation, pixels, [width, channels]);
                 }
             }
         }
@@ -209,7 +212,7 @@ unsafe fn tiles<
     job: &LineJob<'_>,
 ) {
     let (stride, width) = (job.shape.strides[2], job.part.dst.dims[3]);
-    let (tile_width, spacing) = (even_block(width, TILE), if TAPS > 1 { 1 } else { stride });
+    let (tile_width, spacing) = (even_chunk(width, TILE), if TAPS > 1 { 1 } else { stride });
     let line = Line::new(job, spacing);
     let mut first = 0;
     while first < width {

@@ -9,9 +9,10 @@ use acl_core::{Result, TensorView, TensorViewMut};
 
 use super::ConvShape;
 use super::depthwise::{CHANNEL_BLOCK, packed_len};
-use crate::block::{Block, BlockMut};
+use crate::block::{Block, BlockMut, RowStarts};
 use crate::cpu::CpuInfo;
-use crate::encoding::{Codec, Encoding, Integers, OutputStage, Requantization};
+use crate::encoding::Encoding;
+use crate::lowp::{Codec, Integers, OutputStage, Requantization};
 use crate::registry::{Family, Kernel, portable_family};
 use crate::taps::present;
 use crate::vector::{Span, Vector, for_each_span};
@@ -48,6 +49,15 @@ type BandFn = unsafe fn(&Band<'_>);
 pub(crate) static DEPTHWISE_BYTES: Family<BandFn> =
     portable_family!("depthwise_i8", band(job: &Band<'_>));
 
+/// What a [`ByteDepthwise`] reads.
+#[derive(Clone, Debug)]
+pub struct ByteImage<'a> {
+    /// `[height, width, channels]`. Whatever lies outside is the zero point.
+    pub pixels: TensorView<'a>,
+    /// Where the first window starts.
+    pub origin: [isize; 2],
+}
+
 /// Filters one image on the calling thread.
 #[derive(Clone, Copy, Debug)]
 pub struct ByteDepthwise {
@@ -74,12 +84,12 @@ impl ByteDepthwise {
             && stage.is_requantization(dst)
     }
 
-    /// Writes `dst` from `src`, both `[height, width, channels]`. The first window starts at
-    /// `origin`. `weights` are whole numbers up to 255 in magnitude, packed as those of `f32` are.
+    /// Writes `dst`, which is `[height, width, channels]`. `weights` are whole numbers up to 255
+    /// in magnitude, as `f32`, and packed as those are.
     pub fn run(
         &self,
         weights: &[f32],
-        (src, origin): (&TensorView<'_>, [isize; 2]),
+        ByteImage { pixels: src, origin }: &ByteImage<'_>,
         stage: &OutputStage<'_>,
         mut dst: TensorViewMut<'_>,
     ) -> Result<()> {
@@ -155,7 +165,8 @@ unsafe fn slide<V: Vector, const SIZE: usize, const STRIDE: usize, const OPEN: u
 ) {
     let &Band { codec, src_strides: [down, across], size: [rows, width, _], .. } = job;
     let (mut src, mut column) = (job.src, job.first_column);
-    let (mut dst, dst_strides) = (job.stage.first, [job.dst_row_stride, job.stage.stride]);
+    let (mut dst, pixel_stride) = (job.stage.dst.first, job.stage.dst.stride);
+    let row_stride = job.dst_row_stride;
     let (rows_present, src_width) = (job.rows_present, job.src_width);
     let within = span.start() % CHANNEL_BLOCK;
     // SAFETY: packed weights come in whole blocks, and only pixels that are present are read.
@@ -188,8 +199,9 @@ unsafe fn slide<V: Vector, const SIZE: usize, const STRIDE: usize, const OPEN: u
             });
             if step >= OPEN - 1 {
                 let [upper, lower] = sums[OPEN - 1];
-                stage.store([v.as_int(upper), v.as_int(lower)], rows, (dst, dst_strides[0]));
-                dst = dst.wrapping_offset(dst_strides[1]);
+                let to = RowStarts { first: dst, stride: row_stride };
+                stage.store([v.as_int(upper), v.as_int(lower)], rows, to);
+                dst = dst.wrapping_offset(pixel_stride);
             }
             for age in (1..OPEN).rev() {
                 sums[age] = sums[age - 1];

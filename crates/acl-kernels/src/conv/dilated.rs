@@ -8,9 +8,11 @@ use std::ops::Range;
 use acl_core::internal::ensure;
 use acl_core::{Result, TensorViewMut};
 
+use super::indirect::Indirect;
 use super::part::CheckedPart;
-use super::{ConvKernel, ConvShape};
-use crate::gemm::{MAX_BLOCK_ROWS, blocks, even_block};
+use super::shape::ConvShape;
+use crate::chunks::{chunks, even_chunk};
+use crate::gemm::MAX_MC;
 use crate::image::{CHANNELS, ImageMut};
 use crate::taps::taps_within;
 
@@ -29,7 +31,7 @@ pub(super) fn suits(shape: &ConvShape) -> bool {
 
 /// The pixels of a zone are seldom evenly spaced, so blocks of them are computed here first.
 pub(super) fn scratch_len(shape: &ConvShape) -> usize {
-    shape.outputs().saturating_mul(MAX_BLOCK_ROWS)
+    shape.outputs().saturating_mul(MAX_MC)
 }
 
 /// The runs of outputs along a spatial axis, each with the taps that reach the image.
@@ -51,7 +53,7 @@ fn zones<'s>(
     })
 }
 
-/// A bit for each tap outside the box `present`. A product needs a pass, so an empty box has none.
+/// A bit for each tap outside the box `present`. A GEMM needs a pass, so an empty box has none.
 fn absent_taps(shape: &ConvShape, present: [&Range<usize>; 3]) -> u64 {
     if present.iter().any(|taps| taps.is_empty()) {
         return 0;
@@ -61,7 +63,7 @@ fn absent_taps(shape: &ConvShape, present: [&Range<usize>; 3]) -> u64 {
     (0..shape.taps()).filter(is_absent).map(|tap| 1 << tap).sum()
 }
 
-impl ConvKernel {
+impl Indirect {
     /// # Safety
     /// `part` was checked for this kernel, and has no addend.
     pub(super) unsafe fn run_dilated(
@@ -98,12 +100,12 @@ impl ConvKernel {
         let (dims, pixels) = (zone.dst.dims, zone.dst.pixels());
         if zone.dst.pixel_stride().is_some() {
             // SAFETY: the caller's promise is passed on.
-            return unsafe { self.run_indirect(packed, zone, false) };
+            return unsafe { self.run(packed, zone, false) };
         }
-        if pixels > MAX_BLOCK_ROWS {
+        if pixels > MAX_MC {
             let axis = (0..CHANNELS).find(|&axis| dims[axis] > 1).expect("it has many pixels");
-            let step = even_block(dims[axis], (MAX_BLOCK_ROWS * dims[axis] / pixels).max(1));
-            return blocks(0..dims[axis], step).try_for_each(|block| {
+            let step = even_chunk(dims[axis], (MAX_MC * dims[axis] / pixels).max(1));
+            return chunks(0..dims[axis], step).try_for_each(|block| {
                 // SAFETY: it holds for a part of the zone.
                 unsafe { self.run_zone(packed, zone.narrow(&self.shape, axis, block), scratch) }
             });
@@ -111,7 +113,7 @@ impl ConvKernel {
         let scratch = &mut scratch[..pixels * dims[CHANNELS]];
         let dst = ImageMut::new("the zone", TensorViewMut::new(scratch, dims)?)?;
         // SAFETY: the output has the zone's dimensions.
-        unsafe { self.run_indirect(packed, CheckedPart { dst, ..zone }, false) }?;
+        unsafe { self.run(packed, CheckedPart { dst, ..zone }, false) }?;
 
         let [_, depth, height, width, channels] = dims;
         for (pixel, values) in scratch.chunks_exact(channels).enumerate() {

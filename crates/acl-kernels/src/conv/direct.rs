@@ -6,9 +6,10 @@
 use acl_core::internal::ensure;
 use acl_core::{Result, TensorView, TensorViewMut};
 
+use super::indirect::Indirect;
 use super::part::CheckedPart;
-use super::{ConvKernel, ConvShape};
-use crate::gemm::blocks;
+use super::shape::ConvShape;
+use crate::chunks::chunks;
 use crate::image::Image;
 
 /// Output pixels in a band: enough that little of the input is copied twice.
@@ -29,7 +30,7 @@ pub(super) fn scratch_len(shape: &ConvShape, width: usize) -> usize {
     band_len(shape, band_rows(shape, width), width)
 }
 
-impl ConvKernel {
+impl Indirect {
     /// # Safety
     /// `part` was checked for this kernel, and `src` is its source.
     pub(super) unsafe fn run_direct(
@@ -47,7 +48,7 @@ impl ConvKernel {
         for (batch, z) in (0..batches).flat_map(|batch| (0..depth).map(move |z| (batch, z))) {
             let mut image = part.narrow(shape, 0, batch..batch + 1);
             let mut plane = image.narrow(shape, 1, z..z + 1);
-            for rows in blocks(0..height, rows.unwrap_or(1)) {
+            for rows in chunks(0..height, rows.unwrap_or(1)) {
                 let dims = [
                     1,
                     shape.span(0, 1),
@@ -66,7 +67,7 @@ impl ConvKernel {
                     ..band
                 };
                 // SAFETY: the copy spans every window of the band, and has no gaps.
-                unsafe { self.run_indirect(packed, band, true)? };
+                unsafe { self.run(packed, band, true)? };
             }
         }
         Ok(())

@@ -7,8 +7,9 @@ use acl_core::{Result, TensorView, TensorViewMut};
 
 use super::ConvShape;
 use crate::Activation;
-use crate::gemm::{Epilogue, Matrix, MatrixMut};
+use crate::gemm::Epilogue;
 use crate::image::{CHANNELS, Image, ImageMut};
+use crate::matrix::MatrixMut;
 
 /// A part of a convolution's output, and what it is computed from.
 ///
@@ -94,15 +95,12 @@ impl<'a> CheckedPart<'a> {
     }
 
     /// The output with one row for each pixel, and its epilogue, if the pixels are evenly spaced.
-    pub(super) fn as_product(&mut self) -> Option<(MatrixMut<'_>, Epilogue<'_>)> {
-        let shape = [self.dst.pixels(), self.dst.dims[CHANNELS]];
+    pub(super) fn as_matrix(&mut self) -> Option<(MatrixMut<'_>, Epilogue<'_>)> {
         let addend = match &self.addend {
             Some(addend) => Some(addend.matrix()?),
             None => None,
         };
-        let bias = self.bias.map(|bias| &bias[self.first_channel..][..shape[1]]);
-        // SAFETY: every row of the matrix is the slice.
-        let bias = bias.map(|bias| unsafe { Matrix::from_raw(bias.as_ptr(), shape, [0, 1]) });
+        let bias = self.bias.map(|bias| &bias[self.first_channel..]);
         let epilogue = Epilogue { bias, addend, activation: self.activation, accumulate: false };
         Some((self.dst.matrix()?, epilogue))
     }

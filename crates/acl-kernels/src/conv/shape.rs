@@ -6,7 +6,6 @@ use std::ops::Deref;
 use acl_core::internal::ensure;
 use acl_core::{Result, Shape};
 
-use super::{ConvMethod, tiled};
 use crate::taps;
 
 /// What a convolution is, whatever the size of its images. Axes are depth, height and width.
@@ -71,24 +70,6 @@ impl ConvShape {
             "{outputs} windows of {self:?} from {origin} on reach too far"
         );
         Ok(())
-    }
-
-    /// Whether `method` can compute this.
-    pub fn allows(&self, method: ConvMethod) -> bool {
-        match method {
-            ConvMethod::Gemm => self.taps() == 1,
-            ConvMethod::Indirect => true,
-            ConvMethod::Direct => {
-                self.groups == 1 && self.group_inputs > 0 && self.dilations[2] == 1
-            }
-            ConvMethod::Depthwise => {
-                self.group_inputs == self.group_outputs
-                    && matches!(self.group_inputs, 1 | 2 | 4 | 8)
-            }
-            ConvMethod::Winograd { .. } | ConvMethod::Fft => {
-                tiled::Scheme::of(self, method).is_some()
-            }
-        }
     }
 
     /// Where tap `index` lies in the kernel.

@@ -1,4 +1,4 @@
-//! The windows of a convolution as the rows of a product, read in place through pointers.
+//! The windows of a convolution as the rows of a GEMM, read in place through pointers.
 
 use std::mem::MaybeUninit;
 use std::ops::Range;
@@ -8,7 +8,8 @@ use acl_core::internal::ensure;
 use acl_core::{Result, TensorInfo, TensorView, validate};
 
 use super::{ConvParams, ConvShape};
-use crate::gemm::{AdjacentRows, MAX_DEPTH_BLOCK, RowSource, Table, WordGemm};
+use crate::block::RowStarts;
+use crate::gemm::{AdjacentRows, LowpGemm, MAX_KC, RowSource, Table, Word};
 use crate::image::{CHANNELS, Geometry, Image};
 use crate::taps::taps_within;
 
@@ -16,13 +17,13 @@ use crate::taps::taps_within;
 pub(super) const MAX_SHIFT: usize = 4096;
 
 /// What a tap in the padding points to. Nothing writes it, but as atomics it takes no room in a binary.
-static ZEROS: [AtomicU32; MAX_SHIFT + MAX_DEPTH_BLOCK] = [const { AtomicU32::new(0) }; _];
+static ZEROS: [AtomicU32; MAX_SHIFT + MAX_KC] = [const { AtomicU32::new(0) }; _];
 
 /// The windows of a part, in row-major order of its pixels.
 pub(super) struct Windows<'a> {
     pub(super) shape: ConvShape,
-    /// The channels of one group.
-    pub(super) src: Image<'a>,
+    /// The channels of one group, which are adjacent.
+    pub(super) src: Image<'a, Word>,
     pub(super) outputs: [usize; 5],
     pub(super) origin: [isize; 3],
     /// The neighbouring taps in a segment: one, or a whole row of the kernel if the source has
@@ -32,9 +33,35 @@ pub(super) struct Windows<'a> {
     pub(super) absent_taps: u64,
 }
 
+impl<'a> Windows<'a> {
+    /// The same rows, if each window is one pixel and those are evenly spaced.
+    pub(super) fn as_matrix(&self) -> Option<AdjacentRows<'a>> {
+        if self.shape.taps() > 1 {
+            return None;
+        }
+        let mut pixels = self.src;
+        for axis in 1..CHANNELS {
+            let start = usize::try_from(self.origin[axis - 1]).ok()?;
+            let end = start + self.outputs[axis];
+            let are_neighbours = self.shape.strides[axis - 1] == 1 || self.outputs[axis] == 1;
+            if !are_neighbours || end > pixels.dims[axis] {
+                return None;
+            }
+            pixels = pixels.narrow(axis, start..end);
+        }
+        let starts = RowStarts::new(pixels.pixel(0, [0; 3]), pixels.pixel_stride()?);
+        // SAFETY: each row is the channels of one pixel, which are adjacent.
+        Some(unsafe { AdjacentRows::from_raw(starts, [pixels.pixels(), pixels.dims[CHANNELS]]) })
+    }
+}
+
 // SAFETY: each pointer is to a pixel that exists or to `ZEROS`. Where `run` is above one, the
 // maker of the windows has checked that the following pixels are there too.
 unsafe impl RowSource for Windows<'_> {
+    fn rows(&self) -> usize {
+        self.outputs[..CHANNELS].iter().product()
+    }
+
     fn segments(&self) -> usize {
         self.shape.taps() / self.run
     }
@@ -98,6 +125,10 @@ pub(super) struct Located<'a> {
 
 // SAFETY: the maker has checked that each pixel has the group's channels, as `ZEROS` has.
 unsafe impl RowSource for Located<'_> {
+    fn rows(&self) -> usize {
+        self.rows
+    }
+
     fn segments(&self) -> usize {
         self.table.len() / self.rows
     }
@@ -117,29 +148,31 @@ unsafe impl RowSource for Located<'_> {
     }
 }
 
-/// The windows of one group of narrow elements, which lie wholly within their images.
-pub struct WordWindows<'a> {
+/// The windows of one group of low-precision elements, which lie wholly within their images.
+pub struct LowpWindows<'a> {
     windows: Windows<'a>,
     /// The same, if each window is one of evenly spaced pixels.
     pixels: Option<AdjacentRows<'a>>,
 }
 
-impl<'a> WordWindows<'a> {
-    /// Whether `gemm` can read `[batch, depth, height, width, channels]` where they lie.
-    pub fn can_read(gemm: &WordGemm, shape: &ConvShape, src: &TensorInfo) -> bool {
+impl<'a> LowpWindows<'a> {
+    /// Whether `gemm` can read `[batch, depth, height, width, channels]` where they lie. Each
+    /// group's channels must be padded to KR.
+    pub fn can_read(gemm: &LowpGemm, shape: &ConvShape, src: &TensorInfo) -> bool {
         let whole_words = |axis: usize| {
             src.shape()[axis] <= 1 || src.strides()[axis] % gemm.per_word() as isize == 0
         };
+        let channels = shape.group_inputs.next_multiple_of(gemm.kr()).checked_mul(shape.groups);
         src.rank() == 5
             && src.data_type() == gemm.elements()[0]
-            && shape.group_inputs.is_multiple_of(gemm.granule())
+            && Some(src.shape()[CHANNELS]) == channels
             && (src.is_empty() || src.strides()[CHANNELS] == 1 && (0..CHANNELS).all(whole_words))
     }
 
     /// The windows of `group` for outputs of that depth, height and width. The first starts at the
     /// first pixel, so `src` includes any padding.
     pub fn new(
-        gemm: &WordGemm,
+        gemm: &LowpGemm,
         shape: &ConvShape,
         src: &TensorView<'a>,
         outputs: [usize; 3],
@@ -151,13 +184,10 @@ impl<'a> WordWindows<'a> {
         let covered =
             |axis: usize| outputs[axis] > 0 && shape.span(axis, outputs[axis]) <= dims[1 + axis];
         ensure!(
-            Self::can_read(gemm, shape, info)
-                && (0..3).all(covered)
-                && group < shape.groups
-                && dims[CHANNELS] == shape.groups * shape.group_inputs,
+            Self::can_read(gemm, shape, info) && (0..3).all(covered) && group < shape.groups,
             "{info} does not hold the windows of {shape:?}"
         );
-        let words = shape.group_inputs / per_word;
+        let words = dims[CHANNELS] / shape.groups / per_word;
         dims[CHANNELS] /= per_word;
         let mut strides = std::array::from_fn(|axis| info.strides()[axis] / per_word as isize);
         strides[CHANNELS] = 1;
@@ -174,16 +204,11 @@ impl<'a> WordWindows<'a> {
             run: if has_no_gaps { shape.kernel[2] } else { 1 },
             absent_taps: 0,
         };
-        let is_pointwise = shape.taps() == 1 && dims[1..CHANNELS] == outputs;
-        let pixels = src.matrix().filter(|_| is_pointwise).and_then(AdjacentRows::new);
-        Ok(Self { windows, pixels })
+        Ok(Self { pixels: windows.as_matrix(), windows })
     }
 
-    /// The windows, for a kernel that will ask for those below `end`.
-    pub(crate) fn rows(&self, gemm: &WordGemm, end: usize) -> Result<&dyn RowSource> {
-        let count: usize = self.windows.outputs[..CHANNELS].iter().product();
-        let whole = self.windows.depth().is_multiple_of(gemm.granule() / gemm.per_word());
-        ensure!(end <= count && whole, "the windows do not suit the product");
-        Ok(self.pixels.as_ref().map_or(&self.windows as &dyn RowSource, |pixels| pixels))
+    /// The windows as the left-hand side of a GEMM.
+    pub fn rows(&self) -> &dyn RowSource {
+        self.pixels.as_ref().map_or(&self.windows as &dyn RowSource, |pixels| pixels)
     }
 }

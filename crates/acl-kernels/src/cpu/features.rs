@@ -20,6 +20,15 @@ macro_rules! features {
                     $(Self::$variant => $name,)*
                 }
             }
+
+            /// The feature of that name, for a constant. Any other name fails the build.
+            #[cfg(target_arch = "x86_64")]
+            pub(crate) const fn named(name: &str) -> Self {
+                $(if name.eq_ignore_ascii_case($name) {
+                    return Self::$variant;
+                })*
+                panic!("no feature has this name")
+            }
         }
     };
 }

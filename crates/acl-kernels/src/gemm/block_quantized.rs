@@ -3,24 +3,28 @@
 //! A panel has, for each block in turn, a row of scales, a row of zero points unless they are all
 //! in the middle of the range, and then rows of words. A word holds neighbours along the depth.
 //! A few rows are multiplied straight from that, at the speed of memory. For more, each piece of
-//! a panel is expanded to `f32` for the tile kernel.
+//! a panel is expanded to `f32` for the microkernel.
 
 use std::ops::Range;
 
 use acl_core::Result;
-use acl_core::internal::{Buffer, ensure};
+use acl_core::internal::ensure;
 
-use super::{GemmKernel, Matrix, MatrixMut, PanelLayout, blocks};
+use super::microkernel::{Tile, Word};
+use super::panels::PanelLayout;
+use crate::block::RowStarts;
+use crate::chunks::chunks;
 use crate::cpu::CpuInfo;
+use crate::matrix::{Matrix, MatrixMut};
 use crate::registry::{Family, Kernel, portable_family};
 use crate::vector::Vector;
 
 /// The bytes between a word and the one that is prefetched.
 const AHEAD: usize = 4096;
 
-/// One column of a [`BlockMatrix`]: `weight = scale * (code - zero_point)`.
+/// One block-quantised column: `weight = scale * (code - zero_point)`.
 #[derive(Clone, Copy, Debug)]
-pub struct BlockColumn<'a> {
+pub struct QuantizedColumn<'a> {
     /// The codes of whole blocks, with the first of two in the low half of its byte.
     pub codes: &'a [u8],
     /// One for each block.
@@ -29,14 +33,18 @@ pub struct BlockColumn<'a> {
     pub zero_points: Option<&'a [f32]>,
 }
 
+/// How a column is quantised.
 #[derive(Clone, Copy, Debug)]
-struct Format {
-    bits: usize,
-    block_size: usize,
-    has_zero_points: bool,
+pub struct BlockFormat {
+    /// The bits of a code: 4 or 8.
+    pub bits: usize,
+    /// The codes that share a scale: a multiple of 8.
+    pub block_size: usize,
+    /// Without them, each is in the middle of the range.
+    pub has_zero_points: bool,
 }
 
-impl Format {
+impl BlockFormat {
     /// The rows of a block that hold scales and zero points.
     #[inline(always)]
     fn header(self) -> usize {
@@ -49,11 +57,10 @@ impl Format {
     }
 }
 
-/// A packed right-hand side that is quantised in blocks along its depth.
-#[derive(Debug)]
-pub struct BlockMatrix {
-    data: Buffer<f32>,
-    format: Format,
+/// Where the words of a block-quantised right-hand side lie, and the kernels that read them.
+#[derive(Clone, Copy, Debug)]
+pub struct BlockLayout {
+    format: BlockFormat,
     stored: PanelLayout,
     /// That of the same matrix in `f32`.
     pub(super) expanded: PanelLayout,
@@ -61,55 +68,57 @@ pub struct BlockMatrix {
     expand: Kernel<ExpandFn>,
 }
 
-impl BlockMatrix {
-    /// Whether [`multiply_few`](Self::multiply_few) suits so many rows. For one or two, decoding
-    /// the codes again is faster than expanding them. But it adds every block to one `f32` total,
-    /// which would round too often at a depth far beyond any layer's.
-    pub(super) fn multiplies_directly(&self, rows: usize) -> bool {
-        rows <= 2 && self.expanded.depth <= 1 << 16
-    }
-
-    /// A matrix of zeros for the `gemm` of `cpu`, whose columns are then [`set`](Self::set).
+impl BlockLayout {
+    /// For a matrix that is expanded for the `f32` microkernel of `cpu`, which has this `tile`.
     pub fn new(
         cpu: &CpuInfo,
-        gemm: &GemmKernel,
+        tile: Tile,
         [depth, cols]: [usize; 2],
-        [bits, block_size]: [usize; 2],
-        has_zero_points: bool,
+        format: BlockFormat,
     ) -> Result<Self> {
+        let BlockFormat { bits, block_size, .. } = format;
         ensure!(matches!(bits, 4 | 8), "codes must have 4 or 8 bits, not {bits}");
         ensure!(
             (8..=1 << 24).contains(&block_size) && block_size.is_multiple_of(8),
             "a block's size must be a positive multiple of 8, not {block_size}"
         );
-        let format = Format { bits, block_size, has_zero_points };
-        let stored = gemm.layout(depth.div_ceil(block_size).saturating_mul(format.rows()), cols);
+        let stored_rows = depth.div_ceil(block_size).saturating_mul(format.rows());
         Ok(Self {
-            data: Buffer::zeroed(stored.storage_len())?,
             format,
-            stored,
-            expanded: gemm.layout(depth, cols),
+            stored: PanelLayout::new(tile, stored_rows, cols),
+            expanded: PanelLayout::new(tile, depth, cols),
             gemv: BLOCK_GEMV.select(cpu),
             expand: BLOCK_EXPAND.select(cpu),
         })
     }
 
-    /// Fills column `col`.
-    pub fn set(&mut self, col: usize, column: BlockColumn<'_>) {
+    /// The words of storage, which start as zeros.
+    pub fn storage_len(&self) -> usize {
+        self.stored.storage_len()
+    }
+
+    /// Fills column `col` of `packed`.
+    pub fn pack_column(&self, col: usize, column: QuantizedColumn<'_>, packed: &mut [Word]) {
         let within = col % self.stored.width;
         let (start, stride) = self.stored.locate(0, col - within);
-        let mut places = self.data[start..][..self.stored.depth * stride]
-            .iter_mut()
-            .skip(within)
-            .step_by(stride);
+        let panel = &mut packed[start..][..self.stored.depth * stride];
+        let mut places = panel.iter_mut().skip(within).step_by(stride);
         let codes = column.codes.chunks_exact(self.format.block_size * self.format.bits / 8);
         for (block, codes) in codes.enumerate() {
             let header = [Some(column.scales), column.zero_points].into_iter().flatten();
-            let words = codes.as_chunks().0.iter().map(|&word| f32::from_le_bytes(word));
-            for (word, place) in header.map(|row| row[block]).chain(words).zip(&mut places) {
-                *place = word;
+            let header = header.map(|row| row[block].to_bits());
+            let codes = codes.as_chunks().0.iter().map(|&bytes| u32::from_le_bytes(bytes));
+            for (bits, place) in header.chain(codes).zip(&mut places) {
+                *place = Word(bits);
             }
         }
+    }
+
+    /// Whether [`gemv`](Self::gemv) suits so many rows. For one or two, decoding the codes again
+    /// is faster than expanding them. But it adds every block to one `f32` total, which would
+    /// round too often at a depth far beyond any layer's.
+    pub(super) fn suits_gemv(&self, rows: usize) -> bool {
+        rows <= 2 && self.expanded.depth <= 1 << 16
     }
 
     /// The variant that multiplies a few rows.
@@ -126,31 +135,29 @@ impl BlockMatrix {
         self.stored.depth / self.format.rows()
     }
 
-    fn panel(&self, col: usize) -> Panel<'_> {
+    fn panel<'a>(&self, packed: &'a [Word], col: usize) -> Panel<'a> {
         let (start, stride) = self.stored.locate(0, col);
-        Panel {
-            words: &self.data[start..][..self.stored.depth * stride],
-            stride,
-            format: self.format,
-        }
+        Panel { words: &packed[start..][..self.stored.depth * stride], stride, format: self.format }
     }
 
     /// Writes rows `ks` of the panel that starts at `col` to `scratch`, and says where they lie.
     pub(super) fn expand(
         &self,
+        packed: &[Word],
         ks: Range<usize>,
         col: usize,
         scratch: &mut [f32],
-    ) -> (*const f32, isize) {
-        let panel = self.panel(col);
+    ) -> RowStarts<Word> {
+        let panel = self.panel(packed, col);
         // SAFETY: a `Kernel` has its features.
         unsafe { self.expand.function()(panel, ks, scratch) };
-        (scratch.as_ptr(), panel.stride as isize)
+        RowStarts::new(scratch.as_ptr(), panel.stride as isize)
     }
 
-    /// `dst = lhs * self[.., first_col..]`, a row at a time.
-    pub(super) fn multiply_few(
+    /// `dst = lhs * packed[.., first_col..]`, a row at a time.
+    pub(super) fn gemv(
         &self,
+        packed: &[Word],
         lhs: Matrix<'_>,
         first_col: usize,
         dst: &MatrixMut<'_>,
@@ -174,10 +181,10 @@ impl BlockMatrix {
                 *x = unsafe { *lhs.at(row, k) };
             }
             sums.iter_mut().zip(x.chunks(size)).for_each(|(sum, block)| *sum = block.iter().sum());
-            for cols in blocks(cols.clone(), self.stored.width) {
+            for cols in chunks(cols.clone(), self.stored.width) {
                 // SAFETY: a `Kernel` has its features, and these columns of `dst` exist.
                 unsafe {
-                    self.gemv.function()(self.panel(cols.start), x, sums, totals);
+                    self.gemv.function()(self.panel(packed, cols.start), x, sums, totals);
                     dst.at(row, cols.start - first_col).copy_from(totals.as_ptr(), cols.len());
                 }
             }
@@ -189,20 +196,20 @@ impl BlockMatrix {
 /// One panel, whose rows are `stride` words.
 #[derive(Clone, Copy)]
 pub struct Panel<'a> {
-    words: &'a [f32],
+    words: &'a [Word],
     stride: usize,
-    format: Format,
+    format: BlockFormat,
 }
 
 impl Panel<'_> {
     inlined! {
-        fn block(&self, index: usize) -> &[f32] {
+        fn block(&self, index: usize) -> &[Word] {
             let len = self.format.rows() * self.stride;
             &self.words[index * len..][..len]
         }
 
         /// The scales and the zero points of a vector of columns.
-        fn header<V: Vector>(&self, v: V, block: &[f32], col: usize) -> [V::F32; 2] {
+        fn header<V: Vector>(&self, v: V, block: &[Word], col: usize) -> [V::F32; 2] {
             let zero_point = match self.format.has_zero_points {
                 true => load(v, &block[self.stride + col..]),
                 false => v.splat((1 << (self.format.bits - 1)) as f32),
@@ -213,9 +220,9 @@ impl Panel<'_> {
 }
 
 #[inline(always)]
-fn load<V: Vector>(v: V, from: &[f32]) -> V::F32 {
+fn load<V: Vector>(v: V, from: &[Word]) -> V::F32 {
     // SAFETY: the slice holds a vector.
-    unsafe { v.load(from[..V::LANES].as_ptr()) }
+    unsafe { v.load(from[..V::LANES].as_ptr().cast()) }
 }
 
 #[inline(always)]
@@ -262,11 +269,11 @@ fn gemv_of<V: Vector, const BITS: usize, const CODES: usize>(
         let rows = &block[panel.format.header() * stride..];
         for col in (0..stride).step_by(V::LANES) {
             let [scale, zero_point] = panel.header(v, block, col);
-            v.prefetch_l2(block.as_ptr().wrapping_add(col).wrapping_byte_add(AHEAD));
+            v.prefetch_l2(block.as_ptr().wrapping_add(col).wrapping_byte_add(AHEAD).cast());
             let mut parts = [v.zero(); 4];
             for (row, x) in x.as_chunks::<CODES>().0.iter().enumerate() {
                 let words = &rows[row * stride + col..];
-                v.prefetch_l2(words.as_ptr().wrapping_byte_add(AHEAD));
+                v.prefetch_l2(words.as_ptr().wrapping_byte_add(AHEAD).cast());
                 let word = v.as_int(load(v, words));
                 let halves = [word, v.shr(word, 16)];
                 unrolled!(code in ..CODES => {
@@ -279,7 +286,7 @@ fn gemv_of<V: Vector, const BITS: usize, const CODES: usize>(
             unrolled!(part in ..4 => if part > 0 {
                 dot = v.mul_add(parts[part], v.splat(1.0 / (1 << shift(part)) as f32), dot);
             });
-            let total = v.mul_add(dot, scale, load(v, &totals[col..]));
+            let total = v.mul_add(dot, scale, load(v, bytemuck::cast_slice(&totals[col..])));
             store(v, &mut totals[col..], total);
         }
     }
@@ -287,7 +294,7 @@ fn gemv_of<V: Vector, const BITS: usize, const CODES: usize>(
 
 #[inline(always)]
 fn expand<V: Vector>(v: V, panel: Panel<'_>, ks: Range<usize>, to: &mut [f32]) {
-    let Panel { stride, format: format @ Format { bits, block_size, .. }, .. } = panel;
+    let Panel { stride, format: format @ BlockFormat { bits, block_size, .. }, .. } = panel;
     let mask = v.splat_int((1 << bits) - 1);
     for index in ks.start / block_size..ks.end.div_ceil(block_size) {
         let (block, first) = (panel.block(index), index * block_size);

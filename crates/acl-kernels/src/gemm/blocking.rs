@@ -1,4 +1,7 @@
-//! The order in which a product visits its operands, so that they stay in cache.
+//! The order in which a GEMM visits its operands, so that they stay in cache.
+//!
+//! It is Goto's blocking, with BLIS's names: MC rows and a stripe of columns make a cache block,
+//! which is summed in passes of KC words along the depth.
 
 use std::mem::MaybeUninit;
 use std::ops::Range;
@@ -6,76 +9,69 @@ use std::ops::Range;
 use acl_core::Result;
 use acl_core::internal::ensure;
 
-use super::pack::{blocks, even_block};
-use super::tile::{PanelJob, UNROLL};
-use super::{GemmKernel, Matrix, PanelLayout, Panels, carry};
-use crate::internal::MAX_CHAIN;
+use super::microkernel::{GemmJob, Microkernel, Tile, Word};
+use super::panels::{PanelLayout, Panels};
+use super::rows::{MAX_KC, RowSource};
+use super::tile::UNROLL;
+use crate::block::RowStarts;
+use crate::chunks::{chunks, even_chunk};
+use crate::cpu::CpuInfo;
+use crate::math::MAX_CHAIN;
+use crate::registry::{Family, Kernel};
 
-/// The most rows and segments in a block, which bound the table of pointers on the stack.
-pub(crate) const MAX_BLOCK_ROWS: usize = 256;
-const MAX_BLOCK_SEGMENTS: usize = 16;
+/// The most rows and segments in a pass, which bound the table of pointers on the stack.
+pub(crate) const MAX_MC: usize = 256;
+const MAX_SEGMENTS: usize = 16;
 
-/// The most elements that are read through one pointer of that table.
-pub(crate) const MAX_DEPTH_BLOCK: usize = 512;
-
-/// A product of more passes along the depth is deep, and needs a [`Carry`](carry::Carry).
+/// A GEMM of more passes along the depth is deep, and its sums of floats are carried in `f64`.
 const MAX_PASSES: usize = 128;
 
-/// The columns in a stripe of a deep product, unless one panel has more.
+/// The columns in a stripe of a deep GEMM, unless one panel has more, and the most sums in it.
 const DEEP_COLS: usize = 64;
+pub(super) const DEEP_SUMS: usize = 4096;
 
-/// The rows of a left-hand side, each made of [`segments`](Self::segments) runs of
-/// [`depth`](Self::depth) adjacent elements.
-///
-/// # Safety
-/// `locate` fills its whole table. While `self` is borrowed, each pointer covers the rest of its
-/// run, or at least [`MAX_DEPTH_BLOCK`] elements.
-pub(crate) unsafe trait RowSource {
-    fn segments(&self) -> usize;
-
-    fn depth(&self) -> usize;
-
-    /// A bit for each segment to leave out, because it is zero in every row. If there are any,
-    /// there are at most 64 segments, and one is kept.
-    fn skipped(&self) -> u64 {
-        0
-    }
-
-    /// Points `table[segment * rows.len() + row]`, counted from the starts of the two ranges, to
-    /// element `k` of that run.
-    fn locate(&self, rows: Range<usize>, segments: Range<usize>, k: usize, table: &mut Table);
+/// A microkernel, with the sizes that suit it on one CPU.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Tuned {
+    pub(super) kernel: Kernel<Microkernel>,
+    pub(super) tile: Tile,
+    /// The most words along the depth in one pass.
+    pub(super) kc: usize,
+    pub(crate) l2_words: usize,
+    /// Multiply-adds in a cycle.
+    pub(crate) rate: f32,
 }
 
-pub(crate) type Table = [MaybeUninit<*const f32>];
-
-/// A matrix whose columns are adjacent.
-pub(crate) struct AdjacentRows<'a>(pub(super) Matrix<'a>);
-
-impl<'a> AdjacentRows<'a> {
-    pub(crate) fn new(matrix: Matrix<'a>) -> Option<Self> {
-        (matrix.col_stride == 1).then_some(Self(matrix))
-    }
-}
-
-// SAFETY: `locate` checks the rows, and each has `cols` adjacent elements.
-unsafe impl RowSource for AdjacentRows<'_> {
-    fn segments(&self) -> usize {
-        1
+impl Tuned {
+    /// The best row of `table` for `cpu`.
+    pub(super) fn select(table: &Family<Microkernel>, cpu: &CpuInfo) -> Self {
+        let kernel = table.select(cpu);
+        let (tile, rate) = ((kernel.function().tile)(), (kernel.function().rate)(cpu));
+        let l2_words = cpu.caches().l2 / size_of::<Word>();
+        // A piece of a panel, and the one being prefetched, take a fifth of L2 at most.
+        let kc = (l2_words / 10 / tile.nr()).clamp(64, MAX_KC) & !15;
+        Self { kernel, tile, kc, l2_words, rate }
     }
 
-    fn depth(&self) -> usize {
-        self.0.cols
-    }
-
-    fn locate(&self, rows: Range<usize>, _: Range<usize>, k: usize, table: &mut Table) {
-        assert!(rows.end <= self.0.rows && table.len() == rows.len());
-        for (pointer, row) in table.iter_mut().zip(rows) {
-            pointer.write(self.0.at(row, k));
-        }
+    /// Runs the microkernel.
+    ///
+    /// # Safety
+    /// The job is what its documentation says.
+    #[inline]
+    pub(crate) unsafe fn run(&self, job: &GemmJob) {
+        // SAFETY: a `Kernel` has its features, and the caller vouches for the job.
+        unsafe { (self.kernel.function().run)(job) }
     }
 }
 
-/// A part of a product, and the sizes of its blocks.
+/// The most that a cache block may have, whatever the caches allow.
+#[derive(Clone, Copy)]
+pub(super) struct Limits {
+    pub(super) rows: usize,
+    pub(super) panels: usize,
+}
+
+/// A part of a result, and the sizes of its cache blocks.
 ///
 /// A block of the left-hand side stays in L2 while panels stream past it. When the depth takes
 /// several passes, the stripe of the result that they add to stays there too. Each pass
@@ -84,16 +80,18 @@ pub(super) struct Blocking<'a> {
     lhs: &'a dyn RowSource,
     layout: PanelLayout,
     part: [Range<usize>; 2],
-    rows: usize,
-    cols: usize,
+    mc: usize,
+    /// The columns in a stripe.
+    nc: usize,
+    /// The segments in a pass, and the words of each.
     segments: usize,
     depth: usize,
     skipped: u64,
     pub(super) is_deep: bool,
 }
 
-/// One call of the tile kernel.
-pub(super) struct Step {
+/// Where one call of the microkernel lies in the whole.
+pub(super) struct Call {
     pub(super) rows: Range<usize>,
     pub(super) panel: Range<usize>,
     /// The panels that take their turns before the next pass along the depth.
@@ -106,23 +104,23 @@ pub(super) struct Step {
     pub(super) is_first: bool,
     /// Whether this pass completes the sums.
     pub(super) is_last: bool,
-    table: *const *const f32,
+    table: *const *const Word,
     segments: usize,
     depth: usize,
 }
 
 impl<'a> Blocking<'a> {
-    /// For the rows and columns of `part`, in blocks of at most so many rows and panels.
+    /// For the rows and columns of `part`.
     pub(super) fn new(
-        kernel: &GemmKernel,
+        micro: &Tuned,
         lhs: &'a dyn RowSource,
         layout: PanelLayout,
         part: [Range<usize>; 2],
-        [most_rows, most_panels]: [usize; 2],
+        mut limits: Limits,
     ) -> Result<Self> {
         let (segments, depth, [rows, cols]) = (lhs.segments(), lhs.depth(), &part);
         ensure!(
-            layout == kernel.layout(segments * depth, layout.cols),
+            layout == PanelLayout::new(micro.tile, segments * depth, layout.cols),
             "the right-hand side has {} rows, but must have {} and be packed by this kernel",
             layout.depth,
             segments * depth
@@ -131,66 +129,52 @@ impl<'a> Blocking<'a> {
             cols.end <= layout.cols && cols.start.is_multiple_of(layout.width) && segments > 0,
             "columns {cols:?} are no panels of the right-hand side"
         );
+        ensure!(rows.end <= lhs.rows(), "the result has more rows than the left-hand side");
         let skipped = lhs.skipped();
-        // The segments in a pass, and the steps in each.
-        let pass_of = |most_steps: usize| {
-            let fitting = (most_steps / depth.max(1)).min(MAX_BLOCK_SEGMENTS);
-            let segments = if skipped == 0 { even_block(segments, fitting) } else { 1 };
-            (segments, even_block(depth, most_steps).next_multiple_of(UNROLL))
+        // The segments in a pass of up to `kc` words, and the words of each.
+        let pass_of = |kc: usize| {
+            let fitting = (kc / depth.max(1)).min(MAX_SEGMENTS);
+            let segments = if skipped == 0 { even_chunk(segments, fitting) } else { 1 };
+            (segments, even_chunk(depth, kc).next_multiple_of(UNROLL))
         };
-        let mut pass = pass_of(kernel.depth_block);
-        let is_deep = layout.depth > MAX_PASSES * pass.0 * pass.1;
-        let (mut most_rows, mut most_panels) = (most_rows, most_panels);
+        let (mut segments, mut depth) = pass_of(micro.kc);
+        let is_deep = layout.depth > MAX_PASSES * segments * depth;
         if is_deep {
-            pass = pass_of(kernel.depth_block.min(MAX_CHAIN));
-            most_panels = most_panels.min(DEEP_COLS.div_ceil(layout.width));
-            most_rows = most_rows.min(carry::CAPACITY / (most_panels * layout.width));
+            (segments, depth) = pass_of(micro.kc.min(MAX_CHAIN));
+            limits.panels = limits.panels.min(DEEP_COLS.div_ceil(layout.width));
+            limits.rows = limits.rows.min(DEEP_SUMS / (limits.panels * layout.width));
         }
-        let (segments, depth) = pass;
-        let budget = kernel.l2_elements / 3;
-        let fitting = (budget / (depth * segments)).clamp(24, MAX_BLOCK_ROWS).min(most_rows);
-        let rows = even_block(rows.len(), fitting);
-        let fitting = match depth * segments >= layout.depth {
-            true => usize::MAX,
-            false => budget / (rows * layout.width),
-        };
-        let panels = even_block(cols.len().div_ceil(layout.width), fitting.min(most_panels));
-        Ok(Self {
-            lhs,
-            layout,
-            part,
-            rows,
-            cols: panels * layout.width,
-            segments,
-            depth,
-            skipped,
-            is_deep,
-        })
+        let (kc, budget) = (segments * depth, micro.l2_words / 3);
+        let mc = even_chunk(rows.len(), (budget / kc).clamp(24, MAX_MC).min(limits.rows));
+        let fitting = if kc >= layout.depth { usize::MAX } else { budget / (mc * layout.width) };
+        let panels = even_chunk(cols.len().div_ceil(layout.width), fitting.min(limits.panels));
+        let nc = panels * layout.width;
+        Ok(Self { lhs, layout, part, mc, nc, segments, depth, skipped, is_deep })
     }
 
     #[inline]
-    pub(super) fn for_each(&self, mut visit: impl FnMut(&Step)) {
+    pub(super) fn for_each(&self, mut visit: impl FnMut(&Call)) {
         let (segments, depth) = (self.lhs.segments(), self.lhs.depth());
         // A pass takes several whole segments, or a piece of one. An empty depth still has a
         // pass, to apply the epilogue.
-        let pieces = blocks(0..depth.max(1), self.depth).map(|ks| ks.start..ks.end.min(depth));
+        let pieces = chunks(0..depth.max(1), self.depth).map(|ks| ks.start..ks.end.min(depth));
         let is_kept = |&segment: &usize| self.skipped.unbounded_shr(segment as u32) & 1 == 0;
         let start = self.skipped.trailing_ones() as usize;
         let end = (0..segments).rfind(is_kept).map_or(segments, |last| last + 1);
-        let passes = blocks(start..if depth == 0 { 1 } else { end }, self.segments)
+        let passes = chunks(start..if depth == 0 { 1 } else { end }, self.segments)
             .filter(|taps| is_kept(&taps.start))
             .flat_map(|taps| pieces.clone().map(move |piece| (taps.clone(), piece)));
 
-        let mut table = [MaybeUninit::uninit(); MAX_BLOCK_ROWS * MAX_BLOCK_SEGMENTS];
-        for rows in blocks(self.part[0].clone(), self.rows) {
-            for stripe in blocks(self.part[1].clone(), self.cols) {
+        let mut table = [MaybeUninit::uninit(); MAX_MC * MAX_SEGMENTS];
+        for rows in chunks(self.part[0].clone(), self.mc) {
+            for stripe in chunks(self.part[1].clone(), self.nc) {
                 for (pass, (taps, piece)) in passes.clone().enumerate() {
                     let table = &mut table[..taps.len() * rows.len()];
                     self.lhs.locate(rows.clone(), taps.clone(), piece.start, table);
                     let first = taps.start * depth + piece.start;
                     let ks = first..first + taps.len() * piece.len();
-                    for panel in blocks(stripe.clone(), self.layout.width) {
-                        visit(&Step {
+                    for panel in chunks(stripe.clone(), self.layout.width) {
+                        visit(&Call {
                             rows: rows.clone(),
                             panel,
                             stripe: stripe.clone(),
@@ -209,18 +193,21 @@ impl<'a> Blocking<'a> {
     }
 }
 
-impl Step {
-    /// The plain product of the step's rows with `b`, whose table lives as long as the step.
+impl Call {
+    /// The plain product of the call's rows with `b`, whose table lives as long as the call.
     #[inline]
-    pub(super) fn job(&self, b: (*const f32, isize), c: (*mut f32, isize)) -> PanelJob {
+    pub(super) fn job(&self, b: RowStarts<Word>, c: RowStarts<Word>) -> GemmJob {
         let size = [self.rows.len(), self.depth, self.panel.len()];
-        PanelJob { segments: self.segments, ..PanelJob::plain(size, self.table, b, c) }
+        GemmJob { segments: self.segments, ..GemmJob::plain(size, self.table, b, c) }
     }
 
-    /// The weights that the next step reads. After a matrix's last step, that is whatever follows
+    /// The weights that the next call reads. After a matrix's last call, that is whatever follows
     /// it in memory: often the next matrix of a batch.
     #[inline]
-    pub(super) fn upcoming(&self, Panels { data, layout }: Panels<'_>) -> (*const f32, usize) {
+    pub(super) fn upcoming<T>(
+        &self,
+        Panels { data, layout }: Panels<'_, T>,
+    ) -> (*const Word, usize) {
         let (k, col) = match (self.panel.end < self.stripe.end, self.is_last) {
             (true, _) => (self.ks.start, self.panel.end),
             (false, false) => (self.ks.end, self.stripe.start),
@@ -228,6 +215,6 @@ impl Step {
         };
         let (start, stride) =
             if col < layout.cols { layout.locate(k, col) } else { (data.len(), layout.width) };
-        (data.as_ptr().wrapping_add(start), self.ks.len() * stride)
+        (data.as_ptr().wrapping_add(start).cast(), self.ks.len() * stride)
     }
 }

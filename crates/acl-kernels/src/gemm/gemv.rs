@@ -1,11 +1,10 @@
-//! Products with one row or one column, as dot products along an unpacked matrix.
+//! GEMV: results of one row or one column, as dot products along an unpacked matrix.
 //!
-//! Each weight is used once, so packing it would cost more than the product itself.
+//! Each weight is used once, so packing it would cost more than the multiplication.
 
-use acl_core::Result;
-
-use super::{Epilogue, GemmKernel, Matrix, MatrixMut, Product, Rhs, blocks};
-use crate::internal::MAX_CHAIN;
+use crate::chunks::chunks;
+use crate::math::MAX_CHAIN;
+use crate::matrix::{Matrix, MatrixMut};
 use crate::registry::{Family, portable_family};
 use crate::vector::Vector;
 
@@ -34,7 +33,7 @@ unsafe fn dots<V: Vector>(v: V, job: DotJob) {
         // A short last group repeats its last row.
         let rows: [usize; ROWS] = std::array::from_fn(|i| (first + i).min(job.rows - 1));
         let mut totals = [0.0; ROWS];
-        for chain in blocks(0..job.depth, MAX_CHAIN * V::LANES) {
+        for chain in chunks(0..job.depth, MAX_CHAIN * V::LANES) {
             let mut sums = [v.zero(); ROWS];
             for k in chain.step_by(V::LANES) {
                 let lanes = (job.depth - k).min(V::LANES);
@@ -58,63 +57,26 @@ unsafe fn dots<V: Vector>(v: V, job: DotJob) {
     }
 }
 
-/// The job for the part `dst` at `[row, col]`, if the whole product is one of dot products.
-pub(super) fn plan(
-    product: &Product<'_>,
-    [row, col]: [usize; 2],
-    dst: &MatrixMut<'_>,
-) -> Option<DotJob> {
-    let (lhs, Rhs::Scaled(rhs, 1.0)) = (product.lhs, product.rhs) else { return None };
-    let (rhs, depth) = (rhs.transposed(), lhs.cols);
-    let fits = rhs.cols == depth && row + dst.rows <= lhs.rows && col + dst.cols <= rhs.rows;
-    if !fits || dst.rows * dst.cols == 0 || product.epilogue.accumulate {
-        return None;
-    }
-    let (matrix, vector, dst_stride) = match (lhs.col_stride, rhs.col_stride, lhs.rows, rhs.rows) {
-        (1, 1, 1, _) => (rhs.block(col..col + dst.cols, 0..depth), lhs, 1),
-        (1, 1, _, 1) => (lhs.block(row..row + dst.rows, 0..depth), rhs, dst.row_stride),
-        _ => return None,
-    };
-    let Matrix { first, rows, row_stride, .. } = matrix;
-    Some(DotJob {
-        matrix: first,
-        row_stride,
-        rows,
-        vector: vector.first,
-        depth,
-        dst: dst.first,
-        dst_stride,
-    })
-}
-
-impl GemmKernel {
-    /// Runs a job that [`plan`] made for `dst`, and then an epilogue cut to `dst`.
-    pub(super) fn matrix_vector(
-        &self,
-        job: DotJob,
-        epilogue: &Epilogue<'_>,
-        dst: MatrixMut<'_>,
-    ) -> Result<()> {
-        // SAFETY: `plan` took the job from the operands and `dst`.
-        unsafe { self.gemv.function()(job) };
-        self.apply_epilogue(epilogue, dst);
-        Ok(())
-    }
-
-    /// Finishes the plain sums in `dst`, to which the epilogue is cut.
-    pub(super) fn apply_epilogue(&self, epilogue: &Epilogue<'_>, dst: MatrixMut<'_>) {
-        let (low, high) = super::bounds(epilogue.activation);
-        for (row, col) in (0..dst.rows).flat_map(|row| (0..dst.cols).map(move |col| (row, col))) {
-            // SAFETY: the element is within `dst`, and so within the terms.
-            unsafe {
-                let terms = [epilogue.bias, epilogue.addend].into_iter().flatten();
-                let sum = terms.fold(*dst.at(row, col), |sum, term| sum + *term.at(row, col));
-                *dst.at(row, col) = if sum.is_nan() { sum } else { sum.max(low).min(high) };
-            }
+impl DotJob {
+    /// The job for the part `dst` at `[row, col]` of `lhs * rhs`, if the whole is one row or one
+    /// column, and both sides are adjacent along the depth.
+    pub(super) fn new(
+        lhs: Matrix<'_>,
+        rhs: Matrix<'_>,
+        [row, col]: [usize; 2],
+        dst: &MatrixMut<'_>,
+    ) -> Option<Self> {
+        let (rhs, depth) = (rhs.transposed(), lhs.cols);
+        let fits = rhs.cols == depth && row + dst.rows <= lhs.rows && col + dst.cols <= rhs.rows;
+        if !fits || dst.rows * dst.cols == 0 || lhs.col_stride != 1 || rhs.col_stride != 1 {
+            return None;
         }
-        // SAFETY: the block is `dst`.
-        unsafe {
-            self.activate(epilogue.activation, dst.first, [dst.rows, dst.cols], dst.row_stride)
-        }
+        let (matrix, vector, dst_stride) = match (lhs.rows, rhs.rows) {
+            (1, _) => (rhs.block(col..col + dst.cols, 0..depth), lhs.first, 1),
+            (_, 1) => (lhs.block(row..row + dst.rows, 0..depth), rhs.first, dst.row_stride),
+            _ => return None,
+        };
+        let Matrix { first: matrix, rows, row_stride, .. } = matrix;
+        Some(Self { matrix, row_stride, rows, vector, depth, dst: dst.first, dst_stride })
     }
 }

@@ -1,75 +1,12 @@
-//! Right-hand sides cut into panels, each of which a kernel reads from end to end.
-
-use std::ops::Range;
+//! Packing right-hand sides of `f32`.
 
 use acl_core::Result;
 use acl_core::internal::{Buffer, ensure};
 
-use super::{GemmKernel, Matrix, PanelShape};
+use super::kernel::GemmKernel;
+use super::panels::{PanelLayout, Panels};
 use crate::copy::Transposition;
-
-/// Where the elements of a packed `depth` by `cols` matrix lie: panel after panel, each of them
-/// row-major, and padded with zeros to whole vectors.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct PanelLayout {
-    pub(crate) depth: usize,
-    pub(crate) cols: usize,
-    /// The columns in each panel but the last.
-    pub(crate) width: usize,
-    pub(crate) lanes: usize,
-}
-
-impl PanelLayout {
-    /// As few panels as can be, of nearly equal width: six vectors are two threes.
-    pub(super) fn new(shape: PanelShape, depth: usize, cols: usize) -> Self {
-        let vectors = cols.div_ceil(shape.lanes).max(1);
-        let width = vectors.div_ceil(vectors.div_ceil(shape.vectors)) * shape.lanes;
-        Self { depth, cols, width, lanes: shape.lanes }
-    }
-
-    /// The columns in a panel. A part of a product starts at a multiple of this.
-    pub fn width(&self) -> usize {
-        self.width
-    }
-
-    /// The elements of storage.
-    pub fn storage_len(&self) -> usize {
-        self.depth.saturating_mul(self.cols.next_multiple_of(self.lanes))
-    }
-
-    /// The columns of each panel that holds anything. With no depth, storage does not bound them.
-    pub(super) fn panels(&self) -> impl Iterator<Item = Range<usize>> + use<> {
-        blocks(0..if self.depth == 0 { 0 } else { self.cols }, self.width)
-    }
-
-    /// The position of row `k` of the panel that starts at `col`, and the panel's row stride.
-    #[inline]
-    pub(crate) fn locate(&self, k: usize, col: usize) -> (usize, usize) {
-        let stride = self.width.min((self.cols - col).next_multiple_of(self.lanes));
-        (col * self.depth + k * stride, stride)
-    }
-}
-
-/// Borrowed panels.
-#[derive(Clone, Copy, Debug)]
-pub struct Panels<'a> {
-    pub(crate) data: &'a [f32],
-    pub(crate) layout: PanelLayout,
-}
-
-impl<'a> Panels<'a> {
-    /// Matrix `index` of those that lie one after another in `data`.
-    pub fn nth(data: &'a [f32], layout: PanelLayout, index: usize) -> Self {
-        Self { data: &data[index * layout.storage_len()..][..layout.storage_len()], layout }
-    }
-
-    /// Rows `ks` of the panel that starts at `col`, and their stride.
-    #[inline]
-    pub(super) fn rows(&self, ks: Range<usize>, col: usize) -> (*const f32, isize) {
-        let (start, stride) = self.layout.locate(ks.start, col);
-        (self.data[start..][..ks.len() * stride].as_ptr(), stride as isize)
-    }
-}
+use crate::matrix::Matrix;
 
 /// The right-hand side of a product, rearranged once for the [`GemmKernel`] that packed it.
 #[derive(Debug)]
@@ -89,8 +26,7 @@ impl PackedMatrix {
         self.layout.cols
     }
 
-    #[doc(hidden)]
-    pub fn panels(&self) -> Panels<'_> {
+    pub(super) fn panels(&self) -> Panels<'_> {
         Panels::nth(&self.data, self.layout, 0)
     }
 }
@@ -124,13 +60,15 @@ impl GemmKernel {
         );
         for cols in layout.panels() {
             let (start, stride) = layout.locate(first_row, cols.start);
-            self.gather(b.block(0..b.rows, cols), scale, &mut packed[start..], stride);
+            let rows = &mut packed[start..][..b.rows * stride];
+            self.gather(b.block(0..b.rows, cols), rows, stride);
+            rescale(rows, scale);
         }
         Ok(())
     }
 
-    /// Writes `scale * block` to `to` in rows of `stride` elements, padded with zeros.
-    pub(crate) fn gather(&self, block: Matrix<'_>, scale: f32, to: &mut [f32], stride: usize) {
+    /// Writes `block` to `to` in rows of `stride` elements, padded with zeros.
+    pub(super) fn gather(&self, block: Matrix<'_>, to: &mut [f32], stride: usize) {
         let Matrix { first, rows, cols, row_stride, col_stride, .. } = block;
         let to = &mut to[..rows * stride];
         assert!(cols <= stride);
@@ -167,24 +105,13 @@ impl GemmKernel {
                 }
             }
         }
-        if scale != 1.0 {
-            to.iter_mut().for_each(|element| *element *= scale);
-        }
     }
 }
 
-/// `range` in pieces of `size`, of which the last may be shorter.
-#[inline]
-pub(crate) fn blocks(
-    range: Range<usize>,
-    size: usize,
-) -> impl Iterator<Item = Range<usize>> + Clone {
-    let end = range.end;
-    range.step_by(size).map(move |start| start..end.min(start + size))
-}
-
-/// The size that cuts `len` into as few pieces of at most `limit` as can be, evenly.
-#[inline]
-pub(crate) fn even_block(len: usize, limit: usize) -> usize {
-    len.div_ceil(len.div_ceil(limit.max(1)).max(1)).max(1)
+/// Multiplies what was just packed, while it is in cache. Most factors are one, and cost no pass.
+pub(super) fn rescale(values: &mut [f32], factor: f32) {
+    match factor {
+        1.0 => {}
+        _ => values.iter_mut().for_each(|value| *value *= factor),
+    }
 }

@@ -1,13 +1,15 @@
-//! The innermost loops of every product: some rows times one panel, a register tile at a time.
+//! The portable microkernel: some rows times one panel, a register tile at a time.
 
 use std::ops::Range;
 
-use crate::encoding::Requantization;
+use super::microkernel::{GemmJob, Word};
+use crate::block::RowStarts;
+use crate::lowp::Requantization;
 use crate::vector::{Span, Vector};
 
-/// What a 32-bit word of each operand holds, and how a lane sums their products.
+/// What a [`Word`] of each operand holds, and how a lane sums their products.
 ///
-/// The tile is written for `f32`, and narrower elements pass through it as the bits of one.
+/// The tile only loads, broadcasts and stores its registers, whatever their lanes mean.
 pub(super) trait Arithmetic<V: Vector> {
     /// Whether a job may have a start, a clamp or a partial vector, as only those of `f32` do.
     const HAS_EPILOGUE: bool = false;
@@ -28,9 +30,9 @@ pub(super) trait Arithmetic<V: Vector> {
     }
 }
 
-pub(super) struct Floats;
+pub(super) struct FmaF32;
 
-impl<V: Vector> Arithmetic<V> for Floats {
+impl<V: Vector> Arithmetic<V> for FmaF32 {
     const HAS_EPILOGUE: bool = true;
 
     inlined! {
@@ -44,78 +46,36 @@ impl<V: Vector> Arithmetic<V> for Floats {
     }
 }
 
-/// `c = clamp(start + a * b + addend)` for any number of rows and one panel of columns.
-///
-/// A row of `a` is `segments` runs of `depth` adjacent elements, found through pointers. That
-/// is how one kernel reads matrices, and the windows of a convolution, in place. Each element of
-/// `c` is one chain of multiply-adds in the order of `b`'s rows, however the rows are tiled.
-///
-/// Strides are in elements.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct PanelJob {
-    /// At least one.
-    pub(crate) rows: usize,
-    /// From one to the kernel's width.
-    pub(crate) cols: usize,
-    /// `a[segment * rows + row]` points to `depth` elements, which need not be aligned.
-    pub(crate) a: *const *const f32,
-    /// At least one.
-    pub(crate) segments: usize,
-    /// It may be zero.
-    pub(crate) depth: usize,
-    /// `segments * depth` rows, each readable up to `cols` rounded up to whole vectors.
-    pub(crate) b: *const f32,
-    pub(crate) b_stride: isize,
-    pub(crate) c: *mut f32,
-    pub(crate) c_stride: isize,
-    /// Null for zeros. A bias has a stride of zero.
-    pub(crate) start: *const f32,
-    pub(crate) start_stride: isize,
-    /// Null for none, or `c` itself to add to earlier sums.
-    pub(crate) addend: *const f32,
-    pub(crate) addend_stride: isize,
-    /// Memory that the next job will want, to prefetch bit by bit. It need not be valid.
-    pub(crate) upcoming: *const f32,
-    pub(crate) upcoming_len: usize,
-    pub(crate) low: f32,
-    pub(crate) high: f32,
-    /// Null, or what takes the sums instead of `c`, for a kernel whose row says that it can.
-    pub(crate) requantization: *const Requantization<'static>,
+/// A table row for this tile: `tiled!("name", Level + "extension", Arithmetic of Element, ..)`.
+/// Its cost is the inverse of its rate.
+macro_rules! tiled {
+    (
+        $name:literal, $isa:ident $(+ $extension:literal)?, $arithmetic:ident of $element:ident,
+        mr: $mr:literal, nr: $vectors:literal x $lanes:literal, rate: $rate:literal
+    ) => {{
+        use $crate::gemm::microkernel::{GemmJob, Microkernel, Tile};
+        $crate::registry::Variant {
+            name: $name,
+            requires: $crate::Isa::$isa.required()$(.with($crate::Feature::named($extension)))?,
+            function: Microkernel {
+                run: $crate::registry::entry_point!(
+                    $isa $(+ $extension)?,
+                    super::tile::panel::<_, $arithmetic, $vectors, { $mr * $vectors }>(job: &GemmJob)
+                ),
+                element: acl_core::DataType::$element,
+                tile: || Tile { mr: $mr, lanes: $lanes, vectors: $vectors },
+                kr: 4 / acl_core::DataType::$element.size(),
+                pack_rhs: None,
+                pack_lhs: None,
+                requantizes: acl_core::DataType::$element.is_integer(),
+                rate: |_| $rate,
+            },
+            cost: |_| 1.0 / $rate,
+        }
+    }};
 }
 
-impl PanelJob {
-    /// `c = a * b` for a `[rows, depth, cols]` product with one segment and no epilogue.
-    #[inline]
-    pub(crate) fn plain(
-        [rows, depth, cols]: [usize; 3],
-        a: *const *const f32,
-        (b, b_stride): (*const f32, isize),
-        (c, c_stride): (*mut f32, isize),
-    ) -> Self {
-        let (start, addend) = (std::ptr::null(), std::ptr::null());
-        Self {
-            rows,
-            cols,
-            a,
-            segments: 1,
-            depth,
-            b,
-            b_stride,
-            c,
-            c_stride,
-            start,
-            start_stride: 0,
-            addend,
-            addend_stride: 0,
-            upcoming: b,
-            upcoming_len: 0,
-            low: f32::NEG_INFINITY,
-            high: f32::INFINITY,
-            requantization: std::ptr::null(),
-        }
-    }
-}
+pub(super) use tiled;
 
 /// More rows would run out of general registers for their pointers.
 const MAX_ROWS: usize = 8;
@@ -137,7 +97,7 @@ const AHEAD: isize = 4;
 #[inline(always)]
 pub(super) unsafe fn panel<V: Vector, A: Arithmetic<V>, const VECTORS: usize, const SUMS: usize>(
     v: V,
-    job: &PanelJob,
+    job: &GemmJob,
 ) {
     // SAFETY: the caller's promise is passed on, with the width that `cols` needs.
     unsafe {
@@ -155,7 +115,7 @@ pub(super) unsafe fn panel<V: Vector, A: Arithmetic<V>, const VECTORS: usize, co
 #[inline(always)]
 unsafe fn tiles<V: Vector, A: Arithmetic<V>, const VECTORS: usize, const SUMS: usize>(
     v: V,
-    job: &PanelJob,
+    job: &GemmJob,
 ) {
     let tallest = const { if SUMS / VECTORS < MAX_ROWS { SUMS / VECTORS } else { MAX_ROWS } };
     let count = job.rows.div_ceil(tallest);
@@ -163,7 +123,7 @@ unsafe fn tiles<V: Vector, A: Arithmetic<V>, const VECTORS: usize, const SUMS: u
     let prefetches =
         count * job.segments * (job.depth / UNROLL) * (VECTORS * V::LANES).div_ceil(LINE);
     let step = job.upcoming_len.div_ceil(prefetches.max(1)).min(LINE);
-    let mut ahead = Prefetcher { next: job.upcoming, step };
+    let mut ahead = Prefetcher { next: job.upcoming.cast(), step };
     let mut row = 0;
     for index in 0..count {
         let height = height + usize::from(index < taller);
@@ -193,22 +153,20 @@ unsafe fn tiles<V: Vector, A: Arithmetic<V>, const VECTORS: usize, const SUMS: u
 #[inline(always)]
 unsafe fn prefetch_results<V: Vector, A: Arithmetic<V>, const VECTORS: usize>(
     v: V,
-    job: &PanelJob,
+    job: &GemmJob,
     rows: Range<usize>,
 ) {
     // SAFETY: the caller's contract.
     let requantization = unsafe { job.requantization.as_ref() }.filter(|_| A::REQUANTIZES);
-    for row in rows.map(|row| row as isize) {
-        if let Some(&Requantization { first, stride, .. }) = requantization {
-            v.prefetch_l1(first.wrapping_offset(row * stride).cast());
+    for row in rows {
+        if let Some(Requantization { dst, .. }) = requantization {
+            v.prefetch_l1(dst.at(row).cast());
             continue;
         }
         for col in (0..VECTORS * V::LANES).step_by(LINE) {
-            v.prefetch_l1(job.c.wrapping_offset(row * job.c_stride).wrapping_add(col));
-            if !job.addend.is_null() {
-                v.prefetch_l2(
-                    job.addend.wrapping_offset(row * job.addend_stride).wrapping_add(col),
-                );
+            v.prefetch_l1(job.c.at(row).wrapping_add(col).cast());
+            if !job.addend.first.is_null() {
+                v.prefetch_l2(job.addend.at(row).wrapping_add(col).cast());
             }
         }
     }
@@ -227,29 +185,28 @@ type Sums<V, const ROWS: usize, const VECTORS: usize> =
 #[allow(clippy::needless_range_loop, reason = "constant bounds keep the tile in registers")]
 unsafe fn tile<V: Vector, A: Arithmetic<V>, const ROWS: usize, const VECTORS: usize>(
     v: V,
-    job: &PanelJob,
+    job: &GemmJob,
     row: usize,
     ahead: &mut Prefetcher,
 ) {
     let last = if A::HAS_EPILOGUE { job.cols - (VECTORS - 1) * V::LANES } else { V::LANES };
-    let at = |first: *const f32, stride: isize, i: usize, j: usize| {
-        let corner = first.wrapping_offset(row as isize * stride);
-        corner.wrapping_offset(i as isize * stride).wrapping_add(j * V::LANES)
+    let at = |matrix: RowStarts<Word>, i: usize, j: usize| {
+        matrix.skip(row).at(i).wrapping_add(j * V::LANES).cast::<f32>()
     };
     let mut sums: Sums<V, ROWS, VECTORS> = [[v.zero(); VECTORS]; ROWS];
     // SAFETY: every access is to rows `row..row + ROWS` and to columns below `cols`, except in
     // `b`, whose rows are whole vectors.
     unsafe {
-        if A::HAS_EPILOGUE && !job.start.is_null() {
+        if A::HAS_EPILOGUE && !job.start.first.is_null() {
             for i in 0..ROWS {
                 for j in 0..VECTORS {
                     let lanes = if j + 1 < VECTORS { V::LANES } else { last };
-                    sums[i][j] = v.load_up_to(at(job.start, job.start_stride, i, j), lanes);
+                    sums[i][j] = v.load_up_to(at(job.start, i, j), lanes);
                 }
             }
         }
 
-        let mut b = job.b;
+        let mut b = job.b.first.cast_const().cast::<f32>();
         for segment in 0..job.segments {
             let a = job.a.add(segment * job.rows + row).cast::<[*const f32; ROWS]>().read();
             let mut k = 0;
@@ -265,31 +222,31 @@ unsafe fn tile<V: Vector, A: Arithmetic<V>, const ROWS: usize, const VECTORS: us
                         0..if ROWS * VECTORS > MAX_ROWS { VECTORS * V::LANES / LINE } else { 0 }
                     {
                         v.prefetch_l1(
-                            b.wrapping_offset(AHEAD * job.b_stride).wrapping_add(line * LINE),
+                            b.wrapping_offset(AHEAD * job.b.stride).wrapping_add(line * LINE),
                         );
                     }
                     outer_product::<V, A, ROWS, VECTORS>(v, &mut sums, &a, k + step, b);
-                    b = b.wrapping_offset(job.b_stride);
+                    b = b.wrapping_offset(job.b.stride);
                 }
                 k += UNROLL;
             }
             for k in k..job.depth {
                 outer_product::<V, A, ROWS, VECTORS>(v, &mut sums, &a, k, b);
-                b = b.wrapping_offset(job.b_stride);
+                b = b.wrapping_offset(job.b.stride);
             }
         }
 
-        if !job.addend.is_null() {
+        if !job.addend.first.is_null() {
             for i in 0..ROWS {
                 for j in 0..VECTORS {
                     let lanes = if j + 1 < VECTORS { V::LANES } else { last };
-                    let addend = v.load_up_to(at(job.addend, job.addend_stride, i, j), lanes);
+                    let addend = v.load_up_to(at(job.addend, i, j), lanes);
                     sums[i][j] = A::add(v, sums[i][j], addend);
                 }
             }
         }
         if let Some(&stage) = job.requantization.as_ref().filter(|_| A::REQUANTIZES) {
-            let to = (stage.first.offset(row as isize * stage.stride), stage.stride);
+            let to = stage.dst.skip(row);
             unrolled!(j in ..VECTORS => {
                 let mut column = [v.splat_int(0); ROWS];
                 for i in 0..ROWS {
@@ -315,11 +272,11 @@ unsafe fn tile<V: Vector, A: Arithmetic<V>, const ROWS: usize, const VECTORS: us
                 }
             }
         }
-        let (c, c_stride) = (job.c, job.c_stride);
+        let c = job.c;
         for i in 0..ROWS {
             for j in 0..VECTORS {
                 let lanes = if j + 1 < VECTORS { V::LANES } else { last };
-                v.store_up_to(at(c, c_stride, i, j).cast_mut(), lanes, sums[i][j]);
+                v.store_up_to(at(c, i, j), lanes, sums[i][j]);
             }
         }
     }

@@ -1,4 +1,4 @@
-//! The rows of the product families for x86.
+//! The rows of the GEMM tables for x86.
 //!
 //! On AVX2, six rows by two vectors leave four of the 16 registers for operands. On AVX-512, six by
 //! four leave eight of the 32.
@@ -7,51 +7,41 @@ use std::arch::x86_64::*;
 
 use pulp::x86::{V3, V4};
 
-use super::tile::{Arithmetic, Floats, PanelJob};
-use super::variants::{Order, PanelKernel, PanelShape, tiled};
+use super::microkernel::Microkernel;
+use super::tile::{Arithmetic, FmaF32, tiled};
 use crate::registry::Variant;
 use crate::vector::Lanewise;
-use crate::{Feature, Features, Isa};
 
-const V3_WITH: Features = Isa::Avx2.required();
-const V4_WITH: Features = Isa::Avx512.required();
+pub(super) const AVX2: Variant<Microkernel> =
+    tiled!("avx2", Avx2, FmaF32 of F32, mr: 6, nr: 2 x 8, rate: 16.0);
 
-pub(super) const AVX2: Variant<PanelKernel> =
-    tiled!("avx2", V3_WITH, Avx2, Floats of F32, [8 lanes, 2 vectors, 12 sums], rate: 16.0);
+pub(super) const AVX512: Variant<Microkernel> =
+    tiled!("avx512", Avx512, FmaF32 of F32, mr: 6, nr: 4 x 16, rate: 32.0);
 
-pub(super) const AVX512: Variant<PanelKernel> =
-    tiled!("avx512", V4_WITH, Avx512, Floats of F32, [16 lanes, 4 vectors, 24 sums], rate: 32.0);
+pub(super) const AVX2_I16: Variant<Microkernel> =
+    tiled!("avx2", Avx2, DotI16 of I16, mr: 6, nr: 2 x 8, rate: 24.0);
 
-pub(super) const AVX2_I16: Variant<PanelKernel> =
-    tiled!("avx2", V3_WITH, Avx2, Shorts of I16, [8 lanes, 2 vectors, 12 sums], rate: 24.0);
+/// With two instructions for each multiply-add, half the width has loads to spare, and far less code.
+pub(super) const AVX512_I16: Variant<Microkernel> =
+    tiled!("avx512", Avx512, DotI16 of I16, mr: 8, nr: 2 x 16, rate: 32.0);
 
-/// With two instructions for each product, a narrow tile has loads to spare, and far less code.
-pub(super) const AVX512_I16: Variant<PanelKernel> =
-    tiled!("avx512", V4_WITH, Avx512, Shorts of I16, [16 lanes, 2 vectors, 16 sums], rate: 32.0);
+pub(super) const AVX_VNNI: Variant<Microkernel> =
+    tiled!("avx-vnni", Avx2 + "avxvnni", DotU8 of U8, mr: 6, nr: 2 x 8, rate: 64.0);
 
-pub(super) const AVX_VNNI: Variant<PanelKernel> = tiled!(
-    "avx-vnni", V3_WITH.with(Feature::AvxVnni), AvxVnni, Vnni of U8,
-    [8 lanes, 2 vectors, 12 sums], rate: 64.0
-);
+pub(super) const AVX512_VNNI: Variant<Microkernel> =
+    tiled!("avx512-vnni", Avx512 + "avx512vnni", DotU8 of U8, mr: 6, nr: 4 x 16, rate: 128.0);
 
-pub(super) const AVX512_VNNI: Variant<PanelKernel> = tiled!(
-    "avx512-vnni", V4_WITH.with(Feature::Avx512Vnni), Avx512Vnni, Vnni of U8,
-    [16 lanes, 4 vectors, 24 sums], rate: 128.0
-);
-
-pub(super) const AVX512_BF16: Variant<PanelKernel> = tiled!(
-    "avx512-bf16", V4_WITH.with(Feature::Avx512Bf16), Avx512Bf16, Brains of Bf16,
-    [16 lanes, 4 vectors, 24 sums], rate: 64.0
-);
+pub(super) const AVX512_BF16: Variant<Microkernel> =
+    tiled!("avx512-bf16", Avx512 + "avx512bf16", DotBf16 of Bf16, mr: 6, nr: 4 x 16, rate: 64.0);
 
 /// Bytes widened to 16 bits. The instruction that takes them as they are saturates each pair's sum.
-struct Shorts;
+struct DotI16;
 
 /// Four unsigned bytes times four signed ones.
-struct Vnni;
+struct DotU8;
 
 /// Pairs of bf16.
-struct Brains;
+struct DotBf16;
 
 macro_rules! integer_arithmetic {
     ($($name:ident on $token:ty: |$a:ident, $b:ident, $sum:ident| $body:expr;)+) => {$(
@@ -74,13 +64,13 @@ macro_rules! integer_arithmetic {
 }
 
 integer_arithmetic! {
-    Shorts on V3: |a, b, sum| _mm256_add_epi32(sum, _mm256_madd_epi16(a, b));
-    Shorts on V4: |a, b, sum| _mm512_add_epi32(sum, _mm512_madd_epi16(a, b));
-    Vnni on V3: |a, b, sum| _mm256_dpbusd_avx_epi32(sum, a, b);
-    Vnni on V4: |a, b, sum| _mm512_dpbusd_epi32(sum, a, b);
+    DotI16 on V3: |a, b, sum| _mm256_add_epi32(sum, _mm256_madd_epi16(a, b));
+    DotI16 on V4: |a, b, sum| _mm512_add_epi32(sum, _mm512_madd_epi16(a, b));
+    DotU8 on V3: |a, b, sum| _mm256_dpbusd_avx_epi32(sum, a, b);
+    DotU8 on V4: |a, b, sum| _mm512_dpbusd_epi32(sum, a, b);
 }
 
-impl Arithmetic<V4> for Brains {
+impl Arithmetic<V4> for DotBf16 {
     inlined! {
         unsafe fn multiply_add(_: V4, a: __m512, b: __m512, sum: __m512) -> __m512 {
             use std::mem::transmute;

@@ -18,6 +18,10 @@ pub use trig::{TRIG_LIMIT, cos, sin, tan};
 
 use crate::vector::Lanewise;
 
+/// The most terms that one `f32` total should take. Rounding errors may all lean the same way,
+/// and then come to 5e-6 of such a sum. Longer sums are made of short ones, or kept in `f64`.
+pub const MAX_CHAIN: usize = 256;
+
 /// Adding 1.5 * 2^23 rounds a smaller number to an integer, which appears in the low bits.
 const ROUNDER: f32 = 12_582_912.0;
 

@@ -2,7 +2,7 @@
 
 use super::fold::{CHAINS, Fold, scaled_exp};
 use crate::block::RowStarts;
-use crate::internal::MAX_CHAIN;
+use crate::math::MAX_CHAIN;
 use crate::vector::{MAX_LANES, Vector, for_each_span};
 
 /// The most values that one running total takes before it joins a higher one, which keeps the

@@ -52,7 +52,7 @@ mod arm {
     #[test]
     fn every_family_has_a_neon_variant() {
         for family in families() {
-            // Without these extensions, operators multiply narrow floats as f32.
+            // Without these extensions, operators multiply 16-bit floats as f32.
             let requires = match family.name() {
                 "gemm_bf16" => Isa::Neon.required().with(Feature::Bf16),
                 "gemm_f16" => Isa::Neon.required().with(Feature::Fp16),

@@ -55,12 +55,12 @@ fn shapes_that_overflow_or_do_not_slide_cannot_be_made() {
 
 #[test]
 fn windows_whose_span_would_wrap_are_not_taken_for_a_short_one() -> Result<()> {
-    let gemm = WordGemm::integer(CpuInfo::host());
+    let gemm = LowpGemm::integer(CpuInfo::host());
     let shape = ConvShape::new(ConvParams { strides: [1, 1, FAR], ..POINTWISE })?;
     let src = Tensor::zeros(TensorInfo::new([1, 1, 1, 1, 8], gemm.elements()[0])?)?;
     let src = src.view();
-    assert!(WordWindows::new(&gemm, &shape, &src, [1, 1, 1], 0).is_ok());
-    assert!(WordWindows::new(&gemm, &shape, &src, [1, 1, 17], 0).is_err());
+    assert!(LowpWindows::new(&gemm, &shape, &src, [1, 1, 1], 0).is_ok());
+    assert!(LowpWindows::new(&gemm, &shape, &src, [1, 1, 17], 0).is_err());
     Ok(())
 }
 

@@ -164,7 +164,7 @@ fn convert_in_steps(kernel: ConvertKernel, src: Block<'_>, dst: &mut BlockMut<'_
         let (src, mut dst) = (src.part(&ranges), dst.part(&ranges));
         let mut values = wide.blank(DataType::F32, src.shape());
         match from.affine {
-            Some(_) if from.is_narrow_real() => {
+            Some(_) if from.is_low_precision() => {
                 let dense =
                     if src.has_dense_rows() { src } else { narrow.load(src, from.data_type) };
                 kernel.run(dense.with_affine(from.affine), &mut values);
@@ -177,12 +177,12 @@ fn convert_in_steps(kernel: ConvertKernel, src: Block<'_>, dst: &mut BlockMut<'_
         }
         let values = values.into_block();
         match to.affine {
-            Some(_) if to.is_narrow_real() && !dst.as_block().has_dense_rows() => {
+            Some(_) if to.is_low_precision() && !dst.as_block().has_dense_rows() => {
                 let mut dense = narrow.blank(to.data_type, src.shape());
                 kernel.run(values, &mut dense.with_affine(to.affine));
                 convert(dense.as_block(), &mut dst);
             }
-            Some((scale, zero_point)) if !to.is_narrow_real() => {
+            Some((scale, zero_point)) if !to.is_low_precision() => {
                 (0..src.shape()[0]).for_each(|row| {
                     for (y, x) in dst.elements::<i32>(row).zip(values.row::<f32>(row)) {
                         *y = ((x / scale).round_ties_even() as i32).saturating_add(zero_point);

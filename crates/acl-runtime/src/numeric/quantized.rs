@@ -10,7 +10,7 @@ use super::{Convert, convert};
 
 /// Whether the elements are integers of 8 or 16 bits with one scale and zero point.
 pub(crate) fn is_quantized(info: &TensorInfo) -> bool {
-    info.data_type().is_integer() && Encoding::of(info).is_narrow_real()
+    info.data_type().is_integer() && Encoding::of(info).is_low_precision()
 }
 
 /// The type of the numbers that the elements stand for.

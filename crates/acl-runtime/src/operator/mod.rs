@@ -9,7 +9,7 @@ mod typed_methods;
 
 pub(crate) use definition::{Definition, configured, named};
 pub use interface::{Alias, Operator};
-pub(crate) use planner::{Planner, sort_inputs};
+pub(crate) use planner::Planner;
 pub(crate) use run::Run;
 
 /// The names that nearly every operator's file needs.
@@ -27,11 +27,4 @@ pub(crate) mod prelude {
     pub(crate) use crate::Context;
     pub(crate) use crate::staging::Staging;
     pub(crate) use crate::workspace::Reservation;
-}
-
-/// The infos of the inputs, which must number `N`.
-pub(crate) fn expect_infos<const N: usize>(
-    inputs: &[acl_core::TensorInfo],
-) -> acl_core::Result<&[acl_core::TensorInfo; N]> {
-    Ok(sort_inputs::<_, N, 0>(inputs, [])?.0)
 }

@@ -247,14 +247,3 @@ fn expect_input_count(given: usize, required: usize, present: &[bool]) -> Result
     ensure!(given == expected, "expected {expected} inputs, but got {given}");
     Ok(())
 }
-
-/// Sorts a list of inputs, or of their infos, into `REQUIRED` leading ones and optional ones,
-/// of which those that are `present` follow in order.
-pub(crate) fn sort_inputs<T, const REQUIRED: usize, const OPTIONAL: usize>(
-    inputs: &[T],
-    present: [bool; OPTIONAL],
-) -> Result<(&[T; REQUIRED], [Option<&T>; OPTIONAL])> {
-    expect_input_count(inputs.len(), REQUIRED, &present)?;
-    let required = inputs.first_chunk().expect("they were counted");
-    Ok((required, sort::<_, REQUIRED, OPTIONAL>(|index| &inputs[index], present).1))
-}

@@ -55,11 +55,9 @@ macro_rules! setters {
 pub(crate) mod attention;
 mod boxes;
 mod elementwise;
-mod fixed_arity;
 mod fourier;
 mod indexing;
 mod movement;
-mod narrow;
 mod normalization;
 mod product;
 mod quantization;
@@ -68,13 +66,10 @@ mod reduction;
 mod resize;
 mod sampling;
 pub(crate) mod spatial;
-mod staging;
-pub(crate) mod weights;
 
 pub use attention::*;
 pub use boxes::*;
 pub use elementwise::*;
-use fixed_arity::Run;
 pub use fourier::*;
 pub use indexing::*;
 pub use movement::*;
@@ -85,12 +80,6 @@ pub use recurrent::*;
 pub use reduction::*;
 pub use resize::*;
 pub use sampling::*;
-
 pub use spatial::*;
-use staging::{Adjacent, InF32};
-use weights::Bias;
-pub use weights::Weights;
 
-use crate::engine::{Map, cast, convert_values, copy_strided, map_rows, present};
-use crate::operator::checks::{expect_float, expect_output};
-use crate::operator::sort_inputs;
+pub use crate::weights::Weights;

@@ -119,7 +119,7 @@
 .endm
 .macro along_depth rows, vectors
     cmp x2, #\rows
-    b.ne 6f
+    b.hi 6f
 1:
     ldr x10, [x5, #0]
 .ifgt \rows - 1
@@ -607,8 +607,8 @@
     ldp d10, d11, [sp, #16]
     ldp d8, d9, [sp], #64
     ret
-.purgem product
 .purgem depth_step
 .purgem along_depth
+.purgem product
 .purgem accumulate
 .purgem clamp

@@ -14,79 +14,167 @@
     fmin v\sum\().4s, v\sum\().4s, v7.4s
 .endif
 .endm
-.macro product left, right, b, early, late, lane
-.ifeq \lane - 0
-    smmla v\left\().4s, v\early\().16b, v\b\().16b
-.endif
-.ifeq \lane - 1
-    smmla v\right\().4s, v\early\().16b, v\b\().16b
-.endif
-.ifeq \lane - 2
-    smmla v\left\().4s, v\late\().16b, v\b\().16b
-.endif
-.ifeq \lane - 3
-    smmla v\right\().4s, v\late\().16b, v\b\().16b
-.endif
-.endm
 .macro depth_step rows, vectors, lane
-    ldr q6, [x3, #0]
-    product 8, 14, 6, 0, 1, \lane
-.ifgt \rows - 1
-.ifgt \rows - 2
-    product 20, 26, 6, 2, 3, \lane
-.ifgt \rows - 3
+    ldr q6, [x3, #16 * (0 * \vectors + 0)]
+.ifeq \lane
+    smmla v8.4s, v0.16b, v6.16b
+.else
+    smmla v8.4s, v1.16b, v6.16b
+.endif
+.ifgt \rows / 2 - 1
+.ifeq \lane
+    smmla v16.4s, v2.16b, v6.16b
+.else
+    smmla v16.4s, v3.16b, v6.16b
+.endif
+.ifgt \rows / 2 - 2
+.ifeq \lane
+    smmla v24.4s, v4.16b, v6.16b
+.else
+    smmla v24.4s, v5.16b, v6.16b
+.endif
+.endif
+.endif
+    ldr q7, [x3, #16 * (1 * \vectors + 0)]
+.ifeq \lane
+    smmla v12.4s, v0.16b, v7.16b
+.else
+    smmla v12.4s, v1.16b, v7.16b
+.endif
+.ifgt \rows / 2 - 1
+.ifeq \lane
+    smmla v20.4s, v2.16b, v7.16b
+.else
+    smmla v20.4s, v3.16b, v7.16b
+.endif
+.ifgt \rows / 2 - 2
+.ifeq \lane
+    smmla v28.4s, v4.16b, v7.16b
+.else
+    smmla v28.4s, v5.16b, v7.16b
 .endif
 .endif
 .endif
 .ifgt \vectors - 1
-    ldr q7, [x3, #16]
-    product 9, 15, 7, 0, 1, \lane
-.ifgt \rows - 1
-.ifgt \rows - 2
-    product 21, 27, 7, 2, 3, \lane
-.ifgt \rows - 3
+    ldr q6, [x3, #16 * (0 * \vectors + 1)]
+.ifeq \lane
+    smmla v9.4s, v0.16b, v6.16b
+.else
+    smmla v9.4s, v1.16b, v6.16b
+.endif
+.ifgt \rows / 2 - 1
+.ifeq \lane
+    smmla v17.4s, v2.16b, v6.16b
+.else
+    smmla v17.4s, v3.16b, v6.16b
+.endif
+.ifgt \rows / 2 - 2
+.ifeq \lane
+    smmla v25.4s, v4.16b, v6.16b
+.else
+    smmla v25.4s, v5.16b, v6.16b
+.endif
+.endif
+.endif
+    ldr q7, [x3, #16 * (1 * \vectors + 1)]
+.ifeq \lane
+    smmla v13.4s, v0.16b, v7.16b
+.else
+    smmla v13.4s, v1.16b, v7.16b
+.endif
+.ifgt \rows / 2 - 1
+.ifeq \lane
+    smmla v21.4s, v2.16b, v7.16b
+.else
+    smmla v21.4s, v3.16b, v7.16b
+.endif
+.ifgt \rows / 2 - 2
+.ifeq \lane
+    smmla v29.4s, v4.16b, v7.16b
+.else
+    smmla v29.4s, v5.16b, v7.16b
 .endif
 .endif
 .endif
 .ifgt \vectors - 2
-    ldr q6, [x3, #32]
-    product 10, 16, 6, 0, 1, \lane
-.ifgt \rows - 1
-.ifgt \rows - 2
-    product 22, 28, 6, 2, 3, \lane
-.ifgt \rows - 3
+    ldr q6, [x3, #16 * (0 * \vectors + 2)]
+.ifeq \lane
+    smmla v10.4s, v0.16b, v6.16b
+.else
+    smmla v10.4s, v1.16b, v6.16b
+.endif
+.ifgt \rows / 2 - 1
+.ifeq \lane
+    smmla v18.4s, v2.16b, v6.16b
+.else
+    smmla v18.4s, v3.16b, v6.16b
+.endif
+.ifgt \rows / 2 - 2
+.ifeq \lane
+    smmla v26.4s, v4.16b, v6.16b
+.else
+    smmla v26.4s, v5.16b, v6.16b
+.endif
+.endif
+.endif
+    ldr q7, [x3, #16 * (1 * \vectors + 2)]
+.ifeq \lane
+    smmla v14.4s, v0.16b, v7.16b
+.else
+    smmla v14.4s, v1.16b, v7.16b
+.endif
+.ifgt \rows / 2 - 1
+.ifeq \lane
+    smmla v22.4s, v2.16b, v7.16b
+.else
+    smmla v22.4s, v3.16b, v7.16b
+.endif
+.ifgt \rows / 2 - 2
+.ifeq \lane
+    smmla v30.4s, v4.16b, v7.16b
+.else
+    smmla v30.4s, v5.16b, v7.16b
 .endif
 .endif
 .endif
 .ifgt \vectors - 3
-    ldr q7, [x3, #48]
-    product 11, 17, 7, 0, 1, \lane
-.ifgt \rows - 1
-.ifgt \rows - 2
-    product 23, 29, 7, 2, 3, \lane
-.ifgt \rows - 3
+    ldr q6, [x3, #16 * (0 * \vectors + 3)]
+.ifeq \lane
+    smmla v11.4s, v0.16b, v6.16b
+.else
+    smmla v11.4s, v1.16b, v6.16b
+.endif
+.ifgt \rows / 2 - 1
+.ifeq \lane
+    smmla v19.4s, v2.16b, v6.16b
+.else
+    smmla v19.4s, v3.16b, v6.16b
+.endif
+.ifgt \rows / 2 - 2
+.ifeq \lane
+    smmla v27.4s, v4.16b, v6.16b
+.else
+    smmla v27.4s, v5.16b, v6.16b
 .endif
 .endif
 .endif
-.ifgt \vectors - 4
-    ldr q6, [x3, #64]
-    product 12, 18, 6, 0, 1, \lane
-.ifgt \rows - 1
-.ifgt \rows - 2
-    product 24, 30, 6, 2, 3, \lane
-.ifgt \rows - 3
+    ldr q7, [x3, #16 * (1 * \vectors + 3)]
+.ifeq \lane
+    smmla v15.4s, v0.16b, v7.16b
+.else
+    smmla v15.4s, v1.16b, v7.16b
 .endif
+.ifgt \rows / 2 - 1
+.ifeq \lane
+    smmla v23.4s, v2.16b, v7.16b
+.else
+    smmla v23.4s, v3.16b, v7.16b
 .endif
-.endif
-.ifgt \vectors - 5
-    ldr q7, [x3, #80]
-    product 13, 19, 7, 0, 1, \lane
-.ifgt \rows - 1
-.ifgt \rows - 2
-    product 25, 31, 7, 2, 3, \lane
-.ifgt \rows - 3
-.endif
-.endif
+.ifgt \rows / 2 - 2
+.ifeq \lane
+    smmla v31.4s, v4.16b, v7.16b
+.else
+    smmla v31.4s, v5.16b, v7.16b
 .endif
 .endif
 .endif
@@ -97,87 +185,71 @@
 .endm
 .macro along_depth rows, vectors
     cmp x2, #\rows
-    b.ne 6f
+    b.hi 6f
 1:
-    ldr x10, [x5, #0]
+    mov x10, x5
 .ifgt \rows - 1
-    ldr x11, [x5, #8]
+    add x11, x10, #16
 .ifgt \rows - 2
-    ldr x12, [x5, #16]
+    add x12, x10, x9
 .ifgt \rows - 3
-    ldr x13, [x5, #24]
+    add x13, x12, #16
+.ifgt \rows - 4
+    add x14, x12, x9
+.ifgt \rows - 5
+    add x15, x14, #16
+.endif
+.endif
 .endif
 .endif
 .endif
     mov x7, #0
     cbz x8, 4f
 2:
-    ldr q4, [x10, x7]
-.ifeq \rows - 1
-    trn1 v0.2d, v4.2d, v5.2d
-    trn2 v1.2d, v4.2d, v5.2d
-.endif
+    ldr q0, [x10, x7]
 .ifgt \rows - 1
-    ldr q5, [x11, x7]
-    trn1 v0.2d, v4.2d, v5.2d
-    trn2 v1.2d, v4.2d, v5.2d
+    ldr q1, [x11, x7]
 .ifgt \rows - 2
-    ldr q4, [x12, x7]
-.ifeq \rows - 3
-    trn1 v2.2d, v4.2d, v5.2d
-    trn2 v3.2d, v4.2d, v5.2d
-.endif
+    ldr q2, [x12, x7]
 .ifgt \rows - 3
-    ldr q5, [x13, x7]
-    trn1 v2.2d, v4.2d, v5.2d
-    trn2 v3.2d, v4.2d, v5.2d
+    ldr q3, [x13, x7]
+.ifgt \rows - 4
+    ldr q4, [x14, x7]
+.ifgt \rows - 5
+    ldr q5, [x15, x7]
 .endif
 .endif
 .endif
-    add x7, x7, #16
+.endif
+.endif
+    add x7, x7, #32
     prfm pldl2keep, [x16]
     add x16, x16, x17
     depth_step \rows, \vectors, 0
-    depth_step \rows, \vectors, 1
     depth_step \rows, \vectors, 2
-    depth_step \rows, \vectors, 3
     cmp x7, x8
     b.lo 2b
     b 4f
 3:
     // The last steps.
-    ldr d4, [x10, x7]
-.ifeq \rows - 1
-    trn1 v0.2d, v4.2d, v5.2d
-    trn2 v1.2d, v4.2d, v5.2d
-.endif
+    ldr q0, [x10, x7]
 .ifgt \rows - 1
-    ldr d5, [x11, x7]
-    trn1 v0.2d, v4.2d, v5.2d
-    trn2 v1.2d, v4.2d, v5.2d
 .ifgt \rows - 2
-    ldr d4, [x12, x7]
-.ifeq \rows - 3
-    trn1 v2.2d, v4.2d, v5.2d
-    trn2 v3.2d, v4.2d, v5.2d
-.endif
+    ldr q2, [x12, x7]
 .ifgt \rows - 3
-    ldr d5, [x13, x7]
-    trn1 v2.2d, v4.2d, v5.2d
-    trn2 v3.2d, v4.2d, v5.2d
+.ifgt \rows - 4
+    ldr q4, [x14, x7]
+.ifgt \rows - 5
 .endif
 .endif
 .endif
-    add x7, x7, #8
+.endif
+.endif
+    add x7, x7, #16
     depth_step \rows, \vectors, 0
-    depth_step \rows, \vectors, 1
 4:
     cmp x7, x9
     b.lo 3b
-    ldr x7, [x0, #{rows}]
-    add x5, x5, x7, lsl #3
-    subs x6, x6, #1
-    b.ne 1b
     b 13f
 6:
 .endm
@@ -187,8 +259,8 @@
     stp d14, d15, [sp, #48]
     // Spread the upcoming memory over the trips, a cache line each at most.
     ldr x9, [x0, #{rows}]
-    add x10, x9, #3
-    mov x11, #4
+    add x10, x9, #5
+    mov x11, #6
     udiv x10, x10, x11
     ldr x11, [x0, #{segments}]
     mul x10, x10, x11
@@ -207,12 +279,18 @@
     // Share the remaining rows evenly, so that no tile is left with too few sums.
     ldr x9, [x0, #{rows}]
     sub x9, x9, x1
-    add x10, x9, #3
-    mov x11, #4
+    add x10, x9, #5
+    mov x11, #6
     udiv x10, x10, x11
     sub x9, x9, #1
     udiv x2, x9, x10
     add x2, x2, #1
+    // Whole pairs, except for the last row of all.
+    add x9, x9, #1
+    add x2, x2, #1
+    and x2, x2, #-2
+    cmp x2, x9
+    csel x2, x2, x9, lo
     movi v8.2d, #0
     movi v9.2d, #0
     movi v10.2d, #0
@@ -244,91 +322,76 @@
     add x5, x5, x1, lsl #3
     ldr x6, [x0, #{segments}]
     ldr x9, [x0, #{depth}]
-    lsl x9, x9, #2
-    and x8, x9, #-16
+    lsl x9, x9, #3
+    and x8, x9, #-32
+    // The tile's first pair of rows, and two rows of `b` at a time.
+    ldr x5, [x0, #{packed_a}]
+    lsr x7, x1, #1
+    madd x5, x7, x9, x5
+    lsl x4, x4, #1
     // The first shape that covers the tile runs.
     ldr x7, [x0, #{cols}]
     cmp x7, #4
     b.hi 12f
-    along_depth 1, 1
     along_depth 2, 1
-    along_depth 3, 1
     along_depth 4, 1
+    along_depth 6, 1
 12:
     ldr x7, [x0, #{cols}]
     cmp x7, #8
     b.hi 12f
-    along_depth 1, 2
     along_depth 2, 2
-    along_depth 3, 2
     along_depth 4, 2
+    along_depth 6, 2
 12:
     ldr x7, [x0, #{cols}]
     cmp x7, #12
     b.hi 12f
-    along_depth 1, 3
     along_depth 2, 3
-    along_depth 3, 3
     along_depth 4, 3
+    along_depth 6, 3
 12:
-    ldr x7, [x0, #{cols}]
-    cmp x7, #16
-    b.hi 12f
-    along_depth 1, 4
     along_depth 2, 4
-    along_depth 3, 4
     along_depth 4, 4
-12:
-    ldr x7, [x0, #{cols}]
-    cmp x7, #20
-    b.hi 12f
-    along_depth 1, 5
-    along_depth 2, 5
-    along_depth 3, 5
-    along_depth 4, 5
-12:
-    along_depth 1, 6
-    along_depth 2, 6
-    along_depth 3, 6
-    along_depth 4, 6
+    along_depth 6, 4
 12:
 13:
-    trn1 v4.2d, v8.2d, v14.2d
-    trn2 v14.2d, v8.2d, v14.2d
+    trn1 v4.2d, v8.2d, v12.2d
+    trn2 v12.2d, v8.2d, v12.2d
     mov v8.16b, v4.16b
-    trn1 v4.2d, v9.2d, v15.2d
-    trn2 v15.2d, v9.2d, v15.2d
+    trn1 v4.2d, v9.2d, v13.2d
+    trn2 v13.2d, v9.2d, v13.2d
     mov v9.16b, v4.16b
-    trn1 v4.2d, v10.2d, v16.2d
-    trn2 v16.2d, v10.2d, v16.2d
+    trn1 v4.2d, v10.2d, v14.2d
+    trn2 v14.2d, v10.2d, v14.2d
     mov v10.16b, v4.16b
-    trn1 v4.2d, v11.2d, v17.2d
-    trn2 v17.2d, v11.2d, v17.2d
+    trn1 v4.2d, v11.2d, v15.2d
+    trn2 v15.2d, v11.2d, v15.2d
     mov v11.16b, v4.16b
-    trn1 v4.2d, v12.2d, v18.2d
-    trn2 v18.2d, v12.2d, v18.2d
-    mov v12.16b, v4.16b
-    trn1 v4.2d, v13.2d, v19.2d
-    trn2 v19.2d, v13.2d, v19.2d
-    mov v13.16b, v4.16b
-    trn1 v4.2d, v20.2d, v26.2d
-    trn2 v26.2d, v20.2d, v26.2d
-    mov v20.16b, v4.16b
-    trn1 v4.2d, v21.2d, v27.2d
-    trn2 v27.2d, v21.2d, v27.2d
-    mov v21.16b, v4.16b
-    trn1 v4.2d, v22.2d, v28.2d
-    trn2 v28.2d, v22.2d, v28.2d
-    mov v22.16b, v4.16b
-    trn1 v4.2d, v23.2d, v29.2d
-    trn2 v29.2d, v23.2d, v29.2d
-    mov v23.16b, v4.16b
-    trn1 v4.2d, v24.2d, v30.2d
-    trn2 v30.2d, v24.2d, v30.2d
+    trn1 v4.2d, v16.2d, v20.2d
+    trn2 v20.2d, v16.2d, v20.2d
+    mov v16.16b, v4.16b
+    trn1 v4.2d, v17.2d, v21.2d
+    trn2 v21.2d, v17.2d, v21.2d
+    mov v17.16b, v4.16b
+    trn1 v4.2d, v18.2d, v22.2d
+    trn2 v22.2d, v18.2d, v22.2d
+    mov v18.16b, v4.16b
+    trn1 v4.2d, v19.2d, v23.2d
+    trn2 v23.2d, v19.2d, v23.2d
+    mov v19.16b, v4.16b
+    trn1 v4.2d, v24.2d, v28.2d
+    trn2 v28.2d, v24.2d, v28.2d
     mov v24.16b, v4.16b
-    trn1 v4.2d, v25.2d, v31.2d
-    trn2 v31.2d, v25.2d, v31.2d
+    trn1 v4.2d, v25.2d, v29.2d
+    trn2 v29.2d, v25.2d, v29.2d
     mov v25.16b, v4.16b
+    trn1 v4.2d, v26.2d, v30.2d
+    trn2 v30.2d, v26.2d, v30.2d
+    mov v26.16b, v4.16b
+    trn1 v4.2d, v27.2d, v31.2d
+    trn2 v31.2d, v27.2d, v31.2d
+    mov v27.16b, v4.16b
     ldr x10, [x0, #{addend}]
     cbz x10, 8f
     ldr x11, [x0, #{addend_stride}]
@@ -350,35 +413,38 @@
     tbnz x12, #3, 7f
     ldr q5, [x10, #48]
     accumulate 11, 5
-    tbnz x12, #4, 7f
-    ldr q5, [x10, #64]
-    accumulate 12, 5
-    tbnz x12, #5, 7f
-    ldr q5, [x10, #80]
-    accumulate 13, 5
 7:
     cmp x2, #1
     b.eq 8f
     add x10, x10, x11
     ldr q5, [x10, #0]
-    accumulate 14, 5
+    accumulate 12, 5
     tbnz x12, #1, 7f
     ldr q5, [x10, #16]
-    accumulate 15, 5
+    accumulate 13, 5
     tbnz x12, #2, 7f
     ldr q5, [x10, #32]
-    accumulate 16, 5
+    accumulate 14, 5
     tbnz x12, #3, 7f
     ldr q5, [x10, #48]
-    accumulate 17, 5
-    tbnz x12, #4, 7f
-    ldr q5, [x10, #64]
-    accumulate 18, 5
-    tbnz x12, #5, 7f
-    ldr q5, [x10, #80]
-    accumulate 19, 5
+    accumulate 15, 5
 7:
     cmp x2, #2
+    b.eq 8f
+    add x10, x10, x11
+    ldr q5, [x10, #0]
+    accumulate 16, 5
+    tbnz x12, #1, 7f
+    ldr q5, [x10, #16]
+    accumulate 17, 5
+    tbnz x12, #2, 7f
+    ldr q5, [x10, #32]
+    accumulate 18, 5
+    tbnz x12, #3, 7f
+    ldr q5, [x10, #48]
+    accumulate 19, 5
+7:
+    cmp x2, #3
     b.eq 8f
     add x10, x10, x11
     ldr q5, [x10, #0]
@@ -392,32 +458,35 @@
     tbnz x12, #3, 7f
     ldr q5, [x10, #48]
     accumulate 23, 5
-    tbnz x12, #4, 7f
-    ldr q5, [x10, #64]
-    accumulate 24, 5
-    tbnz x12, #5, 7f
-    ldr q5, [x10, #80]
-    accumulate 25, 5
 7:
-    cmp x2, #3
+    cmp x2, #4
     b.eq 8f
     add x10, x10, x11
     ldr q5, [x10, #0]
-    accumulate 26, 5
+    accumulate 24, 5
     tbnz x12, #1, 7f
     ldr q5, [x10, #16]
-    accumulate 27, 5
+    accumulate 25, 5
     tbnz x12, #2, 7f
     ldr q5, [x10, #32]
-    accumulate 28, 5
+    accumulate 26, 5
     tbnz x12, #3, 7f
     ldr q5, [x10, #48]
+    accumulate 27, 5
+7:
+    cmp x2, #5
+    b.eq 8f
+    add x10, x10, x11
+    ldr q5, [x10, #0]
+    accumulate 28, 5
+    tbnz x12, #1, 7f
+    ldr q5, [x10, #16]
     accumulate 29, 5
-    tbnz x12, #4, 7f
-    ldr q5, [x10, #64]
+    tbnz x12, #2, 7f
+    ldr q5, [x10, #32]
     accumulate 30, 5
-    tbnz x12, #5, 7f
-    ldr q5, [x10, #80]
+    tbnz x12, #3, 7f
+    ldr q5, [x10, #48]
     accumulate 31, 5
 7:
 8:
@@ -446,35 +515,38 @@
     tbnz x12, #3, 7f
     clamp 11
     str q11, [x10, #48]
-    tbnz x12, #4, 7f
-    clamp 12
-    str q12, [x10, #64]
-    tbnz x12, #5, 7f
-    clamp 13
-    str q13, [x10, #80]
 7:
     cmp x2, #1
     b.eq 8f
     add x10, x10, x11
-    clamp 14
-    str q14, [x10, #0]
+    clamp 12
+    str q12, [x10, #0]
     tbnz x12, #1, 7f
-    clamp 15
-    str q15, [x10, #16]
+    clamp 13
+    str q13, [x10, #16]
     tbnz x12, #2, 7f
-    clamp 16
-    str q16, [x10, #32]
+    clamp 14
+    str q14, [x10, #32]
     tbnz x12, #3, 7f
-    clamp 17
-    str q17, [x10, #48]
-    tbnz x12, #4, 7f
-    clamp 18
-    str q18, [x10, #64]
-    tbnz x12, #5, 7f
-    clamp 19
-    str q19, [x10, #80]
+    clamp 15
+    str q15, [x10, #48]
 7:
     cmp x2, #2
+    b.eq 8f
+    add x10, x10, x11
+    clamp 16
+    str q16, [x10, #0]
+    tbnz x12, #1, 7f
+    clamp 17
+    str q17, [x10, #16]
+    tbnz x12, #2, 7f
+    clamp 18
+    str q18, [x10, #32]
+    tbnz x12, #3, 7f
+    clamp 19
+    str q19, [x10, #48]
+7:
+    cmp x2, #3
     b.eq 8f
     add x10, x10, x11
     clamp 20
@@ -488,33 +560,36 @@
     tbnz x12, #3, 7f
     clamp 23
     str q23, [x10, #48]
-    tbnz x12, #4, 7f
-    clamp 24
-    str q24, [x10, #64]
-    tbnz x12, #5, 7f
-    clamp 25
-    str q25, [x10, #80]
 7:
-    cmp x2, #3
+    cmp x2, #4
     b.eq 8f
     add x10, x10, x11
-    clamp 26
-    str q26, [x10, #0]
+    clamp 24
+    str q24, [x10, #0]
     tbnz x12, #1, 7f
-    clamp 27
-    str q27, [x10, #16]
+    clamp 25
+    str q25, [x10, #16]
     tbnz x12, #2, 7f
-    clamp 28
-    str q28, [x10, #32]
+    clamp 26
+    str q26, [x10, #32]
     tbnz x12, #3, 7f
+    clamp 27
+    str q27, [x10, #48]
+7:
+    cmp x2, #5
+    b.eq 8f
+    add x10, x10, x11
+    clamp 28
+    str q28, [x10, #0]
+    tbnz x12, #1, 7f
     clamp 29
-    str q29, [x10, #48]
-    tbnz x12, #4, 7f
+    str q29, [x10, #16]
+    tbnz x12, #2, 7f
     clamp 30
-    str q30, [x10, #64]
-    tbnz x12, #5, 7f
+    str q30, [x10, #32]
+    tbnz x12, #3, 7f
     clamp 31
-    str q31, [x10, #80]
+    str q31, [x10, #48]
 7:
 8:
     add x1, x1, x2
@@ -526,7 +601,6 @@
     ldp d10, d11, [sp, #16]
     ldp d8, d9, [sp], #64
     ret
-.purgem product
 .purgem depth_step
 .purgem along_depth
 .purgem accumulate

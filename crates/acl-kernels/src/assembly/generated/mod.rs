@@ -1,6 +1,6 @@
 // Written by `cargo xtask codegen` from xtask/src/codegen. Do not edit.
 
-use super::sve::{Job, Recorded, Routine};
+use super::routine::{Job, Recorded, Routine};
 use crate::elementwise::formulas;
 use crate::rowwise::Fold;
 
@@ -1990,8 +1990,8 @@ pub(super) const EXP_SUM: Routine = routine!([0x00000000, 0xc2ae0000, 0x3fb8aa3b
     fadd z0.s, z22.s, z23.s
 ", end_lanes!());
 
+pub(crate) const LANE_ROWS: usize = 6;
 pub(crate) const LANE_VECTORS: usize = 4;
-pub(crate) const PAIRED_VECTORS: usize = 6;
 pub(crate) const SME2_VECTORS: usize = 3;
 
 pub(crate) const F32: u8 = 0;

@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use super::fft::SIDE;
-use super::transforms::InputJob;
+use super::jobs::InputJob;
 use crate::vector::{Vector, for_each_span};
 
 /// The most that a tile's mean square may exceed a window's by. Rounding errors grow by its root.
@@ -130,8 +130,8 @@ impl Axis {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::conv::tiled::jobs::{Pixels, Points};
     use crate::conv::tiled::scheme::Transform;
-    use crate::conv::tiled::transforms::{Pixels, Points};
 
     const CHANNELS: usize = 32;
 

@@ -2,7 +2,7 @@
 
 use super::{fft, winograd};
 use crate::conv::{ConvMethod, ConvShape};
-use crate::gemm::{GemmKernel, MAX_BLOCK_ROWS};
+use crate::gemm::{GemmKernel, MAX_MC};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Transform {
@@ -89,11 +89,11 @@ impl Scheme {
     }
 
     /// The tiles whose points, in and out, fit in L2 beside the weights that stream through.
-    /// Fewer than a few rows of the product kernel would leave it waiting for those weights.
-    pub(in crate::conv) fn block(&self, gemm: &GemmKernel, shape: &ConvShape) -> usize {
+    /// Fewer than a few rows of the microkernel would leave it waiting for those weights.
+    pub(in crate::conv) fn batch(&self, gemm: &GemmKernel, shape: &ConvShape) -> usize {
         let per_tile =
             self.points() * (shape.group_inputs + gemm.layout(0, shape.group_outputs).width());
-        (gemm.l2_elements * 5 / 8 / per_tile).clamp(18, MAX_BLOCK_ROWS)
+        (gemm.micro.l2_words * 5 / 8 / per_tile).clamp(18, MAX_MC)
     }
 
     /// What the tap at `[y, x]` contributes to the transformed kernel at `point`.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Scheme;
-use super::transforms::{InputJob, OutputJob, Pixels, Points};
+use super::jobs::{InputJob, OutputJob, Pixels, Points};
 use crate::Activation;
 use crate::conv::ConvShape;
 use crate::conv::part::CheckedPart;

@@ -2,9 +2,12 @@
 //!
 //! Only the points are kept. Where the taps are needed after all, they are recovered.
 
-use super::{Scheme, Tiled, fft};
-use crate::conv::ConvKernel;
-use crate::gemm::{PanelJob, blocks};
+use super::fft;
+use super::scheme::Scheme;
+use crate::block::RowStarts;
+use crate::chunks::chunks;
+use crate::conv::shape::ConvShape;
+use crate::gemm::{GemmJob, GemmKernel, PanelLayout, Word};
 use crate::image::{CHANNELS, Image};
 
 const MAX_TAPS: usize = fft::SIDE * fft::SIDE;
@@ -16,6 +19,12 @@ const NEGLIGIBLE: f32 = 32.0 * f32::EPSILON;
 /// A scheme's transform of weights, as row-major matrices.
 #[derive(Debug)]
 pub(super) struct WeightTransform {
+    gemm: GemmKernel,
+    shape: ConvShape,
+    points: usize,
+    /// That of the transformed weights: a row for each point and input channel, in that order, so
+    /// that a panel is read from end to end.
+    pub(super) layout: PanelLayout,
     /// A row for each point and a column for each tap.
     to_points: Vec<f32>,
     /// Its left inverse.
@@ -23,14 +32,23 @@ pub(super) struct WeightTransform {
 }
 
 impl WeightTransform {
-    pub(super) fn new(scheme: &Scheme) -> Self {
+    pub(super) fn new(gemm: GemmKernel, shape: ConvShape, scheme: &Scheme) -> Self {
         let [rows, cols] = scheme.kernel;
         let row = |point| {
             let coefficient = |tap| scheme.coefficient(point, [tap / cols, tap % cols]) as f32;
             Vec::from_iter((0..rows * cols).map(coefficient))
         };
-        let matrix: Vec<_> = (0..scheme.points()).map(row).collect();
-        Self { to_taps: pseudo_inverse(&matrix), to_points: matrix.concat() }
+        let points = scheme.points();
+        let matrix: Vec<_> = (0..points).map(row).collect();
+        let layout = gemm.layout(points.saturating_mul(shape.group_inputs), shape.group_outputs);
+        Self {
+            gemm,
+            shape,
+            points,
+            layout,
+            to_taps: pseudo_inverse(&matrix),
+            to_points: matrix.concat(),
+        }
     }
 }
 
@@ -55,36 +73,31 @@ fn pseudo_inverse(matrix: &[Vec<f32>]) -> Vec<f32> {
     rows.iter().flat_map(|row| &row[size..]).map(|&x| x as f32).collect()
 }
 
-/// The rows of either matrix, as the left-hand side of a product.
-fn row_pointers(matrix: &[f32], cols: usize) -> [*const f32; fft::POINTS] {
+/// The rows of either matrix, as the left-hand side of a GEMM.
+fn row_pointers(matrix: &[f32], cols: usize) -> [*const Word; fft::POINTS] {
     let mut pointers = [std::ptr::null(); fft::POINTS];
-    pointers.iter_mut().zip(matrix.chunks(cols)).for_each(|(to, row)| *to = row.as_ptr());
+    pointers.iter_mut().zip(matrix.chunks(cols)).for_each(|(to, row)| *to = row.as_ptr().cast());
     pointers
 }
 
-impl Tiled {
+impl WeightTransform {
     /// Transforms the weights, a few kernels at a time.
     ///
     /// # Safety
     /// `weights` has the convolution's shape, and `packed` has its packed size.
-    pub(in crate::conv) unsafe fn pack(
-        &self,
-        kernel: &ConvKernel,
-        weights: &Image<'_>,
-        packed: &mut [f32],
-    ) {
+    pub(super) unsafe fn pack(&self, weights: &Image<'_>, packed: &mut [f32]) {
         // A whole number of vectors on any machine.
         const KERNELS: usize = 64;
-        let (shape, layout) = (&kernel.shape, self.layout(kernel));
-        let (taps, points) = (shape.taps(), self.scheme.points());
-        let (rows, mut offsets) = (row_pointers(&self.weights.to_points, taps), [0; MAX_TAPS]);
+        let (shape, layout) = (&self.shape, self.layout);
+        let (taps, points) = (shape.taps(), self.points);
+        let (rows, mut offsets) = (row_pointers(&self.to_points, taps), [0; MAX_TAPS]);
         for (tap, offset) in offsets[..taps].iter_mut().enumerate() {
             let [_, y, x] = shape.tap(tap);
             *offset = y as isize * weights.strides[2] + x as isize * weights.strides[3];
         }
         let mut kernels = [[0.0f32; KERNELS]; MAX_TAPS];
-        for panel in blocks(0..shape.group_outputs, layout.width()) {
-            for outputs in blocks(panel.clone(), KERNELS) {
+        for panel in chunks(0..shape.group_outputs, layout.width()) {
+            for outputs in chunks(panel.clone(), KERNELS) {
                 for input in 0..shape.group_inputs {
                     for (col, output) in outputs.clone().enumerate() {
                         let first = weights
@@ -97,17 +110,11 @@ impl Tiled {
                     }
                     let (start, stride) = layout.locate(input, panel.start);
                     let to = packed[start + outputs.start - panel.start..].as_mut_ptr();
-                    let b = (kernels.as_ptr().cast(), KERNELS as isize);
-                    let c = (to, (shape.group_inputs * stride) as isize);
+                    let b = RowStarts::new(kernels.as_flattened().as_ptr(), KERNELS as isize);
+                    let c = RowStarts::new(to, (shape.group_inputs * stride) as isize);
+                    let job = GemmJob::plain([points, taps, outputs.len()], rows.as_ptr(), b, c);
                     // SAFETY: `rows` covers the coefficients, and each point's row is in the panel.
-                    unsafe {
-                        kernel.gemm.run_panel(&PanelJob::plain(
-                            [points, taps, outputs.len()],
-                            rows.as_ptr(),
-                            b,
-                            c,
-                        ))
-                    };
+                    unsafe { self.gemm.micro.run(&job) };
                 }
             }
         }
@@ -115,27 +122,26 @@ impl Tiled {
 
     /// Writes the panel of `packed` that starts at output channel `first` to the front of `plain`,
     /// as [`Indirect`](crate::ConvMethod::Indirect) packs it, and returns that.
-    pub(in crate::conv) fn recover_panel<'p>(
+    pub(super) fn recover_panel<'p>(
         &self,
-        kernel: &ConvKernel,
         packed: &[f32],
         first: usize,
         plain: &'p mut [f32],
     ) -> &'p [f32] {
-        let (shape, layout) = (&kernel.shape, self.layout(kernel));
-        let (taps, points) = (shape.taps(), self.scheme.points());
+        let (shape, layout) = (&self.shape, self.layout);
+        let (taps, points) = (shape.taps(), self.points);
         let (start, stride) = layout.locate(0, first);
         let cols = stride.min(shape.group_outputs - first);
         // The distance from one point, or one tap, to the next.
         let plane = shape.group_inputs * stride;
         let (panel, plain) = (&packed[start..][..points * plane], &mut plain[..taps * plane]);
-        let rows = row_pointers(&self.weights.to_taps, points);
+        let rows = row_pointers(&self.to_taps, points);
         for input in (0..plane).step_by(stride) {
-            let b = (panel[input..].as_ptr(), plane as isize);
-            let c = (plain[input..].as_mut_ptr(), plane as isize);
+            let b = RowStarts::new(panel[input..].as_ptr(), plane as isize);
+            let c = RowStarts::new(plain[input..].as_mut_ptr(), plane as isize);
             // SAFETY: `rows` covers the matrix, and each plane has `cols` elements from `input` on.
             unsafe {
-                kernel.gemm.run_panel(&PanelJob::plain([taps, points, cols], rows.as_ptr(), b, c));
+                self.gemm.micro.run(&GemmJob::plain([taps, points, cols], rows.as_ptr(), b, c));
             }
             restore_zeros(&mut plain[input..], plane, cols);
         }
@@ -145,9 +151,9 @@ impl Tiled {
 
 /// Clears the [`NEGLIGIBLE`] taps of `cols` neighbouring kernels, whose taps are `plane` apart.
 fn restore_zeros(taps: &mut [f32], plane: usize, cols: usize) {
-    const BLOCK: usize = 16;
-    for cols in blocks(0..cols, BLOCK) {
-        let mut largest = [0.0f32; BLOCK];
+    const KERNELS: usize = 16;
+    for cols in chunks(0..cols, KERNELS) {
+        let mut largest = [0.0f32; KERNELS];
         for row in taps.chunks(plane) {
             for (largest, tap) in largest.iter_mut().zip(&row[cols.clone()]) {
                 *largest = largest.max(tap.abs());

@@ -1,6 +1,8 @@
-//! The rows of the product families for Arm. Those of `f32` all give the same bits, since each
+//! The rows of the GEMM tables for Arm. Those of `f32` all give the same bits, since each
 //! element is the same chain of fused multiply-adds.
 
+mod packing;
+mod routines;
 #[cfg(test)]
 mod tests;
 
@@ -8,39 +10,39 @@ use std::ops::Range;
 
 use acl_core::DataType;
 
-use super::blocks;
-use super::tile::{Floats, PanelJob, panel};
-use super::variants::{Order, PanelKernel, PanelShape};
+use self::packing::{DEINTERLEAVED, PAIRED, PLAIN};
+use self::routines::{neon_paired_panel, neon_panel, sme2_panel, sve_paired_panel, sve_panel};
+use super::microkernel::{GemmJob, Microkernel, Tile, Word};
+use super::tile::{FmaF32, panel};
 use crate::assembly::{
-    BF16, F16, F32, I8, I16, LANE_VECTORS, PAIRED_VECTORS, SME2_VECTORS, neon_paired_panel,
-    neon_panel, sme_lanes, sme2_panel, sve_cost, sve_lanes, sve_paired_panel, sve_panel,
+    BF16, F16, F32, I8, I16, LANE_ROWS, LANE_VECTORS, SME2_VECTORS, sme_lanes, sve_cost, sve_lanes,
 };
+use crate::block::RowStarts;
+use crate::chunks::chunks;
 use crate::registry::Variant;
 use crate::{CpuInfo, Feature, Isa};
 
 const NEON_LANES: usize = 4;
 
-/// `NAME = "name", level + features, routine, element in order, vectors, speed;` where the speed
-/// is relative to the level's `f32` row. A kernel of f16 takes its vectors in twos.
+/// `NAME = "name", level + features, routine, element in packing, speed;` where the speed is
+/// relative to the level's `f32` row.
 macro_rules! rows {
     ($(
         $row:ident = $name:literal, $isa:ident $(+ $feature:ident)*, $run:expr,
-        $element:ident in $order:ident, $vectors:expr, $speed:literal;
+        $element:ident in $packing:ident, $speed:literal;
     )+) => {$(
-        pub(super) const $row: Variant<PanelKernel> = Variant {
+        pub(super) const $row: Variant<Microkernel> = Variant {
             name: $name,
             requires: Isa::$isa.required()$(.with(Feature::$feature))*,
-            function: PanelKernel {
+            function: Microkernel {
                 // SAFETY: the caller has the row's features and vouches for the job.
                 run: |job| unsafe { $run(job) },
                 element: DataType::$element,
-                order: Order::$order,
+                tile: || tile(Isa::$isa, DataType::$element),
+                kr: $packing.words * size_of::<Word>() / DataType::$element.size(),
+                pack_rhs: $packing.rhs,
+                pack_lhs: $packing.lhs,
                 requantizes: false,
-                shape: || {
-                    let together = if DataType::$element == DataType::F16 { 2 } else { 1 };
-                    let lanes = together * lanes(Isa::$isa, CpuInfo::hardware());
-                    PanelShape { lanes, vectors: $vectors / together }
-                },
                 rate: |cpu| $speed * rate(Isa::$isa, cpu),
             },
             cost: |cpu| cost(Isa::$isa, cpu) / $speed,
@@ -49,23 +51,34 @@ macro_rules! rows {
 }
 
 rows! {
-    NEON = "neon", Neon, neon::<F32>, F32 in Plain, LANE_VECTORS, 1.0;
-    SVE = "sve", Sve, sve_panel::<F32>, F32 in Plain, LANE_VECTORS, 1.0;
-    SME2 = "sme2", Sme2, sme2::<F32>, F32 in Plain, SME2_VECTORS, 1.0;
+    NEON = "neon", Neon, neon::<F32>, F32 in PLAIN, 1.0;
+    SVE = "sve", Sve, sve_panel::<F32>, F32 in PLAIN, 1.0;
+    SME2 = "sme2", Sme2, sme2::<F32>, F32 in PLAIN, 1.0;
 
-    NEON_I16 = "neon", Neon, neon::<I16>, I16 in Deinterleaved, LANE_VECTORS, 1.0;
-    NEON_DOT = "neon-dotprod", Neon + Dotprod, neon::<I8>, I8 in Plain, LANE_VECTORS, 4.0;
-    NEON_I8MM = "neon-i8mm", Neon + I8mm, neon_paired_panel, I8 in Paired, PAIRED_VECTORS, 7.3;
-    SVE_DOT = "sve", Sve, sve_panel::<I8>, I8 in Plain, LANE_VECTORS, 4.0;
-    SVE_I8MM = "sve-i8mm", Sve + I8mm, sve_paired_panel, I8 in Paired, PAIRED_VECTORS, 7.3;
-    SME2_I8 = "sme2", Sme2 + Dotprod, sme2::<I8>, I8 in Plain, SME2_VECTORS, 4.0;
+    NEON_I16 = "neon", Neon, neon::<I16>, I16 in DEINTERLEAVED, 1.0;
+    NEON_DOT = "neon-dotprod", Neon + Dotprod, neon::<I8>, I8 in PLAIN, 4.0;
+    NEON_I8MM = "neon-i8mm", Neon + I8mm, neon_paired_panel, I8 in PAIRED, 7.3;
+    SVE_DOT = "sve", Sve, sve_panel::<I8>, I8 in PLAIN, 4.0;
+    SVE_I8MM = "sve-i8mm", Sve + I8mm, sve_paired_panel, I8 in PAIRED, 7.3;
+    SME2_I8 = "sme2", Sme2 + Dotprod, sme2::<I8>, I8 in PLAIN, 4.0;
 
-    NEON_BF16 = "neon-bf16", Neon + Bf16, neon::<BF16>, Bf16 in Plain, LANE_VECTORS, 2.0;
-    SVE_BF16 = "sve-bf16", Sve + Bf16, sve_panel::<BF16>, Bf16 in Plain, LANE_VECTORS, 2.0;
-    SME2_BF16 = "sme2", Sme2 + Bf16, sme2::<BF16>, Bf16 in Plain, SME2_VECTORS, 2.0;
+    NEON_BF16 = "neon-bf16", Neon + Bf16, neon::<BF16>, Bf16 in PLAIN, 2.0;
+    SVE_BF16 = "sve-bf16", Sve + Bf16, sve_panel::<BF16>, Bf16 in PLAIN, 2.0;
+    SME2_BF16 = "sme2", Sme2 + Bf16, sme2::<BF16>, Bf16 in PLAIN, 2.0;
 
-    NEON_F16 = "neon-fp16", Neon + Fp16, neon::<F16>, F16 in Deinterleaved, LANE_VECTORS, 2.0;
-    SVE_F16 = "sve", Sve, sve_panel::<F16>, F16 in Deinterleaved, LANE_VECTORS, 2.0;
+    NEON_F16 = "neon-fp16", Neon + Fp16, neon::<F16>, F16 in DEINTERLEAVED, 2.0;
+    SVE_F16 = "sve", Sve, sve_panel::<F16>, F16 in DEINTERLEAVED, 2.0;
+}
+
+/// The MR and NR that the generator gives a level's routines.
+fn tile(isa: Isa, element: DataType) -> Tile {
+    let lanes = lanes(isa, CpuInfo::hardware());
+    match (isa, element) {
+        (Isa::Sme2, _) => Tile { mr: lanes, lanes, vectors: SME2_VECTORS },
+        // Sums of f16 take their vectors in twos.
+        (_, DataType::F16) => Tile { mr: LANE_ROWS, lanes: 2 * lanes, vectors: LANE_VECTORS / 2 },
+        _ => Tile { mr: LANE_ROWS, lanes, vectors: LANE_VECTORS },
+    }
 }
 
 fn lanes(isa: Isa, cpu: &CpuInfo) -> usize {
@@ -96,22 +109,22 @@ const MIN_STREAMING_ROWS: usize = 3;
 const MIN_STREAMING_WORK: usize = 4096;
 
 /// # Safety
-/// The CPU has SME2 and what NEON needs for the element, and the job's pointers cover what its documentation says.
-unsafe fn sme2<const ELEMENT: u8>(job: &PanelJob) {
+/// The CPU has SME2 and what NEON needs for the element, and the job is valid.
+unsafe fn sme2<const ELEMENT: u8>(job: &GemmJob) {
     let work = job.rows * job.cols * job.segments * job.depth;
     if job.rows >= MIN_STREAMING_ROWS && work >= MIN_STREAMING_WORK {
         // SAFETY: the caller's promise is passed on.
         return unsafe { sme2_panel::<ELEMENT>(job) };
     }
-    for strip in blocks(0..job.cols, NEON_LANES * LANE_VECTORS) {
+    for strip in chunks(0..job.cols, NEON_LANES * LANE_VECTORS) {
         // SAFETY: the level of SME2 includes NEON, whose vectors divide the streaming ones.
-        unsafe { neon::<ELEMENT>(&PanelJob { upcoming_len: 0, ..columns(job, strip) }) };
+        unsafe { neon::<ELEMENT>(&GemmJob { upcoming_len: 0, ..columns(job, strip) }) };
     }
 }
 
 /// # Safety
-/// The CPU has what NEON needs for the element, and the job's pointers cover what its documentation says.
-unsafe fn neon<const ELEMENT: u8>(job: &PanelJob) {
+/// The CPU has what NEON needs for the element, and the job is valid.
+unsafe fn neon<const ELEMENT: u8>(job: &GemmJob) {
     let whole = job.cols - job.cols % NEON_LANES;
     // SAFETY: the caller's promise holds for any part of the job that starts at a vector.
     unsafe {
@@ -121,20 +134,16 @@ unsafe fn neon<const ELEMENT: u8>(job: &PanelJob) {
         // The assembly has no partial vectors, so the generic tile takes the last few columns.
         if ELEMENT == F32 && whole < job.cols {
             let token = pulp::aarch64::Neon::new_unchecked();
-            panel::<_, Floats, 1, 8>(token, &columns(job, whole..job.cols));
+            panel::<_, FmaF32, 1, 8>(token, &columns(job, whole..job.cols));
         }
     }
 }
 
-fn columns(job: &PanelJob, range: Range<usize>) -> PanelJob {
-    let term =
-        |term: *const f32| if term.is_null() { term } else { term.wrapping_add(range.start) };
-    PanelJob {
-        cols: range.len(),
-        b: job.b.wrapping_add(range.start),
-        c: job.c.wrapping_add(range.start),
-        start: term(job.start),
-        addend: term(job.addend),
-        ..*job
-    }
+fn columns(job: &GemmJob, range: Range<usize>) -> GemmJob {
+    let moved = |matrix: RowStarts<Word>| match matrix.first.is_null() {
+        true => matrix,
+        false => RowStarts { first: matrix.first.wrapping_add(range.start), ..matrix },
+    };
+    let [b, c, start, addend] = [job.b, job.c, job.start, job.addend].map(moved);
+    GemmJob { cols: range.len(), b, c, start, addend, ..*job }
 }

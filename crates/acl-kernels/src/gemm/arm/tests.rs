@@ -5,15 +5,15 @@ use std::ptr;
 
 use super::*;
 
-type Routine = unsafe extern "C" fn(&PanelJob);
+type Routine = unsafe extern "C" fn(&GemmJob);
 
 /// Each routine that the host runs, with its lanes, its vectors and its tallest tile.
 fn routines() -> impl Iterator<Item = (Routine, [usize; 3])> {
     let cpu = CpuInfo::host();
     let (sve, sme) = (sve_lanes(cpu), sme_lanes(cpu));
     let all: [(Feature, Routine, _); _] = [
-        (Feature::Neon, neon_panel::<F32>, [NEON_LANES, LANE_VECTORS, 6]),
-        (Feature::Sve, sve_panel::<F32>, [sve, LANE_VECTORS, 6]),
+        (Feature::Neon, neon_panel::<F32>, [NEON_LANES, LANE_VECTORS, LANE_ROWS]),
+        (Feature::Sve, sve_panel::<F32>, [sve, LANE_VECTORS, LANE_ROWS]),
         (Feature::Sme2, sme2_panel::<F32>, [sme, SME2_VECTORS, sme]),
     ];
     all.into_iter().filter(|row| cpu.has(row.0)).map(|(_, routine, shape)| (routine, shape))
@@ -38,22 +38,16 @@ fn check(routine: Routine, rng: &mut fastrand::Rng, [rows, depth, cols]: [usize;
         expected[at] = (sum + if has_addend { addend[at] } else { 0.0 }).clamp(low, high);
     }
 
-    let table: Vec<_> = runs.iter().map(|run| run.as_ptr()).collect();
-    let stride = stride as isize;
-    let job = PanelJob {
+    let table: Vec<_> = runs.iter().map(|run| run.as_ptr().cast()).collect();
+    let rows_from = |first: *const f32| RowStarts::new(first, stride as isize);
+    let (b, sums) = (rows_from(b.as_ptr()), rows_from(c.as_mut_ptr()));
+    let job = GemmJob {
         segments,
-        start: if has_start { start.as_ptr() } else { ptr::null() },
-        start_stride: stride,
-        addend: if has_addend { addend.as_ptr() } else { ptr::null() },
-        addend_stride: stride,
+        start: rows_from(if has_start { start.as_ptr() } else { ptr::null() }),
+        addend: rows_from(if has_addend { addend.as_ptr() } else { ptr::null() }),
         low,
         high,
-        ..PanelJob::plain(
-            [rows, depth, cols],
-            table.as_ptr(),
-            (b.as_ptr(), stride),
-            (c.as_mut_ptr(), stride),
-        )
+        ..GemmJob::plain([rows, depth, cols], table.as_ptr(), b, sums)
     };
     // SAFETY: the host runs the routine, which reads no more than `cols` of a row of `b`.
     unsafe { routine(&job) };
@@ -64,7 +58,7 @@ fn check(routine: Routine, rng: &mut fastrand::Rng, [rows, depth, cols]: [usize;
 fn every_shape_of_tile_is_one_chain_of_multiply_adds() {
     let mut rng = fastrand::Rng::with_seed(1);
     for (index, (routine, [lanes, vectors, tallest])) in routines().enumerate() {
-        for rows in (1..=6).chain([tallest, tallest + 1, 2 * tallest + 3]) {
+        for rows in (1..=LANE_ROWS).chain([tallest, tallest + 1, 2 * tallest + 3]) {
             for (used, depth) in
                 (1..=vectors).flat_map(|used| [0, 3, lanes, lanes + 5].map(|k| (used, k)))
             {
@@ -77,9 +71,10 @@ fn every_shape_of_tile_is_one_chain_of_multiply_adds() {
 }
 
 /// Calls `test` with a job that rounds nothing, and checks its result afterwards.
-fn with_exact_job(test: impl FnOnce(&PanelJob)) {
-    let (a, b, mut c) = ([2.0f32], [3.0; 4], [0.0; 4]);
-    test(&PanelJob::plain([1, 1, 4], [a.as_ptr()].as_ptr(), (b.as_ptr(), 4), (c.as_mut_ptr(), 4)));
+fn with_exact_job(test: impl FnOnce(&GemmJob)) {
+    let (a, b, mut c) = ([2.0f32], [3.0f32; 4], [0.0f32; 4]);
+    let (b, sums) = (RowStarts::new(b.as_ptr(), 4), RowStarts::new(c.as_mut_ptr(), 4));
+    test(&GemmJob::plain([1, 1, 4], [a.as_ptr().cast()].as_ptr(), b, sums));
     assert_eq!(c, [6.0; 4]);
 }
 

@@ -118,7 +118,7 @@ fn check(
     Ok(())
 }
 
-pub fn products_over_windows(trial: &mut Trial) -> Result<()> {
+pub fn gemm_over_windows(trial: &mut Trial) -> Result<()> {
     for _ in 0..10 {
         let mut up_to = |most: usize| trial.rng.usize(1..=most);
         let mut shape = shape([2, 3, 3].map(&mut up_to), up_to(2), up_to(5), up_to(19));

@@ -1,8 +1,8 @@
 //! Conversions and the output stage against their rules, written out for one element.
 
 use acl_core::{DataType, Element, bf16, f16};
-use acl_kernels::Result;
 use acl_kernels::internal::*;
+use acl_kernels::{Activation, Result};
 
 use super::row_shapes;
 use crate::harness::{Strides, Trial};
@@ -67,13 +67,31 @@ pub fn conversions(trial: &mut Trial) -> Result<()> {
     Ok(())
 }
 
+/// What an output stage is applied to.
+struct Sums<'a> {
+    shape: [usize; 2],
+    values: &'a [i32],
+    /// Whether the kernel gets them as `f32`.
+    are_floats: bool,
+    row_sums: &'a [i32],
+}
+
 fn finished<T: Element>(
     trial: &mut Trial,
-    (stage, sums): (&OutputStage<'_>, Block<'_>),
+    stage: &OutputStage<'_>,
+    sums: &Sums<'_>,
     affine: Option<(f32, i32)>,
 ) -> Vec<T> {
-    let (kernel, mut dst) = (FINISH.select(&trial.cpu), trial.output(&sums.shape(), Strides::Rows));
-    dst.write(|dst| kernel.run(stage, Some(sums), &mut dst.with_affine(affine)));
+    let bits = |&sum: &i32| if sums.are_floats { (sum as f32).to_bits() } else { sum as u32 };
+    let bits: Vec<u32> = sums.values.iter().map(bits).collect();
+    let mut values = trial.input(&sums.shape, Strides::Rows, &bits);
+    let data_type = if sums.are_floats { DataType::F32 } else { DataType::I32 };
+    let kernel = OutputKernel::select(&trial.cpu);
+    let mut dst = trial.output(&sums.shape, Strides::Rows);
+    values.write(|values| {
+        let values = &mut values.reinterpret(data_type);
+        dst.write(|dst| kernel.run(stage, values, sums.row_sums, &mut dst.with_affine(affine)));
+    });
     dst.values()
 }
 
@@ -91,30 +109,32 @@ pub fn output_stage(trial: &mut Trial) -> Result<()> {
         let [bias, addend] =
             [bias, addend].map(|it| Vec::from_iter(it.iter().map(|&n| n as f32 / 4.0)));
         let multipliers: Vec<_> = (0..cols).map(|col| [0.5, 0.25, 0.137][col % 3]).collect();
-        let word = |&sum: &i32| if is_float { sum as f32 } else { bytemuck::cast(sum) };
-        let words: Vec<f32> = sums.iter().map(word).collect();
 
         let [offsets, zero_points, row_sums, big_bias] =
             [offsets, zero_points, row_sums, big_bias].map(|it| trial.slice(&it));
         let [multipliers, bias] = [multipliers, bias].map(|it| trial.slice(&it));
-        let blocks = [&words, &addend].map(|it| trial.input(&shape, Strides::Rows, it));
-        let correction = RowCorrection { zero_points: &zero_points, row_sums: &row_sums };
+        let values = trial.input(&shape, Strides::Rows, &addend);
         let stage = OutputStage {
-            sums: if is_float { Sums::WholeFloats } else { Sums::Integers },
-            offsets: &offsets,
-            correction: (!is_plain).then_some(correction),
-            big_bias: is_big.then_some(&big_bias),
+            integers: Some(IntegerTerms {
+                offsets: &offsets,
+                zero_points: (!is_plain).then_some(&zero_points),
+                big_bias: is_big.then_some(&big_bias),
+            }),
             multipliers: &multipliers,
             bias: (!is_plain).then_some(&bias),
-            addend: (!is_plain).then_some((blocks[1].block(), 2.0)),
+            addend: (!is_plain).then_some(Addend { values: values.block(), factor: 2.0 }),
             clamp: (-50.3, f32::INFINITY),
+            activation: None,
         };
-        let job = (&stage, blocks[0].block());
-        let exact = finished::<i32>(trial, job, None);
-        let real = finished::<f32>(trial, job, None);
-        let halves = finished::<f16>(trial, job, None);
-        let signed = finished::<i8>(trial, job, Some((9.0, 3)));
-        let unsigned = finished::<u8>(trial, job, Some((9.0, 40)));
+        let activated = OutputStage { activation: Some(Activation::Abs), ..stage };
+        let given = Sums { shape, values: &sums, are_floats: is_float, row_sums: &row_sums };
+        let magnitudes = finished::<f32>(trial, &activated, &given, None);
+        let half_magnitudes = finished::<f16>(trial, &activated, &given, None);
+        let exact = finished::<i32>(trial, &stage, &given, None);
+        let real = finished::<f32>(trial, &stage, &given, None);
+        let halves = finished::<f16>(trial, &stage, &given, None);
+        let signed = finished::<i8>(trial, &stage, &given, Some((9.0, 3)));
+        let unsigned = finished::<u8>(trial, &stage, &given, Some((9.0, 40)));
 
         for at in 0..rows * cols {
             let (row, col) = (at / cols, at % cols);
@@ -133,6 +153,7 @@ pub fn output_stage(trial: &mut Trial) -> Result<()> {
                 (sum, x, f16::from_f32(x), (steps + 3.0) as i8, (steps + 40.0) as u8),
                 "element {at} of {shape:?}"
             );
+            assert_eq!((magnitudes[at], half_magnitudes[at]), (x.abs(), f16::from_f32(x.abs())));
         }
     }
     Ok(())

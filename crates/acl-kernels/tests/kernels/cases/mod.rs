@@ -3,9 +3,9 @@
 mod convolutions;
 mod elementwise;
 mod encodings;
+mod gemm;
 mod images;
-mod narrow_products;
-mod products;
+mod lowp_gemm;
 mod quantized;
 mod rowwise;
 
@@ -28,13 +28,13 @@ macro_rules! cases {
 }
 
 cases! {
-    gemm_f32: products::tiles,
-    gemv_f32: products::vectors,
-    gemm_i8: narrow_products::bytes,
-    gemm_bf16: narrow_products::brain_floats,
-    gemm_f16: narrow_products::halves,
-    block_gemv_f32: narrow_products::few_rows_by_blocks,
-    block_expand_f32: narrow_products::many_rows_by_blocks,
+    gemm_f32: gemm::tiles,
+    gemv_f32: gemm::vectors,
+    gemm_i8: lowp_gemm::bytes,
+    gemm_bf16: lowp_gemm::bf16s,
+    gemm_f16: lowp_gemm::f16s,
+    block_gemv_f32: lowp_gemm::few_rows_by_blocks,
+    block_expand_f32: lowp_gemm::many_rows_by_blocks,
     output_stage: encodings::output_stage,
     convert_f32: encodings::conversions,
     depthwise_f32: convolutions::depthwise,

@@ -1,7 +1,5 @@
 //! The kernels that go from bytes to bytes, against exact integer sums and the rule of rounding.
 
-use std::ops::Range;
-
 use acl_core::{Element, Quantization};
 use acl_kernels::internal::*;
 use acl_kernels::{ConvMethod, Result};
@@ -10,7 +8,7 @@ use super::convolutions::{definition, shape};
 use super::row_shapes;
 use crate::harness::{Guarded, Strides, Trial};
 
-const ZERO_POINT: i32 = 7;
+pub const ZERO_POINT: i32 = 7;
 const CLAMP: (f32, f32) = (-90.3, 200.0);
 
 /// The integer that stands for so many steps in a result of type `T`.
@@ -53,14 +51,16 @@ impl Terms {
 
     pub fn stage(&self) -> OutputStage<'_> {
         OutputStage {
-            sums: Sums::Integers,
-            offsets: &self.offsets,
-            correction: None,
-            big_bias: self.big_bias.as_deref(),
+            integers: Some(IntegerTerms {
+                offsets: &self.offsets,
+                zero_points: None,
+                big_bias: self.big_bias.as_deref(),
+            }),
             multipliers: &self.multipliers,
             bias: self.bias.as_deref(),
             addend: None,
             clamp: CLAMP,
+            activation: None,
         }
     }
 
@@ -71,29 +71,6 @@ impl Terms {
         let bias = self.bias.as_ref().map_or(0.0, |bias| bias[col]);
         stored::<T>(sum as f32 * self.multipliers[col] + bias)
     }
-}
-
-/// Checks `part` of a product, requantised, against the `exact` sum of each row and column.
-pub fn check_requantized_product(
-    trial: &mut Trial,
-    gemm: &WordGemm,
-    factors: (&WordWindows<'_>, Panels<'_>),
-    [rows, cols]: [Range<usize>; 2],
-    exact: impl Fn(usize, usize) -> i32,
-) -> Result<()> {
-    let (terms, mut scratch) = (Terms::new(trial, cols.len()), trial.scratch(gemm.scratch_len()));
-    let mut dst = trial.output::<u8>(&[rows.len(), cols.len()], Strides::Rows);
-    let (finish, corner) = ((FINISH.select(&trial.cpu), &terms.stage()), [rows.start, cols.start]);
-    dst.write(|dst| {
-        let dst = &mut dst.with_affine(Some((1.0, ZERO_POINT)));
-        gemm.multiply_and_finish(factors, corner, &mut scratch, finish, dst).unwrap();
-    });
-    for (at, got) in dst.values().into_iter().enumerate() {
-        let (row, col) = (at / cols.len(), at % cols.len());
-        let expected = terms.result::<u8>(exact(rows.start + row, cols.start + col), col);
-        assert_eq!(i32::from(got), expected, "{rows:?}, {cols:?} at {row}, {col}");
-    }
-    Ok(())
 }
 
 fn check_depthwise<T: Element + Into<i32>>(trial: &mut Trial, form: [usize; 2]) -> Result<()> {
@@ -118,9 +95,10 @@ fn check_depthwise<T: Element + Into<i32>>(trial: &mut Trial, form: [usize; 2]) 
     packer.pack(&weights.view(), &mut packed)?;
     let src = trial.input(&[rows, cols, channels], Strides::Rows, &src);
     let (terms, mut dst) = (Terms::new(trial, channels), trial.output::<T>(&dims, Strides::Rows));
+    let pixels = src.view().with_quantization(Quantization::per_tensor(1.0, zero_point)?)?;
     ByteDepthwise::new(&trial.cpu, shape).unwrap().run(
         &packed,
-        (&src.view().with_quantization(Quantization::per_tensor(1.0, zero_point)?)?, origin),
+        &ByteImage { pixels, origin },
         &terms.stage(),
         dst.view_mut().with_quantization(Quantization::per_tensor(1.0, ZERO_POINT)?)?,
     )?;

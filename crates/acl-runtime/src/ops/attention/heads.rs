@@ -11,7 +11,7 @@ use super::head::{Head, QUERY_BLOCK};
 use super::online_softmax::Kernels;
 use super::sizes::Sizes;
 use crate::Context;
-use crate::ops::product_threads;
+use crate::gemm::gemm_threads;
 use crate::parallel::parts_for;
 use crate::workspace::{Budget, SlotReservation};
 
@@ -117,6 +117,6 @@ pub(super) fn reserve_scratch(
 ) -> SlotReservation<f32> {
     let Sizes { batch, heads, queries, keys, size, value_size, .. } = *sizes;
     let weights = [heads, keys, size + value_size].into_iter().fold(batch, usize::saturating_mul);
-    let threads = product_threads(queries, weights, budget.threads());
+    let threads = gemm_threads(queries, weights, budget.threads());
     budget.reserve_slots(kernels.scratch_len(keys, size, value_size), threads)
 }

@@ -9,7 +9,7 @@
 
 use acl_core::Result;
 use acl_kernels::internal::{
-    Block, BlockMut, Direction, EXP_SUM, Epilogue, ExpSumKernel, Fold, Product, Rhs,
+    Block, BlockMut, Direction, EXP_SUM, Epilogue, ExpSumKernel, Fold, GemmArgs, Rhs,
 };
 use acl_kernels::{CpuInfo, GemmKernel};
 
@@ -198,12 +198,12 @@ impl Kernels {
                     self.exp_sum.run(&mut scores.values, largest, totals);
                 }
             }
-            let product = Product {
+            let args = GemmArgs {
                 lhs: scores.values.as_block().matrix(),
                 rhs: Rhs::Scaled(values.matrix(), 1.0),
                 epilogue: Epilogue { accumulate: !starts_stretch, ..Epilogue::default() },
             };
-            self.gemm().run_part(&product, [0, 0], sums.matrix(), scratch)?;
+            self.gemm().run_part(&args, [0, 0], sums.matrix(), scratch)?;
         }
         if let Some(mut carry) = carry {
             carry.take(largest, totals, sums);

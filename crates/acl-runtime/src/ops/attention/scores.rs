@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use acl_core::{Bool, Result};
 use acl_kernels::internal::{
-    ACTIVATION, ActivationKernel, Block, BlockMut, Direction, Epilogue, Fold, MASK, Mask,
-    MaskKernel, MaskRule, Product, REDUCE, ReduceKernel, Rhs,
+    ACTIVATION, ActivationKernel, Block, BlockMut, Direction, Epilogue, Fold, GemmArgs, MASK, Mask,
+    MaskKernel, MaskRule, REDUCE, ReduceKernel, Rhs,
 };
 use acl_kernels::{Activation, CpuInfo, GemmKernel};
 
@@ -128,7 +128,7 @@ impl ScoreKernels {
         let addend = mask_of(0).filter(|mask| {
             masks_products && mask.rule == MaskRule::Add && mask.elements.has_dense_rows()
         });
-        let product = Product {
+        let args = GemmArgs {
             lhs: head.q.matrix(),
             rhs: Rhs::Scaled(head.k.part(&[keys.clone(), 0..size]).matrix().transposed(), 1.0),
             epilogue: Epilogue {
@@ -136,7 +136,7 @@ impl ScoreKernels {
                 ..Epilogue::default()
             },
         };
-        self.gemm.run_part(&product, [0, 0], scores.values.matrix(), scratch)?;
+        self.gemm.run_part(&args, [0, 0], scores.values.matrix(), scratch)?;
         if formula.product_scale != 1.0 {
             self.scale(formula.product_scale, None, &mut scores.values);
         }

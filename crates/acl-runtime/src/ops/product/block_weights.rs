@@ -1,12 +1,11 @@
 //! Weights of 4 or 8 bits with a scale for each short run, as language models have them.
 
-use acl_core::internal::ensure;
-use acl_core::{DataType, Result, TensorInfo, TensorView, validate};
+use acl_core::internal::Buffer;
 use acl_kernels::GemmKernel;
-use acl_kernels::internal::{BlockColumn, BlockMatrix};
+use acl_kernels::internal::{BlockFormat, BlockLayout, QuantizedColumn};
 
-use crate::Context;
-use crate::ops::{InF32, expect_float};
+use crate::gemm::{Engine, Layer};
+use crate::operator::prelude::*;
 
 /// Weights of `[outputs, inputs]` for [`FullyConnected::from_blocks`](super::FullyConnected::from_blocks):
 /// `weight = scale * (code - zero_point)`, with a scale and a zero point for each block of inputs.
@@ -66,14 +65,12 @@ impl<'a> BlockWeights<'a> {
         self.codes.shape()[2].saturating_mul(8 / self.bits)
     }
 
-    /// Packs `factor` times the weights, whose info is valid.
-    pub(super) fn pack(
-        &self,
-        ctx: &Context,
-        kernel: &GemmKernel,
-        factor: f32,
-    ) -> Result<BlockMatrix> {
-        let values = |view: &TensorView<'_>| InF32::with(ctx, view, |view| view.to_vec::<f32>());
+    /// Packs the weights of `layer`, whose info is valid.
+    pub(super) fn pack(&self, ctx: &Context, layer: &Layer) -> Result<Engine> {
+        let values = |view: &TensorView<'_>| match Staging::F32.copy_of(ctx, view)? {
+            Some(copy) => copy.to_vec::<f32>(),
+            None => view.to_vec(),
+        };
         let (mut scales, zero_points) =
             (values(&self.scales)?, self.zero_points.as_ref().map(values).transpose()?);
         ensure!(scales.iter().all(|scale| scale.is_finite()), "a block's scale is not finite");
@@ -86,26 +83,23 @@ impl<'a> BlockWeights<'a> {
             "a zero point is outside the range of {} bits",
             self.bits
         );
-        scales.iter_mut().for_each(|scale| *scale *= factor);
+        scales.iter_mut().for_each(|scale| *scale *= layer.scale);
 
         let (outputs, blocks) = (self.codes.shape()[0], self.codes.shape()[1]);
-        let format = [self.bits, self.block_size()];
-        let mut matrix = BlockMatrix::new(
-            ctx.cpu(),
-            kernel,
-            [self.inputs, outputs],
-            format,
-            zero_points.is_some(),
-        )?;
+        let (block_size, has_zero_points) = (self.block_size(), zero_points.is_some());
+        let format = BlockFormat { bits: self.bits, block_size, has_zero_points };
+        let tile = GemmKernel::select(ctx.cpu()).tile();
+        let layout = BlockLayout::new(ctx.cpu(), tile, [self.inputs, outputs], format)?;
+        let mut packed = Buffer::zeroed(layout.storage_len())?;
         for output in 0..outputs {
             let own = output * blocks..(output + 1) * blocks;
-            let column = BlockColumn {
+            let column = QuantizedColumn {
                 codes: &self.codes.select(0, output)?.to_vec()?,
                 scales: &scales[own.clone()],
                 zero_points: zero_points.as_ref().map(|all| &all[own]),
             };
-            matrix.set(output, column);
+            layout.pack_column(output, column, &mut packed);
         }
-        Ok(matrix)
+        Ok(Engine::block_quantized(ctx, layer, layout, packed))
     }
 }

@@ -1,9 +1,9 @@
-//! Products of `f64` and of wide integers, which have no tile kernel.
+//! Matmul of `f64` and of wide integers, which have no microkernel.
 
 use acl_core::{DataType, Element, Result, TensorView, TensorViewMut};
 
-use super::engine::broadcast_batch;
 use crate::Context;
+use crate::gemm::broadcast_batch;
 
 /// The types that [`multiply`] takes.
 pub(super) const TYPES: [DataType; 5] =

@@ -1,21 +1,12 @@
 //! FullyConnected.
 
-use std::sync::Arc;
-
-use acl_core::internal::{PerAxis, ensure};
-use acl_core::{Result, Shape, TensorInfo, TensorPack, TensorView, TensorViewMut, validate};
-use acl_kernels::{Activation, GemmKernel};
+use acl_core::Shape;
+use acl_kernels::Activation;
 
 use super::BlockWeights;
-use super::engine::{self, Multiplication};
-use super::multiplier::Multiplier;
-use crate::operator::{configured, expect_infos, named};
-use crate::ops::narrow::{check_factors, check_result, check_term};
-use crate::ops::weights::SharesWeights;
-use crate::ops::{Bias, Weights, sort_inputs, staging};
-use crate::{Context, Operator};
-
-const NAME: &str = "FullyConnected";
+use crate::gemm::{Bias, Engine, Factors, GemmPlan, Layer, flops};
+use crate::operator::prelude::*;
+use crate::weights::{SharesWeights, Weights};
 
 /// Options of [`FullyConnected`].
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -68,10 +59,27 @@ setters!(FullyConnectedOptions {
 /// ```
 #[derive(Clone, Debug)]
 pub struct FullyConnected {
-    multiplier: Arc<Multiplier>,
-    weights: TensorInfo,
-    bias: Bias,
-    options: FullyConnectedOptions,
+    engine: Engine,
+    layer: Layer,
+    flatten: bool,
+}
+
+fn describe(
+    src: &TensorInfo,
+    weights: &TensorInfo,
+    bias: Option<&TensorInfo>,
+    flatten: bool,
+) -> Result<TensorInfo> {
+    validate::rank("weights", weights, 2)?;
+    ensure!(src.rank() > 0, "src cannot be a scalar");
+    let (dims, outputs, depth) = (src.shape(), weights.shape()[0], weights.shape()[1]);
+    let (rows, features) = dims.split_at(if flatten { 1 } else { src.rank() - 1 });
+    let features: usize = features.iter().product();
+    ensure!(features == depth, "weights have {depth} inputs, but src is {src}, with {features}");
+    bias.map_or(Ok(()), |bias| validate::shape("bias", bias, &[outputs]))?;
+    let factors = Factors { names: ["src", "weights"], src, weights, output_axis: 0, depth };
+    let dims: PerAxis<_> = rows.iter().copied().chain([outputs]).collect();
+    TensorInfo::new(dims, factors.check(bias)?)
 }
 
 impl FullyConnected {
@@ -82,23 +90,7 @@ impl FullyConnected {
         bias: Option<&TensorInfo>,
         options: &FullyConnectedOptions,
     ) -> Result<TensorInfo> {
-        named(NAME, || {
-            validate::rank("weights", weights, 2)?;
-            ensure!(src.rank() > 0, "src cannot be a scalar");
-            let (dims, outputs, inputs) = (src.shape(), weights.shape()[0], weights.shape()[1]);
-            let (rows, features) = dims.split_at(if options.flatten { 1 } else { src.rank() - 1 });
-            let features: usize = features.iter().product();
-            ensure!(
-                features == inputs,
-                "weights have {inputs} inputs, but src is {src}, with {features}"
-            );
-            bias.map_or(Ok(()), |bias| validate::shape("bias", bias, &[outputs]))?;
-            let data_type = check_factors([("src", src), ("weights", weights)], bias, [0, inputs])?;
-            TensorInfo::new(
-                rows.iter().copied().chain([outputs]).collect::<PerAxis<_>>(),
-                data_type,
-            )
-        })
+        describe(src, weights, bias, options.flatten).within(Self::NAME)
     }
 
     /// Picks the kernel, and packs the weights if they are constant.
@@ -110,15 +102,9 @@ impl FullyConnected {
         options: &FullyConnectedOptions,
     ) -> Result<Self> {
         let weights = weights.into();
-        Self::configure(ctx, src, weights.info(), bias, options, || {
-            let rhs = weights.constant().map(|view| view.permute(&[1, 0])).transpose()?;
-            Multiplier::new(
-                ctx,
-                [src.data_type(), weights.info().data_type()],
-                rhs.as_ref(),
-                options.scale,
-            )
-            .map(Arc::new)
+        Self::with_engine(ctx, src, Layer::new(src, &weights), bias, options, &|layer| {
+            let constant = weights.constant().map(|view| view.permute(&[1, 0])).transpose()?;
+            Engine::matmul(ctx, layer, constant.as_ref())
         })
     }
 
@@ -145,25 +131,25 @@ impl FullyConnected {
         bias: Option<Weights<'_>>,
         options: &FullyConnectedOptions,
     ) -> Result<Self> {
-        Self::configure(ctx, src, &named(NAME, || weights.info())?, bias, options, || {
-            let kernel = GemmKernel::select(ctx.cpu());
-            let blocks = weights.pack(ctx, &kernel, options.scale)?;
-            Ok(Arc::new(Multiplier::of_blocks(kernel, src.data_type(), blocks)))
-        })
+        let info = weights.info().within(Self::NAME)?;
+        let layer = Layer { has_constant_weights: true, ..Layer::new(src, &(&info).into()) };
+        Self::with_engine(ctx, src, layer, bias, options, &|layer| weights.pack(ctx, layer))
     }
 
-    fn configure(
+    fn with_engine(
         ctx: &Context,
         src: &TensorInfo,
-        weights: &TensorInfo,
+        layer: Layer,
         bias: Option<Weights<'_>>,
         options: &FullyConnectedOptions,
-        multiplier: impl FnOnce() -> Result<Arc<Multiplier>>,
+        engine: &dyn Fn(&Layer) -> Result<Engine>,
     ) -> Result<Self> {
-        Self::validate(src, weights, bias.as_ref().map(Weights::info), options)?;
-        let (multiplier, bias) = named(NAME, || Ok((multiplier()?, Bias::new(ctx, bias)?)))?;
-        let layer = Self { multiplier, weights: weights.clone(), bias, options: *options };
-        configured(layer, (src, weights, options))
+        let FullyConnectedOptions { flatten, scale, residual: has_residual, activation } = *options;
+        Self::validate(src, &layer.weights, bias.as_ref().map(Weights::info), options)?;
+        let bias = Bias::new(ctx, bias).within(Self::NAME)?;
+        let layer = Layer { scale, bias, has_residual, activation, ..layer };
+        let (engine, weights) = (engine(&layer).within(Self::NAME)?, layer.weights.clone());
+        configured(Self { engine, layer, flatten }, (src, weights, options))
     }
 
     /// Runs with constant weights and no residual.
@@ -182,52 +168,14 @@ impl FullyConnected {
         self.execute(ctx, TensorPack::new(&[src, residual], &mut [dst]))
     }
 
-    fn sort<'i, T>(&self, inputs: &'i [T]) -> Result<(&'i [T; 1], [Option<&'i T>; 3])> {
-        let present =
-            [!self.multiplier.is_packed(), self.bias.is_run_time(), self.options.residual];
-        named(NAME, || sort_inputs(inputs, present))
-    }
-
-    fn check(
-        &self,
-        src: &TensorInfo,
-        [weights, bias, residual]: [Option<&TensorInfo>; 3],
-    ) -> Result<TensorInfo> {
-        if let Some(weights) = weights {
-            named(NAME, || validate::shape("weights", weights, &self.weights.shape()))?;
-        }
-        let dst = Self::validate(src, weights.unwrap_or(&self.weights), bias, &self.options)?;
-        if let Some(residual) = residual {
-            named(NAME, || check_term("residual", residual))?;
-            named(NAME, || named("residual", || residual.broadcast_to(dst.shape())))?;
-        }
-        Ok(dst)
-    }
-
     /// The shape in which `src` is multiplied: rank two or more, with the features last.
     fn lhs_shape(&self, src: &TensorInfo) -> Result<Shape> {
-        let inputs = self.weights.shape()[1];
-        match (self.options.flatten, src.rank()) {
+        let inputs = self.layer.weights.shape()[1];
+        match (self.flatten, src.rank()) {
             (true, _) => Shape::new([src.shape()[0], inputs]),
             (false, 1) => Shape::new([1, inputs]),
             _ => Ok(src.shape()),
         }
-    }
-
-    fn workspace(
-        &self,
-        src: &TensorInfo,
-        [weights, bias, residual]: [Option<&TensorInfo>; 3],
-        dst: &TensorInfo,
-        threads: usize,
-    ) -> Result<usize> {
-        let shape = self.lhs_shape(src)?;
-        let (lhs, copy) = match src.try_reshape(shape) {
-            Some(lhs) => (lhs, 0),
-            None => (TensorInfo::new(shape, src.data_type())?, staging::copy_bytes(src)),
-        };
-        Ok(copy
-            + self.multiplier.workspace_size((&lhs, weights), [bias, residual], dst, threads)?)
     }
 }
 
@@ -241,66 +189,45 @@ impl SharesWeights for FullyConnected {
         bias: Option<Weights<'_>>,
         options: &FullyConnectedOptions,
     ) -> Result<Option<Self>> {
-        if options.scale != self.options.scale || !self.multiplier.accepts(src) {
+        if options.scale != self.layer.scale || self.layer.check_src(src).is_err() {
             return Ok(None);
         }
-        let multiplier = || Ok(self.multiplier.clone());
-        Self::configure(ctx, src, &self.weights, bias, options, multiplier).map(Some)
+        let engine = |_: &Layer| Ok(self.engine.clone());
+        Self::with_engine(ctx, src, self.layer.clone(), bias, options, &engine).map(Some)
     }
 }
 
-impl Operator for FullyConnected {
-    fn name(&self) -> &str {
-        NAME
+impl Definition for FullyConnected {
+    const NAME: &str = "FullyConnected";
+    type Plan = GemmPlan;
+
+    fn variant(&self) -> String {
+        self.engine.describe()
     }
 
-    fn kernel(&self) -> String {
-        self.multiplier.describe()
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<GemmPlan> {
+        let mut operands = self.layer.infos(planner)?;
+        let weights = self.layer.weights_or(operands.weights.as_ref())?;
+        let usual = describe(&operands.src, weights, operands.bias.as_ref(), self.flatten)?;
+        planner.count_flops(flops(&usual, weights.shape()[1]));
+        let dst = self.layer.output(planner, &operands, usual)?;
+
+        let shape = self.lhs_shape(&operands.src)?;
+        if operands.src.try_reshape(shape).is_none() {
+            planner.stage_input(0, Staging::CONTIGUOUS);
+            operands.src = Staging::CONTIGUOUS.applied_to(&operands.src)?;
+        }
+        operands.src = operands.src.reshape(shape)?;
+        operands.weights = operands.weights.map(|it| it.permute(&[1, 0])).transpose()?;
+        let dst = if dst.rank() == 1 { dst.insert_axis(0)? } else { dst };
+        self.engine.plan(&operands, &dst, &mut planner.budget)
     }
 
-    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
-        let ([src], others) = self.sort(inputs)?;
-        Ok(vec![self.check(src, others)?])
-    }
-
-    fn workspace_size(
-        &self,
-        inputs: &[TensorInfo],
-        outputs: &[TensorInfo],
-        threads: usize,
-    ) -> Result<usize> {
-        let ([src], others) = self.sort(inputs)?;
-        self.check(src, others)?;
-        named(NAME, || self.workspace(src, others, &expect_infos::<1>(outputs)?[0], threads))
-    }
-
-    fn flops(&self, inputs: &[TensorInfo]) -> u64 {
-        let dst = self.sort(inputs).and_then(|([src], others)| self.check(src, others));
-        engine::flops(dst, self.weights.shape()[1])
-    }
-
-    fn execute(&self, ctx: &Context, mut pack: TensorPack<'_, '_>) -> Result<()> {
-        let ([src], others @ [weights, bias, residual]) = self.sort(pack.inputs)?;
-        let infos = others.map(|view| view.map(TensorView::info));
-        let expected = self.check(src.info(), infos)?;
-        named(NAME, || {
-            let ([dst], threads) = (pack.take_outputs()?, ctx.threads());
-            let FullyConnectedOptions { scale, activation, .. } = self.options;
-            let is_bare = scale == 1.0 && residual.is_none() && !self.bias.is_float(bias);
-            check_result(dst.info(), &expected, activation, is_bare)?;
-            let mut lease =
-                ctx.lease(pack.workspace, self.workspace(src.info(), infos, dst.info(), threads)?)?;
-            let mut workspace = lease.workspace();
-            let shape = self.lhs_shape(src.info())?;
-            let lhs = match src.info().try_reshape(shape) {
-                Some(_) => src.reshape(shape)?,
-                None => staging::copy(ctx, src, &mut workspace)?.into_view().reshape(shape)?,
-            };
-            let rhs = weights.map(|view| view.permute(&[1, 0])).transpose()?;
-            let (bias, addend) = (self.bias.view(bias), residual.cloned());
-            let dst = if expected.rank() == 1 { dst.insert_axis(0)? } else { dst };
-            let product = Multiplication { lhs, rhs, bias, addend, activation };
-            self.multiplier.run(ctx, product, dst, workspace, threads)
-        })
+    fn compute(&self, plan: GemmPlan, run: &mut Run<'_>) -> Result<()> {
+        let (mut operands, dst) = (self.layer.views(run), run.output(0));
+        operands.src = operands.src.reshape(self.lhs_shape(operands.src.info())?)?;
+        operands.weights = operands.weights.map(|it| it.permute(&[1, 0])).transpose()?;
+        let dst = if dst.info().rank() == 1 { dst.insert_axis(0)? } else { dst };
+        self.engine.compute(run.ctx, plan, operands, dst, run.workspace.reborrow())
     }
 }

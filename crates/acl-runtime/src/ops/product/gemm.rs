@@ -1,18 +1,12 @@
 //! Gemm.
 
-use acl_core::internal::ensure;
-use acl_core::{DataType, Result, TensorInfo, TensorPack, TensorView, TensorViewMut, validate};
 use acl_kernels::Activation;
 
-use super::engine::{self, Multiplication};
-use super::multiplier::Multiplier;
-use crate::operator::{configured, expect_infos, named};
-use crate::ops::narrow::{check_factors, check_result, check_term};
-use crate::ops::{Weights, convert_values, sort_inputs, staging};
-use crate::workspace::bytes_for;
-use crate::{Context, Operator};
-
-const NAME: &str = "Gemm";
+use crate::engine::convert_values;
+use crate::gemm::{Engine, Factors, GemmPlan, Layer, check_residual, flops};
+use crate::operator::prelude::*;
+use crate::weights::Weights;
+use crate::workspace::TensorReservation;
 
 /// Options of [`Gemm`]. By default it is `a * b + c`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -70,14 +64,30 @@ setters!(GemmOptions {
 /// ```
 #[derive(Debug)]
 pub struct Gemm {
-    multiplier: Multiplier,
-    b: TensorInfo,
-    has_c: bool,
+    engine: Engine,
+    layer: Layer,
     options: GemmOptions,
 }
 
 fn order(transposed: bool) -> &'static [usize] {
     if transposed { &[1, 0] } else { &[0, 1] }
+}
+
+fn describe(
+    a: &TensorInfo,
+    b: &TensorInfo,
+    c: Option<&TensorInfo>,
+    options: &GemmOptions,
+) -> Result<TensorInfo> {
+    validate::rank("a", a, 2).and(validate::rank("b", b, 2))?;
+    let lhs = a.permute(order(options.transpose_a))?.shape();
+    let rhs = b.permute(order(options.transpose_b))?.shape();
+    let (depth, output_axis) = (lhs[1], order(options.transpose_b)[1]);
+    ensure!(depth == rhs[0], "a has {depth} columns, but b has {} rows", rhs[0]);
+    let factors = Factors { names: ["a", "b"], src: a, weights: b, output_axis, depth };
+    let dst = TensorInfo::new([lhs[0], rhs[1]], factors.check(None)?)?;
+    c.map_or(Ok(()), |c| check_residual("c", c, &dst))?;
+    Ok(dst)
 }
 
 impl Gemm {
@@ -88,19 +98,7 @@ impl Gemm {
         c: Option<&TensorInfo>,
         options: &GemmOptions,
     ) -> Result<TensorInfo> {
-        named(NAME, || {
-            validate::rank("a", a, 2).and(validate::rank("b", b, 2))?;
-            let lhs = a.permute(order(options.transpose_a))?.shape();
-            let rhs = b.permute(order(options.transpose_b))?.shape();
-            ensure!(lhs[1] == rhs[0], "a has {} columns, but b has {} rows", lhs[1], rhs[0]);
-            let data_type =
-                check_factors([("a", a), ("b", b)], None, [order(options.transpose_b)[1], lhs[1]])?;
-            if let Some(c) = c {
-                check_term("c", c)?;
-                named("c", || c.broadcast_to([lhs[0], rhs[1]]))?;
-            }
-            TensorInfo::new([lhs[0], rhs[1]], data_type)
-        })
+        describe(a, b, c, options).within(Self::NAME)
     }
 
     /// Picks the kernel, and packs `b` if it is constant.
@@ -114,10 +112,10 @@ impl Gemm {
         let b = b.into();
         Self::validate(a, b.info(), c, options)?;
         let rhs = b.constant().map(|b| b.permute(order(options.transpose_b))).transpose()?;
-        let types = [a.data_type(), b.info().data_type()];
-        let multiplier = named(NAME, || Multiplier::new(ctx, types, rhs.as_ref(), options.alpha))?;
-        let gemm = Self { multiplier, b: b.info().clone(), has_c: c.is_some(), options: *options };
-        configured(gemm, (a, b.info(), c, options))
+        let (scale, activation) = (options.alpha, options.activation);
+        let layer = Layer { scale, has_residual: c.is_some(), activation, ..Layer::new(a, &b) };
+        let engine = Engine::matmul(ctx, &layer, rhs.as_ref()).within(Self::NAME)?;
+        configured(Self { engine, layer, options: *options }, (a, b.info(), c, options))
     }
 
     /// Runs with a constant `b`.
@@ -133,88 +131,48 @@ impl Gemm {
             None => self.execute(ctx, TensorPack::new(&[a], &mut [dst])),
         }
     }
-
-    fn sort<'i, T>(&self, inputs: &'i [T]) -> Result<(&'i [T; 1], [Option<&'i T>; 2])> {
-        named(NAME, || sort_inputs(inputs, [!self.multiplier.is_packed(), self.has_c]))
-    }
-
-    fn check(&self, inputs: &[TensorInfo]) -> Result<TensorInfo> {
-        let ([a], [b, c]) = self.sort(inputs)?;
-        Self::validate(a, b.unwrap_or(&self.b), c, &self.options)
-    }
-
-    fn workspace(
-        &self,
-        a: &TensorInfo,
-        [b, c]: [Option<&TensorInfo>; 2],
-        dst: &TensorInfo,
-        threads: usize,
-    ) -> Result<usize> {
-        let (a, unscaled) = (a.permute(order(self.options.transpose_a))?, self.options.beta == 1.0);
-        let scaled_c =
-            if self.has_c && !unscaled { bytes_for::<f32>(dst.element_count()) } else { 0 };
-        let terms = [None, c.filter(|_| unscaled)];
-        Ok(scaled_c + self.multiplier.workspace_size((&a, b), terms, dst, threads)?)
-    }
 }
 
-impl Operator for Gemm {
-    fn name(&self) -> &str {
-        NAME
+impl Definition for Gemm {
+    const NAME: &str = "Gemm";
+    /// With room for `beta * c`, if that is not `c`.
+    type Plan = (GemmPlan, Option<TensorReservation>);
+
+    fn variant(&self) -> String {
+        self.engine.describe()
     }
 
-    fn kernel(&self) -> String {
-        self.multiplier.describe()
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<Self::Plan> {
+        let GemmOptions { beta, transpose_a, transpose_b, .. } = self.options;
+        let mut operands = self.layer.infos(planner)?;
+        let b = operands.weights.as_ref().unwrap_or(&self.layer.weights);
+        let usual = describe(&operands.src, b, operands.addend.as_ref(), &self.options)?;
+        operands.src = operands.src.permute(order(transpose_a))?;
+        operands.weights = operands.weights.map(|b| b.permute(order(transpose_b))).transpose()?;
+        operands.addend = operands.addend.filter(|_| beta != 0.0);
+        planner.count_flops(flops(&usual, operands.src.shape()[1]));
+        let dst = self.layer.output(planner, &operands, usual)?;
+
+        let mut scaled = None;
+        if let Some(c) = operands.addend.as_mut().filter(|_| beta != 1.0) {
+            *c = TensorInfo::new(c.shape(), DataType::F32)?;
+            scaled = Some(planner.budget.reserve_tensor(c.clone()));
+        }
+        Ok((self.engine.plan(&operands, &dst, &mut planner.budget)?, scaled))
     }
 
-    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
-        Ok(vec![self.check(inputs)?])
-    }
-
-    fn workspace_size(
-        &self,
-        inputs: &[TensorInfo],
-        outputs: &[TensorInfo],
-        threads: usize,
-    ) -> Result<usize> {
-        let ([a], others) = self.sort(inputs)?;
-        named(NAME, || self.workspace(a, others, &expect_infos::<1>(outputs)?[0], threads))
-    }
-
-    fn flops(&self, inputs: &[TensorInfo]) -> u64 {
-        engine::flops(self.check(inputs), self.b.shape()[usize::from(self.options.transpose_b)])
-    }
-
-    fn execute(&self, ctx: &Context, mut pack: TensorPack<'_, '_>) -> Result<()> {
-        let GemmOptions { alpha, beta, transpose_a, transpose_b, activation } = self.options;
-        let ([a], [b, c]) = self.sort(pack.inputs)?;
-        let infos @ [b_info, c_info] = [b, c].map(|view| view.map(TensorView::info));
-        let expected = Self::validate(a.info(), b_info.unwrap_or(&self.b), c_info, &self.options)?;
-        named(NAME, || {
-            let ([dst], threads, c) =
-                (pack.take_outputs()?, ctx.threads(), c.filter(|_| beta != 0.0));
-            check_result(dst.info(), &expected, activation, alpha == 1.0 && c.is_none())?;
-            let mut lease =
-                ctx.lease(pack.workspace, self.workspace(a.info(), infos, dst.info(), threads)?)?;
-            let mut workspace = lease.workspace();
-            let addend = match c {
-                Some(c) if beta != 1.0 => {
-                    let mut scaled = staging::temporary(
-                        &TensorInfo::new(dst.shape(), DataType::F32)?,
-                        &mut workspace,
-                    )?;
-                    convert_values(ctx, c, scaled.view_mut())?;
-                    scaled.view_mut().into_slice::<f32>()?.iter_mut().for_each(|x| *x *= beta);
-                    Some(scaled.into_view())
-                }
-                c => c.cloned(),
-            };
-            let (lhs, rhs) = (
-                a.permute(order(transpose_a))?,
-                b.map(|b| b.permute(order(transpose_b))).transpose()?,
-            );
-            let product = Multiplication { lhs, rhs, bias: None, addend, activation };
-            self.multiplier.run(ctx, product, dst, workspace, threads)
-        })
+    fn compute(&self, (plan, scaled): Self::Plan, run: &mut Run<'_>) -> Result<()> {
+        let GemmOptions { beta, transpose_a, transpose_b, .. } = self.options;
+        let (mut operands, dst) = (self.layer.views(run), run.output(0));
+        operands.src = operands.src.permute(order(transpose_a))?;
+        operands.weights = operands.weights.map(|b| b.permute(order(transpose_b))).transpose()?;
+        operands.addend = operands.addend.filter(|_| beta != 0.0);
+        if let (Some(c), Some(scaled)) = (&mut operands.addend, scaled) {
+            let mut scaled = run.claim(scaled)?;
+            convert_values(run.ctx, c, scaled.view_mut())?;
+            scaled.view_mut().into_slice::<f32>()?.iter_mut().for_each(|x| *x *= beta);
+            *c = scaled.into_view();
+        }
+        self.engine.compute(run.ctx, plan, operands, dst, run.workspace.reborrow())
     }
 }

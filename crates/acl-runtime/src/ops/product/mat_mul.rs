@@ -1,17 +1,10 @@
 //! MatMul.
 
-use acl_core::internal::{PerAxis, ensure};
-use acl_core::{Result, Shape, TensorInfo, TensorPack, TensorView, TensorViewMut, validate};
-use acl_kernels::Activation;
+use acl_core::Shape;
 
-use super::engine::{self, Multiplication};
 use super::exact;
-use super::multiplier::Multiplier;
-use crate::operator::{configured, expect_infos, named};
-use crate::ops::narrow::{check_factors, check_result};
-use crate::{Context, Operator};
-
-const NAME: &str = "MatMul";
+use crate::gemm::{Engine, Factors, GemmPlan, Layer, Operands, flops};
+use crate::operator::prelude::*;
 
 /// Options of [`MatMul`].
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,7 +22,7 @@ impl Default for MatMulOptions {
 
 setters!(MatMulOptions { scale: f32 });
 
-/// Batched products of two run-time operands, as NumPy's `matmul`.
+/// Batched matrix multiplication of two run-time operands, as NumPy's `matmul`.
 ///
 /// Leading axes broadcast, and a vector is a row on the left and a column on the right. To
 /// transpose an operand, permute its view. It takes
@@ -50,35 +43,47 @@ setters!(MatMulOptions { scale: f32 });
 /// ```
 #[derive(Debug)]
 pub struct MatMul {
-    multiplier: Multiplier,
-    options: MatMulOptions,
+    engine: Engine,
+    layer: Layer,
+}
+
+fn describe(a: &TensorInfo, b: &TensorInfo, scale: f32) -> Result<TensorInfo> {
+    ensure!(a.rank() > 0 && b.rank() > 0, "{a} and {b} cannot be scalars");
+    let (a_dims, b_dims) = (a.shape(), b.shape());
+    let (a_batch, a_matrix) = a_dims.split_at(a.rank().saturating_sub(2));
+    let (b_batch, b_matrix) = b_dims.split_at(b.rank().saturating_sub(2));
+    let (&depth, rows) = a_matrix.split_last().expect("it is no scalar");
+    ensure!(depth == b_matrix[0], "a is {a}, so b must have {depth} rows, but it is {b}");
+    let batch = Shape::new(a_batch)?.broadcast(&Shape::new(b_batch)?)?;
+    let dims: PerAxis<_> = batch.iter().chain(rows).chain(&b_matrix[1..]).copied().collect();
+    if exact::TYPES.contains(&a.data_type()) && scale == 1.0 {
+        validate::data_type("b", b, &[a.data_type()])?;
+        return TensorInfo::new(dims, a.data_type());
+    }
+    // A vector has no axis of outputs.
+    let output_axis = (b.rank() - 1).max(1);
+    let factors = Factors { names: ["a", "b"], src: a, weights: b, output_axis, depth };
+    TensorInfo::new(dims, factors.check(None)?)
+}
+
+/// The shapes of `a`, `b` and the result once a vector is a row on the left, or a column on the right.
+fn as_matrices(infos: [&TensorInfo; 3]) -> [PerAxis<usize>; 3] {
+    let [mut a, mut b, mut dst] = infos.map(|info| PerAxis::from(&*info.shape()));
+    if b.len() == 1 {
+        b.push(1);
+        dst.push(1);
+    }
+    if a.len() == 1 {
+        a.insert(0, 1);
+        dst.insert(dst.len() - 1, 1);
+    }
+    [a, b, dst]
 }
 
 impl MatMul {
     /// Checks the operands and describes the result.
     pub fn validate(a: &TensorInfo, b: &TensorInfo, options: &MatMulOptions) -> Result<TensorInfo> {
-        named(NAME, || {
-            ensure!(a.rank() > 0 && b.rank() > 0, "{a} and {b} cannot be scalars");
-            let (a_dims, b_dims) = (a.shape(), b.shape());
-            let (a_batch, a_matrix) = a_dims.split_at(a.rank().saturating_sub(2));
-            let (b_batch, b_matrix) = b_dims.split_at(b.rank().saturating_sub(2));
-            let (rows, depth) = a_matrix.split_at(a_matrix.len() - 1);
-            ensure!(
-                depth[0] == b_matrix[0],
-                "a is {a}, so b must have {} rows, but it is {b}",
-                depth[0]
-            );
-            let batch = Shape::new(a_batch)?.broadcast(&Shape::new(b_batch)?)?;
-            let dims: PerAxis<_> =
-                batch.iter().chain(rows).chain(&b_matrix[1..]).copied().collect();
-            if exact::TYPES.contains(&a.data_type()) && options.scale == 1.0 {
-                validate::data_type("b", b, &[a.data_type()])?;
-                return TensorInfo::new(dims, a.data_type());
-            }
-            // A vector has no axis of outputs.
-            let sums = [(b.rank() - 1).max(1), depth[0]];
-            TensorInfo::new(dims, check_factors([("a", a), ("b", b)], None, sums)?)
-        })
+        describe(a, b, options.scale).within(Self::NAME)
     }
 
     /// Picks the kernel.
@@ -89,8 +94,8 @@ impl MatMul {
         options: &MatMulOptions,
     ) -> Result<Self> {
         Self::validate(a, b, options)?;
-        let multiplier = Multiplier::new(ctx, [a.data_type(), b.data_type()], None, options.scale)?;
-        configured(Self { multiplier, options: *options }, (a, b, options))
+        let layer = Layer { scale: options.scale, ..Layer::new(a, &b.into()) };
+        configured(Self { engine: Engine::matmul(ctx, &layer, None)?, layer }, (a, b, options))
     }
 
     /// `dst = scale * a * b`.
@@ -103,87 +108,37 @@ impl MatMul {
     ) -> Result<()> {
         self.execute(ctx, TensorPack::new(&[a, b], &mut [dst]))
     }
-
-    fn workspace(
-        &self,
-        a: &TensorInfo,
-        b: &TensorInfo,
-        dst: &TensorInfo,
-        threads: usize,
-    ) -> Result<usize> {
-        if exact::TYPES.contains(&a.data_type()) {
-            return Ok(0);
-        }
-        let dst = if b.rank() == 1 { &dst.insert_axis(dst.rank())? } else { dst };
-        self.multiplier.workspace_size((a, Some(b)), [None; 2], dst, threads)
-    }
 }
 
-impl Operator for MatMul {
-    fn name(&self) -> &str {
-        NAME
+impl Definition for MatMul {
+    const NAME: &str = "MatMul";
+    /// Absent for the types that have no microkernel.
+    type Plan = Option<GemmPlan>;
+
+    fn variant(&self) -> String {
+        self.engine.describe()
     }
 
-    fn kernel(&self) -> String {
-        self.multiplier.describe()
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<Self::Plan> {
+        let [a, b] = planner.inputs()?;
+        let usual = describe(a, b, self.layer.scale)?;
+        planner.count_flops(flops(&usual, a.shape()[a.rank() - 1]));
+        if exact::TYPES.contains(&a.data_type()) {
+            return planner.output("dst", usual).map(|_| None);
+        }
+        let mut operands = self.layer.infos(planner)?;
+        let dst = self.layer.output(planner, &operands, usual)?;
+        let [a_shape, b_shape, dst_shape] = as_matrices([a, b, &dst]);
+        (operands.src, operands.weights) = (a.reshape(a_shape)?, Some(b.reshape(b_shape)?));
+        self.engine.plan(&operands, &dst.reshape(dst_shape)?, &mut planner.budget).map(Some)
     }
 
-    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
-        let [a, b] = named(NAME, || expect_infos(inputs))?;
-        Ok(vec![Self::validate(a, b, &self.options)?])
-    }
-
-    fn workspace_size(
-        &self,
-        inputs: &[TensorInfo],
-        outputs: &[TensorInfo],
-        threads: usize,
-    ) -> Result<usize> {
-        self.output_infos(inputs)?;
-        named(NAME, || {
-            self.workspace(&inputs[0], &inputs[1], &expect_infos::<1>(outputs)?[0], threads)
-        })
-    }
-
-    fn flops(&self, inputs: &[TensorInfo]) -> u64 {
-        let [a, b] = inputs else { return 0 };
-        engine::flops(
-            Self::validate(a, b, &self.options),
-            a.shape().last().map_or(0, |&depth| depth),
-        )
-    }
-
-    fn execute(&self, ctx: &Context, mut pack: TensorPack<'_, '_>) -> Result<()> {
-        let ([a, b], [mut dst]) =
-            named(NAME, || Ok((pack.expect_inputs()?, pack.take_outputs()?)))?;
-        let expected = Self::validate(a.info(), b.info(), &self.options)?;
-        named(NAME, || {
-            let (is_exact, activation) =
-                (exact::TYPES.contains(&a.info().data_type()), Activation::Identity);
-            match is_exact {
-                true => validate::matches("dst", dst.info(), &expected)?,
-                false => {
-                    check_result(dst.info(), &expected, activation, self.options.scale == 1.0)?
-                }
-            }
-            let threads = ctx.threads();
-            let mut lease = ctx
-                .lease(pack.workspace, self.workspace(a.info(), b.info(), dst.info(), threads)?)?;
-            let (mut lhs, mut rhs) = (a.clone(), b.clone());
-            if rhs.info().rank() == 1 {
-                let end = dst.info().rank();
-                (rhs, dst) = (rhs.insert_axis(1)?, dst.insert_axis(end)?);
-            }
-            if lhs.info().rank() == 1 {
-                let last = dst.info().rank() - 1;
-                (lhs, dst) = (lhs.insert_axis(0)?, dst.insert_axis(last)?);
-            }
-            if is_exact {
-                return exact::multiply(ctx, &lhs, &rhs, dst);
-            }
-            let product =
-                Multiplication { lhs, rhs: Some(rhs), bias: None, addend: None, activation };
-            self.multiplier.run(ctx, product, dst, lease.workspace(), threads)
-        })
+    fn compute(&self, plan: Self::Plan, run: &mut Run<'_>) -> Result<()> {
+        let ([a, b], [dst]) = run.operands();
+        let [a_shape, b_shape, dst_shape] = as_matrices([a.info(), b.info(), dst.info()]);
+        let (a, b, dst) = (a.reshape(a_shape)?, b.reshape(b_shape)?, dst.reshape(dst_shape)?);
+        let Some(plan) = plan else { return exact::multiply(run.ctx, &a, &b, dst) };
+        let operands = Operands { src: a, weights: Some(b), ..self.layer.views(run) };
+        self.engine.compute(run.ctx, plan, operands, dst, run.workspace.reborrow())
     }
 }

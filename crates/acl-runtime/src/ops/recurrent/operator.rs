@@ -12,7 +12,7 @@ use super::{RecurrentDirection, RecurrentOptions, RecurrentWeights};
 use crate::engine::cast;
 use crate::operator::prelude::*;
 use crate::ops::Weights;
-use crate::ops::weights::SharesWeights;
+use crate::weights::SharesWeights;
 
 /// An RNN, a GRU or an LSTM over sequences of `f32`, `f16` or `bf16`.
 ///

@@ -1,10 +1,10 @@
 //! One step of a float layer, for the whole batch: products, and the gates' arithmetic between.
 
 use acl_core::internal::{Chunks, Slots, Tiles};
-use acl_core::{Result, TensorView, TensorViewMut, Window};
+use acl_core::{Result, TensorViewMut, Window};
 use acl_kernels::internal::{
-    ACTIVATION, ActivationKernel, BlockMut, Epilogue, LAYER_NORM, LayerNormKernel, Panels, Product,
-    Rhs, RowNorm,
+    ACTIVATION, ActivationKernel, BlockMut, Epilogue, GemmArgs, LAYER_NORM, LayerNormKernel,
+    Panels, Rhs, RowNorm,
 };
 use acl_kernels::{Activation, CpuInfo, GemmKernel, Matrix, MatrixMut};
 
@@ -12,7 +12,7 @@ use super::packing::Packed;
 use super::weights::Sizes;
 use super::{RecurrentCell, RecurrentOptions};
 use crate::Context;
-use crate::ops::{cut_product, product_threads};
+use crate::gemm::{cut_gemm, gemm_threads};
 
 /// Added to the variance of a gate, as in ACL and TensorFlow Lite.
 pub(super) const LAYER_NORM_EPSILON: f32 = 1e-8;
@@ -55,7 +55,7 @@ impl Layer<'_> {
         let (Sizes { inputs, width, .. }, Packed { input, bias, layer_norm, .. }) =
             (self.sizes, &self.weights);
         let rows = gates.len() / width;
-        let epilogue = with_bias(layer_norm.is_empty().then_some(bias), rows)?;
+        let epilogue = with_bias(layer_norm.is_empty().then_some(bias));
         self.multiply(
             Matrix::new(src, rows, inputs)?,
             *input,
@@ -87,7 +87,7 @@ impl Layer<'_> {
                 next.copy_from_slice(gate);
             }),
             (RecurrentCell::Gru { linear_before_reset: true }, Some(late)) => {
-                let epilogue = with_bias(Some(self.weights.late_bias), batch)?;
+                let epilogue = with_bias(Some(self.weights.late_bias));
                 self.multiply(
                     previous,
                     late,
@@ -120,8 +120,7 @@ impl Layer<'_> {
                 })?;
                 let Some(projection) = projection else { return Ok(()) };
                 let activation = self.options.projection_clip.map_or(Activation::Identity, clamp);
-                let epilogue =
-                    Epilogue { activation, ..with_bias(Some(self.weights.late_bias), batch)? };
+                let epilogue = Epilogue { activation, ..with_bias(Some(self.weights.late_bias)) };
                 let next = TensorViewMut::new(next, [batch, outputs])?;
                 self.multiply(Matrix::new(spare, batch, units)?, projection, epilogue, next)
             }
@@ -218,31 +217,27 @@ impl Layer<'_> {
         epilogue: Epilogue<'_>,
         dst: TensorViewMut<'_>,
     ) -> Result<()> {
-        let (gemm, product) =
-            (&self.kernels.gemm, Product { lhs, rhs: Rhs::Packed(rhs), epilogue });
+        let (gemm, args) = (&self.kernels.gemm, GemmArgs { lhs, rhs: Rhs::Packed(rhs), epilogue });
         let (depth, cols) = (lhs.cols(), dst.shape()[1]);
-        let threads = product_threads(lhs.rows(), depth * cols, self.ctx.threads());
+        let threads = gemm_threads(lhs.rows(), depth * cols, self.ctx.threads());
         if threads == 1 {
-            return gemm.run_part(&product, [0, 0], MatrixMut::from_view(dst)?, &mut []);
+            return gemm.run_part(&args, [0, 0], MatrixMut::from_view(dst)?, &mut []);
         }
         let window = Window::from(dst.shape()).with_step(1, gemm.layout(depth, cols).width())?;
-        let tiles = Tiles::new(dst, cut_product(window, threads, false))?;
+        let tiles = Tiles::new(dst, cut_gemm(window, threads, false))?;
         self.ctx.for_each_with(
             Slots::<f32>::new(&mut [], 0, threads),
             tiles,
             |(cell, tile), scratch| {
                 let corner = [cell[0].start(), cell[1].start()];
-                gemm.run_part(&product, corner, MatrixMut::from_view(tile)?, scratch)
+                gemm.run_part(&args, corner, MatrixMut::from_view(tile)?, scratch)
             },
         )
     }
 }
 
-fn with_bias(bias: Option<&[f32]>, rows: usize) -> Result<Epilogue<'_>> {
-    let shape = [rows, bias.map_or(0, <[f32]>::len)];
-    let repeated =
-        |row| Matrix::from_view(&TensorView::new(row, &shape[1..])?.broadcast_to(shape)?);
-    Ok(Epilogue { bias: bias.map(repeated).transpose()?, ..Epilogue::default() })
+fn with_bias(bias: Option<&[f32]>) -> Epilogue<'_> {
+    Epilogue { bias, ..Epilogue::default() }
 }
 
 fn clamp(bound: f32) -> Activation {

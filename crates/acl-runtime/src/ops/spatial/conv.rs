@@ -1,19 +1,16 @@
 //! Conv.
 
-use acl_core::internal::ensure;
-use acl_core::{DataType, Result, TensorInfo, TensorPack, TensorView, TensorViewMut, validate};
 use acl_kernels::internal::{ConvParams, ConvShape};
 use acl_kernels::{Activation, ConvMethod};
 
 use super::Sliding;
 use super::axes::Axes;
-use super::filter::{Choice, Filter};
-use crate::operator::{configured, expect_infos, named};
-use crate::ops::narrow::{Operands, check_factors, check_result, check_term, same_kind};
-use crate::ops::weights::SharesWeights;
-use crate::ops::{Bias, Weights, sort_inputs, staging};
-use crate::workspace::Workspace;
-use crate::{Context, Operator};
+use crate::engine::copy_strided;
+use crate::gemm::{Bias, ConvChoice, Engine, Factors, GemmPlan, Layer, flops};
+use crate::numeric::encoded_like;
+use crate::operator::prelude::*;
+use crate::weights::{SharesWeights, Weights};
+use crate::workspace::TensorReservation;
 
 /// Options of [`Conv`].
 #[derive(Clone, Debug, PartialEq)]
@@ -70,14 +67,14 @@ setters!(ConvOptions { sliding: Sliding, groups: usize, residual: bool, activati
 /// ```
 #[derive(Clone, Debug)]
 pub struct Conv {
-    pub(super) filter: Filter,
+    pub(super) engine: Engine,
+    pub(super) layer: Layer,
     pub(super) axes: Axes,
-    src_type: DataType,
-    weights: TensorInfo,
-    pub(super) bias: Bias,
+    /// The shape that the engine computes.
+    pub(super) shape: ConvShape,
     /// A depthwise layer with several outputs for each channel is given that many copies of it.
     pub(super) repeats: usize,
-    pub(super) options: ConvOptions,
+    options: ConvOptions,
 }
 
 /// [`Conv`] under its usual name, for two spatial axes.
@@ -118,7 +115,8 @@ fn geometry(
     );
     bias.map_or(Ok(()), |bias| validate::shape("bias", bias, &[outputs]))?;
     let depth = kernel.iter().product::<usize>() * group_inputs;
-    let data_type = check_factors([("src", src), ("weights", weights)], bias, [0, depth])?;
+    let factors = Factors { names: ["src", "weights"], src, weights, output_axis: 0, depth };
+    let data_type = factors.check(bias)?;
     let (slides, [depth, height, width]) = options.sliding.resolve(axes.spatial(), kernel, size)?;
     let (strides, dilations) =
         (slides.map(|slide| slide.stride), slides.map(|slide| slide.dilation));
@@ -146,6 +144,16 @@ fn one_output_each(shape: ConvShape) -> Result<(ConvShape, usize)> {
     Ok((ConvShape::new(single)?, shape.group_outputs))
 }
 
+fn with_epilogue(
+    ctx: &Context,
+    layer: Layer,
+    bias: Option<Weights<'_>>,
+    options: &ConvOptions,
+) -> Result<Layer> {
+    let (has_residual, activation) = (options.residual, options.activation);
+    Ok(Layer { bias: Bias::new(ctx, bias)?, has_residual, activation, ..layer })
+}
+
 impl Conv {
     /// Checks the operands and describes the result, with the layout and memory order of `src`.
     pub fn validate(
@@ -171,31 +179,19 @@ impl Conv {
                 geometry(src, weights.info(), bias.as_ref().map(Weights::info), options)?;
             let (axes, (shape, repeats)) = (Axes::of(src)?, one_output_each(shape)?);
             let constant = weights.constant().map(|view| axes.view(view)).transpose()?;
-            let ([outputs @ .., _], src_type) = (axes.dims(&dst)?, src.data_type());
-            let kind = (shape, [src_type, weights.info().data_type()]);
-            let choice = Choice { forced: options.method, outputs, filters: 1 };
-            let filter = Filter::new(ctx, kind, choice, constant.as_ref())?;
-            let (bias, options) = (Bias::new(ctx, bias)?, options.clone());
-            let parameters = (src, weights.info(), options.clone());
-            configured(
-                Self {
-                    filter,
-                    axes,
-                    src_type,
-                    weights: weights.info().clone(),
-                    bias,
-                    repeats,
-                    options,
-                },
-                parameters,
-            )
+            let [outputs @ .., _] = axes.dims(&dst)?;
+            let layer = with_epilogue(ctx, Layer::new(src, &weights), bias, options)?;
+            let choice = ConvChoice { shape, forced: options.method, outputs, engines: 1 };
+            let engine = Engine::conv(ctx, &layer, choice, constant.as_ref())?;
+            let conv = Self { engine, layer, axes, shape, repeats, options: options.clone() };
+            configured(conv, (src, weights.info(), options))
         })
     }
 
     /// The method that was chosen. Unless it was asked for, a transform gives way to
     /// [`Indirect`](ConvMethod::Indirect) on images that are far too small for it.
     pub fn method(&self) -> ConvMethod {
-        self.filter.method()
+        self.engine.kind()
     }
 
     /// Runs with constant weights and no residual, on images of any batch and size.
@@ -214,108 +210,21 @@ impl Conv {
         self.execute(ctx, TensorPack::new(&[src, residual], &mut [dst]))
     }
 
-    fn sort<'i, T>(&self, inputs: &'i [T]) -> Result<(&'i [T; 1], [Option<&'i T>; 3])> {
-        sort_inputs(
-            inputs,
-            [!self.filter.is_packed(), self.bias.is_run_time(), self.options.residual],
-        )
-    }
-
-    pub(super) fn check(
+    /// Checks the operands of a run. The result has its channels innermost.
+    pub(super) fn geometry(
         &self,
         src: &TensorInfo,
-        [weights, bias, residual]: [Option<&TensorInfo>; 3],
+        weights: Option<&TensorInfo>,
+        bias: Option<&TensorInfo>,
     ) -> Result<Geometry> {
         self.axes.expect(src)?;
-        same_kind(src, self.src_type)?;
-        if let Some(weights) = weights {
-            validate::shape("weights", weights, &self.weights.shape())?;
-        }
-        let geometry = geometry(src, weights.unwrap_or(&self.weights), bias, &self.options)?;
-        if let Some(residual) = residual {
-            check_term("residual", residual)?;
-            named("residual", || residual.broadcast_to(geometry.dst.shape()))?;
-        }
-        Ok(geometry)
+        let geometry = geometry(src, self.layer.weights_or(weights)?, bias, &self.options)?;
+        Ok(Geometry { dst: self.axes.channels_innermost(geometry.dst)?, ..geometry })
     }
 
-    pub(super) fn workspace(
-        &self,
-        src: &TensorInfo,
-        [weights, bias, residual]: [Option<&TensorInfo>; 3],
-        dst: &TensorInfo,
-        threads: usize,
-    ) -> Result<usize> {
-        let addend =
-            residual.map(|info| self.axes.info(&info.broadcast_to(dst.shape())?)).transpose()?;
-        let (mut src, mut repeating) = (self.axes.info(src)?, 0);
-        if self.repeats > 1 {
-            src = TensorInfo::new(self.repeated(&src).1, src.data_type())?;
-            repeating = staging::copy_bytes(&src);
-        }
-        let others = [weights, bias, addend.as_ref()];
-        Ok(repeating + self.filter.workspace_size(&src, others, &self.axes.info(dst)?, threads))
-    }
-
-    /// The residual in the kernels' form.
-    pub(super) fn addend<'a>(
-        &self,
-        residual: Option<&TensorView<'a>>,
-        dst: &TensorViewMut<'_>,
-    ) -> Result<Option<TensorView<'a>>> {
-        residual.map(|view| self.axes.view(&view.broadcast_to(dst.shape())?)).transpose()
-    }
-
-    /// Computes `dst`, which was checked against the geometry that has this `origin`.
-    pub(super) fn compute<'a>(
-        &'a self,
-        ctx: &Context,
-        (src, origin): (&TensorView<'a>, [isize; 3]),
-        [weights, bias, residual]: [Option<&TensorView<'a>>; 3],
-        dst: TensorViewMut<'_>,
-        mut workspace: Workspace<'a>,
-        threads: usize,
-    ) -> Result<()> {
-        let mut src = self.axes.view(src)?;
-        if self.repeats > 1 {
-            let (apart, merged) = self.repeated(src.info());
-            let copy =
-                staging::copy(ctx, &src.insert_axis(5)?.broadcast_to(apart)?, &mut workspace)?;
-            src = copy.into_view().reshape(merged)?;
-        }
-        let operands = Operands {
-            src,
-            weights: weights.map(|view| self.axes.view(view)).transpose()?,
-            origin,
-            bias: self.bias.view(bias),
-            addend: self.addend(residual, &dst)?,
-            activation: self.options.activation,
-        };
-        self.filter.run(ctx, operands, self.axes.view_mut(dst)?, workspace, threads)
-    }
-
-    /// Checks `dst` against the usual result.
-    pub(super) fn check_result(
-        &self,
-        dst: &TensorInfo,
-        usual: &TensorInfo,
-        bias: Option<&TensorView<'_>>,
-    ) -> Result<()> {
-        let is_bare = !self.options.residual && !self.bias.is_float(bias);
-        check_result(dst, usual, self.options.activation, is_bare)
-    }
-
-    pub(super) fn flops_for(&self, dst: &TensorInfo) -> u64 {
-        let shape = self.filter.shape();
-        (2 * dst.element_count() as u64).saturating_mul((shape.group_inputs * shape.taps()) as u64)
-    }
-
-    /// The dimensions of `src` with the repeats as an axis of their own, and among the channels.
-    fn repeated(&self, src: &TensorInfo) -> ([usize; 6], [usize; 5]) {
-        let apart =
-            std::array::from_fn(|axis| src.shape().get(axis).map_or(self.repeats, |&dim| dim));
-        let [batch, depth, height, width, channels, repeats] = apart;
-        (apart, [batch, depth, height, width, channels * repeats])
+    /// The products in each sum.
+    pub(super) fn depth(&self) -> usize {
+        self.shape.taps() * self.shape.group_inputs
     }
 }
 
@@ -331,65 +240,79 @@ impl SharesWeights for Conv {
     ) -> Result<Option<Self>> {
         let is_alike = (options.groups, options.method)
             == (self.options.groups, self.options.method)
-            && same_kind(src, self.src_type).and(self.axes.expect(src)).is_ok();
+            && self.layer.check_src(src).and(self.axes.expect(src)).is_ok();
         if !is_alike {
             return Ok(None);
         }
         named(self.name(), || {
-            let bias_info = bias.as_ref().map(Weights::info);
-            let (shape, _) =
-                one_output_each(geometry(src, &self.weights, bias_info, options)?.shape)?;
-            let kind = (shape, [self.src_type, self.weights.data_type()]);
-            let Some(filter) = self.filter.sliding_as(ctx, kind) else { return Ok(None) };
-            let bias = Bias::new(ctx, bias)?;
-            let layer = Self { filter, bias, options: options.clone(), ..self.clone() };
-            configured(layer, (src, &self.weights, options)).map(Some)
+            let geometry =
+                geometry(src, &self.layer.weights, bias.as_ref().map(Weights::info), options)?;
+            let (shape, _) = one_output_each(geometry.shape)?;
+            let engine = match shape == self.shape {
+                true => Some(self.engine.clone()),
+                false => self.engine.sliding_as(ctx, &self.layer, shape),
+            };
+            let Some(engine) = engine else { return Ok(None) };
+            let layer = with_epilogue(ctx, self.layer.clone(), bias, options)?;
+            let conv = Self { engine, layer, shape, options: options.clone(), ..*self };
+            configured(conv, (src, &self.layer.weights, options)).map(Some)
         })
     }
 }
 
-impl Operator for Conv {
-    fn name(&self) -> &str {
-        name(&self.weights)
+pub(crate) struct ConvPlan {
+    gemm: GemmPlan,
+    origin: [isize; 3],
+    /// The source with each channel repeated, if the layer needs that.
+    repeated: Option<TensorReservation>,
+}
+
+impl Definition for Conv {
+    const NAME: &str = "Conv";
+    type Plan = ConvPlan;
+
+    fn display_name(&self) -> &str {
+        name(&self.layer.weights)
     }
 
-    fn kernel(&self) -> String {
-        self.filter.describe()
+    fn variant(&self) -> String {
+        self.engine.describe()
     }
 
-    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
-        named(self.name(), || {
-            let ([src], others) = self.sort(inputs)?;
-            Ok(vec![self.axes.channels_innermost(self.check(src, others)?.dst)?])
-        })
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<ConvPlan> {
+        let mut operands = self.layer.infos(planner)?;
+        let Geometry { origin, dst: usual, .. } =
+            self.geometry(&operands.src, operands.weights.as_ref(), operands.bias.as_ref())?;
+        planner.count_flops(flops(&usual, self.depth()));
+        let dst = self.layer.output(planner, &operands, usual)?;
+        operands.addend = operands.addend.map(|it| it.broadcast_to(dst.shape())).transpose()?;
+        operands = operands.rearranged(|info| self.axes.info(info))?;
+
+        let mut repeated = None;
+        if self.repeats > 1 {
+            let mut dims = PerAxis::from(&*operands.src.shape());
+            dims[4] *= self.repeats;
+            operands.src = encoded_like(dims, &operands.src)?;
+            repeated = Some(planner.budget.reserve_tensor(operands.src.clone()));
+        }
+        let gemm = self.engine.plan(&operands, &self.axes.info(&dst)?, &mut planner.budget)?;
+        Ok(ConvPlan { gemm, origin, repeated })
     }
 
-    fn workspace_size(
-        &self,
-        inputs: &[TensorInfo],
-        outputs: &[TensorInfo],
-        threads: usize,
-    ) -> Result<usize> {
-        named(self.name(), || {
-            let (([src], others), [dst]) = (self.sort(inputs)?, expect_infos(outputs)?);
-            self.workspace(src, others, dst, threads)
-        })
-    }
-
-    fn flops(&self, inputs: &[TensorInfo]) -> u64 {
-        let geometry = self.sort(inputs).and_then(|([src], others)| self.check(src, others));
-        geometry.map_or(0, |geometry| self.flops_for(&geometry.dst))
-    }
-
-    fn execute(&self, ctx: &Context, mut pack: TensorPack<'_, '_>) -> Result<()> {
-        named(self.name(), || {
-            let (([src], others), [dst]) = (self.sort(pack.inputs)?, pack.take_outputs()?);
-            let (infos, threads) = (others.map(|view| view.map(TensorView::info)), ctx.threads());
-            let geometry = self.check(src.info(), infos)?;
-            self.check_result(dst.info(), &geometry.dst, others[1])?;
-            let mut lease =
-                ctx.lease(pack.workspace, self.workspace(src.info(), infos, dst.info(), threads)?)?;
-            self.compute(ctx, (src, geometry.origin), others, dst, lease.workspace(), threads)
-        })
+    fn compute(&self, plan: ConvPlan, run: &mut Run<'_>) -> Result<()> {
+        let (mut operands, dst) = (self.layer.views(run), run.output(0));
+        operands.addend = operands.addend.map(|it| it.broadcast_to(dst.shape())).transpose()?;
+        operands = operands.rearranged(|view| self.axes.view(view))?;
+        operands.origin = plan.origin;
+        if let Some(repeated) = plan.repeated {
+            let mut repeated = run.claim(repeated)?;
+            let apart: PerAxis<_> =
+                operands.src.shape().iter().copied().chain([self.repeats]).collect();
+            let src = operands.src.insert_axis(5)?.broadcast_to(apart)?;
+            copy_strided(run.ctx, &src, repeated.view_mut().reshape(apart)?)?;
+            operands.src = repeated.into_view();
+        }
+        let dst = self.axes.view_mut(dst)?;
+        self.engine.compute(run.ctx, plan.gemm, operands, dst, run.workspace.reborrow())
     }
 }

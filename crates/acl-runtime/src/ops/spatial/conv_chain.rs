@@ -2,19 +2,17 @@
 
 use std::ops::Range;
 
-use acl_core::internal::{Grid, Slots, Tiles, ensure};
-use acl_core::{DataType, Result, TensorInfo, TensorPack, TensorView, TensorViewMut, validate};
-use acl_kernels::internal::ConvPart;
+use acl_core::Window;
+use acl_core::internal::{Grid, Slots, Tiles};
+use acl_kernels::internal::{ConvKernel, ConvPart};
 
-use super::Conv;
-use super::float_filter::FloatFilter;
-use crate::operator::{configured, expect_infos, named};
-use crate::ops::narrow::check_term;
-use crate::ops::{InF32, sort_inputs, staging};
-use crate::workspace::{Workspace, bytes_for};
-use crate::{Context, Operator};
+use super::conv::{Conv, Geometry};
+use crate::gemm::{Bias, check_residual, flops};
+use crate::operator::prelude::*;
+use crate::staging::Staged;
+use crate::workspace::{Budget, SlotReservation, TensorReservation};
 
-const NAME: &str = "ConvChain";
+const MAX_LAYERS: usize = 4;
 
 /// Convolutions that each feed the next, run together in bands of rows that stay in cache.
 ///
@@ -28,61 +26,81 @@ const NAME: &str = "ConvChain";
 pub struct ConvChain {
     layers: Vec<Conv>,
     /// The bytes of cache that one thread's bands may fill.
-    budget: usize,
+    cache_bytes: usize,
 }
 
-/// One layer in one run.
+/// The output of one layer in one run.
 #[derive(Clone, Copy, Default)]
-struct Stage {
+struct Level {
+    /// Where the layer's first window starts.
     origin: [isize; 3],
-    /// Its output.
     dims: [usize; 5],
-    /// The most rows of its output that a band needs.
+    /// The most rows that a band of it needs.
     rows: usize,
 }
 
-impl Stage {
+impl Level {
     fn row_len(&self) -> usize {
         self.dims[3] * self.dims[4]
     }
+
+    /// The elements of a band, in whole cache lines.
+    fn band_len(&self) -> usize {
+        (self.rows * self.row_len()).next_multiple_of(16)
+    }
 }
 
-/// The stages of one run, and the memory of one thread.
-struct Banding {
-    stages: [Stage; ConvChain::MAX_LAYERS],
-    scratch_len: usize,
-    slot_len: usize,
-}
-
-/// Some rows of a stage's output, for one image.
+/// Some rows of a level, for one image.
 #[derive(Default)]
 struct Band<'a> {
     data: &'a mut [f32],
     rows: Range<usize>,
 }
 
+/// Rows of a level that are to be computed, from row `first` on.
+struct Target<'a> {
+    first: usize,
+    dst: TensorViewMut<'a>,
+    addend: Option<TensorView<'a>>,
+}
+
+/// A run in bands.
+pub(crate) struct Banded {
+    levels: [Level; MAX_LAYERS],
+    src: Staged,
+    addend: Option<Staged>,
+    dst: Staged,
+    /// For each thread, the kernels' `scratch_len` and then a band of each level but the last.
+    slots: SlotReservation<f32>,
+    scratch_len: usize,
+}
+
+#[allow(clippy::large_enum_variant, reason = "a run must not allocate")]
+pub(crate) enum ChainPlan {
+    Banded(Banded),
+    /// The tensors between the layers, and a workspace that suits any of them.
+    OneByOne([Option<TensorReservation>; MAX_LAYERS], Reservation<u8>),
+}
+
 impl ConvChain {
     /// The most layers in a chain.
-    pub const MAX_LAYERS: usize = 4;
+    pub const MAX_LAYERS: usize = MAX_LAYERS;
 
     /// Checks that the layers are of `f32` with constant weights and biases, that only the last has a
     /// residual, and that each accepts what it is given. It describes the result.
     pub fn validate(src: &TensorInfo, layers: &[Conv]) -> Result<TensorInfo> {
-        named(NAME, || {
-            ensure!(
-                (1..=Self::MAX_LAYERS).contains(&layers.len()),
-                "it takes 1 to {} layers",
-                Self::MAX_LAYERS
-            );
+        named(Self::NAME, || {
+            ensure!((1..=MAX_LAYERS).contains(&layers.len()), "it takes 1 to {MAX_LAYERS} layers");
             validate::data_type("src", src, &[DataType::F32])?;
-            layers.iter().enumerate().try_fold(src.clone(), |src, (index, layer)| {
-                let constant = layer.filter.is_packed() && !layer.bias.is_run_time();
-                ensure!(constant, "layer {index} must have constant weights and bias");
-                ensure!(
-                    !layer.options.residual || index + 1 == layers.len(),
-                    "layer {index} cannot have a residual"
-                );
-                Ok(layer.check(&src, [None; 3])?.dst)
+            layers.iter().enumerate().try_fold(src.clone(), |src, (index, conv)| {
+                let layer = &conv.layer;
+                let is_constant =
+                    layer.has_constant_weights && !matches!(layer.bias, Bias::RunTime);
+                ensure!(is_constant, "layer {index} must have constant weights and bias");
+                let is_last = index + 1 == layers.len();
+                ensure!(!layer.has_residual || is_last, "layer {index} cannot have a residual");
+                layer.check_src(&src)?;
+                src.dense_like(conv.geometry(&src, None, None)?.dst.shape(), src.data_type())
             })
         })
     }
@@ -90,7 +108,7 @@ impl ConvChain {
     /// Takes over the layers.
     pub fn new(ctx: &Context, src: &TensorInfo, layers: Vec<Conv>) -> Result<Self> {
         Self::validate(src, &layers)?;
-        configured(Self { layers, budget: ctx.cpu().caches().l2 * 2 / 5 }, src)
+        configured(Self { layers, cache_bytes: ctx.cpu().caches().l2 * 2 / 5 }, src)
     }
 
     /// Runs without a residual.
@@ -113,286 +131,203 @@ impl ConvChain {
         &self.layers[self.layers.len() - 1]
     }
 
-    /// The filter of a layer that runs in bands.
-    fn float(&self, index: usize) -> &FloatFilter {
-        self.layers[index].filter.as_float().expect("only filters of f32 run in bands")
+    /// The kernel and the weights of a layer, if it can run in bands.
+    fn banded_kernel(&self, index: usize) -> Option<(&ConvKernel, &[f32])> {
+        let conv = &self.layers[index];
+        let is_plain = conv.repeats == 1 && conv.axes.spatial() == 2;
+        // The rounding of a transform depends on where its tiles start.
+        conv.engine.as_float_conv().filter(|(kernel, _)| is_plain && !kernel.is_transformed())
     }
 
-    /// Each layer with its input and its output, the latter with channels innermost.
-    fn walk(
+    /// Plans a run in bands, unless the layers are better run one by one. Infos are in the
+    /// kernels' form.
+    fn plan_bands(
         &self,
-        src: &TensorInfo,
-        mut visit: impl FnMut(usize, &TensorInfo, [isize; 3], &TensorInfo) -> Result<()>,
-    ) -> Result<TensorInfo> {
-        self.layers.iter().enumerate().try_fold(src.clone(), |src, (index, layer)| {
-            let geometry = layer.check(&src, [None; 3])?;
-            let dst = layer.axes.channels_innermost(geometry.dst)?;
-            visit(index, &src, geometry.origin, &dst).map(|()| dst)
-        })
-    }
-
-    /// How to run in bands, unless the layers are better run one by one.
-    fn banding(&self, src: &TensorInfo, threads: usize) -> Result<Option<Banding>> {
-        let (mut stages, count) = ([Stage::default(); Self::MAX_LAYERS], self.layers.len());
-        let (mut possible, mut scratch_len, mut between) = (true, 0, 0usize);
-        self.walk(src, |index, _, origin, dst| {
-            let (layer, dims) = (&self.layers[index], self.layers[index].axes.dims(dst)?);
-            let float = layer.filter.as_float();
-            // The rounding of a transform depends on where its tiles start.
-            possible &= float.is_some_and(|float| !float.kernel.is_transformed())
-                && layer.repeats == 1
-                && layer.axes.spatial() == 2
-                && !dst.is_empty();
-            scratch_len =
-                scratch_len.max(float.map_or(0, |float| float.kernel.scratch_len(dims[3])));
-            between += if index + 1 < count { dst.storage_bytes() } else { 0 };
-            stages[index] = Stage { origin, dims, rows: 0 };
-            Ok(())
-        })?;
+        mut levels: [Level; MAX_LAYERS],
+        [src, dst]: &[TensorInfo; 2],
+        addend: Option<&TensorInfo>,
+        budget: &mut Budget,
+    ) -> Option<Banded> {
+        let (last, threads) = (self.layers.len() - 1, budget.threads());
+        let elements = |level: &Level| level.dims.iter().product::<usize>();
+        let between = levels[..last].iter().map(elements).sum::<usize>() * size_of::<f32>();
+        let [batch, _, height, ..] = levels[last].dims;
         // Each thread computes again the rows that it shares with its neighbours.
-        let [batch, _, height, ..] = stages[count - 1].dims;
-        if !possible || between / threads <= 2 * self.budget || batch * height < 4 * threads {
-            return Ok(None);
+        let pays = between / threads > 2 * self.cache_bytes && batch * height >= 4 * threads;
+        if !pays || levels[..=last].iter().any(|level| elements(level) == 0) {
+            return None;
         }
-        let mut bands_len = |rows: usize| {
-            stages[count - 1].rows = rows;
-            (1..count).rev().fold(0, |len, index| {
-                let span = self.layers[index].filter.shape().span(1, stages[index].rows);
-                stages[index - 1].rows = span.min(stages[index - 1].dims[2]);
-                len + (stages[index - 1].rows * stages[index - 1].row_len()).next_multiple_of(16)
+        let mut scratch_len = 0;
+        for (index, level) in levels[..=last].iter().enumerate() {
+            scratch_len = scratch_len.max(self.banded_kernel(index)?.0.scratch_len(level.dims[3]));
+        }
+        let scratch_len = scratch_len.min(usize::MAX / 2).next_multiple_of(16);
+
+        // Gives the levels the heights that so many rows of the last need, and adds up their bands.
+        let mut fit = |rows: usize| {
+            levels[last].rows = rows;
+            (0..last).rev().fold(0, |len, index| {
+                let span = self.layers[index + 1].shape.span(1, levels[index + 1].rows);
+                levels[index].rows = span.min(levels[index].dims[2]);
+                len + levels[index].band_len()
             })
         };
-        let rows =
-            (2..=height).take_while(|&rows| bands_len(rows) <= self.budget / 4).last().unwrap_or(1);
-        let scratch_len = scratch_len.min(usize::MAX / 2).next_multiple_of(16);
-        Ok(Some(Banding { slot_len: bands_len(rows) + scratch_len, stages, scratch_len }))
+        let cache_len = self.cache_bytes / size_of::<f32>();
+        let rows = (2..=height).take_while(|&rows| fit(rows) <= cache_len).last().unwrap_or(1);
+        let slots = budget.reserve_slots(scratch_len + fit(rows), threads);
+
+        let needs_rows = self.banded_kernel(0)?.0.needs_adjacent_channels();
+        let src = if needs_rows { Staging::F32_ROWS } else { Staging::F32 }.reserve(src, budget);
+        let addend = addend.map(|addend| Staging::F32_ROWS.reserve(addend, budget));
+        let dst = Staging::F32_ROWS.reserve(dst, budget);
+        Some(Banded { levels, src, addend, dst, slots, scratch_len })
     }
 
-    fn workspace(
-        &self,
-        src: &TensorInfo,
-        residual: Option<&TensorInfo>,
-        dst: &TensorInfo,
-        threads: usize,
-    ) -> Result<usize> {
-        if let Some(banding) = self.banding(src, threads)? {
-            let axes = &self.last().axes;
-            let residual =
-                residual.map(|info| axes.info(&info.broadcast_to(dst.shape())?)).transpose()?;
-            let staged = InF32::ROWS.total(residual.iter().chain([&axes.info(dst)?]));
-            return Ok(staged
-                + self.float(0).source_staging().bytes(&self.layers[0].axes.info(src)?)
-                + bytes_for::<f32>(banding.slot_len.saturating_mul(threads)));
-        }
-        let (mut between, mut most) = (0, 0);
-        self.walk(src, |index, src, _, output| {
-            let is_last = index + 1 == self.layers.len();
-            between += if is_last { 0 } else { staging::copy_bytes(output) };
-            let (residual, dst) = if is_last { (residual, dst) } else { (None, output) };
-            most = most.max(self.layers[index].workspace(
-                src,
-                [None, None, residual],
-                dst,
-                threads,
-            )?);
-            Ok(())
-        })?;
-        Ok(between + most)
-    }
-
-    /// Runs `layers` one by one.
-    fn run_each(
-        layers: &[Conv],
-        ctx: &Context,
-        src: &TensorView<'_>,
-        residual: Option<&TensorView<'_>>,
-        dst: TensorViewMut<'_>,
-        mut workspace: Workspace<'_>,
-        threads: usize,
-    ) -> Result<()> {
-        let (layer, later) = (&layers[0], &layers[1..]);
-        let geometry = layer.check(src.info(), [None; 3])?;
-        let src = (src, geometry.origin);
-        if later.is_empty() {
-            return layer.compute(ctx, src, [None, None, residual], dst, workspace, threads);
-        }
-        let info = layer.axes.channels_innermost(geometry.dst)?;
-        let mut between = TensorViewMut::from_bytes(workspace.take(info.storage_bytes())?, info)?;
-        layer.compute(ctx, src, [None; 3], between.view_mut(), workspace.reborrow(), threads)?;
-        Self::run_each(later, ctx, &between.view(), residual, dst, workspace, threads)
-    }
-
-    /// Writes the rows from `first` on of the stage that follows `bands`, for the image `src`.
+    /// Computes a target in the level that follows `bands`, for the image `src`.
     fn produce(
         &self,
-        stages: &[Stage],
+        levels: &[Level],
         src: &TensorView<'_>,
         bands: &mut [Band<'_>],
-        (first, dst, addend): (usize, TensorViewMut<'_>, Option<TensorView<'_>>),
+        Target { first, dst, addend }: Target<'_>,
         scratch: &mut [f32],
     ) -> Result<()> {
         let index = bands.len();
-        let (layer, mut origin) = (&self.layers[index], stages[index].origin);
-        let (kernel, packed) =
-            (&self.float(index).kernel, self.float(index).packed().unwrap_or_default());
+        let (layer, mut origin) = (&self.layers[index].layer, levels[index].origin);
+        let (kernel, packed) = self.banded_kernel(index).expect("the plan has asked");
         origin[1] += (first * kernel.shape().strides[1]) as isize;
-        let input = match bands.split_last_mut() {
-            None => src.clone(),
-            Some((band, earlier)) => {
-                let stage = &stages[index - 1];
-                let clamp = |row: isize| row.clamp(0, stage.dims[2] as isize) as usize;
-                let needed = clamp(origin[1])
-                    ..clamp(origin[1] + kernel.shape().span(1, dst.shape()[2]) as isize);
-                let dims = |rows: usize| [1, 1, rows, stage.dims[3], stage.dims[4]];
+        let mut input = src.clone();
+        if let Some((band, earlier)) = bands.split_last_mut() {
+            let level = &levels[index - 1];
+            let span = kernel.shape().span(1, dst.shape()[2]) as isize;
+            let clamp = |row: isize| row.clamp(0, level.dims[2] as isize) as usize;
+            let needed = clamp(origin[1])..clamp(origin[1] + span);
+            let dims = |rows: usize| [1, 1, rows, level.dims[3], level.dims[4]];
 
-                // Rows that the previous band had too move to the front.
-                let (row_len, kept) = (stage.row_len(), band.rows.end.saturating_sub(needed.start));
-                band.data
-                    .copy_within((band.rows.len() - kept) * row_len..band.rows.len() * row_len, 0);
-                if needed.len() > kept {
-                    let fresh = TensorViewMut::new(
-                        &mut band.data[kept * row_len..needed.len() * row_len],
-                        dims(needed.len() - kept),
-                    )?;
-                    self.produce(
-                        stages,
-                        src,
-                        earlier,
-                        (needed.start + kept, fresh, None),
-                        scratch,
-                    )?;
-                }
-                origin[1] -= needed.start as isize;
-                band.rows = needed;
-                TensorView::new(&band.data[..band.rows.len() * row_len], dims(band.rows.len()))?
+            // Rows that the previous band had too move to the front.
+            let (row_len, kept) = (level.row_len(), band.rows.end.saturating_sub(needed.start));
+            let held = band.rows.len();
+            band.data.copy_within((held - kept) * row_len..held * row_len, 0);
+            let data = &mut band.data[..needed.len() * row_len];
+            if needed.len() > kept {
+                let dst =
+                    TensorViewMut::new(&mut data[kept * row_len..], dims(needed.len() - kept))?;
+                let fresh = Target { first: needed.start + kept, dst, addend: None };
+                self.produce(levels, src, earlier, fresh, scratch)?;
             }
-        };
-        let bias = layer.bias.view(None).map(|bias| bias.as_slice()).transpose()?;
-        let part = ConvPart {
-            src: input,
-            dst,
-            origin,
-            first_channel: 0,
-            bias,
-            addend,
-            activation: layer.options.activation,
-        };
+            origin[1] -= needed.start as isize;
+            input = TensorView::new(data, dims(needed.len()))?;
+            band.rows = needed;
+        }
+        let bias = layer.bias.constant().map(|bias| bias.as_slice()).transpose()?;
+        let activation = layer.activation;
+        let part = ConvPart { src: input, dst, origin, first_channel: 0, bias, addend, activation };
         kernel.run(packed, part, scratch)
     }
 
-    /// Runs in bands, on views in the kernels' form.
-    fn run_bands(
-        &self,
-        ctx: &Context,
-        banding: &Banding,
-        src: &TensorView<'_>,
-        addend: Option<&TensorView<'_>>,
-        dst: TensorViewMut<'_>,
-        slots: Slots<'_, f32>,
-    ) -> Result<()> {
-        let (stages, last) = (&banding.stages, self.layers.len() - 1);
-        let grid = Grid::new(dst.shape()).cut(0, usize::MAX).cut_until(slots.count(), [2]);
-        ctx.for_each_with(slots, Tiles::new(dst, grid)?, |(cell, mut tile), slot| {
-            let (scratch, mut memory) = slot.split_at_mut(banding.scratch_len);
-            let mut bands: [Band<'_>; Self::MAX_LAYERS] = Default::default();
-            for (band, stage) in bands[..last].iter_mut().zip(stages) {
-                (band.data, memory) =
-                    memory.split_at_mut((stage.rows * stage.row_len()).next_multiple_of(16));
+    fn run_bands(&self, plan: Banded, run: &mut Run<'_>) -> Result<()> {
+        let (ctx, axes, last) = (run.ctx, self.last().axes, self.layers.len() - 1);
+        let (dst, levels, scratch_len) = (run.output(0), plan.levels, plan.scratch_len);
+        let src = self.layers[0].axes.view(run.input(0))?;
+        let src = plan.src.read(ctx, &src, &mut run.workspace)?;
+        let mut addend = None;
+        if let Some(staged) = plan.addend {
+            let whole = axes.view(&run.input(1).broadcast_to(dst.shape())?)?;
+            addend = Some(staged.read(ctx, &whole, &mut run.workspace)?);
+        }
+        let slots: Slots<'_, f32> = run.claim(plan.slots)?;
+
+        let compute = |(cell, mut part): (Window, TensorViewMut<'_>), slot: &mut [f32]| {
+            let (scratch, mut memory) = slot.split_at_mut(scratch_len);
+            let mut bands: [Band<'_>; MAX_LAYERS] = Default::default();
+            for (band, level) in bands[..last].iter_mut().zip(&levels) {
+                (band.data, memory) = memory.split_at_mut(level.band_len());
             }
-            let (src, addend) = (
-                src.narrow(0, cell[0].range())?,
-                addend.map(|addend| addend.window(&cell)).transpose()?,
-            );
-            let height = tile.shape()[2];
-            for top in (0..height).step_by(stages[last].rows) {
-                let rows = top..height.min(top + stages[last].rows);
-                let addend =
-                    addend.as_ref().map(|addend| addend.narrow(2, rows.clone())).transpose()?;
-                let output = (cell[2].start() + top, tile.view_mut().narrow(2, rows)?, addend);
-                self.produce(stages, &src, &mut bands[..last], output, scratch)?;
+            let src = src.narrow(0, cell[0].range())?;
+            let addend = addend.as_ref().map(|addend| addend.window(&cell)).transpose()?;
+            let height = part.shape()[2];
+            for top in (0..height).step_by(levels[last].rows) {
+                let rows = top..height.min(top + levels[last].rows);
+                let target = Target {
+                    first: cell[2].start() + top,
+                    addend: addend.as_ref().map(|it| it.narrow(2, rows.clone())).transpose()?,
+                    dst: part.view_mut().narrow(2, rows)?,
+                };
+                self.produce(&levels, &src, &mut bands[..last], target, scratch)?;
             }
             Ok(())
+        };
+        plan.dst.write(ctx, axes.view_mut(dst)?, &mut run.workspace, |dst, _| {
+            let grid = Grid::new(dst.shape()).cut(0, usize::MAX).cut_until(slots.count(), [2]);
+            ctx.for_each_with(slots, Tiles::new(dst, grid)?, compute)
         })
-    }
-
-    fn check(&self, src: &TensorInfo, residual: Option<&TensorInfo>) -> Result<TensorInfo> {
-        let dst = self.walk(src, |_, _, _, _| Ok(()))?;
-        if let Some(residual) = residual {
-            check_term("residual", residual)?;
-            named("residual", || residual.broadcast_to(dst.shape()))?;
-        }
-        Ok(dst)
     }
 }
 
-impl Operator for ConvChain {
-    fn name(&self) -> &str {
-        NAME
-    }
+impl Definition for ConvChain {
+    const NAME: &str = "ConvChain";
+    type Plan = ChainPlan;
 
-    fn kernel(&self) -> String {
+    fn variant(&self) -> String {
         self.layers.iter().map(Conv::kernel).collect::<Vec<_>>().join(", ")
     }
 
-    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
-        named(NAME, || {
-            let ([src], [residual]) = sort_inputs(inputs, [self.last().options.residual])?;
-            Ok(vec![self.check(src, residual)?])
-        })
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<ChainPlan> {
+        let ([src], [residual]) = planner.sorted_inputs([self.last().layer.has_residual])?;
+        let (axes, count) = (self.last().axes, self.layers.len());
+        // The input of each layer, and then the result.
+        let mut infos: [_; MAX_LAYERS + 1] = std::array::from_fn(|_| src.clone());
+        let mut levels = [Level::default(); MAX_LAYERS];
+        for (index, conv) in self.layers.iter().enumerate() {
+            conv.layer.check_src(&infos[index])?;
+            let Geometry { origin, dst, .. } = conv.geometry(&infos[index], None, None)?;
+            planner.count_flops(flops(&dst, conv.depth()));
+            levels[index] = Level { origin, dims: conv.axes.dims(&dst)?, rows: 0 };
+            infos[index + 1] = dst;
+        }
+        residual.map_or(Ok(()), |residual| check_residual("residual", residual, &infos[count]))?;
+        let check = |dst: &TensorInfo, usual: &TensorInfo| validate::matches("dst", dst, usual);
+        infos[count] = planner.output_checked_by(infos[count].clone(), &check)?;
+
+        let ends = [self.layers[0].axes.info(src)?, axes.info(&infos[count])?];
+        let addend = residual.map(|it| axes.info(&it.broadcast_to(infos[count].shape())?));
+        let (addend, budget) = (addend.transpose()?, &mut planner.budget);
+        if let Some(banded) = self.plan_bands(levels, &ends, addend.as_ref(), budget) {
+            return Ok(ChainPlan::Banded(banded));
+        }
+
+        // Fewer threads may run in bands where more do not, and must find room for that.
+        let mut alone = Budget::new(1);
+        self.plan_bands(levels, &ends, addend.as_ref(), &mut alone);
+        let (mut between, mut most) = ([const { None }; MAX_LAYERS], 0);
+        for (index, conv) in self.layers.iter().enumerate() {
+            let inputs = [infos[index].clone(), residual.unwrap_or(src).clone()];
+            let inputs = &inputs[..1 + usize::from(conv.layer.has_residual)];
+            let outputs = &infos[index + 1..index + 2];
+            most = most.max(conv.workspace_size(inputs, outputs, budget.threads())?);
+            between[index] = (index + 1 < count).then(|| budget.reserve_tensor(outputs[0].clone()));
+        }
+        let most = most.max(alone.bytes().saturating_sub(budget.bytes()));
+        Ok(ChainPlan::OneByOne(between, budget.reserve(most)))
     }
 
-    fn workspace_size(
-        &self,
-        inputs: &[TensorInfo],
-        outputs: &[TensorInfo],
-        threads: usize,
-    ) -> Result<usize> {
-        named(NAME, || {
-            let (([src], [residual]), [dst]) =
-                (sort_inputs(inputs, [self.last().options.residual])?, expect_infos(outputs)?);
-            // Fewer threads may run in bands where more do not.
-            Ok(self
-                .workspace(src, residual, dst, threads.max(1))?
-                .max(self.workspace(src, residual, dst, 1)?))
-        })
-    }
-
-    fn flops(&self, inputs: &[TensorInfo]) -> u64 {
-        let mut total = 0u64;
-        let add = |index: usize, _: &TensorInfo, _, dst: &TensorInfo| {
-            total = total.saturating_add(self.layers[index].flops_for(dst));
-            Ok(())
+    fn compute(&self, plan: ChainPlan, run: &mut Run<'_>) -> Result<()> {
+        let (between, workspace) = match plan {
+            ChainPlan::Banded(plan) => return self.run_bands(plan, run),
+            ChainPlan::OneByOne(between, workspace) => (between, run.claim(workspace)?),
         };
-        inputs.first().and_then(|src| self.walk(src, add).ok()).map_or(0, |_| total)
-    }
-
-    fn execute(&self, ctx: &Context, mut pack: TensorPack<'_, '_>) -> Result<()> {
-        named(NAME, || {
-            let (([src], [residual]), [dst]) =
-                (sort_inputs(pack.inputs, [self.last().options.residual])?, pack.take_outputs()?);
-            let (residual_info, threads) = (residual.map(TensorView::info), ctx.threads());
-            validate::matches("dst", dst.info(), &self.check(src.info(), residual_info)?)?;
-            let mut lease = ctx.lease(
-                pack.workspace,
-                self.workspace(src.info(), residual_info, dst.info(), threads)?,
-            )?;
-            let mut workspace = lease.workspace();
-            let Some(banding) = self.banding(src.info(), threads)? else {
-                return Self::run_each(&self.layers, ctx, src, residual, dst, workspace, threads);
+        let mut src = run.input(0).clone();
+        for (conv, between) in self.layers.iter().zip(between) {
+            let mut dst = match between {
+                Some(between) => run.claim(between)?,
+                None => run.output(0),
             };
-            let src = self.layers[0].axes.view(src)?;
-            let src = self.float(0).source_staging().read(ctx, src, &mut workspace)?;
-            let addend = self.last().addend(residual, &dst)?;
-            let addend =
-                addend.map(|view| InF32::ROWS.read(ctx, view, &mut workspace)).transpose()?;
-            let slots = Slots::new(
-                workspace.take(banding.slot_len.saturating_mul(threads))?,
-                banding.slot_len,
-                threads,
-            );
-            InF32::ROWS.write(ctx, self.last().axes.view_mut(dst)?, workspace, |dst, _| {
-                self.run_bands(ctx, &banding, &src, addend.as_ref(), dst, slots)
-            })
-        })
+            let inputs = [src, run.optional_input(1).unwrap_or(run.input(0)).clone()];
+            let inputs = &inputs[..1 + usize::from(conv.layer.has_residual)];
+            let outputs = &mut [dst.view_mut()];
+            conv.execute(run.ctx, TensorPack::new(inputs, outputs).with_workspace(workspace))?;
+            src = dst.into_view();
+        }
+        Ok(())
     }
 }

@@ -3,26 +3,20 @@
 //! The outputs whose position has one remainder modulo the stride all use the same taps. They are
 //! a convolution with those taps reversed, written to a strided view, so no zero is multiplied.
 
-use acl_core::internal::ensure;
-use acl_core::{
-    DataType, Granularity, Quantization, Result, Shape, TensorInfo, TensorPack, TensorView,
-    TensorViewMut, Window, validate,
-};
+use acl_core::internal::Buffer;
+use acl_core::{Granularity, Quantization, Shape, Window};
 use acl_kernels::Activation;
 use acl_kernels::internal::{ConvParams, ConvShape};
 
 use super::axes::Axes;
-use super::filter::{Choice, Filter};
 use super::sliding::{Slide, per_axis};
 use super::{Pads, Sliding};
-use crate::operator::{configured, expect_infos, named};
-use crate::ops::narrow::{Operands, check_factors, check_result, same_kind};
-use crate::ops::weights::SharesWeights;
-use crate::ops::{Adjacent, Bias, Weights, sort_inputs, staging};
-use crate::workspace::{Workspace, with_temporary};
-use crate::{Context, Operator};
-
-const NAME: &str = "ConvTranspose";
+use crate::engine::copy_strided;
+use crate::gemm::{Bias, ConvChoice, Engine, Factors, GemmPlan, Layer, Operands, flops};
+use crate::numeric::encoded_like;
+use crate::operator::prelude::*;
+use crate::weights::{SharesWeights, Weights};
+use crate::workspace::Budget;
 
 /// Options of [`ConvTranspose`].
 #[derive(Clone, Debug, PartialEq)]
@@ -85,40 +79,72 @@ setters!(ConvTransposeOptions {
 /// ```
 #[derive(Clone, Debug)]
 pub struct ConvTranspose {
-    phases: Vec<(Phase, Filter)>,
-    /// Writes the bias everywhere first, if some outputs have no taps.
-    background: Option<Filter>,
+    /// If some outputs have no taps, a first phase writes the bias everywhere.
+    phases: Vec<Phase>,
+    layer: Layer,
     axes: Axes,
-    src_type: DataType,
-    weights: TensorInfo,
-    constant: bool,
-    bias: Bias,
     options: ConvTransposeOptions,
+}
+
+/// One of the convolutions.
+#[derive(Clone, Debug)]
+struct Phase {
+    /// Absent for the phase that has no inputs and covers all outputs.
+    taps: Option<Taps>,
+    /// The dimensions of its weights.
+    weights: [usize; 5],
+    engine: Engine,
 }
 
 /// The taps that reach one phase of the outputs: along each axis, `count` of them, `step` apart
 /// and ending at `last`.
 #[derive(Clone, Copy, Debug)]
-struct Phase {
+struct Taps {
     last: [usize; 3],
     count: [usize; 3],
     step: [usize; 3],
 }
 
-impl Phase {
-    /// The phase's taps out of `[outputs, kernel.., inputs]`, reversed.
-    fn taps<'a>(&self, weights: &TensorView<'a>) -> Result<TensorView<'a>> {
-        (0..3).try_fold(weights.clone(), |view, i| {
-            view.step_along(1 + i, self.last[i], self.count[i], -(self.step[i] as isize))
-        })
-    }
+/// Those taps out of regrouped weights, reversed. For none, it is no inputs but all the scales.
+fn select<'a>(weights: &TensorView<'a>, taps: Option<Taps>) -> Result<TensorView<'a>> {
+    let Some(Taps { last, count, step }) = taps else {
+        return (1..4).try_fold(weights.narrow(4, 0..0)?, |view, axis| view.narrow(axis, 0..1));
+    };
+    (0..3).try_fold(weights.clone(), |view, i| {
+        view.step_along(1 + i, last[i], count[i], -(step[i] as isize))
+    })
 }
 
-struct Geometry {
+/// The outputs of a phase along one axis, and where its first window starts.
+struct Outputs {
+    first: usize,
+    count: usize,
+    stride: isize,
+    origin: isize,
+}
+
+/// Where the windows of one run lie.
+pub(crate) struct Geometry {
     slides: [Slide; 3],
     /// What is cut off the start of each axis. It is negative if the result is larger.
     cut: [isize; 3],
-    dst: TensorInfo,
+}
+
+impl Geometry {
+    /// The outputs of a phase, among those of a result of these five dimensions.
+    fn outputs(&self, taps: Option<Taps>, dst: &[usize]) -> [Outputs; 3] {
+        std::array::from_fn(|i| {
+            let Some(taps) = taps else {
+                return Outputs { first: 0, count: dst[1 + i], stride: 1, origin: 0 };
+            };
+            // The last tap takes input `j` to output `reach + j * stride`.
+            let reach = (taps.last[i] * self.slides[i].dilation) as isize - self.cut[i];
+            let stride = self.slides[i].stride as isize;
+            let first = reach.rem_euclid(stride) as usize;
+            let count = dst[1 + i].saturating_sub(first).div_ceil(stride as usize);
+            Outputs { first, count, stride, origin: -reach.div_euclid(stride) }
+        })
+    }
 }
 
 fn geometry(
@@ -126,7 +152,7 @@ fn geometry(
     weights: &TensorInfo,
     bias: Option<&TensorInfo>,
     options: &ConvTransposeOptions,
-) -> Result<Geometry> {
+) -> Result<(Geometry, TensorInfo)> {
     let (axes, groups, sliding) = (Axes::of(src)?, options.groups, &options.sliding);
     validate::rank("weights", weights, src.rank())?;
     let mut dims = axes.dims(src)?;
@@ -138,8 +164,10 @@ fn geometry(
     );
     dims[4] = group_outputs.saturating_mul(groups);
     bias.map_or(Ok(()), |bias| validate::shape("bias", bias, &[dims[4]]))?;
-    let sums = [axes.channels(), kernel.iter().product::<usize>() * (inputs / groups)];
-    let data_type = check_factors([("src", src), ("weights", weights)], bias, sums)?;
+    let (output_axis, depth) =
+        (axes.channels(), kernel.iter().product::<usize>() * (inputs / groups));
+    let factors = Factors { names: ["src", "weights"], src, weights, output_axis, depth };
+    let data_type = factors.check(bias)?;
     let slides = sliding.slides(axes.spatial(), kernel)?;
     let extra = per_axis("output paddings", &options.output_padding, axes.spatial(), 0)?;
     let wanted = per_axis("output sizes", &options.output_size, axes.spatial(), 1)?;
@@ -157,11 +185,15 @@ fn geometry(
         ensure!(size >= 0, "pads of {pads:?} are more than the {full} outputs");
         (cut[i], dims[1 + i]) = (pads[0] as isize, size as usize);
     }
-    Ok(Geometry { slides, cut, dst: axes.result(src, dims, data_type)? })
+    Ok((Geometry { slides, cut }, axes.result(src, dims, data_type)?))
 }
 
 fn greatest_common_divisor(a: usize, b: usize) -> usize {
     if b == 0 { a } else { greatest_common_divisor(b, a % b) }
+}
+
+fn bytes_of(info: &TensorInfo) -> usize {
+    info.element_count() * info.data_type().size()
 }
 
 /// Copies `[inputs, kernel.., group outputs]` to `[outputs, kernel.., group inputs]`.
@@ -169,12 +201,14 @@ fn regroup<'a>(
     ctx: &Context,
     weights: &TensorView<'_>,
     groups: usize,
-    workspace: &mut Workspace<'a>,
+    room: &'a mut [u8],
 ) -> Result<TensorView<'a>> {
     let shape = weights.shape();
     let (inputs, outputs) = (shape[0] / groups, shape[4]);
     let split = weights.reshape([groups, inputs, shape[1], shape[2], shape[3], outputs])?;
-    let copy = staging::copy(ctx, &split.permute(&[0, 5, 2, 3, 4, 1])?, workspace)?;
+    let split = split.permute(&[0, 5, 2, 3, 4, 1])?;
+    let mut copy = TensorViewMut::from_bytes(room, encoded_like(split.shape(), split.info())?)?;
+    copy_strided(ctx, &split, copy.view_mut())?;
     let copy =
         copy.into_view().reshape([groups * outputs, shape[1], shape[2], shape[3], inputs])?;
     let Some(shared) = weights.info().quantization().filter(|it| it.as_per_tensor().is_none())
@@ -190,9 +224,38 @@ fn regroup<'a>(
     )?)
 }
 
-/// One tap of regrouped weights, with no inputs but all their scales.
-fn without_inputs<'a>(weights: &TensorView<'a>) -> Result<TensorView<'a>> {
-    (1..4).try_fold(weights.narrow(4, 0..0)?, |view, axis| view.narrow(axis, 0..1))
+/// The phases of a layer whose weights, if they are constant, have been regrouped.
+fn phases(
+    ctx: &Context,
+    layer: &Layer,
+    slides: [Slide; 3],
+    choice: ConvChoice,
+    weights: Option<&TensorView<'_>>,
+) -> Result<Vec<Phase>> {
+    let common = slides.map(|slide| greatest_common_divisor(slide.stride, slide.dilation));
+    let step = [0, 1, 2].map(|i| slides[i].stride / common[i]);
+    let dilations = [0, 1, 2].map(|i| slides[i].dilation / common[i]);
+    let firsts = Shape::new([0, 1, 2].map(|i| step[i].min(slides[i].taps)))?;
+    let all_taps = Window::from(firsts).indices().map(|first| {
+        let count = [0, 1, 2].map(|i| (slides[i].taps - first[i]).div_ceil(step[i]));
+        let last = [0, 1, 2].map(|i| first[i] + (count[i] - 1) * step[i]);
+        Some(Taps { last, count, step })
+    });
+    let has_gaps = (0..3).any(|i| firsts[i] < slides[i].stride);
+
+    let (one_tap, outputs) = (ConvParams { dilations, ..*choice.shape }, choice.shape.outputs());
+    let phase = |taps: Option<Taps>| {
+        let shape = ConvShape::new(match taps {
+            Some(taps) => ConvParams { kernel: taps.count, ..one_tap },
+            None => ConvParams { groups: 1, group_inputs: 0, group_outputs: outputs, ..one_tap },
+        })?;
+        let choice = ConvChoice { shape, engines: firsts.element_count().max(1), ..choice };
+        let own = weights.map(|weights| select(weights, taps)).transpose()?;
+        let engine = Engine::conv(ctx, layer, choice, own.as_ref())?;
+        let [depth, height, width] = shape.kernel;
+        Ok(Phase { taps, weights: [outputs, depth, height, width, shape.group_inputs], engine })
+    };
+    has_gaps.then_some(None).into_iter().chain(all_taps).map(phase).collect()
 }
 
 impl ConvTranspose {
@@ -203,7 +266,7 @@ impl ConvTranspose {
         bias: Option<&TensorInfo>,
         options: &ConvTransposeOptions,
     ) -> Result<TensorInfo> {
-        named(NAME, || Ok(geometry(src, weights, bias, options)?.dst))
+        named(Self::NAME, || Ok(geometry(src, weights, bias, options)?.1))
     }
 
     /// Picks each phase's method, and packs the weights if they are constant.
@@ -215,68 +278,30 @@ impl ConvTranspose {
         options: &ConvTransposeOptions,
     ) -> Result<Self> {
         let weights = weights.into();
-        let configure = |mut scratch: Workspace<'_>| {
-            let Geometry { slides, .. } =
+        named(Self::NAME, || {
+            let (Geometry { slides, .. }, _) =
                 geometry(src, weights.info(), bias.as_ref().map(Weights::info), options)?;
             let (axes, groups) = (Axes::of(src)?, options.groups);
-            let ([outputs @ .., inputs], group_outputs) =
-                (axes.dims(src)?, axes.dims(weights.info())?[4]);
-            let regrouped = |view| regroup(ctx, &axes.view(view)?, groups, &mut scratch);
-            let constant = weights.constant().map(regrouped).transpose()?;
-            let types = [src.data_type(), weights.info().data_type()];
+            let (bias, activation) = (Bias::new(ctx, bias)?, options.activation);
+            let layer = Layer { bias, activation, ..Layer::new(src, &weights) };
 
-            let common = slides.map(|slide| greatest_common_divisor(slide.stride, slide.dilation));
-            let step = [0, 1, 2].map(|i| slides[i].stride / common[i]);
-            let dilations = [0, 1, 2].map(|i| slides[i].dilation / common[i]);
+            let constant = weights.constant().map(|view| axes.view(view)).transpose()?;
+            let mut room = Buffer::zeroed(constant.as_ref().map_or(0, |it| bytes_of(it.info())))?;
+            let constant = constant.map(|it| regroup(ctx, &it, groups, &mut room)).transpose()?;
+            let [outputs @ .., inputs] = axes.dims(src)?;
             let shape = ConvShape::new(ConvParams {
                 kernel: [1; 3],
                 strides: [1; 3],
-                dilations,
+                dilations: [1; 3],
                 groups,
                 group_inputs: inputs / groups,
-                group_outputs,
+                group_outputs: axes.dims(weights.info())?[4],
             })?;
-            let firsts = Shape::new([0, 1, 2].map(|i| step[i].min(slides[i].taps)))?;
-            let choice = Choice { forced: None, outputs, filters: firsts.element_count().max(1) };
-            let phases = Window::from(firsts).indices().map(|first| {
-                let count = [0, 1, 2].map(|i| (slides[i].taps - first[i]).div_ceil(step[i]));
-                let phase = Phase {
-                    last: [0, 1, 2].map(|i| first[i] + (count[i] - 1) * step[i]),
-                    count,
-                    step,
-                };
-                let taps = constant.as_ref().map(|weights| phase.taps(weights)).transpose()?;
-                let shape = ConvShape::new(ConvParams { kernel: count, ..*shape })?;
-                Ok((phase, Filter::new(ctx, (shape, types), choice, taps.as_ref())?))
-            });
-            let phases = phases.collect::<Result<_>>()?;
-
-            let no_inputs = ConvShape::new(ConvParams {
-                groups: 1,
-                group_inputs: 0,
-                group_outputs: shape.outputs(),
-                ..*shape
-            })?;
-            let has_gaps = (0..3).any(|i| firsts[i] < slides[i].stride);
-            let no_weights = constant.as_ref().map(without_inputs).transpose()?;
-            let background = has_gaps
-                .then(|| Filter::new(ctx, (no_inputs, types), choice, no_weights.as_ref()))
-                .transpose()?;
-            let (constant, bias) = (constant.is_some(), Bias::new(ctx, bias)?);
-            let operator = Self {
-                phases,
-                background,
-                axes,
-                src_type: types[0],
-                weights: weights.info().clone(),
-                constant,
-                bias,
-                options: options.clone(),
-            };
+            let choice = ConvChoice { shape, forced: None, outputs, engines: 1 };
+            let phases = phases(ctx, &layer, slides, choice, constant.as_ref())?;
+            let operator = Self { phases, layer, axes, options: options.clone() };
             configured(operator, (src, weights.info(), options))
-        };
-        let bytes = weights.constant().map_or(0, |weights| staging::copy_bytes(weights.info()));
-        named(NAME, || with_temporary(bytes, configure))
+        })
     }
 
     /// Runs with constant weights, on images of any batch and size.
@@ -284,43 +309,21 @@ impl ConvTranspose {
         self.execute(ctx, TensorPack::new(&[src], &mut [dst]))
     }
 
-    fn sort<'i, T>(&self, inputs: &'i [T]) -> Result<(&'i [T; 1], [Option<&'i T>; 2])> {
-        sort_inputs(inputs, [!self.constant, self.bias.is_run_time()])
-    }
-
-    fn check(
-        &self,
-        src: &TensorInfo,
-        [weights, bias]: [Option<&TensorInfo>; 2],
-    ) -> Result<Geometry> {
-        self.axes.expect(src)?;
-        same_kind(src, self.src_type)?;
-        if let Some(weights) = weights {
-            validate::shape("weights", weights, &self.weights.shape())?;
-        }
-        geometry(src, weights.unwrap_or(&self.weights), bias, &self.options)
-    }
-
-    fn workspace(
-        &self,
-        src: &TensorInfo,
-        [weights, bias]: [Option<&TensorInfo>; 2],
+    /// Plans one phase, with a budget of its own. Infos are in the kernels' form.
+    fn plan_phase(
+        phase: &Phase,
+        whole: &Operands<TensorInfo>,
         dst: &TensorInfo,
         threads: usize,
-    ) -> Result<usize> {
-        let (src, dst) = (self.axes.info(src)?, self.axes.info(dst)?);
-        // No phase needs more than the whole would, and its operands have adjacent channels.
-        let adjacent = |info: &TensorInfo| TensorInfo::new(info.shape(), info.data_type());
-        let (adjacent_src, adjacent_dst) = (adjacent(&src)?, adjacent(&dst)?);
-        let filters = self.phases.iter().map(|(_, filter)| filter).chain(&self.background);
-        let most = filters
-            .map(|it| {
-                it.workspace_size(&adjacent_src, [weights, bias, None], &adjacent_dst, threads)
-            })
-            .max();
-        Ok(Adjacent::Rows.total([&src, &dst])
-            + weights.map_or(0, staging::copy_bytes)
-            + most.unwrap_or(0))
+    ) -> Result<(GemmPlan, Budget)> {
+        let (mut operands, mut budget) = (whole.clone(), Budget::new(threads));
+        if let Some(weights) = &mut operands.weights {
+            *weights = TensorInfo::new(phase.weights, weights.data_type())?;
+        }
+        if phase.taps.is_none() {
+            operands.src = operands.src.narrow(4, 0..0)?;
+        }
+        Ok((phase.engine.plan(&operands, dst, &mut budget)?, budget))
     }
 }
 
@@ -338,119 +341,87 @@ impl SharesWeights for ConvTranspose {
         let (own, other) = (&self.options.sliding, &options.sliding);
         let same_phases = (&own.strides, &own.dilations) == (&other.strides, &other.dilations)
             && self.options.groups == options.groups;
-        if !same_phases || src.data_type() != self.src_type || self.axes.expect(src).is_err() {
+        if !same_phases || src.data_type() != self.layer.src_type || self.axes.expect(src).is_err()
+        {
             return Ok(None);
         }
-        Self::validate(src, &self.weights, bias.as_ref().map(Weights::info), options)?;
-        let layer = Self { bias: Bias::new(ctx, bias)?, options: options.clone(), ..self.clone() };
-        configured(layer, (src, &self.weights, options)).map(Some)
+        Self::validate(src, &self.layer.weights, bias.as_ref().map(Weights::info), options)?;
+        let (bias, activation) = (Bias::new(ctx, bias)?, options.activation);
+        let layer = Layer { bias, activation, ..self.layer.clone() };
+        let operator = Self { layer, options: options.clone(), ..self.clone() };
+        configured(operator, (src, &self.layer.weights, options)).map(Some)
     }
 }
 
-impl Operator for ConvTranspose {
-    fn name(&self) -> &str {
-        NAME
+pub(crate) struct TransposePlan {
+    geometry: Geometry,
+    /// The operands that each phase is planned from, once more, when its turn comes.
+    infos: Operands<TensorInfo>,
+    regrouped: Reservation<u8>,
+    /// A workspace that suits any phase.
+    workspace: Reservation<u8>,
+}
+
+impl Definition for ConvTranspose {
+    const NAME: &str = "ConvTranspose";
+    type Plan = TransposePlan;
+
+    fn variant(&self) -> String {
+        let phases = &self.phases[usize::from(self.phases[0].taps.is_none())..];
+        format!("{} x {}", phases.len(), phases[0].engine.describe())
     }
 
-    fn kernel(&self) -> String {
-        format!("{} x {}", self.phases.len(), self.phases[0].1.describe())
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<TransposePlan> {
+        let mut infos = self.layer.infos(planner)?;
+        self.axes.expect(&infos.src)?;
+        let weights = self.layer.weights_or(infos.weights.as_ref())?;
+        let (geometry, usual) = geometry(&infos.src, weights, infos.bias.as_ref(), &self.options)?;
+        planner.count_flops(flops(&infos.src, weights.element_count() / weights.shape()[0].max(1)));
+        let dst = self.layer.output(planner, &infos, self.axes.channels_innermost(usual)?)?;
+
+        // Every phase wants adjacent channels, so they are staged once for all.
+        let rows = self.axes.staging(Staging::ROWS);
+        planner.stage_input(0, rows);
+        planner.stage_output(0, rows);
+        infos.src = self.axes.info(&rows.applied_to(&infos.src)?)?;
+        let (dst, mut most) = (self.axes.info(&rows.applied_to(&dst)?)?, 0);
+        for phase in &self.phases {
+            let mut part = dst.clone();
+            for (axis, along) in (1..).zip(geometry.outputs(phase.taps, &dst.shape())) {
+                part = part.step_along(axis, along.first, along.count, along.stride)?;
+            }
+            let (_, budget) = Self::plan_phase(phase, &infos, &part, planner.budget.threads())?;
+            most = most.max(budget.bytes());
+        }
+        let regrouped = planner.budget.reserve(infos.weights.as_ref().map_or(0, bytes_of));
+        Ok(TransposePlan { geometry, infos, regrouped, workspace: planner.budget.reserve(most) })
     }
 
-    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
-        named(NAME, || {
-            let ([src], others) = self.sort(inputs)?;
-            Ok(vec![self.axes.channels_innermost(self.check(src, others)?.dst)?])
-        })
-    }
-
-    fn workspace_size(
-        &self,
-        inputs: &[TensorInfo],
-        outputs: &[TensorInfo],
-        threads: usize,
-    ) -> Result<usize> {
-        named(NAME, || {
-            let (([src], others), [dst]) = (self.sort(inputs)?, expect_infos(outputs)?);
-            self.workspace(src, others, dst, threads)
-        })
-    }
-
-    fn flops(&self, inputs: &[TensorInfo]) -> u64 {
-        let per_input = self.weights.element_count() / self.weights.shape()[0].max(1);
-        inputs
-            .first()
-            .map_or(0, |src| (2 * src.element_count() as u64).saturating_mul(per_input as u64))
-    }
-
-    fn execute(&self, ctx: &Context, mut pack: TensorPack<'_, '_>) -> Result<()> {
-        named(NAME, || {
-            let ([src], others @ [weights, bias]) = self.sort(pack.inputs)?;
-            let infos = others.map(|view| view.map(TensorView::info));
-            let (Geometry { slides, cut, dst: expected }, [dst]) =
-                (self.check(src.info(), infos)?, pack.take_outputs()?);
-            check_result(
-                dst.info(),
-                &expected,
-                self.options.activation,
-                !self.bias.is_float(bias),
-            )?;
-            let threads = ctx.threads();
-            let mut lease =
-                ctx.lease(pack.workspace, self.workspace(src.info(), infos, dst.info(), threads)?)?;
-            let mut workspace = lease.workspace();
-            let weights = weights
-                .map(|view| {
-                    regroup(ctx, &self.axes.view(view)?, self.options.groups, &mut workspace)
-                })
-                .transpose()?;
-            let whole = Operands {
-                src: Adjacent::Rows.read(ctx, self.axes.view(src)?, &mut workspace)?,
-                weights: None,
-                origin: [0; 3],
-                bias: self.bias.view(bias),
-                addend: None,
-                activation: self.options.activation,
-            };
-            Adjacent::Rows.write(
-                ctx,
-                self.axes.view_mut(dst)?,
-                workspace,
-                |mut dst, mut workspace| {
-                    if let Some(filter) = &self.background {
-                        let weights = weights.as_ref().map(without_inputs).transpose()?;
-                        let operands =
-                            Operands { src: whole.src.narrow(4, 0..0)?, weights, ..whole.clone() };
-                        filter.run(ctx, operands, dst.view_mut(), workspace.reborrow(), threads)?;
-                    }
-                    for (phase, filter) in &self.phases {
-                        let (mut part, mut origin) = (dst.view_mut(), [0; 3]);
-                        for (i, slide) in slides.iter().enumerate() {
-                            // The last tap takes input `j` to output `reach + j * stride`.
-                            let (reach, stride) = (
-                                (phase.last[i] * slide.dilation) as isize - cut[i],
-                                slide.stride as isize,
-                            );
-                            let first = reach.rem_euclid(stride) as usize;
-                            let len =
-                                part.shape()[1 + i].saturating_sub(first).div_ceil(slide.stride);
-                            (part, origin[i]) = (
-                                part.step_along(1 + i, first, len, stride)?,
-                                -reach.div_euclid(stride),
-                            );
-                        }
-                        let weights =
-                            weights.as_ref().map(|weights| phase.taps(weights)).transpose()?;
-                        filter.run(
-                            ctx,
-                            Operands { weights, origin, ..whole.clone() },
-                            part,
-                            workspace.reborrow(),
-                            threads,
-                        )?;
-                    }
-                    Ok(())
-                },
-            )
-        })
+    fn compute(&self, plan: TransposePlan, run: &mut Run<'_>) -> Result<()> {
+        let (ctx, mut dst) = (run.ctx, self.axes.view_mut(run.output(0))?);
+        let mut whole = self.layer.views(run).rearranged(|view| self.axes.view(view))?;
+        if let Some(weights) = &mut whole.weights {
+            *weights = regroup(ctx, weights, self.options.groups, run.claim(plan.regrouped)?)?;
+        }
+        let workspace = run.claim(plan.workspace)?;
+        for phase in &self.phases {
+            let (mut operands, dims) = (whole.clone(), dst.shape());
+            let mut part = dst.view_mut();
+            for (i, along) in plan.geometry.outputs(phase.taps, &dims).into_iter().enumerate() {
+                part = part.step_along(1 + i, along.first, along.count, along.stride)?;
+                operands.origin[i] = along.origin;
+            }
+            if part.info().is_empty() {
+                continue;
+            }
+            operands.weights = operands.weights.map(|it| select(&it, phase.taps)).transpose()?;
+            if phase.taps.is_none() {
+                operands.src = operands.src.narrow(4, 0..0)?;
+            }
+            let (gemm, budget) = Self::plan_phase(phase, &plan.infos, part.info(), ctx.threads())?;
+            let mut lease = ctx.lease(Some(&mut *workspace), budget.bytes())?;
+            phase.engine.compute(ctx, gemm, operands, part, lease.workspace())?;
+        }
+        Ok(())
     }
 }

@@ -5,8 +5,6 @@ mod col2im;
 mod conv;
 pub(crate) mod conv_chain;
 mod conv_transpose;
-mod filter;
-mod float_filter;
 mod fold_batch_norm;
 mod pool;
 mod pool_bytes;

@@ -4,7 +4,7 @@ use acl_core::internal::PerAxis;
 use acl_core::{DataType, MAX_RANK, Result, Shape, TensorInfo, bail, ensure, validate};
 
 use crate::numeric::compute_type;
-use crate::ops::expect_float;
+use crate::operator::checks::expect_float;
 use crate::ops::product::exact;
 
 /// What `...` is parsed to. Its axes have the labels below [`MAX_RANK`], and letters the others.
@@ -80,17 +80,20 @@ impl Equation {
         self.labels(&self.inputs[at], info.rank() + 1 - self.inputs[at].len())
     }
 
-    pub(super) fn bind(&self, inputs: &[impl AsRef<TensorInfo>]) -> Result<Binding> {
+    pub(super) fn bind<'i>(
+        &self,
+        inputs: impl ExactSizeIterator<Item = &'i TensorInfo>,
+    ) -> Result<Binding> {
         let (expected, given) = (self.inputs.len(), inputs.len());
         ensure!(expected == given, "the equation has {expected} operands, but got {given}");
-        let (data_type, mut sizes, mut unnamed) = (inputs[0].as_ref().data_type(), [1; 64], 0);
+        let mut inputs = inputs.peekable();
+        let first = *inputs.peek().expect("an equation has an operand");
+        let (data_type, mut sizes, mut unnamed) = (first.data_type(), [1; 64], 0);
         if !exact::TYPES.contains(&data_type) {
-            expect_float("the first operand", inputs[0].as_ref())?;
+            expect_float("the first operand", first)?;
         }
         let count_letters = |all: &[u8]| all.iter().filter(|&&letter| letter != ELLIPSIS).count();
-        for (at, (info, subscripts)) in
-            inputs.iter().map(AsRef::as_ref).zip(&self.inputs).enumerate()
-        {
+        for (at, (info, subscripts)) in inputs.zip(&self.inputs).enumerate() {
             validate::data_type("an operand", info, &[data_type])?;
             let letters = count_letters(subscripts);
             ensure!(
@@ -114,32 +117,33 @@ impl Equation {
 
     /// Multiplies the operands from left to right, and sums over each label as early as it can.
     /// A sum within one operand is a product with `one`.
-    pub(super) fn fold<T: Clone>(
+    pub(super) fn fold<'i, T: Clone>(
         &self,
-        (binding, inputs): (&Binding, &[impl AsRef<TensorInfo>]),
+        binding: &Binding,
+        input: &dyn Fn(usize) -> &'i TensorInfo,
         one: T,
-        mut step: impl FnMut(Step<T>) -> Result<T>,
+        mut act: impl FnMut(Action<T>) -> Result<T>,
     ) -> Result<T> {
         // Axes of size one are left out, which is all that broadcasting takes.
         let set = |at: usize| {
-            let (labels, shape) =
-                (self.input_labels(at, inputs[at].as_ref()), inputs[at].as_ref().shape());
+            let (labels, shape) = (self.input_labels(at, input(at)), input(at).shape());
             let moving = labels.iter().zip(shape.iter()).filter(|(_, size)| **size != 1);
             moving.fold(0, |set: LabelSet, (label, _)| set | 1 << label)
         };
         let mut total = None;
-        for at in 0..inputs.len() {
-            let keep =
-                (at + 1..inputs.len()).fold(set_of(&binding.output), |keep, at| keep | set(at));
+        for at in 0..self.inputs.len() {
+            let keep = (at + 1..self.inputs.len())
+                .fold(set_of(&binding.output), |keep, at| keep | set(at));
             let needed = keep | total.as_ref().map_or(0, |(_, set)| *set);
-            let mut term = (step(Step::Load(at))?, set(at));
-            let mut multiply = |(a, a_set): (T, LabelSet),
-                                (b, b_set): (T, LabelSet),
-                                keep: LabelSet| {
-                let groups = [a_set & b_set, a_set & !b_set, b_set & !a_set].map(|set| set & keep);
-                let product = step(Step::Multiply([a, b], groups, (a_set | b_set) & !keep));
-                product.map(|product| (product, (a_set | b_set) & keep))
-            };
+            let mut term = (act(Action::Load(at))?, set(at));
+            let mut multiply =
+                |(a, a_set): (T, LabelSet), (b, b_set): (T, LabelSet), keep: LabelSet| {
+                    let [batch, rows, cols] =
+                        [a_set & b_set, a_set & !b_set, b_set & !a_set].map(|set| set & keep);
+                    let roles = Roles { batch, rows, cols, depth: (a_set | b_set) & !keep };
+                    let product = act(Action::Multiply([a, b], roles));
+                    product.map(|product| (product, (a_set | b_set) & keep))
+                };
             if term.1 & !needed != 0 {
                 term = multiply(term, (one.clone(), 0), needed)?;
             }
@@ -152,15 +156,31 @@ impl Equation {
     }
 }
 
-pub(super) enum Step<T> {
+pub(super) enum Action<T> {
     /// Fetches an operand.
     Load(usize),
-    /// Two terms; the labels of the batch, the rows and the columns; and those of the depth.
-    Multiply([T; 2], [LabelSet; 3], LabelSet),
+    Multiply([T; 2], Roles),
+}
+
+/// The labels that make each axis of a matmul.
+#[derive(Clone, Copy)]
+pub(super) struct Roles {
+    pub batch: LabelSet,
+    pub rows: LabelSet,
+    pub cols: LabelSet,
+    pub depth: LabelSet,
+}
+
+impl Roles {
+    /// The axes of the left-hand side, of the right-hand side and of the result.
+    pub(super) fn matrices(self) -> [[LabelSet; 3]; 3] {
+        let Self { batch, rows, cols, depth } = self;
+        [[batch, rows, depth], [batch, depth, cols], [batch, rows, cols]]
+    }
 }
 
 /// An equation's sizes for some operands.
-pub(super) struct Binding {
+pub(crate) struct Binding {
     sizes: [usize; 64],
     pub output: PerAxis<u8>,
     pub data_type: DataType,
@@ -183,9 +203,5 @@ impl Binding {
 
     pub(super) fn result(&self) -> Result<TensorInfo> {
         TensorInfo::new(self.shape(&self.output)?, self.data_type)
-    }
-
-    pub(super) fn is_narrow(&self) -> bool {
-        self.data_type != compute_type(self.data_type)
     }
 }

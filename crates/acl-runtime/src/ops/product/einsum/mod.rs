@@ -1,21 +1,48 @@
-//! Einsum, as a chain of batched products.
+//! Einsum, as a chain of matmuls.
 
 mod equation;
 
-use acl_core::internal::PerAxis;
-use acl_core::{DataType, MAX_RANK, Result, TensorInfo, TensorPack};
-use acl_core::{TensorView, TensorViewMut, for_element_type};
-use acl_kernels::GemmKernel;
+use acl_core::MAX_RANK;
+use acl_core::internal::ALIGNMENT;
 
-use self::equation::{Binding, Equation, LabelSet, Step, axes_of, set_of};
+use self::equation::{Action, Binding, Equation, LabelSet, Roles, axes_of, set_of};
 use super::{MatMul, MatMulOptions};
 use crate::numeric::{Convert, compute_type};
-use crate::operator::{configured, expect_infos, named};
-use crate::ops::{Adjacent, InF32, Run, copy_strided, expect_output, staging};
-use crate::workspace::bytes_for;
-use crate::{Context, Operator};
+use crate::operator::prelude::*;
+use crate::staging::transfer;
 
-const NAME: &str = "Einsum";
+/// The memory of a run's temporary tensors. How many there are depends on the equation, so they
+/// share one reservation.
+struct Arena<'a> {
+    ctx: &'a Context,
+    free: &'a mut [u8],
+}
+
+impl<'a> Arena<'a> {
+    /// What so many bytes take of an arena.
+    fn room(bytes: usize) -> usize {
+        bytes.min(usize::MAX / 2).next_multiple_of(ALIGNMENT)
+    }
+
+    fn bytes(&mut self, len: usize) -> &'a mut [u8] {
+        self.free.split_off_mut(..Self::room(len)).expect("the plan has counted it")
+    }
+
+    fn tensor(&mut self, info: TensorInfo) -> Result<TensorViewMut<'a>> {
+        TensorViewMut::from_bytes(self.bytes(info.storage_bytes()), info)
+    }
+
+    /// A contiguous copy, in the type that is computed in.
+    fn copy(&mut self, view: &TensorView<'_>) -> Result<TensorView<'a>> {
+        let mut copy = self.tensor(computed_as(view.info())?)?;
+        transfer(self.ctx, view, copy.view_mut())?;
+        Ok(copy.into_view())
+    }
+}
+
+fn computed_as(info: &TensorInfo) -> Result<TensorInfo> {
+    TensorInfo::new(info.shape(), compute_type(info.data_type()))
+}
 
 /// A tensor with a label for each axis, none twice.
 #[derive(Clone)]
@@ -26,7 +53,11 @@ struct Term<'a> {
 
 impl<'a> Term<'a> {
     /// Drops the axes of size one, and takes the diagonal of those that share a label.
-    fn new(run: &mut Run<'a>, mut view: TensorView<'a>, mut labels: PerAxis<u8>) -> Result<Self> {
+    fn new(
+        arena: &mut Arena<'a>,
+        mut view: TensorView<'a>,
+        mut labels: PerAxis<u8>,
+    ) -> Result<Self> {
         while let Some(axis) = view.shape().iter().position(|&size| size == 1) {
             view = view.select(axis, 0)?;
             labels.remove(axis);
@@ -34,7 +65,7 @@ impl<'a> Term<'a> {
         if set_of(&labels).count_ones() as usize == labels.len() {
             return Ok(Self { view, labels });
         }
-        let view = Adjacent::All.read(run.ctx, view, &mut run.workspace)?;
+        let view = if view.info().is_contiguous() { view } else { arena.copy(&view)? };
         let (info, distinct) = (view.info(), axes_of([set_of(&labels), 0, 0])?);
         let (mut dims, mut strides) = ([0; MAX_RANK], [0; MAX_RANK]);
         for (axis, label) in labels.iter().enumerate() {
@@ -61,7 +92,7 @@ impl<'a> Term<'a> {
 
     fn matrices(
         &self,
-        run: &mut Run<'a>,
+        arena: &mut Arena<'a>,
         binding: &Binding,
         sets: [LabelSet; 3],
     ) -> Result<TensorView<'a>> {
@@ -69,7 +100,7 @@ impl<'a> Term<'a> {
             (self.arranged(binding, &axes_of(sets)?)?, binding.matrices(sets)?.shape());
         match view.info().try_reshape(shape) {
             Some(_) => view.reshape(shape),
-            None => staging::copy(run.ctx, &view, &mut run.workspace)?.into_view().reshape(shape),
+            None => arena.copy(&view)?.reshape(shape),
         }
     }
 }
@@ -95,14 +126,13 @@ impl<'a> Term<'a> {
 #[derive(Debug)]
 pub struct Einsum {
     equation: Equation,
-    kernel: GemmKernel,
-    product: MatMul,
+    matmul: MatMul,
 }
 
 impl Einsum {
     /// Checks the equation against the operands, and describes the result.
     pub fn validate(inputs: &[TensorInfo], equation: &str) -> Result<TensorInfo> {
-        named(NAME, || Equation::parse(equation)?.bind(inputs)?.result())
+        named(Self::NAME, || Equation::parse(equation)?.bind(inputs.iter())?.result())
     }
 
     /// Parses the equation and picks the kernel.
@@ -111,8 +141,7 @@ impl Einsum {
         let matrix = TensorInfo::new([1, 1], DataType::F32)?;
         let einsum = Self {
             equation: Equation::parse(equation)?,
-            kernel: GemmKernel::select(ctx.cpu()),
-            product: MatMul::new(ctx, &matrix, &matrix, &MatMulOptions::default())?,
+            matmul: MatMul::new(ctx, &matrix, &matrix, &MatMulOptions::default())?,
         };
         configured(einsum, (equation, inputs))
     }
@@ -127,118 +156,82 @@ impl Einsum {
         self.execute(ctx, TensorPack::new(inputs, &mut [dst]))
     }
 
-    /// The most that a product into a contiguous result needs.
-    fn scratch_bytes(&self, lhs: &TensorInfo, threads: usize) -> usize {
-        bytes_for::<f32>(
-            self.kernel.scratch_len(lhs.shape()[2], false, false).saturating_mul(threads),
-        )
-    }
-
-    /// Enough even if every term has to be copied.
-    fn workspace(
-        &self,
-        inputs: &[impl AsRef<TensorInfo>],
-        dst: &TensorInfo,
-        threads: usize,
-    ) -> Result<usize> {
-        let binding = self.equation.bind(inputs)?;
-        let staged = |info| {
-            if binding.is_narrow() { InF32::ALL.bytes(info) } else { Adjacent::All.bytes(info) }
-        };
-        let mut bytes = staged(dst);
-        self.equation.fold((&binding, inputs), (), |step| {
-            bytes = bytes.saturating_add(match step {
-                Step::Load(at) => staged(inputs[at].as_ref()),
-                Step::Multiply(_, [batch, rows, cols], depth) => {
-                    let [lhs, rhs, result] = [[rows, depth], [depth, cols], [rows, cols]]
-                        .map(|[rows, cols]| binding.matrices([batch, rows, cols]));
-                    let all = [lhs?, rhs?, result?];
-                    let scratch = bytes_for::<u8>(self.scratch_bytes(&all[0], threads));
-                    scratch + all.iter().map(staging::copy_bytes).sum::<usize>()
-                }
-            });
-            Ok(())
-        })?;
-        Ok(bytes)
-    }
-
-    fn compute<'a>(
-        &self,
-        mut run: Run<'a>,
-        binding: &Binding,
-        inputs: &[TensorView<'a>],
-        dst: TensorViewMut<'_>,
-    ) -> Result<()> {
-        let (mut word, data_type) = ([0u64], compute_type(binding.data_type));
-        for_element_type!(data_type, T => bytemuck::cast_slice_mut::<_, T>(&mut word)[0] = 1u8.cast());
-        let one =
-            TensorView::from_bytes(bytemuck::bytes_of(&word), TensorInfo::new([], data_type)?)?;
-        let (ctx, one) = (run.ctx, Term { view: one, labels: PerAxis::default() });
-        // `one` does not live for `'a`, so the terms take a shorter lifetime.
-        let mut run = Run { workspace: run.workspace.reborrow(), ..run };
-        let total = self.equation.fold((binding, inputs), one, |step| match step {
-            Step::Load(at) => {
-                let mut view = inputs[at].clone();
-                let labels = self.equation.input_labels(at, view.info());
-                if binding.is_narrow() {
-                    view = InF32::ALL.read(ctx, view, &mut run.workspace)?;
-                }
-                Term::new(&mut run, view, labels)
-            }
-            Step::Multiply([a, b], groups @ [batch, rows, cols], depth) => {
-                let lhs = a.matrices(&mut run, binding, [batch, rows, depth])?;
-                let rhs = b.matrices(&mut run, binding, [batch, depth, cols])?;
-                let mut result =
-                    staging::temporary(&binding.matrices(groups)?, &mut run.workspace)?;
-                let scratch = run.workspace.take(self.scratch_bytes(lhs.info(), run.threads))?;
-                let (operands, results) = (&[lhs, rhs], &mut [result.view_mut()]);
-                self.product
-                    .execute(ctx, TensorPack::new(operands, results).with_workspace(scratch))?;
-                let labels = axes_of(groups)?;
-                Ok(Term { view: result.into_view().reshape(binding.shape(&labels)?)?, labels })
-            }
-        })?;
-        let total = total.arranged(binding, &binding.output)?;
-        match binding.is_narrow() {
-            true => {
-                InF32::ALL.write(ctx, dst, run.workspace, |dst, _| copy_strided(ctx, &total, dst))
-            }
-            false => copy_strided(ctx, &total, dst),
-        }
+    /// The most workspace for a matmul of these matrices, whatever their strides.
+    fn scratch_bytes(&self, binding: &Binding, roles: Roles, threads: usize) -> Result<usize> {
+        let [lhs, rhs, dst] = roles.matrices().map(|sets| binding.matrices(sets));
+        let lhs = lhs?;
+        let strided = TensorInfo::new([], lhs.data_type())?.broadcast_to(lhs.shape())?;
+        self.matmul.workspace_size(&[strided, rhs?], &[dst?], threads)
     }
 }
 
-impl Operator for Einsum {
-    fn name(&self) -> &str {
-        NAME
+impl Definition for Einsum {
+    const NAME: &str = "Einsum";
+    type Plan = (Binding, Reservation<u8>);
+
+    fn variant(&self) -> String {
+        self.matmul.kernel()
     }
 
-    fn kernel(&self) -> String {
-        self.product.kernel()
+    /// Reserves enough even if every term has to be copied.
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<Self::Plan> {
+        let binding = self.equation.bind(planner.all_inputs())?;
+        planner.output("dst", binding.result()?)?;
+        if compute_type(binding.data_type) != binding.data_type {
+            planner.stage_output(0, Staging::F32_CONTIGUOUS);
+        }
+        let mut bytes = 0usize;
+        let mut count = |len: usize| bytes = bytes.saturating_add(Arena::room(len));
+        self.equation.fold(&binding, &|at| planner.input(at), (), |action| {
+            match action {
+                Action::Load(at) => {
+                    let (input, copy) = (planner.input(at), computed_as(planner.input(at))?);
+                    let is_ready = input.is_contiguous() && input.data_type() == copy.data_type();
+                    count(if is_ready { 0 } else { copy.storage_bytes() });
+                }
+                Action::Multiply(_, roles) => {
+                    count(self.scratch_bytes(&binding, roles, planner.budget.threads())?);
+                    for sets in roles.matrices() {
+                        count(binding.matrices(sets)?.storage_bytes());
+                    }
+                }
+            }
+            Ok(())
+        })?;
+        Ok((binding, planner.budget.reserve(bytes)))
     }
 
-    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
-        named(NAME, || Ok(vec![self.equation.bind(inputs)?.result()?]))
-    }
+    fn compute(&self, (binding, room): Self::Plan, run: &mut Run<'_>) -> Result<()> {
+        let (ctx, inputs, data_type) = (run.ctx, run.all_inputs(), compute_type(binding.data_type));
+        let mut word = [0u64];
+        for_element_type!(data_type, T => bytemuck::cast_slice_mut::<_, T>(&mut word)[0] = 1u8.cast());
+        let one =
+            TensorView::from_bytes(bytemuck::bytes_of(&word), TensorInfo::new([], data_type)?)?;
+        let one = Term { view: one, labels: PerAxis::default() };
 
-    fn workspace_size(
-        &self,
-        inputs: &[TensorInfo],
-        outputs: &[TensorInfo],
-        threads: usize,
-    ) -> Result<usize> {
-        named(NAME, || self.workspace(inputs, &expect_infos::<1>(outputs)?[0], threads))
-    }
-
-    fn execute(&self, ctx: &Context, mut pack: TensorPack<'_, '_>) -> Result<()> {
-        named(NAME, || {
-            let ctx = &*crate::context::hold_threads(ctx);
-            let (inputs, [dst], threads) = (pack.inputs, pack.take_outputs()?, ctx.threads());
-            let binding = self.equation.bind(inputs)?;
-            expect_output("dst", dst.info(), &binding.result()?)?;
-            let mut lease =
-                ctx.lease(pack.workspace, self.workspace(inputs, dst.info(), threads)?)?;
-            self.compute(Run { ctx, threads, workspace: lease.workspace() }, &binding, inputs, dst)
-        })
+        let arena = &mut Arena { ctx, free: run.claim(room)? };
+        let total =
+            self.equation.fold(&binding, &|at| inputs[at].info(), one, |action| match action {
+                Action::Load(at) => {
+                    let input = &inputs[at];
+                    let is_ready = input.info().data_type() == data_type;
+                    let view = if is_ready { input.clone() } else { arena.copy(input)? };
+                    Term::new(arena, view, self.equation.input_labels(at, input.info()))
+                }
+                Action::Multiply([a, b], roles) => {
+                    let [lhs, rhs, dst] = roles.matrices();
+                    let factors =
+                        [a.matrices(arena, &binding, lhs)?, b.matrices(arena, &binding, rhs)?];
+                    let mut result = arena.tensor(binding.matrices(dst)?)?;
+                    let scratch =
+                        arena.bytes(self.scratch_bytes(&binding, roles, ctx.threads())?);
+                    let outputs = &mut [result.view_mut()];
+                    self.matmul
+                        .execute(ctx, TensorPack::new(&factors, outputs).with_workspace(scratch))?;
+                    let labels = axes_of(dst)?;
+                    Ok(Term { view: result.into_view().reshape(binding.shape(&labels)?)?, labels })
+                }
+            })?;
+        transfer(ctx, &total.arranged(&binding, &binding.output)?, run.output(0))
     }
 }

@@ -1,0 +1,83 @@
+//! What follows the sums of an `f32` GEMM.
+
+use std::ops::Range;
+
+use acl_core::Result;
+use acl_core::internal::ensure;
+
+use crate::block::RowStarts;
+use crate::elementwise::{Activation, ActivationKernel};
+use crate::matrix::{Matrix, MatrixMut};
+
+pub(super) const UNCLAMPED: (f32, f32) = (f32::NEG_INFINITY, f32::INFINITY);
+
+/// `activation(bias + sum + addend)`. A microkernel applies it to its tile, in registers.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Epilogue<'a> {
+    /// One value for each column.
+    pub bias: Option<&'a [f32]>,
+    /// Of the result's shape, with adjacent columns.
+    pub addend: Option<Matrix<'a>>,
+    /// One that is no clamp is applied afterwards, to each block while it is in cache.
+    pub activation: Activation,
+    /// Starts from what the result holds instead of from `bias`.
+    pub accumulate: bool,
+}
+
+impl Epilogue<'_> {
+    /// The epilogue of some of the rows and columns.
+    pub(crate) fn part(&self, rows: Range<usize>, cols: Range<usize>) -> Result<Self> {
+        let covers = |addend: Matrix<'_>| {
+            rows.end <= addend.rows && cols.end <= addend.cols && addend.col_stride == 1
+        };
+        ensure!(
+            self.bias.is_none_or(|bias| cols.end <= bias.len()) && self.addend.is_none_or(covers),
+            "the bias or the addend does not suit the result"
+        );
+        Ok(Self {
+            bias: self.bias.map(|bias| &bias[cols.clone()]),
+            addend: self.addend.map(|addend| addend.block(rows, cols)),
+            ..*self
+        })
+    }
+
+    /// Finishes the plain sums that a GEMV has left in `dst`.
+    pub(super) fn apply(&self, kernel: ActivationKernel, dst: MatrixMut<'_>) -> Result<()> {
+        let Self { bias, addend, activation, .. } = self.part(0..dst.rows, 0..dst.cols)?;
+        let (low, high) = bounds(activation);
+        for (row, col) in (0..dst.rows).flat_map(|row| (0..dst.cols).map(move |col| (row, col))) {
+            // SAFETY: the element is within `dst`, and so within the addend.
+            unsafe {
+                let terms = [bias.map(|bias| bias[col]), addend.map(|it| *it.at(row, col))];
+                let sum = terms.into_iter().flatten().fold(*dst.at(row, col), |sum, it| sum + it);
+                *dst.at(row, col) = if sum.is_nan() { sum } else { sum.max(low).min(high) };
+            }
+        }
+        let rows = RowStarts::new(dst.first, dst.row_stride);
+        // SAFETY: the rows are those of `dst`.
+        unsafe { activate(kernel, activation, rows, [dst.rows, dst.cols]) };
+        Ok(())
+    }
+}
+
+/// The clamp that a kernel applies for `activation`: none, unless it is one.
+pub(crate) fn bounds(activation: Activation) -> (f32, f32) {
+    activation.as_clamp().unwrap_or(UNCLAMPED)
+}
+
+/// Applies `activation` to rows of this shape, unless it is a clamp, which kernels apply themselves.
+///
+/// # Safety
+/// The elements may be read and written.
+#[inline]
+pub(crate) unsafe fn activate(
+    kernel: ActivationKernel,
+    activation: Activation,
+    rows: RowStarts,
+    shape: [usize; 2],
+) {
+    if activation.as_clamp().is_none() {
+        // SAFETY: the caller's promise is passed on.
+        unsafe { kernel.run_in_place(&activation, rows.first, shape, rows.stride as usize) }
+    }
+}

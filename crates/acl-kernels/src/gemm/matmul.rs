@@ -1,0 +1,250 @@
+//! A GEMM of `f32` on one thread, whose right-hand side may be packed, in place or block-quantised.
+
+use std::ops::Range;
+
+use acl_core::Result;
+use acl_core::internal::{Buffer, ensure};
+
+use super::block_quantized::BlockLayout;
+use super::blocking::{Blocking, Call, Limits, MAX_MC};
+use super::carry::Carry;
+use super::epilogue::{Epilogue, UNCLAMPED, activate, bounds};
+use super::gemv::DotJob;
+use super::kernel::GemmKernel;
+use super::microkernel::{GemmJob, Word};
+use super::pack::{PackedMatrix, rescale};
+use super::panels::Panels;
+use super::rows::{AdjacentRows, RowSource};
+use crate::block::{BlockMut, RowStarts};
+use crate::chunks::chunks;
+use crate::elementwise::Activation;
+use crate::matrix::{Matrix, MatrixMut};
+
+/// The rows that are multiplied before an activation that is no clamp passes over them.
+const ACTIVATED_ROWS: usize = 96;
+
+/// Up to this many rows, reading a right-hand side where it lies beats packing it.
+const MAX_ROWS_IN_PLACE: usize = 12;
+
+/// The right-hand side of a GEMM.
+#[derive(Clone, Copy, Debug)]
+pub enum Rhs<'a> {
+    /// Packed beforehand.
+    Packed(Panels<'a>),
+    /// A matrix times a factor, packed piece by piece as it is needed.
+    Scaled(Matrix<'a>, f32),
+    /// Words in this layout, expanded piece by piece.
+    BlockQuantized(&'a BlockLayout, &'a [Word]),
+}
+
+/// A whole GEMM, of which threads compute parts.
+#[derive(Clone, Copy, Debug)]
+pub struct GemmArgs<'a> {
+    /// The left-hand side.
+    pub lhs: Matrix<'a>,
+    /// The right-hand side.
+    pub rhs: Rhs<'a>,
+    /// What follows.
+    pub epilogue: Epilogue<'a>,
+}
+
+impl GemmKernel {
+    /// `c = a * b`. It allocates a little scratch memory.
+    pub fn multiply(&self, a: Matrix<'_>, b: Matrix<'_>, c: MatrixMut<'_>) -> Result<()> {
+        self.multiply_whole(a, Rhs::Scaled(b, 1.0), [b.rows, b.cols], c)
+    }
+
+    /// `c = a * b`. It allocates only if the columns of `a` are not adjacent.
+    ///
+    /// ```
+    /// use acl_kernels::{GemmKernel, Matrix, MatrixMut};
+    ///
+    /// let (kernel, mut c) = (GemmKernel::default(), [0.0; 2]);
+    /// let b = kernel.pack(Matrix::new(&[1.0, 2.0, 3.0, 4.0], 2, 2)?, 0.5)?;
+    /// kernel.multiply_packed(Matrix::new(&[2.0, 4.0], 1, 2)?, &b, MatrixMut::new(&mut c, 1, 2)?)?;
+    /// assert_eq!(c, [7.0, 10.0]);
+    /// # Ok::<(), acl_core::Error>(())
+    /// ```
+    pub fn multiply_packed(&self, a: Matrix<'_>, b: &PackedMatrix, c: MatrixMut<'_>) -> Result<()> {
+        self.multiply_whole(a, Rhs::Packed(b.panels()), [b.rows(), b.cols()], c)
+    }
+
+    fn multiply_whole(
+        &self,
+        lhs: Matrix<'_>,
+        rhs: Rhs<'_>,
+        [depth, cols]: [usize; 2],
+        c: MatrixMut<'_>,
+    ) -> Result<()> {
+        ensure!(
+            (lhs.cols, lhs.rows, cols) == (depth, c.rows, c.cols),
+            "GemmKernel: {}x{} times {depth}x{cols} does not give {}x{}",
+            lhs.rows,
+            lhs.cols,
+            c.rows,
+            c.cols
+        );
+        let args = GemmArgs { lhs, rhs, epilogue: Epilogue::default() };
+        match self.scratch_len(depth, lhs.col_stride == 1, matches!(rhs, Rhs::Packed(_))) {
+            0 => self.run_part(&args, [0, 0], c, &mut []),
+            len => self.run_part(&args, [0, 0], c, &mut Buffer::zeroed(len)?),
+        }
+    }
+
+    /// The elements of scratch memory that [`run_part`](Self::run_part) needs, given whether the
+    /// left-hand side's columns are adjacent, and whether the right-hand side is packed.
+    #[doc(hidden)]
+    pub fn scratch_len(&self, depth: usize, adjacent_lhs: bool, packed_rhs: bool) -> usize {
+        let lhs = if adjacent_lhs { 0 } else { gathered_rows(depth) * depth };
+        let rhs = self.micro.kc.min(depth) * self.micro.tile.nr();
+        lhs.next_multiple_of(16) + if packed_rhs { 0 } else { rhs }
+    }
+
+    /// Computes the part `dst` of a result, whose first element is at `[row, col]` of the whole.
+    /// `col` is a multiple of the panel width. The bits do not depend on how parts are cut.
+    #[doc(hidden)]
+    pub fn run_part(
+        &self,
+        args: &GemmArgs<'_>,
+        [row, col]: [usize; 2],
+        mut dst: MatrixMut<'_>,
+        scratch: &mut [f32],
+    ) -> Result<()> {
+        let (rows, depth) = (row..row + dst.rows, args.lhs.cols);
+        ensure!(rows.end <= args.lhs.rows, "the result has more rows than the left-hand side");
+        let epilogue = args.epilogue.part(rows.clone(), col..col + dst.cols)?;
+        let lhs = args.lhs.block(rows, 0..depth);
+        if !epilogue.accumulate {
+            if let Rhs::Scaled(rhs, 1.0) = args.rhs
+                && let Some(job) = DotJob::new(args.lhs, rhs, [row, col], &dst)
+            {
+                // SAFETY: a `Kernel` has its features, and the job is of the operands and `dst`.
+                unsafe { self.gemv.function()(job) };
+                return epilogue.apply(self.activation, dst);
+            }
+            if let Rhs::BlockQuantized(layout, words) = args.rhs
+                && layout.suits_gemv(args.lhs.rows)
+            {
+                layout.gemv(words, lhs, col, &dst, scratch)?;
+                return epilogue.apply(self.activation, dst);
+            }
+        }
+        if let Some(lhs) = AdjacentRows::new(lhs.into()) {
+            return self.multiply_rows(&lhs, args.rhs, col, &epilogue, dst, scratch);
+        }
+        let reserved = self.scratch_len(depth, false, true);
+        ensure!(scratch.len() >= reserved, "the workspace is too small");
+        let (gathered, scratch) = scratch.split_at_mut(reserved);
+        for rows in chunks(0..lhs.rows, gathered_rows(depth)) {
+            self.gather(lhs.block(rows.clone(), 0..depth), gathered, depth);
+            let lhs = BlockMut::strided(gathered, [rows.len(), depth], depth).into_block();
+            let lhs = AdjacentRows::new(lhs).expect("the gathered rows are dense");
+            let epilogue = epilogue.part(rows.clone(), 0..dst.cols)?;
+            let dst = dst.block(rows, 0..dst.cols);
+            self.multiply_rows(&lhs, args.rhs, col, &epilogue, dst, scratch)?;
+        }
+        Ok(())
+    }
+
+    /// `dst = epilogue(lhs * rhs[.., first_col..])`, with the epilogue's terms aligned to `dst`.
+    pub(crate) fn multiply_rows(
+        &self,
+        lhs: &dyn RowSource,
+        rhs: Rhs<'_>,
+        first_col: usize,
+        epilogue: &Epilogue<'_>,
+        dst: MatrixMut<'_>,
+        scratch: &mut [f32],
+    ) -> Result<()> {
+        let layout = match rhs {
+            Rhs::Packed(panels) => panels.layout,
+            Rhs::Scaled(matrix, _) => self.layout(matrix.rows, matrix.cols),
+            Rhs::BlockQuantized(layout, _) => layout.expanded,
+        };
+        // A block that is activated afterwards should still be in L1, if weights are cheap to reread.
+        let is_small = layout.storage_len() <= self.micro.l2_words / 4;
+        let is_activated = epilogue.activation.as_clamp().is_none();
+        let rows = if is_small && is_activated { ACTIVATED_ROWS } else { usize::MAX };
+        let limits = Limits { rows, panels: usize::MAX };
+        let part = [0..dst.rows, first_col..first_col + dst.cols];
+        let blocking = Blocking::new(&self.micro, lhs, layout, part, limits)?;
+        let epilogue = epilogue.part(0..dst.rows, 0..dst.cols)?;
+        let clamp = bounds(epilogue.activation);
+
+        let mut run = |call: &Call, carry: Option<&mut Carry>| {
+            const NULL: RowStarts<Word> = RowStarts::NULL;
+            let (row, col) = (call.rows.start, call.panel.start - first_col);
+            let sums = RowStarts { first: dst.at(row, col), stride: dst.row_stride };
+            let c = RowStarts::new(sums.first, sums.stride);
+            let bias = || epilogue.bias.map_or(NULL, |it| RowStarts::new(it[col..].as_ptr(), 0));
+            let addend = || {
+                epilogue.addend.map_or(NULL, |it| RowStarts::new(it.at(row, col), it.row_stride))
+            };
+            // SAFETY: the block lies within `dst`.
+            let prepare = |carry: &mut Carry| unsafe { carry.prepare(call, sums) };
+            let [start, addend] = match call.is_first {
+                true if epilogue.accumulate => [addend(), c],
+                true => [bias(), addend()],
+                false if carry.is_none_or(prepare) => [NULL, c],
+                false => [NULL; 2],
+            };
+            let (low, high) = if call.is_last { clamp } else { UNCLAMPED };
+            let b = self.fetch(rhs, call.ks.clone(), call.panel.clone(), call.rows.len(), scratch);
+            let mut job = GemmJob { start, addend, low, high, ..call.job(b, c) };
+            if let Rhs::Packed(panels) = rhs {
+                (job.upcoming, job.upcoming_len) = call.upcoming(panels);
+            }
+            // SAFETY: the call and `fetch` cover the operands, and the block lies within `dst`
+            // and within the terms, which were checked against it.
+            unsafe {
+                self.micro.run(&job);
+                if call.is_last {
+                    activate(self.activation, epilogue.activation, sums, [job.rows, job.cols]);
+                }
+            }
+        };
+        Carry::with(blocking.is_deep, |mut carry| {
+            blocking.for_each(|call| run(call, carry.as_deref_mut()))
+        });
+        Ok(())
+    }
+
+    /// Rows `ks` of a panel, each readable as whole vectors.
+    #[inline]
+    fn fetch(
+        &self,
+        rhs: Rhs<'_>,
+        ks: Range<usize>,
+        panel: Range<usize>,
+        lhs_rows: usize,
+        scratch: &mut [f32],
+    ) -> RowStarts<Word> {
+        let (matrix, scale) = match rhs {
+            Rhs::Packed(panels) => return panels.rows(ks, panel.start),
+            Rhs::BlockQuantized(layout, words) => {
+                return layout.expand(words, ks, panel.start, scratch);
+            }
+            Rhs::Scaled(matrix, scale) => (matrix, scale),
+        };
+        let stride = panel.len().next_multiple_of(self.micro.tile.lanes);
+        let block = matrix.block(ks, panel);
+        let has_whole_vectors = block.col_stride == 1 && block.cols == stride;
+        let is_cheap = lhs_rows <= MAX_ROWS_IN_PLACE || block.row_stride == stride as isize;
+        if has_whole_vectors && scale == 1.0 && is_cheap {
+            return RowStarts::new(block.first, block.row_stride);
+        } else if has_whole_vectors {
+            let scaling = Activation::Linear { scale, offset: -0.0 };
+            let mut to = BlockMut::strided(scratch, [block.rows, stride], stride);
+            self.activation.run(&scaling, Some(block.into()), &mut to);
+        } else {
+            self.gather(block, scratch, stride);
+            rescale(&mut scratch[..block.rows * stride], scale);
+        }
+        RowStarts::new(scratch.as_ptr(), stride as isize)
+    }
+}
+
+/// The rows of a left-hand side with strided columns that are made adjacent at once.
+fn gathered_rows(depth: usize) -> usize {
+    ((64 << 10) / depth.max(1)).clamp(16, MAX_MC)
+}

@@ -1,0 +1,70 @@
+//! Right-hand sides cut into panels of up to NR columns, each of which is read from end to end.
+
+use std::ops::Range;
+
+use super::microkernel::{Tile, Word};
+use crate::block::RowStarts;
+use crate::chunks::chunks;
+
+/// Where the words of a packed `depth` by `cols` matrix lie: panel after panel, each of them
+/// row-major, and padded with zeros to whole vectors.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PanelLayout {
+    pub(crate) depth: usize,
+    pub(crate) cols: usize,
+    /// The columns in each panel but the last.
+    pub(crate) width: usize,
+    pub(crate) lanes: usize,
+}
+
+impl PanelLayout {
+    /// As few panels as can be, of nearly equal width: six vectors are two threes.
+    pub(super) fn new(tile: Tile, depth: usize, cols: usize) -> Self {
+        let vectors = cols.div_ceil(tile.lanes).max(1);
+        let width = vectors.div_ceil(vectors.div_ceil(tile.vectors)) * tile.lanes;
+        Self { depth, cols, width, lanes: tile.lanes }
+    }
+
+    /// The columns in a panel. A part of a result starts at a multiple of this.
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// The words of storage.
+    pub fn storage_len(&self) -> usize {
+        self.depth.saturating_mul(self.cols.next_multiple_of(self.lanes))
+    }
+
+    /// The columns of each panel that holds anything. With no depth, storage does not bound them.
+    pub(super) fn panels(&self) -> impl Iterator<Item = Range<usize>> + use<> {
+        chunks(0..if self.depth == 0 { 0 } else { self.cols }, self.width)
+    }
+
+    /// The position of row `k` of the panel that starts at `col`, and the panel's row stride.
+    #[inline]
+    pub(crate) fn locate(&self, k: usize, col: usize) -> (usize, usize) {
+        let stride = self.width.min((self.cols - col).next_multiple_of(self.lanes));
+        (col * self.depth + k * stride, stride)
+    }
+}
+
+/// Borrowed panels of `f32`, or of [`Word`]s of low-precision elements.
+#[derive(Clone, Copy, Debug)]
+pub struct Panels<'a, T = f32> {
+    pub(crate) data: &'a [T],
+    pub(crate) layout: PanelLayout,
+}
+
+impl<'a, T> Panels<'a, T> {
+    /// Matrix `index` of those that lie one after another in `data`.
+    pub fn nth(data: &'a [T], layout: PanelLayout, index: usize) -> Self {
+        Self { data: &data[index * layout.storage_len()..][..layout.storage_len()], layout }
+    }
+
+    /// Rows `ks` of the panel that starts at `col`.
+    #[inline]
+    pub(super) fn rows(&self, ks: Range<usize>, col: usize) -> RowStarts<Word> {
+        let (start, stride) = self.layout.locate(ks.start, col);
+        RowStarts::new(self.data[start..][..ks.len() * stride].as_ptr(), stride as isize)
+    }
+}

@@ -1,0 +1,78 @@
+//! The sum of two quantised 8-bit tensors, in one pass: the residual of a quantised network.
+
+use super::codec::{Codec, Integers, within_bounds};
+use crate::block::{Block, BlockMut};
+use crate::encoding::Encoding;
+use crate::registry::{Family, Kernel, portable_family};
+use crate::vector::{Vector, for_each_span};
+
+/// `dst = clamp(a * factors[0] + b * factors[1])`, all in steps from each tensor's zero point.
+#[derive(Clone, Copy, Debug)]
+pub struct ByteSum {
+    terms: [Integers<1>; 2],
+    factors: [f32; 2],
+    clamp: [f32; 2],
+    result: Integers<1>,
+}
+
+impl ByteSum {
+    /// `a + sign * b` within `clamp`, if all are quantised bytes whose scales are not too far apart.
+    pub fn new([a, b, dst]: [Encoding; 3], sign: f32, clamp: (f32, f32)) -> Option<Self> {
+        /// Larger terms could cancel to an error that is a good part of a step.
+        const MAX_FACTOR: f32 = 256.0;
+        let [a_scale, b_scale, step] = [a, b, dst].map(|it| it.scale_and_zero_point().0);
+        let factors = [a_scale / step, sign * b_scale / step];
+        let suits = [a, b, dst].iter().all(|it| it.is_bytes() && it.affine.is_some())
+            && factors.iter().all(|factor| factor.abs() <= MAX_FACTOR);
+        suits.then(|| Self {
+            terms: [a, b].map(Integers::new),
+            factors,
+            clamp: within_bounds((clamp.0 / step, clamp.1 / step), dst),
+            result: Integers::new(dst),
+        })
+    }
+}
+
+type AddFn = unsafe fn(&ByteSum, [Block<'_>; 3]);
+
+/// A variant of [`ADD_BYTES`].
+pub type AddBytesKernel = Kernel<AddFn>;
+
+/// Computes a [`ByteSum`].
+pub static ADD_BYTES: Family<AddFn> =
+    portable_family!("add_i8", add(sum: &ByteSum, blocks: [Block<'_>; 3]));
+
+impl AddBytesKernel {
+    /// The blocks are dense rows of bytes, of one shape. Only `sum` says what they mean.
+    pub fn run(self, sum: &ByteSum, [a, b]: [Block<'_>; 2], dst: &mut BlockMut<'_>) {
+        let blocks = [a, b, dst.as_block()];
+        for block in &blocks {
+            assert!(block.encoding().is_bytes() && block.has_dense_rows());
+            assert!(block.shape() == a.shape());
+        }
+        // SAFETY: a `Kernel` has its features, and `dst` is borrowed exclusively.
+        unsafe { self.function()(sum, blocks) }
+    }
+}
+
+/// # Safety
+/// The blocks are dense rows of bytes, of one shape, and the last may be written.
+#[inline(always)]
+unsafe fn add<V: Vector>(v: V, &sum: &ByteSum, [a, b, dst]: [Block<'_>; 3]) {
+    let [rows, cols] = dst.shape();
+    for row in 0..rows {
+        let (a, b, dst) = (a.row_address(row), b.row_address(row), dst.row_address(row));
+        for_each_span(
+            v,
+            cols,
+            #[inline(always)]
+            // SAFETY: the span is within all three rows.
+            |span| unsafe {
+                let a = v.mul(sum.terms[0].load(v, span, a), v.splat(sum.factors[0]));
+                let b = v.mul(sum.terms[1].load(v, span, b), v.splat(sum.factors[1]));
+                let steps = v.clamp(v.add(a, b), v.splat(sum.clamp[0]), v.splat(sum.clamp[1]));
+                sum.result.store(v, span, dst, steps)
+            },
+        );
+    }
+}

@@ -1,0 +1,89 @@
+//! Rows of low-precision elements to `f32`, and back.
+
+use acl_core::DataType;
+
+use super::codec::{Codec, bounds, with_codec};
+use crate::block::{Block, BlockMut};
+use crate::registry::{Family, Kernel, portable_family};
+use crate::vector::{Vector, for_each_span};
+
+type ConvertFn = unsafe fn(Block<'_>, &mut BlockMut<'_>);
+
+/// A variant of [`CONVERT`].
+pub type ConvertKernel = Kernel<ConvertFn>;
+
+/// Conversions between `f32` and f16, bf16 or quantised integers of 8 or 16 bits.
+pub static CONVERT: Family<ConvertFn> =
+    portable_family!("convert_f32", convert(src: Block<'_>, dst: &mut BlockMut<'_>));
+
+impl ConvertKernel {
+    /// Whether [`run`](Self::run) takes these blocks.
+    #[inline]
+    pub fn accepts(src: &Block<'_>, dst: &Block<'_>) -> bool {
+        let pair = |wide: &Block<'_>, low: &Block<'_>| {
+            wide.data_type() == DataType::F32 && low.encoding().is_low_precision()
+        };
+        (pair(src, dst) || pair(dst, src)) && src.has_dense_rows() && dst.has_dense_rows()
+    }
+
+    /// Writes the values of `src` to `dst`. To quantise is to divide by the scale, round with ties
+    /// to even, add the zero point and saturate. NaN becomes the zero point.
+    pub fn run(self, src: Block<'_>, dst: &mut BlockMut<'_>) {
+        assert!(Self::accepts(&src, &dst.as_block()) && src.shape() == dst.as_block().shape());
+        // SAFETY: a `Kernel` has its features, and the blocks were checked.
+        unsafe { self.function()(src, dst) }
+    }
+}
+
+/// # Safety
+/// The kernel accepts the blocks, and they have one shape.
+#[inline(always)]
+unsafe fn convert<V: Vector>(v: V, src: Block<'_>, dst: &mut BlockMut<'_>) {
+    let dst = dst.as_block();
+    // SAFETY: the caller's promise is passed on.
+    unsafe {
+        match src.data_type() {
+            DataType::F32 => with_codec!(dst.encoding(), codec => encode(v, codec, src, dst)),
+            _ => with_codec!(src.encoding(), codec => decode(v, codec, src, dst)),
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn decode<V: Vector>(v: V, codec: impl Codec<V>, src: Block<'_>, dst: Block<'_>) {
+    let ([rows, cols], scale) = (src.shape(), v.splat(src.encoding().scale_and_zero_point().0));
+    for row in 0..rows {
+        let (from, to) = (src.row_address(row), dst.row_address(row));
+        for_each_span(
+            v,
+            cols,
+            #[inline(always)]
+            // SAFETY: the span is within both rows.
+            |span| unsafe { span.store(to.cast(), v.mul(codec.load(v, span, from), scale)) },
+        );
+    }
+}
+
+#[inline(always)]
+unsafe fn encode<V: Vector>(v: V, codec: impl Codec<V>, src: Block<'_>, dst: Block<'_>) {
+    let ([rows, cols], (low, high)) = (src.shape(), bounds(dst.encoding()));
+    let scale = dst.encoding().affine.map(|(scale, _)| scale);
+    for row in 0..rows {
+        let (from, to) = (src.row_address(row), dst.row_address(row));
+        for_each_span(
+            v,
+            cols,
+            #[inline(always)]
+            // SAFETY: the span is within both rows.
+            |span| unsafe {
+                let mut x = span.load(from.cast());
+                if let Some(scale) = scale {
+                    let steps = v.div(x, v.splat(scale));
+                    let steps = v.select(v.eq(steps, steps), steps, v.zero());
+                    x = v.clamp(steps, v.splat(low), v.splat(high));
+                }
+                codec.store(v, span, to, x)
+            },
+        );
+    }
+}

@@ -1,0 +1,18 @@
+//! Low precision: the kernels that go between `f32` and f16, bf16 or quantised integers.
+//!
+//! Nothing here fuses a multiplication with an addition, so every variant gives the same bits.
+
+mod add;
+mod codec;
+mod convert;
+mod output;
+mod requantize;
+mod stage;
+
+pub use self::add::{ADD_BYTES, AddBytesKernel, ByteSum};
+pub(crate) use self::codec::{Codec, Integers};
+pub use self::convert::{CONVERT, ConvertKernel};
+pub(crate) use self::output::OUTPUT_STAGE;
+pub use self::output::OutputKernel;
+pub(crate) use self::requantize::Requantization;
+pub use self::stage::{Addend, IntegerTerms, OutputStage};

@@ -1,0 +1,190 @@
+//! The kernel that applies an output stage to sums in memory.
+
+use acl_core::DataType;
+
+use super::codec::{Codec, bounds, with_codec, within_bounds};
+use super::convert::{CONVERT, ConvertKernel};
+use super::requantize::{Requantization, saturating_add};
+use super::stage::{Addend, IntegerTerms, OutputStage};
+use crate::block::{Block, BlockMut};
+use crate::cpu::CpuInfo;
+use crate::elementwise::{ACTIVATION, ActivationKernel};
+use crate::registry::{Family, Kernel, portable_family};
+use crate::vector::{Span, Vector, for_each_span};
+
+/// A stage without its activation. All blocks and slices have the shape of `dst`.
+pub struct OutputJob<'a> {
+    stage: OutputStage<'a>,
+    sums: Block<'a>,
+    row_sums: &'a [i32],
+    dst: Block<'a>,
+}
+
+type OutputFn = unsafe fn(&OutputJob<'_>);
+
+pub(crate) static OUTPUT_STAGE: Family<OutputFn> =
+    portable_family!("output_stage", finish(job: &OutputJob<'_>));
+
+/// Applies an [`OutputStage`] on the calling thread.
+#[derive(Clone, Copy, Debug)]
+pub struct OutputKernel {
+    finish: Kernel<OutputFn>,
+    activation: ActivationKernel,
+    convert: ConvertKernel,
+}
+
+impl OutputKernel {
+    /// The best variants for `cpu`.
+    pub fn select(cpu: &CpuInfo) -> Self {
+        Self {
+            finish: OUTPUT_STAGE.select(cpu),
+            activation: ACTIVATION.select(cpu),
+            convert: CONVERT.select(cpu),
+        }
+    }
+
+    /// Writes the result of `sums`, which are `i32` or `f32` and may be overwritten, to `dst`.
+    /// Both have dense rows. `row_sums` are read only if the stage has zero points.
+    pub fn run(
+        &self,
+        stage: &OutputStage<'_>,
+        sums: &mut BlockMut<'_>,
+        row_sums: &[i32],
+        dst: &mut BlockMut<'_>,
+    ) {
+        let shape @ [rows, cols] = dst.as_block().shape();
+        let job = OutputJob {
+            stage: stage.part(&[0..rows, 0..cols]),
+            sums: sums.as_block(),
+            row_sums,
+            dst: dst.as_block(),
+        };
+        let floats = job.sums.reinterpret(DataType::F32);
+        floats.f32_rows(shape, false);
+        if let Some(addend) = job.stage.addend {
+            addend.values.f32_rows(shape, false);
+        }
+        assert!(job.dst.has_dense_rows() && job.dst.data_type() != DataType::Bool);
+        assert!(job.dst.data_type().size() <= 4);
+        assert!(!stage.needs_row_sums() || row_sums.len() >= rows);
+
+        let Some(activation) = &stage.activation else {
+            // SAFETY: a `Kernel` has its features, and `dst` is borrowed exclusively.
+            return unsafe { self.finish.function()(&job) };
+        };
+        // SAFETY: so are the sums, of which each is read before its place is written.
+        unsafe { self.finish.function()(&OutputJob { dst: floats, ..job }) };
+        let mut values = sums.reinterpret(DataType::F32);
+        if dst.as_block().data_type() == DataType::F32 {
+            self.activation.run(activation, Some(values.as_block()), dst);
+        } else {
+            self.activation.run(activation, None, &mut values);
+            self.convert.run(values.as_block(), dst);
+        }
+    }
+}
+
+/// # Safety
+/// The job's `dst` may be written.
+#[inline(always)]
+unsafe fn finish<V: Vector>(v: V, job: &OutputJob<'_>) {
+    // SAFETY: the caller's promise is passed on.
+    unsafe {
+        match Requantization::new(&job.stage, &job.dst) {
+            Some(plain) => requantize(v, plain, job.sums),
+            None => with_codec!(job.dst.encoding(), codec => rows(v, codec, job)),
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn requantize<V: Vector>(v: V, stage: Requantization<'_>, sums: Block<'_>) {
+    const ROWS: usize = 4;
+    let [rows, cols] = sums.shape();
+    for top in (0..rows).step_by(ROWS) {
+        let to = stage.dst.skip(top);
+        for_each_span(
+            v,
+            cols,
+            #[inline(always)]
+            // SAFETY: the span is within every row and slice.
+            |span| unsafe {
+                let mut column = [v.splat_int(0); ROWS];
+                unrolled!(row in ..ROWS => if top + row < rows {
+                    let bits = span.load(sums.row_address(top + row).cast());
+                    column[row] = integers(v, bits, sums.data_type());
+                });
+                stage.of_span(v, span, 0).store(column, rows - top, to)
+            },
+        );
+    }
+}
+
+/// The whole numbers in a vector that was loaded from sums of this type.
+#[inline(always)]
+fn integers<V: Vector>(v: V, bits: V::F32, data_type: DataType) -> V::I32 {
+    if data_type == DataType::F32 { v.to_int(bits) } else { v.as_int(bits) }
+}
+
+#[inline(always)]
+unsafe fn rows<V: Vector>(v: V, codec: impl Codec<V>, job: &OutputJob<'_>) {
+    let &OutputJob { stage, sums, row_sums, dst } = job;
+    let ([rows, cols], (least, _)) = (dst.shape(), bounds(dst.encoding()));
+    let [low, high] = within_bounds(stage.clamp, dst.encoding());
+    for row in 0..rows {
+        let (from, to) = (sums.row_address(row), dst.row_address(row));
+        let row_sum = row_sums.get(row).copied().unwrap_or_default();
+        for_each_span(
+            v,
+            cols,
+            #[inline(always)]
+            // SAFETY: the span is within every row and slice.
+            |span| unsafe {
+                let mut x = span.load(from.cast());
+                if let Some(terms) = &stage.integers {
+                    let sum = corrected(v, span, integers(v, x, sums.data_type()), terms, row_sum);
+                    if dst.data_type() == DataType::I32 {
+                        return span.store(to.cast(), v.as_float(sum));
+                    }
+                    x = v.to_float(sum);
+                }
+                x = v.mul(x, span.load(stage.multipliers.as_ptr()));
+                if let Some(bias) = stage.bias {
+                    x = v.add(x, span.load(bias.as_ptr()));
+                }
+                if let Some(Addend { values, factor }) = stage.addend {
+                    let addend = span.load(values.row_address(row).cast());
+                    x = v.add(x, v.mul(addend, v.splat(factor)));
+                }
+                if least.is_finite() {
+                    x = v.select(v.eq(x, x), x, v.zero());
+                }
+                codec.store(v, span, to, v.clamp(x, v.splat(low), v.splat(high)))
+            },
+        );
+    }
+}
+
+#[inline(always)]
+unsafe fn corrected<V: Vector>(
+    v: V,
+    span: Span<V>,
+    sum: V::I32,
+    terms: &IntegerTerms<'_>,
+    row_sum: i32,
+) -> V::I32 {
+    macro_rules! load {
+        ($values:expr) => {
+            // SAFETY: the caller vouches for the span.
+            v.as_int(unsafe { span.load($values.as_ptr().cast()) })
+        };
+    }
+    let mut sum = v.add_int(sum, load!(terms.offsets));
+    if let Some(zero_points) = terms.zero_points {
+        sum = v.sub_int(sum, v.mul_int(load!(zero_points), v.splat_int(row_sum)));
+    }
+    if let Some(bias) = terms.big_bias {
+        sum = saturating_add(v, load!(bias), sum);
+    }
+    sum
+}

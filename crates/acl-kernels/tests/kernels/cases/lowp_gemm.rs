@@ -1,0 +1,198 @@
+//! The GEMM of low-precision elements, and that of block-quantised weights.
+
+use std::ops::Range;
+
+use acl_core::{DataType, Element, bf16, f16};
+use acl_kernels::internal::*;
+use acl_kernels::{GemmKernel, Result};
+use bytemuck::{cast_slice, cast_slice_mut};
+
+use super::gemm::check_gemm;
+use super::quantized::{Terms, ZERO_POINT};
+use crate::harness::{Strides, Trial};
+
+/// Computes `part` of a result of type `T`, and compares each element with `expected(row, col)`.
+fn check_part<T: Element + Into<f64>>(
+    trial: &mut Trial,
+    gemm: &LowpGemm,
+    args: LowpArgs<'_>,
+    [rows, cols]: &[Range<usize>; 2],
+    expected: impl Fn(usize, usize) -> i32,
+) {
+    let mut scratch = trial.scratch(gemm.scratch_len());
+    let mut dst = trial.output::<T>(&[rows.len(), cols.len()], Strides::Rows);
+    dst.write(|dst| {
+        let dst = &mut dst.with_affine((size_of::<T>() == 1).then_some((1.0, ZERO_POINT)));
+        gemm.run_part(&args, [rows.start, cols.start], dst, cast_slice_mut(&mut scratch)).unwrap();
+    });
+    for (at, got) in dst.values().into_iter().enumerate() {
+        let (row, col) = (rows.start + at / cols.len(), cols.start + at % cols.len());
+        let expected = f64::from(expected(row, col));
+        assert_eq!(got.into(), expected, "{} at {row}, {col} of {rows:?}, {cols:?}", T::DATA_TYPE);
+    }
+}
+
+/// Checks a GEMM whose rows are windows of `taps` pixels, two apart, of `steps` times KR channels.
+/// Its sums must be exact.
+///
+/// `draw` gives an element of each side, with the number that it stands for.
+fn check<A: Element, B: Element>(
+    trial: &mut Trial,
+    gemm: &LowpGemm,
+    [rows, taps, steps, cols]: [usize; 4],
+    draw: impl Fn(&mut fastrand::Rng) -> ((A, i32), (B, i32)),
+) -> Result<()> {
+    let (channels, pixels) = (steps * gemm.kr(), rows + 2 * (taps - 1));
+    let depth = taps * channels;
+    let (src, a): (Vec<_>, Vec<_>) = (0..pixels * channels).map(|_| draw(&mut trial.rng).0).unzip();
+    let (columns, b): (Vec<_>, Vec<_>) = (0..cols * depth).map(|_| draw(&mut trial.rng).1).unzip();
+
+    let layout = gemm.layout(depth, cols);
+    let mut packed = trial.scratch(layout.storage_len());
+    let columns = trial.slice::<u32>(&bytemuck::pod_collect_to_vec(&columns));
+    gemm.pack(cast_slice(&columns), layout, cast_slice_mut(&mut packed));
+    let shape = ConvShape::new(ConvParams {
+        dilations: [1, 1, 2],
+        ..super::convolutions::shape([1, 1, taps], 1, channels, cols)
+    })?;
+    let src = trial.input(&[1, 1, 1, pixels, channels], Strides::RowsOf(gemm.per_word()), &src);
+    let windows = LowpWindows::new(gemm, &shape, &src.view(), [1, 1, rows], 0)?;
+    let args = |stage| LowpArgs {
+        lhs: windows.rows(),
+        rhs: Panels::nth(cast_slice(&packed), layout, 0),
+        stage,
+    };
+    // The sum for weights that have this zero point.
+    let exact = |row: usize, col: usize, zero_point: i32| -> i32 {
+        let factors = (0..taps).flat_map(|tap| &a[(row + 2 * tap) * channels..][..channels]);
+        factors.zip(&b[col * depth..]).map(|(a, b)| a * (b - zero_point)).sum()
+    };
+
+    let (ones, zeros) = (vec![1.0; cols], vec![0; cols]);
+    let zero_points: Vec<_> = (0..cols).map(|_| trial.rng.i32(-128..128)).collect();
+    let plain = OutputStage {
+        integers: None,
+        multipliers: &ones,
+        bias: None,
+        addend: None,
+        clamp: (f32::NEG_INFINITY, f32::INFINITY),
+        activation: None,
+    };
+    let terms = Terms::new(trial, cols);
+    let window = [trial.window(rows, 1), trial.window(cols, layout.width())];
+    for part in &[[0..rows, 0..cols], window] {
+        if A::DATA_TYPE.is_float() {
+            check_part::<f32>(trial, gemm, args(plain), part, |row, col| exact(row, col, 0));
+            continue;
+        }
+        for zero_points in [None, Some(&zero_points[..])] {
+            let integers = Some(IntegerTerms { offsets: &zeros, zero_points, big_bias: None });
+            let sum = |row, col| exact(row, col, zero_points.map_or(0, |all| all[col]));
+            check_part::<i32>(trial, gemm, args(OutputStage { integers, ..plain }), part, sum);
+        }
+        let requantized = |row, col| terms.result::<u8>(exact(row, col, 0), col);
+        check_part::<u8>(trial, gemm, args(terms.stage()), part, requantized);
+    }
+    Ok(())
+}
+
+/// A number as an element of either side.
+fn both<T: From<i8>>(n: i8) -> ((T, i32), (T, i32)) {
+    ((n.into(), n.into()), (n.into(), n.into()))
+}
+
+/// Every height and width of a tile, and depths that take one pass and several.
+fn sizes(gemm: &LowpGemm) -> impl Iterator<Item = [usize; 4]> + use<> {
+    let Tile { mr, lanes, vectors } = gemm.tile();
+    let tiles = (1..=vectors).flat_map(move |used| {
+        (1..=mr.clamp(6, 8) + 1).map(move |rows| {
+            [rows, 1 + rows % 2, 1 + (rows + used) % 6, used * lanes - (rows % 2).min(lanes - 1)]
+        })
+    });
+    tiles.chain([
+        [3, 1, 0, 2],
+        [19, 3, 9, 2 * lanes + 1],
+        [5, 1, 135, vectors * lanes + 1],
+        [101, 1, 2, 3],
+        // Several stripes of panels, in one pass and in two.
+        [3, 1, 3, 8 * vectors * lanes + 1],
+        [3, 17, 1, 8 * vectors * lanes + 1],
+        [2, 2100, 1, 2],
+    ])
+}
+
+pub fn bytes(trial: &mut Trial) -> Result<()> {
+    // Half of the bytes are at the ends of their range, where a sum of pairs could saturate.
+    let byte = |rng: &mut fastrand::Rng| match rng.usize(..8) {
+        end @ 0..4 => [255, 0, 127, 128][end],
+        _ => rng.u8(..),
+    };
+    let mixed = |n: u8| ((n, n.into()), (n as i8, (n as i8).into()));
+    let gemm = LowpGemm::integer(&trial.cpu);
+    sizes(&gemm).try_for_each(|size| match gemm.elements()[0] {
+        DataType::U8 => check(trial, &gemm, size, |rng| mixed(byte(rng))),
+        DataType::I8 => check(trial, &gemm, size, |rng| both::<i8>(byte(rng) as i8)),
+        _ => check(trial, &gemm, size, |rng| both::<i16>(byte(rng) as i8)),
+    })
+}
+
+/// Whole numbers that are small enough for sums in f16.
+fn small_floats<T: Element + From<i8>>(trial: &mut Trial) -> Result<()> {
+    let gemm = LowpGemm::float(&trial.cpu, T::DATA_TYPE);
+    sizes(&gemm).try_for_each(|size| check(trial, &gemm, size, |rng| both::<T>(rng.i8(-3..=3))))
+}
+
+pub fn f16s(trial: &mut Trial) -> Result<()> {
+    small_floats::<f16>(trial)
+}
+
+pub fn bf16s(trial: &mut Trial) -> Result<()> {
+    small_floats::<bf16>(trial)
+}
+
+fn check_blocks(
+    trial: &mut Trial,
+    size @ [rows, depth, cols]: [usize; 3],
+    [bits, block]: [usize; 2],
+) -> Result<()> {
+    for asymmetric in [false, true] {
+        let (kernel, blocks) = (GemmKernel::select(&trial.cpu), depth.div_ceil(block));
+        let format = BlockFormat { bits, block_size: block, has_zero_points: asymmetric };
+        let layout = BlockLayout::new(&trial.cpu, kernel.tile(), [depth, cols], format)?;
+        let mut packed = trial.slice(&vec![0u32; layout.storage_len()]);
+        let mut weights = vec![0.0; depth * cols];
+        for col in 0..cols {
+            let scales = trial.random(blocks, 0.5 / (1 << bits) as f32);
+            let rng = &mut trial.rng;
+            let codes: Vec<u8> = (0..blocks * block * bits / 8).map(|_| rng.u8(..)).collect();
+            let zero = |_| if asymmetric { rng.u32(..1 << bits) } else { 1 << (bits - 1) } as f32;
+            let zeros: Vec<f32> = (0..blocks).map(zero).collect();
+            let zero_points = asymmetric.then_some(&zeros[..]);
+            let column = QuantizedColumn { codes: &codes, scales: &scales, zero_points };
+            layout.pack_column(col, column, cast_slice_mut(&mut packed));
+            for k in 0..depth {
+                let code = if bits == 8 { codes[k] } else { codes[k / 2] >> (k % 2 * 4) & 15 };
+                let steps = f64::from(code) - f64::from(zeros[k / block]);
+                weights[k * cols + col] = f64::from(scales[k / block]) * steps;
+            }
+        }
+        let a = trial.random(rows * depth, 1.0);
+        check_gemm(trial, size, &a, &weights, Rhs::BlockQuantized(&layout, cast_slice(&packed)))?;
+    }
+    Ok(())
+}
+
+pub fn few_rows_by_blocks(trial: &mut Trial) -> Result<()> {
+    let cases = [
+        ([1, 75, 70], [4, 32]),
+        ([2, 16, 3], [8, 8]),
+        ([2, 9, 17], [4, 8]),
+        ([1, 70, 33], [8, 64]),
+    ];
+    cases.into_iter().try_for_each(|(size, format)| check_blocks(trial, size, format))
+}
+
+pub fn many_rows_by_blocks(trial: &mut Trial) -> Result<()> {
+    let cases = [([5, 150, 21], [4, 16]), ([3, 70, 9], [8, 64]), ([3, 11, 70], [4, 8])];
+    cases.into_iter().try_for_each(|(size, format)| check_blocks(trial, size, format))
+}

@@ -1,0 +1,189 @@
+//! A method with its packed weights, and all that a run of any method has in common.
+
+use std::sync::Arc;
+
+use acl_core::internal::Buffer;
+use acl_core::{DataType, Result, Tensor, TensorInfo, TensorView, TensorViewMut, Window};
+use acl_kernels::ConvMethod;
+use acl_kernels::internal::{ConvKernel, Word};
+
+use super::batch::merge_batches;
+use super::driver::Driver;
+use super::method::{Job, Method, Needs, Operands, Unit};
+use crate::Context;
+use crate::staging::{Staged, Staging};
+use crate::workspace::{Budget, Reservation, Workspace};
+
+/// Computes a matmul or a convolution from tensors of any strides. Clones share the weights.
+#[derive(Clone, Debug)]
+pub(crate) struct Engine {
+    pub(super) method: Arc<dyn Method>,
+    pub(super) constant: Option<Arc<PackedWeights>>,
+}
+
+#[derive(Debug)]
+pub(super) struct PackedWeights {
+    pub words: Buffer<Word>,
+    pub info: TensorInfo,
+}
+
+/// The detours and the scratch memory of one run.
+pub(crate) struct GemmPlan {
+    unit: Unit,
+    src: Staged,
+    weights: Option<Staged>,
+    bias: Option<Staged>,
+    /// Before it is broadcast, and after.
+    addend: Option<[Staged; 2]>,
+    dst: Staged,
+    packed: Reservation<Word>,
+    shared: Reservation<Word>,
+    scratch: Reservation<Word>,
+    threads: usize,
+}
+
+impl Engine {
+    /// Packs the weights, if they are constant.
+    pub(super) fn new(
+        ctx: &Context,
+        method: Arc<dyn Method>,
+        weights: Option<&TensorView<'_>>,
+    ) -> Result<Self> {
+        let Some(weights) = weights else { return Ok(Self { method, constant: None }) };
+        let packing = method.packing(&weights.shape());
+        let copy = packing.weights.copy_of(ctx, weights)?;
+        let staged = copy.as_ref().map_or_else(|| weights.clone(), Tensor::view);
+        let mut words = Buffer::zeroed(packing.packed_len)?;
+        method.pack(ctx, &staged, &mut words, &mut Buffer::zeroed(packing.scratch_len)?)?;
+        let constant = Arc::new(PackedWeights { words, info: weights.info().clone() });
+        Ok(Self { method, constant: Some(constant) })
+    }
+
+    pub(crate) fn kind(&self) -> ConvMethod {
+        self.method.kind()
+    }
+
+    /// The method and the kernel variant.
+    pub(crate) fn describe(&self) -> String {
+        self.method.describe()
+    }
+
+    /// The kernel and the weights, if this is an `f32` convolution with constant ones.
+    pub(crate) fn as_float_conv(&self) -> Option<(&ConvKernel, &[f32])> {
+        Some((self.method.conv_kernel()?, bytemuck::cast_slice(&self.constant.as_ref()?.words)))
+    }
+
+    /// Reserves what a run on these tensors needs. Their types and shapes have been checked.
+    pub(crate) fn plan(
+        &self,
+        operands: &Operands<TensorInfo>,
+        dst: &TensorInfo,
+        budget: &mut Budget,
+    ) -> Result<GemmPlan> {
+        let constant = self.constant.as_ref().map(|packed| &*packed.words);
+        let needs = match dst.is_empty() {
+            true => Needs { unit: Unit::Batch, ..Needs::NONE },
+            false => self.method.needs(&operands.src, constant, &dst.shape()),
+        };
+        let rows_of = |info: &TensorInfo, in_f32: bool| match ((needs.is_scattered)(info), in_f32) {
+            (false, false) => Staging::ROWS,
+            (false, true) => Staging::F32_ROWS,
+            (true, false) => Staging::CONTIGUOUS,
+            (true, true) => Staging::F32_CONTIGUOUS,
+        };
+
+        let (mut weights, mut packed_len, mut shared_len) = (None, 0, needs.shared_len);
+        if let Some(given) = &operands.weights {
+            let packing = self.method.packing(&given.shape());
+            weights = Some(packing.weights.reserve(given, budget));
+            if needs.unit != Unit::Batch {
+                (packed_len, shared_len) =
+                    (packing.packed_len, shared_len.max(packing.scratch_len));
+            }
+        }
+        let bias = operands.bias.as_ref().map(|bias| match bias.data_type() {
+            DataType::I32 => Staging::CONTIGUOUS.reserve(bias, budget),
+            _ => Staging::F32_CONTIGUOUS.reserve(bias, budget),
+        });
+        let mut addend = None;
+        if let Some(given) = &operands.addend {
+            // Converting comes first, while there may be far fewer elements.
+            let whole = Staging::F32.applied_to(given)?.broadcast_to(dst.shape())?;
+            let converted = Staging::F32.reserve(given, budget);
+            addend = Some([converted, rows_of(&whole, true).reserve(&whole, budget)]);
+        }
+        // Threads do not share a cache line.
+        let scratch_len = needs.scratch_len.min(usize::MAX / 2).next_multiple_of(16);
+        Ok(GemmPlan {
+            unit: needs.unit,
+            src: needs.src.reserve(&operands.src, budget),
+            weights,
+            bias,
+            addend,
+            dst: rows_of(dst, needs.writes_f32).reserve(dst, budget),
+            packed: budget.reserve(packed_len),
+            shared: budget.reserve(shared_len),
+            scratch: budget.reserve(scratch_len.saturating_mul(budget.threads())),
+            threads: budget.threads(),
+        })
+    }
+
+    /// Computes `dst`, which is not empty, from the tensors that were planned for.
+    pub(crate) fn compute<'a>(
+        &self,
+        ctx: &Context,
+        plan: GemmPlan,
+        mut operands: Operands<TensorView<'a>>,
+        dst: TensorViewMut<'_>,
+        mut workspace: Workspace<'a>,
+    ) -> Result<()> {
+        let GemmPlan { unit, threads, .. } = plan;
+        let mut read =
+            |staged: Staged, view: &TensorView<'a>| staged.read(ctx, view, &mut workspace);
+        operands.src = read(plan.src, &operands.src)?;
+        if let (Some(staged), Some(weights)) = (plan.weights, &mut operands.weights) {
+            *weights = read(staged, weights)?;
+        }
+        if let (Some(staged), Some(bias)) = (plan.bias, &mut operands.bias) {
+            *bias = read(staged, bias)?;
+        }
+        if let (Some([converted, whole]), Some(addend)) = (plan.addend, &mut operands.addend) {
+            *addend = read(converted, addend)?.broadcast_to(dst.shape())?;
+            *addend = read(whole, addend)?;
+        }
+        let (packed, shared) = (workspace.claim(plan.packed)?, workspace.claim(plan.shared)?);
+        let scratch = workspace.claim(plan.scratch)?;
+
+        let mut compute = |operands: &Operands<TensorView<'_>>, dst: TensorViewMut<'_>| {
+            let (packed, weights) = match (&self.constant, &operands.weights) {
+                (Some(constant), _) => (&*constant.words, &constant.info),
+                (None, given) => {
+                    let given = given.as_ref().expect("the operator has counted its inputs");
+                    if unit != Unit::Batch {
+                        self.method.pack(ctx, given, packed, shared)?;
+                    }
+                    (&*packed, given.info())
+                }
+            };
+            let driver = Driver { ctx, threads, scratch };
+            self.method.compute(Job { ctx, operands, packed, weights, shared, driver }, dst)
+        };
+        plan.dst.write(ctx, dst, &mut workspace, |mut dst, _| {
+            if unit != Unit::Images {
+                dst = merge_batches(&mut operands, dst)?;
+            }
+            let batch_axes = if unit == Unit::Matrix { dst.info().rank() - 2 } else { 0 };
+            if batch_axes == 0 {
+                return compute(&operands, dst);
+            }
+            Window::new(&Window::from(dst.shape())[..batch_axes])?.indices().try_for_each(|batch| {
+                let (mut operands, mut dst) = (operands.clone(), dst.view_mut());
+                for &index in batch.iter() {
+                    operands = operands.rearranged(|view| view.select(0, index))?;
+                    dst = dst.select(0, index)?;
+                }
+                compute(&operands, dst)
+            })
+        })
+    }
+}

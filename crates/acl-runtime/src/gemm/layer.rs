@@ -1,0 +1,134 @@
+//! What the operators that multiply by weights have in common: their operands and their epilogue.
+
+use std::sync::Arc;
+
+use acl_core::{DataType, Result, Tensor, TensorInfo, TensorView, ensure, validate};
+use acl_kernels::Activation;
+
+use super::method::Operands;
+use super::types::{check_residual, check_result};
+use crate::Context;
+use crate::engine::convert_values;
+use crate::operator::{Planner, Run};
+use crate::weights::Weights;
+
+/// `activation(scale * src * weights + bias + residual)`, as an operator was configured. Its inputs
+/// are `src`, the weights and the bias if they are not constant, and the residual if it has one.
+#[derive(Clone, Debug)]
+pub(crate) struct Layer {
+    pub src_type: DataType,
+    pub weights: TensorInfo,
+    pub has_constant_weights: bool,
+    pub scale: f32,
+    pub bias: Bias,
+    pub has_residual: bool,
+    pub activation: Activation,
+}
+
+/// What an operator keeps of its bias.
+#[derive(Clone, Debug)]
+pub(crate) enum Bias {
+    Absent,
+    /// Contiguous, and `f32` unless it was `i32`.
+    Constant(Arc<Tensor>),
+    RunTime,
+}
+
+impl Bias {
+    pub(crate) fn new(ctx: &Context, bias: Option<Weights<'_>>) -> Result<Self> {
+        let Some(Weights::Constant(view)) = bias else {
+            return Ok(if bias.is_some() { Self::RunTime } else { Self::Absent });
+        };
+        let given = view.info().data_type();
+        let kept = if given.is_float() { DataType::F32 } else { given };
+        let mut tensor = Tensor::zeros(TensorInfo::new(view.shape(), kept)?)?;
+        convert_values(ctx, &view, tensor.view_mut())?;
+        Ok(Self::Constant(Arc::new(tensor)))
+    }
+
+    pub(crate) fn constant(&self) -> Option<TensorView<'_>> {
+        if let Self::Constant(tensor) = self { Some(tensor.view()) } else { None }
+    }
+}
+
+/// Two for each multiply-add of a result whose elements are each a sum of `depth` products.
+pub(crate) fn flops(dst: &TensorInfo, depth: usize) -> u64 {
+    (2 * dst.element_count() as u64).saturating_mul(depth as u64)
+}
+
+impl Layer {
+    /// A layer with nothing but its weights.
+    pub(crate) fn new(src: &TensorInfo, weights: &Weights<'_>) -> Self {
+        Self {
+            src_type: src.data_type(),
+            weights: weights.info().clone(),
+            has_constant_weights: weights.constant().is_some(),
+            scale: 1.0,
+            bias: Bias::Absent,
+            has_residual: false,
+            activation: Activation::Identity,
+        }
+    }
+
+    fn optional_inputs(&self) -> [bool; 3] {
+        [!self.has_constant_weights, matches!(self.bias, Bias::RunTime), self.has_residual]
+    }
+
+    /// The operands that a plan is for.
+    pub(crate) fn infos(&self, planner: &Planner<'_>) -> Result<Operands<TensorInfo>> {
+        let ([src], others) = planner.sorted_inputs(self.optional_inputs())?;
+        self.check_src(src)?;
+        let [weights, bias, addend] = others.map(Option::<&_>::cloned);
+        let bias = bias.or_else(|| Some(self.bias.constant()?.info().clone()));
+        let activation = self.activation;
+        Ok(Operands { src: src.clone(), weights, bias, addend, activation, origin: [0; 3] })
+    }
+
+    /// The operands of a run.
+    pub(crate) fn views<'a, 'r: 'a>(&'a self, run: &Run<'r>) -> Operands<TensorView<'a>> {
+        let ([src], others) = run.sorted_inputs(self.optional_inputs());
+        let [weights, bias, addend] = others.map(Option::<&_>::cloned);
+        let (bias, activation) = (bias.or_else(|| self.bias.constant()), self.activation);
+        Operands { src: src.clone(), weights, bias, addend, activation, origin: [0; 3] }
+    }
+
+    /// Checks that `src` has the type that the kernels were chosen for.
+    pub(crate) fn check_src(&self, src: &TensorInfo) -> Result<()> {
+        let types = [src.data_type(), self.src_type];
+        let are_bytes = types.iter().all(|it| matches!(it, DataType::U8 | DataType::I8));
+        ensure!(
+            are_bytes || types[0] == types[1],
+            "the operator was configured for {}, not for {src}",
+            self.src_type
+        );
+        Ok(())
+    }
+
+    /// The constant weights, or else those `given`, which must have the configured shape.
+    pub(crate) fn weights_or<'a>(
+        &'a self,
+        given: Option<&'a TensorInfo>,
+    ) -> Result<&'a TensorInfo> {
+        let weights = given.unwrap_or(&self.weights);
+        validate::shape("weights", weights, &self.weights.shape())?;
+        Ok(weights)
+    }
+
+    /// Declares the output, which may have other types than the `usual` one, and returns the info
+    /// that it really has.
+    pub(crate) fn output(
+        &self,
+        planner: &mut Planner<'_>,
+        operands: &Operands<TensorInfo>,
+        usual: TensorInfo,
+    ) -> Result<TensorInfo> {
+        if let Some(residual) = &operands.addend {
+            check_residual("residual", residual, &usual)?;
+        }
+        let has_float_bias = operands.bias.as_ref().is_some_and(|it| it.data_type().is_float());
+        let is_bare = self.scale == 1.0 && operands.addend.is_none() && !has_float_bias;
+        planner.output_checked_by(usual, &|dst, usual| {
+            check_result(dst, usual, self.activation, is_bare)
+        })
+    }
+}

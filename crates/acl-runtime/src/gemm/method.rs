@@ -1,0 +1,126 @@
+//! What a way of multiplying by weights has to provide, and what it is given.
+
+use std::fmt;
+
+use acl_core::{Result, TensorInfo, TensorView, TensorViewMut};
+use acl_kernels::internal::{ConvKernel, Word};
+use acl_kernels::{Activation, ConvMethod};
+
+use super::driver::Driver;
+use crate::Context;
+use crate::staging::Staging;
+
+/// `activation(src * weights + bias + addend)`, as infos or as views.
+///
+/// | | `src` | `weights` |
+/// |---|---|---|
+/// | Matmul | `[.., rows, depth]` | `[.., depth, cols]` |
+/// | Convolution | `[batch, depth, height, width, channels]` | `[outputs, kernel.., group inputs]` |
+#[derive(Clone)]
+pub(crate) struct Operands<T> {
+    pub src: T,
+    /// Absent if they are constant.
+    pub weights: Option<T>,
+    /// One value for each index of the result's last axis.
+    pub bias: Option<T>,
+    /// It broadcasts to the result.
+    pub addend: Option<T>,
+    pub activation: Activation,
+    /// Where in `src` the first window of a convolution starts.
+    pub origin: [isize; 3],
+}
+
+impl<T> Operands<T> {
+    /// The operands with `f` applied to those that have the result's rank: all but the bias.
+    pub(crate) fn rearranged(self, f: impl Fn(&T) -> Result<T>) -> Result<Self> {
+        let [weights, addend] = [&self.weights, &self.addend].map(|it| it.as_ref().map(&f));
+        let (weights, addend) = (weights.transpose()?, addend.transpose()?);
+        Ok(Self { src: f(&self.src)?, weights, addend, ..self })
+    }
+}
+
+/// A way to pack weights and multiply by them. It holds kernels, and no weights.
+pub(super) trait Method: fmt::Debug + Send + Sync {
+    /// What a user would call it.
+    fn kind(&self) -> ConvMethod;
+
+    /// Its kind, its type of element and the variant of its kernel.
+    fn describe(&self) -> String;
+
+    /// What packing weights of this shape takes.
+    fn packing(&self, weights: &[usize]) -> Packing;
+
+    /// Fills `packed`. It and `scratch` have unspecified contents.
+    fn pack(
+        &self,
+        ctx: &Context,
+        weights: &TensorView<'_>,
+        packed: &mut [Word],
+        scratch: &mut [Word],
+    ) -> Result<()>;
+
+    /// What a result of these dimensions needs, given the packed weights if they are constant.
+    fn needs(&self, src: &TensorInfo, constant: Option<&[Word]>, dst: &[usize]) -> Needs;
+
+    /// Computes `dst`, which is not empty, and whose rows are dense.
+    fn compute(&self, job: Job<'_>, dst: TensorViewMut<'_>) -> Result<()>;
+
+    /// The kernel of an `f32` convolution, which a chain runs by itself.
+    fn conv_kernel(&self) -> Option<&ConvKernel> {
+        None
+    }
+}
+
+/// What [`Method::pack`] is given. Lengths are in words.
+pub(super) struct Packing {
+    pub weights: Staging,
+    pub packed_len: usize,
+    pub scratch_len: usize,
+}
+
+/// What [`Method::compute`] takes at once.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Unit {
+    /// The images of a convolution.
+    Images,
+    /// One matrix of a matmul's batch.
+    Matrix,
+    /// A matmul's whole batch. Weights that come with the run are not packed for it.
+    Batch,
+}
+
+/// What [`Method::compute`] is given. Lengths are in words.
+pub(super) struct Needs {
+    pub unit: Unit,
+    pub src: Staging,
+    /// Whether it writes only `f32`, or else any type of result.
+    pub writes_f32: bool,
+    /// Whether the result or the addend must be made contiguous, even if its rows are dense.
+    pub is_scattered: fn(&TensorInfo) -> bool,
+    /// Scratch memory for the whole job, and for each thread.
+    pub shared_len: usize,
+    pub scratch_len: usize,
+}
+
+impl Needs {
+    pub(super) const NONE: Self = Self {
+        unit: Unit::Images,
+        src: Staging::ANY,
+        writes_f32: false,
+        is_scattered: |_| false,
+        shared_len: 0,
+        scratch_len: 0,
+    };
+}
+
+/// One call of [`Method::compute`].
+pub(super) struct Job<'a> {
+    pub ctx: &'a Context,
+    /// The bias is contiguous, and `i32` or `f32`. The addend is `f32` in the result's shape.
+    pub operands: &'a Operands<TensorView<'a>>,
+    pub packed: &'a [Word],
+    /// The info of the weights that were packed.
+    pub weights: &'a TensorInfo,
+    pub shared: &'a mut [Word],
+    pub driver: Driver<'a>,
+}

@@ -1,0 +1,145 @@
+//! Which method an engine gets. Nothing else knows them all.
+
+use std::sync::Arc;
+
+use acl_core::internal::Buffer;
+use acl_core::{DataType, Error, Result, TensorView};
+use acl_kernels::ConvMethod;
+use acl_kernels::internal::{BlockLayout, ConvKernel, ConvShape, LowpGemm, Word};
+
+use super::byte_depthwise::DepthwiseBytes;
+use super::engine::{Engine, PackedWeights};
+use super::float_conv::FloatConv;
+use super::float_matmul::FloatMatMul;
+use super::layer::Layer;
+use super::lowp::Lowp;
+use super::method::Method;
+use crate::Context;
+
+/// What a layer's transformed weights may take: this many times the bytes of the originals...
+const MAX_GROWTH: f64 = 4.5;
+/// ...or this many bytes, if that is more.
+const FREE_BYTES: usize = 4 << 20;
+
+/// Transformed weights up to this cannot overflow a sum with any inputs that are transformed too.
+const LARGEST_TRANSFORMED: f32 = 1e12;
+
+/// What the method of a convolution is chosen by.
+#[derive(Clone, Copy)]
+pub(crate) struct ConvChoice {
+    pub shape: ConvShape,
+    /// The method to use, instead of the fastest.
+    pub forced: Option<ConvMethod>,
+    /// About the `[batch, depth, height, width]` of the result.
+    pub outputs: [usize; 4],
+    /// How many engines the layer has.
+    pub engines: usize,
+}
+
+impl Engine {
+    /// For a matmul. Constant weights are `[depth, cols]`.
+    pub(crate) fn matmul(
+        ctx: &Context,
+        layer: &Layer,
+        weights: Option<&TensorView<'_>>,
+    ) -> Result<Self> {
+        let method: Arc<dyn Method> = match lowp_gemm(ctx, layer) {
+            Some(gemm) => Arc::new(Lowp { gemm, scale: layer.scale, windows: None }),
+            None => Arc::new(FloatMatMul::new(ctx, layer.scale, None)),
+        };
+        Self::new(ctx, method, weights)
+    }
+
+    /// For a matmul with block-quantised weights, which have the layer's scale in theirs.
+    pub(crate) fn block_quantized(
+        ctx: &Context,
+        layer: &Layer,
+        layout: BlockLayout,
+        words: Buffer<Word>,
+    ) -> Self {
+        let constant = Some(Arc::new(PackedWeights { words, info: layer.weights.clone() }));
+        Self { method: Arc::new(FloatMatMul::new(ctx, 1.0, Some(layout))), constant }
+    }
+
+    /// For a convolution.
+    pub(crate) fn conv(
+        ctx: &Context,
+        layer: &Layer,
+        ConvChoice { shape, forced, outputs, engines }: ConvChoice,
+        weights: Option<&TensorView<'_>>,
+    ) -> Result<Self> {
+        // Weights that come with each run are not worth transforming.
+        let room = weights.map(TensorView::info).map_or(0, |weights| {
+            let bytes = weights.element_count() as f64 * weights.data_type().size() as f64;
+            ((MAX_GROWTH * bytes) as usize).max(FREE_BYTES / engines) / size_of::<f32>()
+        });
+        let kind =
+            forced.unwrap_or_else(|| ConvKernel::choose_method(ctx.cpu(), &shape, outputs, room));
+        let method = conv_method(ctx, layer, shape, kind, forced.is_some())?;
+        let engine = Self::new(ctx, method, weights)?;
+
+        let is_tame = |all: bool, weight: &f32| all & (weight.abs() <= LARGEST_TRANSFORMED);
+        let could_overflow = engine.as_float_conv().is_some_and(|(kernel, packed)| {
+            kernel.is_transformed() && !packed.iter().fold(true, is_tame)
+        });
+        if could_overflow && forced.is_none() {
+            return Self::new(
+                ctx,
+                FloatConv::shared(ctx, shape, ConvMethod::Indirect, false)?,
+                weights,
+            );
+        }
+        Ok(engine)
+    }
+
+    /// The same weights for a convolution with other strides or dilations, if they suit it.
+    pub(crate) fn sliding_as(
+        &self,
+        ctx: &Context,
+        layer: &Layer,
+        shape: ConvShape,
+    ) -> Option<Self> {
+        let method = conv_method(ctx, layer, shape, self.kind(), true).ok()?;
+        (method.describe() == self.describe()).then(|| Self { method, ..self.clone() })
+    }
+}
+
+/// The kernel for a layer's factors, unless they are better multiplied as `f32`.
+fn lowp_gemm(ctx: &Context, layer: &Layer) -> Option<LowpGemm> {
+    use DataType::*;
+    let element = match (layer.src_type, layer.weights.data_type(), ctx.fast_math()) {
+        (U8 | I8, ..) => return Some(LowpGemm::integer(ctx.cpu())),
+        (Bf16, Bf16, _) | (Bf16 | F32, Bf16 | F32, true) => Bf16,
+        (F16, F16, true) => F16,
+        _ => return None,
+    };
+    Some(LowpGemm::float(ctx.cpu(), element)).filter(|gemm| gemm.speedup(ctx.cpu()) > 1.0)
+}
+
+/// The method for a layer that in `f32` would be of this `kind`.
+fn conv_method(
+    ctx: &Context,
+    layer: &Layer,
+    shape: ConvShape,
+    kind: ConvMethod,
+    is_forced: bool,
+) -> Result<Arc<dyn Method>> {
+    // The other kinds gain more than 16-bit floats would.
+    let is_gemm = matches!(kind, ConvMethod::Gemm | ConvMethod::Indirect);
+    let is_integer = layer.src_type.is_integer();
+    let method: Arc<dyn Method> = match lowp_gemm(ctx, layer) {
+        Some(_) if is_integer && DepthwiseBytes::suits(&shape) => {
+            Arc::new(DepthwiseBytes::new(ctx, shape)?)
+        }
+        Some(gemm) if is_integer || is_gemm => {
+            Arc::new(Lowp { gemm, scale: 1.0, windows: Some(shape) })
+        }
+        _ => return FloatConv::shared(ctx, shape, kind, is_forced),
+    };
+    let is_as_asked = shape.allows(kind) && (is_gemm || kind == method.kind());
+    if is_forced && !is_as_asked {
+        let reason = format_args!("the {kind} method cannot compute this in {}", layer.src_type);
+        return Err(Error::unsupported(reason));
+    }
+    Ok(method)
+}
