@@ -25,7 +25,7 @@ enum Command {
     Info(commands::Info),
     Bench(commands::Bench),
     Classify(commands::Classify),
-    Run(commands::Run),
+    Run(commands::RunModel),
     Inspect(commands::Inspect),
 }
 

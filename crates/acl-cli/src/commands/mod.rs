@@ -10,4 +10,4 @@ pub use bench::Bench;
 pub use classify::Classify;
 pub use info::Info;
 pub use inspect::Inspect;
-pub use run::Run;
+pub use run::RunModel;

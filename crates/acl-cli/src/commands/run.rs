@@ -14,7 +14,7 @@ use crate::whole_file;
 
 /// Run a model once, from files of inputs to a file of outputs
 #[derive(clap::Args)]
-pub struct Run {
+pub struct RunModel {
     #[command(flatten)]
     network: Network,
     #[command(flatten)]
@@ -24,7 +24,7 @@ pub struct Run {
     outputs: PathBuf,
 }
 
-impl Run {
+impl RunModel {
     pub fn run(self, out: &mut impl Write) -> Result<()> {
         Format::of(&self.outputs)?;
         whole_file::check(&self.outputs)?;

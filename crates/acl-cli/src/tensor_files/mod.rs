@@ -1,5 +1,6 @@
 //! Tensors in .safetensors, .npz and .npy files.
 
+mod elements;
 mod numpy;
 mod safetensors;
 mod sticky;
@@ -7,10 +8,9 @@ mod sticky;
 mod tests;
 
 use std::fs::{File, Metadata};
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader};
 use std::path::Path;
 
-use acl_core::internal::for_element_type;
 use acl_core::{Tensor, TensorView};
 use anyhow::{Context, Result, bail};
 
@@ -67,15 +67,4 @@ pub fn write(path: &Path, tensors: &[(&str, TensorView<'_>)]) -> Result<()> {
         Format::Safetensors => safetensors::write(writer, tensors),
         Format::Npz => numpy::write_archive(writer, tensors),
     })
-}
-
-// Both formats are written little-endian, straight from memory.
-const _: () = assert!(cfg!(target_endian = "little"));
-
-/// Writes the view's elements in row-major order. They are copied only if not stored that way.
-fn write_elements(mut writer: impl Write, view: &TensorView<'_>) -> Result<()> {
-    Ok(for_element_type!(view.info().data_type(), T => match view.as_slice::<T>() {
-        Ok(elements) => writer.write_all(bytemuck::cast_slice(elements)),
-        Err(_) => writer.write_all(bytemuck::cast_slice(&view.to_vec::<T>()?)),
-    })?)
 }

@@ -8,8 +8,8 @@ use npyz::{DType, Endianness, NpyHeader, Order};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
+use super::elements::write_elements;
 use super::sticky::Sticky;
-use super::write_elements;
 
 /// NumPy's codes, without the byte order. It has no bf16.
 const TYPES: &[(DataType, &str)] = &[

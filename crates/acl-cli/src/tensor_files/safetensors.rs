@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use safetensors::tensor::{Metadata, TensorInfo as Place, TensorView as Entry};
 use safetensors::{Dtype, SafeTensors};
 
-use super::write_elements;
+use super::elements::write_elements;
 
 const TYPES: &[(DataType, Dtype)] = &[
     (DataType::Bool, Dtype::BOOL),

@@ -1,23 +1,18 @@
 //! Writing a file so that it appears complete or not at all.
 
+mod draft;
 #[cfg(unix)]
 mod signals;
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, ensure};
+use draft::draft;
 
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
-
-/// The temporary file that was begun last, for a signal to remove.
-fn draft() -> MutexGuard<'static, Option<PathBuf>> {
-    static DRAFT: Mutex<Option<PathBuf>> = Mutex::new(None);
-    DRAFT.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// Refuses what [`create`] would, as far as that shows without writing. Ask before a long run.
 pub fn check(path: &Path) -> Result<()> {

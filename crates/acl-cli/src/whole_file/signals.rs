@@ -6,6 +6,8 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 use signal_hook::low_level::emulate_default_handler;
 
+use super::draft::draft;
+
 /// From now on, these signals remove the draft before they end the process.
 pub(super) fn watch() -> io::Result<()> {
     let watched = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ];
@@ -15,7 +17,7 @@ pub(super) fn watch() -> io::Result<()> {
         // Past the limit on a file's size, the write fails, and that is reported like any error.
         for signal in signals.forever().filter(|&signal| signal != SIGXFSZ) {
             // Held to the end, so that no other draft is begun.
-            let draft = super::draft();
+            let draft = draft();
             _ = draft.as_ref().map(fs::remove_file);
             _ = emulate_default_handler(signal);
         }
