@@ -21,31 +21,34 @@
 //! ```
 
 mod builder;
-mod call;
+
 mod execute;
 mod ir;
 mod lower;
 mod model;
 pub mod networks;
+mod options;
 mod passes;
 mod plan;
 mod report;
 mod signature;
+mod slot;
+mod trace;
 
 // One dependency is enough: everything that the runtime offers is here too.
 pub use acl_runtime::*;
-pub use builder::{CompileOptions, Graph};
-pub use ir::Value;
+pub use builder::{Graph, Iteration, LoopOutputs, Value};
 pub use model::{Model, Outputs};
+pub use options::CompileOptions;
 pub use report::{Plan, PlanStep};
 pub use signature::{Dim, Input};
 
 /// What the other acl crates need. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::builder::{add_control, add_input, add_node, constant_of};
+    pub use crate::builder::{add_control, add_input, add_node, add_output, constant_of, new_body};
     pub use crate::ir::{
-        Aspect, BLOCK_WEIGHTS, BlockFormat, Constant, Flow, Op, QuantizedOp, RESULT_PARAMETERS,
-        SOURCE_PARAMETERS, Sharing, VisionOp,
+        Aspect, BlockFormat, Constant, Flow, Inputs, Op, QuantizedOp, ScaleGranularity, VisionOp,
+        ports,
     };
 }

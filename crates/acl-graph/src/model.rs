@@ -9,12 +9,12 @@ use acl_core::{Result, Tensor, TensorView, bail, ensure};
 use acl_runtime::Context;
 use acl_runtime::internal::{ScratchBuffer, Spares, hold_threads};
 
-use crate::execute::{Executable, Resources, Scratch, perform};
-use crate::plan::{End, Memory, Stage};
+use crate::execute::{Executable, Resources, Scratch};
+use crate::plan::{End, Memory, Segment};
 use crate::signature::joined;
 use crate::{Input, Plan};
 
-/// The runs that spare memory outlasts: enough for a turn of as many shapes as have plans.
+/// The runs that spare memory outlasts: enough for a cycle of as many shapes as have plans.
 const PATIENCE: u64 = 32;
 
 /// A graph that is ready to run, from any number of threads at once.
@@ -67,18 +67,18 @@ impl Model {
     /// shape. So a run of the same shapes as the last allocates nothing.
     pub fn run_into(&self, inputs: &[(&str, TensorView<'_>)], outputs: &mut Outputs) -> Result<()> {
         outputs.names = self.output_names.clone();
-        let result = self.stages(inputs, &mut outputs.tensors, perform);
+        let result = self.run_segments(inputs, &mut outputs.tensors, Segment::run);
         result.inspect_err(|_| outputs.tensors.clear())
     }
 
     /// The steps of a run on these inputs. None is run, unless shapes depend on what it computes.
     pub fn plan(&self, inputs: &[(&str, TensorView<'_>)]) -> Result<Plan> {
         let mut plan = Plan::default();
-        self.stages(inputs, &mut Vec::new(), |ctx, stage, memory| {
-            plan.extend(stage);
-            match stage.end {
+        self.run_segments(inputs, &mut Vec::new(), |segment, ctx, memory| {
+            plan.extend(segment);
+            match segment.end {
                 End::Outputs(_) => Ok(()),
-                End::Pause(_) => perform(ctx, stage, memory),
+                End::Break(_) => segment.run(ctx, memory),
             }
         })?;
         Ok(plan)
@@ -87,11 +87,11 @@ impl Model {
     /// Runs the model, and returns its plan with the time of each step.
     pub fn profile(&self, inputs: &[(&str, TensorView<'_>)]) -> Result<Plan> {
         let (mut plan, mut times, mut origin) = (Plan::default(), Vec::new(), None);
-        self.stages(inputs, &mut Vec::new(), |ctx, stage, memory| {
-            plan.extend(stage);
-            times.reserve(stage.steps.len());
+        self.run_segments(inputs, &mut Vec::new(), |segment, ctx, memory| {
+            plan.extend(segment);
+            times.reserve(segment.steps.len());
             let origin = origin.get_or_insert_with(Instant::now);
-            stage.steps.iter().try_for_each(|step| {
+            segment.steps.iter().try_for_each(|step| {
                 let start = origin.elapsed();
                 step.run(ctx, memory)?;
                 times.push(start..origin.elapsed());
@@ -102,11 +102,11 @@ impl Model {
         Ok(plan)
     }
 
-    fn stages(
+    fn run_segments(
         &self,
         inputs: &[(&str, TensorView<'_>)],
         outputs: &mut Vec<Tensor>,
-        perform: impl FnMut(&Context, &Stage, &mut Memory<'_>) -> Result<()>,
+        perform: impl FnMut(&Segment, &Context, &mut Memory<'_>) -> Result<()>,
     ) -> Result<()> {
         let resources = Resources { ctx: &hold_threads(&self.ctx), buffers: &self.buffers };
         let mut scratch = self.scratches.take().unwrap_or_default();
@@ -122,7 +122,7 @@ impl Model {
         result
     }
 
-    /// Checks what is given, and finds in it each of the model's inputs in turn.
+    /// Checks what is given, and finds in it each of the model's inputs.
     fn match_inputs(&self, given: &[(&str, TensorView<'_>)], order: &mut Vec<usize>) -> Result<()> {
         let wants = || format!("the model wants {}", joined(self.inputs()));
         order.clear();

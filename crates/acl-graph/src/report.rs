@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use acl_core::TensorInfo;
 
-use crate::plan::trace::Slot;
-use crate::plan::{End, Stage};
+use crate::plan::{End, Segment};
 use crate::signature::joined;
+use crate::slot::Slot;
 
 /// The steps of a run and the memory that they need. It prints as one line for each step.
 #[derive(Clone, Debug, Default)]
@@ -47,14 +47,14 @@ pub struct PlanStep {
 }
 
 impl Plan {
-    /// The floating-point operations in the products of all steps.
+    /// The floating-point operations in the matmuls of all steps.
     pub fn flops(&self) -> u64 {
         self.steps.iter().fold(0, |sum, step| sum.saturating_add(step.flops))
     }
 
-    pub(crate) fn extend(&mut self, stage: &Stage) {
+    pub(crate) fn extend(&mut self, segment: &Segment) {
         let infos = |slots: &[Slot]| slots.iter().map(|slot| slot.info.clone()).collect::<Vec<_>>();
-        self.steps.extend(stage.steps.iter().map(|step| PlanStep {
+        self.steps.extend(segment.steps.iter().map(|step| PlanStep {
             node: step.node.to_string(),
             operator: step.operator.name().into(),
             kernel: step.operator.kernel(),
@@ -64,9 +64,9 @@ impl Plan {
             flops: step.operator.flops(&infos(&step.reads)),
             time: None,
         }));
-        self.arena_bytes = self.arena_bytes.max(stage.arena_bytes);
-        self.workspace_bytes = self.workspace_bytes.max(stage.workspace_bytes);
-        if let End::Outputs(outputs) = &stage.end {
+        self.arena_bytes = self.arena_bytes.max(segment.arena_bytes);
+        self.workspace_bytes = self.workspace_bytes.max(segment.workspace_bytes);
+        if let End::Outputs(outputs) = &segment.end {
             self.outputs.clone_from(outputs);
         }
     }

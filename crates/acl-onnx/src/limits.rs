@@ -15,7 +15,7 @@ pub(crate) enum Tally {
     /// Large language models have tens of thousands.
     Nodes,
     /// The inputs, outputs and attributes of nodes and functions.
-    Links,
+    Edges,
     /// The items of all other lists, apart from the elements of tensors.
     Entries,
 }
@@ -27,7 +27,7 @@ impl Counts {
     pub(crate) fn add(&mut self, tally: Tally, count: u64) -> Result<()> {
         let (limit, things) = match tally {
             Tally::Nodes => (1_000_000, "nodes"),
-            Tally::Links => (4_000_000, "inputs, outputs and attributes of nodes"),
+            Tally::Edges => (4_000_000, "inputs, outputs and attributes of nodes"),
             Tally::Entries => (8_000_000, "initializers, dimensions and other items of lists"),
         };
         self.0[tally as usize] += count;

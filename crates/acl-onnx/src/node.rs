@@ -1,18 +1,22 @@
 //! One ONNX node while it is translated.
 
-use acl_core::{Element, Error, Result, Tensor, bail};
-use acl_graph::internal::{Constant, Op, add_node, constant_of};
+use acl_core::{Error, Result};
+use acl_graph::internal::ports::{Port, SRC};
+use acl_graph::internal::{Constant, Inputs, Op, add_node, constant_of};
 use acl_graph::ops::BinaryOp;
 use acl_graph::{Graph, Value};
 
 use crate::attributes::{Attributes, Content};
 use crate::tensors::TensorReader;
 
+/// The values of a node's outputs, if the operator is of the family that is asked.
+pub(crate) type Translation = Result<Option<Vec<Value>>>;
+
 pub(crate) struct Node<'a, 's> {
     pub graph: &'a mut Graph,
     pub tensors: &'a mut TensorReader<'s>,
     pub opset: i64,
-    pub inputs: Vec<Option<Value>>,
+    pub inputs: Inputs<Value>,
     /// An empty name stands for an output that is not wanted.
     pub outputs: &'a [String],
     /// Those that have not been read yet.
@@ -74,10 +78,10 @@ impl<'a> Node<'a, '_> {
     }
 
     /// Turns a list that older opsets have as an attribute into the input that it became.
-    pub(crate) fn list_as_input(&mut self, name: &str, position: usize) -> Result<()> {
+    pub(crate) fn list_as_input(&mut self, name: &str, port: Port) -> Result<()> {
         if let Some(numbers) = self.attribute::<&[i64]>(name)? {
-            let list = self.list(numbers)?;
-            self.set_input(position, Some(list));
+            let list = self.graph.list(numbers);
+            self.inputs.set(port, list);
         }
         Ok(())
     }
@@ -96,20 +100,17 @@ impl<'a> Node<'a, '_> {
 
 /// Inputs, outputs and new nodes.
 impl Node<'_, '_> {
-    pub(crate) fn optional_input(&self, position: usize) -> Option<Value> {
-        self.inputs.get(position).copied().flatten()
+    pub(crate) fn optional_input(&self, port: Port) -> Option<Value> {
+        self.inputs.get(port).copied()
     }
 
-    pub(crate) fn input(&self, position: usize) -> Result<Value> {
-        let Some(input) = self.optional_input(position) else {
-            bail!("input {position} is missing")
-        };
-        Ok(input)
+    pub(crate) fn input(&self, port: Port) -> Result<Value> {
+        self.inputs.required(port).copied()
     }
 
-    pub(crate) fn set_input(&mut self, position: usize, value: Option<Value>) {
-        self.inputs.resize(self.inputs.len().max(position + 1), None);
-        self.inputs[position] = value;
+    /// The first `N` inputs, of an operator that has them in another order than its node.
+    pub(crate) fn leading_inputs<const N: usize>(&self) -> [Option<Value>; N] {
+        std::array::from_fn(|at| self.optional_input(SRC.nth(at)))
     }
 
     pub(crate) fn constant(&self, value: Value) -> Option<&Constant> {
@@ -128,44 +129,34 @@ impl Node<'_, '_> {
     }
 
     pub(crate) fn add(&mut self, op: Op, inputs: &[Value]) -> Value {
-        add_node(self.graph, op, inputs.iter().copied().map(Some).collect(), 1)[0]
+        add_node(self.graph, op, Inputs::of(inputs.iter().copied()), 1)[0]
     }
 
     pub(crate) fn shape_of(&mut self, value: Value) -> Value {
         self.add(Op::Shape { start: 0, end: isize::MAX }, &[value])
     }
 
-    pub(crate) fn list<T: Element>(&mut self, items: &[T]) -> Result<Value> {
-        Ok(self.graph.constant(Tensor::from_slice(items, [items.len()])?))
-    }
-
-    pub(crate) fn scalar<T: Element>(&mut self, value: T) -> Result<Value> {
-        Ok(self.graph.constant(Tensor::scalar(value)?))
-    }
-
     /// `number` in the element type of `like`.
-    pub(crate) fn number_like(&mut self, number: f32, like: Value) -> Result<Value> {
-        let number = self.scalar(number)?;
-        Ok(self.add(Op::CastLike, &[number, like]))
+    pub(crate) fn number_like(&mut self, number: f32, like: Value) -> Value {
+        let number = self.graph.scalar(number);
+        self.add(Op::CastLike, &[number, like])
     }
 
-    /// What `steps` make of the inputs, in the type of the first. Narrow floats are f32 meanwhile,
-    /// so that an operator which is spelt out in several nodes rounds and overflows only once.
-    pub(crate) fn widely(
+    /// What `steps` make of the inputs, in the type of the first. Low-precision floats are f32
+    /// meanwhile, so that an operator which is spelt out rounds and overflows only once.
+    pub(crate) fn in_f32(
         &mut self,
         steps: impl FnOnce(&mut Self) -> Result<Value>,
     ) -> Result<Value> {
-        let like = self.input(0)?;
-        for position in 0..self.inputs.len() {
-            self.inputs[position] = self.inputs[position].map(|it| self.add(Op::Widen, &[it]));
-        }
+        let like = self.input(SRC)?;
+        self.inputs = std::mem::take(&mut self.inputs).map(|&it| self.add(Op::Widen, &[it]));
         let result = steps(self)?;
         Ok(self.add(Op::CastLike, &[result, like]))
     }
 
-    pub(crate) fn with_number(&mut self, op: BinaryOp, value: Value, number: f32) -> Result<Value> {
-        let number = self.number_like(number, value)?;
-        Ok(self.graph.binary(value, number, op))
+    pub(crate) fn with_number(&mut self, op: BinaryOp, value: Value, number: f32) -> Value {
+        let number = self.number_like(number, value);
+        self.graph.binary(value, number, op)
     }
 }
 

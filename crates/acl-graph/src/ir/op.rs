@@ -1,4 +1,4 @@
-//! The kinds of node. Inputs are in the order of the ONNX operator of the same name.
+//! The kinds of node. Their inputs are named in [`ports`](super::ports).
 
 use std::sync::Arc;
 
@@ -7,15 +7,9 @@ use acl_runtime::Operator;
 use acl_runtime::internal::ScaledDotProductOptions;
 use acl_runtime::ops::*;
 
-use super::{Control, QuantizedOp};
-pub use crate::lower::vision::VisionOp;
-
-/// The position of a layer's weights, or of a normalisation's scale, among its inputs.
-pub(crate) const WEIGHTS: usize = 1;
-/// The position of a layer's bias.
-pub(crate) const BIAS: usize = 2;
-/// The position of what a convolution or a fully connected layer adds before its activation.
-pub(crate) const RESIDUAL: usize = 3;
+use super::control::Control;
+use super::quantized::QuantizedOp;
+use super::vision::VisionOp;
 
 /// What a node computes.
 #[derive(Clone, Debug, PartialEq)]
@@ -79,10 +73,11 @@ pub enum Op {
     },
     /// Its outputs are room for all coordinates, and the count of those that are found.
     NonZero,
-    /// Its outputs are room for all indices, and the count of those that are found.
-    NonMaxSuppression(BoxFormat),
+    /// Its outputs are those of the operator. Inputs that are given replace the options' limits.
+    NonMaxSuppression(NonMaxSuppressionOptions),
+    Resize(ResizeOptions),
     /// The options' axes are replaced by those that follow from `axes` and the inputs.
-    Resize {
+    DynamicResize {
         options: ResizeOptions,
         axes: Option<Vec<i64>>,
         aspect: Aspect,
@@ -134,11 +129,17 @@ pub enum Op {
     Pool(PoolOptions),
     /// Its outputs are those of the operator, with no gaps.
     Attention(AttentionOptions),
-    /// Attention that was recognised in products and a softmax, of `q`, `kᵀ`, `v` and the masks.
+    /// Attention that was recognised in matmuls and a softmax, of `q`, `kᵀ`, `v` and the masks.
     ScaledDotProduct(ScaledDotProductOptions),
     RotaryEmbedding(RotaryEmbeddingOptions),
     Vision(VisionOp),
     Quantized(QuantizedOp),
+    /// A node of one step, on up to four annotated inputs, whose result has another type. Without
+    /// one, it has that of the result's zero point.
+    OnQuantized {
+        op: Box<Op>,
+        to: Option<DataType>,
+    },
 
     Packed(Packed),
     Control(Control),
@@ -166,8 +167,21 @@ pub enum Aspect {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Packed {
     pub(crate) layer: Configured,
-    /// If it takes a residual: the layer up to that, and the activation that follows.
-    pub(crate) bare: Option<(Configured, Activation)>,
+    /// It is there if the layer takes a residual.
+    pub(crate) bare: Option<BareLayer<Configured>>,
+}
+
+/// A layer up to its residual, and the activation that follows that.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct BareLayer<L> {
+    pub layer: L,
+    pub activation: Activation,
+}
+
+impl<L> BareLayer<L> {
+    pub(crate) fn map<M>(self, f: impl FnOnce(L) -> M) -> BareLayer<M> {
+        BareLayer { layer: f(self.layer), activation: self.activation }
+    }
 }
 
 /// An operator that all plans share. It equals only itself.
@@ -181,30 +195,9 @@ impl PartialEq for Configured {
 }
 
 impl Op {
-    /// The inputs whose elements, and not only their shapes, decide the steps.
-    pub(crate) fn parameter_positions(&self) -> std::ops::Range<usize> {
-        match self {
-            Self::Reshape { .. }
-            | Self::ReshapeRows { .. }
-            | Self::Squeeze
-            | Self::Unsqueeze
-            | Self::Expand
-            | Self::Slice
-            | Self::Split { .. }
-            | Self::Reduce { .. }
-            | Self::CumSum { .. }
-            | Self::Pad(_)
-            | Self::Tile
-            | Self::TopK { .. }
-            | Self::Trilu { .. }
-            | Self::Resize { .. } => 1..usize::MAX,
-            Self::Range => 0..3,
-            Self::OneHot { .. } => 1..2,
-            Self::NonMaxSuppression(_) => 2..5,
-            Self::Quantized(op) => op.parameter_positions(),
-            Self::Vision(op) => op.parameter_positions(),
-            _ => 0..0,
-        }
+    /// This node as the inner one of an [`OnQuantized`](Self::OnQuantized).
+    pub fn on_quantized(self, to: impl Into<Option<DataType>>) -> Self {
+        Self::OnQuantized { op: Box::new(self), to: to.into() }
     }
 
     /// The last step, of a node that can have one fused.
@@ -220,10 +213,10 @@ impl Op {
     }
 
     /// The node without its last step, and that step.
-    pub(crate) fn without_activation(&self) -> Option<(Self, Activation)> {
-        let mut bare = self.clone();
-        let activation = std::mem::replace(bare.activation_mut()?, Activation::Identity);
-        Some((bare, activation))
+    pub(crate) fn without_activation(&self) -> Option<BareLayer<Self>> {
+        let mut layer = self.clone();
+        let activation = std::mem::replace(layer.activation_mut()?, Activation::Identity);
+        Some(BareLayer { layer, activation })
     }
 
     pub(crate) fn is_commutative(&self) -> bool {

@@ -1,35 +1,33 @@
 //! Nodes on the boxes of object detectors.
 
 use acl_core::{Error, Result};
-use acl_runtime::ops::{
-    BoxFormat, NonMaxSuppression, NonMaxSuppressionOptions, Suppression, SuppressionOptions,
-};
+use acl_runtime::ops::{NonMaxSuppression, NonMaxSuppressionOptions, Suppression};
 
-use super::Inputs;
-use crate::plan::trace::{Slot, Trace};
+use crate::ir::Inputs;
+use crate::ir::ports::nms;
+use crate::slot::Slot;
+use crate::trace::Trace;
 
-/// Room for all indices, and the count of those that are found.
 pub(super) fn non_max_suppression(
     trace: &mut Trace<'_>,
-    inputs: Inputs<'_>,
-    format: BoxFormat,
+    inputs: &Inputs<Slot>,
+    mut options: NonMaxSuppressionOptions,
 ) -> Result<Vec<Slot>> {
-    let given = |at| inputs.optional_info(at).is_some_and(|info| !info.is_empty());
-    let threshold = |at, default| match given(at) {
-        true => inputs
-            .parameter(at)?
-            .as_f32()
-            .ok_or_else(|| Error::invalid(format_args!("input {at} must be one f32"))),
-        false => Ok(default),
+    let threshold = |port| {
+        let invalid = || Error::invalid(format_args!("{port} must be one f32"));
+        inputs.parameter(port)?.as_f32().ok_or_else(invalid)
     };
-    let limit = if given(2) { inputs.integer(2)?.max(0) as usize } else { 0 };
-    let options = SuppressionOptions::new(Suppression::Hard { iou: threshold(3, 0.0)? })
-        .score_threshold(threshold(4, f32::NEG_INFINITY)?)
-        .max_per_class(limit);
-    let (boxes, scores) = (inputs.get(0)?, inputs.get(1)?);
-    let options = NonMaxSuppressionOptions::new(options).format(format);
-    let nms = NonMaxSuppression::new(trace.ctx, &boxes.info, &scores.info, &options)?;
-    let mut outputs = trace.step(nms, &[boxes, scores])?;
-    outputs.drain(1..3);
-    Ok(outputs)
+    let suppression = &mut options.suppression;
+    if inputs.has_elements(nms::MAX_PER_CLASS) {
+        suppression.max_per_class = inputs.integer(nms::MAX_PER_CLASS)?.max(0) as usize;
+    }
+    if inputs.has_elements(nms::IOU_THRESHOLD) {
+        suppression.method = Suppression::Hard { iou: threshold(nms::IOU_THRESHOLD)? };
+    }
+    if inputs.has_elements(nms::SCORE_THRESHOLD) {
+        suppression.score_threshold = threshold(nms::SCORE_THRESHOLD)?;
+    }
+    let (boxes, scores) = (inputs.required(nms::BOXES)?, inputs.required(nms::SCORES)?);
+    let operator = NonMaxSuppression::new(trace.ctx, &boxes.info, &scores.info, &options)?;
+    trace.step(operator, &[boxes, scores])
 }

@@ -9,13 +9,15 @@ use acl_runtime::ops::{
     Activation, Conv, ConvTranspose, FullyConnected, FullyConnectedOptions, Weights,
 };
 
-use super::Inputs;
-use crate::ir::{BIAS, Configured, Op, RESIDUAL, WEIGHTS};
-use crate::plan::trace::{Role, Slot, Trace};
+use crate::ir::ports::SRC;
+use crate::ir::ports::layer::{BIAS, RESIDUAL, WEIGHTS};
+use crate::ir::{BareLayer, Configured, Inputs, Op};
+use crate::slot::Slot;
+use crate::trace::{Role, Trace};
 
 /// What a layer is configured for.
 #[derive(Clone)]
-pub(crate) struct Operands<'a> {
+pub(crate) struct LayerSpec<'a> {
     pub src: &'a TensorInfo,
     pub weights: Weights<'a>,
     pub bias: Option<Weights<'a>>,
@@ -31,8 +33,8 @@ pub(crate) enum Layer {
 }
 
 impl Layer {
-    pub(crate) fn new(ctx: &Context, op: &Op, operands: Operands<'_>) -> Result<Self> {
-        let Operands { src, weights, bias, residual } = operands;
+    pub(crate) fn new(ctx: &Context, op: &Op, spec: LayerSpec<'_>) -> Result<Self> {
+        let LayerSpec { src, weights, bias, residual } = spec;
         match op {
             Op::FullyConnected(activation) => {
                 FullyConnected::new(ctx, src, weights, bias, &options_of(*activation, residual))
@@ -54,7 +56,7 @@ impl Layer {
         &self,
         ctx: &Context,
         op: &Op,
-        Operands { src, bias, residual, .. }: Operands<'_>,
+        LayerSpec { src, bias, residual, .. }: LayerSpec<'_>,
     ) -> Result<Option<Self>> {
         Ok(match (self, op) {
             (Self::FullyConnected(own), Op::FullyConnected(activation)) => own
@@ -75,13 +77,15 @@ impl Layer {
         &self,
         ctx: &Context,
         op: &Op,
-        operands: Operands<'_>,
-    ) -> Result<Option<(Self, Activation)>> {
-        let Some((bare, activation)) = op.without_activation().filter(|_| operands.residual) else {
+        spec: LayerSpec<'_>,
+    ) -> Result<Option<BareLayer<Self>>> {
+        let Some(BareLayer { layer, activation }) =
+            op.without_activation().filter(|_| spec.residual)
+        else {
             return Ok(None);
         };
-        let bare = self.sibling(ctx, &bare, Operands { residual: false, ..operands })?;
-        Ok(bare.map(|bare| (bare, activation)))
+        let layer = self.sibling(ctx, &layer, LayerSpec { residual: false, ..spec })?;
+        Ok(layer.map(|layer| BareLayer { layer, activation }))
     }
 
     pub(crate) fn configured(self) -> Configured {
@@ -97,13 +101,13 @@ fn options_of(activation: Activation, residual: bool) -> FullyConnectedOptions {
     FullyConnectedOptions::default().activation(activation).residual(residual)
 }
 
-pub(super) fn unpacked(trace: &mut Trace<'_>, op: &Op, inputs: Inputs<'_>) -> Result<Vec<Slot>> {
-    let operands = Operands {
-        src: &inputs.get(0)?.info,
-        weights: (&inputs.get(WEIGHTS)?.info).into(),
+pub(super) fn unpacked(trace: &mut Trace<'_>, op: &Op, inputs: &Inputs<Slot>) -> Result<Vec<Slot>> {
+    let spec = LayerSpec {
+        src: inputs.info(SRC)?,
+        weights: inputs.info(WEIGHTS)?.into(),
         bias: inputs.optional_info(BIAS).map(Weights::from),
-        residual: inputs.optional(RESIDUAL).is_some(),
+        residual: inputs.has(RESIDUAL),
     };
-    let layer = Layer::new(trace.ctx, op, operands)?.configured();
-    trace.shared_step(layer.0, Role::Compute, &inputs.present())
+    let layer = Layer::new(trace.ctx, op, spec)?.configured();
+    trace.shared_step(layer.0, Role::Compute, &inputs.all())
 }

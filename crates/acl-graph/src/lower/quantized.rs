@@ -1,92 +1,122 @@
 //! Nodes that deal in quantised tensors.
 
-use std::sync::Arc;
-
 use acl_core::internal::{try_vec, unordered_quantization};
 use acl_core::{
-    DataType, Element, Granularity, Quantization, Result, Tensor, TensorInfo, TensorPack,
-    TensorView, ensure, validate,
+    DataType, Element, Granularity, Quantization, Result, Tensor, TensorInfo, TensorView, bail,
+    ensure, validate,
 };
+use acl_runtime::Context;
 use acl_runtime::ops::{Cast, Dequantize, DynamicQuantize, Quantize};
-use acl_runtime::{Context, Operator};
-use smallvec::SmallVec;
 
-use super::{Inputs, block_product, dispatch};
-use crate::ir::{Op, QuantizedOp, RESULT_PARAMETERS, SOURCE_PARAMETERS, Sharing};
-use crate::plan::trace::{Role, Slot, Trace};
+use super::block_matmul;
+use crate::ir::ports::quantize::{SCALES, ZERO_POINTS};
+use crate::ir::ports::{Port, SRC};
+use crate::ir::{Inputs, QuantizedOp, ScaleGranularity};
+use crate::slot::Slot;
+use crate::trace::Trace;
 
 pub(super) fn lower(
     trace: &mut Trace<'_>,
-    op: &QuantizedOp,
-    inputs: Inputs<'_>,
+    op: QuantizedOp,
+    inputs: &Inputs<Slot>,
 ) -> Result<Vec<Slot>> {
-    let (ctx, src) = (trace.ctx, inputs.get(0)?);
-    let type_at = |position| inputs.optional_info(position).map(TensorInfo::data_type);
-    let annotated = |sharing| -> Result<Slot> {
+    let (ctx, src) = (trace.ctx, inputs.required(SRC)?);
+    let type_of = |port| inputs.optional_info(port).map(TensorInfo::data_type);
+    let quantization = |granularity| {
+        ScalesAndZeroPoints::read(ctx, inputs, SCALES, ZERO_POINTS)?
+            .quantization(granularity, &src.info)
+    };
+    let annotated = |granularity| -> Result<Slot> {
         let own = src.info.data_type();
         ensure!(
-            type_at(2).is_none_or(|it| it == own),
+            type_of(ZERO_POINTS).is_none_or(|it| it == own),
             "the zero points must be {own}, as the input is"
         );
-        Ok(src.viewed(src.info.clone().with_quantization(parameters(ctx, inputs, 1, sharing)?)?))
+        Ok(src.viewed(src.info.clone().with_quantization(quantization(granularity)?)?))
     };
-    match *op {
-        QuantizedOp::Annotate(sharing) => Ok(vec![annotated(sharing)?]),
-        QuantizedOp::Dequantize(sharing, to) => {
-            let src = annotated(sharing)?;
-            trace.step(
-                Dequantize::new(ctx, &src.info, to.or(type_at(1)).unwrap_or(DataType::F32))?,
-                &[&src],
-            )
+    match op {
+        QuantizedOp::Annotate(granularity) => Ok(vec![annotated(granularity)?]),
+        QuantizedOp::Dequantize(granularity, to) => {
+            let src = annotated(granularity)?;
+            let to = to.or(type_of(SCALES)).unwrap_or(DataType::F32);
+            trace.step(Dequantize::new(ctx, &src.info, to)?, &[&src])
         }
-        QuantizedOp::Quantize(sharing, to) => {
-            let (to, target) =
-                (type_at(2).or(to).unwrap_or(DataType::U8), parameters(ctx, inputs, 1, sharing)?);
-            if (src.info.data_type(), src.info.quantization()) == (to, Some(&target)) {
-                return plain(src);
+        QuantizedOp::Quantize(granularity, to) => {
+            let to = type_of(ZERO_POINTS).or(to).unwrap_or(DataType::U8);
+            let target = quantization(granularity)?;
+            if src.info.data_type() == to && src.info.quantization() == Some(&target) {
+                return Ok(vec![plain(src)?]);
             }
-            plain(&trace.step(Quantize::new(ctx, &src.info, to, &target)?, &[src])?[0])
+            let outputs = trace.step(Quantize::new(ctx, &src.info, to, &target)?, &[src])?;
+            Ok(vec![plain(&outputs[0])?])
         }
         QuantizedOp::DynamicQuantize => trace.step(DynamicQuantize::new(ctx, &src.info)?, &[src]),
-        QuantizedOp::Apply { ref op, to } => {
-            apply(trace, op, inputs, to.or(type_at(RESULT_PARAMETERS + 1)))
-        }
-        QuantizedOp::BlockProduct(format) => block_product::lower(trace, format, inputs),
+        QuantizedOp::BlockMatMul(format) => block_matmul::lower(trace, format, inputs),
     }
 }
 
 /// The same integers, without their meaning.
-fn plain(slot: &Slot) -> Result<Vec<Slot>> {
-    Ok(vec![slot.viewed(slot.info.reinterpret(slot.info.data_type())?)])
+pub(super) fn plain(slot: &Slot) -> Result<Slot> {
+    Ok(slot.viewed(slot.info.reinterpret(slot.info.data_type())?))
 }
 
-/// The scales at `position` and the zero points after them, for the first input.
-fn parameters(
-    ctx: &Context,
-    inputs: Inputs<'_>,
-    position: usize,
-    sharing: Sharing,
-) -> Result<Quantization> {
-    let read = |at| inputs.optional(at).map(|_| inputs.parameter(at)).transpose();
-    let (scales, zero_points) = (read(position)?, read(position + 1)?);
-    let count = scales.as_ref().or(zero_points.as_ref()).map_or(1, |it| it.info.element_count());
-    let scales = scales.map_or_else(|| repeated(1.0, count), |it| elements(ctx, &it.view()))?;
-    let zero_points =
-        zero_points.map_or_else(|| repeated(0, count), |it| elements(ctx, &it.view()))?;
-    if let (0, &[scale], &[zero_point]) = (sharing.block_size, &scales[..], &zero_points[..]) {
-        return unordered_quantization(scale, zero_point);
+pub(super) struct ScalesAndZeroPoints {
+    scales: Vec<f32>,
+    zero_points: Vec<i32>,
+}
+
+impl ScalesAndZeroPoints {
+    /// Those that are left out are ones and zeros.
+    pub(super) fn read(
+        ctx: &Context,
+        inputs: &Inputs<Slot>,
+        scales: Port,
+        zero_points: Port,
+    ) -> Result<Self> {
+        let read = |port| inputs.get(port).map(|_| inputs.parameter(port)).transpose();
+        let (scales, zero_points) = (read(scales)?, read(zero_points)?);
+        let given = scales.as_ref().or(zero_points.as_ref());
+        let count = given.map_or(1, |it| it.info.element_count());
+        Ok(Self {
+            scales: scales.map_or_else(|| repeated(1.0, count), |it| elements(ctx, &it.view()))?,
+            zero_points: zero_points
+                .map_or_else(|| repeated(0, count), |it| elements(ctx, &it.view()))?,
+        })
     }
-    let axis = validate::axis(sharing.axis, inputs.get(0)?.info.rank())?;
-    let granularity = match sharing.block_size {
-        0 => Granularity::PerChannel { axis },
-        size => Granularity::PerBlock { axis, size },
-    };
-    // Where there is one of either, all share it.
-    let count = if count == 1 { zero_points.len() } else { count };
-    let scales = if let [shared] = scales[..] { repeated(shared, count)? } else { scales };
-    let zero_points =
-        if let [shared] = zero_points[..] { repeated(shared, count)? } else { zero_points };
-    Quantization::new(granularity, scales, zero_points)
+
+    /// Their meaning for a tensor of the rank of `src`.
+    pub(super) fn quantization(
+        self,
+        granularity: ScaleGranularity,
+        src: &TensorInfo,
+    ) -> Result<Quantization> {
+        let Self { mut scales, mut zero_points } = self;
+        if let (&[scale], &[zero_point]) = (&scales[..], &zero_points[..])
+            && !granularity.is_per_block()
+        {
+            return unordered_quantization(scale, zero_point);
+        }
+        let granularity = match granularity {
+            ScaleGranularity::PerTensor => bail!(
+                "a whole tensor has one scale and one zero point, not {} and {}",
+                scales.len(),
+                zero_points.len()
+            ),
+            ScaleGranularity::PerChannel { axis } => {
+                Granularity::PerChannel { axis: validate::axis(axis, src.rank())? }
+            }
+            ScaleGranularity::PerBlock { axis, size } => {
+                Granularity::PerBlock { axis: validate::axis(axis, src.rank())?, size }
+            }
+        };
+        // Where there is one of either, all share it.
+        if let [shared] = scales[..] {
+            scales = repeated(shared, zero_points.len())?;
+        } else if let [shared] = zero_points[..] {
+            zero_points = repeated(shared, scales.len())?;
+        }
+        Quantization::new(granularity, scales, zero_points)
+    }
 }
 
 /// The count may be that of a broadcast constant, and so beyond any memory.
@@ -101,111 +131,4 @@ fn elements<T: Element>(ctx: &Context, view: &TensorView<'_>) -> Result<Vec<T>> 
     let mut cast = Tensor::zeros(TensorInfo::new(view.shape(), T::DATA_TYPE)?)?;
     Cast::new(ctx, view.info(), T::DATA_TYPE)?.run(ctx, view.clone(), cast.view_mut())?;
     cast.to_vec()
-}
-
-fn apply(
-    trace: &mut Trace<'_>,
-    op: &Op,
-    inputs: Inputs<'_>,
-    to: Option<DataType>,
-) -> Result<Vec<Slot>> {
-    // The node's one step is taken over from a trace of its own.
-    let mut own = Trace::new(trace.ctx, 0);
-    let usual =
-        dispatch(&mut own, op, Inputs(&inputs.0[..inputs.0.len().min(SOURCE_PARAMETERS)]), 1)?
-            .remove(0)
-            .info;
-    let to = to.unwrap_or(DataType::U8);
-    let mut result = usual.dense_like(usual.shape(), to)?.reinterpret(to)?;
-    if inputs.optional(RESULT_PARAMETERS).is_some() {
-        let count = inputs.get(RESULT_PARAMETERS)?.info.element_count();
-        ensure!(count == 1, "the result must have one scale, not {count}");
-        result = result.with_quantization(parameters(
-            trace.ctx,
-            inputs,
-            RESULT_PARAMETERS,
-            Sharing::default(),
-        )?)?;
-    }
-    let Some(step) = own.steps.pop().filter(|_| own.steps.is_empty()) else {
-        ensure!(result.is_empty(), "{op:?} cannot be applied to quantised tensors");
-        return plain(&trace.allocate(result));
-    };
-    let run_time = [SOURCE_PARAMETERS, SOURCE_PARAMETERS + 1].map(|at| inputs.optional(at));
-    for Slot { info, .. } in run_time.into_iter().flatten() {
-        ensure!(
-            info.element_count() == 1,
-            "the first input must have one scale and zero point, not {info}"
-        );
-    }
-    let operator = match run_time.map(|slot| slot.is_some()) {
-        [false, false] => step.operator,
-        given => Arc::new(WithRunTimeParameters { operator: step.operator, given }),
-    };
-    let reads: Vec<_> = step.reads.iter().chain(run_time.into_iter().flatten()).collect();
-    plain(&trace.step_into(operator, Role::Compute, &reads, vec![result])?[0])
-}
-
-/// An operator whose last inputs are the scale and the zero point of its first.
-#[derive(Debug)]
-struct WithRunTimeParameters {
-    operator: Arc<dyn Operator>,
-    given: [bool; 2],
-}
-
-impl WithRunTimeParameters {
-    /// The operator's own inputs, and the parameters.
-    fn split<'i, T>(&self, inputs: &'i [T]) -> (&'i [T], [Option<&'i T>; 2]) {
-        let count = self.given.iter().filter(|&&given| given).count();
-        let (own, parameters) = inputs.split_at(inputs.len() - count);
-        (
-            own,
-            [
-                parameters.first().filter(|_| self.given[0]),
-                parameters.last().filter(|_| self.given[1]),
-            ],
-        )
-    }
-}
-
-impl Operator for WithRunTimeParameters {
-    fn name(&self) -> &str {
-        self.operator.name()
-    }
-
-    fn kernel(&self) -> String {
-        self.operator.kernel()
-    }
-
-    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
-        self.operator.output_infos(self.split(inputs).0)
-    }
-
-    fn workspace_size(
-        &self,
-        inputs: &[TensorInfo],
-        outputs: &[TensorInfo],
-        threads: usize,
-    ) -> Result<usize> {
-        self.operator.workspace_size(self.split(inputs).0, outputs, threads)
-    }
-
-    fn flops(&self, inputs: &[TensorInfo]) -> u64 {
-        self.operator.flops(self.split(inputs).0)
-    }
-
-    fn execute(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
-        let (own, [scale, zero_point]) = self.split(pack.inputs);
-        let scale = scale.map_or(Ok(1.0), |view| view.reshape([])?.get(&[]))?;
-        let zero_point = match zero_point.map(|view| view.reshape([])).transpose()? {
-            Some(view) if own[0].info().data_type() == DataType::I8 => view.get::<i8>(&[])?.into(),
-            Some(view) => view.get::<u8>(&[])?.into(),
-            None => 0,
-        };
-        let mut inputs = SmallVec::<[_; 4]>::from(own);
-        inputs[0] = own[0].with_quantization(Quantization::per_tensor(scale, zero_point)?)?;
-        let mut own_pack = TensorPack::new(&inputs, pack.outputs);
-        own_pack.workspace = pack.workspace;
-        self.operator.execute(ctx, own_pack)
-    }
 }

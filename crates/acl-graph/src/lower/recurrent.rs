@@ -3,32 +3,51 @@
 use acl_core::{Error, Result};
 use acl_runtime::ops::{Recurrent, RecurrentOptions, RecurrentWeights, Weights};
 
-use super::Inputs;
-use crate::plan::trace::{Slot, Trace};
+use crate::ir::Inputs;
+use crate::ir::ports::recurrent::*;
+use crate::ir::ports::{Port, SRC};
+use crate::slot::Slot;
+use crate::trace::Trace;
 
-/// The positions of `W`, `R`, the bias and the peepholes among a node's inputs.
-pub(crate) const RECURRENT_WEIGHTS: [usize; 4] = [1, 2, 3, 7];
-/// The positions of the sequences, their lengths and the two states.
-const SEQUENCES: [usize; 4] = [0, 4, 5, 6];
+/// The inputs that can be packed, in the order in which the operator takes them.
+pub(crate) const WEIGHT_PORTS: [Port; 7] =
+    [INPUT_WEIGHTS, HIDDEN_WEIGHTS, BIAS, PEEPHOLES, LAYER_NORM, PROJECTION, PROJECTION_BIAS];
+/// The others, which it takes before those.
+const SEQUENCE_PORTS: [Port; 4] = [SRC, LENGTHS, HIDDEN_STATE, CELL_STATE];
 
-/// From the inputs at [`RECURRENT_WEIGHTS`].
-pub(crate) fn weights(parts: [Option<Weights<'_>>; 4]) -> Result<RecurrentWeights<'_>> {
-    let [Some(input), Some(hidden), bias, peepholes] = parts else {
+/// Gathers the weights from what `part` finds at each of the [`WEIGHT_PORTS`].
+pub(crate) fn weights<'a>(
+    part: impl Fn(Port) -> Option<Weights<'a>>,
+) -> Result<RecurrentWeights<'a>> {
+    let (Some(input), Some(hidden)) = (part(INPUT_WEIGHTS), part(HIDDEN_WEIGHTS)) else {
         return Err(Error::invalid("the weights are missing"));
     };
-    let weights =
-        bias.into_iter().fold(RecurrentWeights::new(input, hidden), RecurrentWeights::bias);
-    Ok(peepholes.into_iter().fold(weights, RecurrentWeights::peepholes))
+    let mut weights = RecurrentWeights::new(input, hidden);
+    if let Some(bias) = part(BIAS) {
+        weights = weights.bias(bias);
+    }
+    if let Some(peepholes) = part(PEEPHOLES) {
+        weights = weights.peepholes(peepholes);
+    }
+    if let Some(scale) = part(LAYER_NORM) {
+        weights = weights.layer_norm(scale);
+    }
+    if let Some(projection) = part(PROJECTION) {
+        weights = weights.projection(projection);
+    }
+    if let Some(bias) = part(PROJECTION_BIAS) {
+        weights = weights.projection_bias(bias);
+    }
+    Ok(weights)
 }
 
 pub(super) fn unpacked(
     trace: &mut Trace<'_>,
     options: &RecurrentOptions,
-    inputs: Inputs<'_>,
+    inputs: &Inputs<Slot>,
 ) -> Result<Vec<Slot>> {
-    let weights = weights(RECURRENT_WEIGHTS.map(|at| inputs.optional_info(at).map(Weights::from)))?;
-    let layer = Recurrent::new(trace.ctx, &inputs.get(0)?.info, &weights, options)?;
-    let operands =
-        SEQUENCES.into_iter().chain(RECURRENT_WEIGHTS).filter_map(|at| inputs.optional(at));
-    trace.step(layer, &operands.collect::<Vec<_>>())
+    let weights = weights(|port| inputs.optional_info(port).map(Weights::from))?;
+    let layer = Recurrent::new(trace.ctx, inputs.info(SRC)?, &weights, options)?;
+    let reads = SEQUENCE_PORTS.into_iter().chain(WEIGHT_PORTS).filter_map(|port| inputs.get(port));
+    trace.step(layer, &reads.collect::<Vec<_>>())
 }

@@ -3,97 +3,92 @@
 //! So a pass may fuse whatever is right for the usual sizes, without knowing the real ones.
 
 use acl_core::{DataType, Result, Tensor};
-use acl_runtime::ops::{Activation, BinaryOp, BinaryOptions, Dequantize};
+use acl_runtime::ops::{BinaryOp, BinaryOptions, Dequantize};
 
-use super::{Inputs, dispatch};
-use crate::ir::{
-    BIAS, Constant, Op, Packed, QuantizedOp, RESIDUAL, RESULT_PARAMETERS, SOURCE_PARAMETERS,
-    Sharing, WEIGHTS,
-};
-use crate::plan::trace::{Slot, Trace};
+use super::dispatch::dispatch;
+use crate::ir::ports::layer::{RESIDUAL, WEIGHTS};
+use crate::ir::ports::on_quantized::*;
+use crate::ir::ports::{SRC, norm, quantize};
+use crate::ir::{BareLayer, Constant, Inputs, Op, Packed, QuantizedOp, ScaleGranularity};
+use crate::slot::Slot;
+use crate::trace::Trace;
 
 /// The output of a node that has refused its inputs, if there is another way to it.
-pub(super) fn lower(trace: &mut Trace<'_>, op: &Op, inputs: Inputs<'_>) -> Option<Slot> {
-    let result = match (op, before_residual(op).zip(inputs.optional(RESIDUAL))) {
-        (_, Some((parts, residual))) => add_residual(trace, parts, residual, inputs),
-        (Op::LayerNorm(options), _) if options.axis == -1 && has_rows_of_one(inputs) => {
+pub(super) fn lower(trace: &mut Trace<'_>, op: &Op, inputs: &Inputs<Slot>) -> Option<Slot> {
+    let bare = before_residual(op).filter(|_| inputs.has(RESIDUAL));
+    let result = match op {
+        _ if bare.is_some() => add_residual(trace, bare?, inputs),
+        Op::LayerNorm(options) if options.axis == -1 && has_rows_of_one(inputs) => {
             scale_and_shift(trace, op, inputs)
         }
-        (Op::Quantized(QuantizedOp::Apply { op, to }), _) if suits_floats(op, *to, inputs) => {
-            in_floats(trace, op, inputs)
-        }
+        Op::OnQuantized { op, to } if suits_floats(op, *to, inputs) => in_floats(trace, op, inputs),
         _ => return None,
     };
     quantize(trace, op, result.ok()?, inputs).ok()
 }
 
-fn single(trace: &mut Trace<'_>, op: &Op, inputs: &[Option<Slot>]) -> Result<Slot> {
-    Ok(dispatch(trace, op, Inputs(inputs), 1)?.swap_remove(0))
+fn single(trace: &mut Trace<'_>, op: &Op, inputs: &Inputs<Slot>) -> Result<Slot> {
+    Ok(dispatch(trace, op, inputs, 1)?.swap_remove(0))
 }
 
-/// A layer without its residual and its activation, and that activation.
-fn before_residual(op: &Op) -> Option<(Op, Activation)> {
+/// A layer without its residual and its activation.
+fn before_residual(op: &Op) -> Option<BareLayer<Op>> {
     match op {
         Op::Conv(_) | Op::FullyConnected(_) => op.without_activation(),
         Op::Packed(Packed { bare, .. }) => {
-            let (layer, activation) = bare.clone()?;
-            Some((Op::Packed(Packed { layer, bare: None }), activation))
+            Some(bare.clone()?.map(|layer| Op::Packed(Packed { layer, bare: None })))
         }
-        Op::Quantized(QuantizedOp::Apply { op, .. }) => {
-            let (bare, activation) = before_residual(op)?;
-            Some((QuantizedOp::apply(bare, DataType::F32), activation))
+        Op::OnQuantized { op, .. } => {
+            Some(before_residual(op)?.map(|layer| layer.on_quantized(DataType::F32)))
         }
         _ => None,
     }
 }
 
 /// For a residual that the layer's output has to be broadcast to.
-fn add_residual(
-    trace: &mut Trace<'_>,
-    (bare, activation): (Op, Activation),
-    residual: &Slot,
-    inputs: Inputs<'_>,
-) -> Result<Slot> {
-    let mut own = inputs.0[..inputs.0.len().min(RESULT_PARAMETERS)].to_vec();
-    own[RESIDUAL] = None;
-    let terms = [Some(single(trace, &bare, &own)?), Some(residual.clone())];
-    single(trace, &Op::Binary(BinaryOptions::new(BinaryOp::Add).activation(activation)), &terms)
+fn add_residual(trace: &mut Trace<'_>, bare: BareLayer<Op>, inputs: &Inputs<Slot>) -> Result<Slot> {
+    let output = single(trace, &bare.layer, &inputs.before(RESULT_SCALE).with(RESIDUAL, None))?;
+    let add = Op::Binary(BinaryOptions::new(BinaryOp::Add).activation(bare.activation));
+    single(trace, &add, &Inputs::of([output, inputs.required(RESIDUAL)?.clone()]))
 }
 
-fn has_rows_of_one(inputs: Inputs<'_>) -> bool {
-    inputs.optional_info(0).is_some_and(|src| src.shape().last() == Some(&1))
+fn has_rows_of_one(inputs: &Inputs<Slot>) -> bool {
+    inputs.optional_info(SRC).is_some_and(|src| src.shape().last() == Some(&1))
 }
 
 /// For a normalisation whose rows have to be broadcast to its scale or its bias.
-fn scale_and_shift(trace: &mut Trace<'_>, norm: &Op, inputs: Inputs<'_>) -> Result<Slot> {
-    let (src, scale) = (inputs.get(0)?, inputs.get(WEIGHTS)?);
-    let one = Some(Constant::from(Tensor::scalar(1.0f32)?).into());
-    let one = single(trace, &Op::Cast(scale.info.data_type()), &[one])?;
-    let normalized = single(trace, norm, &[Some(src.clone()), Some(one)])?;
-    let steps = [(BinaryOp::Mul, Some(scale)), (BinaryOp::Add, inputs.optional(BIAS))];
-    steps.into_iter().try_fold(normalized, |result, (op, operand)| match operand {
-        Some(_) => single(trace, &Op::Binary(op.into()), &[Some(result), operand.cloned()]),
-        None => Ok(result),
-    })
+fn scale_and_shift(trace: &mut Trace<'_>, op: &Op, inputs: &Inputs<Slot>) -> Result<Slot> {
+    let (src, scale) = (inputs.required(SRC)?, inputs.required(norm::SCALE)?);
+    let one = Constant::from(Tensor::scalar(1.0f32)?).into();
+    let one = single(trace, &Op::Cast(scale.info.data_type()), &Inputs::of([one]))?;
+    let normalized = single(trace, op, &Inputs::of([src.clone(), one]))?;
+    let mut binary = |op: BinaryOp, left, right: &Slot| {
+        single(trace, &Op::Binary(op.into()), &Inputs::of([left, right.clone()]))
+    };
+    let scaled = binary(BinaryOp::Mul, normalized, scale)?;
+    match inputs.get(norm::BIAS) {
+        Some(bias) => binary(BinaryOp::Add, scaled, bias),
+        None => Ok(scaled),
+    }
 }
 
 /// Whether a node on annotated integers stands for the same node on floats, and may have refused
-/// because of a size. With constant weights, a product's depth is known when it is fused.
-fn suits_floats(op: &Op, to: Option<DataType>, inputs: Inputs<'_>) -> bool {
+/// because of a size. With constant weights, a matmul's depth is known when it is fused.
+fn suits_floats(op: &Op, to: Option<DataType>, inputs: &Inputs<Slot>) -> bool {
     let has_fixed_depth = match op {
         Op::MatMul | Op::FullyConnected(_) | Op::Conv(_) | Op::ConvTranspose(_) => {
-            inputs.optional(WEIGHTS).is_some_and(|weights| weights.constant().is_some())
+            inputs.get(WEIGHTS).is_some_and(|weights| weights.constant().is_some())
         }
         _ => matches!(op, Op::Packed(_)),
     };
-    let has_run_time_scale = (0..2).any(|at| inputs.optional(SOURCE_PARAMETERS + at).is_some());
+    let has_run_time_scale = inputs.has(SOURCE_SCALE) || inputs.has(SOURCE_ZERO_POINT);
     !has_fixed_depth && !has_run_time_scale && to != Some(DataType::I32)
 }
 
 /// For sums that are too long for their integers.
-fn in_floats(trace: &mut Trace<'_>, op: &Op, inputs: Inputs<'_>) -> Result<Slot> {
-    let mut floats = inputs.0[..inputs.0.len().min(SOURCE_PARAMETERS)].to_vec();
-    for slot in floats.iter_mut().flatten().filter(|slot| slot.info.quantization().is_some()) {
+fn in_floats(trace: &mut Trace<'_>, op: &Op, inputs: &Inputs<Slot>) -> Result<Slot> {
+    let mut floats = inputs.before(SOURCE_SCALE);
+    for slot in floats.present_mut().filter(|slot| slot.info.quantization().is_some()) {
         let dequantize = Dequantize::new(trace.ctx, &slot.info, DataType::F32)?;
         *slot = trace.step(dequantize, &[slot])?.swap_remove(0);
     }
@@ -101,12 +96,14 @@ fn in_floats(trace: &mut Trace<'_>, op: &Op, inputs: Inputs<'_>) -> Result<Slot>
 }
 
 /// The last step of `op`, if that quantises its result.
-fn quantize(trace: &mut Trace<'_>, op: &Op, result: Slot, inputs: Inputs<'_>) -> Result<Slot> {
-    let [scale, zero_point] = [0, 1].map(|at| inputs.optional(RESULT_PARAMETERS + at).cloned());
+fn quantize(trace: &mut Trace<'_>, op: &Op, result: Slot, inputs: &Inputs<Slot>) -> Result<Slot> {
     match op {
-        Op::Quantized(QuantizedOp::Apply { to, .. }) if scale.is_some() => {
-            let quantize = Op::Quantized(QuantizedOp::Quantize(Sharing::default(), *to));
-            single(trace, &quantize, &[Some(result), scale, zero_point])
+        Op::OnQuantized { to, .. } if inputs.has(RESULT_SCALE) => {
+            let op = Op::Quantized(QuantizedOp::Quantize(ScaleGranularity::PerTensor, *to));
+            let own = Inputs::of([result])
+                .with(quantize::SCALES, inputs.get(RESULT_SCALE).cloned())
+                .with(quantize::ZERO_POINTS, inputs.get(RESULT_ZERO_POINT).cloned());
+            single(trace, &op, &own)
         }
         _ => Ok(result),
     }

@@ -4,9 +4,11 @@ use std::cmp::Reverse;
 
 use acl_core::{Error, MAX_RANK, Result, Shape, TensorInfo, bail, ensure, validate};
 
-use super::{Inputs, resolve_axes, sizes};
-use crate::ir::Constant;
-use crate::plan::trace::{Slot, Trace};
+use super::lists::{resolve_axes, sizes};
+use crate::ir::ports::{SRC, expand, reshape, slice, split, squeeze};
+use crate::ir::{Constant, Inputs};
+use crate::slot::Slot;
+use crate::trace::{Piece, Trace};
 
 /// A view if the strides allow, and else a view of a copy.
 pub(super) fn reshaped(trace: &mut Trace<'_>, src: &Slot, shape: &[usize]) -> Result<Slot> {
@@ -17,7 +19,7 @@ pub(super) fn reshaped(trace: &mut Trace<'_>, src: &Slot, shape: &[usize]) -> Re
     }
     let order = order_for_reshape(&src.info, &to);
     let dense = TensorInfo::new(from, src.info.data_type())?.with_memory_order(&order)?;
-    let copy = trace.assemble(dense.clone(), &[(src, dense.clone())])?;
+    let copy = trace.assemble(dense.clone(), &[Piece { source: src, target: dense.clone() }])?;
     Ok(copy.viewed(dense.reshape(to)?))
 }
 
@@ -41,22 +43,26 @@ fn order_for_reshape(src: &TensorInfo, to: &Shape) -> Vec<usize> {
     groups.concat().into_iter().map(|(axis, _)| axis).collect()
 }
 
-pub(super) fn reshape(trace: &mut Trace<'_>, inputs: Inputs<'_>, allow_zero: bool) -> Result<Slot> {
-    let src = inputs.get(0)?;
-    reshaped(trace, src, &resolve_sizes(&src.info, &inputs.integers(1)?, allow_zero)?)
+pub(super) fn reshape(
+    trace: &mut Trace<'_>,
+    inputs: &Inputs<Slot>,
+    allow_zero: bool,
+) -> Result<Slot> {
+    let src = inputs.required(SRC)?;
+    reshaped(trace, src, &resolve_sizes(&src.info, &inputs.integers(reshape::SHAPE)?, allow_zero)?)
 }
 
 pub(super) fn reshape_rows(
     trace: &mut Trace<'_>,
-    inputs: Inputs<'_>,
+    inputs: &Inputs<Slot>,
     allow_zero: bool,
     columns: usize,
 ) -> Result<Slot> {
-    let src = inputs.get(0)?;
+    let src = inputs.required(SRC)?;
     let shape = src.info.shape();
     let Some((&depth, rows)) = shape.split_last() else { bail!("{} has no rows", src.info) };
-    let product = TensorInfo::new([rows, &[columns]].concat(), src.info.data_type())?;
-    let mut dims = resolve_sizes(&product, &inputs.integers(1)?, allow_zero)?;
+    let layer_output = TensorInfo::new([rows, &[columns]].concat(), src.info.data_type())?;
+    let mut dims = resolve_sizes(&layer_output, &inputs.integers(reshape::SHAPE)?, allow_zero)?;
     dims.pop();
     dims.push(depth);
     reshaped(trace, src, &dims)
@@ -89,10 +95,10 @@ pub(super) fn flatten(trace: &mut Trace<'_>, src: &Slot, axis: isize) -> Result<
 }
 
 /// An empty list of axes is an absent one, as in ONNX Runtime.
-pub(super) fn squeeze(inputs: Inputs<'_>) -> Result<Slot> {
-    let src = inputs.get(0)?;
+pub(super) fn squeeze(inputs: &Inputs<Slot>) -> Result<Slot> {
+    let src = inputs.required(SRC)?;
     let shape = src.info.shape();
-    let mut axes = match inputs.optional_integers(1)?.filter(|axes| !axes.is_empty()) {
+    let mut axes = match inputs.optional_integers(squeeze::AXES)?.filter(|axes| !axes.is_empty()) {
         Some(axes) => resolve_axes(&axes, shape.rank())?,
         None => (0..shape.rank()).filter(|&axis| shape[axis] == 1).collect(),
     };
@@ -104,8 +110,8 @@ pub(super) fn squeeze(inputs: Inputs<'_>) -> Result<Slot> {
     Ok(src.viewed(info?))
 }
 
-pub(super) fn unsqueeze(inputs: Inputs<'_>) -> Result<Slot> {
-    let (src, axes) = (inputs.get(0)?, inputs.integers(1)?);
+pub(super) fn unsqueeze(inputs: &Inputs<Slot>) -> Result<Slot> {
+    let (src, axes) = (inputs.required(SRC)?, inputs.integers(squeeze::AXES)?);
     let rank = src.info.rank() + axes.len();
     ensure!(rank <= MAX_RANK, "rank {rank} is above the limit of {MAX_RANK}");
     let mut axes = resolve_axes(&axes, rank)?;
@@ -124,16 +130,18 @@ pub(super) fn transpose_matrices(src: &Slot) -> Result<Slot> {
     transpose(src, Some(&order))
 }
 
-pub(super) fn expand(inputs: Inputs<'_>) -> Result<Slot> {
-    let (src, shape) = (inputs.get(0)?, Shape::new(sizes(&inputs.integers(1)?)?)?);
+pub(super) fn expand(inputs: &Inputs<Slot>) -> Result<Slot> {
+    let (src, shape) = (inputs.required(SRC)?, Shape::new(inputs.sizes(expand::SHAPE)?)?);
     src.broadcast_to(src.info.shape().broadcast(&shape)?)
 }
 
-pub(super) fn slice(inputs: Inputs<'_>) -> Result<Slot> {
-    let (src, starts, ends) = (inputs.get(0)?, inputs.integers(1)?, inputs.integers(2)?);
+pub(super) fn slice(inputs: &Inputs<Slot>) -> Result<Slot> {
+    let src = inputs.required(SRC)?;
+    let (starts, ends) = (inputs.integers(slice::STARTS)?, inputs.integers(slice::ENDS)?);
     let count = starts.len();
-    let axes = inputs.optional_integers(3)?.unwrap_or_else(|| (0..count as i64).collect());
-    let steps = inputs.optional_integers(4)?.unwrap_or_else(|| vec![1; count]);
+    let axes =
+        inputs.optional_integers(slice::AXES)?.unwrap_or_else(|| (0..count as i64).collect());
+    let steps = inputs.optional_integers(slice::STEPS)?.unwrap_or_else(|| vec![1; count]);
     ensure!(
         [&ends, &axes, &steps].iter().all(|list| list.len() == count),
         "starts {starts:?}, ends {ends:?}, axes {axes:?} and steps {steps:?} differ in length"
@@ -159,11 +167,11 @@ pub(super) fn slice(inputs: Inputs<'_>) -> Result<Slot> {
 }
 
 /// Without a list of sizes the parts are equal, but for a smaller last one.
-pub(super) fn split(inputs: Inputs<'_>, axis: isize, parts: usize) -> Result<Vec<Slot>> {
-    let src = inputs.get(0)?;
+pub(super) fn split(inputs: &Inputs<Slot>, axis: isize, parts: usize) -> Result<Vec<Slot>> {
+    let src = inputs.required(SRC)?;
     let axis = validate::axis(axis, src.info.rank())?;
     let total = src.info.shape()[axis];
-    let lengths = match inputs.optional_integers(1)? {
+    let lengths = match inputs.optional_integers(split::SIZES)? {
         Some(lengths) => sizes(&lengths)?,
         None => {
             let each = total.div_ceil(parts);

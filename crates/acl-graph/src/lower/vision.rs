@@ -3,78 +3,62 @@
 use acl_core::{Error, Result, TensorInfo, ensure};
 use acl_runtime::ops::*;
 
-use super::{Inputs, sizes};
-use crate::plan::trace::{Slot, Trace};
+use super::lists::sizes;
+use crate::ir::ports::{SRC, col2im, dft, grid_sample, max_unpool, roi_pool};
+use crate::ir::{Inputs, VisionOp};
+use crate::slot::Slot;
+use crate::trace::Trace;
 
-/// What such a node computes. Inputs are in the order of the ONNX operator of the same name.
-#[derive(Clone, Debug, PartialEq)]
-#[allow(missing_docs)]
-pub enum VisionOp {
-    Col2Im(Sliding),
-    Dft {
-        inverse: bool,
-        one_sided: bool,
-    },
-    GridSample(GridSampleOptions),
-    /// The pooling that it undoes decides the size, unless an input gives the shape.
-    MaxUnpool(PoolOptions),
-    Normalize(NormalizeOptions),
-    /// A pooling that is refused for shapes at which `ceil_mode` adds a window.
-    PoolWithoutOverhang(PoolOptions),
-    RoiAlign(RoiPoolOptions),
-}
-
-impl VisionOp {
-    /// See [`Op::parameter_positions`](crate::ir::Op::parameter_positions).
-    pub(crate) fn parameter_positions(&self) -> std::ops::Range<usize> {
-        match self {
-            Self::Col2Im(_) | Self::Dft { .. } => 1..3,
-            Self::MaxUnpool(_) => 2..3,
-            _ => 0..0,
+pub(super) fn lower(
+    trace: &mut Trace<'_>,
+    op: &VisionOp,
+    inputs: &Inputs<Slot>,
+) -> Result<Vec<Slot>> {
+    let (ctx, src, all) = (trace.ctx, inputs.required(SRC)?, inputs.all());
+    let x = &src.info;
+    match op {
+        VisionOp::Col2Im(sliding) => {
+            let (size, kernel) = (inputs.sizes(col2im::IMAGE_SIZE)?, inputs.sizes(col2im::KERNEL)?);
+            let options = Col2ImOptions::new(size, kernel).sliding(sliding.clone());
+            trace.step(Col2Im::new(ctx, x, &options)?, &[src])
         }
-    }
-
-    pub(super) fn lower(&self, trace: &mut Trace<'_>, inputs: Inputs<'_>) -> Result<Vec<Slot>> {
-        let (ctx, src, all) = (trace.ctx, inputs.get(0)?, inputs.present());
-        let (x, info) = (&src.info, |at| inputs.get(at).map(|slot| &slot.info));
-        match self {
-            Self::Col2Im(sliding) => {
-                let (size, kernel) = (sizes(&inputs.integers(1)?)?, sizes(&inputs.integers(2)?)?);
-                let options = Col2ImOptions::new(size, kernel).sliding(sliding.clone());
-                trace.step(Col2Im::new(ctx, x, &options)?, &[src])
+        VisionOp::Dft(options) => {
+            let mut options = options.clone();
+            if let Some(axis) = inputs.optional_integer(dft::AXIS)? {
+                options.axes = vec![axis];
             }
-            &Self::Dft { inverse, one_sided } => {
-                let axis = inputs.optional(2).map_or(Ok(-2), |_| inputs.integer(2))?;
-                let lens = sizes(&inputs.optional_integers(1)?.unwrap_or_default())?;
-                let options = FftOptions::new([axis]).lens(lens).inverse(inverse);
-                trace.step(Fft::new(ctx, x, &options.one_sided(one_sided))?, &[src])
+            if inputs.has(dft::LENGTH) {
+                options.lens = inputs.sizes(dft::LENGTH)?;
             }
-            Self::GridSample(options) => {
-                trace.step(GridSample::new(ctx, x, info(1)?, options)?, &all)
+            trace.step(Fft::new(ctx, x, &options)?, &[src])
+        }
+        VisionOp::GridSample(options) => {
+            trace.step(GridSample::new(ctx, x, inputs.info(grid_sample::GRID)?, options)?, &all)
+        }
+        VisionOp::MaxUnpool(pooling) => {
+            let size = match inputs.optional_integers(max_unpool::SHAPE)? {
+                Some(shape) => spatial_size(x, &sizes(&shape)?)?,
+                None => unpooled_size(x, pooling)?,
+            };
+            let indices = inputs.required(max_unpool::INDICES)?;
+            trace.step(MaxUnpool::new(ctx, x, &indices.info, &size)?, &[src, indices])
+        }
+        VisionOp::Normalize(options) => trace.step(Normalize::new(ctx, x, options)?, &all),
+        VisionOp::PoolWithoutOverhang(options) => {
+            let floored = options.clone().sliding(options.sliding.clone().ceil_mode(false));
+            let shape = Pool::validate(x, options)?.shape();
+            let covers =
+                |floored: TensorInfo| floored.shape().iter().zip(&*shape).all(|(a, b)| a >= b);
+            if !Pool::validate(x, &floored).is_ok_and(covers) {
+                return Err(Error::unsupported(
+                    "the divisor of a dilated window that hangs over the padding is disputed",
+                ));
             }
-            Self::MaxUnpool(pooling) => {
-                let size = match inputs.optional_integers(2)? {
-                    Some(shape) => spatial_size(x, &sizes(&shape)?)?,
-                    None => unpooled_size(x, pooling)?,
-                };
-                trace.step(MaxUnpool::new(ctx, x, info(1)?, &size)?, &[src, inputs.get(1)?])
-            }
-            Self::Normalize(options) => trace.step(Normalize::new(ctx, x, options)?, &all),
-            Self::PoolWithoutOverhang(options) => {
-                let floored = options.clone().sliding(options.sliding.clone().ceil_mode(false));
-                let shape = Pool::validate(x, options)?.shape();
-                let covers =
-                    |floored: TensorInfo| floored.shape().iter().zip(&*shape).all(|(a, b)| a >= b);
-                if !Pool::validate(x, &floored).is_ok_and(covers) {
-                    return Err(Error::unsupported(
-                        "the divisor of a dilated window that hangs over the padding is disputed",
-                    ));
-                }
-                trace.step(Pool::new(ctx, x, options)?, &all)
-            }
-            Self::RoiAlign(options) => {
-                trace.step(RoiPool::new(ctx, [x, info(1)?, info(2)?], options)?, &all)
-            }
+            trace.step(Pool::new(ctx, x, options)?, &all)
+        }
+        VisionOp::RoiAlign(options) => {
+            let (boxes, images) = (inputs.info(roi_pool::BOXES)?, inputs.info(roi_pool::IMAGES)?);
+            trace.step(RoiPool::new(ctx, [x, boxes, images], options)?, &all)
         }
     }
 }

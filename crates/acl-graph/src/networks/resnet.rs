@@ -57,7 +57,8 @@ impl ResNet {
         let dims = ["batch".into(), Dim::Fixed(3), "height".into(), "width".into()];
         let input = Map { value: net.graph.input("input", DataType::F32, dims), channels: 3 };
 
-        let mut map = net.conv("embedder.embedder", input, 64, 7, 2)?;
+        let layer = |channels, kernel, stride| ConvLayer { channels, kernel, stride };
+        let mut map = net.conv("embedder.embedder", input, layer(64, 7, 2))?;
         map.value = net.graph.activation(map.value, Activation::Relu);
         let sliding = Sliding::default().strides([2, 2]).pads([1; 4]);
         let pooling = PoolOptions::default().kernel([3, 3]).sliding(sliding);
@@ -68,8 +69,10 @@ impl ResNet {
             for block in 0..depth {
                 let (width, stride) = (64 << stage, if stage > 0 && block == 0 { 2 } else { 1 });
                 let layers: &[_] = match self {
-                    Self::Depth18 => &[(width, 3, stride), (width, 3, 1)],
-                    Self::Depth50 => &[(width, 1, 1), (width, 3, stride), (4 * width, 1, 1)],
+                    Self::Depth18 => &[layer(width, 3, stride), layer(width, 3, 1)],
+                    Self::Depth50 => {
+                        &[layer(width, 1, 1), layer(width, 3, stride), layer(4 * width, 1, 1)]
+                    }
                 };
                 map = net.block(&format!("encoder.stages.{stage}.layers.{block}"), map, layers)?;
             }
@@ -92,6 +95,14 @@ struct Map {
     channels: usize,
 }
 
+/// A square convolution.
+#[derive(Clone, Copy)]
+struct ConvLayer {
+    channels: usize,
+    kernel: usize,
+    stride: usize,
+}
+
 struct Builder<F> {
     graph: Graph,
     weights: F,
@@ -108,21 +119,15 @@ impl<F: FnMut(&str, &[usize]) -> Result<Tensor>> Builder<F> {
     }
 
     /// A convolution and its batch normalisation.
-    fn conv(
-        &mut self,
-        name: &str,
-        src: Map,
-        channels: usize,
-        size: usize,
-        stride: usize,
-    ) -> Result<Map> {
-        let shape = [channels, src.channels, size, size];
+    fn conv(&mut self, name: &str, src: Map, layer: ConvLayer) -> Result<Map> {
+        let ConvLayer { channels, kernel, stride } = layer;
+        let shape = [channels, src.channels, kernel, kernel];
         let weights = self.parameter(&format!("resnet.{name}.convolution.weight"), &shape)?;
         let [scale, bias, mean, variance] =
             ["weight", "bias", "running_mean", "running_var"].map(|part| {
                 self.parameter(&format!("resnet.{name}.normalization.{part}"), &[channels])
             });
-        let sliding = Sliding::default().strides([stride; 2]).pads([size / 2; 4]);
+        let sliding = Sliding::default().strides([stride; 2]).pads([kernel / 2; 4]);
         let options = ConvOptions::default().sliding(sliding);
         let value = self.graph.name(name).conv(src.value, weights, None, &options);
         let parameters = [scale?, bias?, mean?, variance?];
@@ -130,16 +135,21 @@ impl<F: FnMut(&str, &[usize]) -> Result<Tensor>> Builder<F> {
         Ok(Map { value, channels })
     }
 
-    /// A residual block whose layers have these channels, kernel sizes and strides.
-    fn block(&mut self, name: &str, src: Map, layers: &[(usize, usize, usize)]) -> Result<Map> {
-        let (channels, stride) = layers.iter().fold((0, 1), |(_, s), layer| (layer.0, s * layer.2));
+    /// A residual block.
+    fn block(&mut self, name: &str, src: Map, layers: &[ConvLayer]) -> Result<Map> {
+        let channels = layers.last().map_or(src.channels, |layer| layer.channels);
+        let stride = layers.iter().map(|layer| layer.stride).product();
         let shortcut = match (channels, stride) == (src.channels, 1) {
             true => src,
-            false => self.conv(&format!("{name}.shortcut"), src, channels, 1, stride)?,
+            false => self.conv(
+                &format!("{name}.shortcut"),
+                src,
+                ConvLayer { channels, kernel: 1, stride },
+            )?,
         };
         let mut map = src;
-        for (at, &(channels, size, stride)) in layers.iter().enumerate() {
-            map = self.conv(&format!("{name}.layer.{at}"), map, channels, size, stride)?;
+        for (at, &layer) in layers.iter().enumerate() {
+            map = self.conv(&format!("{name}.layer.{at}"), map, layer)?;
             if at + 1 == layers.len() {
                 map.value = self.graph.binary(map.value, shortcut.value, BinaryOp::Add);
             }

@@ -8,7 +8,13 @@ use acl_core::DataType;
 use acl_runtime::ops::{BinaryOp, ReduceOp, UnaryOp};
 
 use super::editor::Editor;
-use crate::ir::{BIAS, Node, Op, RESIDUAL, Value, WEIGHTS};
+use crate::ir::ports::layer::{BIAS, RESIDUAL, WEIGHTS};
+use crate::ir::ports::norm;
+use crate::ir::{Node, Op, ValueId};
+
+// A normalisation's scale and bias are treated as a layer's weights and bias.
+const _: () = assert!(norm::SCALE.position() == WEIGHTS.position());
+const _: () = assert!(norm::BIAS.position() == BIAS.position());
 
 /// The most that folding raises a channel's [`Gain`] to.
 const MAX_GAIN: f64 = (1 << 20) as f64;
@@ -37,9 +43,10 @@ impl Affine {
             return None;
         }
         let (rank, channels) = (graph.rank(output)?, graph.fixed_shape(weights)?.first().copied());
-        let is_list = |at| node.input(at).and_then(|it| graph.rank(it)).is_none_or(|it| it <= 1);
+        let is_list =
+            |port| node.input(port).and_then(|it| graph.rank(it)).is_none_or(|it| it <= 1);
         let (axis, channels) = match node.op {
-            Op::Conv(_) | Op::FullyConnected(_) if node.input(RESIDUAL).is_some() => return None,
+            Op::Conv(_) | Op::FullyConnected(_) if node.inputs.has(RESIDUAL) => return None,
             Op::Conv(_) | Op::BatchNorm(_) if rank > 1 => (1, Some(channels?)),
             Op::FullyConnected(_) => (rank.checked_sub(1)?, Some(channels?)),
             Op::LayerNorm(options) if options.axis == -1 && is_list(WEIGHTS) && is_list(BIAS) => {
@@ -51,7 +58,7 @@ impl Affine {
     }
 
     /// A constant that varies only from channel to channel, as a list.
-    pub(super) fn per_channel(&self, graph: &mut Editor<'_>, value: Value) -> Option<Value> {
+    pub(super) fn per_channel(&self, graph: &mut Editor<'_>, value: ValueId) -> Option<ValueId> {
         let info = &graph.constant(value)?.info;
         let shape = info.shape();
         let fits = |(axis, &size): (usize, &usize)| {
@@ -70,8 +77,8 @@ impl Affine {
         mut self,
         graph: &mut Editor<'_>,
         op: BinaryOp,
-        list: Value,
-    ) -> Option<Value> {
+        list: ValueId,
+    ) -> Option<ValueId> {
         if matches!(op, BinaryOp::Add | BinaryOp::Sub) {
             // The sums start from the bias, so a large one would round each product away.
             let terms = graph.add(Op::Cast(DataType::F32), &[list]);
@@ -83,14 +90,19 @@ impl Affine {
     }
 
     /// The layer's result after `norm`, which is a batch normalisation.
-    pub(super) fn with_batch_norm(mut self, graph: &mut Editor<'_>, norm: &Node) -> Option<Value> {
+    pub(super) fn with_batch_norm(
+        mut self,
+        graph: &mut Editor<'_>,
+        norm: &Node,
+    ) -> Option<ValueId> {
         let Op::BatchNorm(options) = norm.op else { return None };
         let count = self.channels.filter(|_| self.axis == 1 && options.momentum.is_none())?;
-        let fits = |&value: &Value| {
+        let fits = |&value: &ValueId| {
             graph.is_f32(value)
                 && graph.constant(value).is_some_and(|it| it.info.shape() == [count])
         };
-        let [scale, bias, mean, variance] = [1, 2, 3, 4].map(|at| norm.input(at).filter(fits));
+        let [scale, bias, mean, variance] = [norm::SCALE, norm::BIAS, norm::MEAN, norm::VARIANCE]
+            .map(|port| norm.input(port).filter(fits));
         let epsilon = graph.number(options.epsilon)?;
         let variance = graph.binary(variance?, epsilon, BinaryOp::Add);
         let deviation = graph.add(Op::Unary(UnaryOp::Sqrt), &[variance]);
@@ -102,11 +114,11 @@ impl Affine {
         Some(graph.add_node(self.node))
     }
 
-    fn fold(&mut self, graph: &mut Editor<'_>, op: BinaryOp, list: Value) -> Option<()> {
+    fn fold(&mut self, graph: &mut Editor<'_>, op: BinaryOp, list: ValueId) -> Option<()> {
         let (weights, bias) = (self.node.input(WEIGHTS)?, self.node.input(BIAS));
         let bias = match (op, bias) {
             (BinaryOp::Add, None) => Some(list),
-            // Arithmetic on narrower parameters would round them.
+            // Arithmetic on low-precision parameters would round them.
             _ if !graph.is_f32(weights) => return None,
             (BinaryOp::Sub, None) => Some(graph.add(Op::Unary(UnaryOp::Neg), &[list])),
             (BinaryOp::Mul | BinaryOp::Div, None) => None,
@@ -117,9 +129,9 @@ impl Affine {
         };
         if matches!(op, BinaryOp::Mul | BinaryOp::Div) {
             let scaled = self.scaled_weights(graph, weights, op, list)?;
-            self.node.set_input(WEIGHTS, scaled);
+            self.node.inputs.set(WEIGHTS, scaled);
         }
-        self.node.set_input(BIAS, bias);
+        self.node.inputs.set(BIAS, bias);
         Some(())
     }
 
@@ -127,10 +139,10 @@ impl Affine {
     fn scaled_weights(
         &self,
         graph: &mut Editor<'_>,
-        weights: Value,
+        weights: ValueId,
         op: BinaryOp,
-        factors: Value,
-    ) -> Option<Value> {
+        factors: ValueId,
+    ) -> Option<ValueId> {
         let rank = graph.rank(weights).filter(|_| !graph.is_shared(weights))?;
         let sum = Op::Reduce { op: ReduceOp::L1, keep_dims: false, empty_means_all: false };
         let gains = graph.with_list(sum, weights, &Vec::from_iter(1..rank as i64))?;
@@ -152,7 +164,12 @@ impl Affine {
     }
 }
 
-fn folded_bias(graph: &mut Editor<'_>, bias: Value, op: BinaryOp, list: Value) -> Option<Value> {
+fn folded_bias(
+    graph: &mut Editor<'_>,
+    bias: ValueId,
+    op: BinaryOp,
+    list: ValueId,
+) -> Option<ValueId> {
     let folded = graph.binary(bias, list, op);
     let is_moderate = |[before, after]: [f32; 2]| match op {
         // A term that cancels a large bias would bring back the digits that the bias took.
@@ -191,7 +208,11 @@ impl Gain {
 }
 
 /// The magnitudes of two constant lists in pairs. Either may broadcast.
-fn magnitudes(graph: &Editor<'_>, a: Value, b: Value) -> Option<impl Iterator<Item = [f32; 2]>> {
+fn magnitudes(
+    graph: &Editor<'_>,
+    a: ValueId,
+    b: ValueId,
+) -> Option<impl Iterator<Item = [f32; 2]>> {
     let [a, b] = [a, b].map(|it| graph.constant(it)?.view().to_vec::<f32>().ok());
     let (a, b) = (a?, b?);
     let count = a.len().max(b.len());

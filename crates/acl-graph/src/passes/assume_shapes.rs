@@ -3,7 +3,7 @@
 //! Later passes learn types and ranks from it, and operators choose their methods by it.
 
 use super::editor::Editor;
-use crate::CompileOptions;
+use crate::options::CompileOptions;
 
 pub(super) fn run(graph: &mut Editor<'_>, options: &CompileOptions) {
     let mut assume = |guess: fn(usize, usize) -> usize| {

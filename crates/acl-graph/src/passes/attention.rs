@@ -10,22 +10,23 @@ use acl_runtime::ops::{BinaryOp, BinaryOptions, UnaryOp};
 
 use super::editor::Editor;
 use super::pattern::{Name, Pattern, unary, x};
-use crate::ir::{Node, Op, Value};
+use crate::ir::ports::{SRC, binary, mat_mul, select};
+use crate::ir::{Node, Op, ValueId};
 
 /// The factors that may move from `k` to `q`. They overflow neither, and two of them together make
 /// nothing subnormal that was not tiny before.
 const MOVABLE_FACTORS: RangeInclusive<f32> = 1.0 / 256.0..=1.0;
-/// The most nodes between the product and the softmax: a factor and a mask for each step.
+/// The most nodes between the matmul and the softmax: a factor and a mask for each step.
 const MAX_DEPTH: usize = 2 * ScoreStep::LIMIT;
 
 /// The scores as `query * query_scale * transposed_key`, followed by steps.
 struct Scores {
-    query: Value,
-    transposed_key: Value,
+    query: ValueId,
+    transposed_key: ValueId,
     query_scale: f32,
     steps: Vec<ScoreStep>,
     /// One for each step that has a mask.
-    masks: Vec<Value>,
+    masks: Vec<ValueId>,
 }
 
 impl Scores {
@@ -34,7 +35,7 @@ impl Scores {
         self
     }
 
-    fn masked(mut self, rule: MaskRule, mask: Value) -> Self {
+    fn masked(mut self, rule: MaskRule, mask: ValueId) -> Self {
         match self.steps.last_mut() {
             Some(step) if step.mask.is_none() => step.mask = Some(rule),
             _ => self.steps.push(ScoreStep { factor: 1.0, mask: Some(rule) }),
@@ -51,10 +52,9 @@ pub(super) fn run(graph: &mut Editor<'_>) {
     graph.rewrite(|graph, node| fuse(graph, node, &nan_to_zero));
 }
 
-fn fuse(graph: &mut Editor<'_>, node: &Node, nan_to_zero: &Pattern) -> Option<Value> {
-    let (Op::MatMul, weights, value) = (&node.op, node.input(0)?, node.input(1)?) else {
-        return None;
-    };
+fn fuse(graph: &mut Editor<'_>, node: &Node, nan_to_zero: &Pattern) -> Option<ValueId> {
+    let Op::MatMul = node.op else { return None };
+    let (weights, value) = (node.input(mat_mul::LEFT)?, node.input(mat_mul::RIGHT)?);
     let guarded = nan_to_zero.find(graph, weights).and_then(|found| found.get(Name::X));
     let softmax = match guarded {
         Some(raw) => {
@@ -69,7 +69,7 @@ fn fuse(graph: &mut Editor<'_>, node: &Node, nan_to_zero: &Pattern) -> Option<Va
     }
 
     let Scores { query, transposed_key, query_scale, steps, masks } =
-        scores(graph, softmax.input(0)?, 0)?;
+        scores(graph, softmax.input(SRC)?, 0)?;
     let is_matrices = |value| {
         graph.is_float(value) && graph.rank(value).is_some_and(|rank| (2..=4).contains(&rank))
     };
@@ -84,15 +84,15 @@ fn fuse(graph: &mut Editor<'_>, node: &Node, nan_to_zero: &Pattern) -> Option<Va
     })
 }
 
-fn scores(graph: &mut Editor<'_>, value: Value, depth: usize) -> Option<Scores> {
+fn scores(graph: &mut Editor<'_>, value: ValueId, depth: usize) -> Option<Scores> {
     let node = graph.sole_producer(value).filter(|_| depth <= MAX_DEPTH)?;
     if let Some((inner, factor)) = scaled(graph, value) {
         return Some(scores(graph, inner, depth + 1)?.times(factor));
     }
-    let (a, b) = (node.input(0)?, node.input(1)?);
     match node.op {
         Op::MatMul => {
-            let [(query, first), (transposed_key, second)] = [a, b].map(|operand| {
+            let factors = [node.input(mat_mul::LEFT)?, node.input(mat_mul::RIGHT)?];
+            let [(query, first), (transposed_key, second)] = factors.map(|operand| {
                 let is_movable = |(_, factor): &(_, f32)| MOVABLE_FACTORS.contains(&factor.abs());
                 scaled(graph, operand).filter(is_movable).unwrap_or((operand, 1.0))
             });
@@ -100,12 +100,14 @@ fn scores(graph: &mut Editor<'_>, value: Value, depth: usize) -> Option<Scores> 
             Some(Scores { query, transposed_key, query_scale, steps: vec![], masks: vec![] })
         }
         Op::Binary(options) if options == BinaryOptions::new(BinaryOp::Add) => {
+            let (a, b) = (node.input(binary::LEFT)?, node.input(binary::RIGHT)?);
             [(a, b), (b, a)].into_iter().find_map(|(inner, mask)| {
                 Some(scores(graph, inner, depth + 1)?.masked(MaskRule::Add, mask))
             })
         }
         Op::Select => {
-            let (condition, if_true, if_false) = (a, b, node.input(2)?);
+            let condition = node.input(select::CONDITION)?;
+            let (if_true, if_false) = (node.input(select::IF_TRUE)?, node.input(select::IF_FALSE)?);
             let ways = [(true, if_true, if_false), (false, if_false, if_true)];
             ways.into_iter().find_map(|(when, fill, inner)| {
                 // A fill of a higher rank would add axes to the result.
@@ -114,7 +116,7 @@ fn scores(graph: &mut Editor<'_>, value: Value, depth: usize) -> Option<Scores> 
                 Some(scores(graph, inner, depth + 1)?.masked(rule, condition))
             })
         }
-        Op::Reshape { .. } => masked_by_window(graph, a, value, depth),
+        Op::Reshape { .. } => masked_by_window(graph, node.input(SRC)?, value, depth),
         _ => None,
     }
 }
@@ -122,8 +124,8 @@ fn scores(graph: &mut Editor<'_>, value: Value, depth: usize) -> Option<Scores> 
 /// Swin reshapes the scores to add a constant mask, giving `sum`, and reshapes them back.
 fn masked_by_window(
     graph: &mut Editor<'_>,
-    sum: Value,
-    restored: Value,
+    sum: ValueId,
+    restored: ValueId,
     depth: usize,
 ) -> Option<Scores> {
     let reshaped =
@@ -144,7 +146,7 @@ fn masked_by_window(
 }
 
 /// `value` as another value times a constant.
-fn scaled(graph: &Editor<'_>, value: Value) -> Option<(Value, f32)> {
+fn scaled(graph: &Editor<'_>, value: ValueId) -> Option<(ValueId, f32)> {
     let by = |pattern: Pattern| {
         let found = pattern.find(graph, value)?;
         Some((found.get(Name::X)?, found.scalar(graph, Name::A)?))

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::mem::discriminant;
 
 use super::editor::Editor;
-use crate::ir::{Node, Value};
+use crate::ir::{Node, ValueId};
 
 /// Shapes, axes and scalars. Weights are seldom equal, and reading them takes time.
 const MAX_CONSTANT_BYTES: usize = 64;
@@ -13,7 +13,7 @@ const MAX_CANDIDATES: usize = 16;
 
 pub(super) fn run(graph: &mut Editor<'_>) {
     let mut constants = HashMap::new();
-    for value in (0..graph.program.value_count()).map(Value) {
+    for value in (0..graph.program.value_count()).map(ValueId) {
         let Some(constant) = graph.constant(value) else { continue };
         let bytes = constant.storage.as_bytes();
         if bytes.len() <= MAX_CONSTANT_BYTES {

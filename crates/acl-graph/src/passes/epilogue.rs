@@ -5,22 +5,24 @@ use acl_runtime::ops::{Activation, BinaryOp};
 
 use super::affine::Affine;
 use super::editor::Editor;
-use crate::ir::{Node, Op, RESIDUAL, Value};
+use crate::ir::ports::layer::RESIDUAL;
+use crate::ir::ports::{SRC, binary};
+use crate::ir::{Node, Op, ValueId};
 
 /// An element-wise step after a layer.
 #[derive(Clone, Copy)]
 enum Tail {
-    With(BinaryOp, Value),
+    With(BinaryOp, ValueId),
     Activate(Activation),
 }
 
 pub(super) fn run(graph: &mut Editor<'_>) {
     graph.rewrite(|graph, node| {
-        let src = node.input(0)?;
+        let src = node.input(SRC)?;
         match node.op {
             Op::Activation(function) => absorb(graph, src, Tail::Activate(function)),
             Op::Binary(options) if options.activation == Activation::Identity => {
-                let other = node.input(1)?;
+                let other = node.input(binary::RIGHT)?;
                 absorb(graph, src, Tail::With(options.op, other)).or_else(|| {
                     node.op
                         .is_commutative()
@@ -37,7 +39,7 @@ pub(super) fn run(graph: &mut Editor<'_>) {
 
 /// Whether to add `term` as the residual of the layer that makes `output`. In a run in which the
 /// sum is larger than that output, the addition becomes a step of its own again.
-pub(super) fn suits_as_residual(graph: &Editor<'_>, output: Value, term: Value) -> bool {
+pub(super) fn suits_as_residual(graph: &Editor<'_>, output: ValueId, term: ValueId) -> bool {
     let shapes = graph.fixed_shape(output).zip(graph.fixed_shape(term));
     graph.type_of(term) == graph.type_of(output)
         && graph.rank(term) == graph.rank(output)
@@ -45,12 +47,12 @@ pub(super) fn suits_as_residual(graph: &Editor<'_>, output: Value, term: Value) 
 }
 
 /// The result of `tail` on `src`, computed by the layer that makes `src`.
-fn absorb(graph: &mut Editor<'_>, src: Value, tail: Tail) -> Option<Value> {
+fn absorb(graph: &mut Editor<'_>, src: ValueId, tail: Tail) -> Option<ValueId> {
     let node = graph.sole_producer(src)?;
     let Op::Transpose(Some(order)) = &node.op else {
         return extend(graph, open_layer(graph, src)?, tail);
     };
-    let layer = open_layer(graph, node.input(0)?)?;
+    let layer = open_layer(graph, node.input(SRC)?)?;
     let tail = match tail {
         Tail::Activate(_) => tail,
         Tail::With(op, other) => {
@@ -68,12 +70,12 @@ fn absorb(graph: &mut Editor<'_>, src: Value, tail: Tail) -> Option<Value> {
 }
 
 /// A copy of the float node that makes `output` for one user, if it applies no activation yet.
-fn open_layer(graph: &Editor<'_>, output: Value) -> Option<Node> {
+fn open_layer(graph: &Editor<'_>, output: ValueId) -> Option<Node> {
     let mut node = Node::clone(&*graph.sole_producer(output).filter(|_| graph.is_float(output))?);
     node.op.activation_mut().is_none_or(|set| *set == Activation::Identity).then_some(node)
 }
 
-fn extend(graph: &mut Editor<'_>, mut layer: Node, tail: Tail) -> Option<Value> {
+fn extend(graph: &mut Editor<'_>, mut layer: Node, tail: Tail) -> Option<ValueId> {
     match tail {
         Tail::Activate(function) => *layer.op.activation_mut()? = function,
         Tail::With(op, other) => {
@@ -90,7 +92,7 @@ fn extend(graph: &mut Editor<'_>, mut layer: Node, tail: Tail) -> Option<Value> 
             {
                 return None;
             }
-            layer.set_input(RESIDUAL, other);
+            layer.inputs.set(RESIDUAL, other);
         }
     }
     Some(graph.add_node(layer))

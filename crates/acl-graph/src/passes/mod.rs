@@ -16,9 +16,9 @@ mod normalizations;
 mod pattern;
 mod quantized;
 mod scopes;
-mod sibling_products;
+mod sibling_matmuls;
 mod simplify;
-mod sink_products;
+mod sink_matmuls;
 
 use acl_core::Result;
 use acl_core::internal::{ResultExt, check_room};
@@ -26,9 +26,8 @@ use acl_runtime::Context;
 use editor::Editor;
 use scopes::Scopes;
 
-use crate::CompileOptions;
-use crate::execute::Executable;
-use crate::ir::{Node, Op, Program};
+use crate::ir::Program;
+use crate::options::CompileOptions;
 
 /// In the order in which they run. The editor removes dead nodes as they appear.
 const OPTIMIZATIONS: &[fn(&mut Editor<'_>)] = &[
@@ -43,35 +42,31 @@ const OPTIMIZATIONS: &[fn(&mut Editor<'_>)] = &[
     fully_connected::run,
     fold_padding::run,
     epilogue::run,
-    sink_products::run,
+    sink_matmuls::run,
     epilogue::run,
-    sibling_products::run,
+    sibling_matmuls::run,
     nest_concats::run,
     methods::optimize,
 ];
 
-/// The most that compiling and planning were measured to take for an input or output of a node.
-const BYTES_PER_LINK: u64 = 3 << 10;
+/// The most that compiling and planning were measured to take for an edge: an input or output of a
+/// node.
+const BYTES_PER_EDGE: u64 = 3 << 10;
 
-fn count_links(program: &Program) -> usize {
-    let of_node = |node: &Node| {
-        let bodies = match &node.op {
-            Op::Control(control) => control.written_bodies(),
-            _ => &[],
-        };
-        node.inputs.len() + node.outputs.len() + bodies.iter().map(count_links).sum::<usize>()
-    };
-    program.nodes.iter().map(of_node).sum()
+fn count_edges(program: &Program) -> usize {
+    let own: usize =
+        program.nodes.iter().map(|node| node.inputs.count() + node.outputs.len()).sum();
+    own + program.bodies.iter().map(count_edges).sum::<usize>()
 }
 
 pub(crate) fn compile(
     ctx: &Context,
     program: Program,
     options: &CompileOptions,
-) -> Result<Executable> {
-    let links = count_links(&program);
-    check_room(links as u64 * BYTES_PER_LINK)
-        .within(format_args!("a graph whose nodes have {links} inputs and outputs"))?;
+) -> Result<Program> {
+    let edges = count_edges(&program);
+    check_room(edges as u64 * BYTES_PER_EDGE)
+        .within(format_args!("a graph whose nodes have {edges} inputs and outputs"))?;
     let (mut scopes, mut next) = (Scopes::new(Editor::new(ctx, program)), 0);
     while let Some(graph) = scopes.graphs.get_mut(next) {
         if options.optimize {
@@ -85,5 +80,5 @@ pub(crate) fn compile(
         next += 1;
     }
     methods::pack(&mut scopes.graphs)?;
-    Ok(scopes.close(options.cached_plans))
+    Ok(scopes.close())
 }

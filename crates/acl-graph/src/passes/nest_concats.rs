@@ -5,10 +5,10 @@
 use std::collections::HashMap;
 
 use super::editor::Editor;
-use crate::ir::{Op, Value};
+use crate::ir::{Op, ValueId};
 
 pub(super) fn run(graph: &mut Editor<'_>) {
-    let mut latest = HashMap::<_, (Vec<Value>, Value)>::new();
+    let mut latest = HashMap::<_, (Vec<ValueId>, ValueId)>::new();
     graph.rewrite(|graph, node| {
         let Op::Concat { axis } = node.op else { return None };
         let parts: Vec<_> = node.operands().collect();

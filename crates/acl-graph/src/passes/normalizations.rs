@@ -6,7 +6,7 @@ use acl_runtime::ops::{BinaryOp, LayerNormOptions, ReduceOp, UnaryOp};
 
 use super::editor::Editor;
 use super::pattern::{Match, Name, Pattern, binary, unary, x};
-use crate::ir::{Op, Value};
+use crate::ir::{Op, ValueId};
 
 const AXES: Name = Name::A;
 const EPSILON: Name = Name::B;
@@ -37,7 +37,7 @@ fn mean(operand: Pattern) -> Pattern {
 }
 
 /// The operand of a match, if its mean is taken over the last axis alone.
-fn over_last_axis(graph: &Editor<'_>, found: Match) -> Option<Value> {
+fn over_last_axis(graph: &Editor<'_>, found: Match) -> Option<ValueId> {
     let src = found.get(Name::X)?;
     let [axis] = graph.integers(found.get(AXES)?)?[..] else { return None };
     (axis == -1 || axis == graph.rank(src)? as i64 - 1).then_some(src)

@@ -6,7 +6,7 @@ use acl_core::{DataType, f16};
 use acl_runtime::ops::{Activation, BinaryOp, BinaryOptions, UnaryOp};
 
 use super::editor::Editor;
-use crate::ir::{Op, Value};
+use crate::ir::{Op, ValueId};
 
 /// Exporters print constants with five digits or more. Those of few digits must match exactly.
 const TOLERANCE: f32 = 2e-5;
@@ -34,13 +34,13 @@ pub(super) enum Pattern {
 /// The values that a match gave names to.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Match {
-    values: [Option<Value>; 3],
+    values: [Option<ValueId>; 3],
     /// The highest rank among the scalars, to which broadcasting raises the result's.
     scalar_rank: usize,
 }
 
 impl Match {
-    pub(super) fn get(&self, name: Name) -> Option<Value> {
+    pub(super) fn get(&self, name: Name) -> Option<ValueId> {
         self.values[name as usize]
     }
 
@@ -48,21 +48,21 @@ impl Match {
         graph.constant(self.get(name)?)?.as_f32()
     }
 
-    fn bind(mut self, name: Name, value: Value) -> Option<Self> {
+    fn bind(mut self, name: Name, value: ValueId) -> Option<Self> {
         (*self.values[name as usize].get_or_insert(value) == value).then_some(self)
     }
 }
 
 impl Pattern {
     /// The first way in which `value` matches without its scalars adding axes to `X`.
-    pub(super) fn find(&self, graph: &Editor<'_>, value: Value) -> Option<Match> {
+    pub(super) fn find(&self, graph: &Editor<'_>, value: ValueId) -> Option<Match> {
         self.matches(graph, value, Match::default()).into_iter().find(|found| {
             let rank = found.get(Name::X).and_then(|x| graph.rank(x)).unwrap_or(0);
             found.scalar_rank <= rank
         })
     }
 
-    fn matches(&self, graph: &Editor<'_>, value: Value, so_far: Match) -> Vec<Match> {
+    fn matches(&self, graph: &Editor<'_>, value: ValueId, so_far: Match) -> Vec<Match> {
         let scalar = || {
             let constant = graph.constant(value)?;
             let scalar_rank = so_far.scalar_rank.max(constant.info.rank());
@@ -88,7 +88,7 @@ impl Pattern {
                 let Some(node) = graph.producer(value).filter(|node| node.op == *op) else {
                     return Vec::new();
                 };
-                let in_order = |inputs: &[Value]| {
+                let in_order = |inputs: &[ValueId]| {
                     let start = Vec::from_iter((inputs.len() == operands.len()).then_some(so_far));
                     operands.iter().zip(inputs).fold(start, |found, (operand, &input)| {
                         found.into_iter().flat_map(|m| operand.matches(graph, input, m)).collect()

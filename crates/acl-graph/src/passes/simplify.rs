@@ -4,18 +4,19 @@ use acl_core::DataType;
 
 use super::editor::Editor;
 use super::pattern::{Name, Pattern, x};
-use crate::ir::{Op, Value, widened};
+use crate::ir::ports::{SRC, cast_like};
+use crate::ir::{Op, ValueId, widened};
 
 pub(super) fn run(graph: &mut Editor<'_>) {
     let scaled = (x() * Pattern::Scalar(Name::A)) | (x() / Pattern::Scalar(Name::A));
     graph.rewrite(|graph, node| {
-        let src = node.input(0)?;
+        let src = node.input(SRC)?;
         match node.op {
             Op::Identity => Some(src),
             Op::Cast(to) => (graph.type_of(src)? == to).then_some(src),
-            Op::CastLike => Some(cast(graph, src, graph.type_of(node.input(1)?)?)),
+            Op::CastLike => Some(cast(graph, src, graph.type_of(node.input(cast_like::LIKE)?)?)),
             Op::Widen => Some(cast(graph, src, widened(graph.type_of(src)?))),
-            Op::Concat { .. } if node.inputs.len() == 1 => {
+            Op::Concat { .. } if node.inputs.count() == 1 => {
                 graph.rank(node.outputs[0]).and(graph.rank(src)).and(Some(src))
             }
             _ => {
@@ -27,6 +28,6 @@ pub(super) fn run(graph: &mut Editor<'_>) {
     });
 }
 
-fn cast(graph: &mut Editor<'_>, src: Value, to: DataType) -> Value {
+fn cast(graph: &mut Editor<'_>, src: ValueId, to: DataType) -> ValueId {
     if graph.type_of(src) == Some(to) { src } else { graph.add(Op::Cast(to), &[src]) }
 }

@@ -1,36 +1,41 @@
-//! Giving blocks their addresses, so that those not needed at the same time share memory.
+//! Giving allocations their addresses, so that those not needed at the same time share memory.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use acl_core::internal::ALIGNMENT;
 use acl_core::{Error, ErrorKind, Result};
 
-use super::sharing::Schedule;
-use super::trace::Slot;
+use super::schedule::Schedule;
+use crate::slot::Slot;
 
 /// Far above any memory, and low enough that the position of a byte is a valid tensor offset.
 const MAX_BYTES: usize = isize::MAX as usize / 32;
 
-/// Fills in the address of each block that is used, and returns the size of the arena.
+/// Fills in the address of each allocation that is used, and returns the size of the arena.
 ///
-/// It plays the run through with a best-fit allocator, which takes `n log n` for `n` blocks.
+/// It plays the run through with a best-fit allocator, which takes `n log n` for `n` allocations.
 pub(super) fn place(schedule: &mut Schedule) -> Result<usize> {
     let mut last_use = schedule.last_uses();
-    let Schedule { steps, blocks, .. } = schedule;
+    let Schedule { steps, allocations, .. } = schedule;
     let mut heap = Heap::default();
-    let filled = blocks.iter().filter_map(|block| Some((block.address?, block.bytes)));
+    let filled =
+        allocations.iter().filter_map(|allocation| Some((allocation.address?, allocation.bytes)));
     for (address, bytes) in filled.collect::<BTreeSet<_>>() {
         heap.reserve(address, bytes);
     }
     for (at, step) in steps.iter().enumerate() {
-        for block in step.slots().filter_map(Slot::block) {
-            if blocks[block].address.is_none() {
-                blocks[block].address = Some(heap.allocate(blocks[block].bytes)?);
+        for allocation in step.slots().filter_map(Slot::allocation) {
+            if allocations[allocation].address.is_none() {
+                allocations[allocation].address =
+                    Some(heap.allocate(allocations[allocation].bytes)?);
             }
         }
-        for block in step.slots().filter_map(Slot::block) {
-            if last_use[block].take_if(|last| *last == at).is_some() {
-                heap.free(blocks[block].address.unwrap_or(0), blocks[block].bytes);
+        for allocation in step.slots().filter_map(Slot::allocation) {
+            if last_use[allocation].take_if(|last| *last == at).is_some() {
+                heap.free(
+                    allocations[allocation].address.unwrap_or(0),
+                    allocations[allocation].bytes,
+                );
             }
         }
     }

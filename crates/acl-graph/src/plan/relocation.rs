@@ -1,9 +1,9 @@
-//! Following views of a block to another place, where its elements lie with other strides.
+//! Following views of an allocation to another place, where its elements lie with other strides.
 
 use acl_core::TensorInfo;
 use acl_core::internal::PerAxis;
 
-/// A position in the old block is a number of mixed radix, and this is one of its digits.
+/// A position in the old allocation is a number of mixed radix, and this is one of its digits.
 #[derive(Clone, Copy, Debug, Default)]
 struct Digit {
     radix: usize,
@@ -19,7 +19,7 @@ pub(super) struct Relocation {
 }
 
 impl Relocation {
-    /// `old` must be all of a block of `bytes`, and neighbours along its innermost axis must stay
+    /// `old` must be all of an allocation of `bytes`, and neighbours along its innermost axis must stay
     /// neighbours: a vector loop over scattered elements costs more than the copy that is saved.
     pub(super) fn new(old: &TensorInfo, bytes: usize, new: &TensorInfo) -> Option<Self> {
         if old.is_empty() || !old.is_dense() || old.offset() != 0 || old.storage_bytes() != bytes {

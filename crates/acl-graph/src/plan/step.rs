@@ -3,51 +3,13 @@
 use std::sync::Arc;
 
 use acl_core::internal::Regions;
-use acl_core::{Result, Tensor, TensorInfo, TensorPack, TensorView, TensorViewMut};
+use acl_core::{Result, TensorInfo, TensorPack, TensorView, TensorViewMut};
 use acl_runtime::{Context, Operator};
 use smallvec::SmallVec;
 
-use super::trace::{Block, Home, Role, Slot, TracedStep};
-use crate::call::CallMemory;
-
-/// The memory of a run.
-pub(crate) struct Memory<'a> {
-    /// The bytes of each input, in row-major order.
-    pub inputs: &'a [&'a [u8]],
-    /// For each stage, those of the call that follows it.
-    pub calls: &'a [CallMemory],
-    pub outputs: &'a mut [Tensor],
-    pub arena: &'a mut [u8],
-    pub workspace: &'a mut [u8],
-}
-
-impl Memory<'_> {
-    /// The elements of a slot whose offset counts from the start of the arena, if it is there.
-    pub(crate) fn read<'s>(&'s self, slot: &'s Slot) -> Result<TensorView<'s>> {
-        let bytes = outside_arena(slot, self.inputs, self.calls).unwrap_or(self.arena);
-        TensorView::from_bytes(bytes, slot.info.clone())
-    }
-}
-
-fn outside_arena<'a>(
-    slot: &'a Slot,
-    inputs: &[&'a [u8]],
-    calls: &'a [CallMemory],
-) -> Option<&'a [u8]> {
-    match &slot.home {
-        Home::Constant(storage) => Some(storage.as_bytes()),
-        Home::Input(input) => Some(inputs[*input]),
-        Home::Call { stage, result } => Some(calls[*stage].results[*result].as_bytes()),
-        Home::Output(_) | Home::Block(_) => None,
-    }
-}
-
-/// The slot with its offset counted from the start of the arena instead of its block.
-pub(super) fn addressed(slot: &Slot, blocks: &[Block]) -> Result<Slot> {
-    let address = slot.block().and_then(|block| blocks[block].address).unwrap_or(0);
-    let offset = slot.info.offset() + address / slot.info.data_type().size();
-    Ok(slot.viewed(slot.info.clone().with_strides(slot.info.strides(), offset)?))
-}
+use super::memory::{Memory, addressed, outside_arena};
+use crate::slot::{Slot, Storage};
+use crate::trace::{Allocation, Role, TracedStep};
 
 #[derive(Debug)]
 pub(crate) struct Step {
@@ -62,12 +24,16 @@ pub(crate) struct Step {
 }
 
 impl Step {
-    pub(super) fn new(step: TracedStep, blocks: &[Block], threads: usize) -> Result<Self> {
+    pub(super) fn new(
+        step: TracedStep,
+        allocations: &[Allocation],
+        threads: usize,
+    ) -> Result<Self> {
         let place = |slots: &[Slot]| -> Result<Vec<_>> {
-            slots.iter().map(|slot| addressed(slot, blocks)).collect()
+            slots.iter().map(|slot| addressed(slot, allocations)).collect()
         };
         let infos = |slots: &[Slot], all: bool| -> Vec<TensorInfo> {
-            let chosen = slots.iter().filter(|slot| all || slot.block().is_some());
+            let chosen = slots.iter().filter(|slot| all || slot.allocation().is_some());
             chosen.map(|slot| slot.info.clone()).collect()
         };
         let (reads, writes) = (place(&step.reads)?, place(&step.writes)?);
@@ -84,13 +50,13 @@ impl Step {
         let (mut arena_reads, arena_writes) = self.regions.split(memory.arena)?;
         let mut reads = SmallVec::<[_; 8]>::new();
         for slot in &self.reads[usize::from(self.in_place)..] {
-            match outside_arena(slot, memory.inputs, memory.calls) {
+            match outside_arena(slot, memory.inputs, memory.call_results) {
                 Some(bytes) => reads.push(TensorView::from_bytes(bytes, slot.info.clone())?),
                 None => reads.extend(arena_reads.next()),
             }
         }
         let mut writes: SmallVec<[_; 4]> = arena_writes.collect();
-        if let [Slot { info, home: Home::Output(output) }] = &self.writes[..] {
+        if let [Slot { info, storage: Storage::Output(output) }] = &self.writes[..] {
             let bytes = memory.outputs[*output].as_bytes_mut();
             writes.push(TensorViewMut::from_bytes(bytes, info.clone())?);
         }

@@ -50,7 +50,7 @@ fn attention_is_two_steps_and_keeps_the_result_of_fully_masked_rows() {
 #[test]
 fn layers_of_f16_are_fused_without_rounding_their_weights() {
     let mut tape = Tape::new(4);
-    tape.halves = true;
+    tape.is_f16 = true;
     let attended = attention(&mut tape, -INF, true, true);
     let x = tape.input(&[2, 5, 8], 2);
     let y = tape.linear(x, 8);

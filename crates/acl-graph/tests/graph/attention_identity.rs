@@ -4,7 +4,7 @@
 //! scores, and rounding cannot tip one of them over an overflow.
 
 use acl_core::Bool;
-use acl_graph::internal::{Op, add_node};
+use acl_graph::internal::{Inputs, Op, add_node};
 use acl_graph::ops::{BinaryOp, SoftmaxOptions, UnaryOp};
 use acl_graph::{CompileOptions, Context, DataType, Dim, Graph, Model, Tensor, Value};
 use fastrand::Rng;
@@ -45,7 +45,7 @@ struct Builder {
 
 impl Builder {
     fn node(&mut self, op: Op, inputs: &[Value]) -> Value {
-        add_node(&mut self.graph, op, inputs.iter().copied().map(Some).collect(), 1)[0]
+        add_node(&mut self.graph, op, Inputs::of(inputs.iter().copied()), 1)[0]
     }
 
     fn number(&mut self, number: f32) -> Value {

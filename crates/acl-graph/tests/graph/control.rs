@@ -1,38 +1,27 @@
 //! Branches, loops and recurrent layers.
 
 use acl_core::Bool;
-use acl_graph::internal::{Flow, Op, add_control, add_input, add_node};
+use acl_graph::internal::{Inputs, Op, add_node};
 use acl_graph::ops::{BinaryOp, RecurrentCell, RecurrentOptions};
-use acl_graph::{Context, DataType, Graph, Model, Outputs, Tensor, TensorInfo, TensorView, Value};
-
-pub fn body<const N: usize>(outputs: impl FnOnce(&mut Graph, [Value; N]) -> Vec<Value>) -> Graph {
-    let mut graph = Graph::new();
-    let inputs = std::array::from_fn(|_| add_input(&mut graph, "", DataType::F32, None));
-    outputs(&mut graph, inputs).into_iter().for_each(|output| graph.output("", output));
-    graph
-}
+use acl_graph::{Context, DataType, Graph, Iteration, Model, Outputs, Tensor, TensorView, Value};
 
 pub fn compile(mut graph: Graph, outputs: &[Value]) -> Model {
     outputs.iter().enumerate().for_each(|(at, &output)| graph.output(&at.to_string(), output));
     graph.compile(&Context::builder().threads(1).build().unwrap()).unwrap()
 }
 
-/// Runs `step` on a list for `trips` turns, and stacks the turns' numbers.
+/// Runs `step` on a list for `trips` iterations, and stacks the iterations' numbers.
 fn looped(step: fn(&mut Graph, [Value; 2]) -> Value) -> Model {
     let mut graph = Graph::new();
     let trips = graph.input("trips", DataType::I64, [1]);
     let x = graph.input("x", DataType::F32, ["length"]);
     let doubled = graph.binary(x, x, BinaryOp::Add);
-    let body = body(|graph, [turn, goes_on, list, doubled]| {
-        vec![goes_on, step(graph, [list, doubled]), turn]
-    });
-    let flow =
-        Flow::Loop { carried: 1, empty_stacks: vec![TensorInfo::new([0], DataType::I64).unwrap()] };
-    let results =
-        add_control(&mut graph, flow, vec![body], vec![Some(trips), None, Some(x)], &[doubled])
-            .unwrap();
-    let after = graph.concat(&[results[0], doubled], 0);
-    compile(graph, &[after, results[1]])
+    let body = |body: &mut Graph, number, [list]: [Value; 1]| {
+        Ok(Iteration::new([step(body, [list, doubled])]).scan(number, DataType::I64, []))
+    };
+    let results = graph.while_loop(Some(trips), None, [x], body).unwrap();
+    let after = graph.concat(&[results.carried[0], doubled], 0);
+    compile(graph, &[after, results.stacks[0]])
 }
 
 fn run_loop(model: &Model, trips: i64, outputs: &mut Outputs) {
@@ -53,12 +42,12 @@ fn a_warm_loop_allocates_nothing() {
 }
 
 #[test]
-fn a_loop_with_new_shapes_in_every_turn_keeps_few_plans() {
+fn a_loop_with_new_shapes_in_every_iteration_keeps_few_plans() {
     let (model, mut outputs) = (looped(|graph, parts| graph.concat(&parts, 0)), Outputs::default());
     run_loop(&model, 100, &mut outputs);
     let growth = allocation_counter::measure(|| run_loop(&model, 1100, &mut outputs)).bytes_current;
     assert_eq!(outputs[0].shape(), [1102]);
-    // The longer tensors take about 32 bytes a turn, and a plan takes thousands.
+    // The longer tensors take about 32 bytes an iteration, and a plan takes thousands.
     assert!(growth < 100 * 1000, "{growth} bytes");
 }
 
@@ -68,12 +57,7 @@ fn branches_may_differ_in_shape_and_capture_weights() {
     let (condition, x) =
         (graph.input("condition", DataType::Bool, [1]), graph.input("x", DataType::F32, [1, 2]));
     let weights = graph.constant(Tensor::from_slice(&[10.0f32, 1.0], [2, 1]).unwrap());
-    let bodies = vec![
-        body(|graph, [weights, x]| vec![graph.mat_mul(x, weights)]),
-        body(|_, [_, x]| vec![x]),
-    ];
-    let y =
-        add_control(&mut graph, Flow::If, bodies, vec![Some(condition)], &[weights, x]).unwrap()[0];
+    let [y] = graph.if_else(condition, |body| Ok([body.mat_mul(x, weights)]), |_| Ok([x])).unwrap();
     let y = graph.binary(y, y, BinaryOp::Add);
     let model = compile(graph, &[y]);
     for (holds, expected) in [(true, &[68.0][..]), (false, &[6.0, 8.0]), (true, &[68.0])] {
@@ -92,7 +76,7 @@ fn recurrent_weights_are_packed_and_a_warm_run_allocates_nothing() {
     let x = graph.input("x", DataType::F32, [2, 1, 1]);
     let ones = graph.constant(Tensor::from_slice(&[1.0f32], [1, 1, 1]).unwrap());
     let rnn = Op::Recurrent(RecurrentOptions::new(RecurrentCell::Rnn));
-    let last = add_node(&mut graph, rnn, [x, ones, ones].map(Some).into(), 2)[1];
+    let last = add_node(&mut graph, rnn, Inputs::of([x, ones, ones]), 2)[1];
     let (model, mut outputs) = (compile(graph, &[last]), Outputs::default());
     let inputs = [("x", TensorView::new(&[0.5f32, 0.25], [2, 1, 1]).unwrap())];
     assert_eq!(model.plan(&inputs).unwrap().steps[0].inputs.len(), 1);

@@ -88,9 +88,9 @@ fn spelt_out_activations_are_recognised() {
             tape.with_number(Div, y, 6.0)
         },
     ];
-    for (spelling, halves) in spellings.into_iter().flat_map(|it| [(it, false), (it, true)]) {
+    for (spelling, is_f16) in spellings.into_iter().flat_map(|it| [(it, false), (it, true)]) {
         let mut tape = Tape::new(2);
-        tape.halves = halves;
+        tape.is_f16 = is_f16;
         let x = tape.input(&[2, 3, 16], 2);
         // Flattened around the product, as for ONNX's Gemm.
         let y = tape.reshape(x, &[-1, 16]);

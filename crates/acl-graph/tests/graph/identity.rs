@@ -2,7 +2,7 @@
 //! Results are worked by hand.
 
 use acl_core::Bool;
-use acl_graph::internal::{Flow, Op, QuantizedOp, Sharing, add_control, add_input, add_node};
+use acl_graph::internal::{Inputs, Op, QuantizedOp, ScaleGranularity, add_input, add_node};
 use acl_graph::ops::BinaryOp::{Add, Div, Mul, Pow};
 use acl_graph::ops::{
     Activation, BatchNormOptions, BinaryOp, ConvOptions, LayerNormOptions, PadMode, PoolKind,
@@ -10,7 +10,7 @@ use acl_graph::ops::{
 };
 use acl_graph::{CompileOptions, Context, DataType, Dim, Graph, Tensor, TensorView, Value};
 
-use crate::control::{body, compile};
+use crate::control::compile;
 use crate::tape::Tape;
 
 const INF: f32 = f32::INFINITY;
@@ -27,7 +27,7 @@ fn list(graph: &mut Graph, items: &[i64]) -> Value {
 }
 
 fn node(graph: &mut Graph, op: Op, inputs: &[Value]) -> Value {
-    add_node(graph, op, inputs.iter().copied().map(Some).collect(), 1)[0]
+    add_node(graph, op, Inputs::of(inputs.iter().copied()), 1)[0]
 }
 
 fn with(graph: &mut Graph, src: Value, op: BinaryOp, operand: Floats<'_>) -> Value {
@@ -255,10 +255,12 @@ fn a_rank_that_depends_on_sizes_is_not_trusted() {
 fn a_quantised_product_may_be_too_deep_for_its_integers() {
     const DEPTH: usize = 1 << 17;
     let build = |graph: &mut Graph, factors: [Value; 2]| {
-        let (scale, sharing) = (constant(graph, (&[], &[1.0])), Sharing::default());
+        let (scale, granularity) =
+            (constant(graph, (&[], &[1.0])), ScaleGranularity::PerChannel { axis: 0 });
         let [a, b] = factors.map(|x| {
-            let x = node(graph, Op::Quantized(QuantizedOp::Quantize(sharing, None)), &[x, scale]);
-            node(graph, Op::Quantized(QuantizedOp::Dequantize(sharing, None)), &[x, scale])
+            let x =
+                node(graph, Op::Quantized(QuantizedOp::Quantize(granularity, None)), &[x, scale]);
+            node(graph, Op::Quantized(QuantizedOp::Dequantize(granularity, None)), &[x, scale])
         });
         graph.mat_mul(a, b)
     };
@@ -271,9 +273,12 @@ fn a_quantised_maximum_of_padding_alone_is_minus_infinity() {
     let dilated = Sliding::default().dilations([3]).pads([1, 3]);
     for (sliding, y) in [(dilated, [-INF, 5.0]), (Sliding::default().pads([2, 0]), [-INF, 5.0])] {
         let build = |graph: &mut Graph, [x]: [Value; 1]| {
-            let (scale, sharing) = (constant(graph, (&[], &[1.0])), Sharing::default());
-            let x = node(graph, Op::Quantized(QuantizedOp::Quantize(sharing, None)), &[x, scale]);
-            let x = node(graph, Op::Quantized(QuantizedOp::Dequantize(sharing, None)), &[x, scale]);
+            let (scale, granularity) =
+                (constant(graph, (&[], &[1.0])), ScaleGranularity::PerChannel { axis: 0 });
+            let x =
+                node(graph, Op::Quantized(QuantizedOp::Quantize(granularity, None)), &[x, scale]);
+            let x =
+                node(graph, Op::Quantized(QuantizedOp::Dequantize(granularity, None)), &[x, scale]);
             let options = PoolOptions::default().kernel([2]).sliding(sliding.clone());
             node(graph, Op::Pool(options), &[x])
         };
@@ -286,13 +291,13 @@ fn a_branch_is_refused_only_when_it_is_taken() {
     let mut graph = Graph::new();
     let condition = graph.input("condition", DataType::Bool, [1]);
     let x = graph.input("x", DataType::F32, [1, 1, 2]);
-    let bodies = [1, 2].map(|channels| {
-        body(|graph, [x]| {
-            let weights = constant(graph, (&[1, channels, 1], &[3.0; 2][..channels]));
-            vec![graph.conv(x, weights, None, &ConvOptions::default())]
-        })
+    let [fitting, unfitting] = [1, 2].map(|channels| {
+        move |body: &mut Graph| {
+            let weights = constant(body, (&[1, channels, 1], &[3.0; 2][..channels]));
+            Ok([body.conv(x, weights, None, &ConvOptions::default())])
+        }
     });
-    let y = add_control(&mut graph, Flow::If, bodies.into(), vec![Some(condition)], &[x]).unwrap();
+    let y = graph.if_else(condition, fitting, unfitting).unwrap();
     let model = compile(graph, &y);
     let run = |holds: bool| {
         let (condition, x) = ([Bool::from(holds)], TensorView::new(&[1.0f32, 2.0], [1, 1, 2])?);
@@ -309,9 +314,9 @@ fn a_quantised_layer_is_packed_without_knowing_its_input() {
     let (x, scale) =
         (add_input(&mut graph, "x", DataType::U8, None), constant(&mut graph, (&[], &[0.5])));
     let weights = graph.constant(Tensor::from_slice(&[3i8, -1], [1, 2, 1]).unwrap());
-    let annotate = Op::Quantized(QuantizedOp::Annotate(Sharing::default()));
+    let annotate = Op::Quantized(QuantizedOp::Annotate(ScaleGranularity::PerChannel { axis: 0 }));
     let factors = [x, weights].map(|it| node(&mut graph, annotate.clone(), &[it, scale]));
-    let conv = QuantizedOp::apply(Op::Conv(ConvOptions::default()), DataType::I32);
+    let conv = Op::Conv(ConvOptions::default()).on_quantized(DataType::I32);
     let y = node(&mut graph, conv, &factors);
     let x = TensorView::new(&[200u8, 7], [1, 2, 1]).unwrap();
     assert_eq!(compile(graph, &[y]).run(&[("x", x)]).unwrap()[0].to_vec::<i32>().unwrap(), [593]);

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Barrier};
 
 use acl_core::{Bool, TensorPack};
-use acl_graph::internal::{Flow, add_control};
+
 use acl_graph::ops::{Conv, ConvOptions, ReduceOp, UnaryOp};
 use acl_graph::{
     Context, DataType, Graph, Model, Operator, Outputs, Result, Tensor, TensorInfo, TensorView,
@@ -11,7 +11,7 @@ use acl_graph::{
 };
 use allocation_counter::measure;
 
-use crate::control::{body, compile};
+use crate::control::compile;
 
 const SMALL: usize = 1000;
 /// Elements of 8 MiB.
@@ -47,8 +47,8 @@ fn model(result: impl FnOnce(&mut Graph, [Value; 2]) -> Value) -> Model {
 fn the_memory_of_a_large_run_goes_back_while_small_runs_allocate_nothing() {
     let straight = model(|graph, [x, _]| largest(graph, x));
     let branched = model(|graph, [x, large]| {
-        let bodies = [(); 2].map(|()| body(|graph, [x]| vec![largest(graph, x)]));
-        add_control(graph, Flow::If, bodies.into(), vec![Some(large)], &[x]).unwrap()[0]
+        let branch = |body: &mut Graph| Ok([largest(body, x)]);
+        graph.if_else(large, branch, branch).unwrap()[0]
     });
     for model in [straight, branched] {
         let mut outputs = Outputs::default();

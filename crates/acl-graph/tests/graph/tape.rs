@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use acl_core::{DataType, Element, f16};
-use acl_graph::internal::{Op, add_node};
+use acl_graph::internal::{Inputs, Op, add_node};
 use acl_graph::ops::{Activation, BinaryOp, ConvOptions, Sliding};
 use acl_graph::{
     CompileOptions, Context, Dim, Graph, Model, Plan, Result, Tensor, TensorView, Value,
@@ -15,7 +15,7 @@ use acl_graph::{
 pub struct Tape {
     pub rng: fastrand::Rng,
     /// Whether random tensors and the numbers of arithmetic are f16.
-    pub halves: bool,
+    pub is_f16: bool,
     graph: Graph,
     expected: HashMap<Value, Tensor>,
     inputs: Vec<Feed>,
@@ -41,7 +41,7 @@ impl Tape {
         let rng = fastrand::Rng::with_seed(seed);
         Self {
             rng,
-            halves: false,
+            is_f16: false,
             graph: Graph::new(),
             expected: HashMap::new(),
             inputs: Vec::new(),
@@ -64,9 +64,9 @@ impl Tape {
     }
 
     pub fn floats(&self, numbers: &[f32], shape: &[usize]) -> Tensor {
-        let halves = Vec::from_iter(numbers.iter().copied().map(f16::from_f32));
-        match self.halves {
-            true => Tensor::from_slice(&halves, shape).unwrap(),
+        let rounded = Vec::from_iter(numbers.iter().copied().map(f16::from_f32));
+        match self.is_f16 {
+            true => Tensor::from_slice(&rounded, shape).unwrap(),
             false => Tensor::from_slice(numbers, shape).unwrap(),
         }
     }
@@ -114,7 +114,7 @@ impl Tape {
 
     pub fn node(&mut self, op: Op, inputs: &[Value]) -> Value {
         let expected = run_alone(&op, inputs.iter().map(|input| &self.expected[input])).unwrap();
-        let operands = inputs.iter().copied().map(Some).collect();
+        let operands = Inputs::of(inputs.iter().copied());
         let output = add_node(&mut self.graph, op.clone(), operands, 1)[0];
         self.nodes.push(Recorded { op, inputs: inputs.into(), output });
         self.expected.insert(output, expected);
@@ -258,12 +258,12 @@ fn run_alone<'a>(op: &Op, tensors: impl Iterator<Item = &'a Tensor>) -> Result<T
 /// Within 1e-4 of the largest finite element or of one, with NaN and infinities in the same places.
 /// For f16, whose unfused steps each round by 5e-4, it is 5e-3.
 pub fn agree(got: &Tensor, expected: &Tensor) -> bool {
-    let halves = expected.info().data_type() == DataType::F16;
-    let [a, b] = [got, expected].map(|tensor| match halves {
+    let is_f16 = expected.info().data_type() == DataType::F16;
+    let [a, b] = [got, expected].map(|tensor| match is_f16 {
         true => tensor.to_vec().unwrap().into_iter().map(f16::to_f32).collect(),
         false => tensor.to_vec::<f32>().unwrap(),
     });
-    let unit = if halves { 5e-3 } else { 1e-4 };
+    let unit = if is_f16 { 5e-3 } else { 1e-4 };
     let finite = b.iter().filter(|x| x.is_finite());
     let tolerance = unit * finite.fold(1.0f32, |largest, x| largest.max(x.abs()));
     let close =

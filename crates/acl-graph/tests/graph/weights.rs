@@ -1,14 +1,14 @@
 //! Equal weights are packed once, and transformed weights stay within bounds.
 
 use acl_core::Bool;
-use acl_graph::internal::{Flow, Op, add_control, add_node};
+use acl_graph::internal::{Inputs, Op, add_node};
 use acl_graph::ops::{
     Activation, BinaryOp, ConvOptions, RecurrentCell, RecurrentDirection, RecurrentOptions, Sliding,
 };
 use acl_graph::{DataType, Dim, Graph, Model, Tensor, TensorView, Value};
 use allocation_counter::measure;
 
-use crate::control::{body, compile};
+use crate::control::compile;
 
 const SIDE: usize = 512;
 const MATRIX_BYTES: f64 = (SIDE * SIDE * 4) as f64;
@@ -85,7 +85,7 @@ fn recurrent_layers_share_weights_whatever_their_direction_and_first_state() {
         let mut forward = RecurrentOptions::new(RecurrentCell::Rnn);
         forward.activations = [[Activation::Relu; 3]; 2];
         let mut last_state = |options, x, first| {
-            let inputs = vec![Some(x), weights, weights, None, None, first];
+            let inputs = Inputs::from_iter([Some(x), weights, weights, None, None, first]);
             add_node(graph, Op::Recurrent(options), inputs, 2)[1]
         };
         let y = last_state(forward, x, None);
@@ -104,14 +104,11 @@ fn branches_share_weights_that_they_capture_or_repeat() {
         let condition = graph.input("condition", DataType::Bool, [1]);
         let (x, matrix) = (graph.input("x", DataType::F32, [1, SIDE]), rotation(graph, &[SIDE; 2]));
         let x = graph.mat_mul(x, matrix);
-        let bodies = vec![
-            body(|graph, [x, matrix]| vec![graph.mat_mul(x, matrix)]),
-            body(|graph, [x, matrix]| {
-                let (x, copy) = (graph.mat_mul(x, matrix), rotation(graph, &[SIDE; 2]));
-                vec![graph.mat_mul(x, copy)]
-            }),
-        ];
-        add_control(graph, Flow::If, bodies, vec![Some(condition)], &[x, matrix]).unwrap()[0]
+        let twice = |body: &mut Graph| {
+            let (x, copy) = (body.mat_mul(x, matrix), rotation(body, &[SIDE; 2]));
+            Ok([body.mat_mul(x, copy)])
+        };
+        graph.if_else(condition, |body| Ok([body.mat_mul(x, matrix)]), twice).unwrap()[0]
     });
     assert!(held < 1.5 * MATRIX_BYTES, "{held}");
     assert_eq!(impulse_response(&model, &[1, SIDE], Some(true)), (2, 1.0));

@@ -38,7 +38,7 @@ impl Message {
     pub(super) fn field(self, tag: u64) -> Option<(Content, Option<Tally>)> {
         use Content::*;
         use Message::*;
-        let [node, link, entry] = [Tally::Nodes, Tally::Links, Tally::Entries].map(Some);
+        let [node, edge, entry] = [Tally::Nodes, Tally::Edges, Tally::Entries].map(Some);
         Some(match (self, tag) {
             (Model, 7) => (Nested(Graph), None),
             (Model, 8) => (Nested(OperatorSet), entry),
@@ -53,14 +53,14 @@ impl Message {
             (Graph, 15) => (Nested(Opaque), entry),
 
             (Function, 1 | 10 | 13) => (Text, None),
-            (Function, 4 | 5) => (Text, link),
+            (Function, 4 | 5) => (Text, edge),
             (Function, 7) => (Nested(Node), node),
             (Function, 9) => (Nested(OperatorSet), entry),
-            (Function, 11) => (Nested(Attribute), link),
+            (Function, 11) => (Nested(Attribute), edge),
 
-            (Node, 1 | 2) => (Text, link),
+            (Node, 1 | 2) => (Text, edge),
             (Node, 3 | 4 | 7 | 8) => (Text, None),
-            (Node, 5) => (Nested(Attribute), link),
+            (Node, 5) => (Nested(Attribute), edge),
 
             (Attribute, 1 | 21) => (Text, None),
             (Attribute, 2..=4 | 20) => (Plain, None),

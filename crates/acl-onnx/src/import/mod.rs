@@ -1,14 +1,16 @@
-//! From a decoded model to a graph: names, inputs, outputs and functions.
+//! From a decoded model to a graph: names, inputs, outputs, functions and bodies.
 
 mod control;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
 use acl_core::internal::ResultExt;
 use acl_core::{Error, ErrorKind, MAX_RANK, Result, bail, ensure};
-use acl_graph::internal::{Op, add_input, add_node};
+use acl_graph::internal::ports::SRC;
+use acl_graph::internal::{Inputs, Op, add_control, add_input, add_node, add_output, new_body};
 use acl_graph::{Dim, Graph, Value};
+use control::Control;
 
 use crate::attributes::Attributes;
 use crate::decode::{self, Source};
@@ -115,7 +117,7 @@ impl<'a> Importer<'a, '_> {
             let Some(Some(value)) = names.get(&**name) else {
                 bail!("nothing makes output {name:?}")
             };
-            self.graph.output(name, *value);
+            add_output(&mut self.graph, name, *value);
         }
         Ok(())
     }
@@ -128,7 +130,7 @@ impl<'a> Importer<'a, '_> {
     ) -> Result<()> {
         for node in order::sorted(nodes)? {
             self.counts.add(Tally::Nodes, 1)?;
-            self.count_links(node.input.len() + node.output.len() + node.attribute.len())?;
+            self.count_edges(node.input.len() + node.output.len() + node.attribute.len())?;
             let name = [&node.name].into_iter().chain(&node.output).find(|name| !name.is_empty());
             let name = name.unwrap_or(&node.op_type);
             self.growth.add((ITEM_BYTES + name.len()) as u64)?;
@@ -163,7 +165,7 @@ impl<'a> Importer<'a, '_> {
             Some(value) => Ok(*value),
             None => bail!("nothing makes its input {name:?}"),
         };
-        let inputs = node.input.iter().map(input).collect::<Result<Vec<_>>>()?;
+        let inputs = node.input.iter().map(input).collect::<Result<Inputs<_>>>()?;
         let attributes = node.attribute.iter().filter_map(|attribute| {
             let value = match &*attribute.ref_attr_name {
                 "" => attribute,
@@ -198,7 +200,11 @@ impl<'a> Importer<'a, '_> {
             Some(opset) => opset,
         };
         if matches!(&*node.op_type, "If" | "Loop") {
-            return self.control(node, (inputs, attributes), names, frame);
+            ensure!(frame.depth < MAX_CALL_DEPTH, "graphs nest over {MAX_CALL_DEPTH} deep");
+            let outputs =
+                self.control(Control::read(&node.op_type, inputs, attributes)?, names, frame)?;
+            ensure!(outputs.len() >= node.output.len(), "it has {} outputs", outputs.len());
+            return Ok(outputs.into_iter().map(Some).collect());
         }
         let (graph, tensors, outputs) = (&mut self.graph, &mut self.tensors, &node.output[..]);
         let mut translation = Node { graph, tensors, opset, inputs, outputs, attributes };
@@ -210,7 +216,7 @@ impl<'a> Importer<'a, '_> {
     fn call(
         &mut self,
         function: &'a proto::Function,
-        inputs: Vec<Option<Value>>,
+        inputs: Inputs<Value>,
         mut attributes: Attributes<'a>,
         caller: &Frame<'a>,
     ) -> Result<Vec<Option<Value>>> {
@@ -219,12 +225,12 @@ impl<'a> Importer<'a, '_> {
             "functions nest over {MAX_CALL_DEPTH} deep, or recurse"
         );
         let proto::Function { input, output, attribute_proto, .. } = function;
-        self.count_links(input.len() + output.len() + attribute_proto.len())?;
+        self.count_edges(input.len() + output.len() + attribute_proto.len())?;
         attributes
             .0
             .extend(function.attribute_proto.iter().map(|default| (&*default.name, default)));
         let opset = standard_opset(&function.opset_import).or(caller.opset);
-        let inputs = inputs.into_iter().chain(std::iter::repeat(None));
+        let inputs = (0..).map(|at| inputs.get(SRC.nth(at)).copied());
         let mut names: Names<'a> = function.input.iter().map(|name| &**name).zip(inputs).collect();
         self.nodes(
             &function.node,
@@ -234,9 +240,59 @@ impl<'a> Importer<'a, '_> {
         Ok(function.output.iter().map(|name| names.get(&**name).copied().flatten()).collect())
     }
 
-    fn count_links(&mut self, links: usize) -> Result<()> {
-        self.counts.add(Tally::Links, links as u64)?;
-        self.growth.add(links as u64 * ITEM_BYTES as u64)
+    fn control(
+        &mut self,
+        control: Control<'a>,
+        names: &Names<'a>,
+        frame: &Frame<'a>,
+    ) -> Result<Vec<Value>> {
+        let Control { flow, inputs, bodies } = control;
+        let outer: BTreeSet<_> = bodies.iter().flat_map(|body| order::captured(body)).collect();
+        let captured: Names<'a> =
+            outer.into_iter().filter_map(|name| Some((name, *names.get(name)?))).collect();
+        let frame =
+            Frame { attributes: frame.attributes.clone(), depth: frame.depth + 1, ..*frame };
+        let mut graphs = Vec::new();
+        for body in bodies {
+            let empty = new_body(&self.graph);
+            let outer = std::mem::replace(&mut self.graph, empty);
+            let imported = self.body(body, &captured, &frame);
+            graphs.push(std::mem::replace(&mut self.graph, outer));
+            imported?;
+        }
+        add_control(&mut self.graph, flow, graphs, inputs)
+    }
+
+    /// Fills the importer's graph, which is empty.
+    fn body(
+        &mut self,
+        body: &'a proto::Graph,
+        captured: &Names<'a>,
+        frame: &Frame<'a>,
+    ) -> Result<()> {
+        if !body.sparse_initializer.is_empty() {
+            return Err(Error::unsupported("with sparse initializers"));
+        }
+        let proto::Graph { input, output, initializer, .. } = body;
+        self.count_edges(input.len() + output.len() + initializer.len() + captured.len())?;
+        let copied: usize = input.iter().chain(output).map(|value| value.name.len()).sum();
+        self.growth.add(copied as u64)?;
+        let mut names = captured.clone();
+        for (position, input) in input.iter().enumerate() {
+            names.insert(&input.name, Some(control::body_input(&mut self.graph, position, input)));
+        }
+        for tensor in initializer {
+            let name = &tensor.name;
+            let tensor = self.tensors.read(tensor).within(format_args!("initializer {name:?}"))?;
+            names.insert(name, Some(self.graph.constant(tensor)));
+        }
+        self.nodes(&body.node, &mut names, frame)?;
+        self.outputs(body, &names)
+    }
+
+    fn count_edges(&mut self, edges: usize) -> Result<()> {
+        self.counts.add(Tally::Edges, edges as u64)?;
+        self.growth.add(edges as u64 * ITEM_BYTES as u64)
     }
 
     /// Notes what is unsupported and gives a value to go on with, so that all is reported at once.
@@ -245,7 +301,7 @@ impl<'a> Importer<'a, '_> {
             Err(error) if error.kind() == ErrorKind::Unsupported => {
                 let what = format!("{what} {error}").trim_end().into();
                 self.lacking.entry(what).or_insert_with(|| (place.into(), 0)).1 += 1;
-                Ok(add_node(&mut self.graph, Op::Identity, Vec::new(), 1)[0])
+                Ok(add_node(&mut self.graph, Op::Identity, Inputs::default(), 1)[0])
             }
             other => other.within(place),
         }

@@ -2,11 +2,11 @@
 
 use acl_core::{Error, Result, bail};
 use acl_graph::Value;
+use acl_graph::internal::ports::attention::{LENGTHS, PAST_KEY, PAST_VALUE};
 use acl_graph::internal::{Op, add_node};
 use acl_graph::ops::{AttentionOptions, KvCache, RotaryEmbeddingOptions, ScoreStage};
 
-use super::Translation;
-use crate::node::Node;
+use crate::node::{Node, Translation};
 
 pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation {
     match operator {
@@ -30,7 +30,7 @@ fn positive(node: &mut Node<'_, '_>, name: &str) -> Result<Option<usize>> {
 fn attention(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
     let wanted = |at: usize| node.outputs.get(at).is_some_and(|name| !name.is_empty());
     let (wants_cache, wants_scores) = (wanted(1) || wanted(2), wanted(3));
-    let cache = match [4, 5, 6].map(|at| node.optional_input(at).is_some()) {
+    let cache = match [PAST_KEY, PAST_VALUE, LENGTHS].map(|port| node.inputs.has(port)) {
         [false, false, false] if wants_cache => KvCache::Start,
         [false, false, false] => KvCache::None,
         [true, true, false] => KvCache::Extend,

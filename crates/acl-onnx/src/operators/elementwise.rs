@@ -3,11 +3,14 @@
 use acl_core::{Bool, Error, Result};
 use acl_graph::Value;
 use acl_graph::internal::Op;
+use acl_graph::internal::ports::{Port, SRC};
 use acl_graph::ops::{Activation, BinaryOp, UnaryOp};
 
-use super::Translation;
-use crate::node::Node;
+use crate::node::{Node, Translation};
 use crate::tensors::data_type;
+
+/// Of Dropout.
+const TRAINING_MODE: Port = Port::new(2, "training_mode");
 
 pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation {
     let simple = unary(operator, node)?.map(Op::Unary);
@@ -34,9 +37,9 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
         "Clip" => vec![clip(node)?],
         "Dropout" => dropout(node)?,
         "Max" => vec![fold(node, BinaryOp::Max)?],
-        "Mean" => vec![node.widely(mean)?],
+        "Mean" => vec![node.in_f32(mean)?],
         "Min" => vec![fold(node, BinaryOp::Min)?],
-        "Sum" if node.inputs.len() > 2 => vec![node.widely(|node| fold(node, BinaryOp::Add))?],
+        "Sum" if node.inputs.count() > 2 => vec![node.in_f32(|node| fold(node, BinaryOp::Add))?],
         "Sum" => vec![fold(node, BinaryOp::Add)?],
         "Where" => node.emit(Op::Select)?,
         _ => return Ok(None),
@@ -126,20 +129,20 @@ fn activation(operator: &str, node: &mut Node<'_, '_>) -> Result<Option<Activati
 }
 
 fn fold(node: &mut Node<'_, '_>, op: BinaryOp) -> Result<Value> {
-    (1..node.inputs.len()).try_fold(node.input(0)?, |result, position| {
-        let operand = node.input(position)?;
+    (1..node.inputs.count()).try_fold(node.input(SRC)?, |result, at| {
+        let operand = node.input(SRC.nth(at))?;
         Ok(node.graph.binary(result, operand, op))
     })
 }
 
 fn mean(node: &mut Node<'_, '_>) -> Result<Value> {
     let sum = fold(node, BinaryOp::Add)?;
-    node.with_number(BinaryOp::Div, sum, node.inputs.len() as f32)
+    Ok(node.with_number(BinaryOp::Div, sum, node.inputs.count() as f32))
 }
 
 fn clip(node: &mut Node<'_, '_>) -> Result<Value> {
-    let src = node.input(0)?;
-    let bounds = [1, 2].map(|position| node.optional_input(position));
+    let src = node.input(SRC)?;
+    let [_, low, high] = node.leading_inputs();
     if node.opset < 11 {
         let (min, max) = (node.float("min", f32::MIN)?, node.float("max", f32::MAX)?);
         return Ok(node.graph.activation(src, Activation::Clamp { min, max }));
@@ -148,13 +151,12 @@ fn clip(node: &mut Node<'_, '_>) -> Result<Value> {
         Some(bound) => node.constant(bound)?.as_f32(),
         None => Some(default),
     };
-    Ok(match (known(bounds[0], f32::NEG_INFINITY), known(bounds[1], f32::INFINITY)) {
-        _ if bounds == [None; 2] => src,
+    Ok(match (known(low, f32::NEG_INFINITY), known(high, f32::INFINITY)) {
+        _ if low.or(high).is_none() => src,
         (Some(min), Some(max)) => node.graph.activation(src, Activation::Clamp { min, max }),
         _ => {
-            bounds.into_iter().zip([BinaryOp::Max, BinaryOp::Min]).fold(src, |src, (bound, op)| {
-                bound.map_or(src, |bound| node.graph.binary(src, bound, op))
-            })
+            let raised = low.map_or(src, |low| node.graph.binary(src, low, BinaryOp::Max));
+            high.map_or(raised, |high| node.graph.binary(raised, high, BinaryOp::Min))
         }
     })
 }
@@ -165,12 +167,15 @@ fn dropout(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
     let is_false = |flag| {
         node.constant(flag).is_some_and(|c| c.view().to_vec() == Ok(vec![Bool::from(false)]))
     };
-    if !node.optional_input(2).is_none_or(is_false) {
+    if !node.optional_input(TRAINING_MODE).is_none_or(is_false) {
         return Err(Error::unsupported("in training mode"));
     }
-    let src = node.input(0)?;
-    let kept =
-        if node.opset < 10 { node.number_like(1.0, src)? } else { node.scalar(Bool::from(true))? };
+    let src = node.input(SRC)?;
+    let kept = if node.opset < 10 {
+        node.number_like(1.0, src)
+    } else {
+        node.graph.scalar(Bool::from(true))
+    };
     let shape = node.shape_of(src);
     Ok(vec![src, node.add(Op::Expand, &[kept, shape])])
 }

@@ -1,14 +1,17 @@
-//! Products, convolutions and pooling.
+//! Matmuls, convolutions and pooling.
 
 use acl_core::{Error, Result, ensure};
 use acl_graph::Value;
+use acl_graph::internal::ports::{Port, mat_mul};
 use acl_graph::internal::{Op, VisionOp};
 use acl_graph::ops::{
     BinaryOp, ConvOptions, ConvTransposeOptions, Pads, PoolKind, PoolOptions, Sliding,
 };
 
-use super::Translation;
-use crate::node::Node;
+use crate::node::{Node, Translation};
+
+/// The third input of Gemm.
+const ADDEND: Port = Port::new(2, "C");
 
 pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation {
     let op = match operator {
@@ -27,11 +30,11 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
             }
         }
         "Conv" => {
-            ensure!(node.inputs.len() <= 3, "a convolution has at most 3 inputs");
+            ensure!(node.inputs.count() <= 3, "a convolution has at most 3 inputs");
             conv(node)?
         }
         "ConvTranspose" => {
-            ensure!(node.inputs.len() <= 3, "a convolution has at most 3 inputs");
+            ensure!(node.inputs.count() <= 3, "a convolution has at most 3 inputs");
             let (sliding, groups) = convolution(node)?;
             let options = ConvTransposeOptions::default().sliding(sliding).groups(groups);
             let options = options.output_padding(node.sizes("output_padding")?);
@@ -92,33 +95,33 @@ fn norm(node: &mut Node<'_, '_>) -> Result<PoolKind> {
     Ok(PoolKind::Norm { p })
 }
 
-/// A product, a scale and a sum, which the optimiser joins as it does for any other exporter's.
+/// A matmul, a scale and a sum, which the optimiser joins as it does for any other exporter's.
 fn gemm(node: &mut Node<'_, '_>) -> Result<Value> {
     let (alpha, beta) = (node.float("alpha", 1.0)?, node.float("beta", 1.0)?);
-    let scales_addend = node.optional_input(2).is_some() && beta != 1.0 && beta != 0.0;
-    // Without factors it becomes one layer, which sums in f32 and keeps its weights narrow.
+    let scales_addend = node.optional_input(ADDEND).is_some() && beta != 1.0 && beta != 0.0;
+    // Without factors it becomes one layer, which sums in f32 and keeps low-precision weights.
     if alpha == 1.0 && !scales_addend {
-        return scaled_product(node, alpha, beta);
+        return scaled_matmul(node, alpha, beta);
     }
-    node.widely(|node| scaled_product(node, alpha, beta))
+    node.in_f32(|node| scaled_matmul(node, alpha, beta))
 }
 
-fn scaled_product(node: &mut Node<'_, '_>, alpha: f32, beta: f32) -> Result<Value> {
-    let [a, b] = [(0, "transA"), (1, "transB")].map(|(position, flag)| {
-        let operand = node.input(position)?;
+fn scaled_matmul(node: &mut Node<'_, '_>, alpha: f32, beta: f32) -> Result<Value> {
+    let [a, b] = [(mat_mul::LEFT, "transA"), (mat_mul::RIGHT, "transB")].map(|(port, flag)| {
+        let operand = node.input(port)?;
         Ok(if node.flag(flag, false)? {
             node.add(Op::TransposeMatrices, &[operand])
         } else {
             operand
         })
     });
-    let (product, addend) = (node.graph.mat_mul(a?, b?), node.optional_input(2));
+    let (product, addend) = (node.graph.mat_mul(a?, b?), node.optional_input(ADDEND));
     let mut scaled = |value, factor| match factor {
-        1.0 => Ok(value),
+        1.0 => value,
         _ => node.with_number(BinaryOp::Mul, value, factor),
     };
-    let product = scaled(product, alpha)?;
+    let product = scaled(product, alpha);
     let Some(addend) = addend.filter(|_| beta != 0.0) else { return Ok(product) };
-    let addend = scaled(addend, beta)?;
+    let addend = scaled(addend, beta);
     Ok(node.graph.binary(product, addend, BinaryOp::Add))
 }

@@ -17,10 +17,7 @@ use acl_core::{Error, Result};
 use acl_graph::Value;
 
 pub(crate) use self::quantized::MICROSOFT;
-use crate::node::Node;
-
-/// The values of a node's outputs, if the operator is of the family.
-type Translation = Result<Option<Vec<Value>>>;
+use crate::node::{Node, Translation};
 
 const FAMILIES: &[fn(&str, &mut Node<'_, '_>) -> Translation] = &[
     attention::translate,

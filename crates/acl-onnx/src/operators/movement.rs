@@ -1,14 +1,14 @@
 //! Operators that join, pad, index or resample.
 
 use acl_core::Result;
-use acl_graph::internal::{Aspect, Op};
+use acl_graph::internal::ports::{Port, SRC, pad, resize};
+use acl_graph::internal::{Aspect, Inputs, Op};
 use acl_graph::ops::{
     BlockOrder, Coordinates, Indexing, Interpolation, PadMode, ResizeOptions, Rounding,
     ScatterOptions, ScatterReduction,
 };
 
-use super::Translation;
-use crate::node::Node;
+use crate::node::{Node, Translation};
 
 const BLOCK_ORDERS: &[(&str, BlockOrder)] =
     &[("DCR", BlockOrder::ChannelsInner), ("CRD", BlockOrder::PixelsInner)];
@@ -65,18 +65,18 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
             Op::Gather(Indexing::Coordinates { batch_axes: node.size("batch_dims", Some(0))? })
         }
         "Pad" => {
-            node.list_as_input("pads", 1)?;
+            node.list_as_input("pads", pad::PADS)?;
             match node.float("value", 0.0)? {
                 0.0 => {}
                 value => {
-                    let value = node.number_like(value, node.input(0)?)?;
-                    node.set_input(2, Some(value));
+                    let value = node.number_like(value, node.input(SRC)?);
+                    node.inputs.set(pad::VALUE, value);
                 }
             }
             Op::Pad(node.choice("mode", PAD_MODES)?)
         }
         "Range" => {
-            // Narrow floats are always counted in a wider type.
+            // Low-precision floats are always counted in a wider type.
             node.ignore::<i64>("stash_type")?;
             Op::Range
         }
@@ -118,21 +118,25 @@ fn resize(node: &mut Node<'_, '_>) -> Result<Op> {
         .exclude_outside(node.flag("exclude_outside", false)?)
         .extrapolation(node.float("extrapolation_value", 0.0)?);
     if options.coordinates != Coordinates::CropAndResize {
-        node.set_input(1, None);
+        node.inputs.set(resize::REGION, None);
     }
     let axes = node.attribute::<&[i64]>("axes")?.filter(|axes| !axes.is_empty()).map(Vec::from);
-    Ok(Op::Resize { options, axes, aspect: node.choice("keep_aspect_ratio_policy", ASPECTS)? })
+    Ok(Op::DynamicResize {
+        options,
+        axes,
+        aspect: node.choice("keep_aspect_ratio_policy", ASPECTS)?,
+    })
 }
 
 /// Up to opset 10, the only other input or attribute is the scales.
 fn resize_by_scales(node: &mut Node<'_, '_>) -> Result<Op> {
     let scales = match node.attribute::<&[f32]>("scales")? {
-        Some(scales) => node.list(scales)?,
-        None => node.input(1)?,
+        Some(scales) => node.graph.list(scales),
+        None => node.input(Port::new(1, "scales"))?,
     };
-    node.inputs = vec![Some(node.input(0)?), None, Some(scales)];
+    node.inputs = Inputs::of([node.input(SRC)?]).with(resize::SCALES, scales);
     let options = interpolation(node, Rounding::Floor)?.shrink_rounding(Rounding::Ceil);
-    Ok(Op::Resize {
+    Ok(Op::DynamicResize {
         options: options.coordinates(Coordinates::Asymmetric),
         axes: None,
         aspect: Aspect::Stretch,

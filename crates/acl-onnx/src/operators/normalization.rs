@@ -7,8 +7,7 @@ use acl_graph::ops::{
     SoftmaxOptions,
 };
 
-use super::Translation;
-use crate::node::Node;
+use crate::node::{Node, Translation};
 
 pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation {
     let op = match operator {

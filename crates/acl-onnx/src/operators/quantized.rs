@@ -1,15 +1,12 @@
-//! Quantisation, and products of quantised tensors.
+//! Quantisation, and matmuls and convolutions of quantised tensors.
 
 use acl_core::{DataType, Error, Result, ensure};
 use acl_graph::Value;
-use acl_graph::internal::{
-    BLOCK_WEIGHTS, BlockFormat, Op, QuantizedOp, RESULT_PARAMETERS, SOURCE_PARAMETERS, Sharing,
-    add_node,
-};
+use acl_graph::internal::ports::{block_matmul, layer, on_quantized, quantize};
+use acl_graph::internal::{BlockFormat, Inputs, Op, QuantizedOp, ScaleGranularity, add_node};
 
-use super::Translation;
 use super::layers::conv;
-use crate::node::Node;
+use crate::node::{Node, Translation};
 use crate::tensors::data_type;
 
 /// The operators of ONNX Runtime's own domain that are translated here.
@@ -21,44 +18,47 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
             // They concern 8-bit floats, and divisions coarser than in f32.
             node.ignore::<i64>("saturate")?;
             node.ignore::<i64>("precision")?;
-            Op::Quantized(QuantizedOp::Quantize(sharing(node)?, output_type(node)?))
+            Op::Quantized(QuantizedOp::Quantize(granularity(node)?, output_type(node)?))
         }
         "DequantizeLinear" => {
-            Op::Quantized(QuantizedOp::Dequantize(sharing(node)?, output_type(node)?))
+            Op::Quantized(QuantizedOp::Dequantize(granularity(node)?, output_type(node)?))
         }
         "DynamicQuantizeLinear" => Op::Quantized(QuantizedOp::DynamicQuantize),
         "QLinearConv" | "QLinearMatMul" => {
-            let (op, axis) = product(operator, node)?;
-            let old = |position| node.optional_input(position);
-            let (factors, rest) =
-                ([0, 3].map(|at| [at, at + 1, at + 2].map(old)), [8, 6, 7].map(old));
-            node.inputs = [(factors[0], 0), (factors[1], axis)]
-                .map(|(it, axis)| Some(annotate(node, it, axis)))
-                .into();
-            for (position, value) in
-                [2, RESULT_PARAMETERS, RESULT_PARAMETERS + 1].into_iter().zip(rest)
-            {
-                node.set_input(position, value);
-            }
-            QuantizedOp::apply(op, None)
+            let (op, axis) = float_op(operator, node)?;
+            let [src, src_scale, src_zero, weights, scales, zeros, result_scale, result_zero, bias] =
+                node.leading_inputs();
+            let src = annotate(node, Inputs::from_iter([src, src_scale, src_zero]), 0);
+            let weights = annotate(node, Inputs::from_iter([weights, scales, zeros]), axis);
+            node.inputs = Inputs::of([src, weights])
+                .with(layer::BIAS, bias)
+                .with(on_quantized::RESULT_SCALE, result_scale)
+                .with(on_quantized::RESULT_ZERO_POINT, result_zero);
+            op.on_quantized(None)
         }
         "ConvInteger" | "MatMulInteger" => {
-            let (op, axis) = product(operator, node)?;
-            let [src, weights, src_zero, weights_zero] =
-                [0, 1, 2, 3].map(|at| node.optional_input(at));
-            node.inputs = vec![src, Some(annotate(node, [weights, None, weights_zero], axis))];
-            node.set_input(SOURCE_PARAMETERS + 1, src_zero);
-            QuantizedOp::apply(op, DataType::I32)
+            let (op, axis) = float_op(operator, node)?;
+            let [src, weights, src_zero, zeros] = node.leading_inputs();
+            let weights = Inputs::from_iter([weights]).with(quantize::ZERO_POINTS, zeros);
+            let weights = annotate(node, weights, axis);
+            node.inputs = Inputs::from_iter([src])
+                .with(layer::WEIGHTS, weights)
+                .with(on_quantized::SOURCE_ZERO_POINT, src_zero);
+            op.on_quantized(DataType::I32)
         }
-        "MatMulNBits" => block_product(node)?,
+        "MatMulNBits" => block_matmul(node)?,
         _ => return Ok(None),
     };
     node.emit(op).map(Some)
 }
 
-fn sharing(node: &mut Node<'_, '_>) -> Result<Sharing> {
-    node.input(1)?;
-    Ok(Sharing { axis: node.int("axis", 1)?, block_size: node.size("block_size", Some(0))? })
+fn granularity(node: &mut Node<'_, '_>) -> Result<ScaleGranularity> {
+    node.input(quantize::SCALES)?;
+    let axis = node.int("axis", 1)?;
+    Ok(match node.size("block_size", Some(0))? {
+        0 => ScaleGranularity::PerChannel { axis },
+        size => ScaleGranularity::PerBlock { axis, size },
+    })
 }
 
 fn output_type(node: &mut Node<'_, '_>) -> Result<Option<DataType>> {
@@ -66,17 +66,17 @@ fn output_type(node: &mut Node<'_, '_>) -> Result<Option<DataType>> {
     (code != 0).then(|| data_type(code)).transpose()
 }
 
-/// The product, and the axis of its weights' output channels.
-fn product(operator: &str, node: &mut Node<'_, '_>) -> Result<(Op, isize)> {
+/// The same node on floats, and the axis of its weights' output channels.
+fn float_op(operator: &str, node: &mut Node<'_, '_>) -> Result<(Op, isize)> {
     Ok(if operator.contains("Conv") { (conv(node)?, 0) } else { (Op::MatMul, -1) })
 }
 
-fn annotate(node: &mut Node<'_, '_>, inputs: [Option<Value>; 3], axis: isize) -> Value {
-    let op = Op::Quantized(QuantizedOp::Annotate(Sharing { axis, block_size: 0 }));
-    add_node(node.graph, op, inputs.into(), 1)[0]
+fn annotate(node: &mut Node<'_, '_>, inputs: Inputs<Value>, axis: isize) -> Value {
+    let op = Op::Quantized(QuantizedOp::Annotate(ScaleGranularity::PerChannel { axis }));
+    add_node(node.graph, op, inputs, 1)[0]
 }
 
-fn block_product(node: &mut Node<'_, '_>) -> Result<Op> {
+fn block_matmul(node: &mut Node<'_, '_>) -> Result<Op> {
     // The level only allows less precision than f32.
     node.ignore::<i64>("accuracy_level")?;
     if node.flag("weight_prepacked", false)? {
@@ -86,15 +86,15 @@ fn block_product(node: &mut Node<'_, '_>) -> Result<Op> {
         (node.size("N", None)?, node.size("K", None)?, node.size("bits", Some(4))?);
     let block_size = node.size("block_size", None)?;
     ensure!(block_size > 0 && block_size.is_multiple_of(8), "block_size cannot be {block_size}");
-    let [src, codes, scales, zero_points, groups, bias] =
-        [0, 1, 2, 3, 4, 5].map(|at| node.optional_input(at));
+    let [src, codes, scales, zero_points, groups, bias] = node.leading_inputs();
     if groups.is_some() || !matches!(bits, 4 | 8) {
         let what = if groups.is_some() { "g_idx".into() } else { format!("{bits} bits") };
         return Err(Error::unsupported(format_args!("with {what}")));
     }
-    node.inputs = vec![src];
-    for (position, value) in BLOCK_WEIGHTS.into_iter().zip([codes, bias, scales, zero_points]) {
-        node.set_input(position, value);
-    }
-    Ok(Op::Quantized(QuantizedOp::BlockProduct(BlockFormat { outputs, inputs, bits, block_size })))
+    node.inputs = Inputs::from_iter([src])
+        .with(block_matmul::CODES, codes)
+        .with(block_matmul::SCALES, scales)
+        .with(block_matmul::ZERO_POINTS, zero_points)
+        .with(block_matmul::BIAS, bias);
+    Ok(Op::Quantized(QuantizedOp::BlockMatMul(BlockFormat { outputs, inputs, bits, block_size })))
 }

@@ -2,10 +2,13 @@
 
 use acl_core::{Error, Result, ensure};
 use acl_graph::internal::Op;
+use acl_graph::internal::ports::{
+    Port, SRC,
+    recurrent::{CELL_STATE, HIDDEN_STATE, LAYER_NORM, LENGTHS},
+};
 use acl_graph::ops::{Activation, RecurrentCell, RecurrentDirection, RecurrentOptions};
 
-use super::Translation;
-use crate::node::Node;
+use crate::node::{Node, Translation};
 
 const DIRECTIONS: &[(&str, RecurrentDirection)] = &[
     ("forward", RecurrentDirection::Forward),
@@ -13,8 +16,7 @@ const DIRECTIONS: &[(&str, RecurrentDirection)] = &[
     ("bidirectional", RecurrentDirection::Both),
 ];
 
-const LENGTHS: usize = 4;
-const STATES: [usize; 2] = [5, 6];
+const STATES: [Port; 2] = [HIDDEN_STATE, CELL_STATE];
 
 pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation {
     // With each cell go the places among acl's activations of those that ONNX lists.
@@ -28,6 +30,8 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
         "LSTM" => (RecurrentCell::Lstm, 0..3),
         _ => return Ok(None),
     };
+    // The node has inputs that ONNX lacks.
+    node.inputs = node.inputs.before(LAYER_NORM);
     // The weights' shapes say it too.
     node.ignore::<i64>("hidden_size")?;
     let mut options = RecurrentOptions::new(cell)
@@ -40,22 +44,22 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
         own[places.clone()].copy_from_slice(listed);
     }
 
-    if let Some(state) = STATES.iter().find_map(|&at| node.optional_input(at)) {
+    if let Some(state) = STATES.iter().find_map(|&port| node.optional_input(port)) {
         options.initial_state = true;
-        let missing = STATES.into_iter().find(|&at| node.optional_input(at).is_none());
+        let missing = STATES.into_iter().find(|&port| node.optional_input(port).is_none());
         if let Some(missing) = missing.filter(|_| operator == "LSTM") {
-            let operands = [node.number_like(0.0, state)?, node.shape_of(state)];
+            let operands = [node.number_like(0.0, state), node.shape_of(state)];
             let zeros = node.add(Op::Expand, &operands);
-            node.set_input(missing, Some(zeros));
+            node.inputs.set(missing, zeros);
         }
     }
     if !node.flag("layout", false)? {
         return node.emit(Op::Recurrent(options)).map(Some);
     }
-    for at in STATES.into_iter().chain([0]) {
+    for port in STATES.into_iter().chain([SRC]) {
         let steps_first =
-            node.optional_input(at).map(|input| node.graph.permute(input, &[1, 0, 2]));
-        node.set_input(at, steps_first);
+            node.optional_input(port).map(|input| node.graph.permute(input, &[1, 0, 2]));
+        node.inputs.set(port, steps_first);
     }
     let outputs = node.emit(Op::Recurrent(options))?.into_iter().enumerate();
     let order = |at| if at == 0 { &[2, 0, 1, 3][..] } else { &[1, 0, 2] };

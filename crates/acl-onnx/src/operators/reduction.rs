@@ -1,10 +1,10 @@
 //! Operators that combine the elements along axes.
 
 use acl_graph::internal::Op;
+use acl_graph::internal::ports::reduce;
 use acl_graph::ops::{ArgReduceOptions, ReduceOp};
 
-use super::Translation;
-use crate::node::Node;
+use crate::node::{Node, Translation};
 
 pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation {
     let op = match (operator, reduction(operator)) {
@@ -20,7 +20,7 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
         },
         ("Einsum", _) => Op::Einsum(String::from_utf8_lossy(node.required("equation")?).into()),
         (_, Some(op)) => {
-            node.list_as_input("axes", 1)?;
+            node.list_as_input("axes", reduce::AXES)?;
             let empty_means_all = !node.flag("noop_with_empty_axes", false)?;
             Op::Reduce { op, keep_dims: node.flag("keepdims", true)?, empty_means_all }
         }

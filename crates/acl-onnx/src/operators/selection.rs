@@ -1,12 +1,12 @@
 //! Operators that pick elements or mark places.
 
-use acl_core::{DataType, Result};
+use acl_core::DataType;
 use acl_graph::Value;
-use acl_graph::internal::{Op, add_node};
-use acl_graph::ops::BoxFormat;
+use acl_graph::internal::ports::{SRC, one_hot, top_k};
+use acl_graph::internal::{Inputs, Op, add_node};
+use acl_graph::ops::{BoxFormat, NonMaxSuppressionOptions, Suppression, SuppressionOptions};
 
-use super::Translation;
-use crate::node::Node;
+use crate::node::{Node, Translation};
 use crate::tensors::data_type;
 
 pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation {
@@ -18,27 +18,37 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
         "Hardmax" if node.opset >= 13 => Op::Hardmax { axis: node.int("axis", -1)? },
         // Before that, the axis and all after it count as one.
         "Hardmax" => {
-            let (src, axis) = (node.input(0)?, node.int("axis", 1)?);
+            let (src, axis) = (node.input(SRC)?, node.int("axis", 1)?);
             let rows = node.graph.flatten(src, axis);
             node.inputs =
-                vec![Some(node.add(Op::Hardmax { axis: 1 }, &[rows])), Some(node.shape_of(src))];
+                Inputs::of([node.add(Op::Hardmax { axis: 1 }, &[rows]), node.shape_of(src)]);
             Op::Reshape { allow_zero: true }
         }
         "NonMaxSuppression" => {
             let centered = node.flag("center_point_box", false)?;
             let format = if centered { BoxFormat::CenterSize } else { BoxFormat::Corners };
-            cut_to_count(node, Op::NonMaxSuppression(format), 0)?
+            // What ONNX takes for the inputs that are left out.
+            let suppression = SuppressionOptions::new(Suppression::Hard { iou: 0.0 })
+                .score_threshold(f32::NEG_INFINITY)
+                .max_per_class(0);
+            let options = NonMaxSuppressionOptions::new(suppression).format(format);
+            let [indices, _scores, _boxes, count] =
+                with_outputs(node, Op::NonMaxSuppression(options));
+            cut_to_count(node, indices, count, 0)
         }
-        "NonZero" => cut_to_count(node, Op::NonZero, 1)?,
+        "NonZero" => {
+            let [coordinates, count] = with_outputs(node, Op::NonZero);
+            cut_to_count(node, coordinates, count, 1)
+        }
         "OneHot" => {
-            let depth = node.add(Op::Cast(DataType::I64), &[node.input(1)?]);
-            node.set_input(1, Some(depth));
+            let depth = node.add(Op::Cast(DataType::I64), &[node.input(one_hot::DEPTH)?]);
+            node.inputs.set(one_hot::DEPTH, depth);
             Op::OneHot { axis: node.int("axis", -1)? }
         }
         "TopK" => {
             if let Some(k) = node.attribute::<i64>("k")? {
-                let k = node.list(&[k])?;
-                node.set_input(1, Some(k));
+                let k = node.graph.list(&[k]);
+                node.inputs.set(top_k::K, k);
             }
             // Any order will do where none is asked for.
             node.ignore::<i64>("sorted")?;
@@ -49,11 +59,15 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
     node.emit(op).map(Some)
 }
 
-/// Adds `op`, which gives room for a list along `axis` and the length that it fills, and makes
-/// the node a slice of that length. Planning waits for it, as for any computed shape.
-fn cut_to_count(node: &mut Node<'_, '_>, op: Op, axis: i64) -> Result<Op> {
-    let found = add_node(node.graph, op, std::mem::take(&mut node.inputs), 2);
-    let slice: [Value; 4] = [found[0], node.list(&[0i64])?, found[1], node.list(&[axis])?];
-    node.inputs = slice.map(Some).into();
-    Ok(Op::Slice)
+/// Adds `op` on the node's inputs.
+fn with_outputs<const N: usize>(node: &mut Node<'_, '_>, op: Op) -> [Value; N] {
+    let outputs = add_node(node.graph, op, std::mem::take(&mut node.inputs), N);
+    std::array::from_fn(|at| outputs[at])
+}
+
+/// Makes the node a slice of the `count` items that are filled along `axis` of `room`. Planning
+/// waits for that, as for any computed shape.
+fn cut_to_count(node: &mut Node<'_, '_>, room: Value, count: Value, axis: i64) -> Op {
+    node.inputs = Inputs::of([room, node.graph.list(&[0i64]), count, node.graph.list(&[axis])]);
+    Op::Slice
 }

@@ -1,14 +1,14 @@
 //! Operators that resample or transform images and signals.
 
 use acl_core::Result;
+use acl_graph::internal::ports::dft;
 use acl_graph::internal::{Op, VisionOp};
 use acl_graph::ops::{
-    GridSampleOptions, Interpolation, PadMode, RoiMethod, RoiPoolOptions, Rounding,
+    FftOptions, GridSampleOptions, Interpolation, PadMode, RoiMethod, RoiPoolOptions, Rounding,
 };
 
-use super::Translation;
 use super::layers::{pooling, sliding};
-use crate::node::Node;
+use crate::node::{Node, Translation};
 
 pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation {
     let op = match operator {
@@ -16,12 +16,11 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
         "DFT" => {
             if node.opset < 20 {
                 let axis = node.int("axis", 1)? as i64;
-                let axis = node.scalar(axis)?;
-                node.set_input(2, Some(axis));
+                let axis = node.graph.scalar(axis);
+                node.inputs.set(dft::AXIS, axis);
             }
-            let (inverse, one_sided) =
-                (node.flag("inverse", false)?, node.flag("onesided", false)?);
-            VisionOp::Dft { inverse, one_sided }
+            let options = FftOptions::new([-2]).inverse(node.flag("inverse", false)?);
+            VisionOp::Dft(options.one_sided(node.flag("onesided", false)?))
         }
         "GridSample" => VisionOp::GridSample(grid_sample(node)?),
         "MaxUnpool" => VisionOp::MaxUnpool(pooling(node)?),

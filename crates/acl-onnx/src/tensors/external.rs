@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use acl_core::internal::ResultExt;
 use acl_core::{Error, Result, Tensor, TensorInfo, bail, ensure};
 
-use super::sized;
+use super::sized::sized;
 use crate::decode::{open_file, refuse_placeholder, system_error};
 use crate::proto::Entry;
 

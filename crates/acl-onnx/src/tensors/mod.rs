@@ -1,11 +1,13 @@
 //! Reading a tensor's elements, from whichever of ONNX's places holds them.
 
 mod external;
+mod sized;
 
 use std::ops::Range;
 use std::path::Path;
 
 use acl_core::{DataType, Error, Result, Tensor, TensorInfo, bail, ensure};
+use sized::sized;
 
 use crate::decode::{Number, Source, Value};
 use crate::proto;
@@ -133,11 +135,4 @@ fn list_of(data_type: DataType) -> (u64, Number) {
         DataType::U32 | DataType::U64 => (11, Number::Varint),
         _ => (5, Number::Varint),
     }
-}
-
-/// Zeros, allocated only if the file has as many bytes as the shape claims.
-fn sized(info: TensorInfo, bytes: u64) -> Result<Tensor> {
-    let needed = info.storage_bytes();
-    ensure!(needed as u64 == bytes, "{info} needs {needed} bytes, but has {bytes}");
-    Tensor::zeros(info)
 }

@@ -2,8 +2,8 @@
 
 mod borders;
 mod files;
-mod halves;
 mod limits;
+mod low_precision;
 mod quantized;
 mod scales;
 
@@ -314,23 +314,23 @@ fn nested_bodies_capture_values_that_later_nodes_make() {
             ("else_branch", &[], &[node("Add", &["n", "twice"], "b")], &["b"]),
         ],
     );
-    let turn =
+    let iteration =
         [node("Less", &["n", "ten"], "small"), branch, node("Less", &["next", "twenty"], "more")];
     let nodes = vec![
         with_bodies(
             node("Loop", &["", "", "x"], "y"),
-            &[("body", &["i", "c", "n"], &turn, &["more", "next"])],
+            &[("body", &["i", "c", "n"], &iteration, &["more", "next"])],
         ),
         node("Add", &["x", "x"], "twice"),
     ];
     let file = model(nodes, vec![floats("ten", &[], &[10.0]), floats("twenty", &[], &[20.0])]);
     assert_eq!(run(import(&file), &[1.5]), Ok(vec![21.0]));
-    assert_refused(run(import(&file), &[1.0, 2.0]), "turn 0: node \"next\": the condition is");
+    assert_refused(run(import(&file), &[1.0, 2.0]), "iteration 0: node \"next\": the condition is");
 }
 
 #[test]
 fn a_loop_may_declare_its_counter_and_its_condition_as_lists() {
-    let turn = [
+    let iteration = [
         node("Gather", &["x", "i"], "item"),
         node("Cast", &["c"], "flag").int("to", 1),
         node("Concat", &["item", "flag"], "pair").int("axis", 0),
@@ -345,8 +345,8 @@ fn a_loop_may_declare_its_counter_and_its_condition_as_lists() {
         }
         result(&model(vec![node], vec![longs("two", &[2])]), &[2], &[5.0, 7.0])
     };
-    assert_eq!(stacking("item", &turn[..1]), Ok((vec![2, 1], vec![5.0, 7.0])));
-    assert_eq!(stacking("pair", &turn), Ok((vec![2, 2], vec![5.0, 1.0, 7.0, 1.0])));
+    assert_eq!(stacking("item", &iteration[..1]), Ok((vec![2, 1], vec![5.0, 7.0])));
+    assert_eq!(stacking("pair", &iteration), Ok((vec![2, 2], vec![5.0, 1.0, 7.0, 1.0])));
 }
 
 #[test]

@@ -22,7 +22,7 @@ fn weights_may_have_any_finite_scales() {
         let nodes = [round_trip("x", "whole", "src"), layer].concat();
         model(nodes, [parameters("whole", 1.0, 0), codes].concat())
     };
-    for (dims, scales, sharing, y) in [
+    for (dims, scales, granularity, y) in [
         (&[2][..], &[0.5, 0.0][..], [1, 0], [4.0, 0.0]),
         (&[2], &[-0.5, 2.0], [1, 0], [-4.0, 12.0]),
         (&[2], &[0.0, -1.0], [0, 0], [-4.0, -6.0]),
@@ -30,9 +30,10 @@ fn weights_may_have_any_finite_scales() {
         (&[], &[0.0], [1, 0], [0.0, 0.0]),
         (&[1, 2], &[0.0, -2.0], [0, 2], [0.0, -12.0]),
     ] {
-        assert_gives(&product(dims, scales, sharing, "x"), &[1, 2], &[1.0, 2.0], &y);
-        let steps = assert_gives(&product(dims, scales, sharing, "src"), &[1, 2], &[1.0, 2.0], &y);
-        if sharing == [1, 0] {
+        assert_gives(&product(dims, scales, granularity, "x"), &[1, 2], &[1.0, 2.0], &y);
+        let steps =
+            assert_gives(&product(dims, scales, granularity, "src"), &[1, 2], &[1.0, 2.0], &y);
+        if granularity == [1, 0] {
             assert_eq!(steps, ["Quantize", "FullyConnected"]);
         }
     }

@@ -5,27 +5,25 @@
 //! any more go at once.
 
 mod certainty;
+mod facts;
 mod inference;
+mod shorthand;
 
 use std::rc::Rc;
 use std::sync::Arc;
 
-use acl_core::Tensor;
 use acl_runtime::Context;
-use acl_runtime::ops::{BinaryOp, BinaryOptions};
-use inference::Sample;
+use inference::Samples;
 
-use crate::ir::{Constant, Node, Op, Program, Value};
-
-/// A copy of so few bytes is not worth avoiding.
-const SMALL_CONSTANT: usize = 16 << 10;
+use crate::ir::ports::Port;
+use crate::ir::{Constant, Inputs, Node, Op, Program, ValueId};
 
 #[derive(Clone, Default)]
 struct Record {
     producer: Option<usize>,
     uses: usize,
-    replacement: Option<Value>,
-    sample: Option<Sample>,
+    replacement: Option<ValueId>,
+
     /// For a node's first output, the position of the output that was last found to be in use.
     used_sibling: usize,
 }
@@ -36,6 +34,7 @@ pub(super) struct Editor<'a> {
     pub program: Program,
     nodes: Vec<Option<Rc<Node>>>,
     values: Vec<Record>,
+    samples: Samples<'a>,
     /// The name of the node that the rule is looking at, which new nodes inherit.
     name: Arc<str>,
 }
@@ -44,7 +43,8 @@ impl<'a> Editor<'a> {
     pub fn new(ctx: &'a Context, mut program: Program) -> Self {
         let nodes = std::mem::take(&mut program.nodes);
         let values = vec![Record::default(); program.value_count()];
-        let mut editor = Self { ctx, program, nodes: Vec::new(), values, name: "".into() };
+        let samples = Samples::new(ctx, &program);
+        let mut editor = Self { ctx, program, nodes: Vec::new(), values, samples, name: "".into() };
         for node in nodes {
             node.operands().for_each(|value| editor.values[value.0].uses += 1);
             editor.push(Rc::new(node));
@@ -56,6 +56,39 @@ impl<'a> Editor<'a> {
         editor
     }
 
+    /// An editor for a body whose last inputs stand for the `captured` values of this graph. Those
+    /// that are constant become its own, and it knows as much of the others as this one does.
+    pub fn for_body(&self, mut body: Program, captured: &[ValueId]) -> Self {
+        let inputs = body.inputs.split_off(body.inputs.len() - captured.len());
+        let mut samples = Vec::new();
+        for ((input, inner), &outer) in inputs.into_iter().zip(captured) {
+            body.constants[inner.0] = self.program.constant(outer).cloned();
+            if body.constant(inner).is_none() {
+                let sample = self.samples.by_value[outer.0].as_ref();
+                samples.push((inner, sample.and_then(|it| it.passed(body.inputs.len()))));
+                body.inputs.push((input, inner));
+            }
+        }
+        let mut editor = Self::new(self.ctx, body);
+        for (value, sample) in samples {
+            editor.samples.by_value[value.0] = sample;
+        }
+        editor
+    }
+
+    /// Samples all values, with `size` for each symbolic dimension given its name, its axis and
+    /// the input's rank. It counts the nodes for which that fails.
+    pub fn assume(&mut self, size: impl FnMut(&str, usize, usize) -> usize) -> usize {
+        self.samples.assume_inputs(&self.program, size);
+        self.nodes.iter().flatten().filter(|node| !self.samples.infer(&self.program, node)).count()
+    }
+
+    /// The outputs, if they are the same in every run. A node that fails is left for planning,
+    /// which reports why.
+    pub fn evaluate(&self, node: &Node) -> Option<Vec<Constant>> {
+        self.samples.evaluate(&self.program, node)
+    }
+
     pub fn finish(self) -> Program {
         let nodes = self.nodes.into_iter().flatten().map(Rc::unwrap_or_clone).collect();
         let mut program = Program { nodes, ..self.program };
@@ -64,9 +97,9 @@ impl<'a> Editor<'a> {
     }
 
     /// Shows `rule` each node, after all that it reads. Nodes that it adds are not shown.
-    pub fn rewrite(&mut self, mut rule: impl FnMut(&mut Self, &Node) -> Option<Value>) {
+    pub fn rewrite(&mut self, mut rule: impl FnMut(&mut Self, &Node) -> Option<ValueId>) {
         for mut node in std::mem::take(&mut self.nodes).into_iter().flatten() {
-            for input in Rc::make_mut(&mut node).inputs.iter_mut().flatten() {
+            for input in Rc::make_mut(&mut node).inputs.present_mut() {
                 *input = self.values[input.0].replacement.unwrap_or(*input);
             }
             self.push(node.clone());
@@ -83,7 +116,7 @@ impl<'a> Editor<'a> {
     }
 
     /// Makes the users of `old`, none of which the rule has seen yet, use `new`.
-    pub fn replace(&mut self, old: Value, new: Value) {
+    pub fn replace(&mut self, old: ValueId, new: ValueId) {
         self.values[new.0].uses += std::mem::take(&mut self.values[old.0].uses);
         self.values[old.0].replacement = Some(new);
         self.discard(old);
@@ -91,11 +124,11 @@ impl<'a> Editor<'a> {
 
     /// Gives the producer of `output` another way to compute the same, from some of its inputs.
     /// Unlike a rule, it can be applied to nodes in any order.
-    pub fn substitute(&mut self, output: Value, op: Op, dropped_inputs: &[usize]) {
+    pub fn substitute(&mut self, output: ValueId, op: Op, dropped_inputs: &[Port]) {
         let producer = self.values[output.0].producer.and_then(|at| self.nodes[at].as_mut());
         let Some(node) = producer.map(Rc::make_mut) else { return };
         node.op = op;
-        let dropped = dropped_inputs.iter().filter_map(|&at| node.inputs.get_mut(at)?.take());
+        let dropped = dropped_inputs.iter().filter_map(|&port| node.inputs.take(port));
         for value in dropped.collect::<Vec<_>>() {
             self.values[value.0].uses -= 1;
             self.discard(value);
@@ -103,18 +136,18 @@ impl<'a> Editor<'a> {
     }
 
     /// The first output of a new node, or a constant if it can be computed now.
-    pub fn add(&mut self, op: Op, inputs: &[Value]) -> Value {
-        self.add_with_gaps(op, inputs.iter().copied().map(Some).collect())
+    pub fn add(&mut self, op: Op, inputs: &[ValueId]) -> ValueId {
+        self.add_with_gaps(op, Inputs::of(inputs.iter().copied()))
     }
 
-    pub fn add_with_gaps(&mut self, op: Op, inputs: Vec<Option<Value>>) -> Value {
+    pub fn add_with_gaps(&mut self, op: Op, inputs: Inputs<ValueId>) -> ValueId {
         let output = self.new_value(None);
         let node = Node { name: self.name.clone(), op, inputs, outputs: vec![output] };
         match self.evaluate(&node) {
             Some(mut results) => self.program.constants[output.0] = results.pop(),
             None => {
                 node.operands().for_each(|value| self.values[value.0].uses += 1);
-                self.infer(&node);
+                self.samples.infer(&self.program, &node);
                 self.push(Rc::new(node));
             }
         }
@@ -122,68 +155,31 @@ impl<'a> Editor<'a> {
     }
 
     /// Adds a changed copy of a node, which gets a new output.
-    pub fn add_node(&mut self, node: Node) -> Value {
+    pub fn add_node(&mut self, node: Node) -> ValueId {
         self.add_with_gaps(node.op, node.inputs)
     }
 
-    pub fn binary(&mut self, a: Value, b: Value, op: BinaryOp) -> Value {
-        self.add(Op::Binary(BinaryOptions::new(op)), &[a, b])
-    }
-
-    /// Adds a node whose second input is a list of sizes or axes.
-    pub fn with_list(&mut self, op: Op, src: Value, list: &[i64]) -> Option<Value> {
-        let list = self.list(list)?;
-        Some(self.add(op, &[src, list]))
-    }
-
-    pub fn reshape(&mut self, src: Value, shape: &[i64]) -> Option<Value> {
-        self.with_list(Op::Reshape { allow_zero: true }, src, shape)
-    }
-
-    pub fn new_value(&mut self, constant: Option<Constant>) -> Value {
+    pub fn new_value(&mut self, constant: Option<Constant>) -> ValueId {
         self.values.push(Record::default());
+        self.samples.by_value.push(None);
         self.program.new_value(constant)
-    }
-
-    pub fn list(&mut self, items: &[i64]) -> Option<Value> {
-        Some(self.new_value(Some(Constant::list(items).ok()?)))
-    }
-
-    pub fn number(&mut self, number: f32) -> Option<Value> {
-        Some(self.new_value(Some(Tensor::scalar(number).ok()?.into())))
-    }
-
-    /// A number of the type of `value`.
-    pub fn number_like(&mut self, number: f32, value: Value) -> Option<Value> {
-        let (number, data_type) = (self.number(number)?, self.type_of(value)?);
-        Some(self.add(Op::Cast(data_type), &[number]))
     }
 
     pub fn nodes(&self) -> impl Iterator<Item = &Node> {
         self.nodes.iter().flatten().map(Rc::as_ref)
     }
 
-    pub fn producer(&self, value: Value) -> Option<Rc<Node>> {
+    pub fn producer(&self, value: ValueId) -> Option<Rc<Node>> {
         self.nodes[self.values[value.0].producer?].clone()
     }
 
     /// The producer, if `value` is its only output and has only one use.
-    pub fn sole_producer(&self, value: Value) -> Option<Rc<Node>> {
+    pub fn sole_producer(&self, value: ValueId) -> Option<Rc<Node>> {
         self.producer(value).filter(|node| node.outputs.len() == 1 && self.uses(value) == 1)
     }
 
-    pub fn uses(&self, value: Value) -> usize {
+    pub fn uses(&self, value: ValueId) -> usize {
         self.values[value.0].uses
-    }
-
-    /// Whether a changed copy of these weights would add to memory, and not take their place.
-    pub fn is_shared(&self, weights: Value) -> bool {
-        self.constant(weights).is_some_and(|Constant { storage, info }| {
-            // Other views of the storage may be of other parts, and are taken to be as large.
-            let bytes = info.element_count().saturating_mul(info.data_type().size());
-            let users = self.uses(weights).max(1) * Arc::strong_count(storage);
-            bytes > SMALL_CONSTANT && bytes.saturating_mul(users) > storage.as_bytes().len()
-        })
     }
 
     fn push(&mut self, node: Rc<Node>) {
@@ -194,27 +190,24 @@ impl<'a> Editor<'a> {
     }
 
     fn discard_unused(&mut self, first_value: usize) {
-        (first_value..self.values.len()).for_each(|value| self.discard(Value(value)));
+        (first_value..self.values.len()).for_each(|value| self.discard(ValueId(value)));
     }
 
     /// If `value` has no use, drops it and whatever only it needed.
-    fn discard(&mut self, value: Value) {
+    fn discard(&mut self, value: ValueId) {
         let mut pending = vec![value];
         while let Some(value) = pending.pop() {
-            let record = &mut self.values[value.0];
+            let record = &self.values[value.0];
             if record.uses > 0 {
                 continue;
             }
-            (record.sample, self.program.constants[value.0]) = (None, None);
+            self.samples.by_value[value.0] = None;
+            self.program.constants[value.0] = None;
             let Some(producer) = record.producer else { continue };
-            let unused = |node: &mut Rc<Node>| {
-                // Going on from the last find keeps a wide Split from taking quadratic time.
-                let (first, count) = (node.outputs[0].0, node.outputs.len());
-                let mut positions = (self.values[first].used_sibling..).take(count);
-                let used = positions.find(|at| self.values[node.outputs[at % count].0].uses > 0);
-                used.inspect(|at| self.values[first].used_sibling = at % count).is_none()
+            let values = &mut self.values;
+            let Some(node) = self.nodes[producer].take_if(|node| is_dead(values, node)) else {
+                continue;
             };
-            let Some(node) = self.nodes[producer].take_if(unused) else { continue };
             node.outputs.iter().for_each(|output| self.values[output.0].producer = None);
             for input in node.operands() {
                 self.values[input.0].uses -= 1;
@@ -222,4 +215,14 @@ impl<'a> Editor<'a> {
             }
         }
     }
+}
+
+/// Whether no output of `node` is in use.
+fn is_dead(values: &mut [Record], node: &Node) -> bool {
+    // Going on from the last find keeps a wide Split from taking quadratic time.
+    let (first, count) = (node.outputs[0].0, node.outputs.len());
+    let mut positions = (values[first].used_sibling..).take(count).map(|at| at % count);
+    let Some(used) = positions.find(|&at| values[node.outputs[at].0].uses > 0) else { return true };
+    values[first].used_sibling = used;
+    false
 }

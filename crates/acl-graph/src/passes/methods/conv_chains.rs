@@ -8,9 +8,11 @@ use std::sync::Arc;
 use acl_runtime::internal::ConvChain;
 use acl_runtime::ops::Conv;
 
-use super::GUESSING;
-use crate::ir::{BIAS, Configured, Node, Op, Packed, RESIDUAL, Value, WEIGHTS};
-use crate::lower::layers::{Layer, Operands};
+use super::guessing::GUESSING;
+use crate::ir::ports::SRC;
+use crate::ir::ports::layer::{BIAS, RESIDUAL, WEIGHTS};
+use crate::ir::{BareLayer, Configured, Inputs, Node, Op, Packed, ValueId};
+use crate::lower::layers::{Layer, LayerSpec};
 use crate::passes::editor::Editor;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -22,42 +24,47 @@ enum Kind {
 
 pub(super) fn run(graph: &mut Editor<'_>) {
     let pointwise = graph.nodes().filter(|node| kind(graph, node) == Some(Kind::Pointwise));
-    let projected: HashSet<_> = pointwise.filter_map(|node| node.input(0)).collect();
+    let projected: HashSet<_> = pointwise.filter_map(|node| node.input(SRC)).collect();
     graph.rewrite(|graph, node| {
-        let before = |node: &Node| {
-            let producer = graph.sole_producer(node.input(0)?)?;
-            let kind = kind(graph, &producer).filter(|_| producer.input(RESIDUAL).is_none())?;
-            Some((producer, kind))
-        };
-        let mut chain = vec![node.clone()];
-        match kind(graph, node)? {
-            Kind::Pointwise => {
-                let (depthwise, _) = before(node).filter(|(_, kind)| *kind == Kind::Depthwise)?;
-                chain.insert(0, Node::clone(&depthwise));
-            }
-            // A chain is made at its last node.
-            Kind::Depthwise
-                if projected.contains(&node.outputs[0]) && graph.uses(node.outputs[0]) == 1 =>
-            {
-                return None;
-            }
-            Kind::Depthwise => {}
-            Kind::Other => return None,
-        }
-        // Transforms do not run in bands, and would keep the others from doing so.
-        let is_plain = |node: &Node| {
-            let src = node.input(0).and_then(|src| graph.guess(src, GUESSING));
-            src.is_some_and(|src| src.shape()[1] < 16)
-        };
-        if let Some((first, _)) =
-            before(&chain[0]).filter(|(node, kind)| *kind != Kind::Other || is_plain(node))
-        {
-            chain.insert(0, Node::clone(&first));
-        }
-        let between = chain[1..].iter().filter_map(|node| graph.guess(node.input(0)?, GUESSING));
+        let output = node.outputs[0];
+        let is_projected = projected.contains(&output) && graph.uses(output) == 1;
+        let chain = chain_ending_in(graph, node, is_projected)?;
+        let between = chain[1..].iter().filter_map(|node| graph.guess(node.input(SRC)?, GUESSING));
         let bytes: usize = between.map(|info| info.storage_bytes()).sum();
         (bytes > graph.ctx.cpu().caches().l2 / 2).then(|| pack(graph, &chain))?
     });
+}
+
+/// A chain is made at its last node, so none ends where only a pointwise layer reads the output.
+fn chain_ending_in(graph: &Editor<'_>, last: &Node, is_projected: bool) -> Option<Vec<Node>> {
+    let mut chain = match kind(graph, last)? {
+        Kind::Pointwise => match layer_before(graph, last)? {
+            (depthwise, Kind::Depthwise) => vec![depthwise, last.clone()],
+            _ => return None,
+        },
+        Kind::Depthwise if !is_projected => vec![last.clone()],
+        Kind::Depthwise | Kind::Other => return None,
+    };
+    if let Some((first, kind)) = layer_before(graph, &chain[0])
+        && (kind != Kind::Other || has_few_channels(graph, &first))
+    {
+        chain.insert(0, first);
+    }
+    Some(chain)
+}
+
+/// The convolution whose output only `node` reads, unless it adds a residual.
+fn layer_before(graph: &Editor<'_>, node: &Node) -> Option<(Node, Kind)> {
+    let producer = graph.sole_producer(node.input(SRC)?)?;
+    let kind = kind(graph, &producer).filter(|_| !producer.inputs.has(RESIDUAL))?;
+    Some((Node::clone(&producer), kind))
+}
+
+/// With more, it may take a transform. Those do not run in bands, and would keep the other layers
+/// from doing so.
+fn has_few_channels(graph: &Editor<'_>, node: &Node) -> bool {
+    let src = node.input(SRC).and_then(|src| graph.guess(src, GUESSING));
+    src.is_some_and(|src| src.shape()[1] < 16)
 }
 
 /// The kind of a two-dimensional convolution with constant weights and bias of its own.
@@ -74,30 +81,33 @@ fn kind(graph: &Editor<'_>, node: &Node) -> Option<Kind> {
 }
 
 /// A layer that cannot be configured is left for `pack_weights`, which reports why.
-fn pack(graph: &mut Editor<'_>, chain: &[Node]) -> Option<Value> {
-    let (ctx, last, src) = (graph.ctx, chain.last()?, chain[0].input(0)?);
-    let layer = |node: &Node| Layer::new(ctx, &node.op, operands(graph, node)?).ok();
+fn pack(graph: &mut Editor<'_>, chain: &[Node]) -> Option<ValueId> {
+    let (ctx, last, src) = (graph.ctx, chain.last()?, chain[0].input(SRC)?);
+    let layer = |node: &Node| Layer::new(ctx, &node.op, spec(graph, node)?).ok();
     let layers: Vec<_> = chain.iter().map(layer).collect::<Option<_>>()?;
     let (own_last, before) = layers.split_last()?;
     let ending_in = |last: &Layer| {
         let convs = before.iter().chain([last]).map(as_conv).collect::<Option<_>>()?;
         Some(Configured(Arc::new(ConvChain::new(ctx, graph.guess(src, GUESSING)?, convs).ok()?)))
     };
-    let bare = match own_last.bare(ctx, &last.op, operands(graph, last)?).ok()? {
-        Some((bare, activation)) => Some((ending_in(&bare)?, activation)),
+    let bare = match own_last.bare(ctx, &last.op, spec(graph, last)?).ok()? {
+        Some(BareLayer { layer, activation }) => {
+            Some(BareLayer { layer: ending_in(&layer)?, activation })
+        }
         None => None,
     };
     let packed = Packed { layer: ending_in(own_last)?, bare };
-    Some(graph.add_with_gaps(Op::Packed(packed), vec![Some(src), None, None, last.input(RESIDUAL)]))
+    let inputs = Inputs::of([src]).with(RESIDUAL, last.input(RESIDUAL));
+    Some(graph.add_with_gaps(Op::Packed(packed), inputs))
 }
 
-fn operands<'a>(graph: &'a Editor<'_>, node: &Node) -> Option<Operands<'a>> {
-    let constant = |position| Some(graph.constant(node.input(position)?)?.view().into());
-    Some(Operands {
-        src: graph.guess(node.input(0)?, GUESSING)?,
+fn spec<'a>(graph: &'a Editor<'_>, node: &Node) -> Option<LayerSpec<'a>> {
+    let constant = |port| Some(graph.constant(node.input(port)?)?.view().into());
+    Some(LayerSpec {
+        src: graph.guess(node.input(SRC)?, GUESSING)?,
         weights: constant(WEIGHTS)?,
         bias: constant(BIAS),
-        residual: node.input(RESIDUAL).is_some(),
+        residual: node.inputs.has(RESIDUAL),
     })
 }
 

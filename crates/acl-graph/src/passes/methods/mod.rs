@@ -4,17 +4,13 @@
 
 mod conv_chains;
 mod depthwise_norms;
+pub(super) mod guessing;
 mod pack_weights;
 mod recent;
 
 use acl_core::Result;
 
 use super::editor::Editor;
-
-/// The key to [`Editor::guess`], which only this module can make.
-pub(super) struct Guessing(());
-
-const GUESSING: &Guessing = &Guessing(());
 
 pub(super) fn optimize(graph: &mut Editor<'_>) {
     depthwise_norms::run(graph);

@@ -10,14 +10,13 @@ use acl_core::{ErrorKind, Result, TensorInfo};
 use acl_runtime::internal::SharesWeights;
 use acl_runtime::ops::{FullyConnected, Recurrent, RecurrentOptions, Weights};
 
-use super::GUESSING;
+use super::guessing::GUESSING;
 use super::recent::{Order, Recent};
-use crate::ir::{
-    BIAS, BLOCK_WEIGHTS, BlockFormat, Configured, Constant, Node, Op, Packed, QuantizedOp,
-    RESIDUAL, WEIGHTS,
-};
-use crate::lower::layers::{Layer, Operands};
-use crate::lower::recurrent::{self, RECURRENT_WEIGHTS};
+use crate::ir::ports::layer::{BIAS, RESIDUAL, WEIGHTS};
+use crate::ir::ports::{self, Port, SRC};
+use crate::ir::{BlockFormat, Configured, Constant, Inputs, Node, Op, Packed, QuantizedOp};
+use crate::lower::layers::{Layer, LayerSpec};
+use crate::lower::{block_matmul, recurrent};
 use crate::passes::editor::Editor;
 
 /// The height and width that are assumed when shape inference gives none.
@@ -31,126 +30,144 @@ enum Holder {
     Recurrent(Recurrent),
 }
 
+/// A node whose main weights are constant.
+struct Candidate {
+    order: Order,
+    /// The position of its graph.
+    graph: usize,
+    node: Node,
+    weight_ports: &'static [Port],
+}
+
 pub(super) fn run(graphs: &mut [Editor<'_>]) -> Result<()> {
-    let mut layers = Vec::new();
+    let mut candidates = Vec::new();
     for (at, graph) in graphs.iter().enumerate() {
-        let layer = |node: &Node| {
-            Some((Order::of(graph.constant(node.input(WEIGHTS)?)?), at, node.clone()))
-        };
-        layers.extend(graph.nodes().filter(|node| is_layer(&node.op)).filter_map(layer));
+        candidates.extend(graph.nodes().filter_map(|node| {
+            let weight_ports = weight_ports(&node.op)?;
+            let order = Order::of(graph.constant(node.input(weight_ports[0])?)?);
+            Some(Candidate { order, graph: at, node: node.clone(), weight_ports })
+        }));
     }
-    layers.sort_by(|a, b| a.0.cmp(&b.0));
+    candidates.sort_by(|a, b| a.order.cmp(&b.order));
 
     let mut recent = Recent::new();
-    for (order, at, node) in layers {
+    for Candidate { order, graph: at, node, weight_ports } in candidates {
         recent.advance(&order);
-        let mut packer = Packer { graph: &graphs[at], node: &node, recent: &mut recent };
-        let (op, dropped) = match &node.op {
-            Op::Recurrent(options) => (packer.recurrent(options), &RECURRENT_WEIGHTS[..]),
-            Op::Quantized(QuantizedOp::BlockProduct(format)) => {
-                (packer.blocks(*format), &BLOCK_WEIGHTS[..])
-            }
-            op => (packer.layer(op), &[WEIGHTS, BIAS][..]),
-        };
-        match op {
+        let graph = &graphs[at];
+        let Some(weights) = constants(graph, &node, weight_ports) else { continue };
+        let packed = Packer { graph, node: &node, weights, recent: &mut recent }.pack(&node.op);
+        match packed {
             // A body may never run. If it does, planning reports the same.
             Err(error) if at > 0 && error.kind() != ErrorKind::OutOfMemory => {}
-            op => {
-                if let Some(op) = op.within(node.place())? {
-                    graphs[at].substitute(node.outputs[0], op, dropped);
-                }
+            packed => {
+                graphs[at].substitute(node.outputs[0], packed.within(node.place())?, weight_ports)
             }
         }
     }
     Ok(())
 }
 
-fn is_layer(op: &Op) -> bool {
+/// The inputs that packing takes over, the main weights first, if the node is a layer.
+fn weight_ports(op: &Op) -> Option<&'static [Port]> {
     match op {
-        Op::FullyConnected(_) | Op::Conv(_) | Op::ConvTranspose(_) | Op::Recurrent(_) => true,
-        Op::Quantized(QuantizedOp::Apply { op, .. }) => is_layer(op),
-        _ => matches!(op, Op::Quantized(QuantizedOp::BlockProduct(_))),
+        Op::FullyConnected(_) | Op::Conv(_) | Op::ConvTranspose(_) => Some(&[WEIGHTS, BIAS]),
+        Op::Recurrent(_) => Some(&recurrent::WEIGHT_PORTS),
+        Op::Quantized(QuantizedOp::BlockMatMul(_)) => Some(&block_matmul::WEIGHT_PORTS),
+        Op::OnQuantized { op, .. } => weight_ports(op),
+        _ => None,
     }
 }
 
-/// Packs one node. Each method gives `None` if a parameter is not constant.
+/// The inputs at these ports, if all that are there are constant.
+fn constants<'a>(
+    graph: &'a Editor<'_>,
+    node: &Node,
+    ports: &[Port],
+) -> Option<Inputs<&'a Constant>> {
+    let mut constants = Inputs::default();
+    for &port in ports {
+        if let Some(input) = node.input(port) {
+            constants.set(port, graph.constant(input)?);
+        }
+    }
+    Some(constants)
+}
+
+/// Packs one node.
 struct Packer<'a> {
     graph: &'a Editor<'a>,
     node: &'a Node,
+    weights: Inputs<&'a Constant>,
     recent: &'a mut Recent<Holder>,
 }
 
-impl<'a> Packer<'a> {
-    /// The inputs at these positions, if all that are present are constant.
-    fn constants<const N: usize>(&self, at: [usize; N]) -> Option<[Option<&'a Constant>; N]> {
-        let (graph, inputs) = (self.graph, at.map(|at| self.node.input(at)));
-        let all_are = inputs.iter().flatten().all(|&input| graph.constant(input).is_some());
-        all_are.then(|| inputs.map(|input| graph.constant(input?)))
+impl Packer<'_> {
+    /// What `op` becomes once it holds its weights.
+    fn pack(&mut self, op: &Op) -> Result<Op> {
+        match op {
+            Op::OnQuantized { op, to } => Ok(self.pack(op)?.on_quantized(*to)),
+            Op::Recurrent(options) => self.recurrent(options),
+            Op::Quantized(QuantizedOp::BlockMatMul(format)) => self.blocks(*format),
+            op => self.layer(op),
+        }
     }
 
-    fn layer(&mut self, op: &Op) -> Result<Option<Op>> {
-        if let Op::Quantized(QuantizedOp::Apply { op, to }) = op {
-            return Ok(self.layer(op)?.map(|op| QuantizedOp::apply(op, *to)));
-        }
-        let Some([Some(weights), bias]) = self.constants([WEIGHTS, BIAS]) else { return Ok(None) };
+    fn layer(&mut self, op: &Op) -> Result<Op> {
+        let weights = *self.weights.required(WEIGHTS)?;
         let ctx = self.graph.ctx;
-        let operands = Operands {
+        let spec = LayerSpec {
             src: &self.likely_src(op, &weights.info)?,
             weights: weights.view().into(),
-            bias: bias.map(|bias| bias.view().into()),
-            residual: self.node.input(RESIDUAL).is_some(),
+            bias: self.weights.get(BIAS).map(|bias| bias.view().into()),
+            residual: self.node.inputs.has(RESIDUAL),
         };
         let sibling = |holder: &Holder| match holder {
-            Holder::Layer(layer) => layer.sibling(ctx, op, operands.clone()),
+            Holder::Layer(layer) => layer.sibling(ctx, op, spec.clone()),
             _ => Ok(None),
         };
-        let pack = || Layer::new(ctx, op, operands.clone());
+        let pack = || Layer::new(ctx, op, spec.clone());
         let layer = self.recent.share_or_pack(&[Some(weights)], sibling, pack, Holder::Layer)?;
-        let bare = layer.bare(ctx, op, operands)?.map(|(bare, then)| (bare.configured(), then));
-        Ok(Some(Op::Packed(Packed { layer: layer.configured(), bare })))
+        let bare = layer.bare(ctx, op, spec)?.map(|bare| bare.map(Layer::configured));
+        Ok(Op::Packed(Packed { layer: layer.configured(), bare }))
     }
 
-    fn blocks(&mut self, format: BlockFormat) -> Result<Option<Op>> {
-        let Some([Some(codes), bias, Some(scales), zero_points]) = self.constants(BLOCK_WEIGHTS)
-        else {
-            return Ok(None);
-        };
-        let (ctx, sources) = (self.graph.ctx, [Some(codes), Some(scales), zero_points]);
-        let src = TensorInfo::new([1, format.inputs], scales.info.data_type())?;
-        let [bias, zero_points] = [bias, zero_points].map(|part| part.map(Constant::view));
+    fn blocks(&mut self, format: BlockFormat) -> Result<Op> {
+        use ports::block_matmul::{BIAS, CODES, SCALES, ZERO_POINTS};
+        let (ctx, views) = (self.graph.ctx, self.weights.map(|part| part.view()));
+        let src = TensorInfo::new([1, format.inputs], views.required(SCALES)?.info().data_type())?;
         let sibling = |holder: &Holder| match holder {
             Holder::Blocks(own, layer) if *own == format => {
-                layer.sibling(ctx, &src, bias.clone().map(Weights::from), &Default::default())
+                let bias = views.get(BIAS).cloned().map(Weights::from);
+                layer.sibling(ctx, &src, bias, &Default::default())
             }
             _ => Ok(None),
         };
-        let pack =
-            || format.layer(ctx, &src, [codes.view(), scales.view()], [bias.clone(), zero_points]);
+        let sources = [CODES, SCALES, ZERO_POINTS].map(|port| self.weights.get(port).copied());
+        let pack = || block_matmul::packed_layer(ctx, format, &src, &views);
         let hold = |layer| Holder::Blocks(format, layer);
         let layer = self.recent.share_or_pack(&sources, sibling, pack, hold)?;
-        Ok(Some(Op::Packed(Packed { layer: Configured(Arc::new(layer)), bare: None })))
+        Ok(Op::Packed(Packed { layer: Configured(Arc::new(layer)), bare: None }))
     }
 
-    fn recurrent(&mut self, options: &RecurrentOptions) -> Result<Option<Op>> {
-        let Some(parts @ [Some(input), ..]) = self.constants(RECURRENT_WEIGHTS) else {
-            return Ok(None);
-        };
+    fn recurrent(&mut self, options: &RecurrentOptions) -> Result<Op> {
         let ctx = self.graph.ctx;
-        let features = input.info.shape().last().copied().unwrap_or(1);
-        let src = TensorInfo::new([1, 1, features], input.info.data_type())?;
+        let input = &self.weights.required(ports::recurrent::INPUT_WEIGHTS)?.info;
+        let features = input.shape().last().copied().unwrap_or(1);
+        let src = TensorInfo::new([1, 1, features], input.data_type())?;
         let sibling = |holder: &Holder| match holder {
             Holder::Recurrent(layer) => layer.sibling(ctx, &src, None, options),
             _ => Ok(None),
         };
-        let weights = recurrent::weights(parts.map(|part| Some(part?.view().into())))?;
+        let sources = recurrent::WEIGHT_PORTS.map(|port| self.weights.get(port).copied());
+        let weights = recurrent::weights(|port| Some(self.weights.get(port)?.view().into()))?;
         let pack = || Recurrent::new(ctx, &src, &weights, options);
-        let layer = self.recent.share_or_pack(&parts, sibling, pack, Holder::Recurrent)?;
-        Ok(Some(Op::Custom(Configured(Arc::new(layer)))))
+        let layer = self.recent.share_or_pack(&sources, sibling, pack, Holder::Recurrent)?;
+        Ok(Op::Custom(Configured(Arc::new(layer))))
     }
 
     /// The input to choose a method for. A layer that refuses a guess may accept the real sizes.
     fn likely_src(&self, op: &Op, weights: &TensorInfo) -> Result<TensorInfo> {
-        let (graph, src) = (self.graph, self.node.input(0));
+        let (graph, src) = (self.graph, self.node.input(SRC));
         let guess = src.and_then(|src| graph.guess(src, GUESSING));
         let is_accepted = graph.type_of(self.node.outputs[0]).is_some();
         let is_fixed = src.and_then(|src| graph.fixed_shape(src)).is_some();

@@ -20,9 +20,17 @@ type Sources = Vec<Option<Constant>>;
 /// and some grow, so the largest go first.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Order {
-    likeness: (Reverse<usize>, u64),
-    view: (usize, Vec<isize>),
+    likeness: Likeness,
+    offset: usize,
+    strides: Vec<isize>,
     address: usize,
+}
+
+/// What equal weights have in common.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Likeness {
+    elements: Reverse<usize>,
+    fingerprint: u64,
 }
 
 impl Order {
@@ -31,8 +39,12 @@ impl Order {
         let (ends, mut hasher) = (bytes.len().min(FINGERPRINT_BYTES), DefaultHasher::new());
         (&bytes[..ends], &bytes[bytes.len() - ends..]).hash(&mut hasher);
         Self {
-            likeness: (Reverse(info.element_count()), hasher.finish()),
-            view: (info.offset(), info.strides().into()),
+            likeness: Likeness {
+                elements: Reverse(info.element_count()),
+                fingerprint: hasher.finish(),
+            },
+            offset: info.offset(),
+            strides: info.strides().into(),
             address: Arc::as_ptr(&weights.storage).addr(),
         }
     }
@@ -40,7 +52,7 @@ impl Order {
 
 /// What was last packed, beside its sources, for as long as equal ones may follow.
 pub(super) struct Recent<T> {
-    likeness: Option<(Reverse<usize>, u64)>,
+    likeness: Option<Likeness>,
     entries: Vec<(Sources, T)>,
 }
 

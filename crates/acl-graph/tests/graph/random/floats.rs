@@ -17,7 +17,7 @@ fn random_graphs_agree_with_their_nodes() {
     for seed in seeds(1000) {
         println!("seed {seed}");
         let mut tape = Tape::new(seed);
-        tape.halves = seed % 4 == 3;
+        tape.is_f16 = seed % 4 == 3;
         let shape = [3, 7, 5, 5].map(|limit| tape.rng.usize(1..limit));
         let symbolic = tape.rng.usize(..5);
         let mut values = vec![tape.input(&shape, symbolic)];
@@ -26,7 +26,7 @@ fn random_graphs_agree_with_their_nodes() {
             values.push(value);
         }
         // Rounding decides whether sums of such results overflow, so nothing adds them.
-        if !tape.halves && tape.rng.usize(..3) == 0 {
+        if !tape.is_f16 && tape.rng.usize(..3) == 0 {
             let op = tape.rng.choice([BinaryOp::Mul, BinaryOp::Div, BinaryOp::Add]).unwrap();
             let extreme = tape.rng.choice([f32::MIN, 1e30, 1e-38, 0.0, f32::INFINITY, f32::NAN]);
             values.push(tape.with_number(op, values[values.len() - 1], extreme.unwrap()));
@@ -115,7 +115,7 @@ fn grow(tape: &mut Tape, values: &[Value]) -> Value {
             tape.binary(src, other, op)
         }
         16 if small && rank > 1 => flattened_linear(tape, src, size),
-        17 if small && rank > 1 && !tape.halves => masked_attention(tape, src),
+        17 if small && rank > 1 && !tape.is_f16 => masked_attention(tape, src),
         18 => {
             let squeezed = tape.node(Op::Squeeze, &[src]);
             tape.with_list(Op::Unsqueeze, squeezed, &[0])

@@ -2,7 +2,7 @@
 //!
 //! Scales are powers of two, so floats compute every sum exactly, and both ways round alike.
 
-use acl_graph::internal::{Op, QuantizedOp, Sharing};
+use acl_graph::internal::{Op, QuantizedOp, ScaleGranularity};
 use acl_graph::ops::{BinaryOp, ConvOptions, PoolOptions, Sliding};
 use acl_graph::{Tensor, Value};
 
@@ -38,13 +38,14 @@ fn input(tape: &mut Tape, shape: &[usize]) -> Value {
 fn round_trip(tape: &mut Tape, src: Value) -> Value {
     let (scale, zero_point) = (tape.rng.choice([0.5f32, 0.125, 0.0625]).unwrap(), tape.rng.u8(..));
     let [scale, zero_point] = [tape.number(scale), tape.number(zero_point)];
-    let quantize = Op::Quantized(QuantizedOp::Quantize(Sharing::default(), None));
+    let quantize =
+        Op::Quantized(QuantizedOp::Quantize(ScaleGranularity::PerChannel { axis: 0 }, None));
     let stored = tape.node(quantize, &[src, scale, zero_point]);
     tape.node(dequantize(), &[stored, scale, zero_point])
 }
 
 fn dequantize() -> Op {
-    Op::Quantized(QuantizedOp::Dequantize(Sharing::default(), None))
+    Op::Quantized(QuantizedOp::Dequantize(ScaleGranularity::PerChannel { axis: 0 }, None))
 }
 
 fn weights(tape: &mut Tape, shape: &[usize]) -> Value {

@@ -5,61 +5,15 @@
 
 use std::sync::Arc;
 
-use acl_core::{Result, Tensor, TensorInfo, TensorPack};
+use acl_core::{Result, Tensor, TensorInfo, TensorPack, TensorViewMut};
 use acl_runtime::ops::TensorCopy;
 use acl_runtime::{Context, Operator};
 
 use crate::ir::Constant;
+use crate::slot::{Slot, Storage};
 
-/// The memory that holds a tensor.
-#[derive(Clone, Debug)]
-pub(crate) enum Home {
-    Constant(Arc<Tensor>),
-    /// One of the caller's inputs.
-    Input(usize),
-    /// One of the caller's outputs.
-    Output(usize),
-    /// A result of the If or Loop that followed a stage.
-    Call {
-        stage: usize,
-        result: usize,
-    },
-    /// A block of the arena, which has no address until all steps are known.
-    Block(usize),
-}
-
-/// A tensor while planning: a view of some memory.
-#[derive(Clone, Debug)]
-pub(crate) struct Slot {
-    pub info: TensorInfo,
-    pub home: Home,
-}
-
-impl Slot {
-    /// Another view of the same memory.
-    pub(crate) fn viewed(&self, info: TensorInfo) -> Self {
-        Self { info, home: self.home.clone() }
-    }
-
-    pub(crate) fn broadcast_to(&self, shape: impl AsRef<[usize]>) -> Result<Self> {
-        Ok(self.viewed(self.info.broadcast_to(shape)?))
-    }
-
-    pub(crate) fn constant(&self) -> Option<Constant> {
-        let Home::Constant(storage) = &self.home else { return None };
-        Some(Constant { storage: storage.clone(), info: self.info.clone() })
-    }
-
-    pub(crate) fn block(&self) -> Option<usize> {
-        if let Home::Block(block) = self.home { Some(block) } else { None }
-    }
-}
-
-impl From<Constant> for Slot {
-    fn from(constant: Constant) -> Self {
-        Self { info: constant.info, home: Home::Constant(constant.storage) }
-    }
-}
+/// Each cached plan keeps the results that were computed while planning, so they must be small.
+pub(crate) const FOLD_LIMIT: usize = 64 << 10;
 
 /// What the memory planner may do with a step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,6 +25,13 @@ pub(crate) enum Role {
     Copy,
     /// Its output has taken the place of its first input.
     InPlace,
+}
+
+/// One of the copies that make up a tensor.
+pub(crate) struct Piece<'s> {
+    pub source: &'s Slot,
+    /// The part of the whole that it fills.
+    pub target: TensorInfo,
 }
 
 #[derive(Debug)]
@@ -92,10 +53,11 @@ impl TracedStep {
     }
 }
 
+/// A range of the arena, which one or more tensors view.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Block {
+pub(crate) struct Allocation {
     pub bytes: usize,
-    /// Where it lies, if an earlier stage has filled it.
+    /// Where it lies, if an earlier segment has filled it.
     pub address: Option<usize>,
 }
 
@@ -104,19 +66,19 @@ pub(crate) struct Trace<'a> {
     /// The name of the node that is being lowered.
     pub node: Arc<str>,
     pub steps: Vec<TracedStep>,
-    pub blocks: Vec<Block>,
+    pub allocations: Vec<Allocation>,
     /// The largest result, in bytes, that is computed at once.
     fold_limit: usize,
 }
 
 impl<'a> Trace<'a> {
     pub(crate) fn new(ctx: &'a Context, fold_limit: usize) -> Self {
-        Self { ctx, node: "".into(), steps: Vec::new(), blocks: Vec::new(), fold_limit }
+        Self { ctx, node: "".into(), steps: Vec::new(), allocations: Vec::new(), fold_limit }
     }
 
     pub(crate) fn allocate(&mut self, info: TensorInfo) -> Slot {
-        self.blocks.push(Block { bytes: info.storage_bytes(), address: None });
-        Slot { info, home: Home::Block(self.blocks.len() - 1) }
+        self.allocations.push(Allocation { bytes: info.storage_bytes(), address: None });
+        Slot { info, storage: Storage::Arena(self.allocations.len() - 1) }
     }
 
     /// The outputs of `operator` on `inputs`.
@@ -161,25 +123,21 @@ impl<'a> Trace<'a> {
         Ok(results.into_iter().map(|tensor| Constant::from(tensor).into()).collect())
     }
 
-    /// A new tensor made of copies: each pair is a source and the part of `whole` that it fills.
-    pub(crate) fn assemble(
-        &mut self,
-        whole: TensorInfo,
-        parts: &[(&Slot, TensorInfo)],
-    ) -> Result<Slot> {
-        let sources = parts.iter().map(|(source, _)| *source);
+    /// A new tensor made of copies.
+    pub(crate) fn assemble(&mut self, whole: TensorInfo, pieces: &[Piece<'_>]) -> Result<Slot> {
+        let sources = pieces.iter().map(|piece| piece.source);
         let Some(constants) = self.foldable(sources, std::slice::from_ref(&whole)) else {
             let whole = self.allocate(whole);
-            for (source, part) in parts.iter().filter(|(_, part)| !part.is_empty()) {
-                self.copy(source, whole.viewed(part.clone()))?;
+            for piece in pieces.iter().filter(|piece| !piece.target.is_empty()) {
+                self.copy(piece.source, whole.viewed(piece.target.clone()))?;
             }
             return Ok(whole);
         };
         let copy = TensorCopy::new(self.ctx, &whole)?;
         let mut tensor = Tensor::zeros(whole)?;
-        for (source, (_, part)) in constants.iter().zip(parts) {
-            let part = acl_core::TensorViewMut::from_bytes(tensor.as_bytes_mut(), part.clone())?;
-            copy.run(self.ctx, source.view(), part)?;
+        for (source, piece) in constants.iter().zip(pieces) {
+            let target = TensorViewMut::from_bytes(tensor.as_bytes_mut(), piece.target.clone())?;
+            copy.run(self.ctx, source.view(), target)?;
         }
         Ok(Constant::from(tensor).into())
     }

@@ -6,15 +6,19 @@ use std::collections::HashMap;
 use acl_runtime::ops::Activation;
 
 use super::editor::Editor;
-use crate::ir::{BIAS, Node, Op, RESIDUAL, Value, WEIGHTS};
+use crate::ir::ports::SRC;
+use crate::ir::ports::layer::{BIAS, RESIDUAL, WEIGHTS};
+use crate::ir::{Node, Op, ValueId};
 
 /// Joining copies the weights, so it is limited to what adds little to the peak of memory.
 const MAX_WEIGHT_BYTES: usize = 64 << 20;
 
 #[derive(Clone, Copy)]
 struct Member {
-    weights: Value,
-    bias: Option<Value>,
+    src: ValueId,
+    weight_bytes: usize,
+    weights: ValueId,
+    bias: Option<ValueId>,
     columns: i64,
 }
 
@@ -22,7 +26,7 @@ struct Member {
 struct Family {
     members: Vec<Member>,
     bytes: usize,
-    joined: Option<Value>,
+    joined: Option<ValueId>,
     columns_taken: i64,
 }
 
@@ -30,29 +34,30 @@ pub(super) fn run(graph: &mut Editor<'_>) {
     let mut families = HashMap::<_, Family>::new();
     let mut family_of = HashMap::new();
     for node in graph.nodes() {
-        let Some((src, member, bytes)) = member(graph, node) else { continue };
-        let family = families.entry(src).or_default();
-        if family.bytes + bytes <= MAX_WEIGHT_BYTES {
-            family.bytes += bytes;
+        let Some(member) = member(graph, node) else { continue };
+        let family = families.entry(member.src).or_default();
+        if family.bytes + member.weight_bytes <= MAX_WEIGHT_BYTES {
+            family.bytes += member.weight_bytes;
             family.members.push(member);
-            family_of.insert(node.outputs[0], (src, member.columns));
+            family_of.insert(node.outputs[0], member);
         }
     }
     graph.rewrite(|graph, node| {
-        let (src, columns) = family_of.get(&node.outputs[0])?;
+        let Member { src, columns, .. } = family_of.get(&node.outputs[0])?;
         let family = families.get_mut(src).filter(|family| family.members.len() > 1)?;
         let start = family.columns_taken;
         family.columns_taken += columns;
-        let bounds = [graph.list(&[start])?, graph.list(&[start + columns])?, graph.list(&[-1])?];
+        let (starts, ends) = (graph.list(&[start])?, graph.list(&[start + columns])?);
+        let axes = graph.list(&[-1])?;
         if start == 0 {
-            family.joined = join(graph, node.input(0)?, &family.members);
+            family.joined = join(graph, node.input(SRC)?, &family.members);
         }
-        Some(graph.add(Op::Slice, &[family.joined?, bounds[0], bounds[1], bounds[2]]))
+        Some(graph.add(Op::Slice, &[family.joined?, starts, ends, axes]))
     });
 }
 
-/// The layer's input, its parameters and the size of its weights.
-fn member(graph: &Editor<'_>, node: &Node) -> Option<(Value, Member, usize)> {
+/// The node, if it is a layer that can be joined with others.
+fn member(graph: &Editor<'_>, node: &Node) -> Option<Member> {
     let (weights, bias) = (node.input(WEIGHTS)?, node.input(BIAS));
     let info = &graph.constant(weights)?.info;
     let is_own = |value| {
@@ -65,11 +70,16 @@ fn member(graph: &Editor<'_>, node: &Node) -> Option<(Value, Member, usize)> {
         && !graph.is_shared(weights)
         && graph.is_float(node.outputs[0])
         && !info.is_empty();
-    let member = Member { weights, bias, columns: *info.shape().first()? as i64 };
-    plain.then_some((node.input(0)?, member, info.element_count() * size_of::<f32>()))
+    plain.then_some(Member {
+        src: node.input(SRC)?,
+        weight_bytes: info.element_count() * size_of::<f32>(),
+        weights,
+        bias,
+        columns: *info.shape().first()? as i64,
+    })
 }
 
-fn join(graph: &mut Editor<'_>, src: Value, members: &[Member]) -> Option<Value> {
+fn join(graph: &mut Editor<'_>, src: ValueId, members: &[Member]) -> Option<ValueId> {
     let zero = graph.number_like(0.0, src)?;
     let bias = |member: &Member| {
         member.bias.or_else(|| graph.with_list(Op::Expand, zero, &[member.columns]))

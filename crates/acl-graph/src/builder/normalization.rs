@@ -1,0 +1,35 @@
+//! Softmax and the normalisations.
+
+use acl_runtime::ops::{BatchNormOptions, LayerNormOptions, SoftmaxOptions};
+
+use super::graph::{Graph, Value};
+use crate::ir::Op;
+
+/// Softmax and the normalisations.
+impl Graph {
+    /// Batch normalisation by a scale, a bias, a mean and a variance, in that order.
+    pub fn batch_norm(
+        &mut self,
+        src: Value,
+        parameters: [Value; 4],
+        options: &BatchNormOptions,
+    ) -> Value {
+        self.add(Op::BatchNorm(*options), [src].into_iter().chain(parameters))
+    }
+
+    /// See [`LayerNorm`](acl_runtime::ops::LayerNorm).
+    pub fn layer_norm(
+        &mut self,
+        src: Value,
+        scale: Value,
+        bias: Option<Value>,
+        options: &LayerNormOptions,
+    ) -> Value {
+        self.add(Op::LayerNorm(*options), [src, scale].into_iter().chain(bias))
+    }
+
+    /// See [`Softmax`](acl_runtime::ops::Softmax).
+    pub fn softmax(&mut self, src: Value, options: &SoftmaxOptions) -> Value {
+        self.add(Op::Softmax { options: *options, flatten: false }, [src])
+    }
+}

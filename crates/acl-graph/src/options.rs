@@ -1,0 +1,37 @@
+//! The choices that a user makes when compiling.
+
+use std::collections::HashMap;
+
+/// How a [`Graph`](crate::Graph) is compiled.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct CompileOptions {
+    pub(crate) optimize: bool,
+    pub(crate) dims: HashMap<String, usize>,
+    pub(crate) cached_plans: usize,
+}
+
+impl Default for CompileOptions {
+    fn default() -> Self {
+        Self { optimize: true, dims: HashMap::new(), cached_plans: 32 }
+    }
+}
+
+impl CompileOptions {
+    /// Whether to fold constants and fuse nodes, as is the default.
+    pub fn optimize(self, optimize: bool) -> Self {
+        Self { optimize, ..self }
+    }
+
+    /// The size that a symbolic dimension is expected to have. Operators choose their methods by
+    /// it, and runs may still have any other.
+    pub fn dim(mut self, name: impl Into<String>, size: usize) -> Self {
+        self.dims.insert(name.into(), size);
+        self
+    }
+
+    /// For how many sets of input shapes the plan is kept. The default is 32.
+    pub fn cached_plans(self, cached_plans: usize) -> Self {
+        Self { cached_plans, ..self }
+    }
+}

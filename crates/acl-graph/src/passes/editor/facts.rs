@@ -1,0 +1,71 @@
+//! What a pass may ask about a value.
+
+use std::sync::Arc;
+
+use acl_core::{DataType, Quantization, Shape, TensorInfo};
+
+use super::Editor;
+use super::certainty::Extent;
+use crate::ir::{Constant, ValueId};
+use crate::passes::methods::guessing::Guessing;
+
+/// A copy of so few bytes is not worth avoiding.
+const SMALL_CONSTANT: usize = 16 << 10;
+
+impl Editor<'_> {
+    pub fn constant(&self, value: ValueId) -> Option<&Constant> {
+        self.program.constant(value)
+    }
+
+    pub fn integers(&self, value: ValueId) -> Option<Vec<i64>> {
+        self.constant(value)?.integers().ok()
+    }
+
+    /// It is `None` also for the result of a node that refuses its inputs.
+    pub fn type_of(&self, value: ValueId) -> Option<DataType> {
+        self.info(value, Extent::Type).map(TensorInfo::data_type)
+    }
+
+    pub fn is_f32(&self, value: ValueId) -> bool {
+        self.type_of(value) == Some(DataType::F32)
+    }
+
+    /// Whether it is f32, or a low-precision float that layers widen to f32.
+    pub fn is_float(&self, value: ValueId) -> bool {
+        matches!(self.type_of(value), Some(DataType::F32 | DataType::F16 | DataType::Bf16))
+    }
+
+    /// The rank, if it is the same in every run.
+    pub fn rank(&self, value: ValueId) -> Option<usize> {
+        self.info(value, Extent::Rank).map(TensorInfo::rank)
+    }
+
+    /// The shape, if it is the same in every run.
+    pub fn fixed_shape(&self, value: ValueId) -> Option<Shape> {
+        self.info(value, Extent::Shape).map(TensorInfo::shape)
+    }
+
+    /// The scales and zero points of an annotated value, if they are the same in every run.
+    pub fn quantization(&self, value: ValueId) -> Option<&Quantization> {
+        self.info(value, Extent::Rank)?.quantization()
+    }
+
+    /// The info for the assumed sizes. It may decide how a result is computed, but never what.
+    pub fn guess(&self, value: ValueId, _: &Guessing) -> Option<&TensorInfo> {
+        self.info(value, Extent::Type)
+    }
+
+    /// Whether a changed copy of these weights would add to memory, and not take their place.
+    pub fn is_shared(&self, weights: ValueId) -> bool {
+        self.constant(weights).is_some_and(|Constant { storage, info }| {
+            // Other views of the storage may be of other parts, and are taken to be as large.
+            let bytes = info.element_count().saturating_mul(info.data_type().size());
+            let users = self.uses(weights).max(1) * Arc::strong_count(storage);
+            bytes > SMALL_CONSTANT && bytes.saturating_mul(users) > storage.as_bytes().len()
+        })
+    }
+
+    fn info(&self, value: ValueId, extent: Extent) -> Option<&TensorInfo> {
+        self.samples.info(&self.program, value, extent)
+    }
+}
