@@ -37,7 +37,10 @@ mod trace;
 
 // One dependency is enough: everything that the runtime offers is here too.
 pub use acl_runtime::*;
-pub use builder::{Graph, Iteration, LoopOutputs, Value};
+pub use builder::{
+    AttentionInputs, AttentionOutputs, Detections, Graph, Iteration, LoopOutputs, RecurrentInputs,
+    RecurrentOutputs, Value,
+};
 pub use model::{Model, Outputs};
 pub use options::CompileOptions;
 pub use report::{Plan, PlanStep};

@@ -47,7 +47,8 @@ const FOREIGN: &str = "a value of another graph, or of a body that has ended";
 ///
 /// Sizes and bounds that a method takes as values are `i64` tensors, which may be
 /// [constant](Self::list) or computed. A negative axis counts from the end.
-// It is not `Clone`: a copy would either disown the values so far or accept the original's later ones.
+// It is not `Clone`: a copy would either disown the values so far or accept the original's later
+// ones.
 #[derive(Debug, Default)]
 pub struct Graph {
     pub(super) id: GraphId,
@@ -78,8 +79,9 @@ impl Graph {
     ) -> Value {
         if self.is_body() {
             self.fail(Error::invalid(format_args!(
-                "a body cannot have input {name:?}: add it to the main graph, whose values a body may read"
+                "a body cannot have input {name:?}: it may read those of the main graph"
             )));
+            return self.new_value(None);
         }
         add_input(self, name, data_type, Some(dims.into_iter().map(Into::into).collect()))
     }
@@ -110,8 +112,9 @@ impl Graph {
             self.fail(Error::invalid(format_args!(
                 "a body cannot have output {name:?}: its results are what its closure returns"
             )));
+        } else {
+            add_output(self, name, value);
         }
-        add_output(self, name, value);
     }
 
     /// Gives the nodes that are added from now on this name, for errors and profiles.
@@ -177,6 +180,16 @@ impl Graph {
         std::array::from_fn(|at| outputs[at])
     }
 
+    /// A constant list of axes or other signed numbers.
+    pub(super) fn signed_list(&mut self, items: &[isize]) -> Value {
+        self.list(&Vec::from_iter(items.iter().map(|&item| item as i64)))
+    }
+
+    /// A constant list of sizes. One beyond `i64` is too large for a tensor either way.
+    pub(super) fn size_list(&mut self, sizes: &[usize]) -> Value {
+        self.list(&Vec::from_iter(sizes.iter().map(|&it| i64::try_from(it).unwrap_or(i64::MAX))))
+    }
+
     pub(super) fn try_constant(&mut self, tensor: Result<Tensor>) -> Value {
         let constant = tensor.map_err(|error| self.fail(error)).ok();
         self.new_value(constant.map(Constant::from))
@@ -225,7 +238,8 @@ pub fn new_body(graph: &Graph) -> Graph {
     Graph { name: graph.name.clone(), enclosing, ..Graph::default() }
 }
 
-/// An input whose rank may be left open. A body's inputs are those of its [`Flow`](crate::ir::Flow).
+/// An input whose rank may be left open. A body's inputs are those of its
+/// [`Flow`](crate::ir::Flow).
 pub fn add_input(
     graph: &mut Graph,
     name: &str,

@@ -1,14 +1,22 @@
 //! Describing a network. `graph` has the [`Graph`] itself, and each other file gives it the methods
 //! for one family of nodes.
 
+mod attention;
 mod control;
 mod elementwise;
 mod graph;
+mod indexing;
 mod layers;
 mod movement;
 mod normalization;
+mod quantized;
+mod recurrent;
 mod reduction;
 mod views;
+mod vision;
 
+pub use attention::{AttentionInputs, AttentionOutputs};
 pub use control::{Iteration, LoopOutputs, add_control};
 pub use graph::{Graph, Value, add_input, add_node, add_output, constant_of, new_body};
+pub use recurrent::{RecurrentInputs, RecurrentOutputs};
+pub use vision::Detections;

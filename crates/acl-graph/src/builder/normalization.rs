@@ -1,9 +1,12 @@
 //! Softmax and the normalisations.
 
-use acl_runtime::ops::{BatchNormOptions, LayerNormOptions, SoftmaxOptions};
+use acl_runtime::ops::{
+    BatchNormOptions, GroupNormOptions, LayerNormOptions, LrnOptions, NormalizeOptions,
+    SoftmaxOptions,
+};
 
 use super::graph::{Graph, Value};
-use crate::ir::Op;
+use crate::ir::{Op, VisionOp};
 
 /// Softmax and the normalisations.
 impl Graph {
@@ -31,5 +34,26 @@ impl Graph {
     /// See [`Softmax`](acl_runtime::ops::Softmax).
     pub fn softmax(&mut self, src: Value, options: &SoftmaxOptions) -> Value {
         self.add(Op::Softmax { options: *options, flatten: false }, [src])
+    }
+
+    /// See [`GroupNorm`](acl_runtime::ops::GroupNorm), which is instance normalisation too.
+    pub fn group_norm(
+        &mut self,
+        src: Value,
+        scale: Value,
+        bias: Value,
+        options: &GroupNormOptions,
+    ) -> Value {
+        self.add(Op::GroupNorm(*options), [src, scale, bias])
+    }
+
+    /// See [`Lrn`](acl_runtime::ops::Lrn).
+    pub fn lrn(&mut self, src: Value, options: &LrnOptions) -> Value {
+        self.add(Op::Lrn(*options), [src])
+    }
+
+    /// See [`Normalize`](acl_runtime::ops::Normalize).
+    pub fn normalize(&mut self, src: Value, options: &NormalizeOptions) -> Value {
+        self.add(Op::Vision(VisionOp::Normalize(options.clone())), [src])
     }
 }

@@ -2,6 +2,7 @@
 
 mod attention;
 mod attention_identity;
+mod builder;
 mod control;
 mod fusion;
 mod identity;

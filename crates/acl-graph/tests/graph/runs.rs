@@ -123,12 +123,3 @@ fn a_shape_that_the_run_computes_is_planned_for_each_value() {
     let message = run([3, 1], &mut outputs).unwrap_err().to_string();
     assert_eq!(message, "node \"fold\": f32[2, 4] cannot be reshaped to [6, 2]");
 }
-
-#[test]
-fn a_value_of_another_graph_is_refused() {
-    let (mut graph, mut other) = (Graph::new(), Graph::new());
-    let foreign = other.input("x", DataType::F32, [1]);
-    let y = graph.activation(foreign, Activation::Relu);
-    graph.output("y", y);
-    assert!(graph.compile(&Context::default()).unwrap_err().to_string().contains("another graph"));
-}

@@ -26,14 +26,14 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
         "DynamicQuantizeLinear" => Op::Quantized(QuantizedOp::DynamicQuantize),
         "QLinearConv" | "QLinearMatMul" => {
             let (op, axis) = float_op(operator, node)?;
-            let [src, src_scale, src_zero, weights, scales, zeros, result_scale, result_zero, bias] =
+            let [src, src_scale, src_zero, weights, scales, zeros, dst_scale, dst_zero, bias] =
                 node.leading_inputs();
             let src = annotate(node, Inputs::from_iter([src, src_scale, src_zero]), 0);
             let weights = annotate(node, Inputs::from_iter([weights, scales, zeros]), axis);
             node.inputs = Inputs::of([src, weights])
                 .with(layer::BIAS, bias)
-                .with(on_quantized::RESULT_SCALE, result_scale)
-                .with(on_quantized::RESULT_ZERO_POINT, result_zero);
+                .with(on_quantized::RESULT_SCALE, dst_scale)
+                .with(on_quantized::RESULT_ZERO_POINT, dst_zero);
             op.on_quantized(None)
         }
         "ConvInteger" | "MatMulInteger" => {

@@ -28,7 +28,9 @@ pub(super) fn run(graph: &mut Editor<'_>) {
 
 fn fuse(graph: &mut Editor<'_>, node: &Node) -> Option<ValueId> {
     match &node.op {
-        Op::Conv(_) | Op::ConvTranspose(_) | Op::MatMul => matmul::on_integers(graph, node),
+        Op::Conv(_) | Op::ConvTranspose(_) | Op::MatMul | Op::FullyConnected(_) => {
+            matmul::on_integers(graph, node)
+        }
         Op::OnQuantized { op, .. } if **op == Op::MatMul => {
             matmul::as_fully_connected(graph, &IntegerNode::of(node)?)
         }
