@@ -59,10 +59,8 @@ fn absorb(graph: &mut Editor<'_>, src: ValueId, tail: Tail) -> Option<ValueId> {
             let missing = order.len().checked_sub(graph.rank(other)?)? as i64;
             let other = graph.with_list(Op::Unsqueeze, other, &Vec::from_iter(0..missing))?;
             let inverse = (0..order.len()).map(|axis| order.iter().position(|&from| from == axis));
-            Tail::With(
-                op,
-                graph.add(Op::Transpose(Some(inverse.collect::<Option<_>>()?)), &[other]),
-            )
+            let inverse = inverse.collect::<Option<_>>()?;
+            Tail::With(op, graph.add(Op::Transpose(Some(inverse)), &[other]))
         }
     };
     let result = extend(graph, layer, tail)?;

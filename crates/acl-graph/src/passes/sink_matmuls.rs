@@ -1,6 +1,7 @@
 //! Moves a fully connected layer behind the reshape that restores its batch axes.
 //!
-//! Exporters flatten the batch to use `Gemm`, which parts the layer from its activation or residual.
+//! Exporters flatten the batch to use `Gemm`, which parts the layer from its activation or
+//! residual.
 
 use super::editor::Editor;
 use crate::ir::ports::layer::{RESIDUAL, WEIGHTS};

@@ -59,7 +59,8 @@ impl SegmentCache {
         let entry = Entry { segment: segment.clone(), serial: now, last_used: now };
         entries.by_key.insert(key.into(), entry);
         if entries.by_key.len() > self.plans.saturating_mul(entries.longest_plan) {
-            // Room for a whole plan is made at once, so that the search is not repeated for each segment.
+            // Room for a whole plan is made at once, so that the search is not repeated for each
+            // segment.
             let mut times: Vec<_> = entries.by_key.values().map(|entry| entry.last_used).collect();
             let evicted = entries.longest_plan.min(times.len());
             let newest_evicted = *times.select_nth_unstable(evicted - 1).1;

@@ -5,11 +5,13 @@
 //! they have run, planning resumes with those elements as constants. Most networks have a single
 //! segment.
 //!
-//! An If or a Loop breaks the graph too. It runs as a [`Call`], and planning resumes with the shapes
-//! of its results.
+//! An If or a Loop breaks the graph too. It runs as a [`Call`], and planning resumes with the
+//! shapes of its results.
 
 mod arena;
 mod cache;
+mod copy_elision;
+mod in_place;
 mod memory;
 pub(crate) mod planner;
 mod relocation;

@@ -7,11 +7,11 @@ use acl_core::internal::ResultExt;
 use acl_core::{Result, Tensor, TensorInfo, ensure};
 use acl_runtime::Context;
 
-use super::arena;
 use super::memory::addressed;
 use super::schedule::Schedule;
 use super::segment::{Call, End, GraphBreak, Segment};
 use super::step::Step;
+use super::{arena, copy_elision, in_place};
 use crate::ir::{Constant, Control, Op, Program, ValueId, check_parameter_size};
 use crate::lower::lower;
 use crate::slot::{Slot, Storage, contiguous};
@@ -165,8 +165,8 @@ fn finish(
 ) -> Result<Segment> {
     let mut schedule = Schedule { steps: trace.steps, allocations: trace.allocations, kept };
     schedule.remove_dead_steps();
-    schedule.elide_copies();
-    schedule.overwrite_dying_inputs();
+    copy_elision::run(&mut schedule);
+    in_place::run(&mut schedule);
     let arena_bytes = arena::place(&mut schedule)?;
     let steps = std::mem::take(&mut schedule.steps).into_iter();
     let steps = steps.map(|step| Step::new(step, &schedule.allocations, trace.ctx.threads()));

@@ -19,8 +19,9 @@ pub(super) struct Relocation {
 }
 
 impl Relocation {
-    /// `old` must be all of an allocation of `bytes`, and neighbours along its innermost axis must stay
-    /// neighbours: a vector loop over scattered elements costs more than the copy that is saved.
+    /// `old` must be all of an allocation of `bytes`, and neighbours along its innermost axis must
+    /// stay neighbours: a vector loop over scattered elements costs more than the copy that is
+    /// saved.
     pub(super) fn new(old: &TensorInfo, bytes: usize, new: &TensorInfo) -> Option<Self> {
         if old.is_empty() || !old.is_dense() || old.offset() != 0 || old.storage_bytes() != bytes {
             return None;

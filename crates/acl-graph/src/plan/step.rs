@@ -32,17 +32,17 @@ impl Step {
         let place = |slots: &[Slot]| -> Result<Vec<_>> {
             slots.iter().map(|slot| addressed(slot, allocations)).collect()
         };
-        let infos = |slots: &[Slot], all: bool| -> Vec<TensorInfo> {
-            let chosen = slots.iter().filter(|slot| all || slot.allocation().is_some());
+        let infos = |slots: &[Slot]| Vec::from_iter(slots.iter().map(|slot| slot.info.clone()));
+        let in_arena = |slots: &[Slot]| -> Vec<TensorInfo> {
+            let chosen = slots.iter().filter(|slot| slot.allocation().is_some());
             chosen.map(|slot| slot.info.clone()).collect()
         };
         let (reads, writes) = (place(&step.reads)?, place(&step.writes)?);
         let in_place = step.role == Role::InPlace;
         let passed = &reads[usize::from(in_place)..];
-        let regions = Regions::new(infos(passed, false), infos(&writes, false))?;
+        let regions = Regions::new(in_arena(passed), in_arena(&writes))?;
         let TracedStep { node, operator, .. } = step;
-        let workspace_bytes =
-            operator.workspace_size(&infos(&reads, true), &infos(&writes, true), threads)?;
+        let workspace_bytes = operator.workspace_size(&infos(&reads), &infos(&writes), threads)?;
         Ok(Self { node, operator, in_place, reads, writes, workspace_bytes, regions })
     }
 

@@ -1,6 +1,6 @@
 //! Rewriting a program, in time that is linear in its size.
 //!
-//! A pass is a rule that sees each node in turn and may name a value to replace its output,
+//! A pass is a rule that sees each node in order and may name a value to replace its output,
 //! usually one that it has just added. Uses are counted, so nodes and weights that nothing needs
 //! any more go at once.
 

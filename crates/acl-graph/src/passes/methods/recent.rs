@@ -68,8 +68,8 @@ impl<T> Recent<T> {
         }
     }
 
-    /// The first `sibling` of what was packed from equal sources. If there is none, it is what `pack`
-    /// makes, which is remembered as `hold` wraps it.
+    /// The first `sibling` of what was packed from equal sources. If there is none, it is what
+    /// `pack` makes, which is remembered as `hold` wraps it.
     pub(super) fn share_or_pack<L: Clone>(
         &mut self,
         sources: &[Option<&Constant>],
