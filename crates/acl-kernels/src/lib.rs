@@ -86,8 +86,8 @@ pub mod internal {
     };
     pub use crate::encoding::Encoding;
     pub use crate::gemm::{
-        AdjacentRows, BlockFormat, BlockLayout, Epilogue, GemmArgs, LowpArgs, LowpGemm,
-        PanelLayout, Panels, QuantizedColumn, Rhs, RowSource, Tile, Word,
+        AdjacentRows, Epilogue, GemmArgs, LowpArgs, LowpGemm, PanelLayout, Panels, QuantizedColumn,
+        QuantizedFormat, QuantizedLayout, Rhs, RowSource, Tile, Word,
     };
     pub use crate::lowp::{
         ADD_BYTES, AddBytesKernel, Addend, ByteSum, CONVERT, ConvertKernel, IntegerTerms,

@@ -227,6 +227,15 @@ unsafe fn fold<V: Vector>(
     }
 }
 
+/// What one window covers along one axis.
+struct Reach {
+    /// The position of its first tap within the image, and the number of those.
+    start: isize,
+    taps: usize,
+    /// The taps that a mean divides by.
+    counted: f32,
+}
+
 /// Pools `f32` images.
 #[derive(Clone, Copy, Debug)]
 pub struct PoolKernel(Kernel<unsafe fn(&PixelJob)>);
@@ -266,11 +275,8 @@ impl PoolKernel {
         let window = |axis: usize, output: usize| {
             let (start, taps) =
                 axes[axis].within(first[axis] + output, 0..src.dims[1 + axis] as isize);
-            (
-                start,
-                taps,
-                axes[axis].within(first[axis] + output, axes[axis].counted.clone()).1 as f32,
-            )
+            let (_, counted) = axes[axis].within(first[axis] + output, axes[axis].counted.clone());
+            Reach { start, taps, counted: counted as f32 }
         };
         for line in 0..batches * depth * height {
             let (batch, z, y) = (line / height / depth, line / height % depth, line % height);
@@ -280,14 +286,15 @@ impl PoolKernel {
                 let (left, PoolAxisParams { taps, stride, dilation, .. }) =
                     (window(2, x), &*axes[2]);
                 // Whole windows go on until they reach the right edge.
-                let room = || src.dims[3] - 1 - (left.0 as usize + (taps - 1) * dilation);
-                let pixels = if left.1 == *taps { (room() / stride + 1).min(width - x) } else { 1 };
+                let room = || src.dims[3] - 1 - (left.start as usize + (taps - 1) * dilation);
+                let pixels =
+                    if left.taps == *taps { (room() / stride + 1).min(width - x) } else { 1 };
                 let job = PixelJob {
                     kind,
-                    src: src.pixel(batch, [front.0, top.0, left.0]),
-                    taps: [front.1, top.1, left.1],
+                    src: src.pixel(batch, [front.start, top.start, left.start]),
+                    taps: [front.taps, top.taps, left.taps],
                     strides,
-                    divisor: (front.2 * top.2 * left.2).max(1.0),
+                    divisor: (front.counted * top.counted * left.counted).max(1.0),
                     is_partial: false,
                     dst: dst.pixel(batch, [z, y, x].map(|i| i as isize)),
                     channels,

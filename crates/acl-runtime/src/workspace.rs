@@ -107,7 +107,7 @@ impl<'a> Reserved<'a> for TensorReservation {
 /// The workspace bytes that one [`Workspace::take`] of `len` items needs, alignment included.
 ///
 /// It saturates far above any memory, so a few such sizes can be added without overflow.
-pub(crate) fn bytes_for<T>(len: usize) -> usize {
+fn bytes_for<T>(len: usize) -> usize {
     match len {
         0 => 0,
         _ => len.saturating_mul(size_of::<T>()).min(usize::MAX / 64) + ALIGNMENT,
@@ -160,7 +160,7 @@ impl<'a> Workspace<'a> {
     }
 
     /// `len` items that start on a cache line.
-    pub(crate) fn take<T: Pod>(&mut self, len: usize) -> Result<&'a mut [T]> {
+    fn take<T: Pod>(&mut self, len: usize) -> Result<&'a mut [T]> {
         if len == 0 {
             return Ok(&mut []);
         }

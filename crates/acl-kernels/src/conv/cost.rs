@@ -14,7 +14,7 @@ const FROM_MEMORY: f32 = 1.1;
 const FROM_L3: f32 = 2.0;
 
 /// The widest that transforms run, counted as two pipes. On Arm they use NEON, which has four
-/// pipes at most, however fast SVE or SME2 make the products.
+/// pipes at most, however fast SVE or SME2 make the GEMMs.
 const TRANSFORM_LANES: usize = if cfg!(target_arch = "aarch64") { 8 } else { MAX_LANES };
 
 /// Below this many channels, a tap is too short an inner loop.

@@ -141,8 +141,9 @@ struct Line {
     src_width: usize,
     /// Null for none.
     bias: *const f32,
-    addend: (*const f32, isize),
-    dst: (*mut f32, isize),
+    /// The line's pixels. Those of the addend are null for none.
+    addend: RowStarts,
+    dst: RowStarts,
     clamp: (f32, f32),
 }
 
@@ -166,8 +167,9 @@ impl Line {
         }
         let taps = [shape.kernel[1] * shape.kernel[2], shape.kernel[2], shape.taps()];
         let skipped = (inside[0].start * taps[0] + inside[1].start * taps[1]) * CHANNEL_BLOCK;
-        let row =
-            |image: &Image<'_>| (image.pixel(batch, [z as isize, y as isize, 0]), image.strides[3]);
+        let row = |image: &Image<'_>| {
+            RowStarts::new(image.pixel(batch, [z as isize, y as isize, 0]), image.strides[3])
+        };
         let step =
             |axis: usize| part.src.strides[1 + axis].wrapping_mul(shape.dilations[axis] as isize);
         Self {
@@ -181,8 +183,8 @@ impl Line {
             dilation: shape.dilations[2],
             src_width: part.src.dims[3],
             bias: part.first_bias(),
-            addend: part.addend.as_ref().map_or((std::ptr::null(), 0), row),
-            dst: (dst, part.dst.strides[3]),
+            addend: part.addend.as_ref().map_or(RowStarts::NULL, row),
+            dst: RowStarts { first: dst, stride: part.dst.strides[3] },
             clamp: bounds(part.activation),
         }
     }
@@ -291,7 +293,7 @@ unsafe fn accumulate<
                 }
             }
         }
-        let (addend, addend_stride) = line.addend;
+        let RowStarts { first: addend, stride: addend_stride } = line.addend;
         if !addend.is_null() {
             let addend_stride = opaque(addend_stride);
             unrolled!(output in ..TILE => if output < tile.outputs {
@@ -299,8 +301,8 @@ unsafe fn accumulate<
             });
         }
         let (low, high) = (v.splat(line.clamp.0), v.splat(line.clamp.1));
-        let (outputs, stride) = (opaque(tile.outputs as isize) as usize, opaque(line.dst.1));
-        let mut dst = line.dst.0.offset(tile.first as isize * stride);
+        let (outputs, stride) = (opaque(tile.outputs as isize) as usize, opaque(line.dst.stride));
+        let mut dst = line.dst.first.offset(tile.first as isize * stride);
         unrolled!(output in ..TILE => if output < outputs {
             span.store(dst, v.clamp(sums[output], low, high));
             dst = dst.wrapping_offset(stride);

@@ -10,9 +10,9 @@ use std::fmt;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ConvMethod {
-    /// A plain matrix product. It needs a kernel of one element.
+    /// A plain GEMM. It needs a kernel of one element.
     Gemm,
-    /// A matrix product that reads each window in place, through pointers. It takes any shape.
+    /// A GEMM that reads each window in place, through pointers. It takes any shape.
     Indirect,
     /// Copies bands of the input with their padding, so that each row of a window is one run.
     /// It suits few channels, and needs one group and no dilation along the width.

@@ -35,7 +35,7 @@ pub struct QuantizedColumn<'a> {
 
 /// How a column is quantised.
 #[derive(Clone, Copy, Debug)]
-pub struct BlockFormat {
+pub struct QuantizedFormat {
     /// The bits of a code: 4 or 8.
     pub bits: usize,
     /// The codes that share a scale: a multiple of 8.
@@ -44,7 +44,7 @@ pub struct BlockFormat {
     pub has_zero_points: bool,
 }
 
-impl BlockFormat {
+impl QuantizedFormat {
     /// The rows of a block that hold scales and zero points.
     #[inline(always)]
     fn header(self) -> usize {
@@ -59,8 +59,8 @@ impl BlockFormat {
 
 /// Where the words of a block-quantised right-hand side lie, and the kernels that read them.
 #[derive(Clone, Copy, Debug)]
-pub struct BlockLayout {
-    format: BlockFormat,
+pub struct QuantizedLayout {
+    format: QuantizedFormat,
     stored: PanelLayout,
     /// That of the same matrix in `f32`.
     pub(super) expanded: PanelLayout,
@@ -68,15 +68,15 @@ pub struct BlockLayout {
     expand: Kernel<ExpandFn>,
 }
 
-impl BlockLayout {
+impl QuantizedLayout {
     /// For a matrix that is expanded for the `f32` microkernel of `cpu`, which has this `tile`.
     pub fn new(
         cpu: &CpuInfo,
         tile: Tile,
         [depth, cols]: [usize; 2],
-        format: BlockFormat,
+        format: QuantizedFormat,
     ) -> Result<Self> {
-        let BlockFormat { bits, block_size, .. } = format;
+        let QuantizedFormat { bits, block_size, .. } = format;
         ensure!(matches!(bits, 4 | 8), "codes must have 4 or 8 bits, not {bits}");
         ensure!(
             (8..=1 << 24).contains(&block_size) && block_size.is_multiple_of(8),
@@ -198,7 +198,7 @@ impl BlockLayout {
 pub struct Panel<'a> {
     words: &'a [Word],
     stride: usize,
-    format: BlockFormat,
+    format: QuantizedFormat,
 }
 
 impl Panel<'_> {
@@ -294,7 +294,7 @@ fn gemv_of<V: Vector, const BITS: usize, const CODES: usize>(
 
 #[inline(always)]
 fn expand<V: Vector>(v: V, panel: Panel<'_>, ks: Range<usize>, to: &mut [f32]) {
-    let Panel { stride, format: format @ BlockFormat { bits, block_size, .. }, .. } = panel;
+    let Panel { stride, format: format @ QuantizedFormat { bits, block_size, .. }, .. } = panel;
     let mask = v.splat_int((1 << bits) - 1);
     for index in ks.start / block_size..ks.end.div_ceil(block_size) {
         let (block, first) = (panel.block(index), index * block_size);

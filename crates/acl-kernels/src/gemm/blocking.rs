@@ -194,7 +194,7 @@ impl<'a> Blocking<'a> {
 }
 
 impl Call {
-    /// The plain product of the call's rows with `b`, whose table lives as long as the call.
+    /// The plain GEMM of the call's rows with `b`, whose table lives as long as the call.
     #[inline]
     pub(super) fn job(&self, b: RowStarts<Word>, c: RowStarts<Word>) -> GemmJob {
         let size = [self.rows.len(), self.depth, self.panel.len()];

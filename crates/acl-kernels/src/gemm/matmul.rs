@@ -5,7 +5,7 @@ use std::ops::Range;
 use acl_core::Result;
 use acl_core::internal::{Buffer, ensure};
 
-use super::block_quantized::BlockLayout;
+use super::block_quantized::QuantizedLayout;
 use super::blocking::{Blocking, Call, Limits, MAX_MC};
 use super::carry::Carry;
 use super::epilogue::{Epilogue, UNCLAMPED, activate, bounds};
@@ -34,7 +34,7 @@ pub enum Rhs<'a> {
     /// A matrix times a factor, packed piece by piece as it is needed.
     Scaled(Matrix<'a>, f32),
     /// Words in this layout, expanded piece by piece.
-    BlockQuantized(&'a BlockLayout, &'a [Word]),
+    BlockQuantized(&'a QuantizedLayout, &'a [Word]),
 }
 
 /// A whole GEMM, of which threads compute parts.

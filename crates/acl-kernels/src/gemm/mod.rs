@@ -25,7 +25,7 @@ mod variants;
 mod x86;
 
 pub(crate) use self::block_quantized::{BLOCK_EXPAND, BLOCK_GEMV};
-pub use self::block_quantized::{BlockFormat, BlockLayout, QuantizedColumn};
+pub use self::block_quantized::{QuantizedColumn, QuantizedFormat, QuantizedLayout};
 pub(crate) use self::blocking::MAX_MC;
 pub use self::epilogue::Epilogue;
 pub(crate) use self::epilogue::{activate, bounds};

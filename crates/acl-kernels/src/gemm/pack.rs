@@ -8,7 +8,7 @@ use super::panels::{PanelLayout, Panels};
 use crate::copy::Transposition;
 use crate::matrix::Matrix;
 
-/// The right-hand side of a product, rearranged once for the [`GemmKernel`] that packed it.
+/// The right-hand side of a GEMM, rearranged once for the [`GemmKernel`] that packed it.
 #[derive(Debug)]
 pub struct PackedMatrix {
     data: Buffer<f32>,
@@ -32,7 +32,7 @@ impl PackedMatrix {
 }
 
 impl GemmKernel {
-    /// Packs `scale * b`, for a right-hand side that many products will use.
+    /// Packs `scale * b`, for a right-hand side that many GEMMs will use.
     pub fn pack(&self, b: Matrix<'_>, scale: f32) -> Result<PackedMatrix> {
         let layout = self.layout(b.rows, b.cols);
         let mut data = Buffer::zeroed(layout.storage_len())?;

@@ -96,7 +96,7 @@ impl<V: Vector> Span<V> {
             }
         }
 
-        /// Gives `load` a whole vector's worth of narrow elements, by way of a copy if need be.
+        /// Gives `load` a whole vector's worth of smaller elements, by way of a copy if need be.
         ///
         /// # Safety
         /// The span's elements of `row` must be readable.
@@ -107,7 +107,7 @@ impl<V: Vector> Span<V> {
             load(unsafe { padded(from, count) }.as_ptr())
         }
 
-        /// Lets `store` write a whole vector's worth of narrow elements, of which the span's are kept.
+        /// Lets `store` write a whole vector's worth of smaller elements, of which the span's are kept.
         ///
         /// # Safety
         /// The span's elements of `row` must be writable.

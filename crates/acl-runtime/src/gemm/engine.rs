@@ -9,7 +9,7 @@ use acl_kernels::internal::{ConvKernel, Word};
 
 use super::batch::merge_batches;
 use super::driver::Driver;
-use super::method::{Job, Method, Needs, Operands, Unit};
+use super::method::{Job, Method, Needs, Operands, PackJob, Unit};
 use crate::Context;
 use crate::staging::{Staged, Staging};
 use crate::workspace::{Budget, Reservation, Workspace};
@@ -54,7 +54,8 @@ impl Engine {
         let copy = packing.weights.copy_of(ctx, weights)?;
         let staged = copy.as_ref().map_or_else(|| weights.clone(), Tensor::view);
         let mut words = Buffer::zeroed(packing.packed_len)?;
-        method.pack(ctx, &staged, &mut words, &mut Buffer::zeroed(packing.scratch_len)?)?;
+        let scratch = &mut Buffer::zeroed(packing.scratch_len)?;
+        method.pack(PackJob { ctx, weights: &staged, packed: &mut words, scratch })?;
         let constant = Arc::new(PackedWeights { words, info: weights.info().clone() });
         Ok(Self { method, constant: Some(constant) })
     }
@@ -82,6 +83,7 @@ impl Engine {
     ) -> Result<GemmPlan> {
         let constant = self.constant.as_ref().map(|packed| &*packed.words);
         let needs = match dst.is_empty() {
+            // Nothing is computed, so nothing is packed either.
             true => Needs { unit: Unit::Batch, ..Needs::NONE },
             false => self.method.needs(&operands.src, constant, &dst.shape()),
         };
@@ -97,8 +99,8 @@ impl Engine {
             let packing = self.method.packing(&given.shape());
             weights = Some(packing.weights.reserve(given, budget));
             if needs.unit != Unit::Batch {
-                (packed_len, shared_len) =
-                    (packing.packed_len, shared_len.max(packing.scratch_len));
+                packed_len = packing.packed_len;
+                shared_len = shared_len.max(packing.scratch_len);
             }
         }
         let bias = operands.bias.as_ref().map(|bias| match bias.data_type() {
@@ -160,7 +162,12 @@ impl Engine {
                 (None, given) => {
                     let given = given.as_ref().expect("the operator has counted its inputs");
                     if unit != Unit::Batch {
-                        self.method.pack(ctx, given, packed, shared)?;
+                        self.method.pack(PackJob {
+                            ctx,
+                            weights: given,
+                            packed,
+                            scratch: shared,
+                        })?;
                     }
                     (&*packed, given.info())
                 }

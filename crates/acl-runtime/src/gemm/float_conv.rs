@@ -9,7 +9,7 @@ use acl_kernels::internal::{ConvKernel, ConvPart, ConvShape, Word};
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::driver::{Cut, Work};
-use super::method::{Job, Method, Needs, Packing};
+use super::method::{Job, Method, Needs, PackJob, Packing};
 use crate::Context;
 use crate::staging::Staging;
 
@@ -60,13 +60,7 @@ impl Method for FloatConv {
         Packing { weights: Staging::F32, packed_len: self.kernel.packed_len(), scratch_len: 0 }
     }
 
-    fn pack(
-        &self,
-        _: &Context,
-        weights: &TensorView<'_>,
-        packed: &mut [Word],
-        _: &mut [Word],
-    ) -> Result<()> {
+    fn pack(&self, PackJob { weights, packed, .. }: PackJob<'_>) -> Result<()> {
         self.kernel.pack(weights, cast_slice_mut(packed))
     }
 

@@ -1,12 +1,14 @@
 //! Matmul in `f32`, with dense or block-quantised weights.
 
 use acl_core::{Result, TensorInfo, TensorView, TensorViewMut, Window};
-use acl_kernels::internal::{Block, BlockLayout, BlockMut, Epilogue, GemmArgs, Panels, Rhs, Word};
+use acl_kernels::internal::{
+    Block, BlockMut, Epilogue, GemmArgs, Panels, QuantizedLayout, Rhs, Word,
+};
 use acl_kernels::{ConvMethod, GemmKernel, Matrix};
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::driver::{Cut, Work};
-use super::method::{Job, Method, Needs, Packing, Unit};
+use super::method::{Job, Method, Needs, PackJob, Packing, Unit};
 use crate::Context;
 use crate::staging::Staging;
 
@@ -16,11 +18,11 @@ pub(super) struct FloatMatMul {
     /// A factor on dense weights.
     scale: f32,
     /// That of weights which are block-quantised, and so come packed.
-    quantized: Option<BlockLayout>,
+    quantized: Option<QuantizedLayout>,
 }
 
 impl FloatMatMul {
-    pub(super) fn new(ctx: &Context, scale: f32, quantized: Option<BlockLayout>) -> Self {
+    pub(super) fn new(ctx: &Context, scale: f32, quantized: Option<QuantizedLayout>) -> Self {
         Self { kernel: GemmKernel::select(ctx.cpu()), scale, quantized }
     }
 }
@@ -42,13 +44,7 @@ impl Method for FloatMatMul {
         Packing { weights: Staging::F32, packed_len: layout.storage_len(), scratch_len: 0 }
     }
 
-    fn pack(
-        &self,
-        _: &Context,
-        weights: &TensorView<'_>,
-        packed: &mut [Word],
-        _: &mut [Word],
-    ) -> Result<()> {
+    fn pack(&self, PackJob { weights, packed, .. }: PackJob<'_>) -> Result<()> {
         let weights = Matrix::from_view(weights)?;
         let layout = self.kernel.layout(weights.rows(), weights.cols());
         self.kernel.pack_rows(weights, self.scale, layout, 0, cast_slice_mut(packed))
@@ -58,7 +54,7 @@ impl Method for FloatMatMul {
         let (depth, stride) = (src.shape()[src.rank() - 1], src.strides()[src.rank() - 1]);
         let is_adjacent = stride == 1 || depth <= 1;
         let is_in_panels = constant.is_some() && self.quantized.is_none();
-        let gemv_len = self.quantized.as_ref().map_or(0, BlockLayout::scratch_len);
+        let gemv_len = self.quantized.as_ref().map_or(0, QuantizedLayout::scratch_len);
         let is_scattered =
             if constant.is_some() { has_short_runs } else { Needs::NONE.is_scattered };
         Needs {

@@ -34,23 +34,6 @@ pub(crate) enum Bias {
     RunTime,
 }
 
-impl Bias {
-    pub(crate) fn new(ctx: &Context, bias: Option<Weights<'_>>) -> Result<Self> {
-        let Some(Weights::Constant(view)) = bias else {
-            return Ok(if bias.is_some() { Self::RunTime } else { Self::Absent });
-        };
-        let given = view.info().data_type();
-        let kept = if given.is_float() { DataType::F32 } else { given };
-        let mut tensor = Tensor::zeros(TensorInfo::new(view.shape(), kept)?)?;
-        convert_values(ctx, &view, tensor.view_mut())?;
-        Ok(Self::Constant(Arc::new(tensor)))
-    }
-
-    pub(crate) fn constant(&self) -> Option<TensorView<'_>> {
-        if let Self::Constant(tensor) = self { Some(tensor.view()) } else { None }
-    }
-}
-
 /// Two for each multiply-add of a result whose elements are each a sum of `depth` products.
 pub(crate) fn flops(dst: &TensorInfo, depth: usize) -> u64 {
     (2 * dst.element_count() as u64).saturating_mul(depth as u64)
@@ -70,7 +53,24 @@ impl Layer {
         }
     }
 
-    fn optional_inputs(&self) -> [bool; 3] {
+    /// The layer with this bias, which it copies if it is constant.
+    pub(crate) fn with_bias(self, ctx: &Context, bias: Option<Weights<'_>>) -> Result<Self> {
+        let Some(Weights::Constant(view)) = bias else {
+            return Ok(Self { bias: bias.map_or(Bias::Absent, |_| Bias::RunTime), ..self });
+        };
+        let given = view.info().data_type();
+        let kept = if given.is_float() { DataType::F32 } else { given };
+        let mut tensor = Tensor::zeros(TensorInfo::new(view.shape(), kept)?)?;
+        convert_values(ctx, &view, tensor.view_mut())?;
+        Ok(Self { bias: Bias::Constant(Arc::new(tensor)), ..self })
+    }
+
+    pub(crate) fn constant_bias(&self) -> Option<TensorView<'_>> {
+        if let Bias::Constant(tensor) = &self.bias { Some(tensor.view()) } else { None }
+    }
+
+    /// Whether the weights, the bias and the residual are inputs.
+    pub(crate) fn optional_inputs(&self) -> [bool; 3] {
         [!self.has_constant_weights, matches!(self.bias, Bias::RunTime), self.has_residual]
     }
 
@@ -79,7 +79,7 @@ impl Layer {
         let ([src], others) = planner.sorted_inputs(self.optional_inputs())?;
         self.check_src(src)?;
         let [weights, bias, addend] = others.map(Option::<&_>::cloned);
-        let bias = bias.or_else(|| Some(self.bias.constant()?.info().clone()));
+        let bias = bias.or_else(|| Some(self.constant_bias()?.info().clone()));
         let activation = self.activation;
         Ok(Operands { src: src.clone(), weights, bias, addend, activation, origin: [0; 3] })
     }
@@ -88,7 +88,7 @@ impl Layer {
     pub(crate) fn views<'a, 'r: 'a>(&'a self, run: &Run<'r>) -> Operands<TensorView<'a>> {
         let ([src], others) = run.sorted_inputs(self.optional_inputs());
         let [weights, bias, addend] = others.map(Option::<&_>::cloned);
-        let (bias, activation) = (bias.or_else(|| self.bias.constant()), self.activation);
+        let (bias, activation) = (bias.or_else(|| self.constant_bias()), self.activation);
         Operands { src: src.clone(), weights, bias, addend, activation, origin: [0; 3] }
     }
 

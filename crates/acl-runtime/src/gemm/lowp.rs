@@ -1,7 +1,7 @@
 //! A GEMM that multiplies 8- or 16-bit elements as they are. Its rows are those of a matrix, or the
 //! windows of a convolution. Packed weights are the panels of each group, and then the column sums.
 
-use acl_core::{DataType, Result, TensorInfo, TensorView, TensorViewMut, Window};
+use acl_core::{DataType, Result, TensorInfo, TensorViewMut, Window};
 use acl_kernels::ConvMethod;
 use acl_kernels::internal::{
     AdjacentRows, Block, BlockMut, ConvShape, LowpArgs, LowpGemm, LowpWindows, PanelLayout, Panels,
@@ -10,10 +10,9 @@ use acl_kernels::internal::{
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::driver::{Cut, Work};
-use super::method::{Job, Method, Needs, Packing, Unit};
+use super::method::{Job, Method, Needs, PackJob, Packing, Unit};
 use super::output_stage::{Corrections, has_uneven_rows, output_stage, terms_len};
 use super::recode::{Recoder, padded_dims, shift};
-use crate::Context;
 use crate::staging::Staging;
 
 #[derive(Debug)]
@@ -71,13 +70,7 @@ impl Method for Lowp {
         }
     }
 
-    fn pack(
-        &self,
-        ctx: &Context,
-        weights: &TensorView<'_>,
-        packed: &mut [Word],
-        scratch: &mut [Word],
-    ) -> Result<()> {
+    fn pack(&self, PackJob { ctx, weights, packed, scratch }: PackJob<'_>) -> Result<()> {
         let matrices @ Matrices { groups, depth, cols, layout } = self.matrices(&weights.shape());
         let by_output = if self.windows.is_some() { weights } else { &weights.permute(&[1, 0])? };
         let columns = Recoder { ctx, gemm: &self.gemm }.columns(by_output, scratch)?;

@@ -50,14 +50,8 @@ pub(super) trait Method: fmt::Debug + Send + Sync {
     /// What packing weights of this shape takes.
     fn packing(&self, weights: &[usize]) -> Packing;
 
-    /// Fills `packed`. It and `scratch` have unspecified contents.
-    fn pack(
-        &self,
-        ctx: &Context,
-        weights: &TensorView<'_>,
-        packed: &mut [Word],
-        scratch: &mut [Word],
-    ) -> Result<()>;
+    /// Fills the job's `packed`.
+    fn pack(&self, job: PackJob<'_>) -> Result<()>;
 
     /// What a result of these dimensions needs, given the packed weights if they are constant.
     fn needs(&self, src: &TensorInfo, constant: Option<&[Word]>, dst: &[usize]) -> Needs;
@@ -71,11 +65,19 @@ pub(super) trait Method: fmt::Debug + Send + Sync {
     }
 }
 
-/// What [`Method::pack`] is given. Lengths are in words.
+/// What [`Method::pack`] needs. Lengths are in words.
 pub(super) struct Packing {
     pub weights: Staging,
     pub packed_len: usize,
     pub scratch_len: usize,
+}
+
+/// One call of [`Method::pack`]. The slices have unspecified contents.
+pub(super) struct PackJob<'a> {
+    pub ctx: &'a Context,
+    pub weights: &'a TensorView<'a>,
+    pub packed: &'a mut [Word],
+    pub scratch: &'a mut [Word],
 }
 
 /// What [`Method::compute`] takes at once.
@@ -89,7 +91,7 @@ pub(super) enum Unit {
     Batch,
 }
 
-/// What [`Method::compute`] is given. Lengths are in words.
+/// What [`Method::compute`] needs. Lengths are in words.
 pub(super) struct Needs {
     pub unit: Unit,
     pub src: Staging,

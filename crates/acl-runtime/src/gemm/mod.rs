@@ -6,11 +6,11 @@
 //! how it packs them, and how it computes one of the parts that the [driver] shares out.
 
 mod batch;
-mod byte_depthwise;
 mod driver;
 mod engine;
 mod float_conv;
 mod float_matmul;
+mod integer_depthwise;
 mod layer;
 mod lowp;
 mod method;
@@ -22,7 +22,7 @@ mod types;
 pub(crate) use batch::broadcast_batch;
 pub(crate) use driver::{cut_gemm, gemm_threads};
 pub(crate) use engine::{Engine, GemmPlan};
-pub(crate) use layer::{Bias, Layer, flops};
+pub(crate) use layer::{Layer, flops};
 pub(crate) use method::Operands;
 pub(crate) use selection::ConvChoice;
 pub(crate) use types::{Factors, check_residual};

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use acl_core::internal::Buffer;
 use acl_core::{DataType, Error, Result, TensorView};
 use acl_kernels::ConvMethod;
-use acl_kernels::internal::{BlockLayout, ConvKernel, ConvShape, LowpGemm, Word};
+use acl_kernels::internal::{ConvKernel, ConvShape, LowpGemm, QuantizedLayout, Word};
 
-use super::byte_depthwise::DepthwiseBytes;
 use super::engine::{Engine, PackedWeights};
 use super::float_conv::FloatConv;
 use super::float_matmul::FloatMatMul;
+use super::integer_depthwise::IntegerDepthwise;
 use super::layer::Layer;
 use super::lowp::Lowp;
 use super::method::Method;
@@ -54,7 +54,7 @@ impl Engine {
     pub(crate) fn block_quantized(
         ctx: &Context,
         layer: &Layer,
-        layout: BlockLayout,
+        layout: QuantizedLayout,
         words: Buffer<Word>,
     ) -> Self {
         let constant = Some(Arc::new(PackedWeights { words, info: layer.weights.clone() }));
@@ -128,8 +128,8 @@ fn conv_method(
     let is_gemm = matches!(kind, ConvMethod::Gemm | ConvMethod::Indirect);
     let is_integer = layer.src_type.is_integer();
     let method: Arc<dyn Method> = match lowp_gemm(ctx, layer) {
-        Some(_) if is_integer && DepthwiseBytes::suits(&shape) => {
-            Arc::new(DepthwiseBytes::new(ctx, shape)?)
+        Some(_) if is_integer && IntegerDepthwise::suits(&shape) => {
+            Arc::new(IntegerDepthwise::new(ctx, shape)?)
         }
         Some(gemm) if is_integer || is_gemm => {
             Arc::new(Lowp { gemm, scale: 1.0, windows: Some(shape) })

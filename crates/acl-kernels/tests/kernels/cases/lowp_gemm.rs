@@ -157,8 +157,8 @@ fn check_blocks(
 ) -> Result<()> {
     for asymmetric in [false, true] {
         let (kernel, blocks) = (GemmKernel::select(&trial.cpu), depth.div_ceil(block));
-        let format = BlockFormat { bits, block_size: block, has_zero_points: asymmetric };
-        let layout = BlockLayout::new(&trial.cpu, kernel.tile(), [depth, cols], format)?;
+        let format = QuantizedFormat { bits, block_size: block, has_zero_points: asymmetric };
+        let layout = QuantizedLayout::new(&trial.cpu, kernel.tile(), [depth, cols], format)?;
         let mut packed = trial.slice(&vec![0u32; layout.storage_len()]);
         let mut weights = vec![0.0; depth * cols];
         for col in 0..cols {

@@ -2,7 +2,7 @@
 
 use acl_core::internal::Buffer;
 use acl_kernels::GemmKernel;
-use acl_kernels::internal::{BlockFormat, BlockLayout, QuantizedColumn};
+use acl_kernels::internal::{QuantizedColumn, QuantizedFormat, QuantizedLayout};
 
 use crate::gemm::{Engine, Layer};
 use crate::operator::prelude::*;
@@ -87,9 +87,9 @@ impl<'a> BlockWeights<'a> {
 
         let (outputs, blocks) = (self.codes.shape()[0], self.codes.shape()[1]);
         let (block_size, has_zero_points) = (self.block_size(), zero_points.is_some());
-        let format = BlockFormat { bits: self.bits, block_size, has_zero_points };
+        let format = QuantizedFormat { bits: self.bits, block_size, has_zero_points };
         let tile = GemmKernel::select(ctx.cpu()).tile();
-        let layout = BlockLayout::new(ctx.cpu(), tile, [self.inputs, outputs], format)?;
+        let layout = QuantizedLayout::new(ctx.cpu(), tile, [self.inputs, outputs], format)?;
         let mut packed = Buffer::zeroed(layout.storage_len())?;
         for output in 0..outputs {
             let own = output * blocks..(output + 1) * blocks;

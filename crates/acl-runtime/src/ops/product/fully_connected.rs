@@ -4,7 +4,7 @@ use acl_core::Shape;
 use acl_kernels::Activation;
 
 use super::BlockWeights;
-use crate::gemm::{Bias, Engine, Factors, GemmPlan, Layer, flops};
+use crate::gemm::{Engine, Factors, GemmPlan, Layer, flops};
 use crate::operator::prelude::*;
 use crate::weights::{SharesWeights, Weights};
 
@@ -146,8 +146,7 @@ impl FullyConnected {
     ) -> Result<Self> {
         let FullyConnectedOptions { flatten, scale, residual: has_residual, activation } = *options;
         Self::validate(src, &layer.weights, bias.as_ref().map(Weights::info), options)?;
-        let bias = Bias::new(ctx, bias).within(Self::NAME)?;
-        let layer = Layer { scale, bias, has_residual, activation, ..layer };
+        let layer = Layer { scale, has_residual, activation, ..layer.with_bias(ctx, bias)? };
         let (engine, weights) = (engine(&layer).within(Self::NAME)?, layer.weights.clone());
         configured(Self { engine, layer, flatten }, (src, weights, options))
     }

@@ -133,16 +133,21 @@ impl Gemm {
     }
 }
 
+pub(crate) struct ScaledPlan {
+    gemm: GemmPlan,
+    /// Room for `beta * c`, if that is not `c`.
+    scaled: Option<TensorReservation>,
+}
+
 impl Definition for Gemm {
     const NAME: &str = "Gemm";
-    /// With room for `beta * c`, if that is not `c`.
-    type Plan = (GemmPlan, Option<TensorReservation>);
+    type Plan = ScaledPlan;
 
     fn variant(&self) -> String {
         self.engine.describe()
     }
 
-    fn plan(&self, planner: &mut Planner<'_>) -> Result<Self::Plan> {
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<ScaledPlan> {
         let GemmOptions { beta, transpose_a, transpose_b, .. } = self.options;
         let mut operands = self.layer.infos(planner)?;
         let b = operands.weights.as_ref().unwrap_or(&self.layer.weights);
@@ -158,21 +163,21 @@ impl Definition for Gemm {
             *c = TensorInfo::new(c.shape(), DataType::F32)?;
             scaled = Some(planner.budget.reserve_tensor(c.clone()));
         }
-        Ok((self.engine.plan(&operands, &dst, &mut planner.budget)?, scaled))
+        Ok(ScaledPlan { gemm: self.engine.plan(&operands, &dst, &mut planner.budget)?, scaled })
     }
 
-    fn compute(&self, (plan, scaled): Self::Plan, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, plan: ScaledPlan, run: &mut Run<'_>) -> Result<()> {
         let GemmOptions { beta, transpose_a, transpose_b, .. } = self.options;
         let (mut operands, dst) = (self.layer.views(run), run.output(0));
         operands.src = operands.src.permute(order(transpose_a))?;
         operands.weights = operands.weights.map(|b| b.permute(order(transpose_b))).transpose()?;
         operands.addend = operands.addend.filter(|_| beta != 0.0);
-        if let (Some(c), Some(scaled)) = (&mut operands.addend, scaled) {
+        if let (Some(c), Some(scaled)) = (&mut operands.addend, plan.scaled) {
             let mut scaled = run.claim(scaled)?;
             convert_values(run.ctx, c, scaled.view_mut())?;
             scaled.view_mut().into_slice::<f32>()?.iter_mut().for_each(|x| *x *= beta);
             *c = scaled.into_view();
         }
-        self.engine.compute(run.ctx, plan, operands, dst, run.workspace.reborrow())
+        self.engine.compute(run.ctx, plan.gemm, operands, dst, run.workspace.reborrow())
     }
 }

@@ -6,7 +6,7 @@ use acl_kernels::{Activation, ConvMethod};
 use super::Sliding;
 use super::axes::Axes;
 use crate::engine::copy_strided;
-use crate::gemm::{Bias, ConvChoice, Engine, Factors, GemmPlan, Layer, flops};
+use crate::gemm::{ConvChoice, Engine, Factors, GemmPlan, Layer, flops};
 use crate::numeric::encoded_like;
 use crate::operator::prelude::*;
 use crate::weights::{SharesWeights, Weights};
@@ -144,16 +144,6 @@ fn one_output_each(shape: ConvShape) -> Result<(ConvShape, usize)> {
     Ok((ConvShape::new(single)?, shape.group_outputs))
 }
 
-fn with_epilogue(
-    ctx: &Context,
-    layer: Layer,
-    bias: Option<Weights<'_>>,
-    options: &ConvOptions,
-) -> Result<Layer> {
-    let (has_residual, activation) = (options.residual, options.activation);
-    Ok(Layer { bias: Bias::new(ctx, bias)?, has_residual, activation, ..layer })
-}
-
 impl Conv {
     /// Checks the operands and describes the result, with the layout and memory order of `src`.
     pub fn validate(
@@ -180,7 +170,9 @@ impl Conv {
             let (axes, (shape, repeats)) = (Axes::of(src)?, one_output_each(shape)?);
             let constant = weights.constant().map(|view| axes.view(view)).transpose()?;
             let [outputs @ .., _] = axes.dims(&dst)?;
-            let layer = with_epilogue(ctx, Layer::new(src, &weights), bias, options)?;
+            let layer = Layer::new(src, &weights).with_bias(ctx, bias)?;
+            let layer =
+                Layer { has_residual: options.residual, activation: options.activation, ..layer };
             let choice = ConvChoice { shape, forced: options.method, outputs, engines: 1 };
             let engine = Engine::conv(ctx, &layer, choice, constant.as_ref())?;
             let conv = Self { engine, layer, axes, shape, repeats, options: options.clone() };
@@ -253,7 +245,9 @@ impl SharesWeights for Conv {
                 false => self.engine.sliding_as(ctx, &self.layer, shape),
             };
             let Some(engine) = engine else { return Ok(None) };
-            let layer = with_epilogue(ctx, self.layer.clone(), bias, options)?;
+            let layer = self.layer.clone().with_bias(ctx, bias)?;
+            let layer =
+                Layer { has_residual: options.residual, activation: options.activation, ..layer };
             let conv = Self { engine, layer, shape, options: options.clone(), ..*self };
             configured(conv, (src, &self.layer.weights, options)).map(Some)
         })

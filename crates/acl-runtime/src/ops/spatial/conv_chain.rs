@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use acl_core::Window;
-use acl_core::internal::{Grid, Slots, Tiles};
+use acl_core::internal::{Grid, Tiles};
 use acl_kernels::internal::{ConvKernel, ConvPart};
 
 use super::conv::{Conv, Geometry};
-use crate::gemm::{Bias, check_residual, flops};
+use crate::gemm::{check_residual, flops};
 use crate::operator::prelude::*;
 use crate::staging::Staged;
 use crate::workspace::{Budget, SlotReservation, TensorReservation};
@@ -83,48 +83,24 @@ pub(crate) enum ChainPlan {
 }
 
 impl ConvChain {
-    /// The most layers in a chain.
-    pub const MAX_LAYERS: usize = MAX_LAYERS;
-
-    /// Checks that the layers are of `f32` with constant weights and biases, that only the last has a
-    /// residual, and that each accepts what it is given. It describes the result.
-    pub fn validate(src: &TensorInfo, layers: &[Conv]) -> Result<TensorInfo> {
+    /// Takes over the layers. They must be of `f32` with constant weights and biases, each must
+    /// accept what it is given, and only the last may have a residual.
+    pub fn new(ctx: &Context, src: &TensorInfo, layers: Vec<Conv>) -> Result<Self> {
         named(Self::NAME, || {
             ensure!((1..=MAX_LAYERS).contains(&layers.len()), "it takes 1 to {MAX_LAYERS} layers");
             validate::data_type("src", src, &[DataType::F32])?;
-            layers.iter().enumerate().try_fold(src.clone(), |src, (index, conv)| {
-                let layer = &conv.layer;
-                let is_constant =
-                    layer.has_constant_weights && !matches!(layer.bias, Bias::RunTime);
+            let mut input = src.clone();
+            for (index, conv) in layers.iter().enumerate() {
+                let [takes_weights, takes_bias, takes_residual] = conv.layer.optional_inputs();
+                let (is_constant, is_last) =
+                    (!takes_weights && !takes_bias, index + 1 == layers.len());
                 ensure!(is_constant, "layer {index} must have constant weights and bias");
-                let is_last = index + 1 == layers.len();
-                ensure!(!layer.has_residual || is_last, "layer {index} cannot have a residual");
-                layer.check_src(&src)?;
-                src.dense_like(conv.geometry(&src, None, None)?.dst.shape(), src.data_type())
-            })
+                ensure!(is_last || !takes_residual, "layer {index} cannot have a residual");
+                conv.layer.check_src(&input)?;
+                input = conv.geometry(&input, None, None)?.dst;
+            }
+            configured(Self { layers, cache_bytes: ctx.cpu().caches().l2 * 2 / 5 }, src)
         })
-    }
-
-    /// Takes over the layers.
-    pub fn new(ctx: &Context, src: &TensorInfo, layers: Vec<Conv>) -> Result<Self> {
-        Self::validate(src, &layers)?;
-        configured(Self { layers, cache_bytes: ctx.cpu().caches().l2 * 2 / 5 }, src)
-    }
-
-    /// Runs without a residual.
-    pub fn run(&self, ctx: &Context, src: TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[src], &mut [dst]))
-    }
-
-    /// Runs with the last layer's residual.
-    pub fn run_with_residual(
-        &self,
-        ctx: &Context,
-        src: TensorView<'_>,
-        residual: TensorView<'_>,
-        dst: TensorViewMut<'_>,
-    ) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[src, residual], &mut [dst]))
     }
 
     fn last(&self) -> &Conv {
@@ -219,7 +195,7 @@ impl ConvChain {
             input = TensorView::new(data, dims(needed.len()))?;
             band.rows = needed;
         }
-        let bias = layer.bias.constant().map(|bias| bias.as_slice()).transpose()?;
+        let bias = layer.constant_bias().map(|bias| bias.as_slice()).transpose()?;
         let activation = layer.activation;
         let part = ConvPart { src: input, dst, origin, first_channel: 0, bias, addend, activation };
         kernel.run(packed, part, scratch)
@@ -235,7 +211,7 @@ impl ConvChain {
             let whole = axes.view(&run.input(1).broadcast_to(dst.shape())?)?;
             addend = Some(staged.read(ctx, &whole, &mut run.workspace)?);
         }
-        let slots: Slots<'_, f32> = run.claim(plan.slots)?;
+        let slots = run.claim(plan.slots)?;
 
         let compute = |(cell, mut part): (Window, TensorViewMut<'_>), slot: &mut [f32]| {
             let (scratch, mut memory) = slot.split_at_mut(scratch_len);

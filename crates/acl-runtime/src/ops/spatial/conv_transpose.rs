@@ -12,7 +12,7 @@ use super::axes::Axes;
 use super::sliding::{Slide, per_axis};
 use super::{Pads, Sliding};
 use crate::engine::copy_strided;
-use crate::gemm::{Bias, ConvChoice, Engine, Factors, GemmPlan, Layer, Operands, flops};
+use crate::gemm::{ConvChoice, Engine, Factors, GemmPlan, Layer, Operands, flops};
 use crate::numeric::encoded_like;
 use crate::operator::prelude::*;
 use crate::weights::{SharesWeights, Weights};
@@ -94,6 +94,25 @@ struct Phase {
     /// The dimensions of its weights.
     weights: [usize; 5],
     engine: Engine,
+}
+
+impl Phase {
+    /// Plans the phase, with a budget of its own. Infos are in the kernels' form.
+    fn plan(
+        &self,
+        whole: &Operands<TensorInfo>,
+        dst: &TensorInfo,
+        threads: usize,
+    ) -> Result<(GemmPlan, Budget)> {
+        let (mut operands, mut budget) = (whole.clone(), Budget::new(threads));
+        if let Some(weights) = &mut operands.weights {
+            *weights = TensorInfo::new(self.weights, weights.data_type())?;
+        }
+        if self.taps.is_none() {
+            operands.src = operands.src.narrow(4, 0..0)?;
+        }
+        Ok((self.engine.plan(&operands, dst, &mut budget)?, budget))
+    }
 }
 
 /// The taps that reach one phase of the outputs: along each axis, `count` of them, `step` apart
@@ -217,11 +236,8 @@ fn regroup<'a>(
     };
     let (scales, zero_points) =
         (shared.scales().repeat(groups), shared.zero_points().repeat(groups));
-    copy.with_quantization(Quantization::new(
-        Granularity::PerChannel { axis: 0 },
-        scales,
-        zero_points,
-    )?)
+    let per_output = Granularity::PerChannel { axis: 0 };
+    copy.with_quantization(Quantization::new(per_output, scales, zero_points)?)
 }
 
 /// The phases of a layer whose weights, if they are constant, have been regrouped.
@@ -282,8 +298,8 @@ impl ConvTranspose {
             let (Geometry { slides, .. }, _) =
                 geometry(src, weights.info(), bias.as_ref().map(Weights::info), options)?;
             let (axes, groups) = (Axes::of(src)?, options.groups);
-            let (bias, activation) = (Bias::new(ctx, bias)?, options.activation);
-            let layer = Layer { bias, activation, ..Layer::new(src, &weights) };
+            let layer = Layer::new(src, &weights).with_bias(ctx, bias)?;
+            let layer = Layer { activation: options.activation, ..layer };
 
             let constant = weights.constant().map(|view| axes.view(view)).transpose()?;
             let mut room = Buffer::zeroed(constant.as_ref().map_or(0, |it| bytes_of(it.info())))?;
@@ -308,23 +324,6 @@ impl ConvTranspose {
     pub fn run(&self, ctx: &Context, src: TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
         self.execute(ctx, TensorPack::new(&[src], &mut [dst]))
     }
-
-    /// Plans one phase, with a budget of its own. Infos are in the kernels' form.
-    fn plan_phase(
-        phase: &Phase,
-        whole: &Operands<TensorInfo>,
-        dst: &TensorInfo,
-        threads: usize,
-    ) -> Result<(GemmPlan, Budget)> {
-        let (mut operands, mut budget) = (whole.clone(), Budget::new(threads));
-        if let Some(weights) = &mut operands.weights {
-            *weights = TensorInfo::new(phase.weights, weights.data_type())?;
-        }
-        if phase.taps.is_none() {
-            operands.src = operands.src.narrow(4, 0..0)?;
-        }
-        Ok((phase.engine.plan(&operands, dst, &mut budget)?, budget))
-    }
 }
 
 impl SharesWeights for ConvTranspose {
@@ -346,8 +345,8 @@ impl SharesWeights for ConvTranspose {
             return Ok(None);
         }
         Self::validate(src, &self.layer.weights, bias.as_ref().map(Weights::info), options)?;
-        let (bias, activation) = (Bias::new(ctx, bias)?, options.activation);
-        let layer = Layer { bias, activation, ..self.layer.clone() };
+        let layer = self.layer.clone().with_bias(ctx, bias)?;
+        let layer = Layer { activation: options.activation, ..layer };
         let operator = Self { layer, options: options.clone(), ..self.clone() };
         configured(operator, (src, &self.layer.weights, options)).map(Some)
     }
@@ -390,7 +389,7 @@ impl Definition for ConvTranspose {
             for (axis, along) in (1..).zip(geometry.outputs(phase.taps, &dst.shape())) {
                 part = part.step_along(axis, along.first, along.count, along.stride)?;
             }
-            let (_, budget) = Self::plan_phase(phase, &infos, &part, planner.budget.threads())?;
+            let (_, budget) = phase.plan(&infos, &part, planner.budget.threads())?;
             most = most.max(budget.bytes());
         }
         let regrouped = planner.budget.reserve(infos.weights.as_ref().map_or(0, bytes_of));
@@ -418,7 +417,7 @@ impl Definition for ConvTranspose {
             if phase.taps.is_none() {
                 operands.src = operands.src.narrow(4, 0..0)?;
             }
-            let (gemm, budget) = Self::plan_phase(phase, &plan.infos, part.info(), ctx.threads())?;
+            let (gemm, budget) = phase.plan(&plan.infos, part.info(), ctx.threads())?;
             let mut lease = ctx.lease(Some(&mut *workspace), budget.bytes())?;
             phase.engine.compute(ctx, gemm, operands, part, lease.workspace())?;
         }

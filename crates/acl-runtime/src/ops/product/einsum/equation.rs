@@ -180,7 +180,7 @@ impl Roles {
 }
 
 /// An equation's sizes for some operands.
-pub(crate) struct Binding {
+pub(super) struct Binding {
     sizes: [usize; 64],
     pub output: PerAxis<u8>,
     pub data_type: DataType,

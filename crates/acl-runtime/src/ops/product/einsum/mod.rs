@@ -163,18 +163,40 @@ impl Einsum {
         let strided = TensorInfo::new([], lhs.data_type())?.broadcast_to(lhs.shape())?;
         self.matmul.workspace_size(&[strided, rhs?], &[dst?], threads)
     }
+
+    fn multiply<'a>(
+        &self,
+        arena: &mut Arena<'a>,
+        binding: &Binding,
+        [a, b]: [Term<'a>; 2],
+        roles: Roles,
+    ) -> Result<Term<'a>> {
+        let [lhs, rhs, dst] = roles.matrices();
+        let factors = [a.matrices(arena, binding, lhs)?, b.matrices(arena, binding, rhs)?];
+        let mut result = arena.tensor(binding.matrices(dst)?)?;
+        let scratch = arena.bytes(self.scratch_bytes(binding, roles, arena.ctx.threads())?);
+        let (outputs, labels) = (&mut [result.view_mut()], axes_of(dst)?);
+        self.matmul
+            .execute(arena.ctx, TensorPack::new(&factors, outputs).with_workspace(scratch))?;
+        Ok(Term { view: result.into_view().reshape(binding.shape(&labels)?)?, labels })
+    }
+}
+
+pub(crate) struct EinsumPlan {
+    binding: Binding,
+    arena: Reservation<u8>,
 }
 
 impl Definition for Einsum {
     const NAME: &str = "Einsum";
-    type Plan = (Binding, Reservation<u8>);
+    type Plan = EinsumPlan;
 
     fn variant(&self) -> String {
         self.matmul.kernel()
     }
 
     /// Reserves enough even if every term has to be copied.
-    fn plan(&self, planner: &mut Planner<'_>) -> Result<Self::Plan> {
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<EinsumPlan> {
         let binding = self.equation.bind(planner.all_inputs())?;
         planner.output("dst", binding.result()?)?;
         if compute_type(binding.data_type) != binding.data_type {
@@ -198,10 +220,10 @@ impl Definition for Einsum {
             }
             Ok(())
         })?;
-        Ok((binding, planner.budget.reserve(bytes)))
+        Ok(EinsumPlan { binding, arena: planner.budget.reserve(bytes) })
     }
 
-    fn compute(&self, (binding, room): Self::Plan, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, EinsumPlan { binding, arena }: EinsumPlan, run: &mut Run<'_>) -> Result<()> {
         let (ctx, inputs, data_type) = (run.ctx, run.all_inputs(), compute_type(binding.data_type));
         let mut word = [0u64];
         for_element_type!(data_type, T => bytemuck::cast_slice_mut::<_, T>(&mut word)[0] = 1u8.cast());
@@ -209,29 +231,17 @@ impl Definition for Einsum {
             TensorView::from_bytes(bytemuck::bytes_of(&word), TensorInfo::new([], data_type)?)?;
         let one = Term { view: one, labels: PerAxis::default() };
 
-        let arena = &mut Arena { ctx, free: run.claim(room)? };
-        let total =
-            self.equation.fold(&binding, &|at| inputs[at].info(), one, |action| match action {
-                Action::Load(at) => {
-                    let input = &inputs[at];
-                    let is_ready = input.info().data_type() == data_type;
-                    let view = if is_ready { input.clone() } else { arena.copy(input)? };
-                    Term::new(arena, view, self.equation.input_labels(at, input.info()))
-                }
-                Action::Multiply([a, b], roles) => {
-                    let [lhs, rhs, dst] = roles.matrices();
-                    let factors =
-                        [a.matrices(arena, &binding, lhs)?, b.matrices(arena, &binding, rhs)?];
-                    let mut result = arena.tensor(binding.matrices(dst)?)?;
-                    let scratch =
-                        arena.bytes(self.scratch_bytes(&binding, roles, ctx.threads())?);
-                    let outputs = &mut [result.view_mut()];
-                    self.matmul
-                        .execute(ctx, TensorPack::new(&factors, outputs).with_workspace(scratch))?;
-                    let labels = axes_of(dst)?;
-                    Ok(Term { view: result.into_view().reshape(binding.shape(&labels)?)?, labels })
-                }
-            })?;
+        let arena = &mut Arena { ctx, free: run.claim(arena)? };
+        let act = |action| match action {
+            Action::Load(at) => {
+                let input: &TensorView<'_> = &inputs[at];
+                let is_ready = input.info().data_type() == data_type;
+                let view = if is_ready { input.clone() } else { arena.copy(input)? };
+                Term::new(arena, view, self.equation.input_labels(at, input.info()))
+            }
+            Action::Multiply(terms, roles) => self.multiply(arena, &binding, terms, roles),
+        };
+        let total = self.equation.fold(&binding, &|at| inputs[at].info(), one, act)?;
         transfer(ctx, &total.arranged(&binding, &binding.output)?, run.output(0))
     }
 }

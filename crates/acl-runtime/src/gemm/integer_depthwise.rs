@@ -4,18 +4,16 @@
 //! layers have a kernel that goes straight from bytes to bytes. For the rest, a band of the source
 //! is widened in cache, filtered, and handed to the output stage.
 
-use std::ops::Range;
-
-use acl_core::{Quantization, Result, TensorInfo, TensorView, TensorViewMut, Window};
+use acl_core::{Quantization, Result, Shape, TensorInfo, TensorView, TensorViewMut, Window};
 use acl_kernels::internal::{
     Block, BlockMut, ByteDepthwise, ByteImage, ConvKernel, ConvPart, ConvShape, Encoding,
-    OutputKernel, Word,
+    OutputKernel, OutputStage, Word,
 };
 use acl_kernels::{Activation, ConvMethod};
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::driver::{Cut, Work};
-use super::method::{Job, Method, Needs, Operands, Packing};
+use super::method::{Job, Method, Needs, Operands, PackJob, Packing};
 use super::output_stage::{has_uneven_rows, output_stage, terms_len};
 use super::recode::reach;
 use crate::Context;
@@ -27,7 +25,7 @@ use crate::staging::Staging;
 const MAX_DEPTH: usize = 258;
 
 #[derive(Debug)]
-pub(super) struct DepthwiseBytes {
+pub(super) struct IntegerDepthwise {
     /// Its weights are those given less their zero points, which both kernels read.
     floats: ConvKernel,
     bytes: Option<ByteDepthwise>,
@@ -44,7 +42,16 @@ struct Band {
     sums_len: usize,
 }
 
-impl DepthwiseBytes {
+/// What the parts of one run share.
+struct Whole<'a> {
+    operands: &'a Operands<TensorView<'a>>,
+    packed: &'a [f32],
+    stage: OutputStage<'a>,
+    /// Those of the result.
+    dims: Shape,
+}
+
+impl IntegerDepthwise {
     pub(super) fn suits(shape: &ConvShape) -> bool {
         shape.groups > 1
             && shape.allows(ConvMethod::Depthwise)
@@ -74,35 +81,54 @@ impl DepthwiseBytes {
         (2..=dst[2]).map(of_rows).take_while(fits).last().unwrap_or_else(|| of_rows(1))
     }
 
-    /// Writes the sums of some `outputs` of one image, by way of `wide`.
-    fn filter(
+    /// Computes the part of the result that lies at `cell`, a band at a time.
+    fn run_widened(
         &self,
-        packed: &[f32],
-        image: &Operands<TensorView<'_>>,
-        outputs: [Range<usize>; 3],
-        wide: &mut [f32],
-        sums: TensorViewMut<'_>,
+        Whole { operands, packed, stage, dims }: &Whole<'_>,
+        cell: &Window,
+        mut part: TensorViewMut<'_>,
+        scratch: &mut [f32],
     ) -> Result<()> {
-        let (src, before) = reach(self.floats.shape(), image, outputs)?;
-        let steps = Some((1.0, Encoding::of(src.info()).scale_and_zero_point().1));
-        let mut wide = TensorViewMut::new(&mut wide[..src.info().element_count()], src.shape())?;
-        for (from, mut to) in Block::all(&src).zip(BlockMut::all(&mut wide)) {
-            convert(from.with_affine(steps), &mut to);
+        let [depth, height, width, channels] = [1, 2, 3, 4].map(|axis| dims[axis]);
+        let steps = Some((1.0, Encoding::of(operands.src.info()).scale_and_zero_point().1));
+        let (band, mut lines) = (self.band(dims), BlockMut::all(&mut part));
+        let (wide, sums) = scratch.split_at_mut(band.src_len);
+        for first in Window::new(&cell[..3])?.with_step(2, band.rows)?.indices() {
+            let [batch, z, top] = [first[0], first[1], first[2]];
+            let ys = top..cell[2].end().min(top + band.rows);
+            let (src, before) =
+                reach(self.floats.shape(), operands, [z..z + 1, ys.clone(), 0..width])?;
+            let src = src.narrow(0, batch..batch + 1)?;
+            let mut wide =
+                TensorViewMut::new(&mut wide[..src.info().element_count()], src.shape())?;
+            for (from, mut to) in Block::all(&src).zip(BlockMut::all(&mut wide)) {
+                convert(from.with_affine(steps), &mut to);
+            }
+
+            let size = [1, 1, ys.len(), width, channels];
+            let mut sums = TensorViewMut::new(&mut sums[..size.iter().product()], size)?;
+            let plain = ConvPart {
+                src: wide.view(),
+                dst: sums.view_mut(),
+                origin: before.map(|padding| -(padding as isize)),
+                first_channel: 0,
+                bias: None,
+                addend: None,
+                activation: Activation::Identity,
+            };
+            self.floats.run(packed, plain, &mut [])?;
+
+            for ((y, mut sums), mut line) in ys.zip(BlockMut::all(&mut sums)).zip(&mut lines) {
+                let pixel = ((batch * depth + z) * height + y) * width;
+                let stage = stage.part(&[pixel..pixel + width, 0..channels]);
+                self.output.run(&stage, &mut sums, &[], &mut line);
+            }
         }
-        let part = ConvPart {
-            src: wide.view(),
-            dst: sums,
-            origin: before.map(|padding| -(padding as isize)),
-            first_channel: 0,
-            bias: None,
-            addend: None,
-            activation: Activation::Identity,
-        };
-        self.floats.run(packed, part, &mut [])
+        Ok(())
     }
 }
 
-impl Method for DepthwiseBytes {
+impl Method for IntegerDepthwise {
     fn kind(&self) -> ConvMethod {
         ConvMethod::Depthwise
     }
@@ -116,13 +142,7 @@ impl Method for DepthwiseBytes {
         Packing { weights: Staging::ANY, packed_len, scratch_len }
     }
 
-    fn pack(
-        &self,
-        ctx: &Context,
-        weights: &TensorView<'_>,
-        packed: &mut [Word],
-        scratch: &mut [Word],
-    ) -> Result<()> {
+    fn pack(&self, PackJob { ctx, weights, packed, scratch }: PackJob<'_>) -> Result<()> {
         let values: &mut [f32] = cast_slice_mut(&mut scratch[..weights.info().element_count()]);
         cast(ctx, weights, TensorViewMut::new(values, weights.shape())?)?;
         let zero_points = weights.info().quantization().map_or(&[0][..], Quantization::zero_points);
@@ -143,13 +163,12 @@ impl Method for DepthwiseBytes {
         let Job { operands, packed, weights, shared, driver, .. } = job;
         let (shape, dims, packed) = (self.floats.shape(), dst.shape(), cast_slice(packed));
         let (src, [front, top, left]) = (&operands.src, operands.origin);
-        let [depth, height, width, channels] = [1, 2, 3, 4].map(|axis| dims[axis]);
         let stage = output_stage(operands, weights, 1.0, None, dst.info(), shared)?;
-        let rows = dims.element_count() / channels;
-        let weights = channels * (shape.taps() + 32);
+        let rows = dims.element_count() / dims[4];
+        let weights = dims[4] * (shape.taps() + 32);
         let work = Work { window: dims.into(), rows, weights, cut: Cut::Bands };
 
-        let is_flat = depth == 1 && src.shape()[1] == 1 && front == 0;
+        let is_flat = dims[1] == 1 && src.shape()[1] == 1 && front == 0;
         let is_requantized = ByteDepthwise::accepts(src, &stage, &Block::at(&dst.view(), &[0; 3]));
         if let Some(kernel) = self.bytes.filter(|_| is_flat && is_requantized) {
             return driver.run(work, dst, &|cell, mut part, _| {
@@ -163,30 +182,9 @@ impl Method for DepthwiseBytes {
             });
         }
 
-        let band = self.band(&dims);
-        driver.run(work, dst, &|cell, mut part, scratch| {
-            let (wide, sums) = cast_slice_mut::<_, f32>(scratch).split_at_mut(band.src_len);
-            let mut lines = BlockMut::all(&mut part);
-            for first in Window::new(&cell[..3])?.with_step(2, band.rows)?.indices() {
-                let [batch, z, y] = [first[0], first[1], first[2]];
-                let ys = y..cell[2].end().min(y + band.rows);
-                let size = [1, 1, ys.len(), width, channels];
-                let mut sums = TensorViewMut::new(&mut sums[..size.iter().product()], size)?;
-                let image = Operands { src: src.narrow(0, batch..batch + 1)?, ..operands.clone() };
-                self.filter(
-                    packed,
-                    &image,
-                    [z..z + 1, ys.clone(), 0..width],
-                    wide,
-                    sums.view_mut(),
-                )?;
-                for ((y, mut sums), mut line) in ys.zip(BlockMut::all(&mut sums)).zip(&mut lines) {
-                    let pixel = ((batch * depth + z) * height + y) * width;
-                    let stage = stage.part(&[pixel..pixel + width, 0..channels]);
-                    self.output.run(&stage, &mut sums, &[], &mut line);
-                }
-            }
-            Ok(())
+        let whole = Whole { operands, packed, stage, dims };
+        driver.run(work, dst, &|cell, part, scratch| {
+            self.run_widened(&whole, cell, part, cast_slice_mut(scratch))
         })
     }
 }
