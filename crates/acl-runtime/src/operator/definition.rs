@@ -14,6 +14,9 @@ pub(crate) trait Definition: fmt::Debug + Send + Sync + Sized {
     /// The name that errors and profiles use.
     const NAME: &str;
 
+    /// The pairs that `compute` takes from [`Run::in_out`], and so may find in one place.
+    const ALIASES: &[Alias] = &[];
+
     /// What `plan` hands to `compute`: what it worked out, and the workspace that it reserved.
     type Plan;
 
@@ -34,30 +37,38 @@ pub(crate) trait Definition: fmt::Debug + Send + Sync + Sized {
         "portable".into()
     }
 
-    /// The pairs that `compute` takes from [`Run::in_out`], and so may find in one place.
+    /// [`ALIASES`](Self::ALIASES), for an operator whose options decide them.
     fn allowed_aliases(&self) -> &[Alias] {
-        &[]
+        Self::ALIASES
     }
 
-    /// The body of `validate`: checks the inputs and describes the first output.
-    fn describe(&self, inputs: &[impl AsRef<TensorInfo>]) -> Result<TensorInfo> {
-        self.describe_each(inputs).map(|[first]| first)
-    }
-
-    /// Likewise for the first `N` outputs.
-    fn describe_each<const N: usize>(
-        &self,
-        inputs: &[impl AsRef<TensorInfo>],
-    ) -> Result<[TensorInfo; N]> {
-        let mut outputs = described(self, &inputs)?;
-        Ok(std::array::from_fn(|index| outputs[index].take().expect("the plan has this output")))
+    /// The body of `validate`: checks the inputs and describes the first output, or several.
+    fn describe<D: Description, I: AsRef<TensorInfo>>(&self, inputs: &[I]) -> Result<D> {
+        described(self, &inputs).map(D::of)
     }
 
     /// The end of `new`: checks the inputs, and logs the operator.
-    fn configure(self, inputs: &[impl AsRef<TensorInfo> + fmt::Debug]) -> Result<Self> {
+    fn configure<I: AsRef<TensorInfo> + fmt::Debug>(self, inputs: &[I]) -> Result<Self> {
         described(&self, &inputs)?;
         log_configuration(&self, &(inputs, &self));
         Ok(self)
+    }
+}
+
+/// What `validate` returns of a plan's outputs.
+pub(crate) trait Description {
+    fn of(outputs: Described) -> Self;
+}
+
+impl<const N: usize> Description for [TensorInfo; N] {
+    fn of(outputs: Described) -> Self {
+        std::array::from_fn(|index| outputs[index].clone())
+    }
+}
+
+impl Description for TensorInfo {
+    fn of(mut outputs: Described) -> Self {
+        outputs.swap_remove(0)
     }
 }
 
@@ -91,7 +102,7 @@ impl<T: Definition> Operator for T {
     }
 
     fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
-        Ok(described(self, &inputs)?.into_iter().flatten().collect())
+        Ok(described(self, &inputs)?.into_iter().collect())
     }
 
     fn workspace_size(
@@ -136,8 +147,8 @@ impl<T: Definition> Operator for T {
             let (inputs, outputs) = (PackInputs::new(&pack, aliases)?, &*pack.outputs);
             let mut planner = Planner::new(&inputs, Outputs::Given(&outputs, ctx.threads()));
             let mut plan = Some(self.plan(&mut planner)?);
-            let Some(needs) = planner.finish()? else { return Ok(()) };
-            run::launch(ctx, needs, pack, aliases, &mut |run| {
+            let Some((budget, detours)) = planner.finish()? else { return Ok(()) };
+            run::launch(ctx, budget, detours, pack, aliases, &mut |run| {
                 self.compute(plan.take().expect("a run is launched once"), run)
             })
         })

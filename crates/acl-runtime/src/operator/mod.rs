@@ -3,6 +3,7 @@
 pub(crate) mod checks;
 mod definition;
 mod interface;
+mod options;
 mod planner;
 mod run;
 mod typed_methods;
@@ -12,19 +13,22 @@ pub use interface::{Alias, Operator};
 pub(crate) use planner::Planner;
 pub(crate) use run::Run;
 
-/// The names that nearly every operator's file needs.
+/// The names that most files of operators need.
 pub(crate) mod prelude {
-    pub(crate) use acl_core::internal::{Chunks, PerAxis, ResultExt};
+    pub(crate) use acl_core::internal::{Chunks, Grid, PerAxis, ResultExt, Slots, Tiles};
     pub(crate) use acl_core::{
-        DataType, Error, Result, TensorInfo, TensorPack, TensorView, TensorViewMut, bail, ensure,
-        for_element_type, validate,
+        Bool, DataType, Element, Error, Layout, MAX_RANK, Quantization, Result, Shape, Tensor,
+        TensorInfo, TensorPack, TensorView, TensorViewMut, Window, bail, ensure, for_element_type,
+        validate,
     };
-    pub(crate) use acl_kernels::CpuInfo;
+    pub(crate) use acl_kernels::{Activation, CpuInfo};
 
-    pub(crate) use super::checks::expect_float;
-    pub(crate) use super::typed_methods::typed_methods;
+    pub(crate) use super::checks::{expect_float, expect_shape_and_type};
+    pub(crate) use super::options::options;
+    pub(crate) use super::typed_methods::{operand, run_methods, typed_methods};
     pub(crate) use super::{Alias, Definition, Operator, Planner, Run, configured, named};
     pub(crate) use crate::Context;
-    pub(crate) use crate::staging::Staging;
-    pub(crate) use crate::workspace::Reservation;
+    pub(crate) use crate::numeric::Convert;
+    pub(crate) use crate::staging::{Staged, Staging};
+    pub(crate) use crate::workspace::{Budget, Reservation, SlotReservation, TensorReservation};
 }

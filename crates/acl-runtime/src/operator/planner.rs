@@ -4,6 +4,7 @@
 //! outputs that the plan describes. Given outputs too, it checks them, and adds up the workspace.
 
 use acl_core::{Result, TensorInfo, TensorPack, TensorView, TensorViewMut, ensure};
+use arrayvec::ArrayVec;
 
 use super::checks::expect_output;
 use super::interface::Alias;
@@ -70,16 +71,15 @@ pub(super) fn place_in_pack(input: usize, aliases: &[Alias]) -> usize {
     input - aliases.iter().filter(|alias| alias.input < input).count()
 }
 
-/// What has to be made ready for `compute`.
-pub(super) struct Needs {
-    pub budget: Budget,
-    /// The detour of each operand that takes one.
+/// The detour of each operand that takes one.
+#[derive(Default)]
+pub(super) struct Detours {
     pub inputs: [Option<Staged>; MAX_STAGED_INPUTS],
     pub outputs: [Option<Staged>; MAX_OUTPUTS],
 }
 
 /// The outputs of a plan that describes them, in order.
-pub(super) type Described = [Option<TensorInfo>; MAX_OUTPUTS];
+pub(crate) type Described = ArrayVec<TensorInfo, MAX_OUTPUTS>;
 
 pub(super) enum Outputs<'a> {
     ToDescribe(&'a mut Described),
@@ -94,8 +94,7 @@ pub(crate) struct Planner<'a> {
     inputs: &'a dyn Infos,
     outputs: Outputs<'a>,
     output_count: usize,
-    staged_inputs: [Option<Staged>; MAX_STAGED_INPUTS],
-    staged_outputs: [Option<Staged>; MAX_OUTPUTS],
+    detours: Detours,
     flops: u64,
     runs_when_empty: bool,
 }
@@ -103,16 +102,8 @@ pub(crate) struct Planner<'a> {
 impl<'a> Planner<'a> {
     pub(super) fn new(inputs: &'a dyn Infos, outputs: Outputs<'a>) -> Self {
         let threads = if let Outputs::Given(_, threads) = outputs { threads } else { 1 };
-        Self {
-            budget: Budget::new(threads),
-            inputs,
-            outputs,
-            output_count: 0,
-            staged_inputs: Default::default(),
-            staged_outputs: Default::default(),
-            flops: 0,
-            runs_when_empty: false,
-        }
+        let (budget, detours) = (Budget::new(threads), Detours::default());
+        Self { budget, inputs, outputs, output_count: 0, detours, flops: 0, runs_when_empty: false }
     }
 
     /// The inputs, which must number `N`.
@@ -126,9 +117,16 @@ impl<'a> Planner<'a> {
         &self,
         present: [bool; OPTIONAL],
     ) -> Result<Sorted<&'a TensorInfo, REQUIRED, OPTIONAL>> {
-        expect_input_count(self.inputs.count(), REQUIRED, &present)?;
+        self.expect_inputs(REQUIRED + present.iter().filter(|&&present| present).count())?;
         let inputs = self.inputs;
         Ok(sort(|index| inputs.at(index), present))
+    }
+
+    /// Checks the number of inputs.
+    pub(crate) fn expect_inputs(&self, expected: usize) -> Result<()> {
+        let given = self.inputs.count();
+        ensure!(given == expected, "expected {expected} inputs, but got {given}");
+        Ok(())
     }
 
     /// One of the inputs, which have been counted.
@@ -164,7 +162,7 @@ impl<'a> Planner<'a> {
         let index = self.output_count;
         self.output_count += 1;
         if let Outputs::ToDescribe(described) = &mut self.outputs {
-            described[index] = Some(usual.clone());
+            described.push(usual.clone());
         }
         let Some(given) = self.given_output(index) else { return Ok(usual) };
         check(given, &usual)?;
@@ -179,13 +177,13 @@ impl<'a> Planner<'a> {
     /// Has `compute` find an input as `staging` says. It must not be that of an allowed alias.
     pub(crate) fn stage_input(&mut self, index: usize, staging: Staging) {
         let staged = staging.reserve(self.inputs.at(index), &mut self.budget);
-        self.staged_inputs[index] = Some(staged).filter(Staged::takes_detour);
+        self.detours.inputs[index] = Some(staged).filter(Staged::takes_detour);
     }
 
     /// Has `compute` find an output, which has been declared, as `staging` says.
     pub(crate) fn stage_output(&mut self, index: usize, staging: Staging) {
         let staged = self.given_output(index).map(|info| staging.reserve(info, &mut self.budget));
-        self.staged_outputs[index] = staged.filter(Staged::takes_detour);
+        self.detours.outputs[index] = staged.filter(Staged::takes_detour);
     }
 
     /// Stages every input.
@@ -221,12 +219,11 @@ impl<'a> Planner<'a> {
     }
 
     /// What the run needs, unless it has nothing to compute.
-    pub(super) fn finish(self) -> Result<Option<Needs>> {
+    pub(super) fn finish(self) -> Result<Option<(Budget, Detours)>> {
         self.expect_all_outputs()?;
         let mut outputs = (0..self.output_count).filter_map(|index| self.given_output(index));
         let has_work = self.runs_when_empty || outputs.any(|output| !output.is_empty());
-        let Self { budget, staged_inputs: inputs, staged_outputs: outputs, .. } = self;
-        Ok(has_work.then_some(Needs { budget, inputs, outputs }))
+        Ok(has_work.then_some((self.budget, self.detours)))
     }
 }
 
@@ -240,10 +237,4 @@ pub(super) fn sort<T, const REQUIRED: usize, const OPTIONAL: usize>(
 ) -> Sorted<T, REQUIRED, OPTIONAL> {
     let mut rest = (REQUIRED..).map(&input);
     (std::array::from_fn(&input), present.map(|present| if present { rest.next() } else { None }))
-}
-
-fn expect_input_count(given: usize, required: usize, present: &[bool]) -> Result<()> {
-    let expected = required + present.iter().filter(|&&present| present).count();
-    ensure!(given == expected, "expected {expected} inputs, but got {given}");
-    Ok(())
 }

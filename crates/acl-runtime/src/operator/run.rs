@@ -6,11 +6,11 @@ use std::borrow::Cow;
 use acl_core::{Result, TensorPack, TensorView, TensorViewMut};
 
 use super::interface::Alias;
-use super::planner::{MAX_OUTPUTS, MAX_STAGED_INPUTS, Needs, Sorted, place_in_pack, sort};
+use super::planner::{Detours, MAX_OUTPUTS, MAX_STAGED_INPUTS, Sorted, place_in_pack, sort};
 use crate::Context;
 use crate::engine::{InOut, scalar};
 use crate::staging::transfer;
-use crate::workspace::{Reserved, Workspace};
+use crate::workspace::{Budget, Reserved, TensorReservation, Workspace};
 
 /// What `compute` works with. The plan has counted the operands, so asking for one cannot fail.
 pub(crate) struct Run<'a> {
@@ -72,30 +72,39 @@ impl<'a> Run<'a> {
     pub(crate) fn claim<R: Reserved<'a>>(&mut self, reserved: R) -> Result<R::Memory> {
         self.workspace.claim(reserved)
     }
+
+    /// What one of several passes writes: the tensor reserved for it, or for the last the output.
+    pub(crate) fn next_result(
+        &mut self,
+        reserved: Option<TensorReservation>,
+    ) -> Result<TensorViewMut<'a>> {
+        reserved.map(|it| self.claim(it)).unwrap_or_else(|| Ok(self.output(0)))
+    }
 }
 
 /// Leases the workspace, stages the operands, and calls `compute` once.
 pub(super) fn launch(
     ctx: &Context,
-    needs: Needs,
+    budget: Budget,
+    detours: Detours,
     pack: TensorPack<'_, '_>,
     aliases: &[Alias],
     compute: &mut dyn FnMut(&mut Run<'_>) -> Result<()>,
 ) -> Result<()> {
     // The workspace is for so many threads, and another thread may resize the pool.
-    let ctx = &*match needs.budget.bytes() {
+    let ctx = &*match budget.bytes() {
         0 => Cow::Borrowed(ctx),
-        _ => ctx.holding(needs.budget.threads()),
+        _ => ctx.holding(budget.threads()),
     };
-    let mut lease = ctx.lease(pack.workspace, needs.budget.bytes())?;
+    let mut lease = ctx.lease(pack.workspace, budget.bytes())?;
     let mut workspace = lease.workspace();
 
     let (mut inputs, mut staged_inputs) = (pack.inputs, None);
-    if needs.inputs.iter().any(Option::is_some) {
+    if detours.inputs.iter().any(Option::is_some) {
         let unused = scalar(&0.0)?;
         let views: &mut [_; MAX_STAGED_INPUTS] =
             staged_inputs.insert(from_fn(|place| inputs.get(place).unwrap_or(&unused).clone()));
-        for (index, staged) in needs.inputs.into_iter().enumerate() {
+        for (index, staged) in detours.inputs.into_iter().enumerate() {
             if let Some(staged) = staged {
                 let place = place_in_pack(index, aliases);
                 views[place] = staged.read(ctx, &inputs[place], &mut workspace)?;
@@ -105,7 +114,7 @@ pub(super) fn launch(
     }
 
     let mut stand_ins = [const { None }; MAX_OUTPUTS];
-    for (index, staged) in needs.outputs.into_iter().enumerate() {
+    for (index, staged) in detours.outputs.into_iter().enumerate() {
         let Some(staged) = staged else { continue };
         let dst = &pack.outputs[index];
         let stand_in = stand_ins[index].insert(staged.stand_in(dst.info(), &mut workspace)?);

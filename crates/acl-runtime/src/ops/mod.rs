@@ -36,22 +36,6 @@
 //! # Ok::<(), acl_runtime::Error>(())
 //! ```
 
-/// Gives an options struct one builder method for each listed field.
-macro_rules! setters {
-    ($options:ty { $($field:ident: $type:ty),+ }) => {
-        impl $options {
-            $(
-                #[doc = concat!("Sets [`", stringify!($field), "`](field@Self::", stringify!($field), ").")]
-                #[must_use]
-                pub fn $field(mut self, $field: $type) -> Self {
-                    self.$field = $field.into();
-                    self
-                }
-            )+
-        }
-    };
-}
-
 pub(crate) mod attention;
 mod boxes;
 mod elementwise;

@@ -2,18 +2,15 @@
 
 use std::ops::Range;
 
-use acl_core::internal::{Grid, Slots, Tiles, ensure};
-use acl_core::{Result, Shape, TensorView, TensorViewMut};
 use acl_kernels::internal::{Block, BlockMut, Mask};
 
 use super::formula::{Formula, ScoreStep};
 use super::head::{Head, QUERY_BLOCK};
 use super::online_softmax::Kernels;
 use super::sizes::Sizes;
-use crate::Context;
 use crate::gemm::gemm_threads;
+use crate::operator::prelude::*;
 use crate::parallel::parts_for;
-use crate::workspace::{Budget, SlotReservation};
 
 /// Operands of `[batch, heads, length, size]`, in `f32`.
 pub(super) struct Heads<'a> {

@@ -9,8 +9,6 @@ use super::sizes::{SWAP_HEADS, Sizes, split_heads};
 use super::{AttentionOptions, KvCache};
 use crate::engine::copy_strided;
 use crate::operator::prelude::*;
-use crate::staging::Staged;
-use crate::workspace::SlotReservation;
 
 /// `softmax(scale * q * kᵀ + mask) * v` on floats, in memory that does not grow with the length.
 ///
@@ -73,20 +71,9 @@ impl Attention {
         configured(Self { kernels, has_mask, options: *options }, (q, k, v, mask, options))
     }
 
-    /// Runs without a cache or scores.
-    pub fn run<'a>(
-        &self,
-        ctx: &Context,
-        q: TensorView<'a>,
-        k: TensorView<'a>,
-        v: TensorView<'a>,
-        mask: Option<TensorView<'a>>,
-        dst: TensorViewMut<'a>,
-    ) -> Result<()> {
-        match mask {
-            Some(mask) => self.execute(ctx, TensorPack::new(&[q, k, v, mask], &mut [dst])),
-            None => self.execute(ctx, TensorPack::new(&[q, k, v], &mut [dst])),
-        }
+    run_methods! {
+        /// Runs without a cache or scores.
+        run(q, k, v, mask: Option<_>) -> (dst);
     }
 
     /// Which of the mask, the past keys, the past values and the lengths are inputs.

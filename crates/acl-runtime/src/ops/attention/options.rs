@@ -1,5 +1,7 @@
 //! The options of attention.
 
+use crate::operator::prelude::*;
+
 /// How the keys and values of earlier steps are kept.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -31,42 +33,31 @@ pub enum ScoreStage {
     Probabilities,
 }
 
-/// Options of [`Attention`](super::Attention).
-///
-/// A query's position is its index plus the number of cached keys before this step.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct AttentionOptions {
-    /// The factor on the products. The default is one over the root of the head size.
-    pub scale: Option<f32>,
-    /// Whether a query sees no key after its own position.
-    pub causal: bool,
-    /// The most positions before its own that a query sees.
-    pub left_window: Option<usize>,
-    /// The most positions after its own that a query sees.
-    pub right_window: Option<usize>,
-    /// If it is positive, scores become `softcap * tanh(score / softcap)` before any mask.
-    pub softcap: f32,
-    /// The heads of `q` and those of `k` and `v`, if these and the result are
-    /// `[batch, length, heads * size]`.
-    pub packed_heads: Option<(usize, usize)>,
-    /// Whether a query from which every key is masked gives NaN, as a plain softmax does, rather
-    /// than zeros.
-    pub blind_queries_give_nan: bool,
-    /// The cache.
-    pub cache: KvCache,
-    /// Adds a last output of `[batch, heads, queries, keys]` with the scores at this stage.
-    pub scores: Option<ScoreStage>,
+options! {
+    /// Options of [`Attention`](super::Attention).
+    ///
+    /// A query's position is its index plus the number of cached keys before this step.
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub struct AttentionOptions {
+        /// The factor on the products. The default is one over the root of the head size.
+        pub scale: Option<f32> = None,
+        /// Whether a query sees no key after its own position.
+        pub causal: bool = false,
+        /// The most positions before its own that a query sees.
+        pub left_window: Option<usize> = None,
+        /// The most positions after its own that a query sees.
+        pub right_window: Option<usize> = None,
+        /// If it is positive, scores become `softcap * tanh(score / softcap)` before any mask.
+        pub softcap: f32 = 0.0,
+        /// The heads of `q` and those of `k` and `v`, if these and the result are
+        /// `[batch, length, heads * size]`.
+        pub packed_heads: Option<(usize, usize)> = None,
+        /// Whether a query from which every key is masked gives NaN, as a plain softmax does,
+        /// rather than zeros.
+        pub blind_queries_give_nan: bool = false,
+        /// The cache.
+        pub cache: KvCache = KvCache::None,
+        /// Adds a last output of `[batch, heads, queries, keys]` with the scores at this stage.
+        pub scores: Option<ScoreStage> = None,
+    }
 }
-
-setters!(AttentionOptions {
-    scale: impl Into<Option<f32>>,
-    causal: bool,
-    left_window: impl Into<Option<usize>>,
-    right_window: impl Into<Option<usize>>,
-    softcap: f32,
-    packed_heads: impl Into<Option<(usize, usize)>>,
-    blind_queries_give_nan: bool,
-    cache: KvCache,
-    scores: impl Into<Option<ScoreStage>>
-});

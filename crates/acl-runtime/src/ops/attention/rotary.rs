@@ -1,27 +1,20 @@
 //! RotaryEmbedding.
 
-use acl_core::Window;
-
 use super::sizes::{SWAP_HEADS, split_heads};
 use crate::operator::prelude::*;
 
-/// Options of [`RotaryEmbedding`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct RotaryEmbeddingOptions {
-    /// Whether a pair is two neighbours, rather than one element of each half.
-    pub interleaved: bool,
-    /// How many leading elements of a head are rotated. The default is all.
-    pub rotated: Option<usize>,
-    /// The number of heads, if `src` is `[batch, length, heads * size]`.
-    pub packed_heads: Option<usize>,
+options! {
+    /// Options of [`RotaryEmbedding`].
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct RotaryEmbeddingOptions {
+        /// Whether a pair is two neighbours, rather than one element of each half.
+        pub interleaved: bool = false,
+        /// How many leading elements of a head are rotated. The default is all.
+        pub rotated: Option<usize> = None,
+        /// The number of heads, if `src` is `[batch, length, heads * size]`.
+        pub packed_heads: Option<usize> = None,
+    }
 }
-
-setters!(RotaryEmbeddingOptions {
-    interleaved: bool,
-    rotated: impl Into<Option<usize>>,
-    packed_heads: impl Into<Option<usize>>
-});
 
 /// Rotates pairs of elements in each `f32` head of `[batch, heads, length, size]` by angles that
 /// depend on the token's position.
@@ -73,21 +66,9 @@ impl RotaryEmbedding {
         Self { has_positions: positions.is_some(), options: *options }.configure(&inputs)
     }
 
-    /// Rotates `src` by the angles of the cosines and sines.
-    pub fn run<'a>(
-        &self,
-        ctx: &Context,
-        src: TensorView<'a>,
-        [cos, sin]: [TensorView<'a>; 2],
-        positions: Option<TensorView<'a>>,
-        dst: TensorViewMut<'a>,
-    ) -> Result<()> {
-        match positions {
-            Some(positions) => {
-                self.execute(ctx, TensorPack::new(&[src, cos, sin, positions], &mut [dst]))
-            }
-            None => self.execute(ctx, TensorPack::new(&[src, cos, sin], &mut [dst])),
-        }
+    run_methods! {
+        /// Rotates `src` by the angles of the cosines and sines.
+        run(src, cos_and_sin: [_; 2], positions: Option<_>) -> (dst);
     }
 
     fn rotate(&self, src: &[f32], cos: &[f32], sin: &[f32], dst: &mut [f32]) {

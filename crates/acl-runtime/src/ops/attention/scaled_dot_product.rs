@@ -1,6 +1,5 @@
 //! Attention as a graph spells it out, with the same results and the same broadcasting.
 
-use acl_core::Shape;
 use acl_kernels::internal::MaskRule;
 
 use super::AttentionOptions;
@@ -9,7 +8,6 @@ use super::heads::{Heads, reserve_scratch};
 use super::online_softmax::Kernels;
 use super::sizes::Sizes;
 use crate::operator::prelude::*;
-use crate::workspace::SlotReservation;
 
 /// Options of [`ScaledDotProduct`].
 #[derive(Clone, Debug, PartialEq)]
@@ -57,8 +55,8 @@ impl Definition for ScaledDotProduct {
 
     fn plan(&self, planner: &mut Planner<'_>) -> Result<Self::Plan> {
         let rules = self.options.steps.iter().filter_map(|step| step.mask);
-        let (inputs, expected) = (planner.all_inputs(), 3 + rules.clone().count());
-        ensure!(inputs.len() == expected, "expected {expected} inputs, but got {}", inputs.len());
+        planner.expect_inputs(3 + rules.clone().count())?;
+        let inputs = planner.all_inputs();
         let rank = inputs.clone().fold(0, |rank, input| rank.max(input.rank()));
         ensure!(rank <= 4, "an input has rank {rank}, but must have at most 4");
 

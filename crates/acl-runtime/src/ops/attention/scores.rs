@@ -2,17 +2,17 @@
 
 use std::ops::Range;
 
-use acl_core::{Bool, Result};
+use acl_kernels::GemmKernel;
 use acl_kernels::internal::{
     ACTIVATION, ActivationKernel, Block, BlockMut, Direction, Epilogue, Fold, GemmArgs, MASK, Mask,
     MaskKernel, MaskRule, REDUCE, ReduceKernel, Rhs,
 };
-use acl_kernels::{Activation, CpuInfo, GemmKernel};
 
 use super::ScoreStage;
 use super::formula::Formula;
 use super::head::Head;
 use crate::numeric::{TileBuffer, convert, tile_shape, tiles};
+use crate::operator::prelude::*;
 
 /// The queries whose scores stay in L1 while the masks and the search for the largest pass over them.
 const BAND: usize = 16;

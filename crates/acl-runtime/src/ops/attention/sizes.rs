@@ -1,9 +1,7 @@
 //! The dimensions of attention, and the shapes that follow from them.
 
-use acl_core::internal::ensure;
-use acl_core::{DataType, Result, TensorInfo, validate};
-
 use super::options::AttentionOptions;
+use crate::operator::prelude::*;
 
 /// The shape `[batch, length, heads, size]` of a `[batch, length, heads * size]` tensor.
 pub(super) fn split_heads(name: &str, info: &TensorInfo, heads: usize) -> Result<[usize; 4]> {

@@ -7,33 +7,24 @@ use super::geometry::{boxes_of, expect_shapes};
 use super::{BoxCoding, BoxFormat, SuppressionOptions};
 use crate::operator::prelude::*;
 
-/// Options of [`DetectionOutput`].
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct DetectionOutputOptions {
-    /// Which boxes are kept.
-    pub suppression: SuppressionOptions,
-    /// Corners by default, as in Caffe. TensorFlow Lite has centres and sizes.
-    pub prior_format: BoxFormat,
-    /// How the deltas move a prior.
-    pub coding: BoxCoding,
-    /// What each delta is divided by, such as TensorFlow Lite's 10, 10, 5 and 5. Ones by default.
-    pub weights: [f32; 4],
-}
-
-impl DetectionOutputOptions {
-    /// The defaults, and this suppression.
-    pub fn new(suppression: SuppressionOptions) -> Self {
-        Self {
-            suppression,
-            prior_format: BoxFormat::Corners,
-            coding: BoxCoding::CenterSize,
-            weights: [1.0; 4],
-        }
+options! {
+    /// Options of [`DetectionOutput`].
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub struct DetectionOutputOptions {
+        /// Which boxes are kept.
+        pub suppression: SuppressionOptions,
+        /// Corners by default, as in Caffe. TensorFlow Lite has centres and sizes.
+        pub prior_format: BoxFormat = BoxFormat::Corners,
+        /// How the deltas move a prior.
+        pub coding: BoxCoding = BoxCoding::CenterSize,
+        /// What each delta is divided by, such as TensorFlow Lite's 10, 10, 5 and 5. Ones by
+        /// default.
+        pub weights: [f32; 4] = [1.0; 4],
     }
-}
 
-setters!(DetectionOutputOptions { prior_format: BoxFormat, coding: BoxCoding, weights: [f32; 4] });
+    /// The defaults, and this suppression.
+    pub fn new(suppression: SuppressionOptions);
+}
 
 /// The end of an SSD: applies deltas to priors, and suppresses the resulting boxes. It is both
 /// Caffe's DetectionOutput and TensorFlow Lite's detection post-processing.
@@ -67,33 +58,10 @@ pub struct DetectionOutput {
     options: DetectionOutputOptions,
 }
 
-impl DetectionOutput {
-    /// Checks the deltas, the scores and the priors, and describes the outputs.
-    pub fn validate(
-        inputs: [&TensorInfo; 3],
-        options: &DetectionOutputOptions,
-    ) -> Result<[TensorInfo; 4]> {
-        Self { options: *options }.describe_each(&inputs)
-    }
-
-    /// Keeps the options.
-    pub fn new(
-        _: &Context,
-        inputs: [&TensorInfo; 3],
-        options: &DetectionOutputOptions,
-    ) -> Result<Self> {
-        Self { options: *options }.configure(&inputs)
-    }
-
-    /// Writes the detections to `outputs`.
-    pub fn run<'a>(
-        &self,
-        ctx: &Context,
-        inputs: [TensorView<'a>; 3],
-        mut outputs: [TensorViewMut<'a>; 4],
-    ) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&inputs, &mut outputs))
-    }
+typed_methods! {
+    DetectionOutput(inputs: [_; 3]; options: &DetectionOutputOptions)
+        -> (outputs: [_; 4]): [TensorInfo; 4],
+    |_| Self { options: *options }
 }
 
 /// The order of the axes of the scores in which a class's are adjacent.

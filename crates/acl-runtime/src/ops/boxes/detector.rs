@@ -6,8 +6,6 @@ use super::candidates::{Candidate, best, candidate, number, score};
 use super::geometry::Corners;
 use crate::numeric::encoded_like;
 use crate::operator::prelude::*;
-use crate::staging::Staged;
-use crate::workspace::SlotReservation;
 
 /// Gives the box of an image, a class and an index.
 pub(super) type Locate<'a> = &'a (dyn Fn([usize; 3]) -> Corners + Sync);

@@ -4,9 +4,7 @@
 
 use std::array::from_fn;
 
-use acl_core::{Result, TensorInfo, TensorView, ensure};
-
-use crate::operator::checks::expect_float;
+use crate::operator::prelude::*;
 
 /// The low corner and then the high one.
 pub(super) type Corners = [f32; 4];

@@ -5,24 +5,19 @@ use super::geometry::{boxes_of, expect_shapes};
 use super::{BoxFormat, SuppressionOptions};
 use crate::operator::prelude::*;
 
-/// Options of [`NonMaxSuppression`].
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct NonMaxSuppressionOptions {
-    /// Which boxes are kept.
-    pub suppression: SuppressionOptions,
-    /// Corners by default.
-    pub format: BoxFormat,
-}
-
-impl NonMaxSuppressionOptions {
-    /// This suppression, of boxes that are given by their corners.
-    pub fn new(suppression: SuppressionOptions) -> Self {
-        Self { suppression, format: BoxFormat::Corners }
+options! {
+    /// Options of [`NonMaxSuppression`].
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub struct NonMaxSuppressionOptions {
+        /// Which boxes are kept.
+        pub suppression: SuppressionOptions,
+        /// Corners by default.
+        pub format: BoxFormat = BoxFormat::Corners,
     }
-}
 
-setters!(NonMaxSuppressionOptions { format: BoxFormat });
+    /// This suppression, of boxes that are given by their corners.
+    pub fn new(suppression: SuppressionOptions);
+}
 
 /// Keeps the best boxes of each class, and suppresses those that overlap them.
 ///
@@ -61,36 +56,10 @@ pub struct NonMaxSuppression {
     options: NonMaxSuppressionOptions,
 }
 
-impl NonMaxSuppression {
-    /// Checks the operands and describes the outputs.
-    pub fn validate(
-        boxes: &TensorInfo,
-        scores: &TensorInfo,
-        options: &NonMaxSuppressionOptions,
-    ) -> Result<[TensorInfo; 4]> {
-        Self { options: *options }.describe_each(&[boxes, scores])
-    }
-
-    /// Keeps the options.
-    pub fn new(
-        _: &Context,
-        boxes: &TensorInfo,
-        scores: &TensorInfo,
-        options: &NonMaxSuppressionOptions,
-    ) -> Result<Self> {
-        Self { options: *options }.configure(&[boxes, scores])
-    }
-
-    /// Writes the detections to `outputs`.
-    pub fn run<'a>(
-        &self,
-        ctx: &Context,
-        boxes: TensorView<'a>,
-        scores: TensorView<'a>,
-        mut outputs: [TensorViewMut<'a>; 4],
-    ) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[boxes, scores], &mut outputs))
-    }
+typed_methods! {
+    NonMaxSuppression(boxes, scores; options: &NonMaxSuppressionOptions)
+        -> (outputs: [_; 4]): [TensorInfo; 4],
+    |_| Self { options: *options }
 }
 
 impl Definition for NonMaxSuppression {

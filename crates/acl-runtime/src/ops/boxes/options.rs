@@ -1,6 +1,6 @@
 //! Which boxes a detector keeps.
 
-use acl_core::{Result, ensure};
+use crate::operator::prelude::*;
 
 /// What a kept box does to those with lower scores, by their intersection over union (IoU).
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,51 +34,40 @@ pub enum Suppression {
     },
 }
 
-/// Which boxes are kept. The limits apply in the order of the fields, and by default there are
-/// none. Of equal scores, the lower class and then the lower index come first.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct SuppressionOptions {
-    /// A class that is never detected.
-    pub background: Option<usize>,
-    /// Makes all classes one: each box competes with its best score, and one that is kept is then
-    /// listed with this many of its best classes. It is TensorFlow Lite's fast NMS.
-    pub classes_per_box: Option<usize>,
-    /// Only scores above this count.
-    pub score_threshold: f32,
-    /// How many of the best boxes of each class compete.
-    pub max_candidates: usize,
-    /// A box with a side shorter than this is passed over.
-    pub min_size: f32,
-    /// How they compete.
-    pub method: Suppression,
-    /// How many of each class are kept.
-    pub max_per_class: usize,
-    /// How many of the best detections of each image are kept.
-    pub max_per_image: usize,
-    /// Whether an image's detections are ordered by score alone, rather than by class first.
-    pub sort_by_score: bool,
-    /// Whether both corners are pixels of a box, which makes its sides one longer, as in Caffe2.
-    pub inclusive: bool,
+options! {
+    /// Which boxes are kept. The limits apply in the order of the fields, and by default there are
+    /// none. Of equal scores, the lower class and then the lower index come first.
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub struct SuppressionOptions {
+        /// A class that is never detected.
+        pub background: Option<usize> = None,
+        /// Makes all classes one: each box competes with its best score, and one that is kept is
+        /// then listed with this many of its best classes. It is TensorFlow Lite's fast NMS.
+        pub classes_per_box: Option<usize> = None,
+        /// Only scores above this count.
+        pub score_threshold: f32 = f32::NEG_INFINITY,
+        /// How many of the best boxes of each class compete.
+        pub max_candidates: usize = usize::MAX,
+        /// A box with a side shorter than this is passed over.
+        pub min_size: f32 = f32::NEG_INFINITY,
+        /// How they compete.
+        pub method: Suppression,
+        /// How many of each class are kept.
+        pub max_per_class: usize = usize::MAX,
+        /// How many of the best detections of each image are kept.
+        pub max_per_image: usize = usize::MAX,
+        /// Whether an image's detections are ordered by score alone, rather than by class first.
+        pub sort_by_score: bool = false,
+        /// Whether both corners are pixels of a box, which makes its sides one longer, as in
+        /// Caffe2.
+        pub inclusive: bool = false,
+    }
+
+    /// Suppression within each class, and no other limit.
+    pub fn new(method: Suppression);
 }
 
 impl SuppressionOptions {
-    /// Suppression within each class, and no other limit.
-    pub fn new(method: Suppression) -> Self {
-        Self {
-            background: None,
-            classes_per_box: None,
-            score_threshold: f32::NEG_INFINITY,
-            max_candidates: usize::MAX,
-            min_size: f32::NEG_INFINITY,
-            method,
-            max_per_class: usize::MAX,
-            max_per_image: usize::MAX,
-            sort_by_score: false,
-            inclusive: false,
-        }
-    }
-
     pub(super) fn check(&self) -> Result<()> {
         let fraction = |x: f32| (0.0..=1.0).contains(&x);
         let valid = match self.method {
@@ -94,15 +83,3 @@ impl SuppressionOptions {
         Ok(())
     }
 }
-
-setters!(SuppressionOptions {
-    background: impl Into<Option<usize>>,
-    classes_per_box: impl Into<Option<usize>>,
-    score_threshold: f32,
-    max_candidates: usize,
-    min_size: f32,
-    max_per_class: usize,
-    max_per_image: usize,
-    sort_by_score: bool,
-    inclusive: bool
-});

@@ -2,64 +2,41 @@
 
 use std::array::from_fn;
 
-use acl_core::Shape;
-
 use super::BoxFormat;
 use crate::operator::prelude::*;
 
-/// Options of [`PriorBox`]. Pairs are a height and a width, and lengths are in the image's pixels.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct PriorBoxOptions {
-    /// The size of the feature map.
-    pub map: [usize; 2],
-    /// The size of the image.
-    pub image: [usize; 2],
-    /// The sides of the squares at each place.
-    pub min_sizes: Vec<f32>,
-    /// None, or one for each square. It adds a square whose side is the two's geometric mean.
-    pub max_sizes: Vec<f32>,
-    /// Widths over heights. Each adds a box of the first square's area, unless it is a repeat.
-    pub aspect_ratios: Vec<f32>,
-    /// Whether each ratio is followed by its reciprocal, as is the default.
-    pub flip: bool,
-    /// Whether the corners are clamped to the image.
-    pub clip: bool,
-    /// The factors on a prior's deltas. The default is 0.1 for each.
-    pub variances: [f32; 4],
-    /// The distances between places. By default they divide the image evenly.
-    pub steps: Option<[f32; 2]>,
-    /// Where the first centre lies, in steps. The default is one half.
-    pub offset: f32,
-}
-
-setters!(PriorBoxOptions {
-    max_sizes: impl Into<Vec<f32>>,
-    aspect_ratios: impl Into<Vec<f32>>,
-    flip: bool,
-    clip: bool,
-    variances: [f32; 4],
-    steps: impl Into<Option<[f32; 2]>>,
-    offset: f32
-});
-
-impl PriorBoxOptions {
-    /// Squares only.
-    pub fn new(map: [usize; 2], image: [usize; 2], min_sizes: impl Into<Vec<f32>>) -> Self {
-        Self {
-            map,
-            image,
-            min_sizes: min_sizes.into(),
-            max_sizes: Vec::new(),
-            aspect_ratios: Vec::new(),
-            flip: true,
-            clip: false,
-            variances: [0.1; 4],
-            steps: None,
-            offset: 0.5,
-        }
+options! {
+    /// Options of [`PriorBox`]. Pairs are a height and a width, and lengths are in the image's
+    /// pixels.
+    #[derive(Clone, Debug, PartialEq)]
+    pub struct PriorBoxOptions {
+        /// The size of the feature map.
+        pub map: [usize; 2],
+        /// The size of the image.
+        pub image: [usize; 2],
+        /// The sides of the squares at each place.
+        pub min_sizes: Vec<f32>,
+        /// None, or one for each square. It adds a square whose side is the two's geometric mean.
+        pub max_sizes: Vec<f32> = Vec::new(),
+        /// Widths over heights. Each adds a box of the first square's area, unless it is a repeat.
+        pub aspect_ratios: Vec<f32> = Vec::new(),
+        /// Whether each ratio is followed by its reciprocal, as is the default.
+        pub flip: bool = true,
+        /// Whether the corners are clamped to the image.
+        pub clip: bool = false,
+        /// The factors on a prior's deltas. The default is 0.1 for each.
+        pub variances: [f32; 4] = [0.1; 4],
+        /// The distances between places. By default they divide the image evenly.
+        pub steps: Option<[f32; 2]> = None,
+        /// Where the first centre lies, in steps. The default is one half.
+        pub offset: f32 = 0.5,
     }
 
+    /// Squares only.
+    pub fn new(map: [usize; 2], image: [usize; 2], min_sizes: impl Into<Vec<f32>>);
+}
+
+impl PriorBoxOptions {
     /// The width and the height of each box at one place.
     fn sides(&self) -> Vec<[f32; 2]> {
         let mut ratios = vec![1.0f32];
@@ -99,22 +76,9 @@ pub struct PriorBox {
     sides: Vec<[f32; 2]>,
 }
 
-impl PriorBox {
-    /// Checks the options and describes the result.
-    pub fn validate(options: &PriorBoxOptions) -> Result<TensorInfo> {
-        Self { options: options.clone(), sides: options.sides() }.describe(&[] as &[TensorInfo])
-    }
-
-    /// Works out the boxes of one place.
-    pub fn new(_: &Context, options: &PriorBoxOptions) -> Result<Self> {
-        Self::validate(options)?;
-        configured(Self { options: options.clone(), sides: options.sides() }, options)
-    }
-
-    /// Writes the priors to `dst`.
-    pub fn run(&self, ctx: &Context, dst: TensorViewMut<'_>) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[], &mut [dst]))
-    }
+typed_methods! {
+    PriorBox(; options: &PriorBoxOptions),
+    |_| Self { options: options.clone(), sides: options.sides() }
 }
 
 impl Definition for PriorBox {

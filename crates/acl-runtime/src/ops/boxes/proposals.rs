@@ -7,26 +7,21 @@ use super::geometry::{boxes_of, expect_shapes};
 use super::{BoxTransformOptions, SuppressionOptions};
 use crate::operator::prelude::*;
 
-/// Options of [`GenerateProposals`].
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct GenerateProposalsOptions {
-    /// The distance between neighbours of the feature map, in pixels of the image.
-    pub stride: f32,
-    /// How deltas move an anchor. Its limits are those of the image.
-    pub transform: BoxTransformOptions,
-    /// Which boxes are kept. They are all of one class.
-    pub suppression: SuppressionOptions,
-}
-
-impl GenerateProposalsOptions {
-    /// With the default transform.
-    pub fn new(stride: f32, suppression: SuppressionOptions) -> Self {
-        Self { stride, transform: BoxTransformOptions::default(), suppression }
+options! {
+    /// Options of [`GenerateProposals`].
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub struct GenerateProposalsOptions {
+        /// The distance between neighbours of the feature map, in pixels of the image.
+        pub stride: f32,
+        /// How deltas move an anchor. Its limits are those of the image.
+        pub transform: BoxTransformOptions = BoxTransformOptions::default(),
+        /// Which boxes are kept. They are all of one class.
+        pub suppression: SuppressionOptions,
     }
-}
 
-setters!(GenerateProposalsOptions { transform: BoxTransformOptions });
+    /// With the default transform.
+    pub fn new(stride: f32, suppression: SuppressionOptions);
+}
 
 /// The end of a region proposal network: repeats anchors over a feature map, applies deltas to
 /// the best of them, and suppresses the resulting boxes.
@@ -61,33 +56,10 @@ pub struct GenerateProposals {
     options: GenerateProposalsOptions,
 }
 
-impl GenerateProposals {
-    /// Checks the scores, the deltas and the anchors, and describes the outputs.
-    pub fn validate(
-        inputs: [&TensorInfo; 3],
-        options: &GenerateProposalsOptions,
-    ) -> Result<[TensorInfo; 4]> {
-        Self { options: *options }.describe_each(&inputs)
-    }
-
-    /// Keeps the options.
-    pub fn new(
-        _: &Context,
-        inputs: [&TensorInfo; 3],
-        options: &GenerateProposalsOptions,
-    ) -> Result<Self> {
-        Self { options: *options }.configure(&inputs)
-    }
-
-    /// Writes the proposals to `outputs`.
-    pub fn run<'a>(
-        &self,
-        ctx: &Context,
-        inputs: [TensorView<'a>; 3],
-        mut outputs: [TensorViewMut<'a>; 4],
-    ) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&inputs, &mut outputs))
-    }
+typed_methods! {
+    GenerateProposals(inputs: [_; 3]; options: &GenerateProposalsOptions)
+        -> (outputs: [_; 4]): [TensorInfo; 4],
+    |_| Self { options: *options }
 }
 
 impl Definition for GenerateProposals {

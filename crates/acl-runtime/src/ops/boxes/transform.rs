@@ -7,50 +7,27 @@ use super::geometry::{Corners, boxes_of, expect_shapes};
 use crate::numeric::encoded_like;
 use crate::operator::prelude::*;
 
-/// How deltas move a box, as in Faster R-CNN. The steps are in the order of the fields.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct BoxTransformOptions {
-    /// What the boxes are divided by. The default is one.
-    pub scale: f32,
-    /// What each delta is divided by. The default is ones.
-    pub weights: [f32; 4],
-    /// The largest logarithm of a side's growth. The default is `ln(1000 / 16)`.
-    pub max_log_growth: f32,
-    /// Whether both corners are pixels of a given box, which makes its sides one longer, as in
-    /// Caffe2 and ACL.
-    pub inclusive: bool,
-    /// Whether that one is taken off the new high corner: their `correct_transform_coords`.
-    pub inclusive_result: bool,
-    /// The largest x and y. With them, coordinates are clamped, and to zero from below.
-    pub limits: Option<[f32; 2]>,
-    /// Whether the result is multiplied by `scale`.
-    pub rescale: bool,
-}
-
-impl Default for BoxTransformOptions {
-    fn default() -> Self {
-        Self {
-            scale: 1.0,
-            weights: [1.0; 4],
-            max_log_growth: (1000.0f32 / 16.0).ln(),
-            inclusive: false,
-            inclusive_result: false,
-            limits: None,
-            rescale: false,
-        }
+options! {
+    /// How deltas move a box, as in Faster R-CNN. The steps are in the order of the fields.
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub struct BoxTransformOptions {
+        /// What the boxes are divided by. The default is one.
+        pub scale: f32 = 1.0,
+        /// What each delta is divided by. The default is ones.
+        pub weights: [f32; 4] = [1.0; 4],
+        /// The largest logarithm of a side's growth. The default is `ln(1000 / 16)`.
+        pub max_log_growth: f32 = (1000.0f32 / 16.0).ln(),
+        /// Whether both corners are pixels of a given box, which makes its sides one longer, as in
+        /// Caffe2 and ACL.
+        pub inclusive: bool = false,
+        /// Whether that one is taken off the new high corner: their `correct_transform_coords`.
+        pub inclusive_result: bool = false,
+        /// The largest x and y. With them, coordinates are clamped, and to zero from below.
+        pub limits: Option<[f32; 2]> = None,
+        /// Whether the result is multiplied by `scale`.
+        pub rescale: bool = false,
     }
 }
-
-setters!(BoxTransformOptions {
-    scale: f32,
-    weights: [f32; 4],
-    max_log_growth: f32,
-    inclusive: bool,
-    inclusive_result: bool,
-    limits: impl Into<Option<[f32; 2]>>,
-    rescale: bool
-});
 
 impl BoxTransformOptions {
     pub(super) fn check(&self) -> Result<()> {

@@ -1,9 +1,7 @@
 //! ElementwiseActivation.
 
-use acl_kernels::Activation;
-
 use crate::engine::{Map, RowKernels, map_rows, map_values};
-use crate::numeric::{Convert, Number, compute_type, cpu_for, for_number_type, value_type};
+use crate::numeric::{Number, compute_type, cpu_for, for_number_type, value_type};
 use crate::operator::prelude::*;
 
 /// Applies an [`Activation`] to each element.
@@ -42,6 +40,7 @@ impl ElementwiseActivation {
 
 impl Definition for ElementwiseActivation {
     const NAME: &str = "Activation";
+    const ALIASES: &[Alias] = &[Alias::FIRST];
     type Plan = DataType;
 
     fn plan(&self, planner: &mut Planner<'_>) -> Result<DataType> {
@@ -69,9 +68,5 @@ impl Definition for ElementwiseActivation {
 
     fn variant(&self) -> String {
         self.kernels.activation.name().into()
-    }
-
-    fn allowed_aliases(&self) -> &[Alias] {
-        &[Alias::FIRST]
     }
 }

@@ -1,22 +1,20 @@
 //! AddMulAdd.
 
-use acl_kernels::Activation;
 use acl_kernels::internal::Arithmetic;
 
 use crate::engine::{Map, RowKernels, broadcast_info, scalar};
 use crate::operator::prelude::*;
 
-/// Options of [`AddMulAdd`].
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct AddMulAddOptions {
-    /// Applied last.
-    pub activation: Activation,
-    /// Whether `a + b` is a second output.
-    pub sum: bool,
+options! {
+    /// Options of [`AddMulAdd`].
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub struct AddMulAddOptions {
+        /// Applied last.
+        pub activation: Activation = Activation::Identity,
+        /// Whether `a + b` is a second output.
+        pub sum: bool = false,
+    }
 }
-
-setters!(AddMulAddOptions { activation: Activation, sum: bool });
 
 /// `activation((a + b) * scale + offset)` in one pass: the end of a residual block and the batch
 /// normalisation after it.
@@ -44,39 +42,15 @@ pub struct AddMulAdd {
     kernels: RowKernels,
 }
 
-impl AddMulAdd {
-    /// Describes the result, and the sum.
-    pub fn validate(inputs: [&TensorInfo; 4], options: &AddMulAddOptions) -> Result<TensorInfo> {
-        Self { options: *options, kernels: RowKernels::select(CpuInfo::host()) }.describe(&inputs)
-    }
-
-    /// Picks the kernels.
-    pub fn new(
-        ctx: &Context,
-        inputs: [&TensorInfo; 4],
-        options: &AddMulAddOptions,
-    ) -> Result<Self> {
-        let kernels = RowKernels::select(ctx.cpu());
-        Self { options: *options, kernels }.configure(&inputs)
-    }
-
-    /// Writes the result to `dst`, and `a + b` to `sum`, which is given if the options say so.
-    pub fn run<'a>(
-        &self,
-        ctx: &Context,
-        inputs: [TensorView<'a>; 4],
-        dst: TensorViewMut<'a>,
-        sum: Option<TensorViewMut<'a>>,
-    ) -> Result<()> {
-        match sum {
-            Some(sum) => self.execute(ctx, TensorPack::new(&inputs, &mut [dst, sum])),
-            None => self.execute(ctx, TensorPack::new(&inputs, &mut [dst])),
-        }
-    }
+typed_methods! {
+    /// The `sum`, which a run is given if the options say so, is like `dst`.
+    AddMulAdd(inputs: [_; 4]; options: &AddMulAddOptions) -> (dst, sum: Option<_>): TensorInfo,
+    |cpu| Self { options: *options, kernels: RowKernels::select(cpu) }
 }
 
 impl Definition for AddMulAdd {
     const NAME: &str = "AddMulAdd";
+    const ALIASES: &[Alias] = &[Alias::FIRST];
     type Plan = ();
 
     fn plan(&self, planner: &mut Planner<'_>) -> Result<()> {
@@ -114,9 +88,5 @@ impl Definition for AddMulAdd {
 
     fn variant(&self) -> String {
         self.kernels.binary.name().into()
-    }
-
-    fn allowed_aliases(&self) -> &[Alias] {
-        &[Alias::FIRST]
     }
 }

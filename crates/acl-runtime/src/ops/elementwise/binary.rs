@@ -1,6 +1,5 @@
 //! ElementwiseBinary.
 
-use acl_kernels::Activation;
 use acl_kernels::internal::{
     ACTIVATION, ADD_BYTES, ActivationKernel, Arithmetic, BINARY, BinaryKernel, Block, BlockMut,
     ByteSum, Encoding,
@@ -11,19 +10,21 @@ use crate::engine::{InOut, Map, broadcast_info, present};
 use crate::numeric::{convert, cpu_for, for_integer_type, value_type};
 use crate::operator::prelude::*;
 
-/// What an [`ElementwiseBinary`] computes. A bare [`BinaryOp`] converts to this.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct BinaryOptions {
-    /// The function.
-    pub op: BinaryOp,
-    /// Applied to its result. Anything but the identity needs arithmetic that is done in f32.
-    pub activation: Activation,
-    /// What a sum, a difference or a product of integers does when it does not fit.
-    pub overflow: Overflow,
-}
+options! {
+    /// What an [`ElementwiseBinary`] computes. A bare [`BinaryOp`] converts to this.
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub struct BinaryOptions {
+        /// The function.
+        pub op: BinaryOp,
+        /// Applied to its result. Anything but the identity needs arithmetic that is done in f32.
+        pub activation: Activation = Activation::Identity,
+        /// What a sum, a difference or a product of integers does when it does not fit.
+        pub overflow: Overflow = Overflow::Wrap,
+    }
 
-setters!(BinaryOptions { activation: Activation, overflow: Overflow });
+    /// `op` with no activation.
+    pub fn new(op: BinaryOp);
+}
 
 impl From<BinaryOp> for BinaryOptions {
     fn from(op: BinaryOp) -> Self {
@@ -32,11 +33,6 @@ impl From<BinaryOp> for BinaryOptions {
 }
 
 impl BinaryOptions {
-    /// `op` with no activation.
-    pub fn new(op: BinaryOp) -> Self {
-        Self { op, activation: Activation::Identity, overflow: Overflow::Wrap }
-    }
-
     /// A sum or a difference of quantised bytes, which has a kernel of its own.
     fn byte_sum(&self, infos: [&TensorInfo; 3]) -> Option<ByteSum> {
         let sign = match self.op {

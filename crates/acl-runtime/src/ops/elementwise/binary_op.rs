@@ -1,10 +1,10 @@
 //! The functions of two elements: which types they take, and how each is computed.
 
-use acl_core::{Bool, DataType, Error, Result, ensure};
 use acl_kernels::internal::{Arithmetic, Block, BlockMut};
 
 use crate::engine::zip_rows;
 use crate::numeric::{Integer, Number, compute_type, for_integer_type, for_number_type};
+use crate::operator::prelude::*;
 
 /// A function of two elements, `a` and `b`, of one type.
 ///

@@ -5,24 +5,19 @@ use crate::engine::{Map, cast, map_rows};
 use crate::numeric::for_integer_type;
 use crate::operator::prelude::*;
 
-/// Options of [`Cast`]. A bare [`DataType`] converts to this.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct CastOptions {
-    /// The type of the result.
-    pub to: DataType,
-    /// What becomes of an integer that the result's integer type does not have.
-    pub overflow: Overflow,
-}
-
-impl CastOptions {
-    /// A conversion in which integers wrap.
-    pub fn new(to: DataType) -> Self {
-        Self { to, overflow: Overflow::Wrap }
+options! {
+    /// Options of [`Cast`]. A bare [`DataType`] converts to this.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct CastOptions {
+        /// The type of the result.
+        pub to: DataType,
+        /// What becomes of an integer that the result's integer type does not have.
+        pub overflow: Overflow = Overflow::Wrap,
     }
-}
 
-setters!(CastOptions { overflow: Overflow });
+    /// A conversion in which integers wrap.
+    pub fn new(to: DataType);
+}
 
 impl From<DataType> for CastOptions {
     fn from(to: DataType) -> Self {

@@ -4,39 +4,32 @@ use acl_kernels::internal::{Arithmetic, Block, BlockMut};
 
 use super::{Overflow, Rounding};
 use crate::engine::{Map, RowKernels, broadcast_info, scalar, zip_rows};
-use crate::numeric::{Convert, Integer, value_type};
+use crate::numeric::{Integer, value_type};
 use crate::operator::prelude::*;
 
 /// Those whose products fit in `i64`.
 const INTEGERS: &[DataType] =
     &[DataType::U8, DataType::I8, DataType::U16, DataType::I16, DataType::I32];
 
-/// Options of [`ScaledMul`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct ScaledMulOptions {
-    /// What the product is divided by. Powers of two and 255 are fastest.
-    pub divisor: u16,
-    /// How a quotient of integers is rounded.
-    pub rounding: Rounding,
-    /// What becomes of an integer that does not fit the result.
-    pub overflow: Overflow,
-    /// The type of the result. The default is that of `a`.
-    pub data_type: Option<DataType>,
-}
-
-setters!(ScaledMulOptions {
-    rounding: Rounding,
-    overflow: Overflow,
-    data_type: impl Into<Option<DataType>>
-});
-
-impl ScaledMulOptions {
-    /// Integers round towards zero, and wrap.
-    pub fn new(divisor: u16) -> Self {
-        Self { divisor, rounding: Rounding::TowardsZero, overflow: Overflow::Wrap, data_type: None }
+options! {
+    /// Options of [`ScaledMul`].
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct ScaledMulOptions {
+        /// What the product is divided by. Powers of two and 255 are fastest.
+        pub divisor: u16,
+        /// How a quotient of integers is rounded.
+        pub rounding: Rounding = Rounding::TowardsZero,
+        /// What becomes of an integer that does not fit the result.
+        pub overflow: Overflow = Overflow::Wrap,
+        /// The type of the result. The default is that of `a`.
+        pub data_type: Option<DataType> = None,
     }
 
+    /// Integers round towards zero, and wrap.
+    pub fn new(divisor: u16);
+}
+
+impl ScaledMulOptions {
     /// Computes rows of a signed `T` that holds any product, for a result of type `to`.
     fn run<T: Integer>(&self, to: DataType, src: [Option<Block<'_>>; 2], dst: &mut BlockMut<'_>) {
         let floor = |x: T, divisor: u16| x.sub(x.modulo(divisor.cast())).div(divisor.cast());

@@ -1,6 +1,5 @@
 //! Select.
 
-use acl_core::{Bool, Element};
 use acl_kernels::internal::{Block, BlockMut};
 
 use crate::engine::{Map, broadcast_info, present};

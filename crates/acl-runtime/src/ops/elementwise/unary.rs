@@ -1,6 +1,5 @@
 //! ElementwiseUnary.
 
-use acl_core::Bool;
 use acl_kernels::MathFunction;
 use acl_kernels::internal::{Block, BlockMut, UNARY, UnaryKernel};
 

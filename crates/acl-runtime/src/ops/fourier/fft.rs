@@ -1,37 +1,32 @@
 //! Fft.
 
-use acl_core::MAX_RANK;
 use num_complex::Complex32;
 use rustfft::FftPlanner;
 
 use super::pass::{Pass, Transform};
 use crate::operator::prelude::*;
-use crate::workspace::{SlotReservation, TensorReservation};
 
-/// Options of [`Fft`].
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct FftOptions {
-    /// The axes to transform. Negative ones count from the end, where -1 is that of the parts.
-    pub axes: Vec<isize>,
-    /// The points along each of those axes, to which the input is cut or padded with zeros.
-    /// Empty means the input's sizes, or for half a spectrum of `n` points, `2 * (n - 1)`.
-    pub lens: Vec<usize>,
-    /// Whether it goes from the spectrum to the signal, dividing by the number of points.
-    pub inverse: bool,
-    /// Whether the signal is real, and the spectrum has only `len / 2 + 1` points along the last
-    /// of the axes. The others are their conjugates.
-    pub one_sided: bool,
-}
-
-setters!(FftOptions { lens: impl Into<Vec<usize>>, inverse: bool, one_sided: bool });
-
-impl FftOptions {
-    /// The whole spectrum over `axes`.
-    pub fn new(axes: impl Into<Vec<isize>>) -> Self {
-        Self { axes: axes.into(), lens: Vec::new(), inverse: false, one_sided: false }
+options! {
+    /// Options of [`Fft`].
+    #[derive(Clone, Debug, PartialEq, Eq)]
+    pub struct FftOptions {
+        /// The axes to transform. Negative ones count from the end, where -1 is that of the parts.
+        pub axes: Vec<isize>,
+        /// The points along each of those axes, to which the input is cut or padded with zeros.
+        /// Empty means the input's sizes, or for half a spectrum of `n` points, `2 * (n - 1)`.
+        pub lens: Vec<usize> = Vec::new(),
+        /// Whether it goes from the spectrum to the signal, dividing by the number of points.
+        pub inverse: bool = false,
+        /// Whether the signal is real, and the spectrum has only `len / 2 + 1` points along the
+        /// last of the axes. The others are their conjugates.
+        pub one_sided: bool = false,
     }
 
+    /// The whole spectrum over `axes`.
+    pub fn new(axes: impl Into<Vec<isize>>);
+}
+
+impl FftOptions {
     /// The transforms in order, and the result.
     fn check(&self, src: &TensorInfo) -> Result<(PerAxis<Transform>, TensorInfo)> {
         let Self { ref axes, ref lens, inverse, one_sided } = *self;
@@ -104,9 +99,9 @@ impl Fft {
         configured(Self { options: options.clone(), passes }, (src, options))
     }
 
-    /// Writes the transform of `src` to `dst`.
-    pub fn run(&self, ctx: &Context, src: TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[src], &mut [dst]))
+    run_methods! {
+        /// Writes the transform of `src` to `dst`.
+        run(src) -> (dst);
     }
 }
 
@@ -144,10 +139,7 @@ impl Definition for Fft {
     fn compute(&self, memory: Self::Plan, run: &mut Run<'_>) -> Result<()> {
         let mut src = run.input(0).clone();
         for (pass, memory) in self.passes.iter().zip(memory.into_iter().flatten()) {
-            let mut dst = match memory.result {
-                Some(reserved) => run.claim(reserved)?,
-                None => run.output(0),
-            };
+            let mut dst = run.next_result(memory.result)?;
             if !dst.info().is_empty() {
                 pass.run(run.ctx, &src, dst.view_mut(), run.claim(memory.lines)?)?;
             }

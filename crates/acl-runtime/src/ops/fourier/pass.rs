@@ -3,14 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 
-use acl_core::internal::{Grid, PerAxis, Slots, Tiles, try_vec};
-use acl_core::{Result, Shape, TensorView, TensorViewMut, Window};
+use acl_core::internal::try_vec;
 use num_complex::Complex32;
 use rustfft::{FftDirection, FftPlanner};
 
-use crate::Context;
+use crate::operator::prelude::*;
 use crate::parallel::parts_for;
-use crate::workspace::{Budget, SlotReservation};
 
 /// Lines that are transformed together. As columns, they fill whole cache lines.
 const LINES: usize = 16;

@@ -1,7 +1,6 @@
 //! EyeLike.
 
 use crate::engine::mark_positions;
-use crate::numeric::Convert;
 use crate::operator::prelude::*;
 
 /// Makes a matrix of any type with ones on a diagonal and zeros elsewhere. Diagonal zero is the
@@ -23,21 +22,9 @@ pub struct EyeLike {
     diagonal: i64,
 }
 
-impl EyeLike {
-    /// Describes the result, which has the shape and type of `like`.
-    pub fn validate(like: &TensorInfo, diagonal: i64) -> Result<TensorInfo> {
-        Self { like: like.clone(), diagonal }.describe(&[] as &[TensorInfo])
-    }
-
-    /// Keeps the shape, the type and the diagonal.
-    pub fn new(_: &Context, like: &TensorInfo, diagonal: i64) -> Result<Self> {
-        configured(Self { like: Self::validate(like, diagonal)?, diagonal }, (like, diagonal))
-    }
-
-    /// Writes the matrix to `dst`.
-    pub fn run(&self, ctx: &Context, dst: TensorViewMut<'_>) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[], &mut [dst]))
-    }
+typed_methods! {
+    /// It has the shape and the type of `like`.
+    EyeLike(; like: &TensorInfo, diagonal: i64), |_| Self { like: like.clone(), diagonal }
 }
 
 impl Definition for EyeLike {

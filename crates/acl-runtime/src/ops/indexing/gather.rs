@@ -3,27 +3,22 @@
 use super::Indexing;
 use super::positions::{Locator, Selection};
 use crate::engine::{Slices, take_singly};
-use crate::numeric::{Convert, encoded_like, stored_zero};
-use crate::operator::checks::expect_shape_and_type;
+use crate::numeric::{encoded_like, stored_zero};
 use crate::operator::prelude::*;
 
-/// Options of [`Gather`].
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct GatherOptions {
-    /// What an index selects.
-    pub indexing: Indexing,
-    /// Whether an index out of range gives zeros, as in Arm Compute Library, instead of an error.
-    pub zeros_out_of_range: bool,
-}
-
-setters!(GatherOptions { zeros_out_of_range: bool });
-
-impl GatherOptions {
-    /// An index out of range is an error.
-    pub fn new(indexing: Indexing) -> Self {
-        Self { indexing, zeros_out_of_range: false }
+options! {
+    /// Options of [`Gather`].
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub struct GatherOptions {
+        /// What an index selects.
+        pub indexing: Indexing,
+        /// Whether an index out of range gives zeros, as in Arm Compute Library, instead of an
+        /// error.
+        pub zeros_out_of_range: bool = false,
     }
+
+    /// An index out of range is an error.
+    pub fn new(indexing: Indexing);
 }
 
 impl From<Indexing> for GatherOptions {

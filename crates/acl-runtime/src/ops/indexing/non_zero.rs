@@ -1,8 +1,5 @@
 //! NonZero.
 
-use acl_core::{Bool, MAX_RANK};
-
-use crate::numeric::Convert;
 use crate::operator::prelude::*;
 
 /// The elements that one word of flags stands for.
@@ -31,28 +28,7 @@ const WORDS_PER_PART: usize = 256;
 #[non_exhaustive]
 pub struct NonZero;
 
-impl NonZero {
-    /// Describes the coordinates and the count.
-    pub fn validate(src: &TensorInfo) -> Result<[TensorInfo; 2]> {
-        Self.describe_each(&[src])
-    }
-
-    /// Checks `src`.
-    pub fn new(_: &Context, src: &TensorInfo) -> Result<Self> {
-        Self.configure(&[src])
-    }
-
-    /// Writes the coordinates and their count.
-    pub fn run(
-        &self,
-        ctx: &Context,
-        src: TensorView<'_>,
-        coordinates: TensorViewMut<'_>,
-        count: TensorViewMut<'_>,
-    ) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[src], &mut [coordinates, count]))
-    }
-}
+typed_methods!(NonZero(src) -> (coordinates, count): [TensorInfo; 2], |_| Self);
 
 /// Sets a bit for each element that is not zero, so that the later passes skip zeros by the word
 /// and have no branch that depends on the data.

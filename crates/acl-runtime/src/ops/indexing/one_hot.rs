@@ -3,24 +3,20 @@
 use crate::engine::{cast, mark_positions};
 use crate::operator::prelude::*;
 
-/// The axis that a [`OneHot`] adds.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct OneHotOptions {
-    /// Its size.
-    pub depth: usize,
-    /// Its place in the result, counted from the end if it is negative. The default is the last.
-    pub axis: isize,
-}
-
-impl OneHotOptions {
-    /// A last axis of this size.
-    pub fn new(depth: usize) -> Self {
-        Self { depth, axis: -1 }
+options! {
+    /// The axis that a [`OneHot`] adds.
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub struct OneHotOptions {
+        /// Its size.
+        pub depth: usize,
+        /// Its place in the result, counted from the end if it is negative. The default is the
+        /// last.
+        pub axis: isize = -1,
     }
-}
 
-setters!(OneHotOptions { axis: isize });
+    /// A last axis of this size.
+    pub fn new(depth: usize);
+}
 
 /// Makes of each index a line that is `values[1]` at that index and `values[0]` elsewhere.
 ///

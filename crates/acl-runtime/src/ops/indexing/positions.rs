@@ -1,10 +1,6 @@
 //! What indices select: checked, and turned into numbers of slices of a contiguous tensor.
 
-use acl_core::internal::{Chunks, PerAxis, ensure};
-use acl_core::{DataType, Result, Shape, TensorInfo, TensorView, validate};
-
-use crate::Context;
-use crate::numeric::Convert;
+use crate::operator::prelude::*;
 
 /// How indices select from a tensor. A negative index or axis counts from the end, and an index
 /// out of range is an error.

@@ -1,12 +1,12 @@
 //! Scatter.
 
-use acl_core::{Bool, Element, bf16, f16};
+use acl_core::{bf16, f16};
 use acl_kernels::internal::MAX_CHAIN;
 
 use super::Indexing;
 use super::positions::{Locator, Selection};
 use crate::engine::{convert_values, copy_strided};
-use crate::numeric::{Convert, Number, for_integer_type};
+use crate::numeric::{Number, for_integer_type};
 use crate::operator::prelude::*;
 use crate::parallel::threads_for;
 
@@ -31,23 +31,18 @@ pub enum ScatterReduction {
     Mean,
 }
 
-/// Options of [`Scatter`].
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct ScatterOptions {
-    /// What an index selects.
-    pub indexing: Indexing,
-    /// How an update meets the value that is there.
-    pub reduction: ScatterReduction,
-}
-
-setters!(ScatterOptions { reduction: ScatterReduction });
-
-impl ScatterOptions {
-    /// Updates replace the values.
-    pub fn new(indexing: Indexing) -> Self {
-        Self { indexing, reduction: ScatterReduction::default() }
+options! {
+    /// Options of [`Scatter`].
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub struct ScatterOptions {
+        /// What an index selects.
+        pub indexing: Indexing,
+        /// How an update meets the value that is there.
+        pub reduction: ScatterReduction = ScatterReduction::Replace,
     }
+
+    /// Updates replace the values.
+    pub fn new(indexing: Indexing);
 }
 
 impl From<Indexing> for ScatterOptions {
@@ -181,6 +176,7 @@ pub(crate) struct ScatterPlan {
 
 impl Definition for Scatter {
     const NAME: &str = "Scatter";
+    const ALIASES: &[Alias] = &[Alias::FIRST];
     type Plan = ScatterPlan;
 
     fn plan(&self, planner: &mut Planner<'_>) -> Result<ScatterPlan> {
@@ -247,9 +243,5 @@ impl Definition for Scatter {
             DataType::F32 => Self::reduce::<f32, f32, f32>,
             DataType::F64 => Self::reduce::<f64, f64, f64>);
         reduce(self, ctx, &updates, counts, tensors.dst)
-    }
-
-    fn allowed_aliases(&self) -> &[Alias] {
-        &[Alias::FIRST]
     }
 }

@@ -2,11 +2,8 @@
 //!
 //! Each place within a block is one batch of the *deep* tensor, and one strided view of the *wide*.
 
-use acl_core::internal::{PerAxis, ensure};
-use acl_core::{Layout, Result, Shape, TensorInfo, TensorView, TensorViewMut, Window};
-
-use crate::Context;
 use crate::engine::{clear_around, copy_strided};
+use crate::operator::prelude::*;
 
 /// The correspondence between the two tensors.
 pub(super) struct BatchBlocks<'a> {

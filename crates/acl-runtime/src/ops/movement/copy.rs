@@ -3,7 +3,6 @@
 use acl_kernels::internal::CopyKernel;
 
 use crate::engine::copy_strided;
-use crate::operator::checks::expect_shape_and_type;
 use crate::operator::prelude::*;
 
 /// Copies between tensors of one shape, layout and type, whatever their strides and padding.

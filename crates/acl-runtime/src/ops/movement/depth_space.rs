@@ -1,7 +1,5 @@
 //! DepthToSpace and SpaceToDepth.
 
-use acl_core::Layout;
-
 use crate::engine::copy_strided;
 use crate::operator::prelude::*;
 

@@ -1,7 +1,5 @@
 //! Fill.
 
-use acl_core::{Element, Tensor};
-
 use crate::engine::copy_strided;
 use crate::operator::prelude::*;
 
@@ -38,9 +36,9 @@ impl Fill {
         configured(fill, (dst, value))
     }
 
-    /// Fills `dst`.
-    pub fn run(&self, ctx: &Context, dst: TensorViewMut<'_>) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[], &mut [dst]))
+    run_methods! {
+        /// Fills `dst`.
+        run() -> (dst);
     }
 }
 

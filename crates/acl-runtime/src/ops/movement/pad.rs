@@ -38,24 +38,20 @@ impl PadMode {
     }
 }
 
-/// Options of [`Pad`].
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct PadOptions {
-    /// The elements to add before and after each axis. A negative amount cuts elements off first.
-    pub amounts: Vec<[isize; 2]>,
-    /// What the border holds.
-    pub mode: PadMode,
-}
-
-impl PadOptions {
-    /// A constant border.
-    pub fn new(amounts: impl Into<Vec<[isize; 2]>>) -> Self {
-        Self { amounts: amounts.into(), mode: PadMode::Constant }
+options! {
+    /// Options of [`Pad`].
+    #[derive(Clone, Debug, PartialEq, Eq)]
+    pub struct PadOptions {
+        /// The elements to add before and after each axis. A negative amount cuts elements off
+        /// first.
+        pub amounts: Vec<[isize; 2]>,
+        /// What the border holds.
+        pub mode: PadMode = PadMode::Constant,
     }
-}
 
-setters!(PadOptions { mode: PadMode });
+    /// A constant border.
+    pub fn new(amounts: impl Into<Vec<[isize; 2]>>);
+}
 
 /// Puts a border around a tensor of any type. A constant border is zero, or the one element of
 /// a second input.
@@ -113,41 +109,12 @@ fn constant<'a>(value: Option<&TensorView<'a>>, dst: &TensorInfo) -> Result<Tens
     }
 }
 
+typed_methods! {
+    Pad(src, value: Option<_>; options: &PadOptions),
+    |_| Self { has_value: value.is_some(), options: options.clone() }
+}
+
 impl Pad {
-    /// Checks the operands and describes the result.
-    pub fn validate(
-        src: &TensorInfo,
-        value: Option<&TensorInfo>,
-        options: &PadOptions,
-    ) -> Result<TensorInfo> {
-        named(Self::NAME, || check(src, value, options))
-    }
-
-    /// Keeps the options.
-    pub fn new(
-        _ctx: &Context,
-        src: &TensorInfo,
-        value: Option<&TensorInfo>,
-        options: &PadOptions,
-    ) -> Result<Self> {
-        Self::validate(src, value, options)?;
-        configured(Self { has_value: value.is_some(), options: options.clone() }, (src, options))
-    }
-
-    /// Writes `src` and its border to `dst`.
-    pub fn run<'a>(
-        &self,
-        ctx: &Context,
-        src: TensorView<'a>,
-        value: Option<TensorView<'a>>,
-        dst: TensorViewMut<'a>,
-    ) -> Result<()> {
-        match value {
-            Some(value) => self.execute(ctx, TensorPack::new(&[src, value], &mut [dst])),
-            None => self.execute(ctx, TensorPack::new(&[src], &mut [dst])),
-        }
-    }
-
     /// Writes only the border of `dst`, whose middle already holds the source.
     ///
     /// That is also how to fill a tensor's [`Padding`](acl_core::Padding):

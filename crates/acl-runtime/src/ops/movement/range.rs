@@ -1,8 +1,5 @@
 //! Range.
 
-use acl_core::Element;
-
-use crate::numeric::Convert;
 use crate::operator::prelude::*;
 
 /// Writes `start, start + step, ...` up to but not including `limit`, in any numeric type.
@@ -44,9 +41,9 @@ impl Range {
         )
     }
 
-    /// Writes the numbers to `dst`.
-    pub fn run(&self, ctx: &Context, dst: TensorViewMut<'_>) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[], &mut [dst]))
+    run_methods! {
+        /// Writes the numbers to `dst`.
+        run() -> (dst);
     }
 
     fn count(numbers: &TensorView<'_>) -> Result<Self> {

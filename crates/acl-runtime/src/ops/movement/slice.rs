@@ -1,6 +1,6 @@
 //! Slicing by Python's rules.
 
-use acl_core::{Result, TensorInfo, bail, ensure, validate};
+use crate::operator::prelude::*;
 
 /// What a strided slice takes of one axis. Negative positions count from the end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

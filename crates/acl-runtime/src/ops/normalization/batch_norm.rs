@@ -1,7 +1,5 @@
 //! BatchNorm.
 
-use acl_kernels::Activation;
-
 use super::DEFAULT_EPSILON;
 use super::channels::{channels, expect_vector};
 use super::statistics::{StatisticsPlan, inverse_std};
@@ -13,32 +11,24 @@ use crate::operator::prelude::*;
 const ALIASES: [Alias; 3] =
     [Alias::FIRST, Alias { input: 3, output: 1 }, Alias { input: 4, output: 2 }];
 
-/// What a [`BatchNorm`] computes.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct BatchNormOptions {
-    /// Added to the variance.
-    pub epsilon: f32,
-    /// In training, the share of the running statistics that survives an update.
-    pub momentum: Option<f32>,
-    /// The last step.
-    pub activation: Activation,
+options! {
+    /// What a [`BatchNorm`] computes. The default is inference, with an epsilon of 1e-5.
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub struct BatchNormOptions {
+        /// Added to the variance.
+        pub epsilon: f32 = DEFAULT_EPSILON,
+        /// In training, the share of the running statistics that survives an update.
+        pub momentum: Option<f32> = None,
+        /// The last step.
+        pub activation: Activation = Activation::Identity,
+    }
 }
-
-setters!(BatchNormOptions { epsilon: f32, activation: Activation });
 
 impl BatchNormOptions {
     /// Normalises by the statistics of the batch itself, and blends them into the given ones.
     #[must_use]
     pub fn training(self, momentum: f32) -> Self {
         Self { momentum: Some(momentum), ..self }
-    }
-}
-
-impl Default for BatchNormOptions {
-    /// Inference, with an epsilon of 1e-5.
-    fn default() -> Self {
-        Self { epsilon: DEFAULT_EPSILON, momentum: None, activation: Activation::Identity }
     }
 }
 
@@ -68,38 +58,9 @@ pub struct BatchNorm {
     kernels: RowKernels,
 }
 
-impl BatchNorm {
-    /// Describes the result.
-    pub fn validate(
-        src: &TensorInfo,
-        [scale, bias, mean, variance]: [&TensorInfo; 4],
-        options: &BatchNormOptions,
-    ) -> Result<TensorInfo> {
-        let norm = Self { options: *options, kernels: RowKernels::select(CpuInfo::host()) };
-        norm.describe(&[src, scale, bias, mean, variance])
-    }
-
-    /// Picks the kernels.
-    pub fn new(
-        ctx: &Context,
-        src: &TensorInfo,
-        [scale, bias, mean, variance]: [&TensorInfo; 4],
-        options: &BatchNormOptions,
-    ) -> Result<Self> {
-        let kernels = RowKernels::select(cpu_for(ctx.cpu(), src));
-        Self { options: *options, kernels }.configure(&[src, scale, bias, mean, variance])
-    }
-
-    /// Writes the normalised `src` to `dst`.
-    pub fn run(
-        &self,
-        ctx: &Context,
-        src: TensorView<'_>,
-        [scale, bias, mean, variance]: [TensorView<'_>; 4],
-        dst: TensorViewMut<'_>,
-    ) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[src, scale, bias, mean, variance], &mut [dst]))
-    }
+typed_methods! {
+    BatchNorm(src, parameters: [_; 4]; options: &BatchNormOptions),
+    |cpu| Self { options: *options, kernels: RowKernels::select(cpu_for(cpu, src)) }
 }
 
 impl Definition for BatchNorm {

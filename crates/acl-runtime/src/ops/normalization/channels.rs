@@ -1,8 +1,6 @@
 //! What the normalisations with parameters for each channel share.
 
-use acl_core::{DataType, Layout, Result, TensorInfo, ensure, validate};
-
-use crate::operator::checks::expect_float;
+use crate::operator::prelude::*;
 
 /// Checks that `src` is a batch of floats, and gives the axis of its channels and their number.
 pub(super) fn channels(src: &TensorInfo) -> Result<(usize, usize)> {

@@ -7,27 +7,24 @@ use crate::engine::{Map, RowKernels};
 use crate::numeric::cpu_for;
 use crate::operator::prelude::*;
 
-/// What a [`GroupNorm`] computes.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct GroupNormOptions {
-    /// The number of groups, or `None` for as many as there are channels.
-    pub groups: Option<usize>,
-    /// Added to the variance.
-    pub epsilon: f32,
-}
-
-setters!(GroupNormOptions { epsilon: f32 });
-
-impl GroupNormOptions {
-    /// `groups` equal groups of channels, with an epsilon of 1e-5.
-    pub fn new(groups: usize) -> Self {
-        Self { groups: Some(groups), ..Self::instance() }
+options! {
+    /// What a [`GroupNorm`] computes.
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub struct GroupNormOptions {
+        /// The number of groups, or `None` for as many as there are channels.
+        pub groups: Option<usize>,
+        /// Added to the variance.
+        pub epsilon: f32 = DEFAULT_EPSILON,
     }
 
+    /// `groups` equal groups of channels, with an epsilon of 1e-5.
+    pub fn new(groups: usize);
+}
+
+impl GroupNormOptions {
     /// Instance normalisation: each channel is a group.
     pub fn instance() -> Self {
-        Self { groups: None, epsilon: DEFAULT_EPSILON }
+        Self { groups: None, ..Self::new(1) }
     }
 }
 
@@ -63,6 +60,7 @@ typed_methods! {
 
 impl Definition for GroupNorm {
     const NAME: &str = "GroupNorm";
+    const ALIASES: &[Alias] = &[Alias::FIRST];
     type Plan = StatisticsPlan<3>;
 
     fn plan(&self, planner: &mut Planner<'_>) -> Result<StatisticsPlan<3>> {
@@ -121,9 +119,5 @@ impl Definition for GroupNorm {
 
     fn variant(&self) -> String {
         self.kernels.normalize.name().into()
-    }
-
-    fn allowed_aliases(&self) -> &[Alias] {
-        &[Alias::FIRST]
     }
 }

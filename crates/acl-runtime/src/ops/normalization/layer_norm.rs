@@ -1,6 +1,5 @@
 //! LayerNorm and RMSNorm.
 
-use acl_core::Shape;
 use acl_kernels::internal::RowNorm;
 
 use super::DEFAULT_EPSILON;
@@ -12,28 +11,25 @@ use crate::operator::prelude::*;
 /// The work for an element.
 const COST: usize = 2;
 
-/// What a [`LayerNorm`] computes.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct LayerNormOptions {
-    /// The first of the normalised axes, counted from the end if it is negative.
-    pub axis: isize,
-    /// Whether the mean is subtracted.
-    pub centered: bool,
-    /// Added to the variance.
-    pub epsilon: f32,
-    /// Whether the mean and the inverse standard deviation are outputs too.
-    pub statistics: bool,
-}
-
-setters!(LayerNormOptions { epsilon: f32, statistics: bool });
-
-impl LayerNormOptions {
-    /// Layer normalisation over `axis` and those after it, with an epsilon of 1e-5.
-    pub fn new(axis: isize) -> Self {
-        Self { axis, centered: true, epsilon: DEFAULT_EPSILON, statistics: false }
+options! {
+    /// What a [`LayerNorm`] computes.
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub struct LayerNormOptions {
+        /// The first of the normalised axes, counted from the end if it is negative.
+        pub axis: isize,
+        /// Whether the mean is subtracted.
+        pub centered: bool = true,
+        /// Added to the variance.
+        pub epsilon: f32 = DEFAULT_EPSILON,
+        /// Whether the mean and the inverse standard deviation are outputs too.
+        pub statistics: bool = false,
     }
 
+    /// Layer normalisation over `axis` and those after it, with an epsilon of 1e-5.
+    pub fn new(axis: isize);
+}
+
+impl LayerNormOptions {
     /// RMS normalisation, otherwise as [`new`](Self::new).
     pub fn rms(axis: isize) -> Self {
         Self { centered: false, ..Self::new(axis) }
@@ -67,46 +63,12 @@ pub struct LayerNorm {
     kernels: RowKernels,
 }
 
+typed_methods! {
+    LayerNorm(src, scale, bias: Option<_>; options: &LayerNormOptions),
+    |cpu| Self { options: *options, kernels: RowKernels::select(cpu_for(cpu, src)) }
+}
+
 impl LayerNorm {
-    /// Describes the result.
-    pub fn validate(
-        src: &TensorInfo,
-        scale: &TensorInfo,
-        bias: Option<&TensorInfo>,
-        options: &LayerNormOptions,
-    ) -> Result<TensorInfo> {
-        let inputs: Vec<_> = [src, scale].into_iter().chain(bias).collect();
-        Self { options: *options, kernels: RowKernels::select(CpuInfo::host()) }.describe(&inputs)
-    }
-
-    /// Picks the kernels.
-    pub fn new(
-        ctx: &Context,
-        src: &TensorInfo,
-        scale: &TensorInfo,
-        bias: Option<&TensorInfo>,
-        options: &LayerNormOptions,
-    ) -> Result<Self> {
-        let inputs: Vec<_> = [src, scale].into_iter().chain(bias).collect();
-        let kernels = RowKernels::select(cpu_for(ctx.cpu(), src));
-        Self { options: *options, kernels }.configure(&inputs)
-    }
-
-    /// Writes the normalised `src` to `dst`.
-    pub fn run(
-        &self,
-        ctx: &Context,
-        src: TensorView<'_>,
-        scale: TensorView<'_>,
-        bias: Option<TensorView<'_>>,
-        dst: TensorViewMut<'_>,
-    ) -> Result<()> {
-        match bias {
-            Some(bias) => self.execute(ctx, TensorPack::new(&[src, scale, bias], &mut [dst])),
-            None => self.execute(ctx, TensorPack::new(&[src, scale], &mut [dst])),
-        }
-    }
-
     fn by_rows(&self, shape: Shape, run: &mut Run<'_>) -> Result<()> {
         let LayerNormOptions { centered, epsilon, .. } = self.options;
         let bias = run.optional_input(2).map(|bias| bias.as_slice()).transpose()?;
@@ -156,6 +118,7 @@ pub(crate) enum LayerNormPlan {
 
 impl Definition for LayerNorm {
     const NAME: &str = "LayerNorm";
+    const ALIASES: &[Alias] = &[Alias::FIRST];
     type Plan = LayerNormPlan;
 
     fn plan(&self, planner: &mut Planner<'_>) -> Result<LayerNormPlan> {
@@ -199,9 +162,5 @@ impl Definition for LayerNorm {
 
     fn variant(&self) -> String {
         self.kernels.layer_norm.name().into()
-    }
-
-    fn allowed_aliases(&self) -> &[Alias] {
-        &[Alias::FIRST]
     }
 }

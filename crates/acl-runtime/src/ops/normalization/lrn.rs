@@ -8,7 +8,6 @@ use super::channels::channels;
 use crate::engine::{Map, RowKernels, copy_strided, for_each_line_tile, scalar};
 use crate::numeric::cpu_for;
 use crate::operator::prelude::*;
-use crate::workspace::TensorReservation;
 
 /// The neighbours whose squares an [`Lrn`] sums.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -23,29 +22,25 @@ pub enum LrnWindow {
     Square,
 }
 
-/// The terms of the formula of [`Lrn`].
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct LrnOptions {
-    /// Where the neighbours lie.
-    pub window: LrnWindow,
-    /// The length of the window along each of its axes.
-    pub size: usize,
-    /// The factor on the mean square. For a factor on the sum, multiply by the window's elements.
-    pub alpha: f32,
-    /// The exponent.
-    pub beta: f32,
-    /// Added before the power is taken.
-    pub bias: f32,
-}
-
-setters!(LrnOptions { window: LrnWindow, alpha: f32, beta: f32, bias: f32 });
-
-impl LrnOptions {
-    /// Sums of `size` channels, with ONNX's defaults: alpha 1e-4, beta 0.75 and bias 1.
-    pub fn new(size: usize) -> Self {
-        Self { window: LrnWindow::Channels, size, alpha: 1e-4, beta: 0.75, bias: 1.0 }
+options! {
+    /// The terms of the formula of [`Lrn`].
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub struct LrnOptions {
+        /// Where the neighbours lie.
+        pub window: LrnWindow = LrnWindow::Channels,
+        /// The length of the window along each of its axes.
+        pub size: usize,
+        /// The factor on the mean square. For a factor on the sum, multiply by the window's
+        /// elements.
+        pub alpha: f32 = 1e-4,
+        /// The exponent.
+        pub beta: f32 = 0.75,
+        /// Added before the power is taken.
+        pub bias: f32 = 1.0,
     }
+
+    /// Sums of `size` channels, with ONNX's defaults: alpha 1e-4, beta 0.75 and bias 1.
+    pub fn new(size: usize);
 }
 
 /// `x / (bias + alpha * mean)^beta`, where `mean` is of the squares in a window around `x`, with

@@ -24,29 +24,24 @@ pub enum Norm {
     MeanDeviation,
 }
 
-/// Options of [`Normalize`].
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct NormalizeOptions {
-    /// The formula.
-    pub norm: Norm,
-    /// The axes that a slice spans, counted from the end if they are negative. Empty means all.
-    pub axes: Vec<isize>,
-    /// As in the formula.
-    pub epsilon: f32,
-    /// The factor on the normalised values.
-    pub scale: f32,
-    /// Added last.
-    pub offset: f32,
-}
-
-setters!(NormalizeOptions { epsilon: f32, scale: f32, offset: f32 });
-
-impl NormalizeOptions {
-    /// The bare formula, with an epsilon of zero.
-    pub fn new(norm: Norm, axes: impl Into<Vec<isize>>) -> Self {
-        Self { norm, axes: axes.into(), epsilon: 0.0, scale: 1.0, offset: 0.0 }
+options! {
+    /// Options of [`Normalize`].
+    #[derive(Clone, Debug, PartialEq)]
+    pub struct NormalizeOptions {
+        /// The formula.
+        pub norm: Norm,
+        /// The axes that a slice spans, counted from the end if they are negative. Empty means all.
+        pub axes: Vec<isize>,
+        /// As in the formula.
+        pub epsilon: f32 = 0.0,
+        /// The factor on the normalised values.
+        pub scale: f32 = 1.0,
+        /// Added last.
+        pub offset: f32 = 0.0,
     }
+
+    /// The bare formula, with an epsilon of zero.
+    pub fn new(norm: Norm, axes: impl Into<Vec<isize>>);
 }
 
 /// Normalises each slice along any axes, without parameters for each channel.
@@ -116,6 +111,7 @@ pub(crate) struct NormalizePlan {
 
 impl Definition for Normalize {
     const NAME: &str = "Normalize";
+    const ALIASES: &[Alias] = &[Alias::FIRST];
     type Plan = NormalizePlan;
 
     fn plan(&self, planner: &mut Planner<'_>) -> Result<NormalizePlan> {
@@ -162,9 +158,5 @@ impl Definition for Normalize {
 
     fn variant(&self) -> String {
         self.kernels.normalize.name().into()
-    }
-
-    fn allowed_aliases(&self) -> &[Alias] {
-        &[Alias::FIRST]
     }
 }

@@ -11,25 +11,20 @@ use crate::operator::prelude::*;
 /// The work for an element.
 const COST: usize = 4;
 
-/// Which softmax a [`Softmax`] computes.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct SoftmaxOptions {
-    /// The axis, counted from the end if it is negative.
-    pub axis: isize,
-    /// A positive factor on the inputs.
-    pub beta: f32,
-    /// Whether to give logarithms.
-    pub log: bool,
-}
-
-setters!(SoftmaxOptions { beta: f32, log: bool });
-
-impl SoftmaxOptions {
-    /// The plain softmax along `axis`.
-    pub fn new(axis: isize) -> Self {
-        Self { axis, beta: 1.0, log: false }
+options! {
+    /// Which softmax a [`Softmax`] computes.
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub struct SoftmaxOptions {
+        /// The axis, counted from the end if it is negative.
+        pub axis: isize,
+        /// A positive factor on the inputs.
+        pub beta: f32 = 1.0,
+        /// Whether to give logarithms.
+        pub log: bool = false,
     }
+
+    /// The plain softmax along `axis`.
+    pub fn new(axis: isize);
 }
 
 /// `e^(beta x)` divided by its sum along an axis, or the logarithm of that.
@@ -129,6 +124,7 @@ pub(crate) struct SoftmaxPlan {
 
 impl Definition for Softmax {
     const NAME: &str = "Softmax";
+    const ALIASES: &[Alias] = &[Alias::FIRST];
     type Plan = SoftmaxPlan;
 
     fn plan(&self, planner: &mut Planner<'_>) -> Result<SoftmaxPlan> {
@@ -164,9 +160,5 @@ impl Definition for Softmax {
 
     fn variant(&self) -> String {
         self.kernels.softmax.name().into()
-    }
-
-    fn allowed_aliases(&self) -> &[Alias] {
-        &[Alias::FIRST]
     }
 }

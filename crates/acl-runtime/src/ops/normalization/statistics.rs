@@ -1,12 +1,9 @@
 //! One f32 for each slice of a tensor, kept in the workspace.
 
-use acl_core::{DataType, Result, TensorInfo, TensorView, TensorViewMut};
 use acl_kernels::internal::{Fold, RowNorm};
 
-use crate::Context;
 use crate::engine::{AxisSet, Reducer, convert_values};
-use crate::operator::{Planner, Run};
-use crate::workspace::Reservation;
+use crate::operator::prelude::*;
 
 /// The layout of a statistic over some axes of a tensor. A view of one broadcasts to that tensor.
 pub(super) struct Statistics {

@@ -1,9 +1,7 @@
 //! Matmul of `f64` and of wide integers, which have no microkernel.
 
-use acl_core::{DataType, Element, Result, TensorView, TensorViewMut};
-
-use crate::Context;
 use crate::gemm::broadcast_batch;
+use crate::operator::prelude::*;
 
 /// The types that [`multiply`] takes.
 pub(super) const TYPES: [DataType; 5] =

@@ -1,39 +1,24 @@
 //! FullyConnected.
 
-use acl_core::Shape;
-use acl_kernels::Activation;
-
 use super::BlockWeights;
 use crate::gemm::{Engine, Factors, GemmPlan, Layer, flops};
 use crate::operator::prelude::*;
 use crate::weights::{SharesWeights, Weights};
 
-/// Options of [`FullyConnected`].
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct FullyConnectedOptions {
-    /// Whether all axes of `src` but the first are the features, rather than the last one only.
-    pub flatten: bool,
-    /// A factor on the weights, but not on the bias. The default is one.
-    pub scale: f32,
-    /// Whether a tensor that broadcasts to the result is added before the activation.
-    pub residual: bool,
-    /// The last step.
-    pub activation: Activation,
-}
-
-impl Default for FullyConnectedOptions {
-    fn default() -> Self {
-        Self { flatten: false, scale: 1.0, residual: false, activation: Activation::Identity }
+options! {
+    /// Options of [`FullyConnected`].
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub struct FullyConnectedOptions {
+        /// Whether all axes of `src` but the first are the features, rather than the last one only.
+        pub flatten: bool = false,
+        /// A factor on the weights, but not on the bias. The default is one.
+        pub scale: f32 = 1.0,
+        /// Whether a tensor that broadcasts to the result is added before the activation.
+        pub residual: bool = false,
+        /// The last step.
+        pub activation: Activation = Activation::Identity,
     }
 }
-
-setters!(FullyConnectedOptions {
-    flatten: bool,
-    scale: f32,
-    residual: bool,
-    activation: Activation
-});
 
 /// A linear layer: `[.., inputs]` times weights of `[outputs, inputs]`, plus a bias. It takes
 /// [the types of a product](crate::ops#the-types-of-a-product).
@@ -151,20 +136,11 @@ impl FullyConnected {
         configured(Self { engine, layer, flatten }, (src, weights, options))
     }
 
-    /// Runs with constant weights and no residual.
-    pub fn run(&self, ctx: &Context, src: TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[src], &mut [dst]))
-    }
-
-    /// Runs with constant weights and a residual.
-    pub fn run_with_residual(
-        &self,
-        ctx: &Context,
-        src: TensorView<'_>,
-        residual: TensorView<'_>,
-        dst: TensorViewMut<'_>,
-    ) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[src, residual], &mut [dst]))
+    run_methods! {
+        /// Runs with constant weights and no residual.
+        run(src) -> (dst);
+        /// Runs with constant weights and a residual.
+        run_with_residual(src, residual) -> (dst);
     }
 
     /// The shape in which `src` is multiplied: rank two or more, with the features last.

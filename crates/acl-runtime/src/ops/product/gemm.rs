@@ -1,48 +1,26 @@
 //! Gemm.
 
-use acl_kernels::Activation;
-
 use crate::engine::convert_values;
 use crate::gemm::{Engine, Factors, GemmPlan, Layer, check_residual, flops};
 use crate::operator::prelude::*;
 use crate::weights::Weights;
-use crate::workspace::TensorReservation;
 
-/// Options of [`Gemm`]. By default it is `a * b + c`.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct GemmOptions {
-    /// The factor on the product.
-    pub alpha: f32,
-    /// The factor on `c`. If it is zero, `c` is not read.
-    pub beta: f32,
-    /// Whether `a` is given as `[depth, rows]`.
-    pub transpose_a: bool,
-    /// Whether `b` is given as `[cols, depth]`.
-    pub transpose_b: bool,
-    /// The last step.
-    pub activation: Activation,
-}
-
-impl Default for GemmOptions {
-    fn default() -> Self {
-        Self {
-            alpha: 1.0,
-            beta: 1.0,
-            transpose_a: false,
-            transpose_b: false,
-            activation: Activation::Identity,
-        }
+options! {
+    /// Options of [`Gemm`]. By default it is `a * b + c`.
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub struct GemmOptions {
+        /// The factor on the product.
+        pub alpha: f32 = 1.0,
+        /// The factor on `c`. If it is zero, `c` is not read.
+        pub beta: f32 = 1.0,
+        /// Whether `a` is given as `[depth, rows]`.
+        pub transpose_a: bool = false,
+        /// Whether `b` is given as `[cols, depth]`.
+        pub transpose_b: bool = false,
+        /// The last step.
+        pub activation: Activation = Activation::Identity,
     }
 }
-
-setters!(GemmOptions {
-    alpha: f32,
-    beta: f32,
-    transpose_a: bool,
-    transpose_b: bool,
-    activation: Activation
-});
 
 /// `activation(alpha * a * b + beta * c)` on matrices, where `c` broadcasts to the result. It takes
 /// [the types of a product](crate::ops#the-types-of-a-product), with `c` as the residual.
@@ -118,18 +96,9 @@ impl Gemm {
         configured(Self { engine, layer, options: *options }, (a, b.info(), c, options))
     }
 
-    /// Runs with a constant `b`.
-    pub fn run(
-        &self,
-        ctx: &Context,
-        a: TensorView<'_>,
-        c: Option<TensorView<'_>>,
-        dst: TensorViewMut<'_>,
-    ) -> Result<()> {
-        match c {
-            Some(c) => self.execute(ctx, TensorPack::new(&[a, c], &mut [dst])),
-            None => self.execute(ctx, TensorPack::new(&[a], &mut [dst])),
-        }
+    run_methods! {
+        /// Runs with a constant `b`.
+        run(a, c: Option<_>) -> (dst);
     }
 }
 

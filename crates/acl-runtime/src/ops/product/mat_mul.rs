@@ -1,26 +1,18 @@
 //! MatMul.
 
-use acl_core::Shape;
-
 use super::exact;
 use crate::gemm::{Engine, Factors, GemmPlan, Layer, Operands, flops};
 use crate::operator::prelude::*;
 
-/// Options of [`MatMul`].
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct MatMulOptions {
-    /// A factor on the product, which must be one for f64 and wide integers. The default is one.
-    pub scale: f32,
-}
-
-impl Default for MatMulOptions {
-    fn default() -> Self {
-        Self { scale: 1.0 }
+options! {
+    /// Options of [`MatMul`].
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub struct MatMulOptions {
+        /// A factor on the product, which must be one for f64 and wide integers. The default is
+        /// one.
+        pub scale: f32 = 1.0,
     }
 }
-
-setters!(MatMulOptions { scale: f32 });
 
 /// Batched matrix multiplication of two run-time operands, as NumPy's `matmul`.
 ///
@@ -98,15 +90,9 @@ impl MatMul {
         configured(Self { engine: Engine::matmul(ctx, &layer, None)?, layer }, (a, b, options))
     }
 
-    /// `dst = scale * a * b`.
-    pub fn run(
-        &self,
-        ctx: &Context,
-        a: TensorView<'_>,
-        b: TensorView<'_>,
-        dst: TensorViewMut<'_>,
-    ) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[a, b], &mut [dst]))
+    run_methods! {
+        /// `dst = scale * a * b`.
+        run(a, b) -> (dst);
     }
 }
 

@@ -1,6 +1,5 @@
 //! DynamicQuantize.
 
-use acl_core::Quantization;
 use acl_kernels::internal::Fold;
 
 use crate::engine::{Reducer, convert_values};

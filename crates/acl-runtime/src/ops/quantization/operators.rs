@@ -1,9 +1,6 @@
 //! Quantize and Dequantize.
 
-use acl_core::Quantization;
-
 use crate::engine::convert_values;
-use crate::operator::checks::expect_shape_and_type;
 use crate::operator::prelude::*;
 
 /// Quantises floats, or requantises a quantised tensor, to integers of 8 or 16 bits:

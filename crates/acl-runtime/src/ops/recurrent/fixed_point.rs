@@ -3,10 +3,9 @@
 //! Sums are exact. Changes of scale are single IEEE operations, rounded to even, and the
 //! activations come from a table that the compiler makes of such operations.
 
-use acl_core::{DataType, Granularity, Result, TensorInfo, TensorView, bail};
-use acl_core::{ensure, for_element_type, validate};
+use acl_core::Granularity;
 
-use crate::numeric::Convert;
+use crate::operator::prelude::*;
 
 /// One, in a gate before its activation: 16 bits of an `i32` are the fraction.
 pub(super) const GATE_ONE: f64 = 65536.0;

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use acl_core::Tensor;
 use acl_core::internal::Buffer;
 
 use super::packing::Packing;

@@ -1,7 +1,6 @@
 //! The kinds of recurrent layer.
 
-use acl_core::{Result, ensure};
-use acl_kernels::Activation;
+use crate::operator::prelude::*;
 
 /// What one step computes from the input `x` and the hidden state `h`.
 ///
@@ -60,45 +59,35 @@ impl RecurrentDirection {
     }
 }
 
-/// Options of [`Recurrent`](super::Recurrent).
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct RecurrentOptions {
-    /// The kind of step.
-    pub cell: RecurrentCell,
-    /// The default is forward.
-    pub direction: RecurrentDirection,
-    /// For each direction, the activations of the gates, of the candidate, and of the cell state
-    /// on its way out. The defaults are the logistic function, tanh and tanh. An RNN's one gate
-    /// counts as the candidate.
-    pub activations: [[Activation; 3]; 2],
-    /// A bound on the magnitude of each gate before its activation.
-    pub clip: Option<f32>,
-    /// A bound on the magnitude of an LSTM's cell state.
-    pub cell_clip: Option<f32>,
-    /// A bound on the magnitude of an LSTM's projection.
-    pub projection_clip: Option<f32>,
-    /// Whether each run is given the length of each sequence.
-    pub lengths: bool,
-    /// Whether each run is given the states to start from, which are otherwise zero.
-    pub initial_state: bool,
+options! {
+    /// Options of [`Recurrent`](super::Recurrent).
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub struct RecurrentOptions {
+        /// The kind of step.
+        pub cell: RecurrentCell,
+        /// The default is forward.
+        pub direction: RecurrentDirection = RecurrentDirection::Forward,
+        /// For each direction, the activations of the gates, of the candidate, and of the cell
+        /// state on its way out. The defaults are the logistic function, tanh and tanh. An RNN's
+        /// one gate counts as the candidate.
+        pub activations: [[Activation; 3]; 2] = [[Activation::Logistic, Activation::TANH, Activation::TANH]; 2],
+        /// A bound on the magnitude of each gate before its activation.
+        pub clip: Option<f32> = None,
+        /// A bound on the magnitude of an LSTM's cell state.
+        pub cell_clip: Option<f32> = None,
+        /// A bound on the magnitude of an LSTM's projection.
+        pub projection_clip: Option<f32> = None,
+        /// Whether each run is given the length of each sequence.
+        pub lengths: bool = false,
+        /// Whether each run is given the states to start from, which are otherwise zero.
+        pub initial_state: bool = false,
+    }
+
+    /// A forward layer with the usual activations.
+    pub fn new(cell: RecurrentCell);
 }
 
 impl RecurrentOptions {
-    /// A forward layer with the usual activations.
-    pub fn new(cell: RecurrentCell) -> Self {
-        Self {
-            cell,
-            direction: RecurrentDirection::Forward,
-            activations: [[Activation::Logistic, Activation::TANH, Activation::TANH]; 2],
-            clip: None,
-            cell_clip: None,
-            projection_clip: None,
-            lengths: false,
-            initial_state: false,
-        }
-    }
-
     pub(super) fn check(&self) -> Result<()> {
         let Self { clip, cell_clip, projection_clip, .. } = *self;
         for (name, bound) in
@@ -110,13 +99,3 @@ impl RecurrentOptions {
         Ok(())
     }
 }
-
-setters!(RecurrentOptions {
-    direction: RecurrentDirection,
-    activations: [[Activation; 3]; 2],
-    clip: impl Into<Option<f32>>,
-    cell_clip: impl Into<Option<f32>>,
-    projection_clip: impl Into<Option<f32>>,
-    lengths: bool,
-    initial_state: bool
-});

@@ -9,29 +9,23 @@ use super::{RecurrentCell, RecurrentOptions, RecurrentWeights};
 use crate::engine::cast;
 use crate::numeric::encoded_like;
 use crate::operator::prelude::*;
-use crate::workspace::SlotReservation;
 
 const BYTES: &[DataType] = &[U8, I8];
 /// For each of the weights, in the order of their names.
 const TYPES: [&[DataType]; 7] = [BYTES, BYTES, &[I32], &[I16], &[I16], BYTES, &[I32]];
 
-/// Options of [`QuantizedLstm`].
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct QuantizedLstmOptions {
-    /// Whether the cell is [`CifgLstm`](RecurrentCell::CifgLstm), with three gates.
-    pub cifg: bool,
-    /// A bound on the magnitude of the cell state.
-    pub cell_clip: Option<f32>,
-    /// A bound on the magnitude of the projection.
-    pub projection_clip: Option<f32>,
+options! {
+    /// Options of [`QuantizedLstm`].
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub struct QuantizedLstmOptions {
+        /// Whether the cell is [`CifgLstm`](RecurrentCell::CifgLstm), with three gates.
+        pub cifg: bool = false,
+        /// A bound on the magnitude of the cell state.
+        pub cell_clip: Option<f32> = None,
+        /// A bound on the magnitude of the projection.
+        pub projection_clip: Option<f32> = None,
+    }
 }
-
-setters!(QuantizedLstmOptions {
-    cifg: bool,
-    cell_clip: impl Into<Option<f32>>,
-    projection_clip: impl Into<Option<f32>>
-});
 
 /// A forward LSTM on quantised tensors, which gives the same bits on every CPU.
 ///
@@ -161,14 +155,9 @@ impl QuantizedLstm {
         configured(lstm, (inputs, sizes, options))
     }
 
-    /// Runs the sequences.
-    pub fn run<'a>(
-        &self,
-        ctx: &Context,
-        inputs: [TensorView<'a>; 3],
-        mut outputs: [TensorViewMut<'a>; 3],
-    ) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&inputs, &mut outputs))
+    run_methods! {
+        /// Runs the sequences.
+        run(inputs: [_; 3]) -> (outputs: [_; 3]);
     }
 
     /// One step of one sequence. The integers have had their zero points taken off.

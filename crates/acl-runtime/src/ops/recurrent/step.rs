@@ -1,18 +1,16 @@
 //! One step of a float layer, for the whole batch: products, and the gates' arithmetic between.
 
-use acl_core::internal::{Chunks, Slots, Tiles};
-use acl_core::{Result, TensorViewMut, Window};
 use acl_kernels::internal::{
     ACTIVATION, ActivationKernel, BlockMut, Epilogue, GemmArgs, LAYER_NORM, LayerNormKernel,
     Panels, Rhs, RowNorm,
 };
-use acl_kernels::{Activation, CpuInfo, GemmKernel, Matrix, MatrixMut};
+use acl_kernels::{GemmKernel, Matrix, MatrixMut};
 
 use super::packing::Packed;
 use super::weights::Sizes;
 use super::{RecurrentCell, RecurrentOptions};
-use crate::Context;
 use crate::gemm::{cut_gemm, gemm_threads};
+use crate::operator::prelude::*;
 
 /// Added to the variance of a gate, as in ACL and TensorFlow Lite.
 pub(super) const LAYER_NORM_EPSILON: f32 = 1e-8;

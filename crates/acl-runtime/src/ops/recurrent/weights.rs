@@ -1,8 +1,7 @@
 //! The weights of a recurrent layer, and the sizes that follow from them.
 
-use acl_core::{Result, Shape, TensorInfo, TensorView, bail, ensure, validate};
-
 use super::{RecurrentCell, RecurrentOptions};
+use crate::operator::prelude::*;
 use crate::ops::Weights;
 
 /// One item for each of the tensors in [`NAMES`] that a layer has.

@@ -4,31 +4,27 @@ use acl_core::Row;
 use acl_kernels::internal::{Block, Direction, Fold, REDUCE, ReduceKernel};
 
 use crate::engine::{AxisSet, for_each_line_tile};
-use crate::numeric::Convert;
 use crate::operator::prelude::*;
 
-/// What an [`ArgReduce`] looks for.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct ArgReduceOptions {
-    /// Whether it is the largest element, rather than the smallest.
-    pub largest: bool,
-    /// The axis, counted from the end if it is negative.
-    pub axis: isize,
-    /// Whether the result keeps what it reduces as axes of size one.
-    pub keep_dims: bool,
-    /// Whether the last of equals wins, rather than the first.
-    pub last_index: bool,
-}
-
-setters!(ArgReduceOptions { keep_dims: bool, last_index: bool });
-
-impl ArgReduceOptions {
-    /// ArgMax along `axis`, which is kept. The first of equals wins.
-    pub fn max(axis: isize) -> Self {
-        Self { largest: true, axis, keep_dims: true, last_index: false }
+options! {
+    /// What an [`ArgReduce`] looks for.
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub struct ArgReduceOptions {
+        /// Whether it is the largest element, rather than the smallest.
+        pub largest: bool = true,
+        /// The axis, counted from the end if it is negative.
+        pub axis: isize,
+        /// Whether the result keeps what it reduces as axes of size one.
+        pub keep_dims: bool = true,
+        /// Whether the last of equals wins, rather than the first.
+        pub last_index: bool = false,
     }
 
+    /// ArgMax along `axis`, which is kept. The first of equals wins.
+    pub fn max(axis: isize);
+}
+
+impl ArgReduceOptions {
     /// ArgMin, otherwise as [`max`](Self::max).
     pub fn min(axis: isize) -> Self {
         Self { largest: false, ..Self::max(axis) }

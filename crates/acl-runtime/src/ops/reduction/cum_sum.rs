@@ -1,28 +1,23 @@
 //! CumSum.
 
 use crate::engine::for_each_line_tile;
-use crate::numeric::{Convert, Number};
+use crate::numeric::Number;
 use crate::operator::prelude::*;
 
-/// Which sums a [`CumSum`] takes.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct CumSumOptions {
-    /// The axis, counted from the end if it is negative.
-    pub axis: isize,
-    /// Whether each sum leaves out the element in its own place.
-    pub exclusive: bool,
-    /// Whether the sums run from the end.
-    pub reverse: bool,
-}
-
-setters!(CumSumOptions { exclusive: bool, reverse: bool });
-
-impl CumSumOptions {
-    /// Inclusive sums from the start of `axis`.
-    pub fn new(axis: isize) -> Self {
-        Self { axis, exclusive: false, reverse: false }
+options! {
+    /// Which sums a [`CumSum`] takes.
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub struct CumSumOptions {
+        /// The axis, counted from the end if it is negative.
+        pub axis: isize,
+        /// Whether each sum leaves out the element in its own place.
+        pub exclusive: bool = false,
+        /// Whether the sums run from the end.
+        pub reverse: bool = false,
     }
+
+    /// Inclusive sums from the start of `axis`.
+    pub fn new(axis: isize);
 }
 
 /// Running sums along an axis. Floats accumulate in f64, and integers wrap.

@@ -2,9 +2,7 @@
 
 use super::{ArgReduce, ArgReduceOptions};
 use crate::engine::{AxisSet, mark_positions};
-use crate::numeric::Convert;
 use crate::operator::prelude::*;
-use crate::workspace::TensorReservation;
 
 /// Puts a one where the first largest element along an axis is, and zeros elsewhere. It takes any
 /// type, and NaN counts as the largest.

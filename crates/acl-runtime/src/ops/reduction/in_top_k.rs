@@ -1,7 +1,6 @@
 //! InTopK.
 
 use crate::engine::cast;
-use crate::numeric::Convert;
 use crate::operator::prelude::*;
 
 /// Tells whether each target class is among the `k` with the highest scores.

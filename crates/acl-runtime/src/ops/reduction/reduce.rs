@@ -3,7 +3,7 @@
 use acl_kernels::internal::Fold;
 
 use crate::engine::{AxisSet, Map, Reducer, zip_rows};
-use crate::numeric::{Convert, Number, compute_type, for_integer_type, is_quantized, value_type};
+use crate::numeric::{Number, compute_type, for_integer_type, is_quantized, value_type};
 use crate::operator::prelude::*;
 
 /// A way to combine many elements into one of the same type. Only `Max` and `Min` take bools.
@@ -71,8 +71,6 @@ pub struct ReduceOptions {
     pub keep_dims: bool,
 }
 
-setters!(ReduceOptions { keep_dims: bool });
-
 impl ReduceOptions {
     /// `op` over all axes, which are kept.
     pub fn new(op: ReduceOp) -> Self {
@@ -83,6 +81,12 @@ impl ReduceOptions {
     #[must_use]
     pub fn axes(self, axes: impl Into<Vec<isize>>) -> Self {
         Self { axes: Some(axes.into()), ..self }
+    }
+
+    /// Sets [`keep_dims`](field@Self::keep_dims).
+    #[must_use]
+    pub fn keep_dims(self, keep_dims: bool) -> Self {
+        Self { keep_dims, ..self }
     }
 }
 

@@ -1,35 +1,26 @@
 //! TopK.
 
-use acl_core::internal::{Grid, Tiles};
-
-use crate::numeric::Convert;
 use crate::operator::prelude::*;
 use crate::parallel::parts_for;
-use crate::workspace::SlotReservation;
 
 /// Elements are compared with the worst of the best so far this many at a time, in vectors.
 const CHUNK: usize = 32;
 
-/// What a [`TopK`] looks for.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct TopKOptions {
-    /// How many elements of each line.
-    pub k: usize,
-    /// The axis, counted from the end if it is negative. The default is the last.
-    pub axis: isize,
-    /// Whether they are the largest, as is the default, rather than the smallest.
-    pub largest: bool,
-}
-
-impl TopKOptions {
-    /// The `k` largest along the last axis.
-    pub fn new(k: usize) -> Self {
-        Self { k, axis: -1, largest: true }
+options! {
+    /// What a [`TopK`] looks for.
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub struct TopKOptions {
+        /// How many elements of each line.
+        pub k: usize,
+        /// The axis, counted from the end if it is negative. The default is the last.
+        pub axis: isize = -1,
+        /// Whether they are the largest, as is the default, rather than the smallest.
+        pub largest: bool = true,
     }
-}
 
-setters!(TopKOptions { axis: isize, largest: bool });
+    /// The `k` largest along the last axis.
+    pub fn new(k: usize);
+}
 
 /// Finds the largest or smallest elements along an axis, of any type, and their indices as i64.
 ///
@@ -53,28 +44,12 @@ pub struct TopK {
     options: TopKOptions,
 }
 
+typed_methods! {
+    TopK(src; options: &TopKOptions) -> (values, indices): [TensorInfo; 2],
+    |_| Self { options: *options }
+}
+
 impl TopK {
-    /// Describes the values and the indices.
-    pub fn validate(src: &TensorInfo, options: &TopKOptions) -> Result<[TensorInfo; 2]> {
-        Self { options: *options }.describe_each(&[src])
-    }
-
-    /// Keeps the options.
-    pub fn new(_: &Context, src: &TensorInfo, options: &TopKOptions) -> Result<Self> {
-        Self { options: *options }.configure(&[src])
-    }
-
-    /// Writes the best elements to `values`, and where they were to `indices`.
-    pub fn run(
-        &self,
-        ctx: &Context,
-        src: TensorView<'_>,
-        values: TensorViewMut<'_>,
-        indices: TensorViewMut<'_>,
-    ) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[src], &mut [values, indices]))
-    }
-
     /// The order of the axes that puts the searched one last.
     fn order(&self, rank: usize) -> Result<PerAxis<usize>> {
         let axis = validate::axis(self.options.axis, rank)?;

@@ -1,14 +1,11 @@
 //! Resize: the passes over the axes.
 
-use acl_core::MAX_RANK;
-
 use super::blend::Blend;
 use super::sampling::Sampling;
 use super::{Interpolation, ResizeOptions};
 use crate::engine::{Slices, convert_values};
-use crate::numeric::{Convert, is_quantized};
+use crate::numeric::is_quantized;
 use crate::operator::prelude::*;
-use crate::workspace::TensorReservation;
 
 /// Resamples any axes of a tensor, with all the modes of ONNX's Resize and of ACL's Scale.
 ///

@@ -1,5 +1,6 @@
 //! The options of Resize.
 
+use crate::operator::prelude::*;
 use crate::ops::Rounding;
 
 /// How an output is made from the inputs around its place.
@@ -41,83 +42,58 @@ pub enum Coordinates {
     CropAndResize,
 }
 
-/// What becomes of one axis.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct ResizeAxis {
-    /// The axis, counted from the end if it is negative.
-    pub axis: isize,
-    /// The number of outputs. The default is `floor(size * scale)`.
-    pub len: Option<usize>,
-    /// Outputs for each input. The default is `len / size`, exactly.
-    ///
-    /// A scale that is an `f32` is divided by in `f32`, as in ONNX Runtime. So `1f32 / 3.0`, which
-    /// is a little over a third, still takes every third input.
-    pub scale: Option<f64>,
-    /// For [`Coordinates::CropAndResize`], the first and last place, as shares of `size - 1`.
-    pub region: [f64; 2],
+options! {
+    /// What becomes of one axis.
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub struct ResizeAxis {
+        /// The axis, counted from the end if it is negative.
+        pub axis: isize,
+        /// The number of outputs. The default is `floor(size * scale)`.
+        pub len: Option<usize>,
+        /// Outputs for each input. The default is `len / size`, exactly.
+        ///
+        /// A scale that is an `f32` is divided by in `f32`, as in ONNX Runtime. So `1f32 / 3.0`,
+        /// which is a little over a third, still takes every third input.
+        pub scale: Option<f64> = None,
+        /// For [`Coordinates::CropAndResize`], the first and last place, as shares of `size - 1`.
+        pub region: [f64; 2] = [0.0, 1.0],
+    }
+
+    /// Gives `axis` this many outputs.
+    pub fn to_len(axis: isize, len: usize);
 }
 
 impl ResizeAxis {
-    /// Gives `axis` this many outputs.
-    pub fn to_len(axis: isize, len: usize) -> Self {
-        Self { axis, len: Some(len), scale: None, region: [0.0, 1.0] }
-    }
-
     /// Scales `axis` by a factor.
     pub fn by_scale(axis: isize, scale: f64) -> Self {
-        Self { axis, len: None, scale: Some(scale), region: [0.0, 1.0] }
+        Self { len: None, ..Self::to_len(axis, 0).scale(scale) }
     }
 }
 
-setters!(ResizeAxis { scale: impl Into<Option<f64>>, region: [f64; 2] });
+options! {
+    /// Options of [`Resize`](super::Resize).
+    #[derive(Clone, Debug, PartialEq)]
+    pub struct ResizeOptions {
+        /// The axes that change.
+        pub axes: Vec<ResizeAxis>,
+        /// How an output is made.
+        pub interpolation: Interpolation,
+        /// The rounding to the nearest input along axes that shrink, if it is another. ONNX's opset
+        /// 10 rounds up there, and down elsewhere.
+        pub shrink_rounding: Option<Rounding> = None,
+        /// Where an output lies.
+        pub coordinates: Coordinates = Coordinates::HalfPixel,
+        /// Whether shrinking widens the kernel, so that every input counts.
+        pub antialias: bool = false,
+        /// Whether inputs beyond the ends get no weight, rather than repeat the edge.
+        pub exclude_outside: bool = false,
+        /// Whether inputs beyond the ends are the [`extrapolation`](Self::extrapolation), rather
+        /// than repeat the edge.
+        pub constant_border: bool = false,
+        /// What [`Coordinates::CropAndResize`] and a constant border give beyond the ends.
+        pub extrapolation: f32 = 0.0,
+    }
 
-/// Options of [`Resize`](super::Resize).
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct ResizeOptions {
-    /// The axes that change.
-    pub axes: Vec<ResizeAxis>,
-    /// How an output is made.
-    pub interpolation: Interpolation,
-    /// The rounding to the nearest input along axes that shrink, if it is another. ONNX's opset 10
-    /// rounds up there, and down elsewhere.
-    pub shrink_rounding: Option<Rounding>,
-    /// Where an output lies.
-    pub coordinates: Coordinates,
-    /// Whether shrinking widens the kernel, so that every input counts.
-    pub antialias: bool,
-    /// Whether inputs beyond the ends get no weight, rather than repeat the edge.
-    pub exclude_outside: bool,
-    /// Whether inputs beyond the ends are the [`extrapolation`](Self::extrapolation), rather than
-    /// repeat the edge.
-    pub constant_border: bool,
-    /// What [`Coordinates::CropAndResize`] and a constant border give beyond the ends.
-    pub extrapolation: f32,
-}
-
-impl ResizeOptions {
     /// Half-pixel coordinates, without antialiasing.
-    pub fn new(axes: impl Into<Vec<ResizeAxis>>, interpolation: Interpolation) -> Self {
-        let (axes, coordinates) = (axes.into(), Coordinates::default());
-        Self {
-            axes,
-            interpolation,
-            shrink_rounding: None,
-            coordinates,
-            antialias: false,
-            exclude_outside: false,
-            constant_border: false,
-            extrapolation: 0.0,
-        }
-    }
+    pub fn new(axes: impl Into<Vec<ResizeAxis>>, interpolation: Interpolation);
 }
-
-setters!(ResizeOptions {
-    shrink_rounding: impl Into<Option<Rounding>>,
-    coordinates: Coordinates,
-    antialias: bool,
-    exclude_outside: bool,
-    constant_border: bool,
-    extrapolation: f32
-});

@@ -6,28 +6,18 @@ use crate::operator::prelude::*;
 use crate::ops::spatial::axes::Axes;
 use crate::ops::{Interpolation, PadMode};
 
-/// Options of [`GridSample`]. The default is linear, with zeros around the image.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct GridSampleOptions {
-    /// How an output is made. The nearest pixel is picked before the border is looked up, as in ONNX.
-    pub interpolation: Interpolation,
-    /// What lies around the image. The reflection of ONNX and PyTorch is [`PadMode::Reflect`] with
-    /// aligned corners, and [`PadMode::Symmetric`] without.
-    pub border: PadMode,
-    /// Whether -1 and 1 are the centres of the outermost pixels, rather than their outer edges.
-    pub align_corners: bool,
-}
-
-setters!(GridSampleOptions { interpolation: Interpolation, border: PadMode, align_corners: bool });
-
-impl Default for GridSampleOptions {
-    fn default() -> Self {
-        Self {
-            interpolation: Interpolation::Linear,
-            border: PadMode::Constant,
-            align_corners: false,
-        }
+options! {
+    /// Options of [`GridSample`]. The default is linear, with zeros around the image.
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub struct GridSampleOptions {
+        /// How an output is made. The nearest pixel is picked before the border is looked up, as in
+        /// ONNX.
+        pub interpolation: Interpolation = Interpolation::Linear,
+        /// What lies around the image. The reflection of ONNX and PyTorch is [`PadMode::Reflect`]
+        /// with aligned corners, and [`PadMode::Symmetric`] without.
+        pub border: PadMode = PadMode::Constant,
+        /// Whether -1 and 1 are the centres of the outermost pixels, rather than their outer edges.
+        pub align_corners: bool = false,
     }
 }
 

@@ -6,25 +6,20 @@ use super::regions::Bin;
 use crate::operator::prelude::*;
 use crate::ops::spatial::axes::Axes;
 
-/// Options of [`RoiPool`].
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct RoiPoolOptions {
-    /// What is made of a box.
-    pub method: RoiMethod,
-    /// The height and the width of each result.
-    pub size: [usize; 2],
-    /// The factor on the coordinates of the boxes, such as 1/16 for features of that stride.
-    pub scale: f32,
-}
-
-setters!(RoiPoolOptions { scale: f32 });
-
-impl RoiPoolOptions {
-    /// With a scale of one.
-    pub fn new(method: RoiMethod, size: [usize; 2]) -> Self {
-        Self { method, size, scale: 1.0 }
+options! {
+    /// Options of [`RoiPool`].
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub struct RoiPoolOptions {
+        /// What is made of a box.
+        pub method: RoiMethod,
+        /// The height and the width of each result.
+        pub size: [usize; 2],
+        /// The factor on the coordinates of the boxes, such as 1/16 for features of that stride.
+        pub scale: f32 = 1.0,
     }
+
+    /// With a scale of one.
+    pub fn new(method: RoiMethod, size: [usize; 2]);
 }
 
 /// Brings regions of images to one size: ROI align, ROI pooling, or crop and resize.
@@ -55,26 +50,10 @@ pub struct RoiPool {
     options: RoiPoolOptions,
 }
 
-impl RoiPool {
-    /// Describes the result: an image for each box, with its channels innermost in memory.
-    pub fn validate(inputs: [&TensorInfo; 3], options: &RoiPoolOptions) -> Result<TensorInfo> {
-        Self { options: *options }.describe(&inputs)
-    }
-
-    /// Keeps the options.
-    pub fn new(_ctx: &Context, inputs: [&TensorInfo; 3], options: &RoiPoolOptions) -> Result<Self> {
-        Self { options: *options }.configure(&inputs)
-    }
-
-    /// Writes the regions to `dst`. A box that is not finite, or of no image, is an error.
-    pub fn run<'a>(
-        &self,
-        ctx: &Context,
-        inputs: [TensorView<'a>; 3],
-        dst: TensorViewMut<'a>,
-    ) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&inputs, &mut [dst]))
-    }
+typed_methods! {
+    /// That is an image for each box, with its channels innermost in memory. In a run, a box that
+    /// is not finite, or of no image, is an error.
+    RoiPool(inputs: [_; 3]; options: &RoiPoolOptions), |_| Self { options: *options }
 }
 
 impl Definition for RoiPool {

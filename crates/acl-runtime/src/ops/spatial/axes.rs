@@ -1,9 +1,6 @@
 //! Between users' layouts and the kernels' one: `[batch, depth, height, width, channels]`.
 
-use acl_core::internal::{PerAxis, ensure};
-use acl_core::{DataType, Layout, Result, TensorInfo, TensorView, TensorViewMut};
-
-use crate::staging::Staging;
+use crate::operator::prelude::*;
 
 /// The meaning of the axes of a source, of its result, and of weights: in those, the outputs
 /// stand where the batch does.

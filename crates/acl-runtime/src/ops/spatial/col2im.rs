@@ -2,25 +2,25 @@
 
 use std::ops::Range;
 
-use acl_core::{Shape, Window};
-
 use super::Sliding;
 use super::sliding::{Slide, per_axis};
 use crate::operator::prelude::*;
 
-/// Options of [`Col2Im`]. Lists have an item for each of one, two or three spatial axes.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Col2ImOptions {
-    /// The size of the image.
-    pub size: Vec<usize>,
-    /// The size of a window.
-    pub kernel: Vec<usize>,
-    /// Strides, dilations and padding.
-    pub sliding: Sliding,
-}
+options! {
+    /// Options of [`Col2Im`]. Lists have an item for each of one, two or three spatial axes.
+    #[derive(Clone, Debug, PartialEq, Eq)]
+    pub struct Col2ImOptions {
+        /// The size of the image.
+        pub size: Vec<usize>,
+        /// The size of a window.
+        pub kernel: Vec<usize>,
+        /// Strides, dilations and padding.
+        pub sliding: Sliding = Sliding::default(),
+    }
 
-setters!(Col2ImOptions { sliding: Sliding });
+    /// A window at every place where one fits.
+    pub fn new(size: impl Into<Vec<usize>>, kernel: impl Into<Vec<usize>>);
+}
 
 /// The windows over one plane, along its depth, height and width.
 pub(crate) struct Geometry {
@@ -31,11 +31,6 @@ pub(crate) struct Geometry {
 }
 
 impl Col2ImOptions {
-    /// A window at every place where one fits.
-    pub fn new(size: impl Into<Vec<usize>>, kernel: impl Into<Vec<usize>>) -> Self {
-        Self { size: size.into(), kernel: kernel.into(), sliding: Sliding::default() }
-    }
-
     fn geometry(&self) -> Result<Geometry> {
         let spatial = self.size.len();
         ensure!(

@@ -1,7 +1,7 @@
 //! Conv.
 
+use acl_kernels::ConvMethod;
 use acl_kernels::internal::{ConvParams, ConvShape};
-use acl_kernels::{Activation, ConvMethod};
 
 use super::Sliding;
 use super::axes::Axes;
@@ -10,37 +10,23 @@ use crate::gemm::{ConvChoice, Engine, Factors, GemmPlan, Layer, flops};
 use crate::numeric::encoded_like;
 use crate::operator::prelude::*;
 use crate::weights::{SharesWeights, Weights};
-use crate::workspace::TensorReservation;
 
-/// Options of [`Conv`].
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct ConvOptions {
-    /// Strides, dilations and padding.
-    pub sliding: Sliding,
-    /// The number of independent groups of channels. The default is one.
-    pub groups: usize,
-    /// Whether a tensor that broadcasts to the result is added before the activation.
-    pub residual: bool,
-    /// The last step.
-    pub activation: Activation,
-    /// The method to use, instead of the one that should be fastest for the declared shape.
-    pub method: Option<ConvMethod>,
-}
-
-impl Default for ConvOptions {
-    fn default() -> Self {
-        Self {
-            sliding: Sliding::default(),
-            groups: 1,
-            residual: false,
-            activation: Activation::Identity,
-            method: None,
-        }
+options! {
+    /// Options of [`Conv`].
+    #[derive(Clone, Debug, PartialEq)]
+    pub struct ConvOptions {
+        /// Strides, dilations and padding.
+        pub sliding: Sliding = Sliding::default(),
+        /// The number of independent groups of channels. The default is one.
+        pub groups: usize = 1,
+        /// Whether a tensor that broadcasts to the result is added before the activation.
+        pub residual: bool = false,
+        /// The last step.
+        pub activation: Activation = Activation::Identity,
+        /// The method to use, instead of the one that should be fastest for the declared shape.
+        pub method: Option<ConvMethod> = None,
     }
 }
-
-setters!(ConvOptions { sliding: Sliding, groups: usize, residual: bool, activation: Activation, method: impl Into<Option<ConvMethod>> });
 
 /// Convolution over one, two or three spatial axes, with bias, residual and activation. It takes
 /// [the types of a product](crate::ops#the-types-of-a-product).
@@ -186,20 +172,11 @@ impl Conv {
         self.engine.kind()
     }
 
-    /// Runs with constant weights and no residual, on images of any batch and size.
-    pub fn run(&self, ctx: &Context, src: TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[src], &mut [dst]))
-    }
-
-    /// Runs with constant weights and a residual.
-    pub fn run_with_residual(
-        &self,
-        ctx: &Context,
-        src: TensorView<'_>,
-        residual: TensorView<'_>,
-        dst: TensorViewMut<'_>,
-    ) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[src, residual], &mut [dst]))
+    run_methods! {
+        /// Runs with constant weights and no residual, on images of any batch and size.
+        run(src) -> (dst);
+        /// Runs with constant weights and a residual.
+        run_with_residual(src, residual) -> (dst);
     }
 
     /// Checks the operands of a run. The result has its channels innermost.

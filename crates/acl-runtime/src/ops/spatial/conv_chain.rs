@@ -2,15 +2,11 @@
 
 use std::ops::Range;
 
-use acl_core::Window;
-use acl_core::internal::{Grid, Tiles};
 use acl_kernels::internal::{ConvKernel, ConvPart};
 
 use super::conv::{Conv, Geometry};
 use crate::gemm::{check_residual, flops};
 use crate::operator::prelude::*;
-use crate::staging::Staged;
-use crate::workspace::{Budget, SlotReservation, TensorReservation};
 
 const MAX_LAYERS: usize = 4;
 
@@ -294,10 +290,7 @@ impl Definition for ConvChain {
         };
         let mut src = run.input(0).clone();
         for (conv, between) in self.layers.iter().zip(between) {
-            let mut dst = match between {
-                Some(between) => run.claim(between)?,
-                None => run.output(0),
-            };
+            let mut dst = run.next_result(between)?;
             let inputs = [src, run.optional_input(1).unwrap_or(run.input(0)).clone()];
             let inputs = &inputs[..1 + usize::from(conv.layer.has_residual)];
             let outputs = &mut [dst.view_mut()];

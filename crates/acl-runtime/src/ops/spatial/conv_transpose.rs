@@ -3,9 +3,8 @@
 //! The outputs whose position has one remainder modulo the stride all use the same taps. They are
 //! a convolution with those taps reversed, written to a strided view, so no zero is multiplied.
 
+use acl_core::Granularity;
 use acl_core::internal::Buffer;
-use acl_core::{Granularity, Quantization, Shape, Window};
-use acl_kernels::Activation;
 use acl_kernels::internal::{ConvParams, ConvShape};
 
 use super::axes::Axes;
@@ -16,44 +15,24 @@ use crate::gemm::{ConvChoice, Engine, Factors, GemmPlan, Layer, Operands, flops}
 use crate::numeric::encoded_like;
 use crate::operator::prelude::*;
 use crate::weights::{SharesWeights, Weights};
-use crate::workspace::Budget;
 
-/// Options of [`ConvTranspose`].
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct ConvTransposeOptions {
-    /// Those of the convolution that this transposes: pads are cut off the result, and `Same`
-    /// makes it `size * stride`.
-    pub sliding: Sliding,
-    /// Outputs to add at the end of each spatial axis. Empty means none.
-    pub output_padding: Vec<usize>,
-    /// The spatial sizes of the result, from which the pads then follow. Empty means free.
-    pub output_size: Vec<usize>,
-    /// The number of independent groups of channels. The default is one.
-    pub groups: usize,
-    /// The last step.
-    pub activation: Activation,
-}
-
-impl Default for ConvTransposeOptions {
-    fn default() -> Self {
-        Self {
-            sliding: Sliding::default(),
-            output_padding: vec![],
-            output_size: vec![],
-            groups: 1,
-            activation: Activation::Identity,
-        }
+options! {
+    /// Options of [`ConvTranspose`].
+    #[derive(Clone, Debug, PartialEq)]
+    pub struct ConvTransposeOptions {
+        /// Those of the convolution that this transposes: pads are cut off the result, and `Same`
+        /// makes it `size * stride`.
+        pub sliding: Sliding = Sliding::default(),
+        /// Outputs to add at the end of each spatial axis. Empty means none.
+        pub output_padding: Vec<usize> = Vec::new(),
+        /// The spatial sizes of the result, from which the pads then follow. Empty means free.
+        pub output_size: Vec<usize> = Vec::new(),
+        /// The number of independent groups of channels. The default is one.
+        pub groups: usize = 1,
+        /// The last step.
+        pub activation: Activation = Activation::Identity,
     }
 }
-
-setters!(ConvTransposeOptions {
-    sliding: Sliding,
-    output_padding: impl Into<Vec<usize>>,
-    output_size: impl Into<Vec<usize>>,
-    groups: usize,
-    activation: Activation
-});
 
 /// Transposed convolution, or deconvolution, over one, two or three spatial axes. It takes
 /// [the types of a product](crate::ops#the-types-of-a-product). Groups share the scales of weights
@@ -320,9 +299,9 @@ impl ConvTranspose {
         })
     }
 
-    /// Runs with constant weights, on images of any batch and size.
-    pub fn run(&self, ctx: &Context, src: TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[src], &mut [dst]))
+    run_methods! {
+        /// Runs with constant weights, on images of any batch and size.
+        run(src) -> (dst);
     }
 }
 

@@ -1,8 +1,6 @@
 //! Folding a batch normalisation into the weights before it.
 
-use acl_core::{DataType, Result, Tensor, TensorInfo, TensorView, TensorViewMut, validate};
-
-use crate::operator::named;
+use crate::operator::prelude::*;
 
 /// The constants of a batch normalisation. Each view is `f32` with one value for each channel.
 #[derive(Clone, Debug)]

@@ -1,7 +1,5 @@
 //! Pool.
 
-use acl_core::internal::{Grid, Tiles};
-use acl_core::{Shape, Window};
 use acl_kernels::PoolKind;
 use acl_kernels::internal::{Encoding, PoolAxis, PoolAxisParams, PoolKernel};
 
@@ -12,36 +10,29 @@ use crate::numeric::{cpu_for, is_quantized};
 use crate::operator::prelude::*;
 use crate::parallel::parts_for;
 
-/// Options of [`Pool`]. The default is global max pooling.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct PoolOptions {
-    /// What is made of a window.
-    pub kind: PoolKind,
-    /// The size of a window along each spatial axis. Empty means the whole image.
-    pub kernel: Vec<usize>,
-    /// Strides, dilations and padding.
-    pub sliding: Sliding,
-    /// Whether the padding counts towards the divisor of a mean.
-    pub count_padding: bool,
-    /// Whether, with `count_padding`, the part of a window that hangs over the padding counts too.
-    pub count_overhang: bool,
-    /// Whether max pooling has a second output: the `i64` position of each first maximum in
-    /// `src`, flattened in the order batch, channel, spatial axes.
-    pub indices: bool,
-    /// Whether those positions take the spatial axes in reverse, as ONNX's `storage_order` does.
-    pub column_major_indices: bool,
+options! {
+    /// Options of [`Pool`]. The default is global max pooling.
+    #[derive(Clone, Debug, PartialEq, Eq)]
+    pub struct PoolOptions {
+        /// What is made of a window.
+        pub kind: PoolKind = PoolKind::Max,
+        /// The size of a window along each spatial axis. Empty means the whole image.
+        pub kernel: Vec<usize> = Vec::new(),
+        /// Strides, dilations and padding.
+        pub sliding: Sliding = Sliding::default(),
+        /// Whether the padding counts towards the divisor of a mean.
+        pub count_padding: bool = false,
+        /// Whether, with `count_padding`, the part of a window that hangs over the padding counts
+        /// too.
+        pub count_overhang: bool = false,
+        /// Whether max pooling has a second output: the `i64` position of each first maximum in
+        /// `src`, flattened in the order batch, channel, spatial axes.
+        pub indices: bool = false,
+        /// Whether those positions take the spatial axes in reverse, as ONNX's `storage_order`
+        /// does.
+        pub column_major_indices: bool = false,
+    }
 }
-
-setters!(PoolOptions {
-    kind: PoolKind,
-    kernel: impl Into<Vec<usize>>,
-    sliding: Sliding,
-    count_padding: bool,
-    count_overhang: bool,
-    indices: bool,
-    column_major_indices: bool
-});
 
 /// Pooling over one, two or three spatial axes: of [floats](crate::ops#real-types), and for the
 /// maximum also of plain bytes. Tensors whose channels are innermost in memory are fastest.
@@ -127,20 +118,11 @@ impl Pool {
         configured(Self { kernel, options: options.clone() }, (src, options))
     }
 
-    /// Pools without indices.
-    pub fn run(&self, ctx: &Context, src: TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[src], &mut [dst]))
-    }
-
-    /// Pools with indices.
-    pub fn run_with_indices(
-        &self,
-        ctx: &Context,
-        src: TensorView<'_>,
-        dst: TensorViewMut<'_>,
-        indices: TensorViewMut<'_>,
-    ) -> Result<()> {
-        self.execute(ctx, TensorPack::new(&[src], &mut [dst, indices]))
+    run_methods! {
+        /// Pools without indices.
+        run(src) -> (dst);
+        /// Pools with indices.
+        run_with_indices(src) -> (dst, indices);
     }
 
     /// The maximum and its position, one element at a time.

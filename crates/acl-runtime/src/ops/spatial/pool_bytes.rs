@@ -1,9 +1,8 @@
 //! Max pooling of bytes as they are stored, which has the order of what they stand for.
 
-use acl_core::{DataType, Element, Result, TensorView, TensorViewMut};
 use acl_kernels::internal::{Block, BlockMut, PoolAxis};
 
-use crate::Context;
+use crate::operator::prelude::*;
 
 /// Views are `[batch, depth, height, width, channels]`, with adjacent channels.
 pub(super) fn max(

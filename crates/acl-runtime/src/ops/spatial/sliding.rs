@@ -1,7 +1,6 @@
 //! How a window moves: strides, dilations and padding.
 
-use acl_core::Result;
-use acl_core::internal::{bail, ensure};
+use crate::operator::prelude::*;
 
 /// No stride, dilation, pad or kernel is larger, so positions never overflow.
 const LIMIT: usize = 1 << (usize::BITS / 2 - 2);
@@ -28,23 +27,22 @@ impl<const N: usize> From<[usize; N]> for Pads {
     }
 }
 
-/// The movement of the window of a convolution or a pooling. Lists have an item for each
-/// spatial axis, outermost first, and an empty one means ones.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub struct Sliding {
-    /// The distance between windows.
-    pub strides: Vec<usize>,
-    /// The distance between the taps of a window.
-    pub dilations: Vec<usize>,
-    /// The zeros around the input.
-    pub pads: Pads,
-    /// Whether a last window may hang over the end of the padding, if it starts before the end
-    /// of the input.
-    pub ceil_mode: bool,
+options! {
+    /// The movement of the window of a convolution or a pooling. Lists have an item for each
+    /// spatial axis, outermost first, and an empty one means ones.
+    #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+    pub struct Sliding {
+        /// The distance between windows.
+        pub strides: Vec<usize> = Vec::new(),
+        /// The distance between the taps of a window.
+        pub dilations: Vec<usize> = Vec::new(),
+        /// The zeros around the input.
+        pub pads: Pads = Pads::Valid,
+        /// Whether a last window may hang over the end of the padding, if it starts before the end
+        /// of the input.
+        pub ceil_mode: bool = false,
+    }
 }
-
-setters!(Sliding { strides: impl Into<Vec<usize>>, dilations: impl Into<Vec<usize>>, pads: impl Into<Pads>, ceil_mode: bool });
 
 /// A window's movement along one of depth, height and width.
 #[derive(Clone, Copy, Debug)]

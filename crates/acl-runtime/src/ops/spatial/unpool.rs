@@ -1,8 +1,6 @@
 //! MaxUnpool.
 
-use acl_core::Layout;
-
-use crate::numeric::{Convert, stored_zero};
+use crate::numeric::stored_zero;
 use crate::operator::prelude::*;
 
 /// Puts the results of max pooling back where they came from, among zeros.

@@ -1,10 +1,7 @@
 //! An equation of [`Einsum`](super::Einsum): its labels, their sizes, and the products it comes to.
 
-use acl_core::internal::PerAxis;
-use acl_core::{DataType, MAX_RANK, Result, Shape, TensorInfo, bail, ensure, validate};
-
 use crate::numeric::compute_type;
-use crate::operator::checks::expect_float;
+use crate::operator::prelude::*;
 use crate::ops::product::exact;
 
 /// What `...` is parsed to. Its axes have the labels below [`MAX_RANK`], and letters the others.

@@ -2,12 +2,11 @@
 
 mod equation;
 
-use acl_core::MAX_RANK;
 use acl_core::internal::ALIGNMENT;
 
 use self::equation::{Action, Binding, Equation, LabelSet, Roles, axes_of, set_of};
 use super::{MatMul, MatMulOptions};
-use crate::numeric::{Convert, compute_type};
+use crate::numeric::compute_type;
 use crate::operator::prelude::*;
 use crate::staging::transfer;
 
