@@ -136,10 +136,8 @@ impl ContextBuilder {
 
     /// Fails if threads cannot be started, or `ACL_MAX_ISA` has an unknown value.
     pub fn build(self) -> Result<Context> {
-        ensure!(
-            self.threads.is_none() || self.scheduler.is_none(),
-            "Context: give a scheduler or a number of threads, not both"
-        );
+        let has_both = self.threads.is_some() && self.scheduler.is_some();
+        ensure!(!has_both, "Context: give a scheduler or a number of threads, not both");
         let cpu = match self.cpu {
             Some(cpu) => cpu,
             None => CpuInfo::try_host().map_err(Error::invalid)?.clone(),

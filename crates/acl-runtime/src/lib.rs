@@ -20,6 +20,7 @@ mod about;
 mod context;
 mod engine;
 mod gemm;
+mod image_axes;
 mod numeric;
 mod operator;
 pub mod ops;

@@ -1,10 +1,10 @@
 //! Copying values between any two encodings.
 
-use acl_core::internal::PerAxis;
+use acl_core::internal::{PerAxis, bail};
 use acl_core::{DataType, Granularity, Quantization, Result, TensorView, TensorViewMut, ensure};
 use acl_kernels::internal::{Block, BlockMut, Encoding};
 
-use super::map::Map;
+use super::map::{Map, zip3_rows};
 use crate::Context;
 use crate::numeric::convert;
 
@@ -30,23 +30,21 @@ pub(crate) fn convert_values(
             })
         }
         (Some(quantization), None) => with_parameters(ctx, &quantization, src, dst, &|src, dst| {
-            map_rows(src, dst, |stored, scale, zero_point| (stored - zero_point) * scale)
+            zip3_rows(src, dst, |stored: f32, scale: f32, zero_point| (stored - zero_point) * scale)
         }),
         (from, Some(quantization)) => {
             ensure!(from.is_none(), "only one of src and dst can have several scales");
-            let range =
-                dst.info().data_type().quantized_range().filter(|range| *range.end() < 1 << 16);
-            ensure!(range.is_some(), "dst is {}, but must have 8 or 16 bits", dst.info());
-            let (least, most) =
-                range.map_or((0.0, 0.0), |it| (*it.start() as f32, *it.end() as f32));
-            with_parameters(ctx, &quantization, src, dst, &|src, dst| {
-                map_rows(src, dst, |x, scale, zero_point| {
-                    let steps = x / scale;
-                    let steps = if steps.is_nan() { 0.0 } else { steps };
-                    steps.max(least - zero_point).min(most - zero_point) + ROUNDER - ROUNDER
-                        + zero_point
-                })
-            })
+            let range = dst.info().data_type().quantized_range();
+            let Some(range) = range.filter(|range| *range.end() < 1 << 16) else {
+                bail!("dst is {}, but must have 8 or 16 bits", dst.info());
+            };
+            let (least, most) = (*range.start() as f32, *range.end() as f32);
+            let quantize = |x: f32, scale: f32, zero_point: f32| {
+                let steps = Some(x / scale).filter(|steps| !steps.is_nan()).unwrap_or(0.0);
+                let steps = steps.max(least - zero_point).min(most - zero_point);
+                steps + ROUNDER - ROUNDER + zero_point
+            };
+            with_parameters(ctx, &quantization, src, dst, &|src, dst| zip3_rows(src, dst, quantize))
         }
     }
 }
@@ -68,12 +66,6 @@ fn with_parameters(
     kernel: Kernel<'_>,
 ) -> Result<()> {
     let (map, shape) = (Map::plain([DataType::F32; 3], DataType::F32), dst.shape());
-    let parameters = |dims: &[usize]| -> Result<_> {
-        Ok([
-            TensorView::new(quantization.scales(), dims)?,
-            TensorView::new(quantization.zero_points(), dims)?,
-        ])
-    };
     let mut dims = PerAxis::from(&*shape);
     let (axis, size) = match quantization.granularity() {
         Granularity::PerBlock { axis, size } => (axis, size),
@@ -84,35 +76,22 @@ fn with_parameters(
         _ => (0, 1),
     };
     dims[axis] = dims[axis].div_ceil(size);
-    let (parameters, whole) = (parameters(&dims)?, shape[axis] / size);
+    let scales = TensorView::new(quantization.scales(), dims)?;
+    let zero_points = TensorView::new(quantization.zero_points(), dims)?;
     if size == 1 {
-        return map.run(ctx, [Some(src), Some(&parameters[0]), Some(&parameters[1])], dst, kernel);
+        return map.run(ctx, [src, &scales, &zero_points].map(Some), dst, kernel);
     }
+    let whole = shape[axis] / size;
     // The whole blocks, and then what is left, each get an axis that the parameters broadcast along.
     for (blocks, len) in [(0..whole, size), (whole..dims[axis], shape[axis] % size)] {
         let elements = blocks.start * size..blocks.start * size + blocks.len() * len;
         let mut split = PerAxis::from(&*src.insert_axis(axis)?.shape());
         (split[axis], split[axis + 1]) = (blocks.len(), len);
-        let [scales, zero_points] = parameters
-            .each_ref()
+        let [scales, zero_points] = [&scales, &zero_points]
             .map(|view| view.narrow(axis, blocks.clone())?.insert_axis(axis + 1));
         let src = src.narrow(axis, elements.clone())?.reshape(split)?;
         let dst = dst.view_mut().narrow(axis, elements)?.reshape(split)?;
         map.run(ctx, [Some(&src), Some(&scales?), Some(&zero_points?)], dst, kernel)?;
     }
     Ok(())
-}
-
-fn map_rows(
-    inputs: [Option<Block<'_>>; 3],
-    dst: &mut BlockMut<'_>,
-    f: impl Fn(f32, f32, f32) -> f32,
-) {
-    let [Some(src), Some(scales), Some(zero_points)] = inputs else { return };
-    for row in 0..src.shape()[0] {
-        let inputs = src.row(row).iter().zip(scales.row(row)).zip(zero_points.row(row));
-        for (y, ((&x, &scale), &zero_point)) in dst.row(row).iter_mut().zip(inputs) {
-            *y = f(x, scale, zero_point);
-        }
-    }
 }

@@ -29,10 +29,9 @@ pub(crate) fn zero(dst: &TensorInfo) -> Result<TensorView<'static>> {
     let zero =
         TensorView::from_bytes(bytemuck::bytes_of(&0u64), TensorInfo::new([], dst.data_type())?)?;
     if is_quantized(dst) {
-        zero.with_quantization(Quantization::per_tensor(1.0, 0)?)
-    } else {
-        Ok(zero)
+        return zero.with_quantization(Quantization::per_tensor(1.0, 0)?);
     }
+    Ok(zero)
 }
 
 /// Zeroes `dst` outside `kept` along `axis`, and gives the rest.

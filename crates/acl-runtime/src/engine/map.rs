@@ -174,3 +174,16 @@ pub(crate) fn zip_rows<S: Element, D: Element>(
         dst.row(row).iter_mut().zip(pairs).for_each(|(y, (&a, &b))| *y = f(a, b));
     }
 }
+
+/// The body of a [`Map::plain`] kernel of three inputs, of which the last two have one type.
+pub(crate) fn zip3_rows<A: Element, S: Element, D: Element>(
+    inputs: [Option<Block<'_>>; 3],
+    dst: &mut BlockMut<'_>,
+    f: impl Fn(A, S, S) -> D,
+) {
+    let [a, b, c] = present(inputs);
+    for row in 0..a.shape()[0] {
+        let triples = a.row(row).iter().zip(b.row(row).iter().zip(c.row(row)));
+        dst.row(row).iter_mut().zip(triples).for_each(|(y, (&a, (&b, &c)))| *y = f(a, b, c));
+    }
+}

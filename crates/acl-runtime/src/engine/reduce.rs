@@ -243,14 +243,12 @@ impl<'a, T: Number> Reduction<'a, T> {
             };
             for block in blocks.clone() {
                 let end = block.shape()[usize::from(!is_across)];
-                for terms in (0..end).step_by(len).map(|start| start..start + len.min(end - start))
-                {
+                for start in (0..end).step_by(len) {
+                    let terms = start..start + len.min(end - start);
                     additions += self.additions(terms.len());
-                    let tile = block.part(&if is_across {
-                        [terms, kept.clone()]
-                    } else {
-                        [kept.clone(), terms]
-                    });
+                    let mut ranges = [kept.clone(), terms];
+                    ranges.rotate_left(usize::from(is_across));
+                    let tile = block.part(&ranges);
                     let tile =
                         if self.staged.is_some() { buffer.load(tile, T::DATA_TYPE) } else { tile };
                     self.fold_block(tile, centers, sums);

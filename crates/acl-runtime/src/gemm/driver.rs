@@ -15,14 +15,14 @@ const MIN_ROWS: usize = 96;
 const MIN_COLS: usize = 256;
 
 /// The threads of one run, with scratch memory for each.
-pub(super) struct Driver<'a> {
+pub(crate) struct Driver<'a> {
     pub ctx: &'a Context,
     pub threads: usize,
     pub scratch: &'a mut [Word],
 }
 
 /// A result to be shared out.
-pub(super) struct Work {
+pub(crate) struct Work {
     /// The result, with the steps at which parts may start.
     pub window: Window,
     /// The multiply-adds of the whole are about `rows * weights`.
@@ -31,7 +31,7 @@ pub(super) struct Work {
     pub cut: Cut,
 }
 
-pub(super) enum Cut {
+pub(crate) enum Cut {
     /// By rows or by columns, given the words of weights that parts with the same columns reread.
     Gemm { reread: usize },
     /// Images by their rows, and then by channels.
@@ -45,7 +45,7 @@ type PartFn<'a> = dyn Fn(&Window, TensorViewMut<'_>, &mut [Word]) -> Result<()> 
 
 impl Driver<'_> {
     /// Calls `compute` once for each part of `dst`, from as many threads as the work deserves.
-    pub(super) fn run(
+    pub(crate) fn run(
         self,
         work: Work,
         dst: TensorViewMut<'_>,
@@ -78,7 +78,7 @@ pub(crate) fn gemm_threads(rows: usize, weights: usize, threads: usize) -> usize
 /// Threads that share rows each fetch those rows, and threads that share columns each fetch
 /// those weights. So large maps are cut by rows, and small maps of many channels by columns.
 /// `small_weights` stay in L2 from one part to the next.
-pub(crate) fn cut_gemm(window: Window, threads: usize, small_weights: bool) -> Grid {
+fn cut_gemm(window: Window, threads: usize, small_weights: bool) -> Grid {
     let last = window.rank() - 1;
     let grid =
         |across: usize, parts: usize| Grid::new(window).cut(last, across).cut_until(parts, 0..last);
@@ -87,10 +87,8 @@ pub(crate) fn cut_gemm(window: Window, threads: usize, small_weights: bool) -> G
     }
     let largest = |grid: &Grid| {
         let cell = grid.cell(0);
-        (
-            cell[..last].iter().map(|dim| dim.iterations()).product::<usize>(),
-            cell[last].range().len(),
-        )
+        let rows: usize = cell[..last].iter().map(|dim| dim.iterations()).product();
+        (rows, cell[last].range().len())
     };
     let time = |across: usize| {
         let grid = grid(across, threads);

@@ -162,12 +162,8 @@ impl Engine {
                 (None, given) => {
                     let given = given.as_ref().expect("the operator has counted its inputs");
                     if unit != Unit::Batch {
-                        self.method.pack(PackJob {
-                            ctx,
-                            weights: given,
-                            packed,
-                            scratch: shared,
-                        })?;
+                        let job = PackJob { ctx, weights: given, packed, scratch: shared };
+                        self.method.pack(job)?;
                     }
                     (&*packed, given.info())
                 }

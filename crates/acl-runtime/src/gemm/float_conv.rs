@@ -68,16 +68,9 @@ impl Method for FloatConv {
         // A run in a lent workspace allocates nothing, so a fallback is made ahead of it. If that
         // fails, the run says so.
         let _ = constant.map(|packed| self.fallback(packed, dst));
-        Needs {
-            src: if self.kernel.needs_adjacent_channels() {
-                Staging::F32_ROWS
-            } else {
-                Staging::F32
-            },
-            writes_f32: true,
-            scratch_len: self.kernel.scratch_len(dst[3]),
-            ..Needs::NONE
-        }
+        let needs_rows = self.kernel.needs_adjacent_channels();
+        let src = if needs_rows { Staging::F32_ROWS } else { Staging::F32 };
+        Needs { src, writes_f32: true, scratch_len: self.kernel.scratch_len(dst[3]), ..Needs::NONE }
     }
 
     fn compute(&self, job: Job<'_>, dst: TensorViewMut<'_>) -> Result<()> {

@@ -34,6 +34,20 @@ pub(crate) enum Bias {
     RunTime,
 }
 
+impl Bias {
+    /// A constant one is copied.
+    pub(crate) fn keep(ctx: &Context, bias: Option<Weights<'_>>) -> Result<Self> {
+        let Some(Weights::Constant(view)) = bias else {
+            return Ok(bias.map_or(Self::Absent, |_| Self::RunTime));
+        };
+        let given = view.info().data_type();
+        let kept = if given.is_float() { DataType::F32 } else { given };
+        let mut tensor = Tensor::zeros(TensorInfo::new(view.shape(), kept)?)?;
+        convert_values(ctx, &view, tensor.view_mut())?;
+        Ok(Self::Constant(Arc::new(tensor)))
+    }
+}
+
 /// Two for each multiply-add of a result whose elements are each a sum of `depth` products.
 pub(crate) fn flops(dst: &TensorInfo, depth: usize) -> u64 {
     (2 * dst.element_count() as u64).saturating_mul(depth as u64)
@@ -51,18 +65,6 @@ impl Layer {
             has_residual: false,
             activation: Activation::Identity,
         }
-    }
-
-    /// The layer with this bias, which it copies if it is constant.
-    pub(crate) fn with_bias(self, ctx: &Context, bias: Option<Weights<'_>>) -> Result<Self> {
-        let Some(Weights::Constant(view)) = bias else {
-            return Ok(Self { bias: bias.map_or(Bias::Absent, |_| Bias::RunTime), ..self });
-        };
-        let given = view.info().data_type();
-        let kept = if given.is_float() { DataType::F32 } else { given };
-        let mut tensor = Tensor::zeros(TensorInfo::new(view.shape(), kept)?)?;
-        convert_values(ctx, &view, tensor.view_mut())?;
-        Ok(Self { bias: Bias::Constant(Arc::new(tensor)), ..self })
     }
 
     pub(crate) fn constant_bias(&self) -> Option<TensorView<'_>> {

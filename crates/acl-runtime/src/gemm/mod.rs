@@ -20,9 +20,9 @@ mod selection;
 mod types;
 
 pub(crate) use batch::broadcast_batch;
-pub(crate) use driver::{cut_gemm, gemm_threads};
+pub(crate) use driver::{Cut, Driver, Work, gemm_threads};
 pub(crate) use engine::{Engine, GemmPlan};
-pub(crate) use layer::{Layer, flops};
+pub(crate) use layer::{Bias, Layer, flops};
 pub(crate) use method::Operands;
 pub(crate) use selection::ConvChoice;
 pub(crate) use types::{Factors, check_residual};

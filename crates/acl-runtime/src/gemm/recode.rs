@@ -11,7 +11,7 @@ use bytemuck::cast_slice_mut;
 
 use super::method::Operands;
 use crate::Context;
-use crate::engine::{Map, convert_values, map_rows, present};
+use crate::engine::{Map, convert_values, map_rows, zip3_rows};
 
 /// Writes factors to the room that it is given, unless the kernel can read them where they lie.
 pub(super) struct Recoder<'a> {
@@ -100,14 +100,10 @@ impl Recoder<'_> {
         let colours = [bytes.select(4, 0)?, bytes.select(4, 1)?, bytes.select(4, 2)?];
         let map = Map::plain([DataType::U8; 3], DataType::U32);
         map.run(self.ctx, colours.each_ref().map(Some), dst, &|colours, dst| {
-            let colours = present(colours);
-            for row in 0..colours[0].shape()[0] {
-                let [r, g, b] = colours.map(|colour| colour.row::<u8>(row));
-                for (word, ((&r, &g), &b)) in dst.row(row).iter_mut().zip(r.iter().zip(g).zip(b)) {
-                    let [r, g, b] = [r, g, b].map(|byte| u32::from(byte ^ flip));
-                    *word = u32::from_le(r | g << 8 | b << 16 | padding << 24);
-                }
-            }
+            zip3_rows(colours, dst, |r: u8, g: u8, b| {
+                let [r, g, b] = [r, g, b].map(|byte| u32::from(byte ^ flip));
+                u32::from_le(r | g << 8 | b << 16 | padding << 24)
+            })
         })
     }
 }

@@ -83,11 +83,8 @@ impl Engine {
             kernel.is_transformed() && !packed.iter().fold(true, is_tame)
         });
         if could_overflow && forced.is_none() {
-            return Self::new(
-                ctx,
-                FloatConv::shared(ctx, shape, ConvMethod::Indirect, false)?,
-                weights,
-            );
+            let indirect = FloatConv::shared(ctx, shape, ConvMethod::Indirect, false)?;
+            return Self::new(ctx, indirect, weights);
         }
         Ok(engine)
     }

@@ -4,7 +4,7 @@ use acl_core::DataType::{Bf16, F16, F32, I8, I32, U8};
 use acl_core::{DataType, Granularity, Quantization, Result, TensorInfo, ensure, validate};
 use acl_kernels::Activation;
 
-const FLOATS: [DataType; 3] = [F32, F16, Bf16];
+use crate::operator::checks::FLOATS;
 
 /// What is multiplied.
 pub(crate) struct Factors<'a> {
@@ -32,19 +32,18 @@ impl Factors<'_> {
         bias.map_or(Ok(()), |bias| validate::data_type("bias", bias, &[I32, F32, F16, Bf16]))?;
         ensure!(is_per_tensor(src), "{src_name} must have one scale for the whole tensor");
         // Plain weights beside a scaled input have most likely lost their scales in a view.
-        ensure!(
-            weights.quantization().is_some()
-                || src.quantization().is_none_or(|it| it.scales() == [1.0]),
-            "{src_name} has a scale, so {weights_name} must be quantised too"
-        );
+        let is_scaled = src.quantization().is_some_and(|it| it.scales() != [1.0]);
+        let lacks_scales = is_scaled && weights.quantization().is_none();
+        ensure!(!lacks_scales, "{src_name} has a scale, so {weights_name} must be quantised too");
         let per_output = Some(Granularity::PerChannel { axis: output_axis });
         ensure!(
             is_per_tensor(weights)
                 || weights.quantization().map(Quantization::granularity) == per_output,
             "{weights_name} must have one scale, or one for each index along axis {output_axis}"
         );
+        let fits = !can_exceed(i32::MAX as u64, src, weights, depth);
         ensure!(
-            !can_exceed(i32::MAX as u64, src, weights, depth),
+            fits,
             "a sum of {depth} products of {src_name} and {weights_name} could overflow i32"
         );
         Ok(I32)
@@ -93,18 +92,15 @@ pub(super) fn check_result(
 ) -> Result<()> {
     validate::matches("dst", dst, &usual.dense_like(usual.shape(), dst.data_type())?)?;
     if (dst.data_type(), usual.data_type()) == (I32, I32) {
-        ensure!(
-            is_bare && activation == Activation::Identity,
-            "dst is i32, which takes no activation, residual, factor or float bias"
-        );
+        let is_sum = is_bare && activation == Activation::Identity;
+        ensure!(is_sum, "dst is i32, which takes no activation, residual, factor or float bias");
         return Ok(());
     }
+    let is_real = dst.data_type().is_float() || dst.quantization().is_some();
+    ensure!(is_real, "dst is {dst}, but must be {usual}, floats, or have a scale and a zero point");
+    let can_activate = dst.data_type().is_float() || activation.as_clamp().is_some();
     ensure!(
-        dst.data_type().is_float() || dst.quantization().is_some(),
-        "dst is {dst}, but must be {usual}, floats, or have a scale and a zero point"
-    );
-    ensure!(
-        dst.data_type().is_float() || activation.as_clamp().is_some(),
+        can_activate,
         "dst is quantised, so the activation must be a clamp, not {activation:?}"
     );
     check_term("dst", dst)

@@ -13,6 +13,6 @@ pub(crate) use convert::{Convert, convert};
 pub(crate) use cubic::cubic_weight;
 pub(crate) use number::{Integer, Number, compute_type, for_integer_type, for_number_type};
 pub(crate) use quantized::{
-    cpu_for, encoded_like, is_quantized, stored_zero, tabulate, value_type,
+    cpu_for, encoded_like, is_quantized, scaled_like, stored_zero, tabulate, value_type,
 };
 pub(crate) use tile_buffer::{TileBuffer, tile_shape, tiles};

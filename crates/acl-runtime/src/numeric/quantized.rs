@@ -33,10 +33,8 @@ pub(crate) fn tabulate(
     function: impl FnOnce(&mut BlockMut<'_>),
 ) -> [u8; 256] {
     let (mut bytes, mut values) = (std::array::from_fn(|byte| byte as u8), [0.0f32; 256]);
-    convert(
-        as_row(&mut bytes, from).with_affine(from.affine).as_block(),
-        &mut BlockMut::row_of(&mut values),
-    );
+    let mut all = as_row(&mut bytes, from);
+    convert(all.with_affine(from.affine).as_block(), &mut BlockMut::row_of(&mut values));
     function(&mut BlockMut::row_of(&mut values));
     convert(Block::row_of(&values), &mut as_row(&mut bytes, to).with_affine(to.affine));
     bytes
@@ -56,7 +54,11 @@ pub(crate) fn stored_zero<T: Convert>(info: &TensorInfo) -> T {
 
 /// A contiguous tensor whose elements mean what those of `like` do.
 pub(crate) fn encoded_like(shape: impl AsRef<[usize]>, like: &TensorInfo) -> Result<TensorInfo> {
-    let info = TensorInfo::new(shape, like.data_type())?;
+    scaled_like(TensorInfo::new(shape, like.data_type())?, like)
+}
+
+/// `info` with the scale and the zero point of `like`, if that has one of each.
+pub(crate) fn scaled_like(info: TensorInfo, like: &TensorInfo) -> Result<TensorInfo> {
     let shared = like.quantization().filter(|it| it.as_per_tensor().is_some());
     shared.cloned().into_iter().try_fold(info, TensorInfo::with_quantization)
 }

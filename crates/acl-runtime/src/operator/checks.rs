@@ -4,6 +4,9 @@ use acl_core::{DataType, Result, TensorInfo, ensure, validate};
 
 use crate::numeric::is_quantized;
 
+/// The float types that are computed in `f32`.
+pub(crate) const FLOATS: [DataType; 3] = [DataType::F32, DataType::F16, DataType::Bf16];
+
 /// An output has exactly the type and the shape of `expected`, dynamic axes included.
 pub(crate) fn expect_shape_and_type(
     name: &str,
@@ -27,5 +30,5 @@ pub(crate) fn expect_float(name: &str, info: &TensorInfo) -> Result<()> {
     if is_quantized(info) {
         return Ok(());
     }
-    validate::data_type(name, info, &[DataType::F32, DataType::F16, DataType::Bf16])
+    validate::data_type(name, info, &FLOATS)
 }

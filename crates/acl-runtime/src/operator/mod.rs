@@ -22,8 +22,9 @@ pub(crate) mod prelude {
         validate,
     };
     pub(crate) use acl_kernels::{Activation, CpuInfo};
+    pub(crate) use arrayvec::ArrayVec;
 
-    pub(crate) use super::checks::{expect_float, expect_shape_and_type};
+    pub(crate) use super::checks::{FLOATS, expect_float, expect_shape_and_type};
     pub(crate) use super::options::options;
     pub(crate) use super::typed_methods::{operand, run_methods, typed_methods};
     pub(crate) use super::{Alias, Definition, Operator, Planner, Run, configured, named};

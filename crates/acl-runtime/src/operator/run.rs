@@ -4,11 +4,12 @@ use std::array::from_fn;
 use std::borrow::Cow;
 
 use acl_core::{Result, TensorPack, TensorView, TensorViewMut};
+use arrayvec::ArrayVec;
 
 use super::interface::Alias;
 use super::planner::{Detours, MAX_OUTPUTS, MAX_STAGED_INPUTS, Sorted, place_in_pack, sort};
 use crate::Context;
-use crate::engine::{InOut, scalar};
+use crate::engine::InOut;
 use crate::staging::transfer;
 use crate::workspace::{Budget, Reserved, TensorReservation, Workspace};
 
@@ -99,18 +100,16 @@ pub(super) fn launch(
     let mut lease = ctx.lease(pack.workspace, budget.bytes())?;
     let mut workspace = lease.workspace();
 
-    let (mut inputs, mut staged_inputs) = (pack.inputs, None);
+    let (mut inputs, mut views) = (pack.inputs, ArrayVec::<_, MAX_STAGED_INPUTS>::new());
     if detours.inputs.iter().any(Option::is_some) {
-        let unused = scalar(&0.0)?;
-        let views: &mut [_; MAX_STAGED_INPUTS] =
-            staged_inputs.insert(from_fn(|place| inputs.get(place).unwrap_or(&unused).clone()));
+        views.extend(inputs.iter().cloned());
         for (index, staged) in detours.inputs.into_iter().enumerate() {
             if let Some(staged) = staged {
                 let place = place_in_pack(index, aliases);
                 views[place] = staged.read(ctx, &inputs[place], &mut workspace)?;
             }
         }
-        inputs = &views[..inputs.len()];
+        inputs = &views;
     }
 
     let mut stand_ins = [const { None }; MAX_OUTPUTS];
@@ -124,9 +123,8 @@ pub(super) fn launch(
     }
 
     let mut run = Run { ctx, workspace, inputs, aliases, outputs: Default::default() };
-    for ((slot, dst), stand_in) in
-        run.outputs.iter_mut().zip(&mut *pack.outputs).zip(&mut stand_ins)
-    {
+    let outputs = pack.outputs.iter_mut().zip(&mut stand_ins);
+    for (slot, (dst, stand_in)) in run.outputs.iter_mut().zip(outputs) {
         *slot = Some(stand_in.as_mut().map_or_else(|| dst.view_mut(), TensorViewMut::view_mut));
     }
     compute(&mut run)?;

@@ -68,7 +68,7 @@ macro_rules! run_methods {
 macro_rules! operand {
     (list $($name:ident),*) => { [$($name),*] };
     (list $($name:ident $(as $form:tt)?),*) => {
-        arrayvec::ArrayVec::<_, 8>::from_iter([].into_iter()$(.chain(operand!(each $name $($form)?)))*)
+        ArrayVec::<_, 8>::from_iter([].into_iter()$(.chain(operand!(each $name $($form)?)))*)
     };
     (each $name:ident) => { [$name] };
     (each $name:ident $form:tt) => { $name };

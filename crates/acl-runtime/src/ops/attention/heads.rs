@@ -30,11 +30,8 @@ impl<'a> Heads<'a> {
     fn head(&self, batch: usize, head: usize, queries: Range<usize>) -> Result<Head<'a>> {
         let sizes = &self.sizes;
         let length = self.lengths.map_or(Ok(sizes.keys as i64), |lengths| lengths.get(&[batch]))?;
-        ensure!(
-            (0..=sizes.keys as i64).contains(&length),
-            "a cache of {} cannot have {length} filled",
-            sizes.keys
-        );
+        let (keys, fits) = (sizes.keys, (0..=sizes.keys as i64).contains(&length));
+        ensure!(fits, "a cache of {keys} cannot have {length} filled");
         let earlier = match self.lengths {
             Some(_) => length as isize - sizes.queries as isize,
             None => sizes.past as isize,

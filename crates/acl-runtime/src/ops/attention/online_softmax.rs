@@ -4,7 +4,7 @@
 //! weights, and what it has accumulated is rescaled when the largest grows. See Milakov and
 //! Gimelshein, "Online normalizer calculation for softmax" (2018).
 //!
-//! Weighting that are divided by their total only at the end can overflow a sum that a plain softmax
+//! Weights that are divided by their total only at the end can overflow a sum that a plain softmax
 //! keeps finite. So a query whose result is not finite is redone alone, with its final weights.
 
 use acl_core::Result;
@@ -122,14 +122,8 @@ impl Kernels {
                     (&head.only(query), &mut dst.part(&[query..query + 1, 0..value_size]));
                 // A product of one row rounds in its own way, so the largest score is found anew.
                 let mut softmax = SoftmaxState::of_no_keys();
-                self.sum_values(
-                    formula,
-                    head,
-                    Weighting::Online(&mut softmax),
-                    row,
-                    None,
-                    scratch,
-                )?;
+                let online = Weighting::Online(&mut softmax);
+                self.sum_values(formula, head, online, row, None, scratch)?;
                 self.sum_values(formula, head, Weighting::Final(&softmax), row, None, scratch)?;
             }
         }

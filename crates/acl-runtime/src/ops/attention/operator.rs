@@ -5,7 +5,7 @@ use acl_kernels::internal::MaskRule;
 use super::formula::{Formula, ScoreStep};
 use super::heads::{Heads, reserve_scratch};
 use super::online_softmax::Kernels;
-use super::sizes::{SWAP_HEADS, Sizes, split_heads};
+use super::sizes::{SWAP_HEADS, Sizes, by_token};
 use super::{AttentionOptions, KvCache};
 use crate::engine::copy_strided;
 use crate::operator::prelude::*;
@@ -94,12 +94,10 @@ impl Attention {
 
     /// `view` as `[batch, heads, length, size]`.
     fn by_head<'a>(&self, view: &TensorView<'a>, heads: usize) -> Result<TensorView<'a>> {
-        match self.options.packed_heads {
-            Some(_) => {
-                view.reshape(split_heads("an input", view.info(), heads)?)?.permute(&SWAP_HEADS)
-            }
-            None => Ok(view.clone()),
+        if self.options.packed_heads.is_none() {
+            return Ok(view.clone());
         }
+        view.reshape(by_token("an input", view.info(), Some(heads))?)?.permute(&SWAP_HEADS)
     }
 }
 
@@ -218,7 +216,7 @@ impl Definition for Attention {
 
         let mut dst = run.output(0);
         if options.packed_heads.is_some() {
-            let dims = split_heads("dst", dst.info(), sizes.heads)?;
+            let dims = by_token("dst", dst.info(), Some(sizes.heads))?;
             dst = dst.reshape(dims)?.permute(&SWAP_HEADS)?;
         }
         let scores = run.optional_output(self.scores_output());

@@ -1,6 +1,6 @@
 //! RotaryEmbedding.
 
-use super::sizes::{SWAP_HEADS, split_heads};
+use super::sizes::{SWAP_HEADS, by_token};
 use crate::operator::prelude::*;
 
 options! {
@@ -62,8 +62,8 @@ impl RotaryEmbedding {
         positions: Option<&TensorInfo>,
         options: &RotaryEmbeddingOptions,
     ) -> Result<Self> {
-        let inputs: Vec<_> = [src, table, table].into_iter().chain(positions).collect();
-        Self { has_positions: positions.is_some(), options: *options }.configure(&inputs)
+        Self::validate(src, table, positions, options)?;
+        configured(Self { has_positions: positions.is_some(), options: *options }, (src, options))
     }
 
     run_methods! {
@@ -101,24 +101,17 @@ impl Definition for RotaryEmbedding {
     fn plan(&self, planner: &mut Planner<'_>) -> Result<[usize; 4]> {
         let ([src, cos, sin], [positions]) = planner.sorted_inputs([self.has_positions])?;
         expect_float("src", src)?;
-        let dims @ [batch, length, _, size] = match self.options.packed_heads {
-            Some(heads) => split_heads("src", src, heads)?,
-            None => {
-                validate::rank("src", src, 4).map(|()| SWAP_HEADS.map(|axis| src.shape()[axis]))?
-            }
-        };
+        let dims @ [batch, length, _, size] = by_token("src", src, self.options.packed_heads)?;
         let rotated = self.options.rotated.unwrap_or(size);
-        ensure!(
-            rotated <= size && rotated.is_multiple_of(2),
-            "{rotated} elements of a head of {size} cannot be paired"
-        );
+        let has_pairs = rotated <= size && rotated.is_multiple_of(2);
+        ensure!(has_pairs, "{rotated} elements of a head of {size} cannot be paired");
         for table in [cos, sin] {
             expect_float("a table of angles", table)?;
             validate::rank("a table of angles", table, if positions.is_some() { 2 } else { 3 })?;
+            let (columns, pairs) = (table.shape()[table.rank() - 1], rotated / 2);
             ensure!(
-                table.shape()[table.rank() - 1] == rotated / 2,
-                "a table of angles is {table}, but must have {} columns",
-                rotated / 2
+                columns == pairs,
+                "a table of angles is {table}, but must have {pairs} columns"
             );
             if positions.is_none() {
                 named("a table of angles", || table.broadcast_to([batch, length, rotated / 2]))?;
@@ -149,10 +142,8 @@ impl Definition for RotaryEmbedding {
                 let angles = |table: &TensorView<'a>| match position {
                     Some(position) => {
                         let rows = table.shape()[0];
-                        ensure!(
-                            (0..rows as i64).contains(&position),
-                            "position {position} is outside a table of {rows}"
-                        );
+                        let is_inside = (0..rows as i64).contains(&position);
+                        ensure!(is_inside, "position {position} is outside a table of {rows}");
                         table.select(0, position as usize)?.as_slice::<f32>()
                     }
                     None => {

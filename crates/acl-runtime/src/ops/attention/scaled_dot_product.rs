@@ -62,7 +62,7 @@ impl Definition for ScaledDotProduct {
 
         let [q, kt, v] = [0, 1, 2].map(|at| planner.input(at));
         let matrices = |name, info: &TensorInfo| {
-            validate::data_type(name, info, &[DataType::F32, DataType::F16, DataType::Bf16])?;
+            validate::data_type(name, info, &FLOATS)?;
             ensure!(info.rank() >= 2, "{name} is {info}, but must have rows and columns");
             info.shape().broadcast(&Shape::new([1; 4])?)
         };
@@ -94,11 +94,8 @@ impl Definition for ScaledDotProduct {
         let result = [sizes.batch, sizes.heads, sizes.queries, sizes.value_size];
         planner.output("dst", TensorInfo::new(&result[4 - rank..], sizes.data_type)?)?;
         planner.stage_output(0, Staging::F32_ROWS);
-        for (index, _) in
-            inputs.enumerate().filter(|(_, input)| input.data_type() != DataType::Bool)
-        {
-            planner.stage_input(index, Staging::F32);
-        }
+        let floats = inputs.enumerate().filter(|(_, input)| input.data_type() != DataType::Bool);
+        floats.for_each(|(index, _)| planner.stage_input(index, Staging::F32));
         planner.count_flops(sizes.flops(false));
         let scratch = reserve_scratch(&self.kernels, &sizes, &mut planner.budget);
         Ok(ScaledDotProductPlan { sizes, scratch })

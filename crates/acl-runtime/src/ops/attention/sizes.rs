@@ -3,13 +3,19 @@
 use super::options::AttentionOptions;
 use crate::operator::prelude::*;
 
-/// The shape `[batch, length, heads, size]` of a `[batch, length, heads * size]` tensor.
-pub(super) fn split_heads(name: &str, info: &TensorInfo, heads: usize) -> Result<[usize; 4]> {
+/// A tensor's `[batch, length, heads, size]`. It is `[batch, length, heads * size]` if `packed_heads`
+/// counts them, and otherwise `[batch, heads, length, size]`.
+pub(super) fn by_token(
+    name: &str,
+    info: &TensorInfo,
+    packed_heads: Option<usize>,
+) -> Result<[usize; 4]> {
     let shape = info.shape();
-    ensure!(
-        info.rank() == 3 && heads > 0 && shape[2].is_multiple_of(heads),
-        "{name} is {info}, but must be [batch, length, {heads} heads * size]"
-    );
+    let Some(heads) = packed_heads else {
+        return validate::rank(name, info, 4).map(|()| SWAP_HEADS.map(|axis| shape[axis]));
+    };
+    let splits = info.rank() == 3 && heads > 0 && shape[2].is_multiple_of(heads);
+    ensure!(splits, "{name} is {info}, but must be [batch, length, {heads} heads * size]");
     Ok([shape[0], shape[1], heads, shape[2] / heads])
 }
 
@@ -36,32 +42,20 @@ pub(super) struct Sizes {
 impl Sizes {
     pub(super) fn new([q, k, v]: [&TensorInfo; 3], options: &AttentionOptions) -> Result<Self> {
         let dims = |name, info: &TensorInfo, heads: Option<usize>| -> Result<[usize; 4]> {
-            validate::data_type(name, info, &[DataType::F32, DataType::F16, DataType::Bf16])?;
+            validate::data_type(name, info, &FLOATS)?;
             validate::data_type(name, info, &[q.data_type()])?;
-            match heads {
-                Some(heads) => {
-                    split_heads(name, info, heads).map(|dims| SWAP_HEADS.map(|axis| dims[axis]))
-                }
-                None => validate::rank(name, info, 4)
-                    .map(|()| std::array::from_fn(|axis| info.shape()[axis])),
-            }
+            by_token(name, info, heads).map(|dims| SWAP_HEADS.map(|axis| dims[axis]))
         };
         let (q_heads, kv_heads) = options.packed_heads.unzip();
         let [batch, heads, queries, size] = dims("q", q, q_heads)?;
         let (k_dims @ [_, kv_heads, keys, _], v_dims) =
             (dims("k", k, kv_heads)?, dims("v", v, kv_heads)?);
-        ensure!(
-            k_dims == [batch, kv_heads, keys, size],
-            "k is {k}, but must have the batch and head size of q, {q}"
-        );
-        ensure!(
-            v_dims[..3] == k_dims[..3],
-            "v is {v}, but must have the batch, heads and length of k, {k}"
-        );
-        ensure!(
-            heads.is_multiple_of(kv_heads),
-            "{heads} heads of q cannot share {kv_heads} of k and v"
-        );
+        let suits_q = k_dims == [batch, kv_heads, keys, size];
+        ensure!(suits_q, "k is {k}, but must have the batch and head size of q, {q}");
+        let suits_k = v_dims[..3] == k_dims[..3];
+        ensure!(suits_k, "v is {v}, but must have the batch, heads and length of k, {k}");
+        let has_groups = heads.is_multiple_of(kv_heads);
+        ensure!(has_groups, "{heads} heads of q cannot share {kv_heads} of k and v");
         let (value_size, data_type) = (v_dims[3], q.data_type());
         Ok(Self { batch, heads, kv_heads, queries, past: 0, keys, size, value_size, data_type })
     }
@@ -73,11 +67,8 @@ impl Sizes {
 
     /// What `mask` is stretched to.
     pub(super) fn mask(&self, mask: &TensorInfo) -> [usize; 4] {
-        let keys = mask
-            .shape()
-            .last()
-            .filter(|&&keys| keys != 1)
-            .map_or(self.keys, |&keys| keys.min(self.keys));
+        let width = mask.shape().last().copied().filter(|&width| width != 1);
+        let keys = width.map_or(self.keys, |width| width.min(self.keys));
         [self.batch, self.heads, self.queries, keys]
     }
 

@@ -79,12 +79,8 @@ impl Definition for DetectionOutput {
         planner.stage_input(0, Staging::F32_CONTIGUOUS);
         planner.stage_input(1, Staging::F32_CONTIGUOUS.in_order(BY_CLASS));
         planner.stage_input(2, Staging::F32_CONTIGUOUS);
-        DetectionPlan::new(
-            planner,
-            self.options.suppression,
-            [images, classes, boxes],
-            [scores, priors],
-        )
+        let dims = [images, classes, boxes];
+        DetectionPlan::new(planner, self.options.suppression, dims, [scores, priors])
     }
 
     fn compute(&self, plan: DetectionPlan, run: &mut Run<'_>) -> Result<()> {

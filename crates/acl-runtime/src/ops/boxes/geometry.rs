@@ -82,9 +82,7 @@ pub(super) fn boxes_of<'a>(view: &TensorView<'a>) -> Result<&'a [[f32; 4]]> {
 /// The tensor is of floats, and has one of these shapes.
 pub(super) fn expect_shapes(name: &str, info: &TensorInfo, shapes: &[&[usize]]) -> Result<()> {
     expect_float(name, info)?;
-    ensure!(
-        shapes.contains(&&*info.shape()),
-        "{name} are {info}, but must have a shape of {shapes:?}"
-    );
+    let is_listed = shapes.contains(&&*info.shape());
+    ensure!(is_listed, "{name} are {info}, but must have a shape of {shapes:?}");
     Ok(())
 }

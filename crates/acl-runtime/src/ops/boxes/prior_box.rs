@@ -89,8 +89,9 @@ impl Definition for PriorBox {
         let [] = planner.inputs()?;
         let PriorBoxOptions { map, image, min_sizes, max_sizes, aspect_ratios, .. } = &self.options;
         ensure!(!image.contains(&0), "the image of {image:?} is empty");
+        let pair_up = max_sizes.is_empty() || max_sizes.len() == min_sizes.len();
         ensure!(
-            max_sizes.is_empty() || max_sizes.len() == min_sizes.len(),
+            pair_up,
             "max_sizes are {max_sizes:?}, but must be none or one for each of {min_sizes:?}"
         );
         for (name, list) in

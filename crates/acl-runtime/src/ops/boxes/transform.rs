@@ -91,10 +91,8 @@ impl Definition for BoxTransform {
         self.options.check()?;
         expect_float("deltas", deltas)?;
         let width = deltas.shape().last().copied().unwrap_or(0);
-        ensure!(
-            width > 0 && width % 4 == 0,
-            "deltas are {deltas}, but must have four for each class"
-        );
+        let has_classes = width > 0 && width % 4 == 0;
+        ensure!(has_classes, "deltas are {deltas}, but must have four for each class");
         expect_shapes("boxes", boxes, &[&deltas.narrow(deltas.rank() - 1, 0..4)?.shape()])?;
         planner.output("dst", encoded_like(deltas.shape(), boxes)?)?;
         planner.stage_all(Staging::F32_CONTIGUOUS);

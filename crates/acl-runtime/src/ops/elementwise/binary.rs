@@ -7,7 +7,7 @@ use acl_kernels::internal::{
 
 use super::{BinaryOp, Overflow};
 use crate::engine::{InOut, Map, broadcast_info, present};
-use crate::numeric::{convert, cpu_for, for_integer_type, value_type};
+use crate::numeric::{convert, cpu_for, for_integer_type, scaled_like, value_type};
 use crate::operator::prelude::*;
 
 options! {
@@ -129,9 +129,8 @@ impl Definition for ElementwiseBinary {
         let [a, b] = planner.inputs()?;
         let (op, given) = (self.options.op, a.data_type());
         let compute_type = op.compute_type(value_type(a), value_type(b))?;
-        if self.options.activation != Activation::Identity
-            && self.options.arithmetic(compute_type).is_none()
-        {
+        let can_activate = self.options.arithmetic(compute_type).is_some();
+        if self.options.activation != Activation::Identity && !can_activate {
             return Err(Error::unsupported(format_args!("{op:?} of {given} takes no activation")));
         }
         if self.options.overflow == Overflow::Saturate && !op.can_saturate() {
@@ -140,11 +139,7 @@ impl Definition for ElementwiseBinary {
         let output_type = if op.is_comparison() { DataType::Bool } else { given };
         let dst = broadcast_info(&[a, b], output_type)?;
         // The larger input may be of floats, or of another quantised type.
-        let own = a.quantization().filter(|it| it.as_per_tensor().is_some() && !op.is_comparison());
-        planner.output(
-            "dst",
-            own.cloned().into_iter().try_fold(dst, TensorInfo::with_quantization)?,
-        )?;
+        planner.output("dst", if op.is_comparison() { dst } else { scaled_like(dst, a)? })?;
         Ok(compute_type)
     }
 
@@ -166,8 +161,8 @@ impl Definition for ElementwiseBinary {
             return add_bytes(ctx, &sum, [a, Some(b)], dst);
         }
         // Squares and cubes are products.
-        let (arithmetic, b) = match (arithmetic == Arithmetic::Pow).then(|| only_value(b)).flatten()
-        {
+        let exponent = if arithmetic == Arithmetic::Pow { only_value(b) } else { None };
+        let (arithmetic, b) = match exponent {
             Some(2.0) => (Arithmetic::Mul, a),
             Some(3.0) => (Arithmetic::Cube, a),
             _ => (arithmetic, Some(b)),

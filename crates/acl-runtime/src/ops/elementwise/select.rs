@@ -1,8 +1,6 @@
 //! Select.
 
-use acl_kernels::internal::{Block, BlockMut};
-
-use crate::engine::{Map, broadcast_info, present};
+use crate::engine::{Map, broadcast_info, zip3_rows};
 use crate::operator::prelude::*;
 
 /// Takes each element from one of two tensors as a third says: ONNX's Where. All three broadcast.
@@ -26,13 +24,8 @@ use crate::operator::prelude::*;
 #[non_exhaustive]
 pub struct Select;
 
-fn select_rows<T: Element>([condition, yes, no]: [Block<'_>; 3], dst: &mut BlockMut<'_>) {
-    for row in 0..condition.shape()[0] {
-        let choices = condition.row::<Bool>(row).iter().zip(yes.row(row).iter().zip(no.row(row)));
-        for (y, (&condition, (&yes, &no))) in dst.row::<T>(row).iter_mut().zip(choices) {
-            *y = if condition.into() { yes } else { no };
-        }
-    }
+fn choose<T>(condition: Bool, yes: T, no: T) -> T {
+    if condition.into() { yes } else { no }
 }
 
 typed_methods!(Select(condition, yes, no), |_| Self);
@@ -53,7 +46,7 @@ impl Definition for Select {
         let data_type = dst.info().data_type();
         let map = Map::plain([DataType::Bool, data_type, data_type], data_type);
         map.run(run.ctx, inputs.map(Some), dst, &|src, dst| {
-            for_element_type!(data_type, T => select_rows::<T>(present(src), dst));
+            for_element_type!(data_type, T => zip3_rows(src, dst, choose::<T>));
         })
     }
 }

@@ -35,10 +35,8 @@ impl Definition for ComplexMul {
         let [a, b] = planner.inputs()?;
         for (name, info) in [("a", a), ("b", b)] {
             expect_float(name, info)?;
-            ensure!(
-                info.shape().last() == Some(&2),
-                "{name} is {info}, but must end in an axis of 2"
-            );
+            let has_parts = info.shape().last() == Some(&2);
+            ensure!(has_parts, "{name} is {info}, but must end in an axis of 2");
         }
         planner.output("dst", TensorInfo::new(a.shape().broadcast(&b.shape())?, a.data_type())?)?;
         planner.stage_inputs(Staging::F32_ROWS);

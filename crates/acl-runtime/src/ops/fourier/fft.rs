@@ -32,20 +32,17 @@ impl FftOptions {
         let Self { ref axes, ref lens, inverse, one_sided } = *self;
         expect_float("src", src)?;
         let parts: &[usize] = if one_sided && !inverse { &[1] } else { &[1, 2] };
-        ensure!(
-            src.shape().last().is_some_and(|last| parts.contains(last)),
-            "src is {src}, but the size of its last axis must be one of {parts:?}"
-        );
+        let has_parts = src.shape().last().is_some_and(|last| parts.contains(last));
+        ensure!(has_parts, "src is {src}, but the size of its last axis must be one of {parts:?}");
         ensure!(!axes.is_empty(), "there must be an axis to transform");
         ensure!(lens.is_empty() || lens.len() == axes.len(), "axes {axes:?} have lens {lens:?}");
         let (mut transforms, mut shape) = (PerAxis::<Transform>::default(), src.shape());
         for (at, &axis) in axes.iter().enumerate() {
             let (axis, half) =
                 (validate::axis(axis, src.rank())?, one_sided && at + 1 == axes.len());
-            ensure!(
-                axis + 1 < src.rank() && transforms.iter().all(|other| other.axis != axis),
-                "axes {axes:?} must differ, and leave out the last of {src}"
-            );
+            let is_free =
+                axis + 1 < src.rank() && transforms.iter().all(|other| other.axis != axis);
+            ensure!(is_free, "axes {axes:?} must differ, and leave out the last of {src}");
             let whole =
                 if half && inverse { 2 * shape[axis].saturating_sub(1) } else { shape[axis] };
             let len = lens.get(at).copied().unwrap_or(whole);
@@ -114,31 +111,28 @@ pub(crate) struct PassMemory {
 
 impl Definition for Fft {
     const NAME: &str = "Fft";
-    type Plan = [Option<PassMemory>; MAX_RANK];
+    type Plan = ArrayVec<PassMemory, MAX_RANK>;
 
     fn plan(&self, planner: &mut Planner<'_>) -> Result<Self::Plan> {
         let ([src], passes) = (planner.inputs()?, &self.passes);
         let (transforms, dst) = self.options.check(src)?;
-        ensure!(
-            transforms.iter().eq(passes.iter().map(|pass| &pass.transform)),
-            "src is {src}, but it was configured for {passes:?}"
-        );
+        let is_planned = transforms.iter().eq(passes.iter().map(|pass| &pass.transform));
+        ensure!(is_planned, "src is {src}, but it was configured for {passes:?}");
         planner.output("dst", dst)?;
         planner.stage_all(Staging::F32_CONTIGUOUS);
-        let (mut memory, mut shape) = ([const { None }; MAX_RANK], src.shape());
+        let (mut memory, mut shape) = (ArrayVec::new(), src.shape());
         for (at, pass) in passes.iter().enumerate() {
             shape = pass.transform.applied_to(shape)?;
             let result = TensorInfo::new(shape, DataType::F32)?;
             let result = (at + 1 < passes.len()).then(|| planner.budget.reserve_tensor(result));
-            memory[at] =
-                Some(PassMemory { lines: pass.reserve(shape, &mut planner.budget), result });
+            memory.push(PassMemory { lines: pass.reserve(shape, &mut planner.budget), result });
         }
         Ok(memory)
     }
 
     fn compute(&self, memory: Self::Plan, run: &mut Run<'_>) -> Result<()> {
         let mut src = run.input(0).clone();
-        for (pass, memory) in self.passes.iter().zip(memory.into_iter().flatten()) {
+        for (pass, memory) in self.passes.iter().zip(memory) {
             let mut dst = run.next_result(memory.result)?;
             if !dst.info().is_empty() {
                 pass.run(run.ctx, &src, dst.view_mut(), run.claim(memory.lines)?)?;

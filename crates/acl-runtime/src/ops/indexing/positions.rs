@@ -56,9 +56,10 @@ impl Indexing {
             }
             Self::Elements { axis } => {
                 let axis = validate::axis(axis, data.rank())?;
+                let fits = |other: usize| other == axis || places[other] <= dims[other];
+                let all_fit = places.rank() == dims.rank() && (0..dims.rank()).all(fits);
                 ensure!(
-                    places.rank() == dims.rank()
-                        && (0..dims.rank()).all(|i| i == axis || places[i] <= dims[i]),
+                    all_fit,
                     "indices are {indices}, which do not fit within {data} beside axis {axis}"
                 );
                 (places, 0..dims.rank(), product(&places))
@@ -73,12 +74,8 @@ impl Indexing {
                 (joined(&[tuples, &dims[end..]])?, 0..end, product(tuples))
             }
         };
-        Ok(Selection {
-            shape,
-            slice_len: product(&dims[indexed.end..]),
-            slices: product(&dims[indexed]),
-            count,
-        })
+        let slice_len = product(&dims[indexed.end..]);
+        Ok(Selection { shape, slices: product(&dims[indexed]), slice_len, count })
     }
 }
 

@@ -193,12 +193,8 @@ impl Definition for Scatter {
         }
         let is_mean = self.options.reduction == ScatterReduction::Mean && !src.is_empty();
         let counts = planner.budget.reserve(if is_mean { selection.slices } else { 0 });
-        Ok(ScatterPlan {
-            selection,
-            positions: planner.budget.reserve(selection.count),
-            counts,
-            sums,
-        })
+        let positions = planner.budget.reserve(selection.count);
+        Ok(ScatterPlan { selection, positions, counts, sums })
     }
 
     fn compute(&self, plan: ScatterPlan, run: &mut Run<'_>) -> Result<()> {

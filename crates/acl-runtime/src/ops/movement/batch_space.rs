@@ -20,8 +20,9 @@ impl<'a> BatchBlocks<'a> {
         block: &[usize],
         margins: &'a [[usize; 2]],
     ) -> Result<Self> {
+        let ranks_agree = block.len() + 2 == src.rank() && margins.len() == block.len();
         ensure!(
-            block.len() + 2 == src.rank() && margins.len() == block.len(),
+            ranks_agree,
             "src is {src}, but the block is {block:?} and its margins are {margins:?}"
         );
         ensure!(!block.contains(&0), "the block is {block:?}, but must not be empty");

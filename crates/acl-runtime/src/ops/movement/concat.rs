@@ -58,12 +58,9 @@ impl Definition for Concat {
         dims[axis] = 0;
         for part in parts {
             let agrees = |other: usize| other == axis || part.shape()[other] == dims[other];
-            ensure!(
-                part.data_type() == largest.data_type()
-                    && part.rank() == dims.len()
-                    && (0..dims.len()).all(agrees),
-                "{part} and {largest} may differ only in the size of axis {axis}"
-            );
+            let is_alike = part.data_type() == largest.data_type() && part.rank() == dims.len();
+            let joins = is_alike && (0..dims.len()).all(agrees);
+            ensure!(joins, "{part} and {largest} may differ only in the size of axis {axis}");
             dims[axis] = dims[axis].saturating_add(part.shape()[axis]);
         }
         planner.output("dst", largest.dense_like(dims, largest.data_type())?)?;

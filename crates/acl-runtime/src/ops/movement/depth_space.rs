@@ -34,10 +34,8 @@ impl PixelBlocks {
         let (mut dims, factors) = ([0; 4], [1, size.saturating_mul(size), size, size]);
         for (place, (axis, factor)) in nchw(src).into_iter().zip(factors).enumerate() {
             let (dim, shrinks) = (src.shape()[axis], is_deep == (place == 1));
-            ensure!(
-                size > 0 && (!shrinks || dim.is_multiple_of(factor)),
-                "src is {src}, which has no blocks of {size}"
-            );
+            let divides = size > 0 && (!shrinks || dim.is_multiple_of(factor));
+            ensure!(divides, "src is {src}, which has no blocks of {size}");
             dims[axis] = if shrinks { dim / factor } else { dim.saturating_mul(factor) };
         }
         src.dense_like(dims, src.data_type())
@@ -70,12 +68,9 @@ impl PixelBlocks {
         let deep = if from_deep { src.shape() } else { dst.shape() };
         let mut forms = self.split(std::array::from_fn(|axis| deep[axis]));
         forms.rotate_left(usize::from(!from_deep));
-        let [from, to] = forms;
-        copy_strided(
-            ctx,
-            &src.reshape(from.0)?.permute(&from.1)?,
-            dst.reshape(to.0)?.permute(&to.1)?,
-        )
+        let [(src_dims, src_order), (dst_dims, dst_order)] = forms;
+        let src = src.reshape(src_dims)?.permute(&src_order)?;
+        copy_strided(ctx, &src, dst.reshape(dst_dims)?.permute(&dst_order)?)
     }
 }
 

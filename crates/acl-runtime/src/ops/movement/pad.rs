@@ -78,11 +78,8 @@ fn check(
     value: Option<&TensorInfo>,
     PadOptions { amounts, mode }: &PadOptions,
 ) -> Result<TensorInfo> {
-    ensure!(
-        amounts.len() == src.rank(),
-        "src is {src}, but there are amounts for {} axes",
-        amounts.len()
-    );
+    let axes = amounts.len();
+    ensure!(axes == src.rank(), "src is {src}, but there are amounts for {axes} axes");
     if let Some(value) = value {
         validate::data_type("the value", value, &[src.data_type()])?;
         ensure!(value.element_count() == 1, "the value is {value}, but must be one element");
@@ -92,10 +89,8 @@ fn check(
         let kept = *dim as i128 + before.min(0) as i128 + after.min(0) as i128;
         let size = *dim as i128 + before as i128 + after as i128;
         ensure!(size >= 0, "amounts of {before} and {after} cut off more than {dim} elements");
-        ensure!(
-            kept > 0 || size == 0 || *mode == PadMode::Constant,
-            "an empty axis has only a constant border"
-        );
+        let can_fill = kept > 0 || size == 0 || *mode == PadMode::Constant;
+        ensure!(can_fill, "an empty axis has only a constant border");
         *dim = usize::try_from(size).unwrap_or(usize::MAX);
     }
     src.dense_like(dims, src.data_type())
@@ -144,11 +139,8 @@ impl Pad {
         named(Self::NAME, || {
             let (mut middle, amounts) = (dst.info().clone(), &self.options.amounts);
             for (axis, (&dim, &[before, after])) in dst.shape().iter().zip(amounts).enumerate() {
-                ensure!(
-                    before >= 0 && after >= 0 && before as usize + after as usize <= dim,
-                    "dst is {}, which has no border of {amounts:?}",
-                    dst.info()
-                );
+                let fits = before >= 0 && after >= 0 && before as usize + after as usize <= dim;
+                ensure!(fits, "dst is {}, which has no border of {amounts:?}", dst.info());
                 middle = middle.narrow(axis, before as usize..dim - after as usize)?;
             }
             check(&middle, value.as_ref().map(TensorView::info), &self.options)?;

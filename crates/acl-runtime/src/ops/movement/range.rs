@@ -35,10 +35,8 @@ impl Range {
 
     /// Keeps the numbers.
     pub fn new<T: Element>(_ctx: &Context, start: T, limit: T, step: T) -> Result<Self> {
-        configured(
-            Self::count(&TensorView::new(&[start, limit, step], [3])?)?,
-            (start, limit, step),
-        )
+        let numbers = [start, limit, step];
+        configured(Self::count(&TensorView::new(&numbers, [3])?)?, numbers)
     }
 
     run_methods! {
@@ -55,8 +53,10 @@ impl Range {
                 ([0, 1, 2].map(|i| numbers[i].cast::<f64>()), [0, 1, 2].map(|i| -> i128 { exact(numbers[i]) }))
             });
             let [start, limit, step] = floats;
+            let can_count =
+                data_type != DataType::Bool && step != 0.0 && floats.iter().all(|x| x.is_finite());
             ensure!(
-                data_type != DataType::Bool && step != 0.0 && floats.iter().all(|x| x.is_finite()),
+                can_count,
                 "{data_type} cannot count from {start} to {limit} in steps of {step}"
             );
             let (progression, len) = if data_type.is_float() {
@@ -67,10 +67,8 @@ impl Range {
                 (Progression::Float(start, step), count.ceil() as usize)
             } else {
                 let [start, limit, step] = integers;
-                let count = ((limit - start) * step.signum())
-                    .max(0)
-                    .unsigned_abs()
-                    .div_ceil(step.unsigned_abs());
+                let distance = ((limit - start) * step.signum()).max(0).unsigned_abs();
+                let count = distance.div_ceil(step.unsigned_abs());
                 (Progression::Integer(start, step), usize::try_from(count).unwrap_or(usize::MAX))
             };
             Ok(Self { progression, dst: TensorInfo::new([len], data_type)? })

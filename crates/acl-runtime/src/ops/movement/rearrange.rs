@@ -72,14 +72,17 @@ impl Rearrangement {
             }
             &Self::Shuffle { axis, groups } => {
                 let size = dims[split_axis(axis, src)?];
+                let divides = groups > 0 && size.is_multiple_of(groups);
                 ensure!(
-                    groups > 0 && size.is_multiple_of(groups),
+                    divides,
                     "axis {axis} of src has {size} elements, which do not make {groups} groups"
                 );
             }
             Self::Spread { steps, pads } => {
+                let ranks_agree = steps.len() == src.rank() && pads.len() == src.rank();
+                let can_spread = ranks_agree && !steps.contains(&0);
                 ensure!(
-                    steps.len() == src.rank() && pads.len() == src.rank() && !steps.contains(&0),
+                    can_spread,
                     "src is {src}, but the steps are {steps:?} and the pads are {pads:?}"
                 );
                 for ((dim, &step), &[before, after]) in dims.iter_mut().zip(steps).zip(pads) {

@@ -67,10 +67,8 @@ impl Definition for GroupNorm {
         let [src, scale, bias] = planner.inputs()?;
         let (axis, channels) = channels(src)?;
         let groups = self.options.groups.unwrap_or(channels.max(1));
-        ensure!(
-            groups > 0 && channels % groups == 0,
-            "{channels} channels do not make {groups} groups"
-        );
+        let divides = groups > 0 && channels % groups == 0;
+        ensure!(divides, "{channels} channels do not make {groups} groups");
         let len = if scale.shape() == [groups] { groups } else { channels };
         expect_vector("scale", scale, len)?;
         expect_vector("bias", bias, len)?;

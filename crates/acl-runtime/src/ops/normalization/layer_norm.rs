@@ -97,15 +97,11 @@ impl LayerNorm {
         let (scale, bias) = (run.input(1), run.optional_input(2).unwrap_or(&zero));
         let terms =
             [tensors.src, Some(&means), Some(&scales), Some(&zero), Some(scale), Some(bias)];
-        Map::vector(COST).run(
-            ctx,
-            terms,
-            tensors.dst,
-            &|[x, mean, unit, zero, scale, bias], dst| {
-                self.kernels.normalize.run([x, mean, unit, zero], dst);
-                self.kernels.normalize.run([None, zero, scale, bias], dst);
-            },
-        )
+        let (map, normalize) = (Map::vector(COST), self.kernels.normalize);
+        map.run(ctx, terms, tensors.dst, &|[x, mean, unit, zero, scale, bias], dst| {
+            normalize.run([x, mean, unit, zero], dst);
+            normalize.run([None, zero, scale, bias], dst);
+        })
     }
 }
 

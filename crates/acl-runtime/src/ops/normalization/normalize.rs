@@ -131,18 +131,13 @@ impl Definition for Normalize {
         let NormalizeOptions { norm, epsilon, scale, offset, .. } = self.options;
         let (statistics, [means, factors]) = plan.terms.claim(run)?;
         let (ctx, tensors) = (run.ctx, run.in_out(Alias::FIRST));
+        let (src, reducer) = (tensors.src(), self.kernels.reducer);
         if matches!(norm, Norm::L1 | Norm::L2) {
             let precise = run.claim(plan.precise_sums)?;
             means.fill(0.0);
-            self.inverse_norms(ctx, &tensors.src(), statistics.axes, factors, precise)?;
+            self.inverse_norms(ctx, &src, statistics.axes, factors, precise)?;
         } else {
-            statistics.moments(
-                ctx,
-                self.kernels.reducer,
-                &tensors.src(),
-                true,
-                [means, factors],
-            )?;
+            statistics.moments(ctx, reducer, &src, true, [means, factors])?;
             for variance in &mut *factors {
                 *variance = match norm {
                     Norm::MeanVariance => scale * inverse_std(*variance, epsilon),

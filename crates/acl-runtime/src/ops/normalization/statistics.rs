@@ -69,10 +69,8 @@ impl Statistics {
         let (shape, share) = (src.shape(), RowNorm::sampling(self.axes.count(src.info())));
         let reduced = (0..shape.rank()).rev().filter(|&axis| self.axes.contains(axis));
         let longest = reduced.max_by_key(|&axis| shape[axis]);
-        longest
-            .zip(share)
-            .map(|(axis, share)| src.narrow(axis, 0..shape[axis].div_ceil(share)))
-            .transpose()
+        let Some((axis, share)) = longest.zip(share) else { return Ok(None) };
+        src.narrow(axis, 0..shape[axis].div_ceil(share)).map(Some)
     }
 }
 

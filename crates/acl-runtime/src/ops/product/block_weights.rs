@@ -44,11 +44,11 @@ impl<'a> BlockWeights<'a> {
         validate::rank("the codes", self.codes.info(), 3)?;
         ensure!(matches!(self.bits, 4 | 8), "codes must have 4 or 8 bits, not {}", self.bits);
         let (dims, size) = (self.codes.shape(), self.block_size());
+        let (blocks, inputs) = (dims[1], self.inputs);
+        let fits = size > 0 && blocks == inputs.div_ceil(size);
         ensure!(
-            size > 0 && dims[1] == self.inputs.div_ceil(size),
-            "the codes have {} blocks of {size}, which is not what {} inputs need",
-            dims[1],
-            self.inputs
+            fits,
+            "the codes have {blocks} blocks of {size}, which is not what {inputs} inputs need"
         );
         expect_float("the scales", self.scales.info())?;
         validate::shape("the scales", self.scales.info(), &dims[..2])?;
@@ -78,11 +78,8 @@ impl<'a> BlockWeights<'a> {
         let is_byte =
             self.zero_points.as_ref().is_some_and(|it| it.info().data_type() == DataType::U8);
         let allowed = |zero: &f32| if is_byte { range.contains(zero) } else { zero.is_finite() };
-        ensure!(
-            zero_points.iter().flatten().all(allowed),
-            "a zero point is outside the range of {} bits",
-            self.bits
-        );
+        let are_allowed = zero_points.iter().flatten().all(allowed);
+        ensure!(are_allowed, "a zero point is outside the range of {} bits", self.bits);
         scales.iter_mut().for_each(|scale| *scale *= layer.scale);
 
         let (outputs, blocks) = (self.codes.shape()[0], self.codes.shape()[1]);

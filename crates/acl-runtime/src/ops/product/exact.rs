@@ -15,14 +15,12 @@ pub(super) fn multiply(
     dst: TensorViewMut<'_>,
 ) -> Result<()> {
     // Wrapping arithmetic gives the same bits whatever the sign.
+    let in_32 = |sum: u32, a: u32, b| sum.wrapping_add(a.wrapping_mul(b));
+    let in_64 = |sum: u64, a: u64, b| sum.wrapping_add(a.wrapping_mul(b));
     match dst.info().data_type() {
         DataType::F64 => multiply_as::<f64>(ctx, lhs, rhs, dst, |sum, a, b| sum + a * b),
-        DataType::I32 | DataType::U32 => {
-            multiply_as::<u32>(ctx, lhs, rhs, dst, |sum, a, b| sum.wrapping_add(a.wrapping_mul(b)))
-        }
-        _ => {
-            multiply_as::<u64>(ctx, lhs, rhs, dst, |sum, a, b| sum.wrapping_add(a.wrapping_mul(b)))
-        }
+        DataType::I32 | DataType::U32 => multiply_as(ctx, lhs, rhs, dst, in_32),
+        _ => multiply_as(ctx, lhs, rhs, dst, in_64),
     }
 }
 
@@ -36,26 +34,20 @@ fn multiply_as<T: Element>(
     let (shape, last) = (dst.shape(), dst.info().rank() - 1);
     let lhs = broadcast_batch(lhs, &shape)?.reinterpret(T::DATA_TYPE)?;
     let rhs = broadcast_batch(rhs, &shape)?.reinterpret(T::DATA_TYPE)?;
-    ctx.for_each_tile(
-        dst.reinterpret(T::DATA_TYPE)?,
-        &[last],
-        lhs.shape()[last],
-        &|cell, mut tile| {
-            for (row, mut sums) in cell.slices(1).zip(tile.rows_mut::<T>()?) {
-                let (mut a, mut b) = (lhs.clone(), rhs.clone());
-                for dim in &row[..last - 1] {
-                    (a, b) = (a.select(0, dim.start())?, b.select(0, dim.start())?);
-                }
-                sums.iter_mut().for_each(|sum| *sum = T::default());
-                let factors =
-                    a.select(0, row[last - 1].start())?.rows::<T>()?.flat_map(|row| row.iter());
-                for (factor, weights) in factors.zip(b.rows::<T>()?) {
-                    sums.iter_mut()
-                        .zip(weights.iter())
-                        .for_each(|(sum, w)| *sum = multiply_add(*sum, factor, w));
-                }
+    let (dst, depth) = (dst.reinterpret(T::DATA_TYPE)?, lhs.shape()[last]);
+    ctx.for_each_tile(dst, &[last], depth, &|cell, mut tile| {
+        for (row, mut sums) in cell.slices(1).zip(tile.rows_mut::<T>()?) {
+            let (mut a, mut b) = (lhs.clone(), rhs.clone());
+            for dim in &row[..last - 1] {
+                (a, b) = (a.select(0, dim.start())?, b.select(0, dim.start())?);
             }
-            Ok(())
-        },
-    )
+            sums.iter_mut().for_each(|sum| *sum = T::default());
+            let factors = a.select(0, row[last - 1].start())?.rows::<T>()?;
+            for (factor, weights) in factors.flat_map(|row| row.iter()).zip(b.rows::<T>()?) {
+                let terms = sums.iter_mut().zip(weights.iter());
+                terms.for_each(|(sum, weight)| *sum = multiply_add(*sum, factor, weight));
+            }
+        }
+        Ok(())
+    })
 }

@@ -1,7 +1,7 @@
 //! FullyConnected.
 
 use super::BlockWeights;
-use crate::gemm::{Engine, Factors, GemmPlan, Layer, flops};
+use crate::gemm::{Bias, Engine, Factors, GemmPlan, Layer, flops};
 use crate::operator::prelude::*;
 use crate::weights::{SharesWeights, Weights};
 
@@ -131,7 +131,8 @@ impl FullyConnected {
     ) -> Result<Self> {
         let FullyConnectedOptions { flatten, scale, residual: has_residual, activation } = *options;
         Self::validate(src, &layer.weights, bias.as_ref().map(Weights::info), options)?;
-        let layer = Layer { scale, has_residual, activation, ..layer.with_bias(ctx, bias)? };
+        let layer =
+            Layer { scale, bias: Bias::keep(ctx, bias)?, has_residual, activation, ..layer };
         let (engine, weights) = (engine(&layer).within(Self::NAME)?, layer.weights.clone());
         configured(Self { engine, layer, flatten }, (src, weights, options))
     }

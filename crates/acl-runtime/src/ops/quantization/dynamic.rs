@@ -59,8 +59,8 @@ impl Definition for DynamicQuantize {
     fn plan(&self, planner: &mut Planner<'_>) -> Result<()> {
         let [src] = planner.inputs()?;
         expect_float("src", src)?;
-        planner
-            .output("dst", src.dense_like(src.shape(), DataType::U8)?.reinterpret(DataType::U8)?)?;
+        let bytes = src.dense_like(src.shape(), DataType::U8)?;
+        planner.output("dst", bytes.reinterpret(DataType::U8)?)?;
         planner.output("the scale", TensorInfo::new([], DataType::F32)?)?;
         planner.output("the zero point", TensorInfo::new([], DataType::U8)?).map(drop)
     }
@@ -78,11 +78,8 @@ impl Definition for DynamicQuantize {
         let zero = (-least / step).min(255.0).round_ties_even() as u8;
         scale.set(&[], step)?;
         zero_point.set(&[], zero)?;
-        convert_values(
-            run.ctx,
-            src,
-            dst.with_quantization(Quantization::per_tensor(step, zero.into())?)?,
-        )
+        let chosen = Quantization::per_tensor(step, zero.into())?;
+        convert_values(run.ctx, src, dst.with_quantization(chosen)?)
     }
 
     fn variant(&self) -> String {

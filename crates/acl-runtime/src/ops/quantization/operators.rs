@@ -41,16 +41,15 @@ impl Definition for Quantize {
         }
         let dst = src.dense_like(src.shape(), self.to)?;
         validate::data_type("dst", &dst, &[U8, I8, U16, I16])?;
-        planner.output_checked_by(
-            dst.with_quantization(self.quantization.clone())?,
-            &|dst, usual| {
-                let agrees = dst.quantization().is_none_or(|own| *own == self.quantization);
-                expect_shape_and_type("dst", dst, usual)?;
-                ensure!(agrees, "dst has other scales or zero points than the operator");
-                Ok(())
-            },
-        )?;
-        Ok(())
+        let check = |dst: &TensorInfo, usual: &TensorInfo| {
+            let agrees = dst.quantization().is_none_or(|own| *own == self.quantization);
+            expect_shape_and_type("dst", dst, usual)?;
+            ensure!(agrees, "dst has other scales or zero points than the operator");
+            Ok(())
+        };
+        planner
+            .output_checked_by(dst.with_quantization(self.quantization.clone())?, &check)
+            .map(drop)
     }
 
     fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
@@ -90,7 +89,7 @@ impl Definition for Dequantize {
         let [src] = planner.inputs()?;
         ensure!(src.quantization().is_some(), "src is {src}, and has no scale or zero point");
         let dst = src.dense_like(src.shape(), self.to)?;
-        validate::data_type("dst", &dst, &[DataType::F32, DataType::F16, DataType::Bf16])?;
+        validate::data_type("dst", &dst, &FLOATS)?;
         planner.output("dst", dst).map(drop)
     }
 

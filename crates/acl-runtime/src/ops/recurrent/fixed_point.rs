@@ -56,39 +56,37 @@ pub(super) struct FixedPoint {
 }
 
 impl FixedPoint {
-    /// Of a tensor that is quantised as a whole.
+    /// Checks a tensor that is quantised as a whole.
     pub(super) fn of(name: &str, info: &TensorInfo, types: &[DataType]) -> Result<Self> {
         let whole = info.quantization().is_some_and(|q| q.granularity() == Granularity::PerTensor);
         ensure!(whole, "{name} is {info}, but must have one scale and zero point");
-        Self::of_row(name, info, types, 0)
+        Self::check(name, info, types).map(|()| Self::of_row(info, 0))
     }
 
-    /// Of one index along the second axis.
-    pub(super) fn of_row(
-        name: &str,
-        info: &TensorInfo,
-        types: &[DataType],
-        row: usize,
-    ) -> Result<Self> {
+    /// Checks a tensor that may have a scale for each index along the second axis.
+    pub(super) fn check(name: &str, info: &TensorInfo, types: &[DataType]) -> Result<()> {
         validate::data_type(name, info, types)?;
-        let (quantization, at) = match info.quantization().map(|q| (q, q.granularity())) {
-            Some((quantization, Granularity::PerTensor)) => (quantization, 0),
-            Some((quantization, Granularity::PerChannel { axis: 1 })) => (quantization, row),
-            _ => bail!("{name} is {info}, but must be quantised per tensor or along axis 1"),
+        let allowed = [Granularity::PerTensor, Granularity::PerChannel { axis: 1 }];
+        let Some(given) = info.quantization().filter(|it| allowed.contains(&it.granularity()))
+        else {
+            bail!("{name} is {info}, but must be quantised per tensor or along axis 1");
         };
-        let range = match info.data_type() {
-            DataType::U8 => [0, 255],
-            DataType::I8 => [-128, 127],
-            DataType::I16 => [-ONE, ONE - 1],
-            _ => [i32::MIN, i32::MAX],
-        };
-        let zero_point = quantization.zero_points()[at];
-        ensure!(
-            zero_point == 0
-                || info.data_type().size() == 1 && (range[0]..=range[1]).contains(&zero_point),
-            "{name} is {info}, which cannot have a zero point of {zero_point}"
-        );
-        Ok(Self { scale: quantization.scales()[at].into(), zero_point, range })
+        let [low, high] = if info.data_type().size() == 1 { range(info) } else { [0, 0] };
+        match given.zero_points().iter().find(|zero| !(low..=high).contains(zero)) {
+            Some(zero) => bail!("{name} is {info}, which cannot have a zero point of {zero}"),
+            None => Ok(()),
+        }
+    }
+
+    /// Of one index along the second axis of a tensor that has been checked.
+    fn of_row(info: &TensorInfo, row: usize) -> Self {
+        let given = info.quantization().expect("it has been checked");
+        let at = row.min(given.scales().len() - 1);
+        Self {
+            scale: given.scales()[at].into(),
+            zero_point: given.zero_points()[at],
+            range: range(info),
+        }
     }
 
     /// The nearest integer to `units` of the scale that the type can hold, less the zero point.
@@ -97,6 +95,10 @@ impl FixedPoint {
         let [low, high] = self.range.map(|end| end - self.zero_point);
         round(units.clamp(-bound, bound)).clamp(low, high) as i16
     }
+}
+
+fn range(info: &TensorInfo) -> [i32; 2] {
+    info.data_type().quantized_range().map_or([i32::MIN, i32::MAX], |it| [*it.start(), *it.end()])
 }
 
 /// The rows of constant weights, each as integers less their zero point, and its scale.
@@ -108,13 +110,12 @@ pub(super) struct Rows {
 
 impl Rows {
     /// Of 8-bit `[1, rows, depth]`.
-    pub(super) fn new(name: &str, view: &TensorView<'_>, types: &[DataType]) -> Result<Self> {
+    pub(super) fn new(view: &TensorView<'_>) -> Result<Self> {
         let (integers, depth, mut rows) = (integers(view)?, view.shape()[2], Self::default());
         for row in 0..view.shape()[1] {
-            let FixedPoint { scale, zero_point, .. } =
-                FixedPoint::of_row(name, view.info(), types, row)?;
-            rows.values
-                .extend(integers[row * depth..][..depth].iter().map(|x| (x - zero_point) as i16));
+            let FixedPoint { scale, zero_point, .. } = FixedPoint::of_row(view.info(), row);
+            let integers = &integers[row * depth..][..depth];
+            rows.values.extend(integers.iter().map(|x| (x - zero_point) as i16));
             rows.scales.push(scale);
         }
         Ok(rows)
@@ -136,15 +137,9 @@ impl Rows {
 }
 
 /// The numbers that a constant `[1, len]` stands for.
-pub(super) fn dequantize(
-    name: &str,
-    view: &TensorView<'_>,
-    types: &[DataType],
-) -> Result<Vec<f64>> {
-    let number = |(at, x): (usize, i32)| {
-        Ok(f64::from(x) * FixedPoint::of_row(name, view.info(), types, at)?.scale)
-    };
-    integers(view)?.into_iter().enumerate().map(number).collect()
+pub(super) fn dequantize(view: &TensorView<'_>) -> Result<Vec<f64>> {
+    let number = |(at, x): (usize, i32)| f64::from(x) * FixedPoint::of_row(view.info(), at).scale;
+    Ok(integers(view)?.into_iter().enumerate().map(number).collect())
 }
 
 fn integers(view: &TensorView<'_>) -> Result<Vec<i32>> {

@@ -4,14 +4,13 @@ use std::sync::Arc;
 
 use acl_core::internal::Buffer;
 
-use super::packing::Packing;
-use super::step::{Kernels, Layer, State};
+use super::packing::PackedLayout;
+use super::step::{Direction, Kernels, State};
 use super::weights::{NAMES, OUTPUT_NAMES, Parts, Sizes};
 use super::{RecurrentDirection, RecurrentOptions, RecurrentWeights};
 use crate::engine::cast;
 use crate::operator::prelude::*;
-use crate::ops::Weights;
-use crate::weights::SharesWeights;
+use crate::weights::{SharesWeights, Weights};
 
 /// An RNN, a GRU or an LSTM over sequences of `f32`, `f16` or `bf16`.
 ///
@@ -49,7 +48,7 @@ pub struct Recurrent {
     options: RecurrentOptions,
     sizes: Sizes,
     kernels: Kernels,
-    packing: Packing,
+    packing: PackedLayout,
     packed: Option<Arc<Buffer<f32>>>,
     /// Which of the weights each run is given.
     given: [bool; 7],
@@ -83,8 +82,8 @@ impl Recurrent {
     ) -> Result<Vec<TensorInfo>> {
         named(Self::NAME, || {
             weights.constants()?;
-            Ok(results(src, &float_sizes(weights.infos(), options)?)?[..output_count(options)]
-                .into())
+            let sizes = float_sizes(weights.infos(), options)?;
+            Ok(results(src, &sizes)?[..output_count(options)].into())
         })
     }
 
@@ -98,7 +97,7 @@ impl Recurrent {
         Self::validate(src, weights, options)?;
         let (infos, kernels) = (weights.infos(), Kernels::select(ctx.cpu()));
         let (sizes, present) = (Sizes::of(infos, options)?, infos.map(|info| info.is_some()));
-        let packing = Packing::new(&kernels.gemm, sizes, options.cell, present);
+        let packing = PackedLayout::new(&kernels.gemm, sizes, options.cell, present);
         let mut layer =
             Self { options: *options, sizes, kernels, packing, packed: None, given: present };
         if let Some(parts) = weights.constants()? {
@@ -200,14 +199,11 @@ impl Definition for Recurrent {
         let Sizes { directions, inputs, units, width, outputs } = self.sizes;
         let rows = (steps * directions * batch) as u64;
         planner.count_flops((2 * rows).saturating_mul((width * (inputs + outputs)) as u64));
+        let packed_len = if self.packed.is_none() { self.packing.storage_len() } else { 0 };
         let budget = &mut planner.budget;
         Ok(RecurrentPlan {
             lengths: budget.reserve(batch),
-            packed: budget.reserve(if self.packed.is_none() {
-                self.packing.storage_len()
-            } else {
-                0
-            }),
+            packed: budget.reserve(packed_len),
             gates: budget.reserve(steps * batch * width),
             hidden: budget.reserve(directions * batch * outputs),
             cell: budget.reserve(directions * batch * units),
@@ -252,7 +248,7 @@ impl Definition for Recurrent {
         for (direction, (hidden, cell)) in states.enumerate().filter(|_| steps > 0) {
             let weights = self.packing.direction(packed, direction);
             let activations = options.activations[direction];
-            let layer = Layer { ctx, kernels, options, activations, sizes, weights };
+            let layer = Direction { ctx, kernels, options, activations, sizes, weights };
             let mut state = State { hidden, cell, spare };
             let reverse = direction == 1 || options.direction == RecurrentDirection::Reverse;
             layer.start_gates(src.as_slice()?, gates)?;

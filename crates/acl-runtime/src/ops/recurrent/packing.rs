@@ -9,7 +9,7 @@ use super::weights::{Parts, Sizes};
 
 /// Where things lie in a direction's block: three packed matrices, and then four vectors.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Packing {
+pub(super) struct PackedLayout {
     sizes: Sizes,
     cell: RecurrentCell,
     matrices: [PanelLayout; 3],
@@ -28,7 +28,7 @@ pub(super) struct Packed<'a> {
     pub layer_norm: &'a [f32],
 }
 
-impl Packing {
+impl PackedLayout {
     pub(super) fn new(
         kernel: &GemmKernel,
         sizes: Sizes,
@@ -67,33 +67,35 @@ impl Packing {
     ) -> Result<()> {
         let (width, early) = (self.sizes.width, self.sizes.early_width(self.cell));
         for (direction, mut block) in storage.chunks_mut(self.block_len()).enumerate() {
-            let [input, hidden, late, bias, late_bias, peepholes, layer_norm] =
+            let [matrices @ .., bias, late_bias, to_peepholes, to_layer_norm] =
                 self.lens.map(|len| block.split_off_mut(..len).unwrap_or_default());
-            let part = |place: usize| parts[place].map(|all| all.select(0, direction));
-            let rows = |range| part(1).map(|hidden| hidden?.narrow(0, range));
-            let sources =
-                [part(0), rows(0..early), if early < width { rows(early..width) } else { part(5) }];
-            for ((source, layout), panels) in
-                sources.into_iter().zip(self.matrices).zip([input, hidden, late])
+            let [input, hidden, biases, peepholes, layer_norm, projection, projection_bias] =
+                parts.map(|part| part.map(|all| all.select(0, direction)));
+            let hidden = hidden.transpose()?;
+            let rows = |range| hidden.as_ref().map(|hidden| hidden.narrow(0, range));
+            let late = if early < width { rows(early..width) } else { projection };
+            let places = self.matrices.into_iter().zip(matrices);
+            for (source, (layout, panels)) in [input, rows(0..early), late].into_iter().zip(places)
             {
-                if let Some(source) = source {
-                    panels.fill(0.0);
-                    kernel.pack_rows(
-                        Matrix::from_view(&source?)?.transposed(),
-                        1.0,
-                        layout,
-                        0,
-                        panels,
-                    )?;
-                }
+                let Some(source) = source.transpose()? else { continue };
+                panels.fill(0.0);
+                kernel.pack_rows(
+                    Matrix::from_view(&source)?.transposed(),
+                    1.0,
+                    layout,
+                    0,
+                    panels,
+                )?;
             }
 
-            let vector = |place| part(place).map_or(Ok(&[][..]), |view| view?.as_slice::<f32>());
-            peepholes.copy_from_slice(vector(3)?);
-            layer_norm.copy_from_slice(vector(4)?);
+            let [biases, peepholes, layer_norm, projection_bias] =
+                [biases, peepholes, layer_norm, projection_bias]
+                    .map(|part| part.map_or(Ok(&[][..]), |view| view?.as_slice::<f32>()));
+            to_peepholes.copy_from_slice(peepholes?);
+            to_layer_norm.copy_from_slice(layer_norm?);
             // Of a pair of biases only the sum matters, except where the reset gate scales one.
-            let (mut first, mut second) = vector(2)?.split_at_checked(width).unwrap_or_default();
-            let mut scaled = vector(6)?;
+            let (mut first, mut second) = biases?.split_at_checked(width).unwrap_or_default();
+            let mut scaled = projection_bias?;
             if self.cell == (RecurrentCell::Gru { linear_before_reset: true }) {
                 (second, scaled) = second.split_at_checked(early).unwrap_or_default();
             }

@@ -75,9 +75,11 @@ pub struct QuantizedLstm {
     input: Rows,
     hidden: Rows,
     projection: Option<Rows>,
-    /// The bias and the projection's, which may be zeros; the peepholes and the layer norm's
-    /// scales, which may be empty.
-    vectors: [Vec<f64>; 4],
+    bias: Vec<f64>,
+    projection_bias: Vec<f64>,
+    /// These two may be empty.
+    peepholes: Vec<f64>,
+    layer_norm: Vec<f64>,
 }
 
 /// The encodings of `src`, the hidden state and the cell state.
@@ -106,9 +108,7 @@ fn sizes(weights: &RecurrentWeights<'_>, options: &QuantizedLstmOptions) -> Resu
     let float = RecurrentOptions::new(cell).cell_clip(options.cell_clip);
     let sizes = Sizes::of(weights.infos(), &float.projection_clip(options.projection_clip))?;
     for ((name, types), part) in NAMES.iter().zip(TYPES).zip(weights.infos()) {
-        let Some(part) = part else { continue };
-        (0..part.shape()[1])
-            .try_for_each(|row| FixedPoint::of_row(name, part, types, row).map(drop))?;
+        part.map_or(Ok(()), |part| FixedPoint::check(name, part, types))?;
     }
     Ok(sizes)
 }
@@ -135,22 +135,22 @@ impl QuantizedLstm {
         let Ok(Some(parts)) = weights.constants() else {
             bail!("{}: the weights must be constant", Self::NAME);
         };
-        let rows =
-            |at: usize| parts[at].map(|view| Rows::new(NAMES[at], view, TYPES[at])).transpose();
-        let vector = |at: usize, zeros: usize| {
-            parts[at]
-                .map_or_else(|| Ok(vec![0.0; zeros]), |view| dequantize(NAMES[at], view, TYPES[at]))
-        };
-        let mut bias = vector(2, sizes.width)?;
+        let [input, hidden, bias, peepholes, layer_norm, projection, projection_bias] = parts;
+        let rows = |part: Option<_>| part.map(Rows::new).transpose();
+        let vector = |part: Option<_>, zeros| part.map_or_else(|| Ok(vec![0.0; zeros]), dequantize);
+        let mut bias = vector(bias, sizes.width)?;
         let second = bias.split_off(sizes.width);
         bias.iter_mut().zip(second).for_each(|(first, second)| *first += second);
         let lstm = Self {
             options: *options,
             sizes,
-            input: rows(0)?.unwrap_or_default(),
-            hidden: rows(1)?.unwrap_or_default(),
-            projection: rows(5)?,
-            vectors: [bias, vector(6, sizes.outputs)?, vector(3, 0)?, vector(4, 0)?],
+            input: rows(input)?.unwrap_or_default(),
+            hidden: rows(hidden)?.unwrap_or_default(),
+            projection: rows(projection)?,
+            bias,
+            projection_bias: vector(projection_bias, sizes.outputs)?,
+            peepholes: vector(peepholes, 0)?,
+            layer_norm: vector(layer_norm, 0)?,
         };
         configured(lstm, (inputs, sizes, options))
     }
@@ -171,9 +171,8 @@ impl QuantizedLstm {
         let ([of_src, of_hidden, of_cell], units) = (encodings, self.sizes.units);
         let (gates, unprojected) = scratch.split_at_mut(self.sizes.width);
         let unprojected = &mut bytemuck::cast_slice_mut::<_, i16>(unprojected)[..units];
-        for (gate, (x, h)) in
-            gates.iter_mut().zip(self.input.times(src).zip(self.hidden.times(hidden)))
-        {
+        let products = self.input.times(src).zip(self.hidden.times(hidden));
+        for (gate, (x, h)) in gates.iter_mut().zip(products) {
             *gate = round((x * of_src.scale + h * of_hidden.scale) * GATE_ONE);
         }
         // CIFG has no input gate before these.
@@ -200,23 +199,21 @@ impl QuantizedLstm {
             return hidden.iter_mut().zip(results).for_each(|(hidden, x)| *hidden = x);
         };
         unprojected.iter_mut().zip(products).for_each(|(to, x)| *to = round(x).min(ONE - 1) as i16);
-        for ((hidden, x), bias) in
-            hidden.iter_mut().zip(projection.times(unprojected)).zip(&self.vectors[1])
-        {
-            *hidden = of_hidden
-                .saturate((x / one + bias) / of_hidden.scale, self.options.projection_clip);
+        let sums = projection.times(unprojected).zip(&self.projection_bias);
+        for (hidden, (x, bias)) in hidden.iter_mut().zip(sums) {
+            let units = (x / one + bias) / of_hidden.scale;
+            *hidden = of_hidden.saturate(units, self.options.projection_clip);
         }
     }
 
     /// Applies the peepholes, the layer norm and the bias to the gate that begins at `start`.
     fn finish_gate(&self, start: usize, gate: &mut [i32], cell: &[i16], cell_scale: f64) {
-        let ([bias, _, peepholes, layer_norm], cols) = (&self.vectors, start..start + gate.len());
-        for ((x, weight), &cell) in
-            gate.iter_mut().zip(peepholes.get(cols.clone()).unwrap_or_default()).zip(cell)
-        {
+        let cols = start..start + gate.len();
+        let peepholes = self.peepholes.get(cols.clone()).unwrap_or_default();
+        for ((x, weight), &cell) in gate.iter_mut().zip(peepholes).zip(cell) {
             *x = x.saturating_add(round(weight * f64::from(cell) * cell_scale * GATE_ONE));
         }
-        if let Some(scales) = layer_norm.get(cols.clone()) {
+        if let Some(scales) = self.layer_norm.get(cols.clone()) {
             let count = gate.len() as f64;
             let mean = gate.iter().map(|&x| i64::from(x)).sum::<i64>() as f64 / count;
             let centered = |x: i32| (f64::from(x) - mean) / GATE_ONE;
@@ -227,7 +224,7 @@ impl QuantizedLstm {
                 .for_each(|(x, scale)| *x = round(centered(*x) * factor * scale));
         }
         gate.iter_mut()
-            .zip(&bias[cols])
+            .zip(&self.bias[cols])
             .for_each(|(x, bias)| *x = x.saturating_add(round(bias * GATE_ONE)));
     }
 }
@@ -274,10 +271,8 @@ impl Definition for QuantizedLstm {
         let lens = [src, hidden, cell, &results[0]].map(TensorInfo::element_count);
         for (name, result) in OUTPUT_NAMES.into_iter().zip(results) {
             let output = planner.output(name, result.clone())?;
-            ensure!(
-                output.quantization() == result.quantization(),
-                "{name} must be quantised like the first"
-            );
+            let is_alike = output.quantization() == result.quantization();
+            ensure!(is_alike, "{name} must be quantised like the first");
         }
         let Sizes { inputs: features, units, width, outputs, .. } = self.sizes;
         let work = (lens[3] / outputs).saturating_mul(width * (features + outputs)) / 4;

@@ -9,7 +9,7 @@ use acl_kernels::{GemmKernel, Matrix, MatrixMut};
 use super::packing::Packed;
 use super::weights::Sizes;
 use super::{RecurrentCell, RecurrentOptions};
-use crate::gemm::{cut_gemm, gemm_threads};
+use crate::gemm::{Cut, Driver, Work, gemm_threads};
 use crate::operator::prelude::*;
 
 /// Added to the variance of a gate, as in ACL and TensorFlow Lite.
@@ -38,7 +38,7 @@ pub(super) struct State<'a> {
 }
 
 /// One direction of a layer during a run.
-pub(super) struct Layer<'a> {
+pub(super) struct Direction<'a> {
     pub ctx: &'a Context,
     pub kernels: &'a Kernels,
     pub options: &'a RecurrentOptions,
@@ -47,19 +47,15 @@ pub(super) struct Layer<'a> {
     pub weights: Packed<'a>,
 }
 
-impl Layer<'_> {
+impl Direction<'_> {
     /// Starts the gates of all steps at once with `W·x`, and the bias unless that comes later.
     pub(super) fn start_gates(&self, src: &[f32], gates: &mut [f32]) -> Result<()> {
         let (Sizes { inputs, width, .. }, Packed { input, bias, layer_norm, .. }) =
             (self.sizes, &self.weights);
         let rows = gates.len() / width;
         let epilogue = with_bias(layer_norm.is_empty().then_some(bias));
-        self.multiply(
-            Matrix::new(src, rows, inputs)?,
-            *input,
-            epilogue,
-            TensorViewMut::new(gates, [rows, width])?,
-        )
+        let gates = TensorViewMut::new(gates, [rows, width])?;
+        self.multiply(Matrix::new(src, rows, inputs)?, *input, epilogue, gates)
     }
 
     /// Finishes one step's `gates`, and writes the new hidden state to `next`. Only the sequences
@@ -86,12 +82,8 @@ impl Layer<'_> {
             }),
             (RecurrentCell::Gru { linear_before_reset: true }, Some(late)) => {
                 let epilogue = with_bias(Some(self.weights.late_bias));
-                self.multiply(
-                    previous,
-                    late,
-                    epilogue,
-                    TensorViewMut::new(spare, [batch, units])?,
-                )?;
+                let products = TensorViewMut::new(spare, [batch, units])?;
+                self.multiply(previous, late, epilogue, products)?;
                 self.for_each_row(gates, [next, spare], |row, gates, [next, product]| {
                     let (gates_before, candidate) = gates.split_at_mut(early);
                     self.activate(0, gates_before);
@@ -196,11 +188,9 @@ impl Layer<'_> {
         body: impl Fn(usize, &mut [f32], [&mut [f32]; N]) + Sync,
     ) -> Result<()> {
         let work = 4 * gates.len();
-        let rows = (
-            Chunks::new(gates, self.sizes.width),
-            others.map(|all| Chunks::new(all, self.sizes.units)),
-        );
-        self.ctx.for_each(work, rows, |((row, gates), others)| {
+        let gates = Chunks::new(gates, self.sizes.width);
+        let others = others.map(|all| Chunks::new(all, self.sizes.units));
+        self.ctx.for_each(work, (gates, others), |((row, gates), others)| {
             body(row, gates, others.map(|(_, values)| values));
             Ok(())
         })
@@ -222,15 +212,12 @@ impl Layer<'_> {
             return gemm.run_part(&args, [0, 0], MatrixMut::from_view(dst)?, &mut []);
         }
         let window = Window::from(dst.shape()).with_step(1, gemm.layout(depth, cols).width())?;
-        let tiles = Tiles::new(dst, cut_gemm(window, threads, false))?;
-        self.ctx.for_each_with(
-            Slots::<f32>::new(&mut [], 0, threads),
-            tiles,
-            |(cell, tile), scratch| {
-                let corner = [cell[0].start(), cell[1].start()];
-                gemm.run_part(&args, corner, MatrixMut::from_view(tile)?, scratch)
-            },
-        )
+        let cut = Cut::Gemm { reread: usize::MAX };
+        let work = Work { window, rows: lhs.rows(), weights: depth * cols, cut };
+        Driver { ctx: self.ctx, threads, scratch: &mut [] }.run(work, dst, &|cell, part, _| {
+            let corner = [cell[0].start(), cell[1].start()];
+            gemm.run_part(&args, corner, MatrixMut::from_view(part)?, &mut [])
+        })
     }
 }
 

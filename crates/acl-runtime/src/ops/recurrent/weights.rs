@@ -2,7 +2,7 @@
 
 use super::{RecurrentCell, RecurrentOptions};
 use crate::operator::prelude::*;
-use crate::ops::Weights;
+use crate::weights::Weights;
 
 /// One item for each of the tensors in [`NAMES`] that a layer has.
 pub(super) type Parts<T> = [Option<T>; 7];
@@ -109,14 +109,10 @@ impl Sizes {
         let (cell, directions) = (options.cell, options.direction.count());
         let (width, inputs) = (input.shape()[1], input.shape()[2]);
         let (gates, units) = (cell.gates(), width / cell.gates());
-        ensure!(
-            units > 0 && units * gates == width,
-            "input weights are {input}, but must have rows for {gates} equal gates"
-        );
-        ensure!(
-            cell.is_lstm() || parts[3..].iter().all(Option::is_none),
-            "only an LSTM has peepholes, layer norm or a projection"
-        );
+        let divides = units > 0 && units * gates == width;
+        ensure!(divides, "input weights are {input}, but must have rows for {gates} equal gates");
+        let suit_cell = cell.is_lstm() || parts[3..].iter().all(Option::is_none);
+        ensure!(suit_cell, "only an LSTM has peepholes, layer norm or a projection");
         ensure!(projection.is_some() || projection_bias.is_none(), "the projection is missing");
         let outputs = projection.map_or(units, |_| hidden.shape()[2].max(1));
         let biases =

@@ -62,7 +62,7 @@ impl Resize {
 pub(crate) struct ResizePlan {
     /// The memory order of `src`, which the passes take the axes in.
     order: PerAxis<usize>,
-    passes: [Option<Pass>; MAX_RANK],
+    passes: ArrayVec<Pass, MAX_RANK>,
     /// Whether plain integers are blended in `f32`, and so must be rounded.
     rounds: bool,
 }
@@ -111,25 +111,25 @@ impl Definition for Resize {
             planner.stage_all(staging.in_order(&order));
         }
         let mut dims = PerAxis::from(&*src.permute(&order)?.shape());
-        let (mut passes, budget) = ([const { None }; MAX_RANK], &mut planner.budget);
+        let (mut passes, budget) = (ArrayVec::new(), &mut planner.budget);
         for (at, &sampling) in samplings.iter().enumerate() {
             dims[sampling.axis] = sampling.len;
             let result = TensorInfo::new(dims, data_type)?;
             let result = (at + 1 < samplings.len()).then(|| budget.reserve_tensor(result));
             let entries = sampling.len.saturating_mul(sampling.taps(options));
             let (positions, weights) = (budget.reserve(entries), budget.reserve(entries));
-            passes[at] = Some(Pass { sampling, positions, weights, result });
+            passes.push(Pass { sampling, positions, weights, result });
         }
         let rounds = !copies && src.data_type().is_integer() && !is_quantized(src);
         Ok(ResizePlan { order, passes, rounds })
     }
 
     fn compute(&self, plan: ResizePlan, run: &mut Run<'_>) -> Result<()> {
-        if plan.passes[0].is_none() {
+        if plan.passes.is_empty() {
             return convert_values(run.ctx, run.input(0), run.output(0));
         }
         let mut src = run.input(0).permute(&plan.order)?;
-        for Pass { sampling, positions, weights, result } in plan.passes.into_iter().flatten() {
+        for Pass { sampling, positions, weights, result } in plan.passes {
             let (positions, weights) = (run.claim(positions)?, run.claim(weights)?);
             sampling.tabulate(&self.options, positions, weights);
             let blend = Blend { positions, weights, taps: sampling.taps(&self.options) };
@@ -140,10 +140,8 @@ impl Definition for Resize {
             };
             self.resample(run.ctx, &sampling, blend, &src, dst.view_mut())?;
             if rounds {
-                dst.view_mut()
-                    .into_slice::<f32>()?
-                    .iter_mut()
-                    .for_each(|x| *x = x.round_ties_even());
+                let values = dst.view_mut().into_slice::<f32>()?;
+                values.iter_mut().for_each(|x| *x = x.round_ties_even());
             }
             src = dst.into_view();
         }

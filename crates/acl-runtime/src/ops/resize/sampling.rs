@@ -32,17 +32,12 @@ impl Sampling {
             }
         };
         ensure!(size > 0 || len == 0, "an empty axis cannot be resized to {len}");
-        ensure!(
-            scale.is_finite() && scale > 0.0,
-            "a scale must be positive and finite, not {scale}"
-        );
-        ensure!(
-            target.region.iter().all(|x| x.is_finite()),
-            "the region {:?} is not finite",
-            target.region
-        );
+        let is_usable = scale.is_finite() && scale > 0.0;
+        ensure!(is_usable, "a scale must be positive and finite, not {scale}");
+        let region = target.region;
+        ensure!(region.iter().all(|x| x.is_finite()), "the region {region:?} is not finite");
         let has_scale = target.scale.is_some();
-        Ok(Self { axis, size, len, scale, has_scale, region: target.region })
+        Ok(Self { axis, size, len, scale, has_scale, region })
     }
 
     pub(super) fn changes_nothing(&self) -> bool {

@@ -2,8 +2,8 @@
 
 use super::image::{for_each_pixel, plan_images};
 use super::taps::Taps;
+use crate::image_axes::Axes;
 use crate::operator::prelude::*;
-use crate::ops::spatial::axes::Axes;
 use crate::ops::{Interpolation, PadMode};
 
 options! {

@@ -1,8 +1,8 @@
 //! Reading pixels, and the loop over the pixels of a result.
 
 use super::taps::Taps;
+use crate::image_axes::Axes;
 use crate::operator::prelude::*;
-use crate::ops::spatial::axes::Axes;
 
 /// About the elements of the result that a thread takes at a time.
 const CHUNK: usize = 4096;

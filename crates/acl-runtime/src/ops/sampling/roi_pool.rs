@@ -3,8 +3,8 @@
 use super::RoiMethod;
 use super::image::{for_each_pixel, plan_images};
 use super::regions::Bin;
+use crate::image_axes::Axes;
 use crate::operator::prelude::*;
-use crate::ops::spatial::axes::Axes;
 
 options! {
     /// Options of [`RoiPool`].
@@ -87,14 +87,13 @@ impl Definition for RoiPool {
         let batch = src.shape()[0];
         let ends = |index: usize| method.ends(boxes[index].map(|x| x * scale));
         for (index, &owner) in owners.iter().enumerate() {
+            let is_image = owner >= 0.0 && (owner as usize) < batch;
+            ensure!(is_image, "images has {owner} for box {index}, but src has a batch of {batch}");
+            let is_finite = ends(index).iter().all(|[start, end]| (end - start).is_finite());
+            let given = boxes[index];
             ensure!(
-                owner >= 0.0 && (owner as usize) < batch,
-                "images has {owner} for box {index}, but src has a batch of {batch}"
-            );
-            ensure!(
-                ends(index).iter().all(|[start, end]| (end - start).is_finite()),
-                "box {index} is {:?}, which is not finite at a scale of {scale}",
-                boxes[index]
+                is_finite,
+                "box {index} is {given:?}, which is not finite at a scale of {scale}"
             );
         }
         for_each_pixel(run, 8, |images, index, pixel, dst| {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Sliding;
-use super::sliding::{Slide, per_axis};
+use super::sliding::{Purpose, Slide, per_axis};
 use crate::operator::prelude::*;
 
 options! {
@@ -33,15 +33,15 @@ pub(crate) struct Geometry {
 impl Col2ImOptions {
     fn geometry(&self) -> Result<Geometry> {
         let spatial = self.size.len();
+        let Self { size, kernel, .. } = self;
         ensure!(
-            (1..=3).contains(&spatial) && self.kernel.len() == spatial,
-            "the size is {:?} and the kernel is {:?}, but both must have one to three axes",
-            self.size,
-            self.kernel
+            (1..=3).contains(&spatial) && kernel.len() == spatial,
+            "the size is {size:?} and the kernel is {kernel:?}, but both must have one to three axes"
         );
-        let size = per_axis("the image's sizes", &self.size, spatial, 1)?;
-        let kernel = per_axis("the kernel's sizes", &self.kernel, spatial, 1)?;
-        let (slides, windows) = self.sliding.resolve(spatial, kernel, size)?;
+        let size = per_axis("the image's sizes", size, spatial, 1)?;
+        let kernel = per_axis("the kernel's sizes", kernel, spatial, 1)?;
+        let mut slides = self.sliding.slides(spatial, kernel)?;
+        let windows = self.sliding.windows(&mut slides, size, Purpose::Convolution)?;
         Ok(Geometry { size, kernel: Shape::new(kernel)?, slides, windows: Shape::new(windows)? })
     }
 }
@@ -112,10 +112,8 @@ impl Definition for Col2Im {
         validate::rank("src", src, 3)?;
         let (taps, windows) = (geometry.kernel.element_count(), geometry.windows.element_count());
         let shape = src.shape();
-        ensure!(
-            shape[1].is_multiple_of(taps) && shape[2] == windows && windows > 0,
-            "src is {src}, but there are {windows} windows of {taps} taps"
-        );
+        let fits = shape[1].is_multiple_of(taps) && shape[2] == windows && windows > 0;
+        ensure!(fits, "src is {src}, but there are {windows} windows of {taps} taps");
         let dims = [shape[0], shape[1] / taps].into_iter().chain(self.options.size.iter().copied());
         planner.output("dst", TensorInfo::new(dims.collect::<PerAxis<_>>(), src.data_type())?)?;
         planner.stage_all(Staging::F32_CONTIGUOUS);

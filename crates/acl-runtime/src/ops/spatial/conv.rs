@@ -3,10 +3,10 @@
 use acl_kernels::ConvMethod;
 use acl_kernels::internal::{ConvParams, ConvShape};
 
-use super::Sliding;
-use super::axes::Axes;
+use super::sliding::{Purpose, Sliding};
 use crate::engine::copy_strided;
-use crate::gemm::{ConvChoice, Engine, Factors, GemmPlan, Layer, flops};
+use crate::gemm::{Bias, ConvChoice, Engine, Factors, GemmPlan, Layer, flops};
+use crate::image_axes::Axes;
 use crate::numeric::encoded_like;
 use crate::operator::prelude::*;
 use crate::weights::{SharesWeights, Weights};
@@ -91,10 +91,8 @@ fn geometry(
     validate::rank("weights", weights, src.rank())?;
     let [batch, size @ .., channels] = axes.dims(src)?;
     let [outputs, kernel @ .., group_inputs] = axes.dims(weights)?;
-    ensure!(
-        groups > 0 && outputs.is_multiple_of(groups),
-        "weights have {outputs} output channels, which cannot make {groups} groups"
-    );
+    let divides = groups > 0 && outputs.is_multiple_of(groups);
+    ensure!(divides, "weights have {outputs} output channels, which cannot make {groups} groups");
     ensure!(
         group_inputs.checked_mul(groups) == Some(channels),
         "weights have {group_inputs} input channels, but src has {channels} (groups = {groups})"
@@ -103,18 +101,14 @@ fn geometry(
     let depth = kernel.iter().product::<usize>() * group_inputs;
     let factors = Factors { names: ["src", "weights"], src, weights, output_axis: 0, depth };
     let data_type = factors.check(bias)?;
-    let (slides, [depth, height, width]) = options.sliding.resolve(axes.spatial(), kernel, size)?;
-    let (strides, dilations) =
-        (slides.map(|slide| slide.stride), slides.map(|slide| slide.dilation));
+    let mut slides = options.sliding.slides(axes.spatial(), kernel)?;
+    let [depth, height, width] =
+        options.sliding.windows(&mut slides, size, Purpose::Convolution)?;
+    let (strides, dilations) = (slides.map(|it| it.stride), slides.map(|it| it.dilation));
+    let group_outputs = outputs / groups;
+    let params = ConvParams { kernel, strides, dilations, groups, group_inputs, group_outputs };
     Ok(Geometry {
-        shape: ConvShape::new(ConvParams {
-            kernel,
-            strides,
-            dilations,
-            groups,
-            group_inputs,
-            group_outputs: outputs / groups,
-        })?,
+        shape: ConvShape::new(params)?,
         origin: slides.map(|slide| -(slide.pads[0] as isize)),
         dst: axes.result(src, [batch, depth, height, width, outputs], data_type)?,
     })
@@ -156,9 +150,9 @@ impl Conv {
             let (axes, (shape, repeats)) = (Axes::of(src)?, one_output_each(shape)?);
             let constant = weights.constant().map(|view| axes.view(view)).transpose()?;
             let [outputs @ .., _] = axes.dims(&dst)?;
-            let layer = Layer::new(src, &weights).with_bias(ctx, bias)?;
-            let layer =
-                Layer { has_residual: options.residual, activation: options.activation, ..layer };
+            let ConvOptions { residual: has_residual, activation, .. } = *options;
+            let bias = Bias::keep(ctx, bias)?;
+            let layer = Layer { bias, has_residual, activation, ..Layer::new(src, &weights) };
             let choice = ConvChoice { shape, forced: options.method, outputs, engines: 1 };
             let engine = Engine::conv(ctx, &layer, choice, constant.as_ref())?;
             let conv = Self { engine, layer, axes, shape, repeats, options: options.clone() };
@@ -222,9 +216,9 @@ impl SharesWeights for Conv {
                 false => self.engine.sliding_as(ctx, &self.layer, shape),
             };
             let Some(engine) = engine else { return Ok(None) };
-            let layer = self.layer.clone().with_bias(ctx, bias)?;
-            let layer =
-                Layer { has_residual: options.residual, activation: options.activation, ..layer };
+            let ConvOptions { residual: has_residual, activation, .. } = *options;
+            let bias = Bias::keep(ctx, bias)?;
+            let layer = Layer { bias, has_residual, activation, ..self.layer.clone() };
             let conv = Self { engine, layer, shape, options: options.clone(), ..*self };
             configured(conv, (src, &self.layer.weights, options)).map(Some)
         })

@@ -7,11 +7,11 @@ use acl_core::Granularity;
 use acl_core::internal::Buffer;
 use acl_kernels::internal::{ConvParams, ConvShape};
 
-use super::axes::Axes;
 use super::sliding::{Slide, per_axis};
 use super::{Pads, Sliding};
 use crate::engine::copy_strided;
-use crate::gemm::{ConvChoice, Engine, Factors, GemmPlan, Layer, Operands, flops};
+use crate::gemm::{Bias, ConvChoice, Engine, Factors, GemmPlan, Layer, Operands, flops};
+use crate::image_axes::Axes;
 use crate::numeric::encoded_like;
 use crate::operator::prelude::*;
 use crate::weights::{SharesWeights, Weights};
@@ -156,10 +156,8 @@ fn geometry(
     let mut dims = axes.dims(src)?;
     let [inputs, kernel @ .., group_outputs] = axes.dims(weights)?;
     ensure!(inputs == dims[4], "weights have {inputs} input channels, but src has {}", dims[4]);
-    ensure!(
-        groups > 0 && inputs.is_multiple_of(groups),
-        "{inputs} input channels cannot make {groups} groups"
-    );
+    let divides = groups > 0 && inputs.is_multiple_of(groups);
+    ensure!(divides, "{inputs} input channels cannot make {groups} groups");
     dims[4] = group_outputs.saturating_mul(groups);
     bias.map_or(Ok(()), |bias| validate::shape("bias", bias, &[dims[4]]))?;
     let (output_axis, depth) =
@@ -277,8 +275,8 @@ impl ConvTranspose {
             let (Geometry { slides, .. }, _) =
                 geometry(src, weights.info(), bias.as_ref().map(Weights::info), options)?;
             let (axes, groups) = (Axes::of(src)?, options.groups);
-            let layer = Layer::new(src, &weights).with_bias(ctx, bias)?;
-            let layer = Layer { activation: options.activation, ..layer };
+            let (bias, activation) = (Bias::keep(ctx, bias)?, options.activation);
+            let layer = Layer { bias, activation, ..Layer::new(src, &weights) };
 
             let constant = weights.constant().map(|view| axes.view(view)).transpose()?;
             let mut room = Buffer::zeroed(constant.as_ref().map_or(0, |it| bytes_of(it.info())))?;
@@ -324,8 +322,8 @@ impl SharesWeights for ConvTranspose {
             return Ok(None);
         }
         Self::validate(src, &self.layer.weights, bias.as_ref().map(Weights::info), options)?;
-        let layer = self.layer.clone().with_bias(ctx, bias)?;
-        let layer = Layer { activation: options.activation, ..layer };
+        let (bias, activation) = (Bias::keep(ctx, bias)?, options.activation);
+        let layer = Layer { bias, activation, ..self.layer.clone() };
         let operator = Self { layer, options: options.clone(), ..self.clone() };
         configured(operator, (src, &self.layer.weights, options)).map(Some)
     }

@@ -52,10 +52,8 @@ pub fn fold_batch_norm(
 ) -> Result<Tensor> {
     named("fold_batch_norm", || {
         validate::data_type("weights", weights.info(), &[DataType::F32])?;
-        let info = TensorInfo::new(
-            [weights.shape()[validate::axis(0, weights.info().rank())?]],
-            DataType::F32,
-        )?;
+        let channels = weights.shape()[validate::axis(0, weights.info().rank())?];
+        let info = TensorInfo::new([channels], DataType::F32)?;
         let BatchNormStatistics { mean, variance, scale, offset, epsilon } = statistics;
         let vectors = [
             ("bias", bias.as_ref(), 0.0),

@@ -1,6 +1,5 @@
 //! Operators that slide a window over one, two or three spatial axes.
 
-pub(super) mod axes;
 mod col2im;
 mod conv;
 pub(crate) mod conv_chain;

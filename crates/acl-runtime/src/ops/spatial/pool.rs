@@ -3,9 +3,9 @@
 use acl_kernels::PoolKind;
 use acl_kernels::internal::{Encoding, PoolAxis, PoolAxisParams, PoolKernel};
 
-use super::axes::Axes;
-use super::sliding::per_axis;
+use super::sliding::{Purpose, Slide, per_axis};
 use super::{Sliding, pool_bytes};
+use crate::image_axes::Axes;
 use crate::numeric::{cpu_for, is_quantized};
 use crate::operator::prelude::*;
 use crate::parallel::parts_for;
@@ -81,26 +81,18 @@ fn geometry(src: &TensorInfo, options: &PoolOptions) -> Result<Geometry> {
         true => size,
         false => per_axis("the kernel's sizes", &options.kernel, axes.spatial(), 1)?,
     };
-    let (slides, [depth, height, width]) =
-        options.sliding.resolve_for_pooling(axes.spatial(), kernel, size)?;
+    let mut slides = options.sliding.slides(axes.spatial(), kernel)?;
+    let [depth, height, width] = options.sliding.windows(&mut slides, size, Purpose::Pooling)?;
     let along = |i: usize| {
         let (slide, size) = (slides[i], size[i] as isize);
         let [before, after] = slide.pads.map(|pad| pad as isize);
         let after = if options.count_overhang { after + slide.extent() as isize } else { after };
         let counted = if options.count_padding { -before..size + after } else { 0..size };
-        PoolAxis::new(PoolAxisParams {
-            taps: slide.taps,
-            stride: slide.stride,
-            dilation: slide.dilation,
-            origin: -before,
-            counted,
-        })
+        let Slide { taps, stride, dilation, .. } = slide;
+        PoolAxis::new(PoolAxisParams { taps, stride, dilation, origin: -before, counted })
     };
-    Ok(Geometry {
-        axes,
-        windows: [along(0)?, along(1)?, along(2)?],
-        dst: axes.result(src, [batch, depth, height, width, channels], src.data_type())?,
-    })
+    let dst = axes.result(src, [batch, depth, height, width, channels], src.data_type())?;
+    Ok(Geometry { axes, windows: [along(0)?, along(1)?, along(2)?], dst })
 }
 
 impl Pool {

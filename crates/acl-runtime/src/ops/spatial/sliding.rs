@@ -61,68 +61,43 @@ impl Slide {
     }
 }
 
+/// What windows are for, which decides the count of those that are longer than the padded input.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    Convolution,
+    /// ONNX Runtime rounds the count towards zero, in either mode, and exported models rely on that.
+    Pooling,
+}
+
 impl Sliding {
     /// Checks the lists for `spatial` axes, which are the last of the three in `kernel`.
     pub(super) fn slides(&self, spatial: usize, kernel: [usize; 3]) -> Result<[Slide; 3]> {
         let strides = per_axis("strides", &self.strides, spatial, 1)?;
         let dilations = per_axis("dilations", &self.dilations, spatial, 1)?;
         per_axis("the kernel's sizes", &kernel[3 - spatial..], spatial, 1)?;
-        let (before, after) = match &self.pads {
-            Pads::Explicit(pads) => {
-                ensure!(
-                    pads.len() == 2 * spatial,
-                    "{spatial} spatial axes need {} pads, not {pads:?}",
-                    2 * spatial
-                );
-                (
-                    per_axis("pads", &pads[..spatial], spatial, 0)?,
-                    per_axis("pads", &pads[spatial..], spatial, 0)?,
-                )
+        let mut ends = [[0; 3]; 2];
+        if let Pads::Explicit(pads) = &self.pads {
+            let count = 2 * spatial;
+            ensure!(pads.len() == count, "{spatial} spatial axes need {count} pads, not {pads:?}");
+            for (end, pads) in ends.iter_mut().zip(pads.chunks(spatial)) {
+                *end = per_axis("pads", pads, spatial, 0)?;
             }
-            _ => ([0; 3], [0; 3]),
-        };
+        }
         Ok(std::array::from_fn(|i| Slide {
             taps: kernel[i],
             stride: strides[i],
             dilation: dilations[i],
-            pads: [before[i], after[i]],
+            pads: ends.map(|end| end[i]),
         }))
     }
 
-    /// The slides over an input of `size`, and the number of windows along each axis.
-    pub(super) fn resolve(
+    /// The number of windows along each axis of an input of `size`. It settles `Same` pads.
+    pub(super) fn windows(
         &self,
-        spatial: usize,
-        kernel: [usize; 3],
+        slides: &mut [Slide; 3],
         size: [usize; 3],
-    ) -> Result<([Slide; 3], [usize; 3])> {
-        self.resolve_with(spatial, kernel, size, |slide, excess| {
-            (self.ceil_mode && excess < slide.stride).then_some(1)
-        })
-    }
-
-    /// Likewise for pooling, whose window may be larger than the padded input. ONNX Runtime then
-    /// rounds the count towards zero, in either mode, and exported models rely on that.
-    pub(super) fn resolve_for_pooling(
-        &self,
-        spatial: usize,
-        kernel: [usize; 3],
-        size: [usize; 3],
-    ) -> Result<([Slide; 3], [usize; 3])> {
-        self.resolve_with(spatial, kernel, size, |slide, excess| {
-            1usize.checked_sub(excess / slide.stride)
-        })
-    }
-
-    /// `oversized` counts the windows that are longer than the padded input by so much, or refuses.
-    fn resolve_with(
-        &self,
-        spatial: usize,
-        kernel: [usize; 3],
-        size: [usize; 3],
-        oversized: impl Fn(&Slide, usize) -> Option<usize>,
-    ) -> Result<([Slide; 3], [usize; 3])> {
-        let mut slides = self.slides(spatial, kernel)?;
+        purpose: Purpose,
+    ) -> Result<[usize; 3]> {
         let mut windows = [0; 3];
         for ((slide, size), windows) in slides.iter_mut().zip(size).zip(&mut windows) {
             let (extent, stride) = (slide.extent(), slide.stride);
@@ -136,7 +111,10 @@ impl Sliding {
             let count = match padded.checked_sub(extent) {
                 Some(room) if self.ceil_mode => Some(room.div_ceil(stride) + 1),
                 Some(room) => Some(room / stride + 1),
-                None => oversized(slide, extent - padded),
+                None if purpose == Purpose::Pooling => {
+                    1usize.checked_sub((extent - padded) / stride)
+                }
+                None => (self.ceil_mode && extent - padded < stride).then_some(1),
             };
             let Some(count) = count else {
                 bail!("a window spans {extent} elements, but src has {padded} with its padding")
@@ -145,7 +123,7 @@ impl Sliding {
             let last_is_outside = count > 0 && (count - 1) * stride >= size + slide.pads[0];
             *windows = count - usize::from(may_hang && last_is_outside);
         }
-        Ok((slides, windows))
+        Ok(windows)
     }
 
     /// Divides `total` padding between the two ends.
@@ -162,14 +140,10 @@ pub(super) fn per_axis(
     spatial: usize,
     least: usize,
 ) -> Result<[usize; 3]> {
-    ensure!(
-        list.is_empty() || list.len() == spatial,
-        "{name} are {list:?}, but src has {spatial} spatial axes"
-    );
-    ensure!(
-        list.iter().all(|n| (least..=LIMIT).contains(n)),
-        "{name} are {list:?}, but must be from {least} to {LIMIT}"
-    );
+    let has_all = list.is_empty() || list.len() == spatial;
+    ensure!(has_all, "{name} are {list:?}, but src has {spatial} spatial axes");
+    let in_range = list.iter().all(|n| (least..=LIMIT).contains(n));
+    ensure!(in_range, "{name} are {list:?}, but must be from {least} to {LIMIT}");
     let mut values = [least; 3];
     values[3 - list.len()..].copy_from_slice(list);
     Ok(values)

@@ -54,11 +54,9 @@ impl Equation {
         let mut letters = Vec::new();
         for (at, letter) in output.iter().chain(&all).enumerate().filter(|(_, l)| **l != ELLIPSIS) {
             let is_new = !letters.contains(letter);
-            ensure!(
-                at >= output.len() || is_new && uses(letter) > 0,
-                "the result of {text:?} has {:?} twice, or no operand has it",
-                char::from(*letter)
-            );
+            let (is_valid, shown) =
+                (at >= output.len() || is_new && uses(letter) > 0, *letter as char);
+            ensure!(is_valid, "the result of {text:?} has {shown:?} twice, or no operand has it");
             letters.extend(is_new.then_some(letter));
         }
         Ok(Self { inputs, output, letters })
@@ -93,10 +91,9 @@ impl Equation {
         for (at, (info, subscripts)) in inputs.zip(&self.inputs).enumerate() {
             validate::data_type("an operand", info, &[data_type])?;
             let letters = count_letters(subscripts);
-            ensure!(
-                info.rank() == letters || info.rank() > letters && subscripts.contains(&ELLIPSIS),
-                "operand {at} is {info}, but has {letters} subscripts"
-            );
+            let has_more = info.rank() > letters && subscripts.contains(&ELLIPSIS);
+            let fits = info.rank() == letters || has_more;
+            ensure!(fits, "operand {at} is {info}, but has {letters} subscripts");
             unnamed = unnamed.max(info.rank() - letters);
             for (&label, &size) in self.input_labels(at, info).iter().zip(info.shape().iter()) {
                 match &mut sizes[usize::from(label)] {

@@ -23,11 +23,8 @@ impl Axes {
 
     /// Checks that `src` has the rank and the layout that these axes were taken from.
     pub(crate) fn expect(&self, src: &TensorInfo) -> Result<()> {
-        ensure!(
-            Self::of(src)? == *self,
-            "src is {src} in {}, unlike when it was configured",
-            src.layout()
-        );
+        let is_same = Self::of(src)? == *self;
+        ensure!(is_same, "src is {src} in {}, unlike when it was configured", src.layout());
         Ok(())
     }
 
@@ -42,7 +39,7 @@ impl Axes {
     }
 
     /// The axis of the channels.
-    pub(super) fn channels(&self) -> usize {
+    pub(crate) fn channels(&self) -> usize {
         self.order[self.order.len() - 1]
     }
 
