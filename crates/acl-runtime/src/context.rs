@@ -9,7 +9,6 @@ use acl_kernels::CpuInfo;
 
 use crate::scheduler::{self, Scheduler, SingleThread, ThreadPool};
 use crate::spares::{ScratchBuffer, Spares};
-use crate::workspace::Lease;
 
 /// The runs of operators that a spare workspace outlasts: more than most networks have layers.
 const WORKSPACE_PATIENCE: u64 = 128;
@@ -53,13 +52,9 @@ impl Context {
         self.fast_math
     }
 
-    /// `bytes` of scratch memory: the caller's if it lent some, or else the context's.
-    pub(crate) fn lease<'a>(
-        &'a self,
-        lent: Option<&'a mut [u8]>,
-        bytes: usize,
-    ) -> Result<Lease<'a>> {
-        Lease::new(lent, &self.workspaces, bytes)
+    /// The scratch memory of runs that are lent none.
+    pub(crate) fn spares(&self) -> &Spares<ScratchBuffer> {
+        &self.workspaces
     }
 
     /// This context with so many threads, unless it holds a number already.

@@ -9,6 +9,7 @@ use acl_core::internal::{ALIGNMENT, Slots};
 use acl_core::{Result, TensorInfo, TensorViewMut, ensure};
 use bytemuck::Pod;
 
+use crate::Context;
 use crate::parallel::threads_for;
 use crate::spares::{ScratchBuffer, Spares};
 
@@ -88,6 +89,18 @@ impl<'a, T: Pod> Reserved<'a> for Reservation<T> {
     }
 }
 
+impl<'a, T: Pod, const N: usize> Reserved<'a> for [Reservation<T>; N] {
+    type Memory = [&'a mut [T]; N];
+
+    fn claim_from(self, workspace: &mut Workspace<'a>) -> Result<Self::Memory> {
+        let mut slices: Self::Memory = std::array::from_fn(|_| Default::default());
+        for (slice, reserved) in slices.iter_mut().zip(self) {
+            *slice = workspace.claim(reserved)?;
+        }
+        Ok(slices)
+    }
+}
+
 impl<'a, T: Pod + Send> Reserved<'a> for SlotReservation<T> {
     type Memory = Slots<'a, T>;
 
@@ -121,12 +134,9 @@ pub(crate) enum Lease<'a> {
 }
 
 impl<'a> Lease<'a> {
-    /// `bytes` of what the caller has `lent`, or else of the spares.
-    pub(crate) fn new(
-        lent: Option<&'a mut [u8]>,
-        spares: &'a Spares<ScratchBuffer>,
-        bytes: usize,
-    ) -> Result<Self> {
+    /// `bytes` of what the caller has `lent`, or else of the context's spares.
+    pub(crate) fn new(ctx: &'a Context, lent: Option<&'a mut [u8]>, bytes: usize) -> Result<Self> {
+        let spares = ctx.spares();
         let Some(lent) = lent else { return Ok(Self::Spare(spares.lend(bytes)?, spares)) };
         let given = lent.len();
         ensure!(given >= bytes, "the workspace has {given} bytes, but must have {bytes}");

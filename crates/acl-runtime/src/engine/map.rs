@@ -133,14 +133,14 @@ pub(crate) fn map_values(
     InOut { src, dst }: InOut<'_, '_>,
     function: &(dyn Fn(Option<Block<'_>>, &mut BlockMut<'_>) + Sync),
 ) -> Result<()> {
-    let (from, to) =
-        (Encoding::of(src.map_or(dst.info(), TensorView::info)), Encoding::of(dst.info()));
+    let from = Encoding::of(src.map_or(dst.info(), TensorView::info));
+    let to = Encoding::of(dst.info());
     if from.data_type.size() > 1 || to.data_type.size() > 1 {
         return Map::vector(2).run(ctx, [src], dst, &|[src], dst| function(src, dst));
     }
     let table = tabulate(from, to, |values| function(None, values));
-    let (src, dst) =
-        (src.map(|src| src.reinterpret(DataType::U8)).transpose()?, dst.reinterpret(DataType::U8)?);
+    let src = src.map(|src| src.reinterpret(DataType::U8)).transpose()?;
+    let dst = dst.reinterpret(DataType::U8)?;
     let map = Map::plain([DataType::U8], DataType::U8);
     map.run(ctx, [src.as_ref()], dst, &|src, dst| map_rows(src, dst, |x: u8| table[usize::from(x)]))
 }

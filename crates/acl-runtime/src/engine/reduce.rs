@@ -3,8 +3,6 @@
 //! The order in which values are combined follows from the shape and the strides alone, so the
 //! bits of a result do not depend on the number of threads.
 
-use std::marker::PhantomData;
-
 use acl_core::internal::{Grid, PerAxis, Tiles};
 use acl_core::{DataType, MAX_RANK, Result, TensorView, TensorViewMut, Window};
 use acl_kernels::CpuInfo;
@@ -84,15 +82,14 @@ struct Reduction<'a, T> {
     /// The kept axes and then the reduced ones, each in memory order and at least one.
     src: TensorView<'a>,
     kept: usize,
-    /// With the shape of the kept axes.
-    centers: Option<TensorView<'a>>,
+    /// In the order of the kept axes.
+    centers: Option<&'a [T]>,
     /// A block is the last kept axis and the last reduced one, with the innermost along its rows.
     direction: Direction,
     /// The shape of the tiles that are copied for the kernel, unless it can read `src` itself.
     staged: Option<[usize; 2]>,
     segments: usize,
     segment_axis: usize,
-    total: PhantomData<T>,
 }
 
 impl<'a, T: Number> Reduction<'a, T> {
@@ -127,14 +124,13 @@ impl<'a, T: Number> Reduction<'a, T> {
         Ok(Self {
             kernel,
             fold,
-            centers: centers.map(|centers| TensorView::new(centers, &shape[..kept])).transpose()?,
+            centers,
             src,
             kept,
             direction,
             staged,
             segments: if many_rows { 1 } else { segments },
             segment_axis,
-            total: PhantomData,
         })
     }
 
@@ -160,7 +156,8 @@ impl<'a, T: Number> Reduction<'a, T> {
         let (each, extra) = (extent / self.segments, extent % self.segments);
         let bound = |segment: usize| segment * each + segment.min(extra);
         let mut src = self.src.narrow(self.segment_axis, bound(segment)..bound(segment + 1))?;
-        let mut centers = self.centers.clone();
+        let kept = &self.src.shape()[..self.kept];
+        let mut centers = self.centers.map(|it| TensorView::new(it, kept)).transpose()?;
         for axis in 0..self.kept {
             let range = cell[axis + 1].range();
             centers = centers.map(|centers| centers.narrow(axis, range.clone())).transpose()?;
@@ -265,8 +262,8 @@ impl<'a, T: Number> Reduction<'a, T> {
 
     fn fold_block(&self, block: Block<'_>, centers: Option<&[T]>, totals: &mut [T]) {
         if T::DATA_TYPE == DataType::F32 {
-            let (centers, totals) =
-                (centers.map(bytemuck::cast_slice), bytemuck::cast_slice_mut(totals));
+            let centers = centers.map(bytemuck::cast_slice);
+            let totals = bytemuck::cast_slice_mut(totals);
             return self.kernel.run(self.fold, self.direction, block, centers, totals);
         }
         for row in 0..block.shape()[0] {

@@ -1,9 +1,7 @@
 //! The leading axes of a matmul.
 
-use acl_core::internal::PerAxis;
-use acl_core::{Result, Shape, TensorInfo, TensorView, TensorViewMut};
-
 use super::method::Operands;
+use crate::operator::prelude::*;
 
 /// Stretches all axes but the last two to those of `result`.
 pub(crate) fn broadcast_batch<'a>(view: &TensorView<'a>, result: &Shape) -> Result<TensorView<'a>> {

@@ -1,10 +1,8 @@
 //! The threaded driver: it cuts the result of a matmul or a convolution, and shares out the parts.
 
-use acl_core::internal::{Grid, Slots, Tiles};
-use acl_core::{Result, TensorViewMut, Window};
 use acl_kernels::internal::Word;
 
-use crate::Context;
+use crate::operator::prelude::*;
 use crate::parallel::{parts_for, threads_for};
 
 /// Fetching an element of either operand from outside a core's caches, in multiply-adds.
@@ -44,13 +42,8 @@ pub(crate) enum Cut {
 type PartFn<'a> = dyn Fn(&Window, TensorViewMut<'_>, &mut [Word]) -> Result<()> + Sync + 'a;
 
 impl Driver<'_> {
-    /// Calls `compute` once for each part of `dst`, from as many threads as the work deserves.
-    pub(crate) fn run(
-        self,
-        work: Work,
-        dst: TensorViewMut<'_>,
-        compute: &PartFn<'_>,
-    ) -> Result<()> {
+    /// Calls `body` once for each part of `dst`, from as many threads as the work deserves.
+    pub(crate) fn run(self, work: Work, dst: TensorViewMut<'_>, body: &PartFn<'_>) -> Result<()> {
         let Work { window, rows, weights, cut } = work;
         let threads = gemm_threads(rows, weights, self.threads);
         let grid = match cut {
@@ -63,7 +56,7 @@ impl Driver<'_> {
         let scratch_len = self.scratch.len() / self.threads;
         let slots = Slots::new(self.scratch, scratch_len, threads);
         self.ctx.for_each_with(slots, Tiles::new(dst, grid)?, |(cell, part), scratch| {
-            compute(&cell, part, scratch)
+            body(&cell, part, scratch)
         })
     }
 }

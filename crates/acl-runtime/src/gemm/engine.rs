@@ -3,16 +3,14 @@
 use std::sync::Arc;
 
 use acl_core::internal::Buffer;
-use acl_core::{DataType, Result, Tensor, TensorInfo, TensorView, TensorViewMut, Window};
 use acl_kernels::ConvMethod;
 use acl_kernels::internal::{ConvKernel, Word};
 
 use super::batch::merge_batches;
 use super::driver::Driver;
 use super::method::{Job, Method, Needs, Operands, PackJob, Unit};
-use crate::Context;
-use crate::staging::{Staged, Staging};
-use crate::workspace::{Budget, Reservation, Workspace};
+use crate::operator::prelude::*;
+use crate::workspace::Workspace;
 
 /// Computes a matmul or a convolution from tensors of any strides. Clones share the weights.
 #[derive(Clone, Debug)]
@@ -36,9 +34,8 @@ pub(crate) struct GemmPlan {
     /// Before it is broadcast, and after.
     addend: Option<[Staged; 2]>,
     dst: Staged,
-    packed: Reservation<Word>,
-    shared: Reservation<Word>,
-    scratch: Reservation<Word>,
+    /// For weights that come with the run, for the whole job, and for the threads.
+    memory: [Reservation<Word>; 3],
     threads: usize,
 }
 
@@ -116,6 +113,7 @@ impl Engine {
         }
         // Threads do not share a cache line.
         let scratch_len = needs.scratch_len.min(usize::MAX / 2).next_multiple_of(16);
+        let lens = [packed_len, shared_len, scratch_len.saturating_mul(budget.threads())];
         Ok(GemmPlan {
             unit: needs.unit,
             src: needs.src.reserve(&operands.src, budget),
@@ -123,9 +121,7 @@ impl Engine {
             bias,
             addend,
             dst: rows_of(dst, needs.writes_f32).reserve(dst, budget),
-            packed: budget.reserve(packed_len),
-            shared: budget.reserve(shared_len),
-            scratch: budget.reserve(scratch_len.saturating_mul(budget.threads())),
+            memory: lens.map(|len| budget.reserve(len)),
             threads: budget.threads(),
         })
     }
@@ -153,8 +149,7 @@ impl Engine {
             *addend = read(converted, addend)?.broadcast_to(dst.shape())?;
             *addend = read(whole, addend)?;
         }
-        let (packed, shared) = (workspace.claim(plan.packed)?, workspace.claim(plan.shared)?);
-        let scratch = workspace.claim(plan.scratch)?;
+        let [packed, shared, scratch] = workspace.claim(plan.memory)?;
 
         let mut compute = |operands: &Operands<TensorView<'_>>, dst: TensorViewMut<'_>| {
             let (packed, weights) = match (&self.constant, &operands.weights) {

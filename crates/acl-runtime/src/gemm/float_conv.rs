@@ -3,15 +3,13 @@
 use std::sync::{Arc, OnceLock};
 
 use acl_core::internal::Buffer;
-use acl_core::{Result, TensorInfo, TensorView, TensorViewMut, Window};
 use acl_kernels::ConvMethod;
 use acl_kernels::internal::{ConvKernel, ConvPart, ConvShape, Word};
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::driver::{Cut, Work};
 use super::method::{Job, Method, Needs, PackJob, Packing};
-use crate::Context;
-use crate::staging::Staging;
+use crate::operator::prelude::*;
 
 #[derive(Debug)]
 pub(super) struct FloatConv {

@@ -1,6 +1,5 @@
 //! Matmul in `f32`, with dense or block-quantised weights.
 
-use acl_core::{Result, TensorInfo, TensorView, TensorViewMut, Window};
 use acl_kernels::internal::{
     Block, BlockMut, Epilogue, GemmArgs, Panels, QuantizedLayout, Rhs, Word,
 };
@@ -9,8 +8,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::driver::{Cut, Work};
 use super::method::{Job, Method, Needs, PackJob, Packing, Unit};
-use crate::Context;
-use crate::staging::Staging;
+use crate::operator::prelude::*;
 
 #[derive(Debug)]
 pub(super) struct FloatMatMul {
@@ -89,8 +87,8 @@ impl Method for FloatMatMul {
                     (None, Some(layout)) => Rhs::BlockQuantized(layout, packed),
                     (None, None) => Rhs::Packed(Panels::nth(cast_slice(packed), layout, 0)),
                 };
-                let (addend, activation) =
-                    (operands.addend.as_ref().map(matrix), operands.activation);
+                let addend = operands.addend.as_ref().map(matrix);
+                let activation = operands.activation;
                 let epilogue = Epilogue { bias, addend, activation, accumulate: false };
                 let args = GemmArgs { lhs: matrix(&operands.src), rhs, epilogue };
                 self.kernel.run_part(&args, corner, dst.matrix(), cast_slice_mut(scratch))?;

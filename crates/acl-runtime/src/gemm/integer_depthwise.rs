@@ -4,22 +4,20 @@
 //! layers have a kernel that goes straight from bytes to bytes. For the rest, a band of the source
 //! is widened in cache, filtered, and handed to the output stage.
 
-use acl_core::{Quantization, Result, Shape, TensorInfo, TensorView, TensorViewMut, Window};
+use acl_kernels::ConvMethod;
 use acl_kernels::internal::{
     Block, BlockMut, ByteDepthwise, ByteImage, ConvKernel, ConvPart, ConvShape, Encoding,
     OutputKernel, OutputStage, Word,
 };
-use acl_kernels::{Activation, ConvMethod};
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::driver::{Cut, Work};
 use super::method::{Job, Method, Needs, Operands, PackJob, Packing};
 use super::output_stage::{has_uneven_rows, output_stage, terms_len};
 use super::recode::reach;
-use crate::Context;
 use crate::engine::cast;
 use crate::numeric::convert;
-use crate::staging::Staging;
+use crate::operator::prelude::*;
 
 /// More products of 255 and 255 could pass 2^24, where `f32` starts to round.
 const MAX_DEPTH: usize = 258;
@@ -35,7 +33,7 @@ pub(super) struct IntegerDepthwise {
 }
 
 /// The size of the bands of one run.
-struct Band {
+struct BandSize {
     rows: usize,
     /// The elements of its widened source, and of its sums.
     src_len: usize,
@@ -68,16 +66,16 @@ impl IntegerDepthwise {
     }
 
     /// The tallest band of `dst` within the budget.
-    fn band(&self, dst: &[usize]) -> Band {
+    fn band(&self, dst: &[usize]) -> BandSize {
         let shape = self.floats.shape();
         let of_rows = |rows: usize| {
             let spans = [shape.span(0, 1), shape.span(1, rows), shape.span(2, dst[3])];
             let lens =
                 [spans.into_iter().fold(dst[4], usize::saturating_mul), rows * dst[3] * dst[4]];
             let [src_len, sums_len] = lens.map(|len| len.min(usize::MAX / 4).next_multiple_of(16));
-            Band { rows, src_len, sums_len }
+            BandSize { rows, src_len, sums_len }
         };
-        let fits = |band: &Band| band.src_len + band.sums_len <= self.budget;
+        let fits = |band: &BandSize| band.src_len + band.sums_len <= self.budget;
         (2..=dst[2]).map(of_rows).take_while(fits).last().unwrap_or_else(|| of_rows(1))
     }
 

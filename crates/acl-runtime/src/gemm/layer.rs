@@ -2,14 +2,10 @@
 
 use std::sync::Arc;
 
-use acl_core::{DataType, Result, Tensor, TensorInfo, TensorView, ensure, validate};
-use acl_kernels::Activation;
-
 use super::method::Operands;
 use super::types::{check_residual, check_result};
-use crate::Context;
 use crate::engine::convert_values;
-use crate::operator::{Planner, Run};
+use crate::operator::prelude::*;
 use crate::weights::Weights;
 
 /// `activation(scale * src * weights + bias + residual)`, as an operator was configured. Its inputs
@@ -96,22 +92,15 @@ impl Layer {
 
     /// Checks that `src` has the type that the kernels were chosen for.
     pub(crate) fn check_src(&self, src: &TensorInfo) -> Result<()> {
-        let types = [src.data_type(), self.src_type];
+        let types @ [given, own] = [src.data_type(), self.src_type];
         let are_bytes = types.iter().all(|it| matches!(it, DataType::U8 | DataType::I8));
-        ensure!(
-            are_bytes || types[0] == types[1],
-            "the operator was configured for {}, not for {src}",
-            self.src_type
-        );
+        ensure!(are_bytes || given == own, "the operator was configured for {own}, not for {src}");
         Ok(())
     }
 
-    /// The constant weights, or else those `given`, which must have the configured shape.
-    pub(crate) fn weights_or<'a>(
-        &'a self,
-        given: Option<&'a TensorInfo>,
-    ) -> Result<&'a TensorInfo> {
-        let weights = given.unwrap_or(&self.weights);
+    /// The constant weights, or else a run's `own`, which must have the configured shape.
+    pub(crate) fn weights_or<'a>(&'a self, own: Option<&'a TensorInfo>) -> Result<&'a TensorInfo> {
+        let weights = own.unwrap_or(&self.weights);
         validate::shape("weights", weights, &self.weights.shape())?;
         Ok(weights)
     }

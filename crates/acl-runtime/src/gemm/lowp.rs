@@ -1,7 +1,6 @@
 //! A GEMM that multiplies 8- or 16-bit elements as they are. Its rows are those of a matrix, or the
 //! windows of a convolution. Packed weights are the panels of each group, and then the column sums.
 
-use acl_core::{DataType, Result, TensorInfo, TensorViewMut, Window};
 use acl_kernels::ConvMethod;
 use acl_kernels::internal::{
     AdjacentRows, Block, BlockMut, ConvShape, LowpArgs, LowpGemm, LowpWindows, PanelLayout, Panels,
@@ -13,7 +12,7 @@ use super::driver::{Cut, Work};
 use super::method::{Job, Method, Needs, PackJob, Packing, Unit};
 use super::output_stage::{Corrections, has_uneven_rows, output_stage, terms_len};
 use super::recode::{Recoder, padded_dims, shift};
-use crate::staging::Staging;
+use crate::operator::prelude::*;
 
 #[derive(Debug)]
 pub(super) struct Lowp {

@@ -2,13 +2,11 @@
 
 use std::fmt;
 
-use acl_core::{Result, TensorInfo, TensorView, TensorViewMut};
+use acl_kernels::ConvMethod;
 use acl_kernels::internal::{ConvKernel, Word};
-use acl_kernels::{Activation, ConvMethod};
 
 use super::driver::Driver;
-use crate::Context;
-use crate::staging::Staging;
+use crate::operator::prelude::*;
 
 /// `activation(src * weights + bias + addend)`, as infos or as views.
 ///

@@ -4,12 +4,12 @@
 //! `Σ(a - za)(b - zb) = Σab - za (Σb - depth zb) - zb Σa`. The sums of `b` are taken when it is
 //! packed. The kernel takes those of `a`, which are needed only if the weights are not symmetric.
 
-use acl_core::{DataType, Quantization, Result, Shape, TensorInfo, TensorView};
 use acl_kernels::internal::{Addend, Block, Encoding, IntegerTerms, OutputStage, Word};
 use bytemuck::cast_slice_mut;
 
 use super::method::Operands;
 use super::types::can_exceed;
+use crate::operator::prelude::*;
 
 /// How a kernel's sums differ from those of factors with their zero points taken away.
 pub(super) struct Corrections<'a> {
@@ -110,9 +110,8 @@ impl Corrections<'_> {
         });
         // After a ReLU it is zero, which saves most layers this pass.
         if self.src_zero_point != 0 {
-            spread(offsets, zero_points.unwrap_or(&[0]), |zero| {
-                zero.wrapping_mul(self.depth as i32)
-            });
+            let depth = self.depth as i32;
+            spread(offsets, zero_points.unwrap_or(&[0]), |zero| zero.wrapping_mul(depth));
             for (offset, &sum) in offsets.iter_mut().zip(self.column_sums) {
                 *offset = offset.wrapping_sub(sum).wrapping_mul(self.src_zero_point);
             }

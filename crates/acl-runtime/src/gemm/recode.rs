@@ -2,16 +2,14 @@
 
 use std::ops::Range;
 
-use acl_core::internal::PerAxis;
-use acl_core::{DataType, Result, TensorInfo, TensorView, TensorViewMut};
 use acl_kernels::internal::{
     AdjacentRows, Block, ConvShape, Encoding, LowpGemm, LowpWindows, Word,
 };
 use bytemuck::cast_slice_mut;
 
 use super::method::Operands;
-use crate::Context;
 use crate::engine::{Map, convert_values, map_rows, zip3_rows};
+use crate::operator::prelude::*;
 
 /// Writes factors to the room that it is given, unless the kernel can read them where they lie.
 pub(super) struct Recoder<'a> {

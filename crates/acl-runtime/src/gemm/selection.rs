@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use acl_core::internal::Buffer;
-use acl_core::{DataType, Error, Result, TensorView};
 use acl_kernels::ConvMethod;
 use acl_kernels::internal::{ConvKernel, ConvShape, LowpGemm, QuantizedLayout, Word};
 
@@ -14,7 +13,7 @@ use super::integer_depthwise::IntegerDepthwise;
 use super::layer::Layer;
 use super::lowp::Lowp;
 use super::method::Method;
-use crate::Context;
+use crate::operator::prelude::*;
 
 /// What a layer's transformed weights may take: this many times the bytes of the originals...
 const MAX_GROWTH: f64 = 4.5;
@@ -90,12 +89,7 @@ impl Engine {
     }
 
     /// The same weights for a convolution with other strides or dilations, if they suit it.
-    pub(crate) fn sliding_as(
-        &self,
-        ctx: &Context,
-        layer: &Layer,
-        shape: ConvShape,
-    ) -> Option<Self> {
+    pub(crate) fn reshaped(&self, ctx: &Context, layer: &Layer, shape: ConvShape) -> Option<Self> {
         let method = conv_method(ctx, layer, shape, self.kind(), true).ok()?;
         (method.describe() == self.describe()).then(|| Self { method, ..self.clone() })
     }

@@ -1,10 +1,9 @@
 //! The element types that matmul and convolution accept.
 
 use acl_core::DataType::{Bf16, F16, F32, I8, I32, U8};
-use acl_core::{DataType, Granularity, Quantization, Result, TensorInfo, ensure, validate};
-use acl_kernels::Activation;
+use acl_core::Granularity;
 
-use crate::operator::checks::FLOATS;
+use crate::operator::prelude::*;
 
 /// What is multiplied.
 pub(crate) struct Factors<'a> {

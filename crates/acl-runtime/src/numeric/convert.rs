@@ -158,9 +158,8 @@ fn convert_scattered(src: Block<'_>, dst: &mut BlockMut<'_>) {
 fn convert_in_steps(kernel: ConvertKernel, src: Block<'_>, dst: &mut BlockMut<'_>) {
     let (from, to) = (src.encoding(), dst.as_block().encoding());
     let (mut narrow, mut wide) = (TileBuffer::default(), TileBuffer::default());
-    for ranges in
-        tiles(src.shape(), tile_shape(src.shape(), TileBuffer::CAPACITY, !src.has_dense_rows()))
-    {
+    let tile = tile_shape(src.shape(), TileBuffer::CAPACITY, !src.has_dense_rows());
+    for ranges in tiles(src.shape(), tile) {
         let (src, mut dst) = (src.part(&ranges), dst.part(&ranges));
         let mut values = wide.blank(DataType::F32, src.shape());
         match from.affine {

@@ -4,13 +4,11 @@
 //! pass through a small buffer that stays in L1, and are converted on the way.
 
 mod convert;
-mod cubic;
 mod number;
 mod quantized;
 mod tile_buffer;
 
-pub(crate) use convert::{Convert, convert};
-pub(crate) use cubic::cubic_weight;
+pub(crate) use convert::{Convert, Wide, convert};
 pub(crate) use number::{Integer, Number, compute_type, for_integer_type, for_number_type};
 pub(crate) use quantized::{
     cpu_for, encoded_like, is_quantized, scaled_like, stored_zero, tabulate, value_type,

@@ -41,11 +41,11 @@ pub(crate) fn tile_shape([rows, cols]: [usize; 2], capacity: usize, scattered: b
     [capacity / width, width]
 }
 
-/// The rows and columns of each tile of a block, in row-major order.
-pub(crate) fn tiles(
-    shape: [usize; 2],
-    tile: [usize; 2],
-) -> impl Iterator<Item = [Range<usize>; 2]> {
+/// The rows and the columns of a tile.
+type Ranges = [Range<usize>; 2];
+
+/// Each tile of a block, in row-major order.
+pub(crate) fn tiles(shape: [usize; 2], tile: [usize; 2]) -> impl Iterator<Item = Ranges> {
     let cuts = move |axis: usize| {
         let (len, step) = (shape[axis], tile[axis]);
         (0..len).step_by(step).map(move |start| start..len.min(start + step))

@@ -8,18 +8,14 @@ use crate::numeric::is_quantized;
 pub(crate) const FLOATS: [DataType; 3] = [DataType::F32, DataType::F16, DataType::Bf16];
 
 /// An output has exactly the type and the shape of `expected`, dynamic axes included.
-pub(crate) fn expect_shape_and_type(
-    name: &str,
-    info: &TensorInfo,
-    expected: &TensorInfo,
-) -> Result<()> {
+pub(crate) fn expect_like(name: &str, info: &TensorInfo, expected: &TensorInfo) -> Result<()> {
     validate::matches(name, info, expected)?;
     validate::shape(name, info, &expected.shape())
 }
 
 /// An output has the type and the shape of `expected`, and is quantised if that is.
 pub(crate) fn expect_output(name: &str, info: &TensorInfo, expected: &TensorInfo) -> Result<()> {
-    expect_shape_and_type(name, info, expected)?;
+    expect_like(name, info, expected)?;
     let has_scale = is_quantized(info) || !is_quantized(expected);
     ensure!(has_scale, "{name} must have a scale and a zero point, as the input has");
     Ok(())

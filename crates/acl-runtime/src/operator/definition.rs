@@ -73,22 +73,14 @@ impl Description for TensorInfo {
 }
 
 /// The planner once it has heard the operator's plan.
-fn planned<'a>(
-    operator: &impl Definition,
-    inputs: &'a dyn Infos,
-    outputs: Outputs<'a>,
-) -> Result<Planner<'a>> {
-    let mut planner = Planner::new(inputs, outputs);
-    named(operator.display_name(), || {
-        operator.plan(&mut planner)?;
-        planner.expect_all_outputs()
-    })?;
-    Ok(planner)
+fn planned<'a>(operator: &impl Definition, mut planner: Planner<'a>) -> Result<Planner<'a>> {
+    let heard = operator.plan(&mut planner).and_then(|_| planner.expect_all_outputs());
+    named(operator.display_name(), || heard.map(|()| planner))
 }
 
 fn described(operator: &impl Definition, inputs: &dyn Infos) -> Result<Described> {
     let mut outputs = Described::default();
-    planned(operator, inputs, Outputs::ToDescribe(&mut outputs))?;
+    planned(operator, Planner::new(inputs, Outputs::ToDescribe(&mut outputs)))?;
     Ok(outputs)
 }
 
@@ -111,13 +103,14 @@ impl<T: Definition> Operator for T {
         outputs: &[TensorInfo],
         threads: usize,
     ) -> Result<usize> {
-        Ok(planned(self, &inputs, Outputs::Given(&outputs, threads))?.budget.bytes())
+        let planner = Planner::new(&inputs, Outputs::Given(&outputs, threads));
+        Ok(planned(self, planner)?.budget.bytes())
     }
 
     fn flops(&self, inputs: &[TensorInfo]) -> u64 {
         let mut outputs = Described::default();
-        planned(self, &inputs, Outputs::ToDescribe(&mut outputs))
-            .map_or(0, |planner| planner.flops())
+        let planner = Planner::new(&inputs, Outputs::ToDescribe(&mut outputs));
+        planned(self, planner).map_or(0, |planner| planner.flops)
     }
 
     fn execute(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {

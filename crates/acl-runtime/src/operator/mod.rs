@@ -13,7 +13,7 @@ pub use interface::{Alias, Operator};
 pub(crate) use planner::Planner;
 pub(crate) use run::Run;
 
-/// The names that most files of operators need.
+/// The names that most files of operators and of the GEMM stack need.
 pub(crate) mod prelude {
     pub(crate) use acl_core::internal::{Chunks, Grid, PerAxis, ResultExt, Slots, Tiles};
     pub(crate) use acl_core::{
@@ -24,12 +24,13 @@ pub(crate) mod prelude {
     pub(crate) use acl_kernels::{Activation, CpuInfo};
     pub(crate) use arrayvec::ArrayVec;
 
-    pub(crate) use super::checks::{FLOATS, expect_float, expect_shape_and_type};
+    pub(crate) use super::checks::{FLOATS, expect_float, expect_like};
     pub(crate) use super::options::options;
     pub(crate) use super::typed_methods::{operand, run_methods, typed_methods};
     pub(crate) use super::{Alias, Definition, Operator, Planner, Run, configured, named};
     pub(crate) use crate::Context;
-    pub(crate) use crate::numeric::Convert;
+    pub(crate) use crate::engine::copy_strided;
+    pub(crate) use crate::numeric::{Convert, cpu_for, encoded_like};
     pub(crate) use crate::staging::{Staged, Staging};
     pub(crate) use crate::workspace::{Budget, Reservation, SlotReservation, TensorReservation};
 }

@@ -3,7 +3,7 @@
 /// Declares a non-exhaustive struct of options. A field with a default gets a builder method.
 ///
 /// The other fields are the parameters of the constructor whose signature follows the struct.
-/// Without one, it implements `Default`.
+/// `impl From<T>;` lets its only parameter stand for the options. Without one, there is `Default`.
 macro_rules! options {
     (
         $(#[$attribute:meta])*
@@ -22,7 +22,8 @@ macro_rules! options {
             $(options!(@setter $field: options!(@argument $type $(<$item>)?) $(= $default)?);)+
         }
 
-        options!(@new $name, Self { $($field: options!(@initial $field $(= $default)?)),+ }, $($constructor)*);
+        options!(@new $name, Self { $($field: options!(@initial $field $(= $default)?)),+ },
+            $($constructor)*);
     };
 
     (@initial $field:ident) => { $field.into() };
@@ -48,11 +49,17 @@ macro_rules! options {
             fn default() -> Self { $value }
         }
     };
-    (@new $name:ident, $value:expr, $(#[$doc:meta])* pub fn $new:ident $parameters:tt;) => {
+    (@new $name:ident, $value:expr,
+        $(#[$doc:meta])* pub fn $new:ident $parameters:tt; $(impl From<$only:ty>;)?
+    ) => {
         impl $name {
             $(#[$doc])*
             pub fn $new $parameters -> Self { $value }
         }
+
+        $(impl From<$only> for $name {
+            fn from(only: $only) -> Self { Self::$new(only) }
+        })?
     };
 }
 

@@ -43,10 +43,8 @@ impl<'a> PackInputs<'a> {
     pub(super) fn new(pack: &'a TensorPack<'_, '_>, aliases: &'a [Alias]) -> Result<Self> {
         let inputs = Self { listed: pack.inputs, outputs: &*pack.outputs, aliases };
         for &Alias { input, output } in aliases {
-            ensure!(
-                output < inputs.outputs.len(),
-                "there is no output {output} to hold input {input}"
-            );
+            let exists = output < inputs.outputs.len();
+            ensure!(exists, "there is no output {output} to hold input {input}");
             ensure!(input < inputs.count(), "the inputs before input {input} are missing");
         }
         Ok(inputs)
@@ -95,7 +93,7 @@ pub(crate) struct Planner<'a> {
     outputs: Outputs<'a>,
     output_count: usize,
     detours: Detours,
-    flops: u64,
+    pub(super) flops: u64,
     runs_when_empty: bool,
 }
 
@@ -205,10 +203,6 @@ impl<'a> Planner<'a> {
     /// Has `compute` called even if every output is empty, because it checks the inputs' values.
     pub(crate) fn run_when_empty(&mut self) {
         self.runs_when_empty = true;
-    }
-
-    pub(super) fn flops(&self) -> u64 {
-        self.flops
     }
 
     pub(super) fn expect_all_outputs(&self) -> Result<()> {

@@ -11,7 +11,7 @@ use super::planner::{Detours, MAX_OUTPUTS, MAX_STAGED_INPUTS, Sorted, place_in_p
 use crate::Context;
 use crate::engine::InOut;
 use crate::staging::transfer;
-use crate::workspace::{Budget, Reserved, TensorReservation, Workspace};
+use crate::workspace::{Budget, Lease, Reserved, TensorReservation, Workspace};
 
 /// What `compute` works with. The plan has counted the operands, so asking for one cannot fail.
 pub(crate) struct Run<'a> {
@@ -97,7 +97,7 @@ pub(super) fn launch(
         0 => Cow::Borrowed(ctx),
         _ => ctx.holding(budget.threads()),
     };
-    let mut lease = ctx.lease(pack.workspace, budget.bytes())?;
+    let mut lease = Lease::new(ctx, pack.workspace, budget.bytes())?;
     let mut workspace = lease.workspace();
 
     let (mut inputs, mut views) = (pack.inputs, ArrayVec::<_, MAX_STAGED_INPUTS>::new());

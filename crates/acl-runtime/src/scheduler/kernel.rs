@@ -112,25 +112,19 @@ pub trait SchedulerExt: Scheduler {
         let threads = self.threads().min(deserved).clamp(1, MAX_THREADS);
         let parts = if threads > 1 { hints.dynamic_parts.unwrap_or(threads) } else { 1 };
         let mut tiles = [const { None }; MAX_OUTPUTS];
+        let outputs = pack.outputs.len();
         let grid = named(self.name(), || {
-            let axes = match hints.axis {
-                Some(axis) => {
-                    ensure!(axis < window.rank(), "window {window:?} has no axis {axis} to split");
-                    axis..axis + 1
-                }
-                None => 0..window.rank(),
-            };
+            ensure!(outputs <= MAX_OUTPUTS, "a kernel has at most {MAX_OUTPUTS} outputs");
+            if let Some(axis) = hints.axis {
+                ensure!(axis < window.rank(), "window {window:?} has no axis {axis} to split");
+            }
+            let axes = hints.axis.map_or(0..window.rank(), |axis| axis..axis + 1);
             let grid = Grid::new(*window).cut_until(parts, axes);
-            ensure!(
-                pack.outputs.len() <= MAX_OUTPUTS,
-                "a kernel has at most {MAX_OUTPUTS} outputs"
-            );
+            for (tiles, output) in tiles.iter_mut().zip(pack.outputs) {
+                *tiles = Some(Tiles::new(output.view_mut(), grid)?);
+            }
             Ok(grid)
         })?;
-        let outputs = pack.outputs.len();
-        for (tiles, output) in tiles.iter_mut().zip(pack.outputs) {
-            *tiles = Some(named(self.name(), || Tiles::new(output.view_mut(), grid))?);
-        }
 
         let (threads, inputs) = (threads.min(grid.len()).max(1), pack.inputs);
         let workspace = pack.workspace.unwrap_or_default();

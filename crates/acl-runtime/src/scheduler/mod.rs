@@ -69,10 +69,8 @@ pub trait Scheduler: Send + Sync {
     /// Changes the number of threads. Unless overridden, it refuses any but the present one.
     fn set_threads(&self, threads: usize) -> Result<()> {
         let (name, fixed) = (self.name(), self.threads());
-        ensure!(
-            threads == fixed,
-            "{name}: the number of threads is {fixed}, and cannot be {threads}"
-        );
+        let is_same = threads == fixed;
+        ensure!(is_same, "{name}: the number of threads is {fixed}, and cannot be {threads}");
         Ok(())
     }
 

@@ -30,9 +30,8 @@ impl<'a> Carry<'a> {
             let decay =
                 if row[1] != 0.0 && before != row[0] { (before - row[0]).exp() } else { 1.0 };
             let total = std::mem::take(&mut totals[query]);
-            for (carried, &sum) in
-                row[1..].iter_mut().zip([&total].into_iter().chain(&*sums.row(query)))
-            {
+            let stretch = [&total].into_iter().chain(&*sums.row(query));
+            for (carried, &sum) in row[1..].iter_mut().zip(stretch) {
                 *carried = *carried * decay + f64::from(sum);
             }
         }

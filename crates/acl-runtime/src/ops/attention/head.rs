@@ -4,8 +4,7 @@ use std::ops::Range;
 
 use acl_kernels::internal::{Block, Mask};
 
-use super::AttentionOptions;
-use super::formula::ScoreStep;
+use super::formula::{Formula, ScoreStep};
 
 /// The most queries in a block. Packing a block of keys then costs a few percent.
 pub(super) const QUERY_BLOCK: usize = 256;
@@ -16,6 +15,7 @@ pub(super) type Masks<'a> = [Option<Mask<'a>>; ScoreStep::LIMIT];
 /// The matrices of one block of queries.
 #[derive(Clone, Copy)]
 pub(super) struct Head<'a> {
+    pub(super) formula: &'a Formula<'a>,
     pub(super) q: Block<'a>,
     pub(super) k: Block<'a>,
     pub(super) v: Block<'a>,
@@ -31,8 +31,8 @@ pub(super) struct Head<'a> {
 
 impl<'a> Head<'a> {
     /// The keys that `query` may see, the masks' values aside.
-    pub(super) fn visible(&self, options: &AttentionOptions, query: usize) -> Range<usize> {
-        let position = self.position + query as isize;
+    pub(super) fn visible(&self, query: usize) -> Range<usize> {
+        let (options, position) = (self.formula.options, self.position + query as isize);
         let clamp = |key: isize| key.clamp(0, self.length as isize) as usize;
         let right = if options.causal { Some(0) } else { options.right_window };
         let end =

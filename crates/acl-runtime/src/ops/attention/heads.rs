@@ -6,9 +6,8 @@ use acl_kernels::internal::{Block, BlockMut, Mask};
 
 use super::formula::{Formula, ScoreStep};
 use super::head::{Head, QUERY_BLOCK};
-use super::online_softmax::Kernels;
+use super::scores::Kernels;
 use super::sizes::Sizes;
-use crate::gemm::gemm_threads;
 use crate::operator::prelude::*;
 use crate::parallel::parts_for;
 
@@ -27,7 +26,7 @@ pub(super) struct Heads<'a> {
 }
 
 impl<'a> Heads<'a> {
-    fn head(&self, batch: usize, head: usize, queries: Range<usize>) -> Result<Head<'a>> {
+    fn head(&'a self, batch: usize, head: usize, queries: Range<usize>) -> Result<Head<'a>> {
         let sizes = &self.sizes;
         let length = self.lengths.map_or(Ok(sizes.keys as i64), |lengths| lengths.get(&[batch]))?;
         let (keys, fits) = (sizes.keys, (0..=sizes.keys as i64).contains(&length));
@@ -53,6 +52,7 @@ impl<'a> Heads<'a> {
         // A softmax of no scores has no NaN to give.
         let gives_nan = self.formula.options.blind_queries_give_nan && length > 0;
         Ok(Head {
+            formula: &self.formula,
             q: own(&self.q),
             k: shared(&self.k),
             v: shared(&self.v),
@@ -85,10 +85,8 @@ impl<'a> Heads<'a> {
             let whole = Grid::new(Shape::new([batch, heads, queries, width])?);
             Ok(whole.cut(2, blocks).cut_until(parts.max(parts_for(slots.count())), [0, 1]))
         };
-        let tiles = (
-            Tiles::new(dst, grid(value_size)?)?,
-            scores.map(|scores| Tiles::new(scores, grid(keys)?)).transpose()?,
-        );
+        let scores = scores.map(|scores| Tiles::new(scores, grid(keys)?)).transpose()?;
+        let tiles = (Tiles::new(dst, grid(value_size)?)?, scores);
         ctx.for_each_with(slots, tiles, |((cell, mut dst), mut scores), scratch| {
             let mut scores = scores.as_mut().map(|(_, scores)| BlockMut::all(scores));
             let places =
@@ -96,21 +94,9 @@ impl<'a> Heads<'a> {
             for ((batch, head), dst) in places.zip(BlockMut::all(&mut dst)) {
                 let head = self.head(batch, head, cell[2].range())?;
                 let scores = scores.as_mut().and_then(Iterator::next);
-                kernels.attend(&self.formula, &head, dst, scores, scratch)?;
+                kernels.attend(&head, dst, scores, scratch)?;
             }
             Ok(())
         })
     }
-}
-
-/// The scratch memory of [`Heads::attend`].
-pub(super) fn reserve_scratch(
-    kernels: &Kernels,
-    sizes: &Sizes,
-    budget: &mut Budget,
-) -> SlotReservation<f32> {
-    let Sizes { batch, heads, queries, keys, size, value_size, .. } = *sizes;
-    let weights = [heads, keys, size + value_size].into_iter().fold(batch, usize::saturating_mul);
-    let threads = gemm_threads(queries, weights, budget.threads());
-    budget.reserve_slots(kernels.scratch_len(keys, size, value_size), threads)
 }

@@ -7,30 +7,23 @@
 //! Weights that are divided by their total only at the end can overflow a sum that a plain softmax
 //! keeps finite. So a query whose result is not finite is redone alone, with its final weights.
 
-use acl_core::Result;
-use acl_kernels::internal::{
-    Block, BlockMut, Direction, EXP_SUM, Epilogue, ExpSumKernel, Fold, GemmArgs, Rhs,
-};
-use acl_kernels::{CpuInfo, GemmKernel};
+use acl_kernels::internal::{Block, BlockMut, Direction, Epilogue, Fold, GemmArgs, Rhs};
 
 use super::ScoreStage;
 use super::carry::{Carry, STRETCH};
 use super::formula::Formula;
 use super::head::{Head, QUERY_BLOCK};
-use super::scores::{ScoreKernels, Scores};
+use super::scores::{Kernels, Scores};
+use super::sizes::Sizes;
+use crate::gemm::gemm_threads;
 use crate::numeric::{convert, tiles};
+use crate::operator::prelude::*;
 
 /// The keys in a block: with the queries, 256 KiB of scores.
 const KEY_BLOCK: usize = 256;
 
 /// A score this far below the largest has a weight of zero: `e^-104` is less than half of any `f32`.
 const WEIGHTLESS: f32 = -104.0;
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Kernels {
-    scores: ScoreKernels,
-    exp_sum: ExpSumKernel,
-}
 
 /// For each query, its largest score and the total of `e^(score - largest)`.
 struct SoftmaxState {
@@ -41,6 +34,20 @@ struct SoftmaxState {
 impl SoftmaxState {
     fn of_no_keys() -> Self {
         Self { largest: [f32::NEG_INFINITY; QUERY_BLOCK], totals: [0.0; QUERY_BLOCK] }
+    }
+
+    /// Takes in a block's largest scores, and rescales the totals and the `sums` to suit.
+    fn raise(&mut self, block_largest: &[f32], sums: &mut BlockMut<'_>) {
+        for (query, (&new, old)) in block_largest.iter().zip(&mut self.largest).enumerate() {
+            if new > *old || new.is_nan() {
+                if self.totals[query] != 0.0 {
+                    let decay = (*old - new).exp();
+                    self.totals[query] *= decay;
+                    sums.row::<f32>(query).iter_mut().for_each(|x| *x *= decay);
+                }
+                *old = new;
+            }
+        }
     }
 }
 
@@ -53,31 +60,21 @@ enum Weighting<'a> {
 }
 
 impl Kernels {
-    pub(super) fn select(cpu: &CpuInfo) -> Self {
-        Self { scores: ScoreKernels::select(cpu), exp_sum: EXP_SUM.select(cpu) }
-    }
-
-    pub(super) fn name(&self) -> String {
-        format!("tiled {}", self.gemm().name())
-    }
-
-    fn gemm(&self) -> &GemmKernel {
-        &self.scores.gemm
-    }
-
-    /// The scratch memory of [`attend`](Self::attend), in whole cache lines, for heads of `size` in
-    /// `q` and `k`.
-    pub(super) fn scratch_len(&self, keys: usize, size: usize, value_size: usize) -> usize {
-        let products =
-            self.gemm().scratch_len(size.max(KEY_BLOCK), true, false).next_multiple_of(16);
+    /// Reserves the scratch memory of [`attend`](Self::attend), in whole cache lines for each thread.
+    pub(super) fn reserve(&self, sizes: &Sizes, budget: &mut Budget) -> SlotReservation<f32> {
+        let Sizes { batch, heads, queries, keys, size, value_size, .. } = *sizes;
+        let products = self.gemm.scratch_len(size.max(KEY_BLOCK), true, false).next_multiple_of(16);
         let carry = Carry::scratch_len(QUERY_BLOCK, keys, value_size);
-        QUERY_BLOCK.saturating_mul(KEY_BLOCK + size).saturating_add(products).saturating_add(carry)
+        let blocks = QUERY_BLOCK.saturating_mul(KEY_BLOCK + size);
+        let weights =
+            [heads, keys, size + value_size].into_iter().fold(batch, usize::saturating_mul);
+        let threads = gemm_threads(queries, weights, budget.threads());
+        budget.reserve_slots(blocks.saturating_add(products).saturating_add(carry), threads)
     }
 
     /// Writes the block's dense rows of the result, and of the scores.
     pub(super) fn attend(
         &self,
-        formula: &Formula<'_>,
         head: &Head<'_>,
         mut dst: BlockMut<'_>,
         mut record: Option<BlockMut<'_>>,
@@ -90,12 +87,13 @@ impl Kernels {
         if dense.is_none() {
             convert(head.q, &mut q);
         }
-        self.scores.scale(formula.query_scale, dense, &mut q);
+        let formula = head.formula;
+        self.scale(formula.query_scale, dense, &mut q);
         let head = &Head { q: q.as_block(), ..*head };
 
         let mut softmax = SoftmaxState::of_no_keys();
         let weighting = Weighting::Online(&mut softmax);
-        self.sum_values(formula, head, weighting, &mut dst, record.as_mut(), scratch)?;
+        self.sum_values(head, weighting, &mut dst, record.as_mut(), scratch)?;
         let totals = &softmax.totals[..queries];
         for (query, (&total, &max)) in totals.iter().zip(&softmax.largest).enumerate() {
             let (row, share) = (dst.row::<f32>(query), 1.0 / total);
@@ -104,9 +102,8 @@ impl Kernels {
             } else if !formula.nan_weights_are_zero {
                 row.fill(head.blind_result);
             }
-            if let (Some(record), Some(ScoreStage::Probabilities)) =
-                (&mut record, formula.options.scores)
-            {
+            let is_wanted = formula.options.scores == Some(ScoreStage::Probabilities);
+            if let Some(record) = record.as_mut().filter(|_| is_wanted) {
                 let probability = |x: f32| if total == 0.0 { 0.0 } else { (x - max).exp() / total };
                 record.elements::<f32>(query).for_each(|x| *x = probability(*x));
             }
@@ -118,13 +115,13 @@ impl Kernels {
         for (query, &total) in totals.iter().enumerate() {
             let has_weights = total > 0.0 || (total.is_nan() && formula.nan_weights_are_zero);
             if has_weights && !dst.row::<f32>(query).iter().all(|x| x.is_finite()) {
-                let (head, row) =
-                    (&head.only(query), &mut dst.part(&[query..query + 1, 0..value_size]));
+                let head = &head.only(query);
+                let row = &mut dst.part(&[query..query + 1, 0..value_size]);
                 // A product of one row rounds in its own way, so the largest score is found anew.
                 let mut softmax = SoftmaxState::of_no_keys();
                 let online = Weighting::Online(&mut softmax);
-                self.sum_values(formula, head, online, row, None, scratch)?;
-                self.sum_values(formula, head, Weighting::Final(&softmax), row, None, scratch)?;
+                self.sum_values(head, online, row, None, scratch)?;
+                self.sum_values(head, Weighting::Final(&softmax), row, None, scratch)?;
             }
         }
         Ok(())
@@ -133,24 +130,21 @@ impl Kernels {
     /// Writes each query's weighted sum of the values.
     fn sum_values(
         &self,
-        formula: &Formula<'_>,
         head: &Head<'_>,
         weighting: Weighting<'_>,
         sums: &mut BlockMut<'_>,
         mut record: Option<&mut BlockMut<'_>>,
         scratch: &mut [f32],
     ) -> Result<()> {
-        let (options, queries, value_size) =
-            (formula.options, head.q.shape()[0], head.v.shape()[1]);
+        let (queries, value_size) = (head.q.shape()[0], head.v.shape()[1]);
         let keys = match record {
             Some(_) => 0..head.k.shape()[0],
-            None => head.visible(options, 0).start..head.visible(options, queries - 1).end,
+            None => head.visible(0).start..head.visible(queries - 1).end,
         };
         let (running, known) = match weighting {
             Weighting::Online(softmax) => (softmax, None),
             Weighting::Final(softmax) => (&mut SoftmaxState::of_no_keys(), Some(softmax)),
         };
-        let (largest, totals) = (&mut running.largest[..queries], &mut running.totals[..queries]);
         let (score_rows, scratch) = scratch.split_at_mut(QUERY_BLOCK * KEY_BLOCK);
         let (carried, scratch) =
             scratch.split_at_mut(Carry::scratch_len(QUERY_BLOCK, keys.len(), value_size));
@@ -164,7 +158,7 @@ impl Kernels {
         for first in keys.clone().step_by(KEY_BLOCK) {
             let starts_stretch = (first - keys.start).is_multiple_of(STRETCH);
             if let Some(carry) = carry.as_mut().filter(|_| starts_stretch && first > keys.start) {
-                carry.take(largest, totals, sums);
+                carry.take(&running.largest, &mut running.totals, sums);
             }
             let block = first..keys.end.min(first + KEY_BLOCK);
             // Rows start on cache lines.
@@ -174,22 +168,23 @@ impl Kernels {
                 values: BlockMut::strided(score_rows, [queries, block.len()], stride),
                 largest: block_largest,
                 record: record.as_mut().map(|record| record.part(&[0..queries, block.clone()])),
+                scratch,
             };
-            self.scores.score(formula, head, &mut scores, scratch)?;
+            self.score(head, &mut scores)?;
 
             let values = head.v.part(&[block, 0..value_size]);
             // A weight of zero still makes NaN of a value that is not finite.
-            if is_weightless(scores.largest, largest) && self.is_surely_finite(values) {
+            if is_weightless(scores.largest, &running.largest) && self.is_surely_finite(values) {
                 if starts_stretch {
                     clear(sums);
                 }
                 continue;
             }
             match known {
-                Some(softmax) => self.normalize(formula, softmax, &mut scores.values),
+                Some(softmax) => self.normalize(head.formula, softmax, &mut scores.values),
                 None => {
-                    raise_largest(scores.largest, largest, totals, sums);
-                    self.exp_sum.run(&mut scores.values, largest, totals);
+                    running.raise(scores.largest, sums);
+                    self.exp_sum.run(&mut scores.values, &running.largest, &mut running.totals);
                 }
             }
             let args = GemmArgs {
@@ -197,11 +192,11 @@ impl Kernels {
                 rhs: Rhs::Scaled(values.matrix(), 1.0),
                 epilogue: Epilogue { accumulate: !starts_stretch, ..Epilogue::default() },
             };
-            self.gemm().run_part(&args, [0, 0], sums.matrix(), scratch)?;
+            self.gemm.run_part(&args, [0, 0], sums.matrix(), scores.scratch)?;
         }
         if let Some(mut carry) = carry {
-            carry.take(largest, totals, sums);
-            carry.give_back(totals, sums);
+            carry.take(&running.largest, &mut running.totals, sums);
+            carry.give_back(&mut running.totals, sums);
         }
         Ok(())
     }
@@ -228,7 +223,7 @@ impl Kernels {
         }
         tiles(shape, [rows.max(1), COLUMNS]).all(|tile| {
             let sums = &mut [0.0; COLUMNS][..tile[1].len()];
-            self.scores.reduce.run(Fold::Sum, Direction::AcrossRows, block.part(&tile), None, sums);
+            self.reduce.run(Fold::Sum, Direction::AcrossRows, block.part(&tile), None, sums);
             sums.iter().fold(true, |all, sum| all & sum.is_finite())
         })
     }
@@ -238,25 +233,6 @@ impl Kernels {
 fn is_weightless(block_largest: &[f32], largest: &[f32]) -> bool {
     let mut pairs = block_largest.iter().zip(largest);
     pairs.all(|(&new, &old)| new == f32::NEG_INFINITY || new - old < WEIGHTLESS)
-}
-
-/// Takes `block_largest` into `largest`, and rescales the totals and sums that are relative to it.
-fn raise_largest(
-    block_largest: &[f32],
-    largest: &mut [f32],
-    totals: &mut [f32],
-    sums: &mut BlockMut<'_>,
-) {
-    for (query, (&new, old)) in block_largest.iter().zip(largest).enumerate() {
-        if new > *old || new.is_nan() {
-            if totals[query] != 0.0 {
-                let decay = (*old - new).exp();
-                totals[query] *= decay;
-                sums.row::<f32>(query).iter_mut().for_each(|x| *x *= decay);
-            }
-            *old = new;
-        }
-    }
 }
 
 fn clear(sums: &mut BlockMut<'_>) {

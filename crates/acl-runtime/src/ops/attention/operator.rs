@@ -3,11 +3,10 @@
 use acl_kernels::internal::MaskRule;
 
 use super::formula::{Formula, ScoreStep};
-use super::heads::{Heads, reserve_scratch};
-use super::online_softmax::Kernels;
+use super::heads::Heads;
+use super::scores::Kernels;
 use super::sizes::{SWAP_HEADS, Sizes, by_token};
 use super::{AttentionOptions, KvCache};
-use crate::engine::copy_strided;
 use crate::operator::prelude::*;
 
 /// `softmax(scale * q * kᵀ + mask) * v` on floats, in memory that does not grow with the length.
@@ -185,7 +184,7 @@ impl Definition for Attention {
         planner.count_flops(sizes.flops(self.options.causal));
         let budget = &mut planner.budget;
         let (keys, values) = (Staging::F32.reserve(&k, budget), Staging::F32.reserve(&v, budget));
-        let scratch = reserve_scratch(&self.kernels, &sizes, budget);
+        let scratch = self.kernels.reserve(&sizes, budget);
         Ok(AttentionPlan { sizes, keys, values, scratch })
     }
 

@@ -78,9 +78,8 @@ impl RotaryEmbedding {
         let (dst, rest) = dst.split_at_mut(2 * pairs);
         rest.copy_from_slice(&src[2 * pairs..]);
         if self.options.interleaved {
-            for ((to, &[x, y]), angle) in
-                dst.as_chunks_mut().0.iter_mut().zip(src.as_chunks().0).zip(angles)
-            {
+            let pairs = dst.as_chunks_mut().0.iter_mut().zip(src.as_chunks().0).zip(angles);
+            for ((to, &[x, y]), angle) in pairs {
                 *to = rotated(x, y, angle);
             }
         } else {

@@ -4,8 +4,8 @@ use acl_kernels::internal::MaskRule;
 
 use super::AttentionOptions;
 use super::formula::{Formula, ScoreStep};
-use super::heads::{Heads, reserve_scratch};
-use super::online_softmax::Kernels;
+use super::heads::Heads;
+use super::scores::Kernels;
 use super::sizes::Sizes;
 use crate::operator::prelude::*;
 
@@ -34,10 +34,8 @@ impl ScaledDotProduct {
     /// Picks the kernels.
     pub fn new(ctx: &Context, options: &ScaledDotProductOptions) -> Result<Self> {
         let (steps, limit) = (options.steps.len(), ScoreStep::LIMIT);
-        ensure!(
-            steps <= limit,
-            "Attention: the scores take {steps} steps, but at most {limit} fit"
-        );
+        let fit = steps <= limit;
+        ensure!(fit, "Attention: the scores take {steps} steps, but at most {limit} fit");
         configured(Self { kernels: Kernels::select(ctx.cpu()), options: options.clone() }, options)
     }
 }
@@ -97,7 +95,7 @@ impl Definition for ScaledDotProduct {
         let floats = inputs.enumerate().filter(|(_, input)| input.data_type() != DataType::Bool);
         floats.for_each(|(index, _)| planner.stage_input(index, Staging::F32));
         planner.count_flops(sizes.flops(false));
-        let scratch = reserve_scratch(&self.kernels, &sizes, &mut planner.budget);
+        let scratch = self.kernels.reserve(&sizes, &mut planner.budget);
         Ok(ScaledDotProductPlan { sizes, scratch })
     }
 

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use acl_kernels::GemmKernel;
 use acl_kernels::internal::{
-    ACTIVATION, ActivationKernel, Block, BlockMut, Direction, Epilogue, Fold, GemmArgs, MASK, Mask,
-    MaskKernel, MaskRule, REDUCE, ReduceKernel, Rhs,
+    ACTIVATION, ActivationKernel, Block, BlockMut, Direction, EXP_SUM, Epilogue, ExpSumKernel,
+    Fold, GemmArgs, MASK, Mask, MaskKernel, MaskRule, REDUCE, ReduceKernel, Rhs,
 };
 
 use super::ScoreStage;
@@ -26,33 +26,41 @@ pub(super) struct Scores<'a> {
     pub(super) largest: &'a mut [f32],
     /// For a copy at the stage that the options name.
     pub(super) record: Option<BlockMut<'a>>,
+    /// For the GEMM.
+    pub(super) scratch: &'a mut [f32],
 }
 
 impl Scores<'_> {
     fn record_at(&mut self, stage: ScoreStage, formula: &Formula<'_>) {
-        if let Some(record) = self.record.as_mut().filter(|_| formula.options.scores == Some(stage))
-        {
+        let is_wanted = formula.options.scores == Some(stage);
+        if let Some(record) = self.record.as_mut().filter(|_| is_wanted) {
             convert(self.values.as_block(), record);
         }
     }
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct ScoreKernels {
+pub(super) struct Kernels {
     pub(super) gemm: GemmKernel,
     pub(super) reduce: ReduceKernel,
+    pub(super) exp_sum: ExpSumKernel,
     activation: ActivationKernel,
     mask: MaskKernel,
 }
 
-impl ScoreKernels {
+impl Kernels {
     pub(super) fn select(cpu: &CpuInfo) -> Self {
         Self {
             gemm: GemmKernel::select(cpu),
             reduce: REDUCE.select(cpu),
             activation: ACTIVATION.select(cpu),
+            exp_sum: EXP_SUM.select(cpu),
             mask: MASK.select(cpu),
         }
+    }
+
+    pub(super) fn name(&self) -> String {
+        format!("tiled {}", self.gemm.name())
     }
 
     /// Writes `src`, or else `dst` itself, times `scale`.
@@ -61,19 +69,12 @@ impl ScoreKernels {
     }
 
     /// Fills `scores` for the head's queries, which are already scaled.
-    pub(super) fn score(
-        &self,
-        formula: &Formula<'_>,
-        head: &Head<'_>,
-        scores: &mut Scores<'_>,
-        scratch: &mut [f32],
-    ) -> Result<()> {
-        let steps_done = self.start(formula, head, scores, scratch)?;
-        let (options, keys) = (formula.options, scores.keys.clone());
+    pub(super) fn score(&self, head: &Head<'_>, scores: &mut Scores<'_>) -> Result<()> {
+        let steps_done = self.start(head, scores)?;
+        let (formula, keys) = (head.formula, scores.keys.clone());
         let queries = head.q.shape()[0];
         // Both ends of what a query sees move on with it.
-        let hides = head.visible(options, queries - 1).start > keys.start
-            || head.visible(options, 0).end < keys.end;
+        let hides = head.visible(queries - 1).start > keys.start || head.visible(0).end < keys.end;
         scores.largest.fill(f32::NEG_INFINITY);
         for first in (0..queries).step_by(BAND) {
             let rows = first..queries.min(first + BAND);
@@ -85,7 +86,7 @@ impl ScoreKernels {
                 }
             }
             for query in rows.clone().filter(|_| hides) {
-                let (row, visible) = (band.row::<f32>(query - first), head.visible(options, query));
+                let (row, visible) = (band.row::<f32>(query - first), head.visible(query));
                 let [start, end] = [visible.start, visible.end]
                     .map(|key| key.clamp(keys.start, keys.end) - keys.start);
                 row[..start].fill(f32::NEG_INFINITY);
@@ -101,16 +102,10 @@ impl ScoreKernels {
 
     /// Writes the capped products, and takes those of the formula's first steps that cost nothing
     /// more. Returns their number.
-    fn start(
-        &self,
-        formula: &Formula<'_>,
-        head: &Head<'_>,
-        scores: &mut Scores<'_>,
-        scratch: &mut [f32],
-    ) -> Result<usize> {
+    fn start(&self, head: &Head<'_>, scores: &mut Scores<'_>) -> Result<usize> {
         let ([queries, size], keys) = (head.q.shape(), scores.keys.clone());
         let mask_of = |step: usize| Some(part(head.masks[step].as_ref()?, &(0..queries), &keys));
-        let is_recorded = scores.record.is_some();
+        let (formula, is_recorded) = (head.formula, scores.record.is_some());
 
         // Nothing that comes before a mask matters where it replaces every score.
         for step in (0..formula.steps.len()).rev().filter(|_| !is_recorded) {
@@ -128,15 +123,11 @@ impl ScoreKernels {
         let addend = mask_of(0).filter(|mask| {
             masks_products && mask.rule == MaskRule::Add && mask.elements.has_dense_rows()
         });
-        let args = GemmArgs {
-            lhs: head.q.matrix(),
-            rhs: Rhs::Scaled(head.k.part(&[keys.clone(), 0..size]).matrix().transposed(), 1.0),
-            epilogue: Epilogue {
-                addend: addend.map(|mask| mask.elements.matrix()),
-                ..Epilogue::default()
-            },
-        };
-        self.gemm.run_part(&args, [0, 0], scores.values.matrix(), scratch)?;
+        let epilogue =
+            Epilogue { addend: addend.map(|it| it.elements.matrix()), ..Epilogue::default() };
+        let rhs = Rhs::Scaled(head.k.part(&[keys.clone(), 0..size]).matrix().transposed(), 1.0);
+        let args = GemmArgs { lhs: head.q.matrix(), rhs, epilogue };
+        self.gemm.run_part(&args, [0, 0], scores.values.matrix(), scores.scratch)?;
         if formula.product_scale != 1.0 {
             self.scale(formula.product_scale, None, &mut scores.values);
         }

@@ -3,15 +3,11 @@
 use super::options::AttentionOptions;
 use crate::operator::prelude::*;
 
-/// A tensor's `[batch, length, heads, size]`. It is `[batch, length, heads * size]` if `packed_heads`
+/// A tensor's `[batch, length, heads, size]`. It is `[batch, length, heads * size]` if `heads`
 /// counts them, and otherwise `[batch, heads, length, size]`.
-pub(super) fn by_token(
-    name: &str,
-    info: &TensorInfo,
-    packed_heads: Option<usize>,
-) -> Result<[usize; 4]> {
+pub(super) fn by_token(name: &str, info: &TensorInfo, heads: Option<usize>) -> Result<[usize; 4]> {
     let shape = info.shape();
-    let Some(heads) = packed_heads else {
+    let Some(heads) = heads else {
         return validate::rank(name, info, 4).map(|()| SWAP_HEADS.map(|axis| shape[axis]));
     };
     let splits = info.rank() == 3 && heads > 0 && shape[2].is_multiple_of(heads);

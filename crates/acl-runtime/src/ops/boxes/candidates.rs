@@ -103,9 +103,8 @@ impl SuppressionOptions {
                 len += 1;
             }
         }
-        while let Some(winner) =
-            (kept..len).min_by_key(|&at| list[at]).filter(|_| kept < self.max_per_class)
-        {
+        while kept < self.max_per_class {
+            let Some(winner) = (kept..len).min_by_key(|&at| list[at]) else { break };
             list.swap(kept, winner);
             boxes.swap(kept, winner);
             let corners = boxes[kept];

@@ -95,6 +95,6 @@ impl Definition for DetectionOutput {
             let deltas = from_fn(|at| deltas[at] * variances[at] / weights[at]);
             coding.apply(prior_format.corners(priors[index]), deltas, 0.0)
         };
-        plan.detect(run, scores.permute(BY_CLASS)?.as_slice()?, &locate)
+        plan.run(run, scores.permute(BY_CLASS)?.as_slice()?, &locate)
     }
 }

@@ -4,7 +4,6 @@
 use super::SuppressionOptions;
 use super::candidates::{Candidate, best, candidate, number, score};
 use super::geometry::Corners;
-use crate::numeric::encoded_like;
 use crate::operator::prelude::*;
 
 /// Gives the box of an image, a class and an index.
@@ -67,12 +66,7 @@ impl DetectionPlan {
     }
 
     /// Fills the first rows of the outputs, given scores of `[images, classes, boxes]`.
-    pub(super) fn detect(
-        self,
-        run: &mut Run<'_>,
-        scores: &[f32],
-        locate: Locate<'_>,
-    ) -> Result<()> {
+    pub(super) fn run(self, run: &mut Run<'_>, scores: &[f32], locate: Locate<'_>) -> Result<()> {
         let ([], [mut indices, kept_scores, kept_boxes, mut count]) = run.operands();
         if indices.info().is_empty() {
             return count.set(&[], 0i64);
@@ -160,9 +154,7 @@ impl Detector {
         };
         if options.classes_per_box.is_none() {
             if Some(class) != options.background {
-                (class * boxes..)
-                    .zip(&scores[class * boxes..][..boxes])
-                    .for_each(|(at, &x)| enter(x, at));
+                (class * boxes..(class + 1) * boxes).for_each(|at| enter(scores[at], at));
             }
             return options.suppress(&mut list[..len], locate, scratch);
         }
@@ -171,9 +163,8 @@ impl Detector {
             let numbers = self.foreground().map(move |class| class * boxes + index);
             numbers.filter(|&at| !scores[at].is_nan()).map(|at| candidate(scores[at], at))
         };
-        (0..boxes)
-            .filter_map(|index| classes_of(index).min())
-            .for_each(|top| enter(score(top), number(top)));
+        let tops = (0..boxes).filter_map(|index| classes_of(index).min());
+        tops.for_each(|top| enter(score(top), number(top)));
         let kept = options.suppress(&mut list[..len], locate, scratch);
         len = kept;
         for at in 0..kept {

@@ -79,7 +79,7 @@ impl Definition for NonMaxSuppression {
         let [_, classes, count] = score_dims(scores.info())?;
         let variants = if boxes.info().rank() == 4 { classes } else { 1 };
         let (boxes, format) = (boxes_of(boxes)?, self.options.format);
-        plan.detect(run, scores.as_slice()?, &|[image, class, index]| {
+        plan.run(run, scores.as_slice()?, &|[image, class, index]| {
             format.corners(boxes[(image * count + index) * variants + class % variants])
         })
     }

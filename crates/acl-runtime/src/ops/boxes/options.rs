@@ -75,10 +75,10 @@ impl SuppressionOptions {
             Suppression::Adaptive { iou, eta } => fraction(iou) && fraction(eta),
             Suppression::Gaussian { sigma, .. } => sigma > 0.0,
         };
+        let method = self.method;
         ensure!(
             valid,
-            "the method is {:?}, but iou and eta must be from 0 to 1, and sigma positive",
-            self.method
+            "the method is {method:?}, but iou and eta must be from 0 to 1, and sigma positive"
         );
         Ok(())
     }

@@ -94,9 +94,9 @@ impl Definition for PriorBox {
             pair_up,
             "max_sizes are {max_sizes:?}, but must be none or one for each of {min_sizes:?}"
         );
-        for (name, list) in
-            [("min_sizes", min_sizes), ("max_sizes", max_sizes), ("aspect_ratios", aspect_ratios)]
-        {
+        let lists =
+            [("min_sizes", min_sizes), ("max_sizes", max_sizes), ("aspect_ratios", aspect_ratios)];
+        for (name, list) in lists {
             ensure!(list.iter().all(|&x| x > 0.0), "{name} are {list:?}, but must be positive");
         }
         let boxes = Shape::new([map[0], map[1], self.sides.len()])?.element_count();
@@ -114,8 +114,8 @@ impl Definition for PriorBox {
         let (boxes, factors) = dst.split_at_mut(dst.len() / 2);
         factors.as_chunks_mut().0.fill(variances);
         for (at, prior) in boxes.as_chunks_mut::<4>().0.iter_mut().enumerate() {
-            let (place, [width, height]) =
-                (at / self.sides.len(), self.sides[at % self.sides.len()]);
+            let place = at / self.sides.len();
+            let [width, height] = self.sides[at % self.sides.len()];
             let (x, y) = (center(1, place % map[1]), center(0, place / map[1]));
             let corners = BoxFormat::CenterSize.corners([x, y, width, height]);
             *prior = from_fn(|at| corners[at] / image[1 - at % 2])

@@ -85,7 +85,7 @@ impl Definition for GenerateProposals {
         let ([scores, deltas, anchors], []) = run.operands();
         let [count, height, width] = [1, 2, 3].map(|axis| scores.shape()[axis]);
         let (deltas, anchors) = (deltas.as_slice::<f32>()?, boxes_of(anchors)?);
-        plan.detect(run, scores.as_slice()?, &|[image, _, index]| {
+        plan.run(run, scores.as_slice()?, &|[image, _, index]| {
             let (anchor, pixel) = (index / (height * width), index % (height * width));
             let shift = [pixel % width, pixel / width].map(|at| at as f32 * stride);
             let delta = |at| deltas[((image * count + anchor) * 4 + at) * height * width + pixel];

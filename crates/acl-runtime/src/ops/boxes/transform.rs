@@ -4,7 +4,6 @@ use std::array::from_fn;
 
 use super::BoxCoding;
 use super::geometry::{Corners, boxes_of, expect_shapes};
-use crate::numeric::encoded_like;
 use crate::operator::prelude::*;
 
 options! {

@@ -1,7 +1,7 @@
 //! ElementwiseActivation.
 
 use crate::engine::{Map, RowKernels, map_rows, map_values};
-use crate::numeric::{Number, compute_type, cpu_for, for_number_type, value_type};
+use crate::numeric::{Number, compute_type, for_number_type, value_type};
 use crate::operator::prelude::*;
 
 /// Applies an [`Activation`] to each element.
@@ -28,14 +28,8 @@ pub struct ElementwiseActivation {
 
 typed_methods! {
     ElementwiseActivation(src; function: Activation),
-    |cpu| Self { function, kernels: RowKernels::select(cpu_for(cpu, src)) }
-}
-
-impl ElementwiseActivation {
-    /// Replaces each element by its activation.
-    pub fn run_in_place(&self, ctx: &Context, tensor: TensorViewMut<'_>) -> Result<()> {
-        self.execute_in_place(ctx, TensorPack::new(&[], &mut [tensor]))
-    }
+    |cpu| Self { function, kernels: RowKernels::select(cpu_for(cpu, src)) },
+    with run_in_place
 }
 
 impl Definition for ElementwiseActivation {

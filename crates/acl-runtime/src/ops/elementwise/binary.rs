@@ -7,7 +7,7 @@ use acl_kernels::internal::{
 
 use super::{BinaryOp, Overflow};
 use crate::engine::{InOut, Map, broadcast_info, present};
-use crate::numeric::{convert, cpu_for, for_integer_type, scaled_like, value_type};
+use crate::numeric::{convert, for_integer_type, scaled_like, value_type};
 use crate::operator::prelude::*;
 
 options! {
@@ -24,12 +24,7 @@ options! {
 
     /// `op` with no activation.
     pub fn new(op: BinaryOp);
-}
-
-impl From<BinaryOp> for BinaryOptions {
-    fn from(op: BinaryOp) -> Self {
-        Self::new(op)
-    }
+    impl From<BinaryOp>;
 }
 
 impl BinaryOptions {
@@ -100,16 +95,11 @@ impl ElementwiseBinary {
     }
 }
 
-fn add_bytes(
-    ctx: &Context,
-    sum: &ByteSum,
-    terms: [Option<&TensorView<'_>>; 2],
-    dst: TensorViewMut<'_>,
-) -> Result<()> {
+fn add_bytes(ctx: &Context, sum: &ByteSum, a: InOut<'_, '_>, b: &TensorView<'_>) -> Result<()> {
     const U8: DataType = DataType::U8;
-    let [a, b] = terms.map(|term| term.map(|view| view.reinterpret(U8)).transpose());
-    let (terms, kernel) = ([a?, b?], ADD_BYTES.select(ctx.cpu()));
-    let (terms, dst) = (terms.each_ref().map(Option::as_ref), dst.reinterpret(U8)?);
+    let (dst, b) = (a.dst.reinterpret(U8)?, b.reinterpret(U8)?);
+    let a = a.src.map(|a| a.reinterpret(U8)).transpose()?;
+    let (terms, kernel) = ([a.as_ref(), Some(&b)], ADD_BYTES.select(ctx.cpu()));
     Map::plain([U8; 2], U8).run(ctx, terms, dst, &|terms, dst| kernel.run(sum, present(terms), dst))
 }
 
@@ -158,7 +148,7 @@ impl Definition for ElementwiseBinary {
         };
         let infos = [a.map_or(dst.info(), TensorView::info), b.info(), dst.info()];
         if let Some(sum) = self.options.byte_sum(infos) {
-            return add_bytes(ctx, &sum, [a, Some(b)], dst);
+            return add_bytes(ctx, &sum, InOut { src: a, dst }, b);
         }
         // Squares and cubes are products.
         let exponent = if arithmetic == Arithmetic::Pow { only_value(b) } else { None };

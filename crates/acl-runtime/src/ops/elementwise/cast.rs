@@ -17,12 +17,7 @@ options! {
 
     /// A conversion in which integers wrap.
     pub fn new(to: DataType);
-}
-
-impl From<DataType> for CastOptions {
-    fn from(to: DataType) -> Self {
-        Self::new(to)
-    }
+    impl From<DataType>;
 }
 
 /// Converts each element to another type, as ONNX's Cast does. Quantisation is ignored.

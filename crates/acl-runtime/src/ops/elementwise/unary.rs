@@ -4,9 +4,7 @@ use acl_kernels::MathFunction;
 use acl_kernels::internal::{Block, BlockMut, UNARY, UnaryKernel};
 
 use crate::engine::{Map, map_rows, map_values};
-use crate::numeric::{
-    Number, compute_type, cpu_for, for_integer_type, for_number_type, value_type,
-};
+use crate::numeric::{Number, compute_type, for_integer_type, for_number_type, value_type};
 use crate::operator::prelude::*;
 
 /// A function of one element.
@@ -163,17 +161,14 @@ pub struct ElementwiseUnary {
     vectorized: bool,
 }
 
-typed_methods!(ElementwiseUnary(src; op: UnaryOp), |cpu| Self::select(cpu, src, op));
+typed_methods! {
+    ElementwiseUnary(src; op: UnaryOp), |cpu| Self::select(cpu, src, op), with run_in_place
+}
 
 impl ElementwiseUnary {
     fn select(cpu: &CpuInfo, src: &TensorInfo, op: UnaryOp) -> Self {
         let vectorized = op.function().is_some() && compute_type(value_type(src)) == DataType::F32;
         Self { op, kernel: UNARY.select(cpu_for(cpu, src)), vectorized }
-    }
-
-    /// Replaces each element by the function of it.
-    pub fn run_in_place(&self, ctx: &Context, tensor: TensorViewMut<'_>) -> Result<()> {
-        self.execute_in_place(ctx, TensorPack::new(&[], &mut [tensor]))
     }
 }
 

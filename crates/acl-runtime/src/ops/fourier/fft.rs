@@ -38,8 +38,8 @@ impl FftOptions {
         ensure!(lens.is_empty() || lens.len() == axes.len(), "axes {axes:?} have lens {lens:?}");
         let (mut transforms, mut shape) = (PerAxis::<Transform>::default(), src.shape());
         for (at, &axis) in axes.iter().enumerate() {
-            let (axis, half) =
-                (validate::axis(axis, src.rank())?, one_sided && at + 1 == axes.len());
+            let axis = validate::axis(axis, src.rank())?;
+            let half = one_sided && at + 1 == axes.len();
             let is_free =
                 axis + 1 < src.rank() && transforms.iter().all(|other| other.axis != axis);
             ensure!(is_free, "axes {axes:?} must differ, and leave out the last of {src}");

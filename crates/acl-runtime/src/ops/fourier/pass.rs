@@ -37,6 +37,14 @@ impl Transform {
     }
 }
 
+/// Numbers as `[size, columns, parts]`.
+#[derive(Clone, Copy)]
+struct Plane<'a> {
+    values: &'a [f32],
+    columns: usize,
+    parts: usize,
+}
+
 #[derive(Clone)]
 pub(super) struct Pass {
     pub transform: Transform,
@@ -85,20 +93,21 @@ impl Pass {
         let (size, src_parts, dst_parts) = (from[axis], from[last], to[last]);
         let (lines, threads) = (self.lines(to), slots.count());
 
-        let (src, dst) =
-            (src.as_slice::<f32>()?, dst.reshape([outer, to[axis], inner * dst_parts])?);
+        let src = src.as_slice::<f32>()?;
+        let dst = dst.reshape([outer, to[axis], inner * dst_parts])?;
         let window = Window::from(dst.shape()).with_step(2, lines * dst_parts)?;
         let tiles = Tiles::new(dst, Grid::new(window).cut_until(parts_for(threads), [0, 2]))?;
         ctx.for_each_with(slots, tiles, |(cell, mut tile), scratch: &mut [Complex32]| {
             let (buffer, scratch) = scratch.split_at_mut(lines * len);
             let (first, count) = (cell[2].start() / dst_parts, cell[2].range().len() / dst_parts);
             for (place, outer) in cell[0].range().enumerate() {
-                let plane = &src[outer * size * inner * src_parts..][..size * inner * src_parts];
+                let values = &src[outer * size * inner * src_parts..][..size * inner * src_parts];
+                let plane = Plane { values, columns: inner, parts: src_parts };
                 for start in (0..count).step_by(lines) {
                     let end = count.min(start + lines);
                     let buffer = &mut buffer[..(end - start) * len];
                     for (line, column) in buffer.chunks_exact_mut(len).zip(first + start..) {
-                        self.load(plane, [inner, src_parts], column, line);
+                        self.load(plane, column, line);
                     }
                     self.fft.process_with_scratch(buffer, scratch);
                     let columns = start * dst_parts..end * dst_parts;
@@ -113,23 +122,16 @@ impl Pass {
         })
     }
 
-    /// Fills `line` from a column of `plane`, which is `[size, columns, parts]`.
-    fn load(
-        &self,
-        plane: &[f32],
-        [columns, parts]: [usize; 2],
-        column: usize,
-        line: &mut [Complex32],
-    ) {
+    /// Fills `line` from a column of a plane.
+    fn load(&self, plane: Plane<'_>, column: usize, line: &mut [Complex32]) {
+        let Plane { values: plane, columns, parts } = plane;
         let (len, is_half) = (line.len(), self.transform.one_sided && self.transform.inverse);
         let given = (plane.len() / (columns * parts)).min(if is_half { len / 2 + 1 } else { len });
         let (values, rest) = line.split_at_mut(given);
         rest.fill(Complex32::ZERO);
         if parts == 1 {
-            values
-                .iter_mut()
-                .zip(plane.chunks_exact(columns))
-                .for_each(|(y, row)| *y = row[column].into());
+            let rows = plane.chunks_exact(columns);
+            values.iter_mut().zip(rows).for_each(|(y, row)| *y = row[column].into());
         } else if columns == 1 {
             values.copy_from_slice(&bytemuck::cast_slice(plane)[..given]);
         } else {
@@ -141,21 +143,17 @@ impl Pass {
         }
     }
 
-    /// Writes the start of each of the `lines` to a column of `dst`, with `PARTS` of each number.
-    fn store<const PARTS: usize>(
-        &self,
-        lines: &[Complex32],
-        mut dst: TensorViewMut<'_>,
-    ) -> Result<()> {
+    /// Writes the start of each of the `lines` to a column of `dst`, with `N` of each number.
+    fn store<const N: usize>(&self, lines: &[Complex32], mut dst: TensorViewMut<'_>) -> Result<()> {
         let scale = if self.transform.inverse { 1.0 / self.transform.len as f32 } else { 1.0 };
         let parts = |x: &Complex32| std::array::from_fn(|part| [x.re, x.im][part] * scale);
         if lines.len() == self.transform.len && dst.info().is_contiguous() {
-            let numbers = dst.into_slice::<f32>()?.as_chunks_mut::<PARTS>().0;
+            let numbers = dst.into_slice::<f32>()?.as_chunks_mut::<N>().0;
             numbers.iter_mut().zip(lines).for_each(|(y, x)| *y = parts(x));
             return Ok(());
         }
         for (at, mut row) in dst.rows_mut::<f32>()?.enumerate() {
-            let numbers = row.as_mut_slice().expect("dst is contiguous").as_chunks_mut::<PARTS>().0;
+            let numbers = row.as_mut_slice().expect("dst is contiguous").as_chunks_mut::<N>().0;
             let lines = lines.chunks_exact(self.transform.len);
             numbers.iter_mut().zip(lines).for_each(|(y, line)| *y = parts(&line[at]));
         }

@@ -3,7 +3,7 @@
 use super::Indexing;
 use super::positions::{Locator, Selection};
 use crate::engine::{Slices, take_singly};
-use crate::numeric::{encoded_like, stored_zero};
+use crate::numeric::stored_zero;
 use crate::operator::prelude::*;
 
 options! {
@@ -19,12 +19,7 @@ options! {
 
     /// An index out of range is an error.
     pub fn new(indexing: Indexing);
-}
-
-impl From<Indexing> for GatherOptions {
-    fn from(indexing: Indexing) -> Self {
-        Self::new(indexing)
-    }
+    impl From<Indexing>;
 }
 
 /// Reads the slices or elements that indices select from a tensor of any type.
@@ -88,7 +83,7 @@ impl Definition for Gather {
         let [src, indices] = planner.inputs()?;
         let selection = self.options.indexing.select(src, indices)?;
         let dst = encoded_like(selection.shape, src)?;
-        planner.output_checked_by(dst, &|dst, usual| expect_shape_and_type("dst", dst, usual))?;
+        planner.output_checked_by(dst, &|dst, usual| expect_like("dst", dst, usual))?;
         planner.stage_all(Staging::CONTIGUOUS);
         planner.run_when_empty();
         let has_table = !matches!(self.options.indexing, Indexing::Elements { .. });

@@ -34,9 +34,8 @@ typed_methods!(NonZero(src) -> (coordinates, count): [TensorInfo; 2], |_| Self);
 /// and have no branch that depends on the data.
 fn flag<T: Convert>(ctx: &Context, src: &[T], words: &mut [u64]) -> Result<()> {
     ctx.for_each(src.len(), Chunks::new(words, WORDS_PER_PART), |(part, words)| {
-        for (word, elements) in
-            words.iter_mut().zip(src[part * WORDS_PER_PART * WORD..].chunks(WORD))
-        {
+        let flags = words.iter_mut().zip(src[part * WORDS_PER_PART * WORD..].chunks(WORD));
+        for (word, elements) in flags {
             let bit = |x: &T| u64::from(bool::from(x.cast::<Bool>()));
             *word = elements.iter().enumerate().fold(0, |word, (at, x)| word | bit(x) << at);
         }

@@ -153,9 +153,9 @@ impl Locator<'_> {
                 let per_batch: usize = tuples[batch_axes..].iter().product();
                 for (number, position) in (first..).zip(positions) {
                     *position = number / per_batch;
-                    for (&index, &size) in
-                        values[number * depth..][..depth].iter().zip(&dims[batch_axes..])
-                    {
+                    let coordinates =
+                        values[number * depth..][..depth].iter().zip(&dims[batch_axes..]);
+                    for (&index, &size) in coordinates {
                         *position =
                             position.saturating_mul(size).saturating_add(resolve(index, size)?);
                     }

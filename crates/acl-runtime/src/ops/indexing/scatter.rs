@@ -5,7 +5,7 @@ use acl_kernels::internal::MAX_CHAIN;
 
 use super::Indexing;
 use super::positions::{Locator, Selection};
-use crate::engine::{convert_values, copy_strided};
+use crate::engine::convert_values;
 use crate::numeric::{Number, for_integer_type};
 use crate::operator::prelude::*;
 use crate::parallel::threads_for;
@@ -43,12 +43,7 @@ options! {
 
     /// Updates replace the values.
     pub fn new(indexing: Indexing);
-}
-
-impl From<Indexing> for ScatterOptions {
-    fn from(indexing: Indexing) -> Self {
-        Self::new(indexing)
-    }
+    impl From<Indexing>;
 }
 
 /// Copies a tensor of any type, and then applies updates, in order, where indices select. Run
@@ -128,8 +123,8 @@ impl Scatter {
                 .zip(from)
                 .for_each(|(to, from)| *to = combine(to.cast(), from.cast()).cast());
         })?;
-        for (slice, count) in dst.chunks_mut(updates.selection.slice_len).zip(counts.iter().cycle())
-        {
+        let slices = dst.chunks_mut(updates.selection.slice_len).zip(counts.iter().cycle());
+        for (slice, count) in slices {
             slice.iter_mut().for_each(|sum| *sum = mean(*sum, *count));
         }
         Ok(())
@@ -145,8 +140,8 @@ impl Updates<'_> {
         dst: &mut [T],
         update: impl Fn(&mut [T], &[U]) + Sync,
     ) -> Result<()> {
-        let (values, Selection { slices, slice_len: len, count, .. }) =
-            (self.values.as_slice::<U>()?, self.selection);
+        let values = self.values.as_slice::<U>()?;
+        let Selection { slices, slice_len: len, count, .. } = self.selection;
         let owned = (dst.len() / len).div_ceil(threads_for(values.len(), ctx.threads()));
         ctx.for_each(values.len(), Chunks::new(dst, owned * len), |(part, dst)| {
             let own = dst.len() / len;

@@ -2,24 +2,31 @@
 //!
 //! Each place within a block is one batch of the *deep* tensor, and one strided view of the *wide*.
 
-use crate::engine::{clear_around, copy_strided};
+use crate::engine::clear_around;
 use crate::operator::prelude::*;
+
+/// What the deep tensor has beyond each end of an axis of the wide one.
+type Margins = [usize; 2];
 
 /// The correspondence between the two tensors.
 pub(super) struct BatchBlocks<'a> {
     /// The first spatial axis.
     first: usize,
     block: Shape,
-    /// What the deep tensor has beyond each end of the wide one.
-    margins: &'a [[usize; 2]],
+    margins: &'a [Margins],
+}
+
+/// The positions of the deep tensor that are no margin, and the `first` and the `step` of those
+/// that they stand for in the wide one.
+struct Span {
+    axis: usize,
+    kept: std::ops::Range<usize>,
+    first: usize,
+    step: isize,
 }
 
 impl<'a> BatchBlocks<'a> {
-    pub(super) fn new(
-        src: &TensorInfo,
-        block: &[usize],
-        margins: &'a [[usize; 2]],
-    ) -> Result<Self> {
+    pub(super) fn new(src: &TensorInfo, block: &[usize], margins: &'a [Margins]) -> Result<Self> {
         let ranks_agree = block.len() + 2 == src.rank() && margins.len() == block.len();
         ensure!(
             ranks_agree,
@@ -31,7 +38,7 @@ impl<'a> BatchBlocks<'a> {
     }
 
     /// Each spatial axis, with the size of a block and the margins along it.
-    fn axes(&self) -> impl Iterator<Item = (usize, (&usize, &[usize; 2]))> {
+    fn axes(&self) -> impl Iterator<Item = (usize, (&usize, &Margins))> {
         (self.first..).zip(self.block.iter().zip(self.margins))
     }
 
@@ -54,8 +61,8 @@ impl<'a> BatchBlocks<'a> {
         ensure!(dims[0].is_multiple_of(places), "src is {deep}, not {places} equal batches");
         dims[0] /= places;
         for (axis, (&block, &[before, after])) in self.axes() {
-            let (whole, cut) =
-                (Shape::new([dims[axis], block])?.element_count(), before.saturating_add(after));
+            let whole = Shape::new([dims[axis], block])?.element_count();
+            let cut = before.saturating_add(after);
             ensure!(
                 cut <= whole,
                 "crops of {before} and {after} cut off more than {whole} elements"
@@ -65,17 +72,17 @@ impl<'a> BatchBlocks<'a> {
         deep.dense_like(dims, deep.data_type())
     }
 
-    /// For one place in a block and each spatial axis: the axis, the positions of the deep tensor
-    /// that are no margin, and the first of them in the wide one and the step there.
-    fn runs(
-        &self,
-        place: &[usize],
-        wide: Shape,
-    ) -> impl Iterator<Item = (usize, std::ops::Range<usize>, usize, isize)> {
+    /// Where one place in a block lies along each spatial axis.
+    fn spans(&self, place: &[usize], wide: Shape) -> impl Iterator<Item = Span> {
         self.axes().zip(place).map(move |((axis, (&block, &[before, _])), &place)| {
             let [start, end] = [before, before + wide[axis]]
                 .map(|edge| edge.saturating_sub(place).div_ceil(block));
-            (axis, start..end, start * block + place - before, block as isize)
+            Span {
+                axis,
+                kept: start..end,
+                first: start * block + place - before,
+                step: block as isize,
+            }
         })
     }
 
@@ -89,7 +96,7 @@ impl<'a> BatchBlocks<'a> {
         for (index, place) in Window::from(self.block).indices().enumerate() {
             let mut from = wide.clone();
             let mut to = deep.view_mut().narrow(0, index * batch..(index + 1) * batch)?;
-            for (axis, kept, first, step) in self.runs(&place, wide.shape()) {
+            for Span { axis, kept, first, step } in self.spans(&place, wide.shape()) {
                 from = from.step_along(axis, first, kept.len(), step)?;
                 to = clear_around(ctx, to, axis, kept)?;
             }
@@ -108,7 +115,7 @@ impl<'a> BatchBlocks<'a> {
         for (index, place) in Window::from(self.block).indices().enumerate() {
             let mut from = deep.narrow(0, index * batch..(index + 1) * batch)?;
             let mut to = wide.view_mut();
-            for (axis, kept, first, step) in self.runs(&place, shape) {
+            for Span { axis, kept, first, step } in self.spans(&place, shape) {
                 to = to.step_along(axis, first, kept.len(), step)?;
                 from = from.narrow(axis, kept)?;
             }

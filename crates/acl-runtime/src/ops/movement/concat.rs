@@ -1,6 +1,5 @@
 //! Concat.
 
-use crate::engine::copy_strided;
 use crate::operator::prelude::*;
 
 /// Joins tensors of any one type along an axis. To stack them, insert an axis in each view first.
@@ -33,14 +32,9 @@ impl Concat {
         Self { axis }.configure(parts)
     }
 
-    /// Copies the parts to `dst`.
-    pub fn run<'a>(
-        &self,
-        ctx: &Context,
-        parts: &[TensorView<'a>],
-        dst: TensorViewMut<'a>,
-    ) -> Result<()> {
-        self.execute(ctx, TensorPack::new(parts, &mut [dst]))
+    run_methods! {
+        /// Copies the parts to `dst`.
+        run(parts: [_]) -> (dst);
     }
 }
 

@@ -2,7 +2,6 @@
 
 use acl_kernels::internal::CopyKernel;
 
-use crate::engine::copy_strided;
 use crate::operator::prelude::*;
 
 /// Copies between tensors of one shape, layout and type, whatever their strides and padding.
@@ -41,7 +40,7 @@ impl Definition for TensorCopy {
         let dst =
             src.quantization().cloned().into_iter().try_fold(dst, TensorInfo::with_quantization)?;
         planner.output_checked_by(dst, &|dst, usual| {
-            expect_shape_and_type("dst", dst, usual)?;
+            expect_like("dst", dst, usual)?;
             validate::layout("dst", dst, usual)
         })?;
         Ok(())

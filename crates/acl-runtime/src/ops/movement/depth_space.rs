@@ -1,6 +1,5 @@
 //! DepthToSpace and SpaceToDepth.
 
-use crate::engine::copy_strided;
 use crate::operator::prelude::*;
 
 /// Where the pixels of a block lie among the channels of the deep tensor.
@@ -56,13 +55,8 @@ impl PixelBlocks {
         [deep, ([batch, wide, height, size, width, size], [0, 1, 2, 3, 4, 5])]
     }
 
-    fn copy(
-        self,
-        ctx: &Context,
-        src: &TensorView<'_>,
-        dst: TensorViewMut<'_>,
-        from_deep: bool,
-    ) -> Result<()> {
+    fn copy(self, run: &mut Run<'_>, from_deep: bool) -> Result<()> {
+        let ([src], [dst]) = run.operands();
         let axes = nchw(src.info());
         let (src, dst) = (src.permute(&axes)?, dst.permute(&axes)?);
         let deep = if from_deep { src.shape() } else { dst.shape() };
@@ -70,7 +64,7 @@ impl PixelBlocks {
         forms.rotate_left(usize::from(!from_deep));
         let [(src_dims, src_order), (dst_dims, dst_order)] = forms;
         let src = src.reshape(src_dims)?.permute(&src_order)?;
-        copy_strided(ctx, &src, dst.reshape(dst_dims)?.permute(&dst_order)?)
+        copy_strided(run.ctx, &src, dst.reshape(dst_dims)?.permute(&dst_order)?)
     }
 }
 
@@ -105,7 +99,7 @@ impl Definition for DepthToSpace {
     }
 
     fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
-        self.0.copy(run.ctx, run.input(0), run.output(0), true)
+        self.0.copy(run, true)
     }
 }
 
@@ -140,6 +134,6 @@ impl Definition for SpaceToDepth {
     }
 
     fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
-        self.0.copy(run.ctx, run.input(0), run.output(0), false)
+        self.0.copy(run, false)
     }
 }

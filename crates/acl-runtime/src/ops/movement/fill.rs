@@ -1,6 +1,5 @@
 //! Fill.
 
-use crate::engine::copy_strided;
 use crate::operator::prelude::*;
 
 /// Sets every element of a tensor's valid region to one value. Padding is left as it is.

@@ -1,6 +1,6 @@
 //! Pad.
 
-use crate::engine::{copy_strided, zero};
+use crate::engine::zero;
 use crate::operator::prelude::*;
 
 /// What a border holds, shown for two elements before `a b c`.
@@ -98,10 +98,7 @@ fn check(
 
 /// The scalar of a constant border.
 fn constant<'a>(value: Option<&TensorView<'a>>, dst: &TensorInfo) -> Result<TensorView<'a>> {
-    match value {
-        Some(value) => value.reshape([]),
-        None => zero(dst),
-    }
+    value.map_or_else(|| zero(dst), |value| value.reshape([]))
 }
 
 typed_methods! {
@@ -115,9 +112,8 @@ impl Pad {
     /// That is also how to fill a tensor's [`Padding`](acl_core::Padding):
     ///
     /// ```
-    /// use acl_core::Padding;
     /// use acl_runtime::ops::{Fill, Pad, PadMode, PadOptions};
-    /// use acl_runtime::{Context, DataType, Tensor, TensorInfo, TensorViewMut};
+    /// use acl_runtime::{Context, DataType, Padding, Tensor, TensorInfo, TensorViewMut};
     ///
     /// let ctx = Context::default();
     /// let info = TensorInfo::new([2, 2], DataType::U8)?.with_padding(Padding::uniform(1))?;

@@ -1,5 +1,6 @@
 //! Range.
 
+use crate::numeric::Wide;
 use crate::operator::prelude::*;
 
 /// Writes `start, start + step, ...` up to but not including `limit`, in any numeric type.
@@ -44,14 +45,21 @@ impl Range {
         run() -> (dst);
     }
 
+    fn nth<T: Convert>(&self, at: usize) -> T {
+        match self.progression {
+            Progression::Integer(start, step) => ((start + at as i128 * step) as i64).cast(),
+            Progression::Float(start, step) => (start + at as f64 * step).cast(),
+        }
+    }
+
     fn count(numbers: &TensorView<'_>) -> Result<Self> {
         let data_type = numbers.info().data_type();
         named(Self::NAME, || {
-            let (floats, integers) = for_element_type!(data_type, T => {
+            let exact = for_element_type!(data_type, T => {
                 let numbers = numbers.as_slice::<T>()?;
-                let exact = |x: T| if data_type == DataType::U64 { x.cast::<u64>().into() } else { x.cast::<i64>().into() };
-                ([0, 1, 2].map(|i| numbers[i].cast::<f64>()), [0, 1, 2].map(|i| -> i128 { exact(numbers[i]) }))
+                [0, 1, 2].map(|at| numbers[at].widen())
             });
+            let floats = exact.map(f64::narrow);
             let [start, limit, step] = floats;
             let can_count =
                 data_type != DataType::Bool && step != 0.0 && floats.iter().all(|x| x.is_finite());
@@ -66,7 +74,10 @@ impl Range {
                     if data_type == DataType::F64 { count } else { f64::from(count as f32) };
                 (Progression::Float(start, step), count.ceil() as usize)
             } else {
-                let [start, limit, step] = integers;
+                let [start, limit, step] = exact.map(|number| match number {
+                    Wide::Unsigned(x) => i128::from(x),
+                    _ => i64::narrow(number).into(),
+                });
                 let distance = ((limit - start) * step.signum()).max(0).unsigned_abs();
                 let count = distance.div_ceil(step.unsigned_abs());
                 (Progression::Integer(start, step), usize::try_from(count).unwrap_or(usize::MAX))
@@ -88,12 +99,7 @@ impl Definition for Range {
     fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
         run.ctx.for_each_tile(run.output(0), &[], 1, &|cell, mut tile| {
             for_element_type!(tile.info().data_type(), T => for mut row in tile.rows_mut::<T>()? {
-                for (index, value) in cell[0].range().zip(row.iter_mut()) {
-                    *value = match self.progression {
-                        Progression::Integer(start, step) => ((start + index as i128 * step) as i64).cast(),
-                        Progression::Float(start, step) => (start + index as f64 * step).cast(),
-                    };
-                }
+                cell[0].range().zip(row.iter_mut()).for_each(|(at, to)| *to = self.nth(at));
             });
             Ok(())
         })

@@ -2,7 +2,7 @@
 
 use super::AxisSlice;
 use super::batch_space::BatchBlocks;
-use crate::engine::{clear_around, copy_strided, zero};
+use crate::engine::{clear_around, zero};
 use crate::operator::prelude::*;
 
 /// Where [`Rearrange`] puts the elements. Negative axes count from the end.
@@ -86,9 +86,8 @@ impl Rearrangement {
                     "src is {src}, but the steps are {steps:?} and the pads are {pads:?}"
                 );
                 for ((dim, &step), &[before, after]) in dims.iter_mut().zip(steps).zip(pads) {
-                    let span = dim
-                        .checked_sub(1)
-                        .map_or(0, |gaps| gaps.saturating_mul(step).saturating_add(1));
+                    let span = |gaps: usize| gaps.saturating_mul(step).saturating_add(1);
+                    let span = dim.checked_sub(1).map_or(0, span);
                     *dim = span.saturating_add(before).saturating_add(after);
                 }
             }
@@ -126,8 +125,8 @@ impl Rearrangement {
             }
             &Self::Shuffle { axis, groups } => {
                 let axis = split_axis(axis, src.info())?;
-                let (mut dims, mut order) =
-                    (PerAxis::from(&*shape), PerAxis::from_iter(0..=shape.rank()));
+                let mut dims = PerAxis::from(&*shape);
+                let mut order = PerAxis::from_iter(0..=shape.rank());
                 dims[axis] /= groups;
                 dims.insert(axis, groups);
                 order.swap(axis, axis + 1);

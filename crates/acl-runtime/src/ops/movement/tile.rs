@@ -1,6 +1,5 @@
 //! Tile.
 
-use crate::engine::copy_strided;
 use crate::operator::prelude::*;
 
 /// Repeats a tensor of any type along each of its axes.
@@ -38,24 +37,20 @@ impl Definition for Tile {
     }
 
     fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
-        repeat_from(run.ctx, 0, run.input(0), run.output(0))
+        repeat(run.ctx, 0, run.input(0), run.output(0))
     }
 }
 
 /// Makes the first copy along `axis`, and then doubles what is there until the axis is full.
-fn repeat_from(
-    ctx: &Context,
-    axis: usize,
-    src: &TensorView<'_>,
-    mut dst: TensorViewMut<'_>,
-) -> Result<()> {
+fn repeat(ctx: &Context, axis: usize, src: &TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
     let Some(&size) = src.shape().get(axis) else { return copy_strided(ctx, src, dst) };
+    let (total, mut dst) = (dst.shape()[axis], dst);
     // The copy broadcasts an axis of size one by itself.
-    let (mut filled, total) = (if size == 1 { dst.shape()[axis] } else { size }, dst.shape()[axis]);
-    repeat_from(ctx, axis + 1, src, dst.view_mut().narrow(axis, 0..filled)?)?;
+    let mut filled = if size == 1 { total } else { size };
+    repeat(ctx, axis + 1, src, dst.view_mut().narrow(axis, 0..filled)?)?;
     while filled < total {
-        let ((done, rest), len) =
-            (dst.view_mut().split_at(axis, filled)?, filled.min(total - filled));
+        let (done, rest) = dst.view_mut().split_at(axis, filled)?;
+        let len = filled.min(total - filled);
         copy_strided(ctx, &done.view().narrow(axis, 0..len)?, rest.narrow(axis, 0..len)?)?;
         filled += len;
     }

@@ -3,12 +3,11 @@
 use super::DEFAULT_EPSILON;
 use super::channels::{channels, expect_vector};
 use super::statistics::{StatisticsPlan, inverse_std};
-use crate::engine::{InOut, Map, RowKernels, convert_values};
-use crate::numeric::cpu_for;
+use crate::engine::{Map, RowKernels, convert_values};
 use crate::operator::prelude::*;
 
 /// In training, the running mean and variance may be updated where they are.
-const ALIASES: [Alias; 3] =
+const TRAINING_ALIASES: [Alias; 3] =
     [Alias::FIRST, Alias { input: 3, output: 1 }, Alias { input: 4, output: 2 }];
 
 options! {
@@ -92,8 +91,15 @@ impl Definition for BatchNorm {
             Some(momentum) => {
                 let reducer = self.kernels.reducer;
                 statistics.moments(ctx, reducer, &tensors.src(), true, [means, variances])?;
-                blend(ctx, run.in_out(ALIASES[1]), means, momentum, factors)?;
-                blend(ctx, run.in_out(ALIASES[2]), variances, momentum, factors)?;
+                // The factors are not yet needed, so their memory serves.
+                for (alias, batch) in TRAINING_ALIASES[1..].iter().zip([&*means, variances]) {
+                    let (running, shape) = (run.in_out(*alias), [batch.len()]);
+                    convert_values(ctx, &running.src(), TensorViewMut::new(factors, shape)?)?;
+                    for (running, batch) in factors.iter_mut().zip(batch) {
+                        *running = *running * momentum + batch * (1.0 - momentum);
+                    }
+                    convert_values(ctx, &TensorView::new(factors, shape)?, running.dst)?;
+                }
                 [means, variances]
             }
         };
@@ -114,21 +120,6 @@ impl Definition for BatchNorm {
     }
 
     fn allowed_aliases(&self) -> &[Alias] {
-        if self.options.momentum.is_some() { &ALIASES } else { &[Alias::FIRST] }
+        if self.options.momentum.is_some() { &TRAINING_ALIASES } else { &[Alias::FIRST] }
     }
-}
-
-/// Blends a statistic of the `batch` into the `running` one.
-fn blend(
-    ctx: &Context,
-    running: InOut<'_, '_>,
-    batch: &[f32],
-    momentum: f32,
-    scratch: &mut [f32],
-) -> Result<()> {
-    convert_values(ctx, &running.src(), TensorViewMut::new(scratch, [batch.len()])?)?;
-    for (running, batch) in scratch.iter_mut().zip(batch) {
-        *running = *running * momentum + batch * (1.0 - momentum);
-    }
-    convert_values(ctx, &TensorView::new(scratch, [batch.len()])?, running.dst)
 }

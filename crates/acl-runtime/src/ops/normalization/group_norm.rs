@@ -4,7 +4,6 @@ use super::DEFAULT_EPSILON;
 use super::channels::{channels, expect_vector};
 use super::statistics::{StatisticsPlan, inverse_std};
 use crate::engine::{Map, RowKernels};
-use crate::numeric::cpu_for;
 use crate::operator::prelude::*;
 
 options! {

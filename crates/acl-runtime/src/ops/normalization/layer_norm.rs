@@ -5,7 +5,6 @@ use acl_kernels::internal::RowNorm;
 use super::DEFAULT_EPSILON;
 use super::statistics::{StatisticsPlan, inverse_std};
 use crate::engine::{InOut, Map, RowKernels, convert_values, for_each_block_of_lines, scalar};
-use crate::numeric::cpu_for;
 use crate::operator::prelude::*;
 
 /// The work for an element.

@@ -5,8 +5,7 @@ use std::ops::Range;
 use acl_kernels::internal::{Arithmetic, MAX_CHAIN};
 
 use super::channels::channels;
-use crate::engine::{Map, RowKernels, copy_strided, for_each_line_tile, scalar};
-use crate::numeric::cpu_for;
+use crate::engine::{Map, RowKernels, for_each_line_tile, scalar};
 use crate::operator::prelude::*;
 
 /// The neighbours whose squares an [`Lrn`] sums.

@@ -4,7 +4,6 @@ use acl_kernels::internal::Fold;
 
 use super::statistics::{StatisticsPlan, inverse_std};
 use crate::engine::{AxisSet, Map, RowKernels, scalar};
-use crate::numeric::cpu_for;
 use crate::operator::prelude::*;
 
 /// A sum in f32 that is below this may have lost terms to underflow.
@@ -67,15 +66,11 @@ pub struct Normalize {
 
 typed_methods! {
     Normalize(src; options: &NormalizeOptions),
-    |cpu| Self { options: options.clone(), kernels: RowKernels::select(cpu_for(cpu, src)) }
+    |cpu| Self { options: options.clone(), kernels: RowKernels::select(cpu_for(cpu, src)) },
+    with run_in_place
 }
 
 impl Normalize {
-    /// Normalises `tensor` where it is.
-    pub fn run_in_place(&self, ctx: &Context, tensor: TensorViewMut<'_>) -> Result<()> {
-        self.execute_in_place(ctx, TensorPack::new(&[], &mut [tensor]))
-    }
-
     /// Writes each slice's factor for the norms L1 and L2. `precise` is scratch memory for as many.
     fn inverse_norms(
         &self,

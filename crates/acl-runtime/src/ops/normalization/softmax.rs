@@ -5,7 +5,7 @@ use acl_kernels::internal::{Block, BlockMut, Encoding, Fold, SoftmaxForm};
 
 use super::statistics::StatisticsPlan;
 use crate::engine::{AxisSet, InOut, Map, RowKernels, for_each_block_of_lines, scalar};
-use crate::numeric::{convert, cpu_for};
+use crate::numeric::convert;
 use crate::operator::prelude::*;
 
 /// The work for an element.
@@ -50,23 +50,14 @@ pub struct Softmax {
 
 typed_methods! {
     Softmax(src; options: &SoftmaxOptions),
-    |cpu| Self { options: *options, kernels: RowKernels::select(cpu_for(cpu, src)) }
+    |cpu| Self { options: *options, kernels: RowKernels::select(cpu_for(cpu, src)) },
+    with run_in_place
 }
 
 impl Softmax {
-    /// Replaces a tensor by its softmax.
-    pub fn run_in_place(&self, ctx: &Context, tensor: TensorViewMut<'_>) -> Result<()> {
-        self.execute_in_place(ctx, TensorPack::new(&[], &mut [tensor]))
-    }
-
     /// For dense rows of quantised bytes, which lie at one of 256 distances below their maximum.
-    fn by_table(
-        &self,
-        ctx: &Context,
-        src: &TensorView<'_>,
-        dst: TensorViewMut<'_>,
-        axis: usize,
-    ) -> Result<()> {
+    fn by_table(&self, axis: usize, run: &mut Run<'_>) -> Result<()> {
+        let ([src], [dst]) = run.operands();
         let step = self.options.beta * Encoding::of(src.info()).scale_and_zero_point().0;
         let mut table: [f32; 256] = std::array::from_fn(|distance| -step * distance as f32);
         table[0] = 0.0;
@@ -74,7 +65,7 @@ impl Softmax {
         // Flipping its sign bit puts a signed byte in order among unsigned ones.
         let flip = if src.info().data_type() == DataType::I8 { 0x80 } else { 0 };
         let bytes = InOut { src: Some(&src.reinterpret(DataType::U8)?), dst };
-        for_each_block_of_lines(ctx, bytes, axis, COST, &|src, dst| {
+        for_each_block_of_lines(run.ctx, bytes, axis, COST, &|src, dst| {
             let (src, mut values) = (src.expect("there is a source"), [0.0f32; 256]);
             for row in 0..src.shape()[0] {
                 let bytes = src.row::<u8>(row);
@@ -90,12 +81,8 @@ impl Softmax {
         })
     }
 
-    fn by_reductions(
-        &self,
-        plan: StatisticsPlan<2>,
-        tensors: InOut<'_, '_>,
-        run: &mut Run<'_>,
-    ) -> Result<()> {
+    fn by_reductions(&self, plan: StatisticsPlan<2>, run: &mut Run<'_>) -> Result<()> {
+        let tensors = run.in_out(Alias::FIRST);
         let (statistics, [maxima, offsets]) = plan.claim(run)?;
         let RowKernels { reducer, normalize, unary, .. } = self.kernels;
         let (src, axes, beta) = (tensors.src(), statistics.axes, self.options.beta);
@@ -144,17 +131,17 @@ impl Definition for Softmax {
 
     fn compute(&self, plan: SoftmaxPlan, run: &mut Run<'_>) -> Result<()> {
         let SoftmaxOptions { beta, log, .. } = self.options;
-        let tensors = run.in_out(Alias::FIRST);
         let Some(statistics) = plan.statistics else {
+            let tensors = run.in_out(Alias::FIRST);
             return for_each_block_of_lines(run.ctx, tensors, plan.axis, COST, &|src, dst| {
                 self.kernels.softmax.run(SoftmaxForm { beta, log }, src, dst);
             });
         };
         let has_rows_of_bytes =
             |src: &TensorInfo| src.data_type().size() == 1 && src.strides()[plan.axis] == 1;
-        match tensors.src.filter(|src| !log && has_rows_of_bytes(src.info())) {
-            Some(src) => self.by_table(run.ctx, src, tensors.dst, plan.axis),
-            None => self.by_reductions(statistics, tensors, run),
+        match run.optional_input(0) {
+            Some(src) if !log && has_rows_of_bytes(src.info()) => self.by_table(plan.axis, run),
+            _ => self.by_reductions(statistics, run),
         }
     }
 

@@ -25,11 +25,7 @@ impl<const N: usize> StatisticsPlan<N> {
     }
 
     pub(super) fn claim<'a>(self, run: &mut Run<'a>) -> Result<(Statistics, [&'a mut [f32]; N])> {
-        let mut claimed: [&mut [f32]; N] = std::array::from_fn(|_| Default::default());
-        for (values, reserved) in claimed.iter_mut().zip(self.memory) {
-            *values = run.claim(reserved)?;
-        }
-        Ok((self.layout, claimed))
+        Ok((self.layout, run.claim(self.memory)?))
     }
 }
 

@@ -43,13 +43,12 @@ impl Definition for Quantize {
         validate::data_type("dst", &dst, &[U8, I8, U16, I16])?;
         let check = |dst: &TensorInfo, usual: &TensorInfo| {
             let agrees = dst.quantization().is_none_or(|own| *own == self.quantization);
-            expect_shape_and_type("dst", dst, usual)?;
+            expect_like("dst", dst, usual)?;
             ensure!(agrees, "dst has other scales or zero points than the operator");
             Ok(())
         };
-        planner
-            .output_checked_by(dst.with_quantization(self.quantization.clone())?, &check)
-            .map(drop)
+        let usual = dst.with_quantization(self.quantization.clone())?;
+        planner.output_checked_by(usual, &check).map(drop)
     }
 
     fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {

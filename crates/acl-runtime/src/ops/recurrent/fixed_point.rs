@@ -5,6 +5,7 @@
 
 use acl_core::Granularity;
 
+use crate::engine::cast;
 use crate::operator::prelude::*;
 
 /// One, in a gate before its activation: 16 bits of an `i32` are the fraction.
@@ -89,6 +90,24 @@ impl FixedPoint {
         }
     }
 
+    /// Fills `to` with the bare integers of `src`, less the zero point.
+    pub(super) fn load(&self, ctx: &Context, src: &TensorView<'_>, to: &mut [i16]) -> Result<()> {
+        cast(ctx, src, TensorViewMut::new(to, src.shape())?)?;
+        to.iter_mut().for_each(|x| *x -= self.zero_point as i16);
+        Ok(())
+    }
+
+    /// The reverse of [`load`](Self::load).
+    pub(super) fn store(
+        &self,
+        ctx: &Context,
+        from: &mut [i16],
+        dst: TensorViewMut<'_>,
+    ) -> Result<()> {
+        from.iter_mut().for_each(|x| *x += self.zero_point as i16);
+        cast(ctx, &TensorView::new(from, dst.shape())?, dst)
+    }
+
     /// The nearest integer to `units` of the scale that the type can hold, less the zero point.
     pub(super) fn saturate(&self, units: f64, clip: Option<f32>) -> i16 {
         let bound = clip.map_or(f64::INFINITY, |clip| f64::from(clip) / self.scale);
@@ -103,12 +122,12 @@ fn range(info: &TensorInfo) -> [i32; 2] {
 
 /// The rows of constant weights, each as integers less their zero point, and its scale.
 #[derive(Debug, Default)]
-pub(super) struct Rows {
+pub(super) struct WeightRows {
     values: Vec<i16>,
     scales: Vec<f64>,
 }
 
-impl Rows {
+impl WeightRows {
     /// Of 8-bit `[1, rows, depth]`.
     pub(super) fn new(view: &TensorView<'_>) -> Result<Self> {
         let (integers, depth, mut rows) = (integers(view)?, view.shape()[2], Self::default());

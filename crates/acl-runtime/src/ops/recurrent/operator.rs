@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use acl_core::internal::Buffer;
+use acl_kernels::GemmKernel;
 
 use super::packing::PackedLayout;
-use super::step::{Direction, Kernels, State};
+use super::step::{Direction, State};
 use super::weights::{NAMES, OUTPUT_NAMES, Parts, Sizes};
 use super::{RecurrentDirection, RecurrentOptions, RecurrentWeights};
-use crate::engine::cast;
+use crate::engine::{RowKernels, cast};
 use crate::operator::prelude::*;
 use crate::weights::{SharesWeights, Weights};
 
@@ -47,7 +48,8 @@ use crate::weights::{SharesWeights, Weights};
 pub struct Recurrent {
     options: RecurrentOptions,
     sizes: Sizes,
-    kernels: Kernels,
+    gemm: GemmKernel,
+    kernels: RowKernels,
     packing: PackedLayout,
     packed: Option<Arc<Buffer<f32>>>,
     /// Which of the weights each run is given.
@@ -95,11 +97,12 @@ impl Recurrent {
         options: &RecurrentOptions,
     ) -> Result<Self> {
         Self::validate(src, weights, options)?;
-        let (infos, kernels) = (weights.infos(), Kernels::select(ctx.cpu()));
+        let (gemm, kernels) = (GemmKernel::select(ctx.cpu()), RowKernels::select(ctx.cpu()));
+        let infos = weights.infos();
         let (sizes, present) = (Sizes::of(infos, options)?, infos.map(|info| info.is_some()));
-        let packing = PackedLayout::new(&kernels.gemm, sizes, options.cell, present);
+        let packing = PackedLayout::new(&gemm, sizes, present);
         let mut layer =
-            Self { options: *options, sizes, kernels, packing, packed: None, given: present };
+            Self { options: *options, sizes, gemm, kernels, packing, packed: None, given: present };
         if let Some(parts) = weights.constants()? {
             let mut packed = Buffer::zeroed(packing.storage_len())?;
             let mut copies = Parts::default();
@@ -108,7 +111,7 @@ impl Recurrent {
             }
             let copies = copies.each_ref().map(|copy| copy.as_ref().map(Tensor::view));
             let staged = std::array::from_fn(|at| copies[at].as_ref().or(parts[at]));
-            packing.pack(&kernels.gemm, staged, &mut packed)?;
+            packing.pack(&gemm, staged, &mut packed)?;
             (layer.packed, layer.given) = (Some(Arc::new(packed)), [false; 7]);
         }
         configured(layer, (src, sizes, options))
@@ -138,11 +141,8 @@ pub(crate) struct RecurrentPlan {
     lengths: Reservation<i64>,
     /// For weights that come with the run.
     packed: Reservation<f32>,
-    /// Those of all steps.
-    gates: Reservation<f32>,
-    hidden: Reservation<f32>,
-    cell: Reservation<f32>,
-    spare: Reservation<f32>,
+    /// The gates of all steps, and the three matrices of a [`State`].
+    matrices: [Reservation<f32>; 4],
 }
 
 /// The bias is packed with the weights, so a sibling has this layer's and cannot be given another.
@@ -196,19 +196,16 @@ impl Definition for Recurrent {
             planner.stage_input(index, Staging::F32_CONTIGUOUS);
         }
 
-        let Sizes { directions, inputs, units, width, outputs } = self.sizes;
+        let Sizes { directions, inputs, units, width, outputs, .. } = self.sizes;
         let rows = (steps * directions * batch) as u64;
         planner.count_flops((2 * rows).saturating_mul((width * (inputs + outputs)) as u64));
         let packed_len = if self.packed.is_none() { self.packing.storage_len() } else { 0 };
         let budget = &mut planner.budget;
-        Ok(RecurrentPlan {
-            lengths: budget.reserve(batch),
-            packed: budget.reserve(packed_len),
-            gates: budget.reserve(steps * batch * width),
-            hidden: budget.reserve(directions * batch * outputs),
-            cell: budget.reserve(directions * batch * units),
-            spare: budget.reserve(batch * units),
-        })
+        let (lengths, packed) = (budget.reserve(batch), budget.reserve(packed_len));
+        let (all, last) = (steps * batch, directions * batch);
+        let lens = [all * width, last * outputs, last * units, batch * units];
+        let matrices = lens.map(|len| budget.reserve(len));
+        Ok(RecurrentPlan { lengths, packed, matrices })
     }
 
     fn compute(&self, plan: RecurrentPlan, run: &mut Run<'_>) -> Result<()> {
@@ -227,12 +224,11 @@ impl Definition for Recurrent {
             Some(packed) => packed,
             None => {
                 let packed = run.claim(plan.packed)?;
-                self.packing.pack(&self.kernels.gemm, weights, packed)?;
+                self.packing.pack(&self.gemm, weights, packed)?;
                 packed
             }
         };
-        let (gates, spare) = (run.claim(plan.gates)?, run.claim(plan.spare)?);
-        let (hidden, cell) = (run.claim(plan.hidden)?, run.claim(plan.cell)?);
+        let [gates, hidden, cell, spare] = run.claim(plan.matrices)?;
         for (state, first) in [(&mut *hidden, first_hidden), (&mut *cell, first_cell)] {
             match first {
                 Some(first) => state.copy_from_slice(first.as_slice()?),
@@ -240,7 +236,7 @@ impl Definition for Recurrent {
             }
         }
 
-        let (kernels, options, sizes) = (&self.kernels, &self.options, self.sizes);
+        let Self { ref gemm, ref kernels, ref options, sizes, .. } = *self;
         let [hidden_len, cell_len, gates_len] =
             [sizes.outputs, sizes.units, sizes.width].map(|len| batch * len);
         let all = run.output(0).into_slice::<f32>()?;
@@ -248,7 +244,7 @@ impl Definition for Recurrent {
         for (direction, (hidden, cell)) in states.enumerate().filter(|_| steps > 0) {
             let weights = self.packing.direction(packed, direction);
             let activations = options.activations[direction];
-            let layer = Direction { ctx, kernels, options, activations, sizes, weights };
+            let layer = Direction { ctx, gemm, kernels, options, activations, sizes, weights };
             let mut state = State { hidden, cell, spare };
             let reverse = direction == 1 || options.direction == RecurrentDirection::Reverse;
             layer.start_gates(src.as_slice()?, gates)?;
@@ -272,6 +268,6 @@ impl Definition for Recurrent {
     }
 
     fn variant(&self) -> String {
-        format!("{:?}, gemm {}", self.options.cell, self.kernels.gemm.name())
+        format!("{:?}, gemm {}", self.options.cell, self.gemm.name())
     }
 }

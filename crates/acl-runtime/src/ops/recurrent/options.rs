@@ -70,7 +70,8 @@ options! {
         /// For each direction, the activations of the gates, of the candidate, and of the cell
         /// state on its way out. The defaults are the logistic function, tanh and tanh. An RNN's
         /// one gate counts as the candidate.
-        pub activations: [[Activation; 3]; 2] = [[Activation::Logistic, Activation::TANH, Activation::TANH]; 2],
+        pub activations: [[Activation; 3]; 2] =
+            [[Activation::Logistic, Activation::TANH, Activation::TANH]; 2],
         /// A bound on the magnitude of each gate before its activation.
         pub clip: Option<f32> = None,
         /// A bound on the magnitude of an LSTM's cell state.
@@ -90,9 +91,9 @@ options! {
 impl RecurrentOptions {
     pub(super) fn check(&self) -> Result<()> {
         let Self { clip, cell_clip, projection_clip, .. } = *self;
-        for (name, bound) in
-            [("clip", clip), ("cell_clip", cell_clip), ("projection_clip", projection_clip)]
-        {
+        let bounds =
+            [("clip", clip), ("cell_clip", cell_clip), ("projection_clip", projection_clip)];
+        for (name, bound) in bounds {
             let bound = bound.unwrap_or(f32::INFINITY);
             ensure!(bound > 0.0, "{name} is {bound}, but must be positive");
         }

@@ -11,7 +11,6 @@ use super::weights::{Parts, Sizes};
 #[derive(Clone, Copy, Debug)]
 pub(super) struct PackedLayout {
     sizes: Sizes,
-    cell: RecurrentCell,
     matrices: [PanelLayout; 3],
     lens: [usize; 7],
 }
@@ -29,15 +28,10 @@ pub(super) struct Packed<'a> {
 }
 
 impl PackedLayout {
-    pub(super) fn new(
-        kernel: &GemmKernel,
-        sizes: Sizes,
-        cell: RecurrentCell,
-        present: [bool; 7],
-    ) -> Self {
+    pub(super) fn new(kernel: &GemmKernel, sizes: Sizes, present: [bool; 7]) -> Self {
         let Sizes { inputs, units, width, outputs, .. } = sizes;
         let [.., peepholes, layer_norm, projection, _] = present.map(usize::from);
-        let early = sizes.early_width(cell);
+        let early = sizes.early_width();
         let late = usize::from(early < width).max(projection);
         let matrices = [[inputs, width], [outputs, early], [units, outputs]]
             .map(|[depth, cols]| kernel.layout(depth, cols));
@@ -45,7 +39,7 @@ impl PackedLayout {
         let (peepholes, layer_norm) = (peepholes * (width - units), layer_norm * width);
         let lens =
             [input, hidden, late * late_matrix, width, late * outputs, peepholes, layer_norm];
-        Self { sizes, cell, matrices, lens }
+        Self { sizes, matrices, lens }
     }
 
     /// Whole cache lines, so that every direction's panels are aligned.
@@ -65,7 +59,7 @@ impl PackedLayout {
         parts: Parts<&TensorView<'_>>,
         storage: &mut [f32],
     ) -> Result<()> {
-        let (width, early) = (self.sizes.width, self.sizes.early_width(self.cell));
+        let (width, early) = (self.sizes.width, self.sizes.early_width());
         for (direction, mut block) in storage.chunks_mut(self.block_len()).enumerate() {
             let [matrices @ .., bias, late_bias, to_peepholes, to_layer_norm] =
                 self.lens.map(|len| block.split_off_mut(..len).unwrap_or_default());
@@ -74,9 +68,8 @@ impl PackedLayout {
             let hidden = hidden.transpose()?;
             let rows = |range| hidden.as_ref().map(|hidden| hidden.narrow(0, range));
             let late = if early < width { rows(early..width) } else { projection };
-            let places = self.matrices.into_iter().zip(matrices);
-            for (source, (layout, panels)) in [input, rows(0..early), late].into_iter().zip(places)
-            {
+            let sources = [input, rows(0..early), late].into_iter();
+            for ((source, layout), panels) in sources.zip(self.matrices).zip(matrices) {
                 let Some(source) = source.transpose()? else { continue };
                 panels.fill(0.0);
                 kernel.pack_rows(
@@ -96,7 +89,7 @@ impl PackedLayout {
             // Of a pair of biases only the sum matters, except where the reset gate scales one.
             let (mut first, mut second) = biases?.split_at_checked(width).unwrap_or_default();
             let mut scaled = projection_bias?;
-            if self.cell == (RecurrentCell::Gru { linear_before_reset: true }) {
+            if self.sizes.cell == (RecurrentCell::Gru { linear_before_reset: true }) {
                 (second, scaled) = second.split_at_checked(early).unwrap_or_default();
             }
             let next = |values: &mut &[f32]| values.split_off_first().copied().unwrap_or(0.0);

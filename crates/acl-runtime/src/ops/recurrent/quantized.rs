@@ -2,12 +2,12 @@
 
 use acl_core::DataType::{I8, I16, I32, U8};
 
-use super::fixed_point::{FixedPoint, GATE_ONE, ONE, Rows, dequantize, logistic, round, tanh};
+use super::fixed_point::{
+    FixedPoint, GATE_ONE, ONE, WeightRows, dequantize, logistic, round, tanh,
+};
 use super::step::LAYER_NORM_EPSILON;
 use super::weights::{NAMES, OUTPUT_NAMES, Sizes};
 use super::{RecurrentCell, RecurrentOptions, RecurrentWeights};
-use crate::engine::cast;
-use crate::numeric::encoded_like;
 use crate::operator::prelude::*;
 
 const BYTES: &[DataType] = &[U8, I8];
@@ -44,9 +44,8 @@ options! {
 /// Gates have 32 bits, and the input of a projection 16, so neither needs a scale of its own.
 ///
 /// ```
-/// use acl_core::Quantization;
 /// use acl_runtime::ops::{QuantizedLstm, QuantizedLstmOptions, RecurrentWeights};
-/// use acl_runtime::{Context, DataType, Tensor, TensorInfo, TensorView};
+/// use acl_runtime::{Context, DataType, Quantization, Tensor, TensorInfo, TensorView};
 ///
 /// let info = |rows, data_type, scale| {
 ///     TensorInfo::new([1, rows, 1], data_type)?.with_quantization(Quantization::per_tensor(scale, 0)?)
@@ -72,9 +71,9 @@ options! {
 pub struct QuantizedLstm {
     options: QuantizedLstmOptions,
     sizes: Sizes,
-    input: Rows,
-    hidden: Rows,
-    projection: Option<Rows>,
+    input: WeightRows,
+    hidden: WeightRows,
+    projection: Option<WeightRows>,
     bias: Vec<f64>,
     projection_bias: Vec<f64>,
     /// These two may be empty.
@@ -91,11 +90,8 @@ fn encodings([src, hidden, cell]: [&TensorInfo; 3]) -> Result<[FixedPoint; 3]> {
     ])
 }
 
-fn results(
-    sizes: &Sizes,
-    inputs @ [src, hidden, cell]: [&TensorInfo; 3],
-) -> Result<[TensorInfo; 3]> {
-    encodings(inputs)?;
+fn results(sizes: &Sizes, [src, hidden, cell]: [&TensorInfo; 3]) -> Result<[TensorInfo; 3]> {
+    encodings([src, hidden, cell])?;
     let shapes = sizes.results(src)?;
     validate::shape("the hidden state", hidden, &shapes[1])?;
     validate::shape("the cell state", cell, &shapes[2])?;
@@ -136,7 +132,7 @@ impl QuantizedLstm {
             bail!("{}: the weights must be constant", Self::NAME);
         };
         let [input, hidden, bias, peepholes, layer_norm, projection, projection_bias] = parts;
-        let rows = |part: Option<_>| part.map(Rows::new).transpose();
+        let rows = |part: Option<_>| part.map(WeightRows::new).transpose();
         let vector = |part: Option<_>, zeros| part.map_or_else(|| Ok(vec![0.0; zeros]), dequantize);
         let mut bias = vector(bias, sizes.width)?;
         let second = bias.split_off(sizes.width);
@@ -229,30 +225,6 @@ impl QuantizedLstm {
     }
 }
 
-/// The bare integers of `view`, less the zero point.
-fn load<'a>(
-    run: &mut Run<'a>,
-    view: &TensorView<'_>,
-    encoding: &FixedPoint,
-    memory: Reservation<i16>,
-) -> Result<&'a mut [i16]> {
-    let values = run.claim(memory)?;
-    cast(run.ctx, view, TensorViewMut::new(values, view.shape())?)?;
-    values.iter_mut().for_each(|x| *x -= encoding.zero_point as i16);
-    Ok(values)
-}
-
-/// The reverse of [`load`].
-fn store(
-    ctx: &Context,
-    values: &mut [i16],
-    encoding: &FixedPoint,
-    dst: TensorViewMut<'_>,
-) -> Result<()> {
-    values.iter_mut().for_each(|x| *x += encoding.zero_point as i16);
-    cast(ctx, &TensorView::new(values, dst.shape())?, dst)
-}
-
 pub(crate) struct QuantizedLstmPlan {
     encodings: [FixedPoint; 3],
     /// `src`, the two states, and every hidden state.
@@ -286,12 +258,13 @@ impl Definition for QuantizedLstm {
     fn compute(&self, plan: QuantizedLstmPlan, run: &mut Run<'_>) -> Result<()> {
         let ([src, hidden, cell], [all_states, last_hidden, last_cell]) = run.operands();
         let (Sizes { inputs, units, outputs: len, .. }, steps) = (self.sizes, src.shape()[0]);
-        let (encodings, [for_src, for_hidden, for_cell, for_all]) = (plan.encodings, plan.integers);
+        let encodings @ [of_src, of_hidden, of_cell] = plan.encodings;
+        let [values, states, cells, all] = run.claim(plan.integers)?;
         // With the batch first, each thread has whole sequences to itself.
-        let src = &*load(run, &src.permute(&[1, 0, 2])?, &encodings[0], for_src)?;
-        let hidden = load(run, hidden, &encodings[1], for_hidden)?;
-        let cell = load(run, cell, &encodings[2], for_cell)?;
-        let (all, slots) = (run.claim(for_all)?, run.claim(plan.scratch)?);
+        of_src.load(run.ctx, &src.permute(&[1, 0, 2])?, values)?;
+        of_hidden.load(run.ctx, hidden, states)?;
+        of_cell.load(run.ctx, cell, cells)?;
+        let (src, hidden, cell, slots) = (&*values, states, cells, run.claim(plan.scratch)?);
         let rows =
             [Chunks::new(all, steps * len), Chunks::new(hidden, len), Chunks::new(cell, units)];
         run.ctx.for_each_with(slots, rows, |[(row, all), (_, hidden), (_, cell)], scratch| {
@@ -301,8 +274,8 @@ impl Definition for QuantizedLstm {
             }
             Ok(())
         })?;
-        store(run.ctx, all, &encodings[1], all_states.permute(&[2, 0, 1, 3])?)?;
-        store(run.ctx, hidden, &encodings[1], last_hidden)?;
-        store(run.ctx, cell, &encodings[2], last_cell)
+        of_hidden.store(run.ctx, all, all_states.permute(&[2, 0, 1, 3])?)?;
+        of_hidden.store(run.ctx, hidden, last_hidden)?;
+        of_cell.store(run.ctx, cell, last_cell)
     }
 }

@@ -1,33 +1,18 @@
 //! One step of a float layer, for the whole batch: products, and the gates' arithmetic between.
 
-use acl_kernels::internal::{
-    ACTIVATION, ActivationKernel, BlockMut, Epilogue, GemmArgs, LAYER_NORM, LayerNormKernel,
-    Panels, Rhs, RowNorm,
-};
+use acl_kernels::internal::{BlockMut, Epilogue, GemmArgs, Panels, Rhs, RowNorm};
 use acl_kernels::{GemmKernel, Matrix, MatrixMut};
 
+use super::RecurrentCell::{CifgLstm, Gru, InputForgetLstm, Rnn};
+use super::RecurrentOptions;
 use super::packing::Packed;
 use super::weights::Sizes;
-use super::{RecurrentCell, RecurrentOptions};
+use crate::engine::RowKernels;
 use crate::gemm::{Cut, Driver, Work, gemm_threads};
 use crate::operator::prelude::*;
 
 /// Added to the variance of a gate, as in ACL and TensorFlow Lite.
 pub(super) const LAYER_NORM_EPSILON: f32 = 1e-8;
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Kernels {
-    pub gemm: GemmKernel,
-    activation: ActivationKernel,
-    layer_norm: LayerNormKernel,
-}
-
-impl Kernels {
-    pub(super) fn select(cpu: &CpuInfo) -> Self {
-        let gemm = GemmKernel::select(cpu);
-        Self { gemm, activation: ACTIVATION.select(cpu), layer_norm: LAYER_NORM.select(cpu) }
-    }
-}
 
 /// Matrices with a row for each sequence.
 pub(super) struct State<'a> {
@@ -40,7 +25,8 @@ pub(super) struct State<'a> {
 /// One direction of a layer during a run.
 pub(super) struct Direction<'a> {
     pub ctx: &'a Context,
-    pub kernels: &'a Kernels,
+    pub gemm: &'a GemmKernel,
+    pub kernels: &'a RowKernels,
     pub options: &'a RecurrentOptions,
     pub activations: [Activation; 3],
     pub sizes: Sizes,
@@ -50,8 +36,8 @@ pub(super) struct Direction<'a> {
 impl Direction<'_> {
     /// Starts the gates of all steps at once with `W·x`, and the bias unless that comes later.
     pub(super) fn start_gates(&self, src: &[f32], gates: &mut [f32]) -> Result<()> {
-        let (Sizes { inputs, width, .. }, Packed { input, bias, layer_norm, .. }) =
-            (self.sizes, &self.weights);
+        let Sizes { inputs, width, .. } = self.sizes;
+        let Packed { input, bias, layer_norm, .. } = &self.weights;
         let rows = gates.len() / width;
         let epilogue = with_bias(layer_norm.is_empty().then_some(bias));
         let gates = TensorViewMut::new(gates, [rows, width])?;
@@ -68,7 +54,7 @@ impl Direction<'_> {
         next: &mut [f32],
     ) -> Result<()> {
         let Sizes { units, width, outputs, .. } = self.sizes;
-        let (batch, early) = (gates.len() / width, self.sizes.early_width(self.options.cell));
+        let (batch, early) = (gates.len() / width, self.sizes.early_width());
         let State { hidden, cell, spare } = state;
         let accumulate = Epilogue { accumulate: true, ..Epilogue::default() };
         let previous = Matrix::new(hidden, batch, outputs)?;
@@ -76,11 +62,11 @@ impl Direction<'_> {
         self.multiply(previous, self.weights.hidden, accumulate, early_gates)?;
 
         match (self.options.cell, self.weights.late) {
-            (RecurrentCell::Rnn, _) => self.for_each_row(gates, [next], |_, gate, [next]| {
+            (Rnn, _) => self.for_each_row(gates, [next], |_, gate, [next]| {
                 self.activate(1, gate);
                 next.copy_from_slice(gate);
             }),
-            (RecurrentCell::Gru { linear_before_reset: true }, Some(late)) => {
+            (Gru { linear_before_reset: true }, Some(late)) => {
                 let epilogue = with_bias(Some(self.weights.late_bias));
                 let products = TensorViewMut::new(spare, [batch, units])?;
                 self.multiply(previous, late, epilogue, products)?;
@@ -91,7 +77,7 @@ impl Direction<'_> {
                     self.finish_gru(gates, &hidden[row * units..][..units], next);
                 })
             }
-            (RecurrentCell::Gru { .. }, Some(late)) => {
+            (Gru { .. }, Some(late)) => {
                 self.for_each_row(gates, [spare], |row, gates, [reset]| {
                     self.activate(0, &mut gates[..early]);
                     combine(reset, &gates[units..], &hidden[row * units..], |_, r, h| r * h);
@@ -131,19 +117,15 @@ impl Direction<'_> {
         let (forget, candidate) = gates.split_at_mut(units);
         let start = input.len();
         self.lstm_gate(start + 2 * units, candidate, None);
-        if kind != RecurrentCell::CifgLstm {
+        if kind != CifgLstm {
             self.lstm_gate(0, input, Some(cell));
         }
-        if kind != RecurrentCell::InputForgetLstm {
+        if kind != InputForgetLstm {
             self.lstm_gate(start + units, forget, Some(cell));
         }
         match kind {
-            RecurrentCell::CifgLstm => {
-                combine(cell, forget, candidate, |c, f, n| f * c + (1.0 - f) * n)
-            }
-            RecurrentCell::InputForgetLstm => {
-                combine(cell, input, candidate, |c, i, n| (1.0 - i) * c + i * n)
-            }
+            CifgLstm => combine(cell, forget, candidate, |c, f, n| f * c + (1.0 - f) * n),
+            InputForgetLstm => combine(cell, input, candidate, |c, i, n| (1.0 - i) * c + i * n),
             _ => {
                 combine(next, input, candidate, |_, i, n| i * n);
                 combine(cell, forget, next, |c, f, new| f * c + new);
@@ -205,7 +187,7 @@ impl Direction<'_> {
         epilogue: Epilogue<'_>,
         dst: TensorViewMut<'_>,
     ) -> Result<()> {
-        let (gemm, args) = (&self.kernels.gemm, GemmArgs { lhs, rhs: Rhs::Packed(rhs), epilogue });
+        let (gemm, args) = (self.gemm, GemmArgs { lhs, rhs: Rhs::Packed(rhs), epilogue });
         let (depth, cols) = (lhs.cols(), dst.shape()[1]);
         let threads = gemm_threads(lhs.rows(), depth * cols, self.ctx.threads());
         if threads == 1 {

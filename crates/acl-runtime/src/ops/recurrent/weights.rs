@@ -88,6 +88,7 @@ impl<'a> RecurrentWeights<'a> {
 /// The dimensions of a layer, whatever its sequences.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Sizes {
+    pub cell: RecurrentCell,
     pub directions: usize,
     pub inputs: usize,
     /// The width of a gate, and of the cell state.
@@ -129,7 +130,7 @@ impl Sizes {
         for ((name, part), shape) in NAMES.iter().zip(parts).zip(shapes) {
             part.map_or(Ok(()), |part| validate::shape(name, part, shape))?;
         }
-        Ok(Self { directions, inputs, units, width, outputs })
+        Ok(Self { cell, directions, inputs, units, width, outputs })
     }
 
     /// The shapes of the sequence of hidden states, of the last one and of the last cell state.
@@ -148,7 +149,7 @@ impl Sizes {
     }
 
     /// The columns of `R` that multiply `h` at the start of a step. A GRU's candidate waits.
-    pub(super) fn early_width(&self, cell: RecurrentCell) -> usize {
-        self.width - if matches!(cell, RecurrentCell::Gru { .. }) { self.units } else { 0 }
+    pub(super) fn early_width(&self) -> usize {
+        self.width - if matches!(self.cell, RecurrentCell::Gru { .. }) { self.units } else { 0 }
     }
 }

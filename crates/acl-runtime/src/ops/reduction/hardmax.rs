@@ -46,7 +46,8 @@ impl Definition for Hardmax {
         search.run(run.ctx, src.clone(), winners.view_mut())?;
         let axis = validate::axis(self.axis, src.info().rank())?;
         for_element_type!(src.info().data_type(), T => {
-            mark_positions::<T>(run.ctx, winners.into_slice()?, axis, [0u8, 1].map(Convert::cast), dst)
+            let values = [0u8, 1].map(Convert::cast::<T>);
+            mark_positions(run.ctx, winners.into_slice()?, axis, values, dst)
         })
     }
 }

@@ -1,12 +1,10 @@
 //! One pass of interpolation: weighted sums along an axis.
 
-use acl_core::Result;
-use acl_core::internal::Chunks;
 use acl_kernels::internal::MAX_CHAIN;
 
 use super::sampling::OUTSIDE;
-use crate::Context;
 use crate::engine::Slices;
+use crate::operator::prelude::*;
 
 /// Which slices make each output along the axis.
 #[derive(Clone, Copy)]
@@ -34,11 +32,11 @@ impl Blend<'_> {
         let (Self { positions, weights, taps }, work) = (self, dst.len().saturating_mul(self.taps));
         let (outputs, per_chunk) = (positions.len() / taps, 4096usize.div_ceil(len));
         ctx.for_each(work, Chunks::new(dst, per_chunk * len), |(chunk, dst)| {
-            let (mut outer, mut output) =
-                (chunk * per_chunk / outputs, chunk * per_chunk % outputs);
+            let mut outer = chunk * per_chunk / outputs;
+            let mut output = chunk * per_chunk % outputs;
             for to in dst.chunks_exact_mut(len) {
-                let (positions, weights) =
-                    (&positions[output * taps..][..taps], &weights[output * taps..][..taps]);
+                let positions = &positions[output * taps..][..taps];
+                let weights = &weights[output * taps..][..taps];
                 let slice = |position: usize| &src[(outer * size + position) * len..][..len];
                 if positions[0] == OUTSIDE || positions[taps - 1] == OUTSIDE {
                     to.fill(0.0);
@@ -50,9 +48,9 @@ impl Blend<'_> {
                     }
                 } else {
                     // Taps come in pairs, and a pair at a time halves the traffic on `to`.
-                    for (pair, (&[p, q], &[u, v])) in
-                        positions.as_chunks().0.iter().zip(weights.as_chunks().0).enumerate()
-                    {
+                    let pairs =
+                        positions.as_chunks().0.iter().zip(weights.as_chunks().0).enumerate();
+                    for (pair, (&[p, q], &[u, v])) in pairs {
                         for ((to, a), b) in to.iter_mut().zip(slice(p)).zip(slice(q)) {
                             *to = if pair == 0 { u * a + v * b } else { *to + (u * a + v * b) };
                         }
@@ -97,15 +95,13 @@ impl Blend<'_> {
             let (outer, own) = (slice / outputs, slice % outputs * taps);
             let taps = positions[own..][..taps].iter().zip(&weights[own..]);
             for (first, dst) in (0..).step_by(BLOCK).zip(dst.chunks_mut(BLOCK)) {
+                let start = |position: usize| (outer * size + position) * len + first;
                 let sums = &mut [0.0; BLOCK][..dst.len()];
                 for (&position, &weight) in taps.clone().filter(|(_, weight)| **weight != 0.0) {
                     let add = |(sum, &x): (&mut f64, &f32)| *sum += f64::from(weight * x);
                     match position {
                         OUTSIDE => sums.iter_mut().zip(std::iter::repeat(&outside)).for_each(add),
-                        _ => sums
-                            .iter_mut()
-                            .zip(&src[(outer * size + position) * len + first..])
-                            .for_each(add),
+                        _ => sums.iter_mut().zip(&src[start(position)..]).for_each(add),
                     }
                 }
                 dst.iter_mut().zip(sums).for_each(|(to, sum)| *to = *sum as f32);

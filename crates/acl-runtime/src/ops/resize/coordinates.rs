@@ -4,32 +4,14 @@
 //! nearest input. So those that follow from sizes are exact. A scale or a region in `f32` is itself
 //! rounded, and arithmetic in `f32` mostly undoes that, where more precision would keep the error.
 
-use std::ops::{Add, Div, Mul, Sub};
+use num_traits::NumOps;
 
 use super::Coordinates;
 use super::sampling::Sampling;
+use crate::numeric::Convert;
 
 /// Up to here, `f32` holds every half.
 const SINGLE_RANGE: f64 = (1 << 23) as f64;
-
-/// `f32` or `f64`.
-trait Real:
-    Copy + Into<f64> + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
-{
-    fn of(number: f64) -> Self;
-}
-
-impl Real for f32 {
-    fn of(number: f64) -> Self {
-        number as Self
-    }
-}
-
-impl Real for f64 {
-    fn of(number: f64) -> Self {
-        number
-    }
-}
 
 /// The place midway between two inputs, if `place` is within ONNX Runtime's tolerance of it.
 fn tied(place: f64) -> f64 {
@@ -72,20 +54,24 @@ impl Sampling {
         if (place - half).abs() <= 4.0 * f64::EPSILON * self.size as f64 { half } else { place }
     }
 
-    fn transform<T: Real>(&self, coordinates: Coordinates, output: usize) -> f64 {
-        let [x, size, len] = [output, self.size, self.len].map(|count| T::of(count as f64));
-        let [scale, half, one] = [self.scale, 0.5, 1.0].map(T::of);
-        let ([start, end], last) = (self.region.map(T::of), size - one);
+    fn transform<T: Convert + NumOps + Into<f64>>(
+        &self,
+        coordinates: Coordinates,
+        output: usize,
+    ) -> f64 {
+        let [x, size, len] = [output, self.size, self.len].map(|count| (count as f64).cast::<T>());
+        let [scale, half, one] = [self.scale, 0.5, 1.0].map(f64::cast::<T>);
+        let ([start, end], last) = (self.region.map(f64::cast::<T>), size - one);
         let half_pixel = (x + half) / scale - half;
         let place = match coordinates {
             Coordinates::PytorchHalfPixel | Coordinates::AlignCorners if self.len == 1 => {
-                T::of(0.0)
+                T::default()
             }
             Coordinates::HalfPixel | Coordinates::PytorchHalfPixel => half_pixel,
             Coordinates::HalfPixelSymmetric => {
                 // ONNX Runtime rounds the offset and the sum, and nothing between.
                 let offset: f64 = (size * half * (one - len / (size * scale))).into();
-                T::of(offset + (x.into() + 0.5) / self.scale - 0.5)
+                (offset + (x.into() + 0.5) / self.scale - 0.5).cast()
             }
             Coordinates::TensorFlowHalfPixel => (x + half) / scale,
             Coordinates::AlignCorners => x * last / (len - one),

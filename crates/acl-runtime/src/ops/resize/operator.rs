@@ -96,9 +96,8 @@ impl Definition for Resize {
         }
         // Shrinking first, and growing last, keeps the tensors in between small.
         samplings.reverse();
-        samplings.sort_by(|a, b| {
-            (a.len as f64 / a.size as f64).total_cmp(&(b.len as f64 / b.size as f64))
-        });
+        let growth = |it: &Sampling| it.len as f64 / it.size as f64;
+        samplings.sort_by(|a, b| growth(a).total_cmp(&growth(b)));
         planner.output("dst", src.dense_like(dims, src.data_type())?)?;
 
         let copies =

@@ -21,6 +21,18 @@ pub enum Interpolation {
     Area,
 }
 
+impl Interpolation {
+    /// Keys' kernel.
+    #[inline]
+    pub(crate) fn cubic_weight(a: f32, distance: f64) -> f64 {
+        match (f64::from(a), distance) {
+            (a, d @ ..1.0) => (d - 1.0) * ((a + 2.0) * d * d - d - 1.0),
+            (_, 2.0..) => 0.0,
+            (a, d) => a * (d - 1.0) * (d - 2.0) * (d - 2.0),
+        }
+    }
+}
+
 /// Where among `size` inputs output `x` of `len` lies.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]

@@ -4,7 +4,6 @@ use acl_core::Result;
 use acl_core::internal::ensure;
 
 use super::{Interpolation, ResizeAxis, ResizeOptions};
-use crate::numeric::cubic_weight;
 
 /// The position of an input that lies beyond the ends.
 pub(super) const OUTSIDE: usize = usize::MAX;
@@ -98,7 +97,7 @@ impl Sampling {
                     Interpolation::Nearest(_) => 1.0,
                     _ if options.exclude_outside && !(0.0..=last).contains(&input) => 0.0,
                     Interpolation::Linear => (1.0 - distance).max(0.0),
-                    Interpolation::Cubic { a } => cubic_weight(a, distance),
+                    Interpolation::Cubic { a } => Interpolation::cubic_weight(a, distance),
                     Interpolation::Area => (end.min(input + 1.0) - place.max(input)).max(0.0),
                 }
             };

@@ -87,7 +87,7 @@ impl Definition for GridSample {
                 taps[axis] = around(coordinate, images.size[axis]);
             }
             dst.fill(0.0);
-            images.nth(image).fold(taps.each_ref(), dst, |sum, x| sum + x);
+            images.nth(image).fold(0, taps.each_ref(), dst, |sum, x| sum + x);
         })
     }
 }

@@ -28,15 +28,9 @@ impl<'a> Image<'a> {
         &self.values[((z * self.size[1] + y) * self.size[2] + x) * self.channels..][..self.channels]
     }
 
-    /// Folds each of the weighted pixels that `taps` name into `dst`.
+    /// Folds the weighted pixels that `taps` name into `dst`, which has the channels from `first` on.
     #[inline]
-    pub(super) fn fold(self, taps: [&Taps; 3], dst: &mut [f32], step: impl Fn(f32, f32) -> f32) {
-        self.fold_from(0, taps, dst, step);
-    }
-
-    /// Likewise for the channels from `first` on, into totals of any type.
-    #[inline]
-    pub(super) fn fold_from<T: Copy>(
+    pub(super) fn fold<T: Copy>(
         self,
         first: usize,
         taps: [&Taps; 3],

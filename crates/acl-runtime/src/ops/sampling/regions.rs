@@ -52,16 +52,12 @@ pub(super) struct Bin {
 
 impl Bin {
     /// The number of samples of ROI align, and the taps of those that are not outside the image.
-    fn samples(
-        self,
-        samples: usize,
-        half_pixel: bool,
-    ) -> (f32, impl Iterator<Item = Taps> + Clone) {
+    fn samples(self, asked: usize, half_pixel: bool) -> (f32, impl Iterator<Item = Taps> + Clone) {
         let ([start, end], size) = (self.ends, self.size as f32);
         let (start, len) =
             if half_pixel { (start - 0.5, end - start) } else { (start, (end - start).max(1.0)) };
         let len = len / self.count as f32;
-        let count = if samples > 0 { samples as f32 } else { len.ceil().max(0.0) };
+        let count = if asked > 0 { asked as f32 } else { len.ceil().max(0.0) };
         let (start, step) = (start + self.index as f32 * len, len / count);
         // However large a box is, only so many samples this far apart can meet the image.
         let (first, most) = match step >= 0.5 {
@@ -93,9 +89,8 @@ impl Bin {
         // Unlike a sum of steps, this cannot overshoot an end that is the image's own.
         let share = if self.count > 1 { self.index as f32 / (self.count - 1) as f32 } else { 0.5 };
         let place = (start + (end - start) * share) * last;
-        (0.0..=last)
-            .contains(&place)
-            .then(|| Taps::around(place, self.size, interpolation, PadMode::Edge))
+        let is_inside = (0.0..=last).contains(&place);
+        is_inside.then(|| Taps::around(place, self.size, interpolation, PadMode::Edge))
     }
 }
 
@@ -141,7 +136,7 @@ impl RoiMethod {
                 match [rows, cols].map(|bin| bin.corner_aligned(interpolation)) {
                     [Some(rows), Some(cols)] => {
                         dst.fill(0.0);
-                        image.fold([&Taps::FLAT, &rows, &cols], dst, |sum, x| sum + x);
+                        image.fold(0, [&Taps::FLAT, &rows, &cols], dst, |sum, x| sum + x);
                     }
                     _ => dst.fill(outside),
                 }
@@ -160,7 +155,7 @@ fn fold_samples<T: Copy>(
     step: impl Fn(T, f32) -> T + Copy,
 ) {
     for row in rows {
-        cols.clone().for_each(|col| image.fold_from(first, [&Taps::FLAT, &row, &col], dst, step));
+        cols.clone().for_each(|col| image.fold(first, [&Taps::FLAT, &row, &col], dst, step));
     }
 }
 

@@ -82,8 +82,8 @@ impl Definition for RoiPool {
     fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
         let RoiPoolOptions { method, size: [height, width], scale } = self.options;
         let ([src, boxes, owners], []) = run.operands();
-        let (boxes, owners) =
-            (boxes.as_slice::<f32>()?.as_chunks::<4>().0, owners.as_slice::<f32>()?);
+        let boxes = boxes.as_slice::<f32>()?.as_chunks::<4>().0;
+        let owners = owners.as_slice::<f32>()?;
         let batch = src.shape()[0];
         let ends = |index: usize| method.ends(boxes[index].map(|x| x * scale));
         for (index, &owner) in owners.iter().enumerate() {

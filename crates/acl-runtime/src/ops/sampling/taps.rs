@@ -1,6 +1,5 @@
 //! The inputs around one place along one axis.
 
-use crate::numeric::cubic_weight;
 use crate::ops::{Interpolation, PadMode};
 
 /// Places are kept within this, so that positions do not overflow.
@@ -42,7 +41,7 @@ impl Taps {
             Interpolation::Nearest(rounding) => push(rounding.apply(place.into()) as isize, 1.0),
             Interpolation::Cubic { a } => (-1..3).for_each(|step| {
                 let distance = (step as f64 - f64::from(fraction)).abs();
-                push(below + step, cubic_weight(a, distance) as f32);
+                push(below + step, Interpolation::cubic_weight(a, distance) as f32);
             }),
             Interpolation::Linear | Interpolation::Area => {
                 // An area of one pixel overlaps its neighbours by the linear weights.

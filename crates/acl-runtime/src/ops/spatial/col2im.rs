@@ -23,7 +23,7 @@ options! {
 }
 
 /// The windows over one plane, along its depth, height and width.
-pub(crate) struct Geometry {
+pub(crate) struct Col2ImPlan {
     size: [usize; 3],
     kernel: Shape,
     slides: [Slide; 3],
@@ -31,7 +31,7 @@ pub(crate) struct Geometry {
 }
 
 impl Col2ImOptions {
-    fn geometry(&self) -> Result<Geometry> {
+    fn geometry(&self) -> Result<Col2ImPlan> {
         let spatial = self.size.len();
         let Self { size, kernel, .. } = self;
         ensure!(
@@ -42,11 +42,11 @@ impl Col2ImOptions {
         let kernel = per_axis("the kernel's sizes", kernel, spatial, 1)?;
         let mut slides = self.sliding.slides(spatial, kernel)?;
         let windows = self.sliding.windows(&mut slides, size, Purpose::Convolution)?;
-        Ok(Geometry { size, kernel: Shape::new(kernel)?, slides, windows: Shape::new(windows)? })
+        Ok(Col2ImPlan { size, kernel: Shape::new(kernel)?, slides, windows: Shape::new(windows)? })
     }
 }
 
-impl Geometry {
+impl Col2ImPlan {
     /// The windows along `axis` whose `tap` is not padding, and where it lies in the first of them.
     fn reach(&self, axis: usize, tap: usize) -> (Range<usize>, usize) {
         let Slide { stride, dilation, pads: [before, _], .. } = self.slides[axis];
@@ -62,8 +62,8 @@ impl Geometry {
         for (tap, src) in taps.zip(src.chunks_exact(windows.element_count())) {
             let [(layers, front), (rows, top), (cols, left)] =
                 [0, 1, 2].map(|i| self.reach(i, tap[i]));
-            for (layer, z) in layers.zip((front..).step_by(strides[0])).filter(|_| !cols.is_empty())
-            {
+            let layers = layers.zip((front..).step_by(strides[0]));
+            for (layer, z) in layers.filter(|_| !cols.is_empty()) {
                 for (row, y) in rows.clone().zip((top..).step_by(strides[1])) {
                     let from = &src[(layer * windows[1] + row) * windows[2]..][cols.clone()];
                     let to = &mut plane[(z * self.size[1] + y) * self.size[2] + left..];
@@ -104,9 +104,9 @@ typed_methods! {
 
 impl Definition for Col2Im {
     const NAME: &str = "Col2Im";
-    type Plan = Geometry;
+    type Plan = Col2ImPlan;
 
-    fn plan(&self, planner: &mut Planner<'_>) -> Result<Geometry> {
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<Col2ImPlan> {
         let ([src], geometry) = (planner.inputs()?, self.options.geometry()?);
         expect_float("src", src)?;
         validate::rank("src", src, 3)?;
@@ -120,7 +120,7 @@ impl Definition for Col2Im {
         Ok(geometry)
     }
 
-    fn compute(&self, geometry: Geometry, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, geometry: Col2ImPlan, run: &mut Run<'_>) -> Result<()> {
         let (src, dst) = (run.input(0).as_slice::<f32>()?, run.output(0).into_slice()?);
         let len = geometry.kernel.element_count() * geometry.windows.element_count();
         let planes = Chunks::new(dst, geometry.size.iter().product());

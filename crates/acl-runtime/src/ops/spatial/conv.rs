@@ -4,10 +4,8 @@ use acl_kernels::ConvMethod;
 use acl_kernels::internal::{ConvParams, ConvShape};
 
 use super::sliding::{Purpose, Sliding};
-use crate::engine::copy_strided;
 use crate::gemm::{Bias, ConvChoice, Engine, Factors, GemmPlan, Layer, flops};
 use crate::image_axes::Axes;
-use crate::numeric::encoded_like;
 use crate::operator::prelude::*;
 use crate::weights::{SharesWeights, Weights};
 
@@ -213,7 +211,7 @@ impl SharesWeights for Conv {
             let (shape, _) = one_output_each(geometry.shape)?;
             let engine = match shape == self.shape {
                 true => Some(self.engine.clone()),
-                false => self.engine.sliding_as(ctx, &self.layer, shape),
+                false => self.engine.reshaped(ctx, &self.layer, shape),
             };
             let Some(engine) = engine else { return Ok(None) };
             let ConvOptions { residual: has_residual, activation, .. } = *options;

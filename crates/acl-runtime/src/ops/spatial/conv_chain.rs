@@ -88,8 +88,8 @@ impl ConvChain {
             let mut input = src.clone();
             for (index, conv) in layers.iter().enumerate() {
                 let [takes_weights, takes_bias, takes_residual] = conv.layer.optional_inputs();
-                let (is_constant, is_last) =
-                    (!takes_weights && !takes_bias, index + 1 == layers.len());
+                let is_constant = !takes_weights && !takes_bias;
+                let is_last = index + 1 == layers.len();
                 ensure!(is_constant, "layer {index} must have constant weights and bias");
                 ensure!(is_last || !takes_residual, "layer {index} cannot have a residual");
                 conv.layer.check_src(&input)?;

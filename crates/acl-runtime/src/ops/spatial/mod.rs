@@ -5,6 +5,7 @@ mod conv;
 pub(crate) mod conv_chain;
 mod conv_transpose;
 mod fold_batch_norm;
+mod phases;
 mod pool;
 mod pool_bytes;
 mod sliding;

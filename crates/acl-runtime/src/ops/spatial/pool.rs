@@ -6,7 +6,7 @@ use acl_kernels::internal::{Encoding, PoolAxis, PoolAxisParams, PoolKernel};
 use super::sliding::{Purpose, Slide, per_axis};
 use super::{Sliding, pool_bytes};
 use crate::image_axes::Axes;
-use crate::numeric::{cpu_for, is_quantized};
+use crate::numeric::is_quantized;
 use crate::operator::prelude::*;
 use crate::parallel::parts_for;
 
@@ -58,7 +58,7 @@ pub struct Pool {
     options: PoolOptions,
 }
 
-pub(crate) struct Geometry {
+pub(crate) struct PoolPlan {
     axes: Axes,
     windows: [PoolAxis; 3],
     dst: TensorInfo,
@@ -68,7 +68,7 @@ fn is_plain_bytes(info: &TensorInfo) -> bool {
     matches!(info.data_type(), DataType::U8 | DataType::I8) && !is_quantized(info)
 }
 
-fn geometry(src: &TensorInfo, options: &PoolOptions) -> Result<Geometry> {
+fn geometry(src: &TensorInfo, options: &PoolOptions) -> Result<PoolPlan> {
     let is_max = options.kind == PoolKind::Max;
     if !(is_max && is_plain_bytes(src)) {
         expect_float("src", src)?;
@@ -92,7 +92,7 @@ fn geometry(src: &TensorInfo, options: &PoolOptions) -> Result<Geometry> {
         PoolAxis::new(PoolAxisParams { taps, stride, dilation, origin: -before, counted })
     };
     let dst = axes.result(src, [batch, depth, height, width, channels], src.data_type())?;
-    Ok(Geometry { axes, windows: [along(0)?, along(1)?, along(2)?], dst })
+    Ok(PoolPlan { axes, windows: [along(0)?, along(1)?, along(2)?], dst })
 }
 
 impl Pool {
@@ -118,14 +118,9 @@ impl Pool {
     }
 
     /// The maximum and its position, one element at a time.
-    fn search(
-        &self,
-        ctx: &Context,
-        windows: &[PoolAxis; 3],
-        src: &TensorView<'_>,
-        dst: TensorViewMut<'_>,
-        indices: TensorViewMut<'_>,
-    ) -> Result<()> {
+    fn search(&self, PoolPlan { axes, windows, .. }: PoolPlan, run: &mut Run<'_>) -> Result<()> {
+        let (([src], [dst, indices]), ctx) = (run.operands(), run.ctx);
+        let (src, dst, indices) = (axes.view(src)?, axes.view_mut(dst)?, axes.view_mut(indices)?);
         let (dims, work) = (src.shape(), 16 * dst.info().element_count());
         let grid = Grid::new(dst.shape()).cut_until(parts_for(ctx.threads()), 0..5);
         let tiles = (Tiles::new(dst, grid)?, Tiles::new(indices, grid)?);
@@ -156,9 +151,9 @@ impl Pool {
 
 impl Definition for Pool {
     const NAME: &str = "Pool";
-    type Plan = Geometry;
+    type Plan = PoolPlan;
 
-    fn plan(&self, planner: &mut Planner<'_>) -> Result<Geometry> {
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<PoolPlan> {
         let [src] = planner.inputs()?;
         let geometry = geometry(src, &self.options)?;
         let usual = geometry.axes.channels_innermost(geometry.dst.clone())?;
@@ -176,11 +171,12 @@ impl Definition for Pool {
         Ok(geometry)
     }
 
-    fn compute(&self, Geometry { axes, windows, .. }: Geometry, run: &mut Run<'_>) -> Result<()> {
-        let (src, dst) = (axes.view(run.input(0))?, axes.view_mut(run.output(0))?);
-        if let Some(indices) = run.optional_output(1) {
-            return self.search(run.ctx, &windows, &src, dst, axes.view_mut(indices)?);
+    fn compute(&self, plan: PoolPlan, run: &mut Run<'_>) -> Result<()> {
+        if self.options.indices {
+            return self.search(plan, run);
         }
+        let PoolPlan { axes, windows, .. } = plan;
+        let (src, dst) = (axes.view(run.input(0))?, axes.view_mut(run.output(0))?);
         let cost = windows.iter().map(|axis| axis.taps).fold(1, usize::saturating_mul).div_ceil(2);
         if src.info().data_type() != DataType::F32 {
             return pool_bytes::max(run.ctx, &windows, &src, dst, cost);

@@ -133,18 +133,13 @@ impl Sliding {
     }
 }
 
-/// Depth, height and width from a list for the last `spatial` of them. `least` is the default.
-pub(super) fn per_axis(
-    name: &str,
-    list: &[usize],
-    spatial: usize,
-    least: usize,
-) -> Result<[usize; 3]> {
-    let has_all = list.is_empty() || list.len() == spatial;
-    ensure!(has_all, "{name} are {list:?}, but src has {spatial} spatial axes");
-    let in_range = list.iter().all(|n| (least..=LIMIT).contains(n));
-    ensure!(in_range, "{name} are {list:?}, but must be from {least} to {LIMIT}");
-    let mut values = [least; 3];
+/// Depth, height and width from a list for the last `axes` of them. `min` is the default.
+pub(super) fn per_axis(name: &str, list: &[usize], axes: usize, min: usize) -> Result<[usize; 3]> {
+    let has_all = list.is_empty() || list.len() == axes;
+    ensure!(has_all, "{name} are {list:?}, but src has {axes} spatial axes");
+    let in_range = list.iter().all(|n| (min..=LIMIT).contains(n));
+    ensure!(in_range, "{name} are {list:?}, but must be from {min} to {LIMIT}");
+    let mut values = [min; 3];
     values[3 - list.len()..].copy_from_slice(list);
     Ok(values)
 }

@@ -56,20 +56,15 @@ impl Definition for MaxUnpool {
     }
 
     fn compute(&self, order: PerAxis<usize>, run: &mut Run<'_>) -> Result<()> {
-        let ([src, indices], [dst]) = run.operands();
-        let (src, dst) = (src.permute(&order)?, dst.permute(&order)?);
-        let indices = indices.permute(&order)?.as_slice()?;
-        for_element_type!(src.info().data_type(), T => scatter::<T>(run.ctx, &src, indices, dst.into_slice()?))
+        for_element_type!(run.input(0).info().data_type(), T => scatter::<T>(&order, run))
     }
 }
 
 /// Threads take whole planes, unless an index leaves its own, which none from pooling does.
-fn scatter<T: Convert>(
-    ctx: &Context,
-    src: &TensorView<'_>,
-    indices: &[i64],
-    dst: &mut [T],
-) -> Result<()> {
+fn scatter<T: Convert>(order: &[usize], run: &mut Run<'_>) -> Result<()> {
+    let ([src, indices], [dst]) = run.operands();
+    let (src, dst) = (src.permute(order)?, dst.permute(order)?.into_slice::<T>()?);
+    let indices = indices.permute(order)?.as_slice::<i64>()?;
     let (planes, zero) = (src.shape()[0] * src.shape()[1], stored_zero::<T>(src.info()));
     let src = src.as_slice::<T>()?;
     let (total, from, to) = (dst.len(), src.len() / planes, dst.len() / planes);
@@ -78,7 +73,7 @@ fn scatter<T: Convert>(
     };
     let is_local = indices.chunks(from.max(1)).enumerate().all(stays);
     let (from, to) = if is_local { (from, to) } else { (src.len(), total) };
-    ctx.for_each(total, Chunks::new(dst, to), |(plane, dst)| {
+    run.ctx.for_each(total, Chunks::new(dst, to), |(plane, dst)| {
         dst.fill(zero);
         for (&index, &value) in indices[plane * from..][..from].iter().zip(&src[plane * from..]) {
             match usize::try_from(index).ok().and_then(|index| dst.get_mut(index - plane * to)) {

@@ -123,7 +123,7 @@ impl Definition for MatMul {
         let ([a, b], [dst]) = run.operands();
         let [a_shape, b_shape, dst_shape] = as_matrices([a.info(), b.info(), dst.info()]);
         let (a, b, dst) = (a.reshape(a_shape)?, b.reshape(b_shape)?, dst.reshape(dst_shape)?);
-        let Some(plan) = plan else { return exact::multiply(run.ctx, &a, &b, dst) };
+        let Some(plan) = plan else { return exact::multiply(run.ctx, [&a, &b], dst) };
         let operands = Operands { src: a, weights: Some(b), ..self.layer.views(run) };
         self.engine.compute(run.ctx, plan, operands, dst, run.workspace.reborrow())
     }

@@ -7,27 +7,24 @@ use crate::operator::prelude::*;
 pub(super) const TYPES: [DataType; 5] =
     [DataType::F64, DataType::I32, DataType::I64, DataType::U32, DataType::U64];
 
+/// The left- and the right-hand side.
+type Sides<'a> = [&'a TensorView<'a>; 2];
+
 /// `dst = lhs * rhs` for ranks of at least two. Integers wrap.
-pub(super) fn multiply(
-    ctx: &Context,
-    lhs: &TensorView<'_>,
-    rhs: &TensorView<'_>,
-    dst: TensorViewMut<'_>,
-) -> Result<()> {
+pub(super) fn multiply(ctx: &Context, sides: Sides<'_>, dst: TensorViewMut<'_>) -> Result<()> {
     // Wrapping arithmetic gives the same bits whatever the sign.
     let in_32 = |sum: u32, a: u32, b| sum.wrapping_add(a.wrapping_mul(b));
     let in_64 = |sum: u64, a: u64, b| sum.wrapping_add(a.wrapping_mul(b));
     match dst.info().data_type() {
-        DataType::F64 => multiply_as::<f64>(ctx, lhs, rhs, dst, |sum, a, b| sum + a * b),
-        DataType::I32 | DataType::U32 => multiply_as(ctx, lhs, rhs, dst, in_32),
-        _ => multiply_as(ctx, lhs, rhs, dst, in_64),
+        DataType::F64 => multiply_as::<f64>(ctx, sides, dst, |sum, a, b| sum + a * b),
+        DataType::I32 | DataType::U32 => multiply_as(ctx, sides, dst, in_32),
+        _ => multiply_as(ctx, sides, dst, in_64),
     }
 }
 
 fn multiply_as<T: Element>(
     ctx: &Context,
-    lhs: &TensorView<'_>,
-    rhs: &TensorView<'_>,
+    [lhs, rhs]: Sides<'_>,
     dst: TensorViewMut<'_>,
     multiply_add: impl Fn(T, T, T) -> T + Sync,
 ) -> Result<()> {

@@ -71,8 +71,8 @@ impl<'a> BlockWeights<'a> {
             Some(copy) => copy.to_vec::<f32>(),
             None => view.to_vec(),
         };
-        let (mut scales, zero_points) =
-            (values(&self.scales)?, self.zero_points.as_ref().map(values).transpose()?);
+        let mut scales = values(&self.scales)?;
+        let zero_points = self.zero_points.as_ref().map(values).transpose()?;
         ensure!(scales.iter().all(|scale| scale.is_finite()), "a block's scale is not finite");
         let range = 0.0..=((1 << self.bits) - 1) as f32;
         let is_byte =

@@ -14,6 +14,7 @@ use crate::staging::transfer;
 /// share one reservation.
 struct Arena<'a> {
     ctx: &'a Context,
+    binding: &'a Binding,
     free: &'a mut [u8],
 }
 
@@ -37,6 +38,40 @@ impl<'a> Arena<'a> {
         transfer(self.ctx, view, copy.view_mut())?;
         Ok(copy.into_view())
     }
+
+    /// Drops the axes of size one, and takes the diagonal of those that share a label.
+    fn term(&mut self, mut view: TensorView<'a>, mut labels: PerAxis<u8>) -> Result<Term<'a>> {
+        while let Some(axis) = view.shape().iter().position(|&size| size == 1) {
+            view = view.select(axis, 0)?;
+            labels.remove(axis);
+        }
+        if set_of(&labels).count_ones() as usize == labels.len() {
+            return Ok(Term { view, labels });
+        }
+        let view = if view.info().is_contiguous() { view } else { self.copy(&view)? };
+        let (info, distinct) = (view.info(), axes_of([set_of(&labels), 0, 0])?);
+        let (mut dims, mut strides) = ([0; MAX_RANK], [0; MAX_RANK]);
+        for (axis, label) in labels.iter().enumerate() {
+            let place = distinct.partition_point(|other| other < label);
+            dims[place] = info.shape()[axis];
+            strides[place] += info.strides()[axis];
+        }
+        let diagonal = TensorInfo::new(&dims[..distinct.len()], info.data_type())?;
+        let diagonal = diagonal.with_strides(&strides[..distinct.len()], 0)?;
+        let view = for_element_type!(info.data_type(), T => {
+            TensorView::with_info(view.as_slice::<T>()?, diagonal)?
+        });
+        Ok(Term { view, labels: distinct })
+    }
+
+    fn matrices(&mut self, term: &Term<'a>, sets: [LabelSet; 3]) -> Result<TensorView<'a>> {
+        let view = term.arranged(self.binding, &axes_of(sets)?)?;
+        let shape = self.binding.matrices(sets)?.shape();
+        match view.info().try_reshape(shape) {
+            Some(_) => view.reshape(shape),
+            None => self.copy(&view)?.reshape(shape),
+        }
+    }
 }
 
 fn computed_as(info: &TensorInfo) -> Result<TensorInfo> {
@@ -51,33 +86,6 @@ struct Term<'a> {
 }
 
 impl<'a> Term<'a> {
-    /// Drops the axes of size one, and takes the diagonal of those that share a label.
-    fn new(
-        arena: &mut Arena<'a>,
-        mut view: TensorView<'a>,
-        mut labels: PerAxis<u8>,
-    ) -> Result<Self> {
-        while let Some(axis) = view.shape().iter().position(|&size| size == 1) {
-            view = view.select(axis, 0)?;
-            labels.remove(axis);
-        }
-        if set_of(&labels).count_ones() as usize == labels.len() {
-            return Ok(Self { view, labels });
-        }
-        let view = if view.info().is_contiguous() { view } else { arena.copy(&view)? };
-        let (info, distinct) = (view.info(), axes_of([set_of(&labels), 0, 0])?);
-        let (mut dims, mut strides) = ([0; MAX_RANK], [0; MAX_RANK]);
-        for (axis, label) in labels.iter().enumerate() {
-            let place = distinct.partition_point(|other| other < label);
-            dims[place] = info.shape()[axis];
-            strides[place] += info.strides()[axis];
-        }
-        let diagonal = TensorInfo::new(&dims[..distinct.len()], info.data_type())?;
-        let diagonal = diagonal.with_strides(&strides[..distinct.len()], 0)?;
-        let view = for_element_type!(info.data_type(), T => TensorView::with_info(view.as_slice::<T>()?, diagonal))?;
-        Ok(Self { view, labels: distinct })
-    }
-
     /// The view with these axes, repeated along those that it lacks.
     fn arranged(&self, binding: &Binding, labels: &[u8]) -> Result<TensorView<'a>> {
         let axis = |label| self.labels.iter().position(|own| own == label);
@@ -87,20 +95,6 @@ impl<'a> Term<'a> {
             view = view.insert_axis(place)?;
         }
         view.broadcast_to(binding.shape(labels)?)
-    }
-
-    fn matrices(
-        &self,
-        arena: &mut Arena<'a>,
-        binding: &Binding,
-        sets: [LabelSet; 3],
-    ) -> Result<TensorView<'a>> {
-        let (view, shape) =
-            (self.arranged(binding, &axes_of(sets)?)?, binding.matrices(sets)?.shape());
-        match view.info().try_reshape(shape) {
-            Some(_) => view.reshape(shape),
-            None => arena.copy(&view)?.reshape(shape),
-        }
     }
 }
 
@@ -145,14 +139,9 @@ impl Einsum {
         configured(einsum, (equation, inputs))
     }
 
-    /// Writes the result to `dst`.
-    pub fn run<'a>(
-        &self,
-        ctx: &Context,
-        inputs: &[TensorView<'a>],
-        dst: TensorViewMut<'a>,
-    ) -> Result<()> {
-        self.execute(ctx, TensorPack::new(inputs, &mut [dst]))
+    run_methods! {
+        /// Writes the result to `dst`.
+        run(inputs: [_]) -> (dst);
     }
 
     /// The most workspace for a matmul of these matrices, whatever their strides.
@@ -166,12 +155,11 @@ impl Einsum {
     fn multiply<'a>(
         &self,
         arena: &mut Arena<'a>,
-        binding: &Binding,
         [a, b]: [Term<'a>; 2],
         roles: Roles,
     ) -> Result<Term<'a>> {
-        let [lhs, rhs, dst] = roles.matrices();
-        let factors = [a.matrices(arena, binding, lhs)?, b.matrices(arena, binding, rhs)?];
+        let ([lhs, rhs, dst], binding) = (roles.matrices(), arena.binding);
+        let factors = [arena.matrices(&a, lhs)?, arena.matrices(&b, rhs)?];
         let mut result = arena.tensor(binding.matrices(dst)?)?;
         let scratch = arena.bytes(self.scratch_bytes(binding, roles, arena.ctx.threads())?);
         let (outputs, labels) = (&mut [result.view_mut()], axes_of(dst)?);
@@ -224,21 +212,20 @@ impl Definition for Einsum {
 
     fn compute(&self, EinsumPlan { binding, arena }: EinsumPlan, run: &mut Run<'_>) -> Result<()> {
         let (ctx, inputs, data_type) = (run.ctx, run.all_inputs(), compute_type(binding.data_type));
-        let mut word = [0u64];
-        for_element_type!(data_type, T => bytemuck::cast_slice_mut::<_, T>(&mut word)[0] = 1u8.cast());
-        let one =
-            TensorView::from_bytes(bytemuck::bytes_of(&word), TensorInfo::new([], data_type)?)?;
-        let one = Term { view: one, labels: PerAxis::default() };
+        let (mut word, scalar) = (0u64, TensorInfo::new([], data_type)?);
+        let mut one = TensorViewMut::from_bytes(bytemuck::bytes_of_mut(&mut word), scalar)?;
+        for_element_type!(data_type, T => one.set::<T>(&[], 1u8.cast()))?;
+        let one = Term { view: one.into_view(), labels: PerAxis::default() };
 
-        let arena = &mut Arena { ctx, free: run.claim(arena)? };
+        let arena = &mut Arena { ctx, binding: &binding, free: run.claim(arena)? };
         let act = |action| match action {
             Action::Load(at) => {
                 let input: &TensorView<'_> = &inputs[at];
                 let is_ready = input.info().data_type() == data_type;
                 let view = if is_ready { input.clone() } else { arena.copy(input)? };
-                Term::new(arena, view, self.equation.input_labels(at, input.info()))
+                arena.term(view, self.equation.input_labels(at, input.info()))
             }
-            Action::Multiply(terms, roles) => self.multiply(arena, &binding, terms, roles),
+            Action::Multiply(terms, roles) => self.multiply(arena, terms, roles),
         };
         let total = self.equation.fold(&binding, &|at| inputs[at].info(), one, act)?;
         transfer(ctx, &total.arranged(&binding, &binding.output)?, run.output(0))

@@ -2,7 +2,7 @@
 
 use crate::numeric::compute_type;
 use crate::operator::prelude::*;
-use crate::ops::product::exact;
+use crate::ops::matmul::exact;
 
 /// What `...` is parsed to. Its axes have the labels below [`MAX_RANK`], and letters the others.
 const ELLIPSIS: u8 = b'.';
@@ -54,8 +54,8 @@ impl Equation {
         let mut letters = Vec::new();
         for (at, letter) in output.iter().chain(&all).enumerate().filter(|(_, l)| **l != ELLIPSIS) {
             let is_new = !letters.contains(letter);
-            let (is_valid, shown) =
-                (at >= output.len() || is_new && uses(letter) > 0, *letter as char);
+            let is_valid = at >= output.len() || is_new && uses(letter) > 0;
+            let shown = *letter as char;
             ensure!(is_valid, "the result of {text:?} has {shown:?} twice, or no operand has it");
             letters.extend(is_new.then_some(letter));
         }
@@ -182,9 +182,8 @@ pub(super) struct Binding {
 
 impl Binding {
     pub(super) fn shape(&self, labels: &[u8]) -> Result<Shape> {
-        Shape::new(
-            labels.iter().map(|&label| self.sizes[usize::from(label)]).collect::<PerAxis<_>>(),
-        )
+        let sizes = labels.iter().map(|&label| self.sizes[usize::from(label)]);
+        Shape::new(sizes.collect::<PerAxis<_>>())
     }
 
     /// A batch of matrices, with one axis for each set.
