@@ -109,13 +109,20 @@ impl Graph {
         options: &AttentionOptions,
     ) -> AttentionOutputs {
         let (AttentionInputs(inputs), cache) = (inputs, options.cache);
-        if inputs.has(PAST_KEY) != (cache == KvCache::Extend) {
-            self.refuse(Error::invalid(
-                "past keys and values go with KvCache::Extend, and it with them",
-            ));
-        }
-        if inputs.has(LENGTHS) != (cache == KvCache::Lengths) {
-            self.refuse(Error::invalid("lengths go with KvCache::Lengths, and it with them"));
+        let needs = [
+            (KvCache::Extend, PAST_KEY, "past keys and values"),
+            (KvCache::Lengths, LENGTHS, "lengths"),
+        ];
+        for (owner, port, what) in needs {
+            match (cache == owner, inputs.has(port)) {
+                (true, false) => {
+                    self.refuse(Error::invalid(format_args!("KvCache::{owner:?} needs {what}")))
+                }
+                (false, true) => {
+                    self.refuse(Error::invalid(format_args!("{what} need KvCache::{owner:?}")))
+                }
+                _ => {}
+            }
         }
         let has_present = matches!(cache, KvCache::Start | KvCache::Extend);
         let count = 1 + 2 * usize::from(has_present) + usize::from(options.scores.is_some());

@@ -40,7 +40,8 @@ pub(crate) fn convert_values(
             };
             let (least, most) = (*range.start() as f32, *range.end() as f32);
             let quantize = |x: f32, scale: f32, zero_point: f32| {
-                let steps = Some(x / scale).filter(|steps| !steps.is_nan()).unwrap_or(0.0);
+                let steps = x / scale;
+                let steps = if steps.is_nan() { 0.0 } else { steps };
                 let steps = steps.max(least - zero_point).min(most - zero_point);
                 steps + ROUNDER - ROUNDER + zero_point
             };

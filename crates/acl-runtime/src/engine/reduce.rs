@@ -243,8 +243,8 @@ impl<'a, T: Number> Reduction<'a, T> {
                 for start in (0..end).step_by(len) {
                     let terms = start..start + len.min(end - start);
                     additions += self.additions(terms.len());
-                    let mut ranges = [kept.clone(), terms];
-                    ranges.rotate_left(usize::from(is_across));
+                    let ranges =
+                        if is_across { [terms, kept.clone()] } else { [kept.clone(), terms] };
                     let tile = block.part(&ranges);
                     let tile =
                         if self.staged.is_some() { buffer.load(tile, T::DATA_TYPE) } else { tile };

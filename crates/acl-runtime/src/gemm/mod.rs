@@ -1,13 +1,12 @@
 //! The one stack under matmul and convolution, for weights of every type.
 //!
-//! An operator keeps a [`Layer`], which sorts and checks its operands, and an [`Engine`], which
-//! holds its packed weights. The engine stages the operands and reserves the workspace. What
+//! An operator keeps a [`Layer`], which sorts and checks its operands, and a [`PackedGemm`],
+//! which holds its packed weights, stages the operands and reserves the workspace. What
 //! differs between `f32`, block-quantised, 8-bit and 16-bit weights is a [`Method`](method::Method):
 //! how it packs them, and how it computes one of the parts that the [driver] shares out.
 
 mod batch;
 mod driver;
-mod engine;
 mod float_conv;
 mod float_matmul;
 mod integer_depthwise;
@@ -15,14 +14,15 @@ mod layer;
 mod lowp;
 mod method;
 mod output_stage;
+mod packed;
 mod recode;
 mod selection;
 mod types;
 
 pub(crate) use batch::broadcast_batch;
 pub(crate) use driver::{Cut, Driver, Work, gemm_threads};
-pub(crate) use engine::{Engine, GemmPlan};
 pub(crate) use layer::{Bias, Layer, flops};
 pub(crate) use method::Operands;
+pub(crate) use packed::{GemmPlan, PackedGemm};
 pub(crate) use selection::ConvChoice;
 pub(crate) use types::{Factors, check_residual};

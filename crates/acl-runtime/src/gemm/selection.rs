@@ -1,4 +1,4 @@
-//! Which method an engine gets. Nothing else knows them all.
+//! Which method a GEMM gets. Nothing else knows them all.
 
 use std::sync::Arc;
 
@@ -6,13 +6,13 @@ use acl_core::internal::Buffer;
 use acl_kernels::ConvMethod;
 use acl_kernels::internal::{ConvKernel, ConvShape, LowpGemm, QuantizedLayout, Word};
 
-use super::engine::{Engine, PackedWeights};
 use super::float_conv::FloatConv;
 use super::float_matmul::FloatMatMul;
 use super::integer_depthwise::IntegerDepthwise;
 use super::layer::Layer;
 use super::lowp::Lowp;
 use super::method::Method;
+use super::packed::{PackedGemm, PackedWeights};
 use crate::operator::prelude::*;
 
 /// What a layer's transformed weights may take: this many times the bytes of the originals...
@@ -31,11 +31,11 @@ pub(crate) struct ConvChoice {
     pub forced: Option<ConvMethod>,
     /// About the `[batch, depth, height, width]` of the result.
     pub outputs: [usize; 4],
-    /// How many engines the layer has.
-    pub engines: usize,
+    /// How many GEMMs the layer has.
+    pub gemms: usize,
 }
 
-impl Engine {
+impl PackedGemm {
     /// For a matmul. Constant weights are `[depth, cols]`.
     pub(crate) fn matmul(
         ctx: &Context,
@@ -64,28 +64,28 @@ impl Engine {
     pub(crate) fn conv(
         ctx: &Context,
         layer: &Layer,
-        ConvChoice { shape, forced, outputs, engines }: ConvChoice,
+        ConvChoice { shape, forced, outputs, gemms }: ConvChoice,
         weights: Option<&TensorView<'_>>,
     ) -> Result<Self> {
         // Weights that come with each run are not worth transforming.
         let room = weights.map(TensorView::info).map_or(0, |weights| {
             let bytes = weights.element_count() as f64 * weights.data_type().size() as f64;
-            ((MAX_GROWTH * bytes) as usize).max(FREE_BYTES / engines) / size_of::<f32>()
+            ((MAX_GROWTH * bytes) as usize).max(FREE_BYTES / gemms) / size_of::<f32>()
         });
         let kind =
             forced.unwrap_or_else(|| ConvKernel::choose_method(ctx.cpu(), &shape, outputs, room));
         let method = conv_method(ctx, layer, shape, kind, forced.is_some())?;
-        let engine = Self::new(ctx, method, weights)?;
+        let gemm = Self::new(ctx, method, weights)?;
 
         let is_tame = |all: bool, weight: &f32| all & (weight.abs() <= LARGEST_TRANSFORMED);
-        let could_overflow = engine.as_float_conv().is_some_and(|(kernel, packed)| {
+        let could_overflow = gemm.as_float_conv().is_some_and(|(kernel, packed)| {
             kernel.is_transformed() && !packed.iter().fold(true, is_tame)
         });
         if could_overflow && forced.is_none() {
             let indirect = FloatConv::shared(ctx, shape, ConvMethod::Indirect, false)?;
             return Self::new(ctx, indirect, weights);
         }
-        Ok(engine)
+        Ok(gemm)
     }
 
     /// The same weights for a convolution with other strides or dilations, if they suit it.

@@ -136,6 +136,15 @@ pub(crate) fn convert(src: Block<'_>, dst: &mut BlockMut<'_>) {
     }
 }
 
+impl TileBuffer {
+    /// The elements of `src` as dense rows of `data_type`.
+    pub(crate) fn load(&mut self, src: Block<'_>, data_type: DataType) -> Block<'_> {
+        let mut copy = self.blank(data_type, src.shape());
+        convert(src, &mut copy);
+        copy.into_block()
+    }
+}
+
 /// Gathers and scatters tiles by their size of element alone, which leaves each of the many pairs
 /// of types only one short loop.
 #[inline(never)]
@@ -157,7 +166,7 @@ fn convert_scattered(src: Block<'_>, dst: &mut BlockMut<'_>) {
 #[inline(never)]
 fn convert_in_steps(kernel: ConvertKernel, src: Block<'_>, dst: &mut BlockMut<'_>) {
     let (from, to) = (src.encoding(), dst.as_block().encoding());
-    let (mut narrow, mut wide) = (TileBuffer::default(), TileBuffer::default());
+    let (mut stored, mut wide) = (TileBuffer::default(), TileBuffer::default());
     let tile = tile_shape(src.shape(), TileBuffer::CAPACITY, !src.has_dense_rows());
     for ranges in tiles(src.shape(), tile) {
         let (src, mut dst) = (src.part(&ranges), dst.part(&ranges));
@@ -165,7 +174,7 @@ fn convert_in_steps(kernel: ConvertKernel, src: Block<'_>, dst: &mut BlockMut<'_
         match from.affine {
             Some(_) if from.is_low_precision() => {
                 let dense =
-                    if src.has_dense_rows() { src } else { narrow.load(src, from.data_type) };
+                    if src.has_dense_rows() { src } else { stored.load(src, from.data_type) };
                 kernel.run(dense.with_affine(from.affine), &mut values);
             }
             Some((scale, zero_point)) => (0..src.shape()[0]).for_each(|row| {
@@ -177,7 +186,7 @@ fn convert_in_steps(kernel: ConvertKernel, src: Block<'_>, dst: &mut BlockMut<'_
         let values = values.into_block();
         match to.affine {
             Some(_) if to.is_low_precision() && !dst.as_block().has_dense_rows() => {
-                let mut dense = narrow.blank(to.data_type, src.shape());
+                let mut dense = stored.blank(to.data_type, src.shape());
                 kernel.run(values, &mut dense.with_affine(to.affine));
                 convert(dense.as_block(), &mut dst);
             }

@@ -3,9 +3,7 @@
 use std::ops::Range;
 
 use acl_core::DataType;
-use acl_kernels::internal::{Block, BlockMut};
-
-use super::convert;
+use acl_kernels::internal::BlockMut;
 
 /// Room for one tile of any type. It costs nothing until it is used.
 #[derive(Default)]
@@ -23,13 +21,6 @@ impl TileBuffer {
         #[allow(clippy::unnecessary_lazy_evaluations, reason = "zeroing is not free")]
         let words = self.0.get_or_insert_with(|| Words([0; _]));
         BlockMut::within(&mut words.0, data_type, shape)
-    }
-
-    /// The elements of `src` as dense rows of `data_type`.
-    pub(crate) fn load(&mut self, src: Block<'_>, data_type: DataType) -> Block<'_> {
-        let mut copy = self.blank(data_type, src.shape());
-        convert(src, &mut copy);
-        copy.into_block()
     }
 }
 

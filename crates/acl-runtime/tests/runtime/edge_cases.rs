@@ -11,7 +11,7 @@ use acl_runtime::{
 };
 
 use crate::array::{Array, POISON, full_of, values};
-use crate::narrow::{per_tensor, retyped};
+use crate::low_precision::{per_tensor, retyped};
 
 const INF: f64 = f64::INFINITY;
 const NAN: f64 = f64::NAN;

@@ -63,13 +63,13 @@ impl Kernels {
     /// Reserves the scratch memory of [`attend`](Self::attend), in whole cache lines for each thread.
     pub(super) fn reserve(&self, sizes: &Sizes, budget: &mut Budget) -> SlotReservation<f32> {
         let Sizes { batch, heads, queries, keys, size, value_size, .. } = *sizes;
-        let products = self.gemm.scratch_len(size.max(KEY_BLOCK), true, false).next_multiple_of(16);
+        let for_gemm = self.gemm.scratch_len(size.max(KEY_BLOCK), true, false).next_multiple_of(16);
         let carry = Carry::scratch_len(QUERY_BLOCK, keys, value_size);
         let blocks = QUERY_BLOCK.saturating_mul(KEY_BLOCK + size);
         let weights =
             [heads, keys, size + value_size].into_iter().fold(batch, usize::saturating_mul);
         let threads = gemm_threads(queries, weights, budget.threads());
-        budget.reserve_slots(blocks.saturating_add(products).saturating_add(carry), threads)
+        budget.reserve_slots(blocks.saturating_add(for_gemm).saturating_add(carry), threads)
     }
 
     /// Writes the block's dense rows of the result, and of the scores.
@@ -117,7 +117,7 @@ impl Kernels {
             if has_weights && !dst.row::<f32>(query).iter().all(|x| x.is_finite()) {
                 let head = &head.only(query);
                 let row = &mut dst.part(&[query..query + 1, 0..value_size]);
-                // A product of one row rounds in its own way, so the largest score is found anew.
+                // A GEMM of one row rounds in its own way, so the largest score is found anew.
                 let mut softmax = SoftmaxState::of_no_keys();
                 let online = Weighting::Online(&mut softmax);
                 self.sum_values(head, online, row, None, scratch)?;

@@ -143,7 +143,7 @@ impl Pass {
         }
     }
 
-    /// Writes the start of each of the `lines` to a column of `dst`, with `N` of each number.
+    /// Writes the start of each of the `lines` to a column of `dst`, with `N` parts of each number.
     fn store<const N: usize>(&self, lines: &[Complex32], mut dst: TensorViewMut<'_>) -> Result<()> {
         let scale = if self.transform.inverse { 1.0 / self.transform.len as f32 } else { 1.0 };
         let parts = |x: &Complex32| std::array::from_fn(|part| [x.re, x.im][part] * scale);

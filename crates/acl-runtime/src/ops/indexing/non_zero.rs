@@ -3,7 +3,7 @@
 use crate::operator::prelude::*;
 
 /// The elements that one word of flags stands for.
-const WORD: usize = u64::BITS as usize;
+const FLAGS: usize = u64::BITS as usize;
 /// The words in a thread's share.
 const WORDS_PER_PART: usize = 256;
 
@@ -34,7 +34,7 @@ typed_methods!(NonZero(src) -> (coordinates, count): [TensorInfo; 2], |_| Self);
 /// and have no branch that depends on the data.
 fn flag<T: Convert>(ctx: &Context, src: &[T], words: &mut [u64]) -> Result<()> {
     ctx.for_each(src.len(), Chunks::new(words, WORDS_PER_PART), |(part, words)| {
-        let flags = words.iter_mut().zip(src[part * WORDS_PER_PART * WORD..].chunks(WORD));
+        let flags = words.iter_mut().zip(src[part * WORDS_PER_PART * FLAGS..].chunks(FLAGS));
         for (word, elements) in flags {
             let bit = |x: &T| u64::from(bool::from(x.cast::<Bool>()));
             *word = elements.iter().enumerate().fold(0, |word, (at, x)| word | bit(x) << at);
@@ -48,7 +48,7 @@ fn set_bits(words: &[u64]) -> impl Iterator<Item = usize> {
     words.iter().enumerate().flat_map(|(at, &word)| {
         let rest = std::iter::successors(Some(word), |word| Some(word & word.wrapping_sub(1)));
         rest.take_while(|&word| word != 0)
-            .map(move |word| at * WORD + word.trailing_zeros() as usize)
+            .map(move |word| at * FLAGS + word.trailing_zeros() as usize)
     })
 }
 
@@ -62,7 +62,7 @@ impl Definition for NonZero {
         planner.output("coordinates", coordinates)?;
         planner.output("count", TensorInfo::new([], DataType::I64)?)?;
         planner.stage_input(0, Staging::CONTIGUOUS);
-        Ok(planner.budget.reserve(src.element_count().div_ceil(WORD)))
+        Ok(planner.budget.reserve(src.element_count().div_ceil(FLAGS)))
     }
 
     fn compute(&self, words: Reservation<u64>, run: &mut Run<'_>) -> Result<()> {

@@ -4,7 +4,7 @@ use acl_core::internal::Buffer;
 use acl_kernels::GemmKernel;
 use acl_kernels::internal::{QuantizedColumn, QuantizedFormat, QuantizedLayout};
 
-use crate::gemm::{Engine, Layer};
+use crate::gemm::{Layer, PackedGemm};
 use crate::operator::prelude::*;
 
 /// Weights of `[outputs, inputs]` for [`FullyConnected::from_blocks`](super::FullyConnected::from_blocks):
@@ -66,7 +66,7 @@ impl<'a> BlockWeights<'a> {
     }
 
     /// Packs the weights of `layer`, whose info is valid.
-    pub(super) fn pack(&self, ctx: &Context, layer: &Layer) -> Result<Engine> {
+    pub(super) fn pack(&self, ctx: &Context, layer: &Layer) -> Result<PackedGemm> {
         let values = |view: &TensorView<'_>| match Staging::F32.copy_of(ctx, view)? {
             Some(copy) => copy.to_vec::<f32>(),
             None => view.to_vec(),
@@ -97,6 +97,6 @@ impl<'a> BlockWeights<'a> {
             };
             layout.pack_column(output, column, &mut packed);
         }
-        Ok(Engine::block_quantized(ctx, layer, layout, packed))
+        Ok(PackedGemm::block_quantized(ctx, layer, layout, packed))
     }
 }

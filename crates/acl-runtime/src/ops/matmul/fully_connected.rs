@@ -1,7 +1,7 @@
 //! FullyConnected.
 
 use super::BlockWeights;
-use crate::gemm::{Bias, Engine, Factors, GemmPlan, Layer, flops};
+use crate::gemm::{Bias, Factors, GemmPlan, Layer, PackedGemm, flops};
 use crate::operator::prelude::*;
 use crate::weights::{SharesWeights, Weights};
 
@@ -44,7 +44,7 @@ options! {
 /// ```
 #[derive(Clone, Debug)]
 pub struct FullyConnected {
-    engine: Engine,
+    gemm: PackedGemm,
     layer: Layer,
     flatten: bool,
 }
@@ -87,9 +87,9 @@ impl FullyConnected {
         options: &FullyConnectedOptions,
     ) -> Result<Self> {
         let weights = weights.into();
-        Self::with_engine(ctx, src, Layer::new(src, &weights), bias, options, &|layer| {
+        Self::with_gemm(ctx, src, Layer::new(src, &weights), bias, options, &|layer| {
             let constant = weights.constant().map(|view| view.permute(&[1, 0])).transpose()?;
-            Engine::matmul(ctx, layer, constant.as_ref())
+            PackedGemm::matmul(ctx, layer, constant.as_ref())
         })
     }
 
@@ -118,23 +118,23 @@ impl FullyConnected {
     ) -> Result<Self> {
         let info = weights.info().within(Self::NAME)?;
         let layer = Layer { has_constant_weights: true, ..Layer::new(src, &(&info).into()) };
-        Self::with_engine(ctx, src, layer, bias, options, &|layer| weights.pack(ctx, layer))
+        Self::with_gemm(ctx, src, layer, bias, options, &|layer| weights.pack(ctx, layer))
     }
 
-    fn with_engine(
+    fn with_gemm(
         ctx: &Context,
         src: &TensorInfo,
         layer: Layer,
         bias: Option<Weights<'_>>,
         options: &FullyConnectedOptions,
-        engine: &dyn Fn(&Layer) -> Result<Engine>,
+        gemm: &dyn Fn(&Layer) -> Result<PackedGemm>,
     ) -> Result<Self> {
         let FullyConnectedOptions { flatten, scale, residual: has_residual, activation } = *options;
         Self::validate(src, &layer.weights, bias.as_ref().map(Weights::info), options)?;
         let layer =
             Layer { scale, bias: Bias::keep(ctx, bias)?, has_residual, activation, ..layer };
-        let (engine, weights) = (engine(&layer).within(Self::NAME)?, layer.weights.clone());
-        configured(Self { engine, layer, flatten }, (src, weights, options))
+        let (gemm, weights) = (gemm(&layer).within(Self::NAME)?, layer.weights.clone());
+        configured(Self { gemm, layer, flatten }, (src, weights, options))
     }
 
     run_methods! {
@@ -168,8 +168,8 @@ impl SharesWeights for FullyConnected {
         if options.scale != self.layer.scale || self.layer.check_src(src).is_err() {
             return Ok(None);
         }
-        let engine = |_: &Layer| Ok(self.engine.clone());
-        Self::with_engine(ctx, src, self.layer.clone(), bias, options, &engine).map(Some)
+        let gemm = |_: &Layer| Ok(self.gemm.clone());
+        Self::with_gemm(ctx, src, self.layer.clone(), bias, options, &gemm).map(Some)
     }
 }
 
@@ -178,7 +178,7 @@ impl Definition for FullyConnected {
     type Plan = GemmPlan;
 
     fn variant(&self) -> String {
-        self.engine.describe()
+        self.gemm.describe()
     }
 
     fn plan(&self, planner: &mut Planner<'_>) -> Result<GemmPlan> {
@@ -196,7 +196,7 @@ impl Definition for FullyConnected {
         operands.src = operands.src.reshape(shape)?;
         operands.weights = operands.weights.map(|it| it.permute(&[1, 0])).transpose()?;
         let dst = if dst.rank() == 1 { dst.insert_axis(0)? } else { dst };
-        self.engine.plan(&operands, &dst, &mut planner.budget)
+        self.gemm.plan(&operands, &dst, &mut planner.budget)
     }
 
     fn compute(&self, plan: GemmPlan, run: &mut Run<'_>) -> Result<()> {
@@ -204,6 +204,6 @@ impl Definition for FullyConnected {
         operands.src = operands.src.reshape(self.lhs_shape(operands.src.info())?)?;
         operands.weights = operands.weights.map(|it| it.permute(&[1, 0])).transpose()?;
         let dst = if dst.info().rank() == 1 { dst.insert_axis(0)? } else { dst };
-        self.engine.compute(run.ctx, plan, operands, dst, run.workspace.reborrow())
+        self.gemm.compute(run.ctx, plan, operands, dst, run.workspace.reborrow())
     }
 }

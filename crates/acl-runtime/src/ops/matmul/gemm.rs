@@ -1,7 +1,7 @@
 //! Gemm.
 
 use crate::engine::convert_values;
-use crate::gemm::{Engine, Factors, GemmPlan, Layer, check_residual, flops};
+use crate::gemm::{Factors, GemmPlan, Layer, PackedGemm, check_residual, flops};
 use crate::operator::prelude::*;
 use crate::weights::Weights;
 
@@ -42,7 +42,7 @@ options! {
 /// ```
 #[derive(Debug)]
 pub struct Gemm {
-    engine: Engine,
+    gemm: PackedGemm,
     layer: Layer,
     options: GemmOptions,
 }
@@ -92,8 +92,8 @@ impl Gemm {
         let rhs = b.constant().map(|b| b.permute(order(options.transpose_b))).transpose()?;
         let (scale, activation) = (options.alpha, options.activation);
         let layer = Layer { scale, has_residual: c.is_some(), activation, ..Layer::new(a, &b) };
-        let engine = Engine::matmul(ctx, &layer, rhs.as_ref()).within(Self::NAME)?;
-        configured(Self { engine, layer, options: *options }, (a, b.info(), c, options))
+        let gemm = PackedGemm::matmul(ctx, &layer, rhs.as_ref()).within(Self::NAME)?;
+        configured(Self { gemm, layer, options: *options }, (a, b.info(), c, options))
     }
 
     run_methods! {
@@ -113,7 +113,7 @@ impl Definition for Gemm {
     type Plan = ScaledPlan;
 
     fn variant(&self) -> String {
-        self.engine.describe()
+        self.gemm.describe()
     }
 
     fn plan(&self, planner: &mut Planner<'_>) -> Result<ScaledPlan> {
@@ -132,7 +132,7 @@ impl Definition for Gemm {
             *c = TensorInfo::new(c.shape(), DataType::F32)?;
             scaled = Some(planner.budget.reserve_tensor(c.clone()));
         }
-        Ok(ScaledPlan { gemm: self.engine.plan(&operands, &dst, &mut planner.budget)?, scaled })
+        Ok(ScaledPlan { gemm: self.gemm.plan(&operands, &dst, &mut planner.budget)?, scaled })
     }
 
     fn compute(&self, plan: ScaledPlan, run: &mut Run<'_>) -> Result<()> {
@@ -147,6 +147,6 @@ impl Definition for Gemm {
             scaled.view_mut().into_slice::<f32>()?.iter_mut().for_each(|x| *x *= beta);
             *c = scaled.into_view();
         }
-        self.engine.compute(run.ctx, plan.gemm, operands, dst, run.workspace.reborrow())
+        self.gemm.compute(run.ctx, plan.gemm, operands, dst, run.workspace.reborrow())
     }
 }

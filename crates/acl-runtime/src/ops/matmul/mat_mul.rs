@@ -1,7 +1,7 @@
 //! MatMul.
 
 use super::exact;
-use crate::gemm::{Engine, Factors, GemmPlan, Layer, Operands, flops};
+use crate::gemm::{Factors, GemmPlan, Layer, Operands, PackedGemm, flops};
 use crate::operator::prelude::*;
 
 options! {
@@ -35,7 +35,7 @@ options! {
 /// ```
 #[derive(Debug)]
 pub struct MatMul {
-    engine: Engine,
+    gemm: PackedGemm,
     layer: Layer,
 }
 
@@ -87,7 +87,7 @@ impl MatMul {
     ) -> Result<Self> {
         Self::validate(a, b, options)?;
         let layer = Layer { scale: options.scale, ..Layer::new(a, &b.into()) };
-        configured(Self { engine: Engine::matmul(ctx, &layer, None)?, layer }, (a, b, options))
+        configured(Self { gemm: PackedGemm::matmul(ctx, &layer, None)?, layer }, (a, b, options))
     }
 
     run_methods! {
@@ -102,7 +102,7 @@ impl Definition for MatMul {
     type Plan = Option<GemmPlan>;
 
     fn variant(&self) -> String {
-        self.engine.describe()
+        self.gemm.describe()
     }
 
     fn plan(&self, planner: &mut Planner<'_>) -> Result<Self::Plan> {
@@ -116,7 +116,7 @@ impl Definition for MatMul {
         let dst = self.layer.output(planner, &operands, usual)?;
         let [a_shape, b_shape, dst_shape] = as_matrices([a, b, &dst]);
         (operands.src, operands.weights) = (a.reshape(a_shape)?, Some(b.reshape(b_shape)?));
-        self.engine.plan(&operands, &dst.reshape(dst_shape)?, &mut planner.budget).map(Some)
+        self.gemm.plan(&operands, &dst.reshape(dst_shape)?, &mut planner.budget).map(Some)
     }
 
     fn compute(&self, plan: Self::Plan, run: &mut Run<'_>) -> Result<()> {
@@ -125,6 +125,6 @@ impl Definition for MatMul {
         let (a, b, dst) = (a.reshape(a_shape)?, b.reshape(b_shape)?, dst.reshape(dst_shape)?);
         let Some(plan) = plan else { return exact::multiply(run.ctx, [&a, &b], dst) };
         let operands = Operands { src: a, weights: Some(b), ..self.layer.views(run) };
-        self.engine.compute(run.ctx, plan, operands, dst, run.workspace.reborrow())
+        self.gemm.compute(run.ctx, plan, operands, dst, run.workspace.reborrow())
     }
 }

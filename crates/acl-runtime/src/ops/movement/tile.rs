@@ -42,9 +42,14 @@ impl Definition for Tile {
 }
 
 /// Makes the first copy along `axis`, and then doubles what is there until the axis is full.
-fn repeat(ctx: &Context, axis: usize, src: &TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
+fn repeat(
+    ctx: &Context,
+    axis: usize,
+    src: &TensorView<'_>,
+    mut dst: TensorViewMut<'_>,
+) -> Result<()> {
     let Some(&size) = src.shape().get(axis) else { return copy_strided(ctx, src, dst) };
-    let (total, mut dst) = (dst.shape()[axis], dst);
+    let total = dst.shape()[axis];
     // The copy broadcasts an axis of size one by itself.
     let mut filled = if size == 1 { total } else { size };
     repeat(ctx, axis + 1, src, dst.view_mut().narrow(axis, 0..filled)?)?;

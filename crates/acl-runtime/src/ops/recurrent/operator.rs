@@ -6,7 +6,7 @@ use acl_core::internal::Buffer;
 use acl_kernels::GemmKernel;
 
 use super::packing::PackedLayout;
-use super::step::{Direction, State};
+use super::step::{OneWay, State};
 use super::weights::{NAMES, OUTPUT_NAMES, Parts, Sizes};
 use super::{RecurrentDirection, RecurrentOptions, RecurrentWeights};
 use crate::engine::{RowKernels, cast};
@@ -244,7 +244,7 @@ impl Definition for Recurrent {
         for (direction, (hidden, cell)) in states.enumerate().filter(|_| steps > 0) {
             let weights = self.packing.direction(packed, direction);
             let activations = options.activations[direction];
-            let layer = Direction { ctx, gemm, kernels, options, activations, sizes, weights };
+            let layer = OneWay { ctx, gemm, kernels, options, activations, sizes, weights };
             let mut state = State { hidden, cell, spare };
             let reverse = direction == 1 || options.direction == RecurrentDirection::Reverse;
             layer.start_gates(src.as_slice()?, gates)?;

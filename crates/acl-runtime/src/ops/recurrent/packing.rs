@@ -19,7 +19,7 @@ pub(super) struct PackedLayout {
 pub(super) struct Packed<'a> {
     pub input: Panels<'a>,
     pub hidden: Panels<'a>,
-    /// The matrix of a step's second product: a GRU's candidate, or an LSTM's projection.
+    /// The matrix of a step's second GEMM: a GRU's candidate, or an LSTM's projection.
     pub late: Option<Panels<'a>>,
     pub bias: &'a [f32],
     pub late_bias: &'a [f32],

@@ -1,4 +1,4 @@
-//! One step of a float layer, for the whole batch: products, and the gates' arithmetic between.
+//! One step of a float layer, for the whole batch: GEMMs, and the gates' arithmetic between.
 
 use acl_kernels::internal::{BlockMut, Epilogue, GemmArgs, Panels, Rhs, RowNorm};
 use acl_kernels::{GemmKernel, Matrix, MatrixMut};
@@ -18,12 +18,12 @@ pub(super) const LAYER_NORM_EPSILON: f32 = 1e-8;
 pub(super) struct State<'a> {
     pub hidden: &'a mut [f32],
     pub cell: &'a mut [f32],
-    /// What a step's second product reads or writes, a gate wide.
+    /// What a step's second GEMM reads or writes, a gate wide.
     pub spare: &'a mut [f32],
 }
 
 /// One direction of a layer during a run.
-pub(super) struct Direction<'a> {
+pub(super) struct OneWay<'a> {
     pub ctx: &'a Context,
     pub gemm: &'a GemmKernel,
     pub kernels: &'a RowKernels,
@@ -33,7 +33,7 @@ pub(super) struct Direction<'a> {
     pub weights: Packed<'a>,
 }
 
-impl Direction<'_> {
+impl OneWay<'_> {
     /// Starts the gates of all steps at once with `W·x`, and the bias unless that comes later.
     pub(super) fn start_gates(&self, src: &[f32], gates: &mut [f32]) -> Result<()> {
         let Sizes { inputs, width, .. } = self.sizes;
@@ -178,8 +178,8 @@ impl Direction<'_> {
         })
     }
 
-    /// A product with packed weights. It leaves out the batches and the staging of the general
-    /// engine, which would cost a small step more than its arithmetic.
+    /// A GEMM with packed weights. It leaves out the batches and the staging of the general
+    /// stack, which would cost a small step more than its arithmetic.
     fn multiply(
         &self,
         lhs: Matrix<'_>,
@@ -194,6 +194,7 @@ impl Direction<'_> {
             return gemm.run_part(&args, [0, 0], MatrixMut::from_view(dst)?, &mut []);
         }
         let window = Window::from(dst.shape()).with_step(1, gemm.layout(depth, cols).width())?;
+        // No weights count as small, so any finer cut is by columns.
         let cut = Cut::Gemm { reread: usize::MAX };
         let work = Work { window, rows: lhs.rows(), weights: depth * cols, cut };
         Driver { ctx: self.ctx, threads, scratch: &mut [] }.run(work, dst, &|cell, part, _| {

@@ -31,7 +31,7 @@ pub(crate) struct Col2ImPlan {
 }
 
 impl Col2ImOptions {
-    fn geometry(&self) -> Result<Col2ImPlan> {
+    fn resolve(&self) -> Result<Col2ImPlan> {
         let spatial = self.size.len();
         let Self { size, kernel, .. } = self;
         ensure!(
@@ -107,26 +107,26 @@ impl Definition for Col2Im {
     type Plan = Col2ImPlan;
 
     fn plan(&self, planner: &mut Planner<'_>) -> Result<Col2ImPlan> {
-        let ([src], geometry) = (planner.inputs()?, self.options.geometry()?);
+        let ([src], plan) = (planner.inputs()?, self.options.resolve()?);
         expect_float("src", src)?;
         validate::rank("src", src, 3)?;
-        let (taps, windows) = (geometry.kernel.element_count(), geometry.windows.element_count());
+        let (taps, windows) = (plan.kernel.element_count(), plan.windows.element_count());
         let shape = src.shape();
         let fits = shape[1].is_multiple_of(taps) && shape[2] == windows && windows > 0;
         ensure!(fits, "src is {src}, but there are {windows} windows of {taps} taps");
         let dims = [shape[0], shape[1] / taps].into_iter().chain(self.options.size.iter().copied());
         planner.output("dst", TensorInfo::new(dims.collect::<PerAxis<_>>(), src.data_type())?)?;
         planner.stage_all(Staging::F32_CONTIGUOUS);
-        Ok(geometry)
+        Ok(plan)
     }
 
-    fn compute(&self, geometry: Col2ImPlan, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, plan: Col2ImPlan, run: &mut Run<'_>) -> Result<()> {
         let (src, dst) = (run.input(0).as_slice::<f32>()?, run.output(0).into_slice()?);
-        let len = geometry.kernel.element_count() * geometry.windows.element_count();
-        let planes = Chunks::new(dst, geometry.size.iter().product());
+        let len = plan.kernel.element_count() * plan.windows.element_count();
+        let planes = Chunks::new(dst, plan.size.iter().product());
         run.ctx.for_each(src.len(), planes, |(index, plane)| {
             plane.fill(0.0);
-            geometry.accumulate(&src[index * len..][..len], plane);
+            plan.accumulate(&src[index * len..][..len], plane);
             Ok(())
         })
     }

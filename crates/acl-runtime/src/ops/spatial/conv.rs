@@ -4,7 +4,7 @@ use acl_kernels::ConvMethod;
 use acl_kernels::internal::{ConvParams, ConvShape};
 
 use super::sliding::{Purpose, Sliding};
-use crate::gemm::{Bias, ConvChoice, Engine, Factors, GemmPlan, Layer, flops};
+use crate::gemm::{Bias, ConvChoice, Factors, GemmPlan, Layer, PackedGemm, flops};
 use crate::image_axes::Axes;
 use crate::operator::prelude::*;
 use crate::weights::{SharesWeights, Weights};
@@ -51,10 +51,10 @@ options! {
 /// ```
 #[derive(Clone, Debug)]
 pub struct Conv {
-    pub(super) engine: Engine,
+    pub(super) gemm: PackedGemm,
     pub(super) layer: Layer,
     pub(super) axes: Axes,
-    /// The shape that the engine computes.
+    /// The shape that the GEMM computes.
     pub(super) shape: ConvShape,
     /// A depthwise layer with several outputs for each channel is given that many copies of it.
     pub(super) repeats: usize,
@@ -151,9 +151,9 @@ impl Conv {
             let ConvOptions { residual: has_residual, activation, .. } = *options;
             let bias = Bias::keep(ctx, bias)?;
             let layer = Layer { bias, has_residual, activation, ..Layer::new(src, &weights) };
-            let choice = ConvChoice { shape, forced: options.method, outputs, engines: 1 };
-            let engine = Engine::conv(ctx, &layer, choice, constant.as_ref())?;
-            let conv = Self { engine, layer, axes, shape, repeats, options: options.clone() };
+            let choice = ConvChoice { shape, forced: options.method, outputs, gemms: 1 };
+            let gemm = PackedGemm::conv(ctx, &layer, choice, constant.as_ref())?;
+            let conv = Self { gemm, layer, axes, shape, repeats, options: options.clone() };
             configured(conv, (src, weights.info(), options))
         })
     }
@@ -161,7 +161,7 @@ impl Conv {
     /// The method that was chosen. Unless it was asked for, a transform gives way to
     /// [`Indirect`](ConvMethod::Indirect) on images that are far too small for it.
     pub fn method(&self) -> ConvMethod {
-        self.engine.kind()
+        self.gemm.kind()
     }
 
     run_methods! {
@@ -209,15 +209,15 @@ impl SharesWeights for Conv {
             let geometry =
                 geometry(src, &self.layer.weights, bias.as_ref().map(Weights::info), options)?;
             let (shape, _) = one_output_each(geometry.shape)?;
-            let engine = match shape == self.shape {
-                true => Some(self.engine.clone()),
-                false => self.engine.reshaped(ctx, &self.layer, shape),
+            let gemm = match shape == self.shape {
+                true => Some(self.gemm.clone()),
+                false => self.gemm.reshaped(ctx, &self.layer, shape),
             };
-            let Some(engine) = engine else { return Ok(None) };
+            let Some(gemm) = gemm else { return Ok(None) };
             let ConvOptions { residual: has_residual, activation, .. } = *options;
             let bias = Bias::keep(ctx, bias)?;
             let layer = Layer { bias, has_residual, activation, ..self.layer.clone() };
-            let conv = Self { engine, layer, shape, options: options.clone(), ..*self };
+            let conv = Self { gemm, layer, shape, options: options.clone(), ..*self };
             configured(conv, (src, &self.layer.weights, options)).map(Some)
         })
     }
@@ -239,7 +239,7 @@ impl Definition for Conv {
     }
 
     fn variant(&self) -> String {
-        self.engine.describe()
+        self.gemm.describe()
     }
 
     fn plan(&self, planner: &mut Planner<'_>) -> Result<ConvPlan> {
@@ -258,7 +258,7 @@ impl Definition for Conv {
             operands.src = encoded_like(dims, &operands.src)?;
             repeated = Some(planner.budget.reserve_tensor(operands.src.clone()));
         }
-        let gemm = self.engine.plan(&operands, &self.axes.info(&dst)?, &mut planner.budget)?;
+        let gemm = self.gemm.plan(&operands, &self.axes.info(&dst)?, &mut planner.budget)?;
         Ok(ConvPlan { gemm, origin, repeated })
     }
 
@@ -276,6 +276,6 @@ impl Definition for Conv {
             operands.src = repeated.into_view();
         }
         let dst = self.axes.view_mut(dst)?;
-        self.engine.compute(run.ctx, plan.gemm, operands, dst, run.workspace.reborrow())
+        self.gemm.compute(run.ctx, plan.gemm, operands, dst, run.workspace.reborrow())
     }
 }

@@ -108,7 +108,7 @@ impl ConvChain {
         let conv = &self.layers[index];
         let is_plain = conv.repeats == 1 && conv.axes.spatial() == 2;
         // The rounding of a transform depends on where its tiles start.
-        conv.engine.as_float_conv().filter(|(kernel, _)| is_plain && !kernel.is_transformed())
+        conv.gemm.as_float_conv().filter(|(kernel, _)| is_plain && !kernel.is_transformed())
     }
 
     /// Plans a run in bands, unless the layers are better run one by one. Infos are in the

@@ -60,7 +60,7 @@ pub struct ConvTranspose {
     options: ConvTransposeOptions,
 }
 
-fn geometry(
+fn placement(
     src: &TensorInfo,
     weights: &TensorInfo,
     bias: Option<&TensorInfo>,
@@ -111,7 +111,7 @@ impl ConvTranspose {
         bias: Option<&TensorInfo>,
         options: &ConvTransposeOptions,
     ) -> Result<TensorInfo> {
-        named(Self::NAME, || Ok(geometry(src, weights, bias, options)?.1))
+        named(Self::NAME, || Ok(placement(src, weights, bias, options)?.1))
     }
 
     /// Picks each phase's method, and packs the weights if they are constant.
@@ -125,7 +125,7 @@ impl ConvTranspose {
         let weights = weights.into();
         named(Self::NAME, || {
             let (Placement { slides, .. }, _) =
-                geometry(src, weights.info(), bias.as_ref().map(Weights::info), options)?;
+                placement(src, weights.info(), bias.as_ref().map(Weights::info), options)?;
             let (axes, groups) = (Axes::of(src)?, options.groups);
             let (bias, activation) = (Bias::keep(ctx, bias)?, options.activation);
             let layer = Layer { bias, activation, ..Layer::new(src, &weights) };
@@ -142,7 +142,7 @@ impl ConvTranspose {
                 group_inputs: inputs / groups,
                 group_outputs: axes.dims(weights.info())?[4],
             })?;
-            let choice = ConvChoice { shape, forced: None, outputs, engines: 1 };
+            let choice = ConvChoice { shape, forced: None, outputs, gemms: 1 };
             let phases = phases(ctx, &layer, slides, choice, constant.as_ref())?;
             let operator = Self { phases, layer, axes, options: options.clone() };
             configured(operator, (src, weights.info(), options))
@@ -182,7 +182,7 @@ impl SharesWeights for ConvTranspose {
 }
 
 pub(crate) struct TransposePlan {
-    geometry: Placement,
+    placement: Placement,
     /// The operands that each phase is planned from, once more, when its turn comes.
     infos: Operands<TensorInfo>,
     regrouped: Reservation<u8>,
@@ -196,14 +196,15 @@ impl Definition for ConvTranspose {
 
     fn variant(&self) -> String {
         let phases = &self.phases[usize::from(self.phases[0].taps.is_none())..];
-        format!("{} x {}", phases.len(), phases[0].engine.describe())
+        format!("{} x {}", phases.len(), phases[0].gemm.describe())
     }
 
     fn plan(&self, planner: &mut Planner<'_>) -> Result<TransposePlan> {
         let mut infos = self.layer.infos(planner)?;
         self.axes.expect(&infos.src)?;
         let weights = self.layer.weights_or(infos.weights.as_ref())?;
-        let (geometry, usual) = geometry(&infos.src, weights, infos.bias.as_ref(), &self.options)?;
+        let (placement, usual) =
+            placement(&infos.src, weights, infos.bias.as_ref(), &self.options)?;
         planner.count_flops(flops(&infos.src, weights.element_count() / weights.shape()[0].max(1)));
         let dst = self.layer.output(planner, &infos, self.axes.channels_innermost(usual)?)?;
 
@@ -215,14 +216,14 @@ impl Definition for ConvTranspose {
         let (dst, mut most) = (self.axes.info(&rows.applied_to(&dst)?)?, 0);
         for phase in &self.phases {
             let mut part = dst.clone();
-            for (axis, along) in (1..).zip(geometry.outputs(phase.taps, &dst.shape())) {
+            for (axis, along) in (1..).zip(placement.outputs(phase.taps, &dst.shape())) {
                 part = part.step_along(axis, along.first, along.count, along.stride)?;
             }
             let (_, budget) = phase.plan(&infos, &part, planner.budget.threads())?;
             most = most.max(budget.bytes());
         }
         let regrouped = planner.budget.reserve(infos.weights.as_ref().map_or(0, bytes_of));
-        Ok(TransposePlan { geometry, infos, regrouped, workspace: planner.budget.reserve(most) })
+        Ok(TransposePlan { placement, infos, regrouped, workspace: planner.budget.reserve(most) })
     }
 
     fn compute(&self, plan: TransposePlan, run: &mut Run<'_>) -> Result<()> {
@@ -235,7 +236,7 @@ impl Definition for ConvTranspose {
         for phase in &self.phases {
             let (mut operands, dims) = (whole.clone(), dst.shape());
             let mut part = dst.view_mut();
-            for (i, along) in plan.geometry.outputs(phase.taps, &dims).into_iter().enumerate() {
+            for (i, along) in plan.placement.outputs(phase.taps, &dims).into_iter().enumerate() {
                 part = part.step_along(1 + i, along.first, along.count, along.stride)?;
                 operands.origin[i] = along.origin;
             }
@@ -248,7 +249,7 @@ impl Definition for ConvTranspose {
             }
             let (gemm, budget) = phase.plan(&plan.infos, part.info(), ctx.threads())?;
             let mut lease = Lease::new(ctx, Some(&mut *workspace), budget.bytes())?;
-            phase.engine.compute(ctx, gemm, operands, part, lease.workspace())?;
+            phase.gemm.compute(ctx, gemm, operands, part, lease.workspace())?;
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use acl_core::Granularity;
 use acl_kernels::internal::{ConvParams, ConvShape};
 
 use super::sliding::Slide;
-use crate::gemm::{ConvChoice, Engine, GemmPlan, Layer, Operands};
+use crate::gemm::{ConvChoice, GemmPlan, Layer, Operands, PackedGemm};
 use crate::operator::prelude::*;
 
 /// One of the convolutions.
@@ -17,7 +17,7 @@ pub(super) struct Phase {
     pub taps: Option<Taps>,
     /// The dimensions of its weights.
     weights: [usize; 5],
-    pub engine: Engine,
+    pub gemm: PackedGemm,
 }
 
 impl Phase {
@@ -35,7 +35,7 @@ impl Phase {
         if self.taps.is_none() {
             operands.src = operands.src.narrow(4, 0..0)?;
         }
-        Ok((self.engine.plan(&operands, dst, &mut budget)?, budget))
+        Ok((self.gemm.plan(&operands, dst, &mut budget)?, budget))
     }
 }
 
@@ -144,11 +144,11 @@ pub(super) fn phases(
             Some(taps) => ConvParams { kernel: taps.count, ..one_tap },
             None => ConvParams { groups: 1, group_inputs: 0, group_outputs: outputs, ..one_tap },
         })?;
-        let choice = ConvChoice { shape, engines: firsts.element_count().max(1), ..choice };
+        let choice = ConvChoice { shape, gemms: firsts.element_count().max(1), ..choice };
         let own = weights.map(|weights| select(weights, taps)).transpose()?;
-        let engine = Engine::conv(ctx, layer, choice, own.as_ref())?;
+        let gemm = PackedGemm::conv(ctx, layer, choice, own.as_ref())?;
         let [depth, height, width] = shape.kernel;
-        Ok(Phase { taps, weights: [outputs, depth, height, width, shape.group_inputs], engine })
+        Ok(Phase { taps, weights: [outputs, depth, height, width, shape.group_inputs], gemm })
     };
     has_gaps.then_some(None).into_iter().chain(all_taps).map(phase).collect()
 }

@@ -14,7 +14,7 @@ use crate::workspace::Workspace;
 
 /// Computes a matmul or a convolution from tensors of any strides. Clones share the weights.
 #[derive(Clone, Debug)]
-pub(crate) struct Engine {
+pub(crate) struct PackedGemm {
     pub(super) method: Arc<dyn Method>,
     pub(super) constant: Option<Arc<PackedWeights>>,
 }
@@ -39,7 +39,7 @@ pub(crate) struct GemmPlan {
     threads: usize,
 }
 
-impl Engine {
+impl PackedGemm {
     /// Packs the weights, if they are constant.
     pub(super) fn new(
         ctx: &Context,
