@@ -44,7 +44,7 @@ impl Context {
         split: S,
         body: impl Fn(S::Part, &mut [T]) -> Result<()> + Sync,
     ) -> Result<()> {
-        dispatch(&**self.scheduler(), slots, split, |part, _, scratch| body(part, scratch))
+        dispatch(&**self.scheduler(), slots, split, &|part, _, scratch| body(part, scratch))
     }
 
     /// Cuts `dst` into tiles, outermost in memory first and never along the axes in `whole`,

@@ -4,7 +4,7 @@ use acl_core::internal::{PerAxis, bail};
 use acl_core::{DataType, Granularity, Quantization, Result, TensorView, TensorViewMut, ensure};
 use acl_kernels::internal::{Block, BlockMut, Encoding};
 
-use super::map::{Map, zip3_rows};
+use super::map::{Map, present, zip3_rows};
 use crate::Context;
 use crate::numeric::convert;
 
@@ -24,9 +24,8 @@ pub(crate) fn convert_values(
         (None, None) => {
             let (from, to) = (Encoding::of(src.info()), Encoding::of(dst.info()));
             Map::plain([from.data_type], to.data_type).run(ctx, [Some(src)], dst, &|src, dst| {
-                src.into_iter().flatten().for_each(|src| {
-                    convert(src.with_affine(from.affine), &mut dst.with_affine(to.affine));
-                })
+                let [src] = present(src);
+                convert(src.with_affine(from.affine), &mut dst.with_affine(to.affine));
             })
         }
         (Some(quantization), None) => with_parameters(ctx, &quantization, src, dst, &|src, dst| {

@@ -2,6 +2,7 @@
 
 use acl_core::{DataType, Element, Result, TensorInfo, TensorView, TensorViewMut};
 use acl_kernels::internal::{Block, BlockMut, Encoding};
+use bytemuck::{cast_slice, cast_slice_mut};
 
 use crate::Context;
 use crate::numeric::{TileBuffer, convert, tabulate, tile_shape, tiles};
@@ -150,16 +151,27 @@ pub(crate) fn present<const N: usize>(inputs: [Option<Block<'_>>; N]) -> [Block<
     inputs.map(|input| input.expect("the engine copies an input that is also the output"))
 }
 
+type RowFn<'a, const N: usize> = &'a dyn Fn([&[u8]; N], &mut [u8]);
+
+/// Hands `body` the bytes of each row, so that only the innermost loop is compiled for each type.
+fn for_each_row<const N: usize>(
+    src: [Option<Block<'_>>; N],
+    dst: &mut BlockMut<'_>,
+    body: RowFn<'_, N>,
+) {
+    let src = present(src);
+    (0..src[0].shape()[0]).for_each(|at| body(src.map(|it| it.row_bytes(at)), dst.row_bytes(at)));
+}
+
 /// The body of a [`Map::plain`] kernel of one input.
 pub(crate) fn map_rows<S: Element, D: Element>(
     inputs: [Option<Block<'_>>; 1],
     dst: &mut BlockMut<'_>,
     f: impl Fn(S) -> D,
 ) {
-    let [src] = present(inputs);
-    for row in 0..src.shape()[0] {
-        dst.row(row).iter_mut().zip(src.row(row)).for_each(|(y, &x)| *y = f(x));
-    }
+    for_each_row(inputs, dst, &|[src], dst| {
+        cast_slice_mut(dst).iter_mut().zip(cast_slice(src)).for_each(|(y, &x)| *y = f(x));
+    });
 }
 
 /// The body of a [`Map::plain`] kernel of two inputs.
@@ -168,11 +180,10 @@ pub(crate) fn zip_rows<S: Element, D: Element>(
     dst: &mut BlockMut<'_>,
     f: impl Fn(S, S) -> D,
 ) {
-    let [a, b] = present(inputs);
-    for row in 0..a.shape()[0] {
-        let pairs = a.row(row).iter().zip(b.row(row));
-        dst.row(row).iter_mut().zip(pairs).for_each(|(y, (&a, &b))| *y = f(a, b));
-    }
+    for_each_row(inputs, dst, &|[a, b], dst| {
+        let pairs = cast_slice(a).iter().zip(cast_slice(b));
+        cast_slice_mut(dst).iter_mut().zip(pairs).for_each(|(y, (&a, &b))| *y = f(a, b));
+    });
 }
 
 /// The body of a [`Map::plain`] kernel of three inputs, of which the last two have one type.
@@ -181,9 +192,8 @@ pub(crate) fn zip3_rows<A: Element, S: Element, D: Element>(
     dst: &mut BlockMut<'_>,
     f: impl Fn(A, S, S) -> D,
 ) {
-    let [a, b, c] = present(inputs);
-    for row in 0..a.shape()[0] {
-        let triples = a.row(row).iter().zip(b.row(row).iter().zip(c.row(row)));
-        dst.row(row).iter_mut().zip(triples).for_each(|(y, (&a, (&b, &c)))| *y = f(a, b, c));
-    }
+    for_each_row(inputs, dst, &|[a, b, c], dst| {
+        let triples = cast_slice(a).iter().zip(cast_slice(b).iter().zip(cast_slice(c)));
+        cast_slice_mut(dst).iter_mut().zip(triples).for_each(|(y, (&a, (&b, &c)))| *y = f(a, b, c));
+    });
 }

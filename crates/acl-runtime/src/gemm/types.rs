@@ -40,9 +40,8 @@ impl Factors<'_> {
                 || weights.quantization().map(Quantization::granularity) == per_output,
             "{weights_name} must have one scale, or one for each index along axis {output_axis}"
         );
-        let fits = !can_exceed(i32::MAX as u64, src, weights, depth);
         ensure!(
-            fits,
+            !can_exceed(i32::MAX as u64, src, weights, depth),
             "a sum of {depth} products of {src_name} and {weights_name} could overflow i32"
         );
         Ok(I32)
@@ -97,9 +96,8 @@ pub(super) fn check_result(
     }
     let is_real = dst.data_type().is_float() || dst.quantization().is_some();
     ensure!(is_real, "dst is {dst}, but must be {usual}, floats, or have a scale and a zero point");
-    let can_activate = dst.data_type().is_float() || activation.as_clamp().is_some();
     ensure!(
-        can_activate,
+        dst.data_type().is_float() || activation.as_clamp().is_some(),
         "dst is quantised, so the activation must be a clamp, not {activation:?}"
     );
     check_term("dst", dst)

@@ -1,11 +1,12 @@
 //! The one way to write an operator, and the one implementation of [`Operator`] for them all.
 
+use std::cell::Cell;
 use std::fmt;
 
 use acl_core::{Error, Result, TensorInfo, TensorPack};
 
 use super::interface::{Alias, Operator};
-use super::planner::{Described, Infos, Outputs, PackInputs, Planner};
+use super::planner::{Described, Infos, MakePlan, Outputs, Planner};
 use super::run::{self, Run};
 use crate::Context;
 
@@ -44,12 +45,12 @@ pub(crate) trait Definition: fmt::Debug + Send + Sync + Sized {
 
     /// The body of `validate`: checks the inputs and describes the first output, or several.
     fn describe<D: Description, I: AsRef<TensorInfo>>(&self, inputs: &[I]) -> Result<D> {
-        described(self, &inputs).map(D::of)
+        Ok(D::of(described(&inputs, &|planner| ask(self, planner))?.0))
     }
 
     /// The end of `new`: checks the inputs, and logs the operator.
     fn configure<I: AsRef<TensorInfo> + fmt::Debug>(self, inputs: &[I]) -> Result<Self> {
-        described(&self, &inputs)?;
+        described(&inputs, &|planner| ask(&self, planner))?;
         log_configuration(&self, &(inputs, &self));
         Ok(self)
     }
@@ -72,16 +73,18 @@ impl Description for TensorInfo {
     }
 }
 
-/// The planner once it has heard the operator's plan.
-fn planned<'a>(operator: &impl Definition, mut planner: Planner<'a>) -> Result<Planner<'a>> {
-    let heard = operator.plan(&mut planner).and_then(|_| planner.expect_all_outputs());
-    named(operator.display_name(), || heard.map(|()| planner))
+/// Plans for a question, whose answer the planner then has.
+fn ask(operator: &impl Definition, planner: &mut Planner<'_>) -> Result<()> {
+    let planned = operator.plan(planner).and_then(|_| planner.expect_all_outputs());
+    named(operator.display_name(), || planned)
 }
 
-fn described(operator: &impl Definition, inputs: &dyn Infos) -> Result<Described> {
+/// The outputs of a plan, and its floating-point operations.
+fn described(inputs: &dyn Infos, plan: MakePlan<'_>) -> Result<(Described, u64)> {
     let mut outputs = Described::default();
-    planned(operator, Planner::new(inputs, Outputs::ToDescribe(&mut outputs)))?;
-    Ok(outputs)
+    let mut planner = Planner::new(inputs, Outputs::ToDescribe(&mut outputs));
+    let flops = plan(&mut planner).map(|()| planner.flops)?;
+    Ok((outputs, flops))
 }
 
 impl<T: Definition> Operator for T {
@@ -94,7 +97,7 @@ impl<T: Definition> Operator for T {
     }
 
     fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
-        Ok(described(self, &inputs)?.into_iter().collect())
+        Ok(described(&inputs, &|planner| ask(self, planner))?.0.to_vec())
     }
 
     fn workspace_size(
@@ -103,14 +106,12 @@ impl<T: Definition> Operator for T {
         outputs: &[TensorInfo],
         threads: usize,
     ) -> Result<usize> {
-        let planner = Planner::new(&inputs, Outputs::Given(&outputs, threads));
-        Ok(planned(self, planner)?.budget.bytes())
+        let mut planner = Planner::new(&inputs, Outputs::Given(&outputs, threads));
+        ask(self, &mut planner).map(|()| planner.budget.bytes())
     }
 
     fn flops(&self, inputs: &[TensorInfo]) -> u64 {
-        let mut outputs = Described::default();
-        let planner = Planner::new(&inputs, Outputs::ToDescribe(&mut outputs));
-        planned(self, planner).map_or(0, |planner| planner.flops)
+        described(&inputs, &|planner| ask(self, planner)).map_or(0, |(_, flops)| flops)
     }
 
     fn execute(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
@@ -135,14 +136,13 @@ impl<T: Definition> Operator for T {
         pack: TensorPack<'_, '_>,
         aliases: &[Alias],
     ) -> Result<()> {
+        let plan = Cell::new(None);
+        let make_plan: MakePlan<'_> =
+            &|planner| self.plan(planner).map(|made| plan.set(Some(made)));
         named(self.display_name(), || {
             expect_allowed(aliases, self.allowed_aliases())?;
-            let (inputs, outputs) = (PackInputs::new(&pack, aliases)?, &*pack.outputs);
-            let mut planner = Planner::new(&inputs, Outputs::Given(&outputs, ctx.threads()));
-            let mut plan = Some(self.plan(&mut planner)?);
-            let Some((budget, detours)) = planner.finish()? else { return Ok(()) };
-            run::launch(ctx, budget, detours, pack, aliases, &mut |run| {
-                self.compute(plan.take().expect("a run is launched once"), run)
+            run::launch(ctx, pack, aliases, make_plan, &|run| {
+                self.compute(plan.take().expect("a run is planned first"), run)
             })
         })
     }

@@ -85,6 +85,9 @@ pub(super) enum Outputs<'a> {
     Given(&'a dyn Infos, usize),
 }
 
+/// Has an operator make its plan, so that what surrounds that is compiled once for them all.
+pub(super) type MakePlan<'a> = &'a dyn Fn(&mut Planner<'_>) -> Result<()>;
+
 /// Gives a plan its inputs, and takes its outputs and its needs.
 pub(crate) struct Planner<'a> {
     /// Where a plan reserves its scratch memory.
@@ -92,7 +95,7 @@ pub(crate) struct Planner<'a> {
     inputs: &'a dyn Infos,
     outputs: Outputs<'a>,
     output_count: usize,
-    detours: Detours,
+    pub(super) detours: Detours,
     pub(super) flops: u64,
     runs_when_empty: bool,
 }
@@ -212,12 +215,11 @@ impl<'a> Planner<'a> {
         Ok(())
     }
 
-    /// What the run needs, unless it has nothing to compute.
-    pub(super) fn finish(self) -> Result<Option<(Budget, Detours)>> {
+    /// Whether the run has anything to compute.
+    pub(super) fn has_work(&self) -> Result<bool> {
         self.expect_all_outputs()?;
         let mut outputs = (0..self.output_count).filter_map(|index| self.given_output(index));
-        let has_work = self.runs_when_empty || outputs.any(|output| !output.is_empty());
-        Ok(has_work.then_some((self.budget, self.detours)))
+        Ok(self.runs_when_empty || outputs.any(|output| !output.is_empty()))
     }
 }
 

@@ -7,11 +7,12 @@ use acl_core::{Result, TensorPack, TensorView, TensorViewMut};
 use arrayvec::ArrayVec;
 
 use super::interface::Alias;
-use super::planner::{Detours, MAX_OUTPUTS, MAX_STAGED_INPUTS, Sorted, place_in_pack, sort};
+use super::planner::{MAX_OUTPUTS, MAX_STAGED_INPUTS, MakePlan, Outputs, PackInputs, Planner};
+use super::planner::{Sorted, place_in_pack, sort};
 use crate::Context;
 use crate::engine::InOut;
 use crate::staging::transfer;
-use crate::workspace::{Budget, Lease, Reserved, TensorReservation, Workspace};
+use crate::workspace::{Lease, Reserved, TensorReservation, Workspace};
 
 /// What `compute` works with. The plan has counted the operands, so asking for one cannot fail.
 pub(crate) struct Run<'a> {
@@ -83,15 +84,22 @@ impl<'a> Run<'a> {
     }
 }
 
-/// Leases the workspace, stages the operands, and calls `compute` once.
+/// Plans a run, leases the workspace, stages the operands, and calls `compute` once.
 pub(super) fn launch(
     ctx: &Context,
-    budget: Budget,
-    detours: Detours,
     pack: TensorPack<'_, '_>,
     aliases: &[Alias],
-    compute: &mut dyn FnMut(&mut Run<'_>) -> Result<()>,
+    plan: MakePlan<'_>,
+    compute: &dyn Fn(&mut Run<'_>) -> Result<()>,
 ) -> Result<()> {
+    let (inputs, outputs) = (PackInputs::new(&pack, aliases)?, &*pack.outputs);
+    let mut planner = Planner::new(&inputs, Outputs::Given(&outputs, ctx.threads()));
+    plan(&mut planner)?;
+    if !planner.has_work()? {
+        return Ok(());
+    }
+    let Planner { budget, detours, .. } = planner;
+
     // The workspace is for so many threads, and another thread may resize the pool.
     let ctx = &*match budget.bytes() {
         0 => Cow::Borrowed(ctx),

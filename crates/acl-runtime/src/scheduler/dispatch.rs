@@ -11,11 +11,12 @@ use super::Scheduler;
 /// Calls `body(part, thread, scratch)` once for each part, from at most one thread for each slot.
 ///
 /// After an error or a panic, other parts may still run. The first one reaches the caller.
+#[allow(clippy::type_complexity, reason = "a generic body would be compiled in at every call")]
 pub(crate) fn dispatch<C: Scheduler + ?Sized, S: Split, T: Send>(
     scheduler: &C,
     slots: Slots<'_, T>,
     split: S,
-    body: impl Fn(S::Part, usize, &mut [T]) -> Result<()> + Sync,
+    body: &(dyn Fn(S::Part, usize, &mut [T]) -> Result<()> + Sync),
 ) -> Result<()> {
     let threads = slots.count().min(split.parts());
     ensure!(slots.count() > 0, "the workspace is too small");

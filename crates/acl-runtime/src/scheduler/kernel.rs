@@ -129,7 +129,7 @@ pub trait SchedulerExt: Scheduler {
         let (threads, inputs) = (threads.min(grid.len()).max(1), pack.inputs);
         let workspace = pack.workspace.unwrap_or_default();
         let slots = Slots::new(workspace, workspace.len() / threads, threads);
-        dispatch(self, slots, (grid, tiles), |(window, tiles), index, scratch| {
+        dispatch(self, slots, (grid, tiles), &|(window, tiles), index, scratch| {
             let mut views = tiles.map(|tile| tile.map(|(_, view)| view).unwrap_or_default());
             let pack = TensorPack::new(inputs, &mut views[..outputs]).with_workspace(scratch);
             kernel.run(&window, pack, &ThreadInfo { index, threads, cpu: CpuInfo::host() })
@@ -140,7 +140,7 @@ pub trait SchedulerExt: Scheduler {
     fn run_workloads(&self, workloads: &mut [Workload<'_>]) -> Result<()> {
         let list = Chunks::new(workloads, 1);
         let threads = self.threads().min(list.parts()).clamp(1, MAX_THREADS);
-        dispatch(self, Slots::<u8>::new(&mut [], 0, threads), list, |(_, workload), index, _| {
+        dispatch(self, Slots::<u8>::new(&mut [], 0, threads), list, &|(_, workload), index, _| {
             workload[0](&ThreadInfo { index, threads, cpu: CpuInfo::host() });
             Ok(())
         })

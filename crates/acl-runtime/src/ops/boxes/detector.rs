@@ -73,8 +73,8 @@ impl DetectionPlan {
         }
         let detector @ Detector { options, classes, boxes } = self.detector;
         let (per_image, len) = (classes * boxes, detector.contest_len());
-        let (lists, counts, slots) =
-            (run.claim(self.lists)?, run.claim(self.counts)?, run.claim(self.corners)?);
+        let (lists, counts) = (run.claim(self.lists)?, run.claim(self.counts)?);
+        let slots = run.claim(self.corners)?;
         let contests = (Chunks::new(lists, len), Chunks::new(counts, 1));
         run.ctx.for_each_with(slots, contests, |((at, list), (_, count)), scratch| {
             let (image, class) = (at * len / per_image, at * len % per_image / boxes);

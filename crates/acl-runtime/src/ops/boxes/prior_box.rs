@@ -89,9 +89,8 @@ impl Definition for PriorBox {
         let [] = planner.inputs()?;
         let PriorBoxOptions { map, image, min_sizes, max_sizes, aspect_ratios, .. } = &self.options;
         ensure!(!image.contains(&0), "the image of {image:?} is empty");
-        let pair_up = max_sizes.is_empty() || max_sizes.len() == min_sizes.len();
         ensure!(
-            pair_up,
+            max_sizes.is_empty() || max_sizes.len() == min_sizes.len(),
             "max_sizes are {max_sizes:?}, but must be none or one for each of {min_sizes:?}"
         );
         let lists =

@@ -57,9 +57,8 @@ impl Indexing {
             Self::Elements { axis } => {
                 let axis = validate::axis(axis, data.rank())?;
                 let fits = |other: usize| other == axis || places[other] <= dims[other];
-                let all_fit = places.rank() == dims.rank() && (0..dims.rank()).all(fits);
                 ensure!(
-                    all_fit,
+                    places.rank() == dims.rank() && (0..dims.rank()).all(fits),
                     "indices are {indices}, which do not fit within {data} beside axis {axis}"
                 );
                 (places, 0..dims.rank(), product(&places))

@@ -45,9 +45,8 @@ impl<'a> BlockWeights<'a> {
         ensure!(matches!(self.bits, 4 | 8), "codes must have 4 or 8 bits, not {}", self.bits);
         let (dims, size) = (self.codes.shape(), self.block_size());
         let (blocks, inputs) = (dims[1], self.inputs);
-        let fits = size > 0 && blocks == inputs.div_ceil(size);
         ensure!(
-            fits,
+            size > 0 && blocks == inputs.div_ceil(size),
             "the codes have {blocks} blocks of {size}, which is not what {inputs} inputs need"
         );
         expect_float("the scales", self.scales.info())?;

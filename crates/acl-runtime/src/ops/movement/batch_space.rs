@@ -27,9 +27,8 @@ struct Span {
 
 impl<'a> BatchBlocks<'a> {
     pub(super) fn new(src: &TensorInfo, block: &[usize], margins: &'a [Margins]) -> Result<Self> {
-        let ranks_agree = block.len() + 2 == src.rank() && margins.len() == block.len();
         ensure!(
-            ranks_agree,
+            block.len() + 2 == src.rank() && margins.len() == block.len(),
             "src is {src}, but the block is {block:?} and its margins are {margins:?}"
         );
         ensure!(!block.contains(&0), "the block is {block:?}, but must not be empty");

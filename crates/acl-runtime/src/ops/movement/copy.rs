@@ -39,11 +39,10 @@ impl Definition for TensorCopy {
         let dst = TensorInfo::new(src.shape(), src.data_type())?.with_layout(src.layout());
         let dst =
             src.quantization().cloned().into_iter().try_fold(dst, TensorInfo::with_quantization)?;
-        planner.output_checked_by(dst, &|dst, usual| {
-            expect_like("dst", dst, usual)?;
-            validate::layout("dst", dst, usual)
-        })?;
-        Ok(())
+        let check = |dst: &_, usual: &_| {
+            expect_like("dst", dst, usual).and(validate::layout("dst", dst, usual))
+        };
+        planner.output_checked_by(dst, &check).map(drop)
     }
 
     fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {

@@ -61,10 +61,8 @@ impl Range {
             });
             let floats = exact.map(f64::narrow);
             let [start, limit, step] = floats;
-            let can_count =
-                data_type != DataType::Bool && step != 0.0 && floats.iter().all(|x| x.is_finite());
             ensure!(
-                can_count,
+                data_type != DataType::Bool && step != 0.0 && floats.iter().all(|x| x.is_finite()),
                 "{data_type} cannot count from {start} to {limit} in steps of {step}"
             );
             let (progression, len) = if data_type.is_float() {

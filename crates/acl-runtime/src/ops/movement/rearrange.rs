@@ -72,17 +72,15 @@ impl Rearrangement {
             }
             &Self::Shuffle { axis, groups } => {
                 let size = dims[split_axis(axis, src)?];
-                let divides = groups > 0 && size.is_multiple_of(groups);
                 ensure!(
-                    divides,
+                    groups > 0 && size.is_multiple_of(groups),
                     "axis {axis} of src has {size} elements, which do not make {groups} groups"
                 );
             }
             Self::Spread { steps, pads } => {
                 let ranks_agree = steps.len() == src.rank() && pads.len() == src.rank();
-                let can_spread = ranks_agree && !steps.contains(&0);
                 ensure!(
-                    can_spread,
+                    ranks_agree && !steps.contains(&0),
                     "src is {src}, but the steps are {steps:?} and the pads are {pads:?}"
                 );
                 for ((dim, &step), &[before, after]) in dims.iter_mut().zip(steps).zip(pads) {

@@ -107,11 +107,10 @@ impl Definition for GroupNorm {
             }
         }
 
-        let (means, scales, offsets) =
-            (statistics.view(means)?, statistics.view(scales)?, statistics.view(offsets)?);
-        let sources = [tensors.src, Some(&means), Some(&scales), Some(&offsets)];
-        Map::vector(1)
-            .run(run.ctx, sources, tensors.dst, &|src, dst| self.kernels.normalize.run(src, dst))
+        let [means, scales, offsets] = [&*means, scales, offsets].map(|it| statistics.view(it));
+        let terms = [tensors.src, Some(&means?), Some(&scales?), Some(&offsets?)];
+        let normalize = self.kernels.normalize;
+        Map::vector(1).run(run.ctx, terms, tensors.dst, &|terms, dst| normalize.run(terms, dst))
     }
 
     fn variant(&self) -> String {

@@ -186,10 +186,10 @@ impl QuantizedLstm {
         }
         self.finish_gate(output, &mut gates[output..][..units], cell, of_cell.scale);
 
-        let products = cell.iter().zip(&gates[output..]).map(|(&cell, &output)| {
-            f64::from(logistic(output) * tanh(round(f64::from(cell) * of_cell.scale * GATE_ONE)))
-                / one
-        });
+        let squashed = |cell: i16| tanh(round(f64::from(cell) * of_cell.scale * GATE_ONE));
+        let pairs = cell.iter().zip(&gates[output..]);
+        let products =
+            pairs.map(|(&cell, &output)| f64::from(logistic(output) * squashed(cell)) / one);
         let Some(projection) = &self.projection else {
             let results = products.map(|x| of_hidden.saturate(x / (one * of_hidden.scale), None));
             return hidden.iter_mut().zip(results).for_each(|(hidden, x)| *hidden = x);
