@@ -11,6 +11,8 @@ mod sve;
 
 pub(crate) use generated::{BF16, F16, F32, I8, I16, LANE_ROWS, LANE_VECTORS, SME2_VECTORS};
 pub(crate) use routine::Recorded;
+#[cfg(test)]
+pub(crate) use routine::has_landing_pad;
 pub(crate) use sve::Sve;
 
 use crate::CpuInfo;

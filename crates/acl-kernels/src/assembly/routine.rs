@@ -51,6 +51,8 @@ macro_rules! routine {
             std::arch::naked_asm!(
                 // Every operand has to be mentioned.
                 "/* {shape} {dst} {inputs} {input_size} {constant} {sve2} */",
+                // A landing pad for branch target identification, which other cores ignore.
+                "bti c",
                 ".arch_extension sve2",
                 $($text,)+
                 shape = const std::mem::offset_of!(Job, shape),
@@ -63,4 +65,26 @@ macro_rules! routine {
         }
         Routine { code: [code::<false>, code::<true>], constants: &[$($constant),*] }
     }};
+}
+
+/// Whether the routine at this address starts with `bti c`.
+///
+/// # Safety
+/// It must be that of a function, whose code can be read.
+#[cfg(test)]
+pub(crate) unsafe fn has_landing_pad(routine: *const ()) -> bool {
+    // SAFETY: a function has at least one instruction, which is aligned.
+    unsafe { routine.cast::<u32>().read() == 0xd503_245f }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::elementwise::formulas::Cos;
+
+    #[test]
+    fn routines_may_be_called_through_pointers_under_bti() {
+        // SAFETY: they are functions.
+        assert!(Cos::ROUTINE.code.iter().all(|&code| unsafe { has_landing_pad(code as _) }));
+    }
 }

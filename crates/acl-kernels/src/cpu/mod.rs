@@ -5,6 +5,12 @@ mod arm;
 mod core_model;
 mod features;
 mod info;
+#[cfg(any(
+    test,
+    target_arch = "x86_64",
+    all(target_arch = "aarch64", any(target_os = "linux", target_os = "android"))
+))]
+mod sysfs;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 

@@ -7,16 +7,20 @@
 mod apple;
 #[cfg(any(test, target_os = "linux", target_os = "android"))]
 mod linux;
+#[cfg(any(test, windows))]
+mod windows;
 
 #[cfg(all(target_arch = "aarch64", target_vendor = "apple"))]
 pub(super) use apple::detect;
 #[cfg(all(target_arch = "aarch64", any(target_os = "linux", target_os = "android")))]
 pub(super) use linux::detect;
+#[cfg(all(target_arch = "aarch64", windows))]
+pub(super) use windows::detect;
 
-/// What the standard library knows, on Windows and the BSDs.
+/// What the standard library knows, on the BSDs.
 #[cfg(all(
     target_arch = "aarch64",
-    not(any(target_vendor = "apple", target_os = "linux", target_os = "android"))
+    not(any(windows, target_vendor = "apple", target_os = "linux", target_os = "android"))
 ))]
 pub(super) fn detect() -> super::CpuInfo {
     use std::arch::is_aarch64_feature_detected as detected;

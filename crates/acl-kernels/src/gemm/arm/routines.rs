@@ -22,6 +22,8 @@ macro_rules! microkernel {
         naked_asm!(
             // Every operand has to be mentioned.
             "/* {a} {packed_a} {upcoming} {upcoming_len} {start} {start_stride} */",
+            // A landing pad for branch target identification, which other cores ignore.
+            "bti c",
             include_str!(concat!("../../assembly/generated/", $file)),
             element = const $element,
             $($field = const offset_of!(GemmJob, $field),)+

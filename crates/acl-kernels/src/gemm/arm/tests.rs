@@ -127,3 +127,16 @@ fn data_that_the_caller_left_in_za_is_saved() {
     });
     assert_eq!(saved, [0, 7, 1].map(|byte| vec![byte; bytes]).concat());
 }
+
+#[test]
+fn microkernels_may_be_called_through_pointers_under_bti() {
+    let routines: [Routine; _] = [
+        neon_panel::<F32>,
+        sve_panel::<F32>,
+        sme2_panel::<F32>,
+        neon_paired_panel,
+        sve_paired_panel,
+    ];
+    // SAFETY: they are functions.
+    assert!(routines.iter().all(|&code| unsafe { crate::assembly::has_landing_pad(code as _) }));
+}
