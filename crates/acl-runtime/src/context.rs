@@ -19,7 +19,7 @@ const WORKSPACE_PATIENCE: u64 = 128;
 pub struct Context {
     scheduler: Arc<dyn Scheduler>,
     cpu: Arc<CpuInfo>,
-    workspaces: Arc<Spares<ScratchBuffer>>,
+    pub(crate) workspaces: Arc<Spares<ScratchBuffer>>,
     /// Takes the place of the scheduler's number of threads for the length of a run.
     held_threads: Option<usize>,
     fast_math: bool,
@@ -50,11 +50,6 @@ impl Context {
     /// Whether products may trade precision for speed: see [`ContextBuilder::fast_math`].
     pub fn fast_math(&self) -> bool {
         self.fast_math
-    }
-
-    /// The scratch memory of runs that are lent none.
-    pub(crate) fn spares(&self) -> &Spares<ScratchBuffer> {
-        &self.workspaces
     }
 
     /// This context with so many threads, unless it holds a number already.

@@ -53,13 +53,10 @@ impl Staging {
 
     /// Whether a tensor has this form as it is.
     pub(crate) fn suits(self, info: &TensorInfo) -> bool {
-        let is_adjacent = |info: &TensorInfo| match self.adjacent {
-            Adjacent::Nothing => true,
-            Adjacent::Rows => {
-                info.strides().last().is_none_or(|&stride| stride == 1)
-                    || info.shape().last() == Some(&1)
-            }
-            Adjacent::All => info.is_contiguous(),
+        let is_adjacent = |info: &TensorInfo| match (self.adjacent, info.shape().last()) {
+            (Adjacent::Nothing, _) | (Adjacent::Rows, None | Some(1)) => true,
+            (Adjacent::Rows, _) => info.strides().last() == Some(&1),
+            (Adjacent::All, _) => info.is_contiguous(),
         };
         (!self.in_f32 || info.data_type() == DataType::F32)
             && match self.order() {
@@ -116,17 +113,17 @@ impl Staged {
 
     /// A tensor of unspecified contents to take the place of one that does not suit.
     pub(crate) fn stand_in<'a>(
-        self,
+        &self,
         info: &TensorInfo,
         workspace: &mut Workspace<'a>,
     ) -> Result<TensorViewMut<'a>> {
-        let room = workspace.claim(self.room.unwrap_or_default())?;
+        let room = workspace.claim(self.room.as_ref().expect("it takes a detour"))?;
         TensorViewMut::from_bytes(room, self.staging.form_of(info)?)
     }
 
     /// The view itself if it suits, or else a copy.
     pub(crate) fn read<'a>(
-        self,
+        &self,
         ctx: &Context,
         view: &TensorView<'a>,
         workspace: &mut Workspace<'a>,
@@ -141,7 +138,7 @@ impl Staged {
 
     /// Lets `body` write `dst` if it suits, or else a tensor that is then copied to it.
     pub(crate) fn write(
-        self,
+        &self,
         ctx: &Context,
         dst: TensorViewMut<'_>,
         workspace: &mut Workspace<'_>,

@@ -19,8 +19,7 @@ pub(crate) struct Budget {
     threads: usize,
 }
 
-/// The right to a slice of the workspace. The default is an empty one.
-#[derive(Default)]
+/// The right to a slice of the workspace.
 pub(crate) struct Reservation<T> {
     len: usize,
     item: PhantomData<T>,
@@ -78,13 +77,13 @@ impl Budget {
 pub(crate) trait Reserved<'a> {
     type Memory;
 
-    fn claim_from(self, workspace: &mut Workspace<'a>) -> Result<Self::Memory>;
+    fn claim_from(&self, workspace: &mut Workspace<'a>) -> Result<Self::Memory>;
 }
 
 impl<'a, T: Pod> Reserved<'a> for Reservation<T> {
     type Memory = &'a mut [T];
 
-    fn claim_from(self, workspace: &mut Workspace<'a>) -> Result<Self::Memory> {
+    fn claim_from(&self, workspace: &mut Workspace<'a>) -> Result<Self::Memory> {
         workspace.take(self.len)
     }
 }
@@ -92,7 +91,7 @@ impl<'a, T: Pod> Reserved<'a> for Reservation<T> {
 impl<'a, T: Pod, const N: usize> Reserved<'a> for [Reservation<T>; N] {
     type Memory = [&'a mut [T]; N];
 
-    fn claim_from(self, workspace: &mut Workspace<'a>) -> Result<Self::Memory> {
+    fn claim_from(&self, workspace: &mut Workspace<'a>) -> Result<Self::Memory> {
         let mut slices: Self::Memory = std::array::from_fn(|_| Default::default());
         for (slice, reserved) in slices.iter_mut().zip(self) {
             *slice = workspace.claim(reserved)?;
@@ -104,16 +103,16 @@ impl<'a, T: Pod, const N: usize> Reserved<'a> for [Reservation<T>; N] {
 impl<'a, T: Pod + Send> Reserved<'a> for SlotReservation<T> {
     type Memory = Slots<'a, T>;
 
-    fn claim_from(self, workspace: &mut Workspace<'a>) -> Result<Self::Memory> {
-        Ok(Slots::new(workspace.claim(self.memory)?, self.len, self.threads))
+    fn claim_from(&self, workspace: &mut Workspace<'a>) -> Result<Self::Memory> {
+        Ok(Slots::new(workspace.claim(&self.memory)?, self.len, self.threads))
     }
 }
 
 impl<'a> Reserved<'a> for TensorReservation {
     type Memory = TensorViewMut<'a>;
 
-    fn claim_from(self, workspace: &mut Workspace<'a>) -> Result<Self::Memory> {
-        TensorViewMut::from_bytes(workspace.claim(self.memory)?, self.info)
+    fn claim_from(&self, workspace: &mut Workspace<'a>) -> Result<Self::Memory> {
+        TensorViewMut::from_bytes(workspace.claim(&self.memory)?, self.info.clone())
     }
 }
 
@@ -136,7 +135,7 @@ pub(crate) enum Lease<'a> {
 impl<'a> Lease<'a> {
     /// `bytes` of what the caller has `lent`, or else of the context's spares.
     pub(crate) fn new(ctx: &'a Context, lent: Option<&'a mut [u8]>, bytes: usize) -> Result<Self> {
-        let spares = ctx.spares();
+        let spares = &*ctx.workspaces;
         let Some(lent) = lent else { return Ok(Self::Spare(spares.lend(bytes)?, spares)) };
         let given = lent.len();
         ensure!(given >= bytes, "the workspace has {given} bytes, but must have {bytes}");
@@ -165,7 +164,7 @@ pub(crate) struct Workspace<'a>(&'a mut [u8]);
 
 impl<'a> Workspace<'a> {
     /// The memory of a reservation.
-    pub(crate) fn claim<R: Reserved<'a>>(&mut self, reserved: R) -> Result<R::Memory> {
+    pub(crate) fn claim<R: Reserved<'a>>(&mut self, reserved: &R) -> Result<R::Memory> {
         reserved.claim_from(self)
     }
 

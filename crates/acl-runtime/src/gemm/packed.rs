@@ -130,26 +130,26 @@ impl PackedGemm {
     pub(crate) fn compute<'a>(
         &self,
         ctx: &Context,
-        plan: GemmPlan,
+        plan: &GemmPlan,
         mut operands: Operands<TensorView<'a>>,
         dst: TensorViewMut<'_>,
         mut workspace: Workspace<'a>,
     ) -> Result<()> {
-        let GemmPlan { unit, threads, .. } = plan;
+        let GemmPlan { unit, threads, .. } = *plan;
         let mut read =
-            |staged: Staged, view: &TensorView<'a>| staged.read(ctx, view, &mut workspace);
-        operands.src = read(plan.src, &operands.src)?;
-        if let (Some(staged), Some(weights)) = (plan.weights, &mut operands.weights) {
+            |staged: &Staged, view: &TensorView<'a>| staged.read(ctx, view, &mut workspace);
+        operands.src = read(&plan.src, &operands.src)?;
+        if let (Some(staged), Some(weights)) = (&plan.weights, &mut operands.weights) {
             *weights = read(staged, weights)?;
         }
-        if let (Some(staged), Some(bias)) = (plan.bias, &mut operands.bias) {
+        if let (Some(staged), Some(bias)) = (&plan.bias, &mut operands.bias) {
             *bias = read(staged, bias)?;
         }
-        if let (Some([converted, whole]), Some(addend)) = (plan.addend, &mut operands.addend) {
+        if let (Some([converted, whole]), Some(addend)) = (&plan.addend, &mut operands.addend) {
             *addend = read(converted, addend)?.broadcast_to(dst.shape())?;
             *addend = read(whole, addend)?;
         }
-        let [packed, shared, scratch] = workspace.claim(plan.memory)?;
+        let [packed, shared, scratch] = workspace.claim(&plan.memory)?;
 
         let mut compute = |operands: &Operands<TensorView<'_>>, dst: TensorViewMut<'_>| {
             let (packed, weights) = match (&self.constant, &operands.weights) {

@@ -1,17 +1,18 @@
 //! The one way to write an operator, and the one implementation of [`Operator`] for them all.
 
-use std::cell::Cell;
+use std::cell::OnceCell;
 use std::fmt;
+use std::sync::Arc;
 
 use acl_core::{Error, Result, TensorInfo, TensorPack};
 
-use super::interface::{Alias, Operator};
+use super::interface::{Alias, Operator, Prepared};
 use super::planner::{Described, Infos, MakePlan, Outputs, Planner};
 use super::run::{self, Run};
 use crate::Context;
 
 /// How an operator plans a run and how it computes it.
-pub(crate) trait Definition: fmt::Debug + Send + Sync + Sized {
+pub(crate) trait Definition: fmt::Debug + Send + Sync + Sized + 'static {
     /// The name that errors and profiles use.
     const NAME: &str;
 
@@ -19,14 +20,14 @@ pub(crate) trait Definition: fmt::Debug + Send + Sync + Sized {
     const ALIASES: &[Alias] = &[];
 
     /// What `plan` hands to `compute`: what it worked out, and the workspace that it reserved.
-    type Plan;
+    type Plan: Send + Sync;
 
     /// Checks the inputs, and tells `planner` of the outputs and of all that `compute` will need.
-    /// It is called for every run, so it must not allocate.
+    /// It is called for every run that is not prepared, so it must not allocate.
     fn plan(&self, planner: &mut Planner<'_>) -> Result<Self::Plan>;
 
     /// Fills the outputs, whose shapes, types and staging are as planned. Not all are empty.
-    fn compute(&self, plan: Self::Plan, run: &mut Run<'_>) -> Result<()>;
+    fn compute(&self, plan: &Self::Plan, run: &mut Run<'_>) -> Result<()>;
 
     /// The name, for an operator that goes by several.
     fn display_name(&self) -> &str {
@@ -75,8 +76,7 @@ impl Description for TensorInfo {
 
 /// Plans for a question, whose answer the planner then has.
 fn ask(operator: &impl Definition, planner: &mut Planner<'_>) -> Result<()> {
-    let planned = operator.plan(planner).and_then(|_| planner.expect_all_outputs());
-    named(operator.display_name(), || planned)
+    named(operator.display_name(), || operator.plan(planner).and(planner.expect_all_outputs()))
 }
 
 /// The outputs of a plan, and its floating-point operations.
@@ -136,15 +136,23 @@ impl<T: Definition> Operator for T {
         pack: TensorPack<'_, '_>,
         aliases: &[Alias],
     ) -> Result<()> {
-        let plan = Cell::new(None);
-        let make_plan: MakePlan<'_> =
-            &|planner| self.plan(planner).map(|made| plan.set(Some(made)));
+        let plan = OnceCell::new();
+        let make_plan: MakePlan<'_> = &|planner| self.plan(planner).map(|made| _ = plan.set(made));
         named(self.display_name(), || {
             expect_allowed(aliases, self.allowed_aliases())?;
-            run::launch(ctx, pack, aliases, make_plan, &|run| {
-                self.compute(plan.take().expect("a run is planned first"), run)
+            run::execute(ctx, pack, aliases, make_plan, &|run| {
+                self.compute(plan.get().expect("a run is planned first"), run)
             })
         })
+    }
+
+    fn prepare(self: Arc<Self>, tensors: [&[TensorInfo]; 2], threads: usize) -> Option<Prepared> {
+        let mut planner = Planner::new(&tensors[0], Outputs::Given(&tensors[1], threads));
+        let (plan, needs) = (self.plan(&mut planner).ok()?, planner.finish().ok()??);
+        Some(Box::new(move |ctx, pack, aliases| {
+            let result = run::launch(ctx, pack, aliases, &needs, &|run| self.compute(&plan, run));
+            named(self.display_name(), || result)
+        }))
     }
 }
 

@@ -1,6 +1,7 @@
 //! The one interface of all operators, for graphs and for users' own operators.
 
 use std::fmt;
+use std::sync::Arc;
 
 use acl_core::{Error, Result, TensorInfo, TensorPack};
 
@@ -19,6 +20,9 @@ impl Alias {
     /// The first input and the first output: the alias of a run in place.
     pub const FIRST: Self = Self { input: 0, output: 0 };
 }
+
+/// Runs like [`Operator::execute_aliased`], but from a plan that was made once.
+pub type Prepared = Box<dyn Fn(&Context, TensorPack<'_, '_>, &[Alias]) -> Result<()> + Send + Sync>;
 
 /// A configured operator. It is immutable and holds no tensor but its packed weights.
 ///
@@ -92,5 +96,11 @@ pub trait Operator: fmt::Debug + Send + Sync {
             _ => Err(Error::unsupported(format_args!("it cannot run with {aliases:?}"))
                 .within(self.name())),
         }
+    }
+
+    /// For a graph, which runs it many times on inputs and outputs of exactly these infos.
+    #[doc(hidden)]
+    fn prepare(self: Arc<Self>, _: [&[TensorInfo]; 2], _threads: usize) -> Option<Prepared> {
+        None
     }
 }

@@ -9,7 +9,7 @@ mod run;
 mod typed_methods;
 
 pub(crate) use definition::{Definition, configured, named};
-pub use interface::{Alias, Operator};
+pub use interface::{Alias, Operator, Prepared};
 pub(crate) use planner::Planner;
 pub(crate) use run::Run;
 

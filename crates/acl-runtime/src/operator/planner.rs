@@ -69,11 +69,11 @@ pub(super) fn place_in_pack(input: usize, aliases: &[Alias]) -> usize {
     input - aliases.iter().filter(|alias| alias.input < input).count()
 }
 
-/// The detour of each operand that takes one.
+/// The index and the detour of each operand that takes one.
 #[derive(Default)]
 pub(super) struct Detours {
-    pub inputs: [Option<Staged>; MAX_STAGED_INPUTS],
-    pub outputs: [Option<Staged>; MAX_OUTPUTS],
+    pub inputs: ArrayVec<(usize, Staged), MAX_STAGED_INPUTS>,
+    pub outputs: ArrayVec<(usize, Staged), MAX_OUTPUTS>,
 }
 
 /// The outputs of a plan that describes them, in order.
@@ -95,7 +95,7 @@ pub(crate) struct Planner<'a> {
     inputs: &'a dyn Infos,
     outputs: Outputs<'a>,
     output_count: usize,
-    pub(super) detours: Detours,
+    detours: Detours,
     pub(super) flops: u64,
     runs_when_empty: bool,
 }
@@ -178,13 +178,13 @@ impl<'a> Planner<'a> {
     /// Has `compute` find an input as `staging` says. It must not be that of an allowed alias.
     pub(crate) fn stage_input(&mut self, index: usize, staging: Staging) {
         let staged = staging.reserve(self.inputs.at(index), &mut self.budget);
-        self.detours.inputs[index] = Some(staged).filter(Staged::takes_detour);
+        self.detours.inputs.extend(staged.takes_detour().then_some((index, staged)));
     }
 
     /// Has `compute` find an output, which has been declared, as `staging` says.
     pub(crate) fn stage_output(&mut self, index: usize, staging: Staging) {
         let staged = self.given_output(index).map(|info| staging.reserve(info, &mut self.budget));
-        self.detours.outputs[index] = staged.filter(Staged::takes_detour);
+        self.detours.outputs.extend(staged.filter(Staged::takes_detour).map(|it| (index, it)));
     }
 
     /// Stages every input.
@@ -215,11 +215,12 @@ impl<'a> Planner<'a> {
         Ok(())
     }
 
-    /// Whether the run has anything to compute.
-    pub(super) fn has_work(&self) -> Result<bool> {
+    /// What the run needs, unless it has nothing to compute.
+    pub(super) fn finish(self) -> Result<Option<(Budget, Detours)>> {
         self.expect_all_outputs()?;
         let mut outputs = (0..self.output_count).filter_map(|index| self.given_output(index));
-        Ok(self.runs_when_empty || outputs.any(|output| !output.is_empty()))
+        let has_work = self.runs_when_empty || outputs.any(|output| !output.is_empty());
+        Ok(has_work.then_some((self.budget, self.detours)))
     }
 }
 

@@ -7,12 +7,12 @@ use acl_core::{Result, TensorPack, TensorView, TensorViewMut};
 use arrayvec::ArrayVec;
 
 use super::interface::Alias;
+use super::planner::{Detours, Sorted, place_in_pack, sort};
 use super::planner::{MAX_OUTPUTS, MAX_STAGED_INPUTS, MakePlan, Outputs, PackInputs, Planner};
-use super::planner::{Sorted, place_in_pack, sort};
 use crate::Context;
 use crate::engine::InOut;
 use crate::staging::transfer;
-use crate::workspace::{Lease, Reserved, TensorReservation, Workspace};
+use crate::workspace::{Budget, Lease, Reserved, TensorReservation, Workspace};
 
 /// What `compute` works with. The plan has counted the operands, so asking for one cannot fail.
 pub(crate) struct Run<'a> {
@@ -71,35 +71,40 @@ impl<'a> Run<'a> {
     }
 
     /// The scratch memory that the plan reserved.
-    pub(crate) fn claim<R: Reserved<'a>>(&mut self, reserved: R) -> Result<R::Memory> {
+    pub(crate) fn claim<R: Reserved<'a>>(&mut self, reserved: &R) -> Result<R::Memory> {
         self.workspace.claim(reserved)
     }
 
     /// What one of several passes writes: the tensor reserved for it, or for the last the output.
-    pub(crate) fn next_result(
-        &mut self,
-        reserved: Option<TensorReservation>,
-    ) -> Result<TensorViewMut<'a>> {
-        reserved.map(|it| self.claim(it)).unwrap_or_else(|| Ok(self.output(0)))
+    pub(crate) fn target(&mut self, room: &Option<TensorReservation>) -> Result<TensorViewMut<'a>> {
+        room.as_ref().map(|it| self.claim(it)).unwrap_or_else(|| Ok(self.output(0)))
     }
 }
 
-/// Plans a run, leases the workspace, stages the operands, and calls `compute` once.
-pub(super) fn launch(
+type Compute<'a> = &'a dyn Fn(&mut Run<'_>) -> Result<()>;
+
+/// Plans a run and launches it, unless it has nothing to compute.
+pub(super) fn execute(
     ctx: &Context,
     pack: TensorPack<'_, '_>,
     aliases: &[Alias],
     plan: MakePlan<'_>,
-    compute: &dyn Fn(&mut Run<'_>) -> Result<()>,
+    compute: Compute<'_>,
 ) -> Result<()> {
     let (inputs, outputs) = (PackInputs::new(&pack, aliases)?, &*pack.outputs);
     let mut planner = Planner::new(&inputs, Outputs::Given(&outputs, ctx.threads()));
     plan(&mut planner)?;
-    if !planner.has_work()? {
-        return Ok(());
-    }
-    let Planner { budget, detours, .. } = planner;
+    planner.finish()?.map_or(Ok(()), |needs| launch(ctx, pack, aliases, &needs, compute))
+}
 
+/// Leases the workspace, stages the operands, and calls `compute` once.
+pub(super) fn launch(
+    ctx: &Context,
+    pack: TensorPack<'_, '_>,
+    aliases: &[Alias],
+    (budget, detours): &(Budget, Detours),
+    compute: Compute<'_>,
+) -> Result<()> {
     // The workspace is for so many threads, and another thread may resize the pool.
     let ctx = &*match budget.bytes() {
         0 => Cow::Borrowed(ctx),
@@ -109,20 +114,17 @@ pub(super) fn launch(
     let mut workspace = lease.workspace();
 
     let (mut inputs, mut views) = (pack.inputs, ArrayVec::<_, MAX_STAGED_INPUTS>::new());
-    if detours.inputs.iter().any(Option::is_some) {
+    if !detours.inputs.is_empty() {
         views.extend(inputs.iter().cloned());
-        for (index, staged) in detours.inputs.into_iter().enumerate() {
-            if let Some(staged) = staged {
-                let place = place_in_pack(index, aliases);
-                views[place] = staged.read(ctx, &inputs[place], &mut workspace)?;
-            }
+        for (index, staged) in &detours.inputs {
+            let place = place_in_pack(*index, aliases);
+            views[place] = staged.read(ctx, &inputs[place], &mut workspace)?;
         }
         inputs = &views;
     }
 
     let mut stand_ins = [const { None }; MAX_OUTPUTS];
-    for (index, staged) in detours.outputs.into_iter().enumerate() {
-        let Some(staged) = staged else { continue };
+    for &(index, ref staged) in &detours.outputs {
         let dst = &pack.outputs[index];
         let stand_in = stand_ins[index].insert(staged.stand_in(dst.info(), &mut workspace)?);
         if aliases.iter().any(|alias| alias.output == index) {

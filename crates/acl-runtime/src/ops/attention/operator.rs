@@ -128,10 +128,8 @@ fn check(
 }
 
 fn rule_of(mask: &TensorInfo) -> MaskRule {
-    match mask.data_type() {
-        DataType::Bool => MaskRule::Fill { when: false, value: f32::NEG_INFINITY },
-        _ => MaskRule::Add,
-    }
+    let hides = MaskRule::Fill { when: false, value: f32::NEG_INFINITY };
+    if mask.data_type() == DataType::Bool { hides } else { MaskRule::Add }
 }
 
 /// Writes `past` and then `new` to `cache`.
@@ -188,7 +186,7 @@ impl Definition for Attention {
         Ok(AttentionPlan { sizes, keys, values, scratch })
     }
 
-    fn compute(&self, plan: AttentionPlan, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, plan: &AttentionPlan, run: &mut Run<'_>) -> Result<()> {
         let (ctx, options, sizes) = (run.ctx, &self.options, plan.sizes);
         let ([q, k, v], [mask, past_k, past_v, lengths]) =
             run.sorted_inputs(self.optional_inputs());
@@ -221,7 +219,7 @@ impl Definition for Attention {
         let scores = run.optional_output(self.scores_output());
         let scores = scores.filter(|scores| !scores.info().is_empty());
         let heads = Heads { sizes, formula, q, k, v, masks, lengths };
-        heads.attend(ctx, &self.kernels, dst, scores, run.claim(plan.scratch)?)
+        heads.attend(ctx, &self.kernels, dst, scores, run.claim(&plan.scratch)?)
     }
 
     fn variant(&self) -> String {

@@ -126,7 +126,7 @@ impl Definition for RotaryEmbedding {
         Ok(dims)
     }
 
-    fn compute<'a>(&self, dims: [usize; 4], run: &mut Run<'a>) -> Result<()> {
+    fn compute<'a>(&self, &dims: &[usize; 4], run: &mut Run<'a>) -> Result<()> {
         let (([src, cos, sin], [dst]), [batch, length, heads, _]) = (run.operands(), dims);
         let positions =
             run.optional_input(3).map(|view| view.broadcast_to([batch, length])).transpose()?;

@@ -99,7 +99,7 @@ impl Definition for ScaledDotProduct {
         Ok(ScaledDotProductPlan { sizes, scratch })
     }
 
-    fn compute(&self, plan: Self::Plan, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, plan: &Self::Plan, run: &mut Run<'_>) -> Result<()> {
         let sizes @ Sizes { batch, heads, queries, keys, size, value_size, .. } = plan.sizes;
         let stretched = |at: usize, [rows, cols]: [usize; 2]| {
             run.input(at).broadcast_to([batch, heads, rows, cols])
@@ -127,7 +127,7 @@ impl Definition for ScaledDotProduct {
         };
         let dst = run.output(0);
         let dst = (dst.info().rank()..4).try_fold(dst, |dst, _| dst.insert_axis(0))?;
-        all.attend(run.ctx, &self.kernels, dst, None, run.claim(plan.scratch)?)
+        all.attend(run.ctx, &self.kernels, dst, None, run.claim(&plan.scratch)?)
     }
 
     fn variant(&self) -> String {

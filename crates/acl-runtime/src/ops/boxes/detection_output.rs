@@ -83,7 +83,7 @@ impl Definition for DetectionOutput {
         DetectionPlan::new(planner, self.options.suppression, dims, [scores, priors])
     }
 
-    fn compute(&self, plan: DetectionPlan, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, plan: &DetectionPlan, run: &mut Run<'_>) -> Result<()> {
         let DetectionOutputOptions { prior_format, coding, weights, .. } = self.options;
         let ([deltas, scores, priors], []) = run.operands();
         let [_, boxes, classes] = score_dims(scores.info())?;

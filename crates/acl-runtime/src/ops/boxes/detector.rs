@@ -66,15 +66,15 @@ impl DetectionPlan {
     }
 
     /// Fills the first rows of the outputs, given scores of `[images, classes, boxes]`.
-    pub(super) fn run(self, run: &mut Run<'_>, scores: &[f32], locate: Locate<'_>) -> Result<()> {
+    pub(super) fn run(&self, run: &mut Run<'_>, scores: &[f32], locate: Locate<'_>) -> Result<()> {
         let ([], [mut indices, kept_scores, kept_boxes, mut count]) = run.operands();
         if indices.info().is_empty() {
             return count.set(&[], 0i64);
         }
         let detector @ Detector { options, classes, boxes } = self.detector;
         let (per_image, len) = (classes * boxes, detector.contest_len());
-        let (lists, counts) = (run.claim(self.lists)?, run.claim(self.counts)?);
-        let slots = run.claim(self.corners)?;
+        let (lists, counts) = (run.claim(&self.lists)?, run.claim(&self.counts)?);
+        let slots = run.claim(&self.corners)?;
         let contests = (Chunks::new(lists, len), Chunks::new(counts, 1));
         run.ctx.for_each_with(slots, contests, |((at, list), (_, count)), scratch| {
             let (image, class) = (at * len / per_image, at * len % per_image / boxes);
@@ -109,14 +109,14 @@ impl DetectionPlan {
             row.iter_mut().zip(place).for_each(|(to, index)| *to = index as i64);
         }
         let mut write =
-            |staged: Staged, dst: TensorViewMut<'_>, values: &mut dyn Iterator<Item = f32>| {
+            |staged: &Staged, dst: TensorViewMut<'_>, values: &mut dyn Iterator<Item = f32>| {
                 staged.write(run.ctx, dst.narrow(0, 0..rows)?, &mut run.workspace, |dst, _| {
                     dst.into_slice()?.iter_mut().zip(values).for_each(|(to, value)| *to = value);
                     Ok(())
                 })
             };
-        write(self.kept_scores, kept_scores, &mut found().map(|(_, score)| score))?;
-        write(self.kept_boxes, kept_boxes, &mut found().flat_map(|(place, _)| locate(place)))
+        write(&self.kept_scores, kept_scores, &mut found().map(|(_, score)| score))?;
+        write(&self.kept_boxes, kept_boxes, &mut found().flat_map(|(place, _)| locate(place)))
     }
 }
 

@@ -74,7 +74,7 @@ impl Definition for NonMaxSuppression {
         DetectionPlan::new(planner, self.options.suppression, dims, [scores, boxes])
     }
 
-    fn compute(&self, plan: DetectionPlan, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, plan: &DetectionPlan, run: &mut Run<'_>) -> Result<()> {
         let ([boxes, scores], []) = run.operands();
         let [_, classes, count] = score_dims(scores.info())?;
         let variants = if boxes.info().rank() == 4 { classes } else { 1 };

@@ -69,13 +69,12 @@ options! {
 
 impl SuppressionOptions {
     pub(super) fn check(&self) -> Result<()> {
-        let fraction = |x: f32| (0.0..=1.0).contains(&x);
-        let valid = match self.method {
+        let (method, fraction) = (self.method, |x: f32| (0.0..=1.0).contains(&x));
+        let valid = match method {
             Suppression::Hard { iou } | Suppression::Linear { iou, .. } => fraction(iou),
             Suppression::Adaptive { iou, eta } => fraction(iou) && fraction(eta),
             Suppression::Gaussian { sigma, .. } => sigma > 0.0,
         };
-        let method = self.method;
         ensure!(
             valid,
             "the method is {method:?}, but iou and eta must be from 0 to 1, and sigma positive"

@@ -104,7 +104,7 @@ impl Definition for PriorBox {
         Ok(())
     }
 
-    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, (): &(), run: &mut Run<'_>) -> Result<()> {
         let PriorBoxOptions { map, image, clip, variances, steps, offset, .. } = self.options;
         let image = image.map(|size| size as f32);
         let steps = steps.unwrap_or(from_fn(|axis| image[axis] / map[axis] as f32));

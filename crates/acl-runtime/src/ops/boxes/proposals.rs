@@ -80,7 +80,7 @@ impl Definition for GenerateProposals {
         DetectionPlan::new(planner, self.options.suppression, dims, [scores, anchors])
     }
 
-    fn compute(&self, plan: DetectionPlan, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, plan: &DetectionPlan, run: &mut Run<'_>) -> Result<()> {
         let GenerateProposalsOptions { stride, transform, .. } = self.options;
         let ([scores, deltas, anchors], []) = run.operands();
         let [count, height, width] = [1, 2, 3].map(|axis| scores.shape()[axis]);

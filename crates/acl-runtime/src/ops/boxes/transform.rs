@@ -98,7 +98,7 @@ impl Definition for BoxTransform {
         Ok(())
     }
 
-    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, (): &(), run: &mut Run<'_>) -> Result<()> {
         const PART: usize = 256;
         let ([boxes, deltas], [dst]) = run.operands();
         let classes = deltas.shape()[deltas.info().rank() - 1] / 4;

@@ -46,7 +46,7 @@ impl Definition for ElementwiseActivation {
         Ok(compute_type(value_type(src)))
     }
 
-    fn compute(&self, data_type: DataType, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, &data_type: &DataType, run: &mut Run<'_>) -> Result<()> {
         let (tensors, kernel) = (run.in_out(Alias::FIRST), self.kernels.activation);
         let Some((min, max)) = self.function.as_clamp().filter(|_| data_type != DataType::F32)
         else {

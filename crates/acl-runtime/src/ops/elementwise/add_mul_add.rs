@@ -69,7 +69,7 @@ impl Definition for AddMulAdd {
         Ok(())
     }
 
-    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, (): &(), run: &mut Run<'_>) -> Result<()> {
         let (a, [b, scale, offset]) = (run.in_out(Alias::FIRST), [1, 2, 3].map(|at| run.input(at)));
         if let Some(sum) = run.optional_output(1) {
             Map::vector(1).run(run.ctx, [Some(&a.src()), Some(b)], sum, &|src, sum| {

@@ -133,7 +133,7 @@ impl Definition for ElementwiseBinary {
         Ok(compute_type)
     }
 
-    fn compute(&self, data_type: DataType, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, &data_type: &DataType, run: &mut Run<'_>) -> Result<()> {
         let (InOut { src: a, dst }, b, ctx) = (run.in_out(Alias::FIRST), run.input(1), run.ctx);
         let BinaryOptions { op, activation, overflow } = self.options;
         let Some(arithmetic) = self.options.arithmetic(data_type) else {

@@ -55,7 +55,7 @@ impl Definition for Cast {
         planner.output("dst", plain).map(drop)
     }
 
-    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, (): &(), run: &mut Run<'_>) -> Result<()> {
         let ([src], [dst]) = run.operands();
         let (from, CastOptions { to, overflow }) = (src.info().data_type(), self.options);
         if overflow == Overflow::Wrap || !from.is_integer() || !to.is_integer() {

@@ -107,7 +107,7 @@ impl Definition for ScaledMul {
         planner.output("dst", dst).map(drop)
     }
 
-    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, (): &(), run: &mut Run<'_>) -> Result<()> {
         let (([a, b], [dst]), ctx) = (run.operands(), run.ctx);
         if value_type(a.info()).is_float() {
             let divisor = f32::from(self.options.divisor);

@@ -41,7 +41,7 @@ impl Definition for Select {
         planner.output("dst", broadcast_info(&[yes, no, condition], yes.data_type())?).map(drop)
     }
 
-    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, (): &(), run: &mut Run<'_>) -> Result<()> {
         let (inputs, [dst]) = run.operands();
         let data_type = dst.info().data_type();
         let map = Map::plain([DataType::Bool, data_type, data_type], data_type);

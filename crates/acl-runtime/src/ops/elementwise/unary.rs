@@ -186,7 +186,7 @@ impl Definition for ElementwiseUnary {
         })
     }
 
-    fn compute(&self, data_type: DataType, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, &data_type: &DataType, run: &mut Run<'_>) -> Result<()> {
         let (op, tensors) = (self.op, run.in_out(Alias::FIRST));
         if let (Some(function), DataType::F32) = (op.function(), data_type) {
             return map_values(run.ctx, tensors, &|src, dst| self.kernel.run(function, src, dst));

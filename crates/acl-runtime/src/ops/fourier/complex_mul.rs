@@ -44,7 +44,7 @@ impl Definition for ComplexMul {
         Ok(())
     }
 
-    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, (): &(), run: &mut Run<'_>) -> Result<()> {
         let ([a, b], [dst]) = run.operands();
         let (a, b) = (a.broadcast_to(dst.shape())?, b.broadcast_to(dst.shape())?);
         let parts = dst.info().rank() - 1;

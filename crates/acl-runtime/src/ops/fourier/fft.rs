@@ -130,12 +130,12 @@ impl Definition for Fft {
         Ok(memory)
     }
 
-    fn compute(&self, memory: Self::Plan, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, memory: &Self::Plan, run: &mut Run<'_>) -> Result<()> {
         let mut src = run.input(0).clone();
         for (pass, memory) in self.passes.iter().zip(memory) {
-            let mut dst = run.next_result(memory.result)?;
+            let mut dst = run.target(&memory.result)?;
             if !dst.info().is_empty() {
-                pass.run(run.ctx, &src, dst.view_mut(), run.claim(memory.lines)?)?;
+                pass.run(run.ctx, &src, dst.view_mut(), run.claim(&memory.lines)?)?;
             }
             src = dst.into_view();
         }

@@ -39,7 +39,7 @@ impl Definition for EyeLike {
         Ok(planner.budget.reserve(self.like.shape()[0]))
     }
 
-    fn compute(&self, cols: Reservation<i64>, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, cols: &Reservation<i64>, run: &mut Run<'_>) -> Result<()> {
         let cols = run.claim(cols)?;
         for (row, col) in (0..).zip(&mut *cols) {
             // A column left of the matrix must not count from the end.

@@ -47,14 +47,14 @@ typed_methods! {
 }
 
 impl Gather {
-    fn gather<T: Convert>(&self, plan: GatherPlan, run: &mut Run<'_>) -> Result<()> {
+    fn gather<T: Convert>(&self, plan: &GatherPlan, run: &mut Run<'_>) -> Result<()> {
         const CHUNK: usize = 1024;
         let GatherOptions { indexing, zeros_out_of_range: lenient } = self.options;
         let ([src, indices], [dst]) = run.operands();
         let locator = Locator { indexing, dims: src.shape(), indices, lenient };
         let (elements, outside, dst) =
             (src.as_slice::<T>()?, stored_zero(src.info()), dst.into_slice()?);
-        let Some(positions) = plan.positions else {
+        let Some(positions) = &plan.positions else {
             return run.ctx.for_each(4 * dst.len(), Chunks::new(dst, CHUNK), |(chunk, dst)| {
                 let positions = &mut [0; CHUNK][..dst.len()];
                 locator.locate(chunk * CHUNK, positions)?;
@@ -91,7 +91,7 @@ impl Definition for Gather {
         Ok(GatherPlan { selection, positions })
     }
 
-    fn compute(&self, plan: GatherPlan, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, plan: &GatherPlan, run: &mut Run<'_>) -> Result<()> {
         for_element_type!(run.input(0).info().data_type(), T => self.gather::<T>(plan, run))
     }
 }

@@ -65,7 +65,7 @@ impl Definition for NonZero {
         Ok(planner.budget.reserve(src.element_count().div_ceil(FLAGS)))
     }
 
-    fn compute(&self, words: Reservation<u64>, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, words: &Reservation<u64>, run: &mut Run<'_>) -> Result<()> {
         let ([src], [mut coordinates, mut count]) = run.operands();
         let (shape, words) = (src.shape(), run.claim(words)?);
         for_element_type!(src.info().data_type(), T => flag(run.ctx, src.as_slice::<T>()?, words))?;

@@ -57,7 +57,7 @@ impl Definition for OneHot {
         Ok(planner.budget.reserve(indices.element_count()))
     }
 
-    fn compute(&self, positions: Reservation<i64>, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, positions: &Reservation<i64>, run: &mut Run<'_>) -> Result<()> {
         let ([indices, values], [dst]) = run.operands();
         let positions = run.claim(positions)?;
         cast(run.ctx, indices, TensorViewMut::new(positions, indices.shape())?)?;

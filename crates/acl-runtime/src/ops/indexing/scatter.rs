@@ -192,11 +192,11 @@ impl Definition for Scatter {
         Ok(ScatterPlan { selection, positions, counts, sums })
     }
 
-    fn compute(&self, plan: ScatterPlan, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, plan: &ScatterPlan, run: &mut Run<'_>) -> Result<()> {
         let (ctx, mut tensors) = (run.ctx, run.in_out(Alias::FIRST));
         let (indexing, dims, data_type) =
             (self.options.indexing, tensors.dst.shape(), tensors.dst.info().data_type());
-        let (positions, counts) = (run.claim(plan.positions)?, run.claim(plan.counts)?);
+        let (positions, counts) = (run.claim(&plan.positions)?, run.claim(&plan.counts)?);
         Locator { indexing, dims, indices: run.input(1), lenient: false }
             .locate_all(ctx, positions)?;
         if tensors.dst.info().is_empty() {
@@ -208,7 +208,7 @@ impl Definition for Scatter {
         }
         let updates = Updates { values: run.input(2), selection: plan.selection, positions };
 
-        if let Some(sums) = plan.sums {
+        if let Some(sums) = &plan.sums {
             let mut sums = TensorViewMut::new(run.claim(sums)?, dims)?;
             let reduce = match data_type {
                 DataType::F16 => Self::reduce::<f64, f16, f64>,

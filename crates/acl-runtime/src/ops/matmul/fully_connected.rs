@@ -199,7 +199,7 @@ impl Definition for FullyConnected {
         self.gemm.plan(&operands, &dst, &mut planner.budget)
     }
 
-    fn compute(&self, plan: GemmPlan, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, plan: &GemmPlan, run: &mut Run<'_>) -> Result<()> {
         let (mut operands, dst) = (self.layer.views(run), run.output(0));
         operands.src = operands.src.reshape(self.lhs_shape(operands.src.info())?)?;
         operands.weights = operands.weights.map(|it| it.permute(&[1, 0])).transpose()?;

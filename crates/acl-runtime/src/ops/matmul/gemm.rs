@@ -135,18 +135,18 @@ impl Definition for Gemm {
         Ok(ScaledPlan { gemm: self.gemm.plan(&operands, &dst, &mut planner.budget)?, scaled })
     }
 
-    fn compute(&self, plan: ScaledPlan, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, plan: &ScaledPlan, run: &mut Run<'_>) -> Result<()> {
         let GemmOptions { beta, transpose_a, transpose_b, .. } = self.options;
         let (mut operands, dst) = (self.layer.views(run), run.output(0));
         operands.src = operands.src.permute(order(transpose_a))?;
         operands.weights = operands.weights.map(|b| b.permute(order(transpose_b))).transpose()?;
         operands.addend = operands.addend.filter(|_| beta != 0.0);
-        if let (Some(c), Some(scaled)) = (&mut operands.addend, plan.scaled) {
+        if let (Some(c), Some(scaled)) = (&mut operands.addend, &plan.scaled) {
             let mut scaled = run.claim(scaled)?;
             convert_values(run.ctx, c, scaled.view_mut())?;
             scaled.view_mut().into_slice::<f32>()?.iter_mut().for_each(|x| *x *= beta);
             *c = scaled.into_view();
         }
-        self.gemm.compute(run.ctx, plan.gemm, operands, dst, run.workspace.reborrow())
+        self.gemm.compute(run.ctx, &plan.gemm, operands, dst, run.workspace.reborrow())
     }
 }

@@ -119,7 +119,7 @@ impl Definition for MatMul {
         self.gemm.plan(&operands, &dst.reshape(dst_shape)?, &mut planner.budget).map(Some)
     }
 
-    fn compute(&self, plan: Self::Plan, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, plan: &Self::Plan, run: &mut Run<'_>) -> Result<()> {
         let ([a, b], [dst]) = run.operands();
         let [a_shape, b_shape, dst_shape] = as_matrices([a.info(), b.info(), dst.info()]);
         let (a, b, dst) = (a.reshape(a_shape)?, b.reshape(b_shape)?, dst.reshape(dst_shape)?);

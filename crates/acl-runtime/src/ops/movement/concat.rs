@@ -61,7 +61,7 @@ impl Definition for Concat {
         Ok(axis)
     }
 
-    fn compute(&self, axis: usize, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, &axis: &usize, run: &mut Run<'_>) -> Result<()> {
         let mut dst = run.output(0);
         for part in run.all_inputs() {
             let (head, rest) = dst.split_at(axis, part.shape()[axis])?;

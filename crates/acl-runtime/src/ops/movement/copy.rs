@@ -45,7 +45,7 @@ impl Definition for TensorCopy {
         planner.output_checked_by(dst, &check).map(drop)
     }
 
-    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, (): &(), run: &mut Run<'_>) -> Result<()> {
         copy_strided(run.ctx, run.input(0), run.output(0))
     }
 

@@ -98,7 +98,7 @@ impl Definition for DepthToSpace {
         planner.output("dst", self.0.counterpart(src, true)?).map(drop)
     }
 
-    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, (): &(), run: &mut Run<'_>) -> Result<()> {
         self.0.copy(run, true)
     }
 }
@@ -133,7 +133,7 @@ impl Definition for SpaceToDepth {
         planner.output("dst", self.0.counterpart(src, false)?).map(drop)
     }
 
-    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, (): &(), run: &mut Run<'_>) -> Result<()> {
         self.0.copy(run, false)
     }
 }

@@ -52,7 +52,7 @@ impl Definition for Fill {
         planner.output_checked_by(self.dst.clone(), &has_type).map(drop)
     }
 
-    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, (): &(), run: &mut Run<'_>) -> Result<()> {
         copy_strided(run.ctx, &self.value.view(), run.output(0))
     }
 }

@@ -195,7 +195,7 @@ impl Definition for Pad {
         planner.output("dst", check(src, value, &self.options)?).map(drop)
     }
 
-    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, (): &(), run: &mut Run<'_>) -> Result<()> {
         let ([src], [dst]) = run.operands();
         let value = constant(run.optional_input(1), dst.info())?;
         self.pad_from(run.ctx, 0, Some(src.clone()), &value, dst)

@@ -94,7 +94,7 @@ impl Definition for Range {
         planner.output("dst", self.dst.clone()).map(drop)
     }
 
-    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, (): &(), run: &mut Run<'_>) -> Result<()> {
         run.ctx.for_each_tile(run.output(0), &[], 1, &|cell, mut tile| {
             for_element_type!(tile.info().data_type(), T => for mut row in tile.rows_mut::<T>()? {
                 cell[0].range().zip(row.iter_mut()).for_each(|(at, to)| *to = self.nth(at));

@@ -190,7 +190,7 @@ impl Definition for Rearrange {
         planner.output("dst", self.0.describe(src)?).map(drop)
     }
 
-    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, (): &(), run: &mut Run<'_>) -> Result<()> {
         self.0.copy(run.ctx, run.input(0), run.output(0))
     }
 }

@@ -36,7 +36,7 @@ impl Definition for Tile {
         planner.output("dst", src.dense_like(dims, src.data_type())?).map(drop)
     }
 
-    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, (): &(), run: &mut Run<'_>) -> Result<()> {
         repeat(run.ctx, 0, run.input(0), run.output(0))
     }
 }

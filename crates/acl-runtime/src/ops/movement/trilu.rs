@@ -43,7 +43,7 @@ impl Definition for Trilu {
         planner.output("dst", TensorInfo::new(src.shape(), src.data_type())?).map(drop)
     }
 
-    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, (): &(), run: &mut Run<'_>) -> Result<()> {
         let ([src], [dst]) = run.operands();
         let (copy, last) = (CopyKernel::select(run.ctx.cpu()), dst.info().rank() - 1);
         let cols = dst.shape()[last];

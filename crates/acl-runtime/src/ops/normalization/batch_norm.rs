@@ -2,7 +2,7 @@
 
 use super::DEFAULT_EPSILON;
 use super::channels::{channels, expect_vector};
-use super::statistics::{StatisticsPlan, inverse_std};
+use super::statistics::{Statistics, inverse_std};
 use crate::engine::{Map, RowKernels, convert_values};
 use crate::operator::prelude::*;
 
@@ -64,9 +64,9 @@ typed_methods! {
 
 impl Definition for BatchNorm {
     const NAME: &str = "BatchNorm";
-    type Plan = StatisticsPlan<3>;
+    type Plan = Statistics<3>;
 
-    fn plan(&self, planner: &mut Planner<'_>) -> Result<StatisticsPlan<3>> {
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<Statistics<3>> {
         let [src, parameters @ ..] = planner.inputs::<5>()?;
         let (axis, channels) = channels(src)?;
         for (name, info) in ["scale", "bias", "mean", "variance"].into_iter().zip(parameters) {
@@ -80,11 +80,11 @@ impl Definition for BatchNorm {
             (3..5).for_each(|index| planner.stage_input(index, Staging::F32_CONTIGUOUS));
         }
         (1..3).for_each(|index| planner.stage_input(index, Staging::F32_CONTIGUOUS));
-        StatisticsPlan::new(planner, src, (0..src.rank()).filter(|&other| other != axis).collect())
+        Statistics::new(planner, src, (0..src.rank()).filter(|&other| other != axis).collect())
     }
 
-    fn compute(&self, plan: StatisticsPlan<3>, run: &mut Run<'_>) -> Result<()> {
-        let (statistics, [means, variances, factors]) = plan.claim(run)?;
+    fn compute(&self, statistics: &Statistics<3>, run: &mut Run<'_>) -> Result<()> {
+        let [means, variances, factors] = run.claim(&statistics.memory)?;
         let (ctx, tensors) = (run.ctx, run.in_out(Alias::FIRST));
         let [mean, variance]: [&[f32]; 2] = match self.options.momentum {
             None => [run.input(3).as_slice()?, run.input(4).as_slice()?],

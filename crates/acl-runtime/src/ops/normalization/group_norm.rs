@@ -2,7 +2,7 @@
 
 use super::DEFAULT_EPSILON;
 use super::channels::{channels, expect_vector};
-use super::statistics::{StatisticsPlan, inverse_std};
+use super::statistics::{Statistics, inverse_std};
 use crate::engine::{Map, RowKernels};
 use crate::operator::prelude::*;
 
@@ -60,9 +60,9 @@ typed_methods! {
 impl Definition for GroupNorm {
     const NAME: &str = "GroupNorm";
     const ALIASES: &[Alias] = &[Alias::FIRST];
-    type Plan = StatisticsPlan<3>;
+    type Plan = Statistics<3>;
 
-    fn plan(&self, planner: &mut Planner<'_>) -> Result<StatisticsPlan<3>> {
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<Statistics<3>> {
         let [src, scale, bias] = planner.inputs()?;
         let (axis, channels) = channels(src)?;
         let groups = self.options.groups.unwrap_or(channels.max(1));
@@ -73,11 +73,11 @@ impl Definition for GroupNorm {
         expect_vector("bias", bias, len)?;
         planner.output_like("dst", src)?;
         (1..3).for_each(|index| planner.stage_input(index, Staging::F32_CONTIGUOUS));
-        StatisticsPlan::new(planner, src, (1..src.rank()).filter(|&other| other != axis).collect())
+        Statistics::new(planner, src, (1..src.rank()).filter(|&other| other != axis).collect())
     }
 
-    fn compute(&self, plan: StatisticsPlan<3>, run: &mut Run<'_>) -> Result<()> {
-        let (statistics, [means, scales, offsets]) = plan.claim(run)?;
+    fn compute(&self, statistics: &Statistics<3>, run: &mut Run<'_>) -> Result<()> {
+        let [means, scales, offsets] = run.claim(&statistics.memory)?;
         let (scale, bias) = (run.input(1).as_slice::<f32>()?, run.input(2).as_slice()?);
         let tensors = run.in_out(Alias::FIRST);
         let src = tensors.src();

@@ -3,7 +3,7 @@
 use acl_kernels::internal::RowNorm;
 
 use super::DEFAULT_EPSILON;
-use super::statistics::{StatisticsPlan, inverse_std};
+use super::statistics::{Statistics, inverse_std};
 use crate::engine::{InOut, Map, RowKernels, convert_values, for_each_block_of_lines, scalar};
 use crate::operator::prelude::*;
 
@@ -80,9 +80,9 @@ impl LayerNorm {
         })
     }
 
-    fn by_reductions(&self, plan: StatisticsPlan<2>, run: &mut Run<'_>) -> Result<()> {
+    fn by_reductions(&self, statistics: &Statistics<2>, run: &mut Run<'_>) -> Result<()> {
         let LayerNormOptions { centered, epsilon, .. } = self.options;
-        let (statistics, [means, scales]) = plan.claim(run)?;
+        let [means, scales] = run.claim(&statistics.memory)?;
         let (ctx, tensors) = (run.ctx, run.in_out(Alias::FIRST));
         statistics.moments(ctx, self.kernels.reducer, &tensors.src(), centered, [means, scales])?;
         scales.iter_mut().for_each(|variance| *variance = inverse_std(*variance, epsilon));
@@ -108,7 +108,7 @@ impl LayerNorm {
 pub(crate) enum LayerNormPlan {
     /// The row kernel does the job on this shape, in which the normalised axes are one.
     Rows(Shape),
-    Reductions(StatisticsPlan<2>),
+    Reductions(Statistics<2>),
 }
 
 impl Definition for LayerNorm {
@@ -140,17 +140,17 @@ impl Definition for LayerNorm {
         if !self.options.statistics && has_plain_parameters && has_rows(src) && has_rows(&dst) {
             return Ok(LayerNormPlan::Rows(merged));
         }
-        let statistics = StatisticsPlan::new(planner, src, (axis..src.rank()).collect())?;
+        let statistics = Statistics::new(planner, src, (axis..src.rank()).collect())?;
         if self.options.statistics {
-            planner.output("mean", statistics.layout.info.clone())?;
-            planner.output("inv_std", statistics.layout.info.clone())?;
+            planner.output("mean", statistics.info.clone())?;
+            planner.output("inv_std", statistics.info.clone())?;
         }
         Ok(LayerNormPlan::Reductions(statistics))
     }
 
-    fn compute(&self, plan: LayerNormPlan, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, plan: &LayerNormPlan, run: &mut Run<'_>) -> Result<()> {
         match plan {
-            LayerNormPlan::Rows(shape) => self.by_rows(shape, run),
+            LayerNormPlan::Rows(shape) => self.by_rows(*shape, run),
             LayerNormPlan::Reductions(statistics) => self.by_reductions(statistics, run),
         }
     }

@@ -164,20 +164,20 @@ impl Definition for Lrn {
         Ok(LrnPlan { axes, squares: reserve_if(self.options.size > MAX_CHAIN / 2), sums })
     }
 
-    fn compute(&self, plan: LrnPlan, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, plan: &LrnPlan, run: &mut Run<'_>) -> Result<()> {
         let (([src], [dst]), ctx) = (run.operands(), run.ctx);
         let LrnOptions { size, alpha, beta, bias, .. } = self.options;
-        let mut zeros = |reserved: TensorReservation| {
+        let mut zeros = |reserved: &TensorReservation| {
             let mut tensor = run.claim(reserved)?;
             copy_strided(ctx, &scalar(&0.0)?, tensor.view_mut()).map(|()| tensor)
         };
         let (mut sums, is_long) = (src.clone(), plan.squares.is_some());
-        if let Some(reserved) = plan.squares {
+        if let Some(reserved) = &plan.squares {
             let mut squares = zeros(reserved)?;
             self.slide(ctx, Arithmetic::AddSquare, plan.axes.start, 1, src, squares.view_mut())?;
             sums = squares.into_view();
         }
-        for (axis, reserved) in plan.axes.clone().zip(plan.sums.into_iter().flatten()) {
+        for (axis, reserved) in plan.axes.clone().zip(plan.sums.iter().flatten()) {
             let mut next = zeros(reserved)?;
             let fold =
                 if axis == plan.axes.start { Arithmetic::AddSquare } else { Arithmetic::Add };

@@ -2,7 +2,7 @@
 
 use acl_kernels::internal::Fold;
 
-use super::statistics::{StatisticsPlan, inverse_std};
+use super::statistics::{Statistics, inverse_std};
 use crate::engine::{AxisSet, Map, RowKernels, scalar};
 use crate::operator::prelude::*;
 
@@ -100,7 +100,7 @@ impl Normalize {
 
 pub(crate) struct NormalizePlan {
     /// For each slice, what is subtracted from it and what it is then multiplied by.
-    terms: StatisticsPlan<2>,
+    terms: Statistics<2>,
     precise_sums: Reservation<f64>,
 }
 
@@ -117,18 +117,18 @@ impl Definition for Normalize {
             false => AxisSet::resolve(&self.options.axes, src.rank())?,
         };
         planner.output_like("dst", src)?;
-        let terms = StatisticsPlan::new(planner, src, axes)?;
-        let precise_sums = planner.budget.reserve(terms.layout.info.element_count());
+        let terms = Statistics::new(planner, src, axes)?;
+        let precise_sums = planner.budget.reserve(terms.info.element_count());
         Ok(NormalizePlan { terms, precise_sums })
     }
 
-    fn compute(&self, plan: NormalizePlan, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, plan: &NormalizePlan, run: &mut Run<'_>) -> Result<()> {
         let NormalizeOptions { norm, epsilon, scale, offset, .. } = self.options;
-        let (statistics, [means, factors]) = plan.terms.claim(run)?;
+        let (statistics, [means, factors]) = (&plan.terms, run.claim(&plan.terms.memory)?);
         let (ctx, tensors) = (run.ctx, run.in_out(Alias::FIRST));
         let (src, reducer) = (tensors.src(), self.kernels.reducer);
         if matches!(norm, Norm::L1 | Norm::L2) {
-            let precise = run.claim(plan.precise_sums)?;
+            let precise = run.claim(&plan.precise_sums)?;
             means.fill(0.0);
             self.inverse_norms(ctx, &src, statistics.axes, factors, precise)?;
         } else {

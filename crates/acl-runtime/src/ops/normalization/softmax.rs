@@ -3,7 +3,7 @@
 use acl_kernels::MathFunction;
 use acl_kernels::internal::{Block, BlockMut, Encoding, Fold, SoftmaxForm};
 
-use super::statistics::StatisticsPlan;
+use super::statistics::Statistics;
 use crate::engine::{AxisSet, InOut, Map, RowKernels, for_each_block_of_lines, scalar};
 use crate::numeric::convert;
 use crate::operator::prelude::*;
@@ -81,9 +81,9 @@ impl Softmax {
         })
     }
 
-    fn by_reductions(&self, plan: StatisticsPlan<2>, run: &mut Run<'_>) -> Result<()> {
+    fn by_reductions(&self, statistics: &Statistics<2>, run: &mut Run<'_>) -> Result<()> {
         let tensors = run.in_out(Alias::FIRST);
-        let (statistics, [maxima, offsets]) = plan.claim(run)?;
+        let [maxima, offsets] = run.claim(&statistics.memory)?;
         let RowKernels { reducer, normalize, unary, .. } = self.kernels;
         let (src, axes, beta) = (tensors.src(), statistics.axes, self.options.beta);
         reducer.run(run.ctx, Fold::Max, &src, axes, None, maxima)?;
@@ -106,7 +106,7 @@ impl Softmax {
 pub(crate) struct SoftmaxPlan {
     axis: usize,
     /// Absent where the row kernel does the job.
-    statistics: Option<StatisticsPlan<2>>,
+    statistics: Option<Statistics<2>>,
 }
 
 impl Definition for Softmax {
@@ -124,14 +124,14 @@ impl Definition for Softmax {
             |info: &TensorInfo| info.data_type() == DataType::F32 && info.strides()[axis] == 1;
         let statistics = match has_rows(src) && has_rows(&dst) {
             true => None,
-            false => Some(StatisticsPlan::new(planner, src, AxisSet::one(axis))?),
+            false => Some(Statistics::new(planner, src, AxisSet::one(axis))?),
         };
         Ok(SoftmaxPlan { axis, statistics })
     }
 
-    fn compute(&self, plan: SoftmaxPlan, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, plan: &SoftmaxPlan, run: &mut Run<'_>) -> Result<()> {
         let SoftmaxOptions { beta, log, .. } = self.options;
-        let Some(statistics) = plan.statistics else {
+        let Some(statistics) = &plan.statistics else {
             let tensors = run.in_out(Alias::FIRST);
             return for_each_block_of_lines(run.ctx, tensors, plan.axis, COST, &|src, dst| {
                 self.kernels.softmax.run(SoftmaxForm { beta, log }, src, dst);

@@ -5,31 +5,20 @@ use acl_kernels::internal::{Fold, RowNorm};
 use crate::engine::{AxisSet, Reducer, convert_values};
 use crate::operator::prelude::*;
 
-/// The layout of a statistic over some axes of a tensor. A view of one broadcasts to that tensor.
-pub(super) struct Statistics {
+/// The plan of `N` statistics over some axes of a tensor. A view of one broadcasts to that tensor.
+pub(crate) struct Statistics<const N: usize> {
     pub axes: AxisSet,
     pub info: TensorInfo,
+    pub memory: [Reservation<f32>; N],
 }
 
-/// The plan of a normalisation that keeps `N` statistics.
-pub(crate) struct StatisticsPlan<const N: usize> {
-    pub(super) layout: Statistics,
-    memory: [Reservation<f32>; N],
-}
-
-impl<const N: usize> StatisticsPlan<N> {
+impl<const N: usize> Statistics<N> {
     pub(super) fn new(planner: &mut Planner<'_>, src: &TensorInfo, axes: AxisSet) -> Result<Self> {
         let info = axes.totals_info(src, DataType::F32)?;
         let memory = std::array::from_fn(|_| planner.budget.reserve(info.element_count()));
-        Ok(Self { layout: Statistics { axes, info }, memory })
+        Ok(Self { axes, info, memory })
     }
 
-    pub(super) fn claim<'a>(self, run: &mut Run<'a>) -> Result<(Statistics, [&'a mut [f32]; N])> {
-        Ok((self.layout, run.claim(self.memory)?))
-    }
-}
-
-impl Statistics {
     pub(super) fn view<'w>(&self, values: &'w [f32]) -> Result<TensorView<'w>> {
         TensorView::with_info(values, self.info.clone())
     }

@@ -65,7 +65,7 @@ impl Definition for DynamicQuantize {
         planner.output("the zero point", TensorInfo::new([], DataType::U8)?).map(drop)
     }
 
-    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, (): &(), run: &mut Run<'_>) -> Result<()> {
         let ([src], [dst, mut scale, mut zero_point]) = run.operands();
         let ([mut least, mut most], axes) = ([[0.0f32]; 2], (0..src.info().rank()).collect());
         self.reducer.run(run.ctx, Fold::Min, src, axes, None, &mut least)?;

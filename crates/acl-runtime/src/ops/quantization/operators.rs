@@ -51,7 +51,7 @@ impl Definition for Quantize {
         planner.output_checked_by(usual, &check).map(drop)
     }
 
-    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, (): &(), run: &mut Run<'_>) -> Result<()> {
         let ([src], [dst]) = run.operands();
         convert_values(run.ctx, src, dst.with_quantization(self.quantization.clone())?)
     }
@@ -92,7 +92,7 @@ impl Definition for Dequantize {
         planner.output("dst", dst).map(drop)
     }
 
-    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, (): &(), run: &mut Run<'_>) -> Result<()> {
         convert_values(run.ctx, run.input(0), run.output(0))
     }
 }

@@ -208,11 +208,11 @@ impl Definition for Recurrent {
         Ok(RecurrentPlan { lengths, packed, matrices })
     }
 
-    fn compute(&self, plan: RecurrentPlan, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, plan: &RecurrentPlan, run: &mut Run<'_>) -> Result<()> {
         let ([src], [given_lengths, first_hidden, first_cell, weights @ ..]) =
             run.sorted_inputs(self.optional_inputs());
         let (ctx, steps, batch) = (run.ctx, src.shape()[0], src.shape()[1]);
-        let lengths = run.claim(plan.lengths)?;
+        let lengths = run.claim(&plan.lengths)?;
         match given_lengths {
             Some(given) => cast(ctx, given, TensorViewMut::new(lengths, [batch])?)?,
             None => lengths.fill(steps as i64),
@@ -223,12 +223,12 @@ impl Definition for Recurrent {
         let packed: &[f32] = match &self.packed {
             Some(packed) => packed,
             None => {
-                let packed = run.claim(plan.packed)?;
+                let packed = run.claim(&plan.packed)?;
                 self.packing.pack(&self.gemm, weights, packed)?;
                 packed
             }
         };
-        let [gates, hidden, cell, spare] = run.claim(plan.matrices)?;
+        let [gates, hidden, cell, spare] = run.claim(&plan.matrices)?;
         for (state, first) in [(&mut *hidden, first_hidden), (&mut *cell, first_cell)] {
             match first {
                 Some(first) => state.copy_from_slice(first.as_slice()?),

@@ -255,16 +255,16 @@ impl Definition for QuantizedLstm {
         })
     }
 
-    fn compute(&self, plan: QuantizedLstmPlan, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, plan: &QuantizedLstmPlan, run: &mut Run<'_>) -> Result<()> {
         let ([src, hidden, cell], [all_states, last_hidden, last_cell]) = run.operands();
         let (Sizes { inputs, units, outputs: len, .. }, steps) = (self.sizes, src.shape()[0]);
         let encodings @ [of_src, of_hidden, of_cell] = plan.encodings;
-        let [values, states, cells, all] = run.claim(plan.integers)?;
+        let [values, states, cells, all] = run.claim(&plan.integers)?;
         // With the batch first, each thread has whole sequences to itself.
         of_src.load(run.ctx, &src.permute(&[1, 0, 2])?, values)?;
         of_hidden.load(run.ctx, hidden, states)?;
         of_cell.load(run.ctx, cell, cells)?;
-        let (src, hidden, cell, slots) = (&*values, states, cells, run.claim(plan.scratch)?);
+        let (src, hidden, cell, slots) = (&*values, states, cells, run.claim(&plan.scratch)?);
         let rows =
             [Chunks::new(all, steps * len), Chunks::new(hidden, len), Chunks::new(cell, units)];
         run.ctx.for_each_with(slots, rows, |[(row, all), (_, hidden), (_, cell)], scratch| {

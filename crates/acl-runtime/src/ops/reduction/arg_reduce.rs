@@ -108,7 +108,7 @@ impl Definition for ArgReduce {
         Ok(axis)
     }
 
-    fn compute(&self, axis: usize, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, &axis: &usize, run: &mut Run<'_>) -> Result<()> {
         let ([src], [dst]) = run.operands();
         let dst = AxisSet::one(axis).restore(dst, src.info().rank())?;
         for_each_line_tile(run.ctx, src, dst, axis, src.shape()[axis], &|src, mut dst| {

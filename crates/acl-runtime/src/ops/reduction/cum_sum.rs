@@ -72,7 +72,7 @@ impl Definition for CumSum {
         validate::axis(self.options.axis, src.rank())
     }
 
-    fn compute(&self, axis: usize, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, &axis: &usize, run: &mut Run<'_>) -> Result<()> {
         let (mut src, mut dst) = (run.input(0).clone(), run.output(0));
         let (len, data_type) = (src.shape()[axis], src.info().data_type());
         if self.options.reverse && len > 1 {

@@ -40,7 +40,7 @@ impl Definition for Hardmax {
         Ok(planner.budget.reserve_tensor(TensorInfo::new(lines, DataType::I64)?))
     }
 
-    fn compute(&self, winners: TensorReservation, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, winners: &TensorReservation, run: &mut Run<'_>) -> Result<()> {
         let (([src], [dst]), mut winners) = (run.operands(), run.claim(winners)?);
         let search = ArgReduce::select(run.ctx.cpu(), ArgReduceOptions::max(self.axis));
         search.run(run.ctx, src.clone(), winners.view_mut())?;

@@ -55,7 +55,7 @@ impl Definition for InTopK {
         Ok(planner.budget.reserve(targets.element_count()))
     }
 
-    fn compute(&self, answers: Reservation<i64>, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, answers: &Reservation<i64>, run: &mut Run<'_>) -> Result<()> {
         let ([scores, targets], [dst]) = run.operands();
         let (shape, classes) = (targets.shape(), scores.shape()[targets.info().rank()]);
         // Each target is replaced by its answer.

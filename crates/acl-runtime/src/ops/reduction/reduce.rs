@@ -116,13 +116,13 @@ typed_methods! {
 }
 
 impl Reduce {
-    fn reduce<T: Number>(&self, plan: ReducePlan, run: &mut Run<'_>) -> Result<()> {
+    fn reduce<T: Number>(&self, plan: &ReducePlan, run: &mut Run<'_>) -> Result<()> {
         let (([src], [dst]), ctx, axes) = (run.operands(), run.ctx, plan.axes);
         let dst = axes.restore(dst, src.info().rank())?;
         let (op, info) = (self.options.op, axes.totals_info(src.info(), T::DATA_TYPE)?);
-        let totals: &mut [T] = bytemuck::cast_slice_mut(run.claim(plan.totals)?);
+        let totals: &mut [T] = bytemuck::cast_slice_mut(run.claim(&plan.totals)?);
         let mut maxima = None;
-        if let Some(reserved) = plan.maxima {
+        if let Some(reserved) = &plan.maxima {
             let values = bytemuck::cast_slice_mut(run.claim(reserved)?);
             self.reducer.run(ctx, Fold::Max, src, axes, None, values)?;
             maxima = Some(&*values);
@@ -179,7 +179,7 @@ impl Definition for Reduce {
         Ok(ReducePlan { axes, totals: planner.budget.reserve(bytes), maxima })
     }
 
-    fn compute(&self, plan: ReducePlan, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, plan: &ReducePlan, run: &mut Run<'_>) -> Result<()> {
         match self.options.op.total_type(run.input(0).info()) {
             DataType::F32 => self.reduce::<f32>(plan, run),
             DataType::F64 => self.reduce::<f64>(plan, run),

@@ -123,7 +123,7 @@ impl Definition for TopK {
         Ok(planner.budget.reserve_for_work(2 * (k + CHUNK), src.element_count()))
     }
 
-    fn compute(&self, shortlists: Self::Plan, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, shortlists: &Self::Plan, run: &mut Run<'_>) -> Result<()> {
         let (([src], [values, indices]), slots) = (run.operands(), run.claim(shortlists)?);
         let (order, last) = (self.order(src.info().rank())?, src.info().rank() - 1);
         let src = src.permute(&order)?;

@@ -123,22 +123,21 @@ impl Definition for Resize {
         Ok(ResizePlan { order, passes, rounds })
     }
 
-    fn compute(&self, plan: ResizePlan, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, plan: &ResizePlan, run: &mut Run<'_>) -> Result<()> {
         if plan.passes.is_empty() {
             return convert_values(run.ctx, run.input(0), run.output(0));
         }
         let mut src = run.input(0).permute(&plan.order)?;
-        for Pass { sampling, positions, weights, result } in plan.passes {
+        for Pass { sampling, positions, weights, result } in &plan.passes {
             let (positions, weights) = (run.claim(positions)?, run.claim(weights)?);
             sampling.tabulate(&self.options, positions, weights);
             let blend = Blend { positions, weights, taps: sampling.taps(&self.options) };
-            let rounds = plan.rounds && result.is_none();
-            let mut dst = match result {
-                Some(reserved) => run.claim(reserved)?,
-                None => run.output(0).permute(&plan.order)?,
-            };
-            self.resample(run.ctx, &sampling, blend, &src, dst.view_mut())?;
-            if rounds {
+            let mut dst = run.target(result)?;
+            if result.is_none() {
+                dst = dst.permute(&plan.order)?;
+            }
+            self.resample(run.ctx, sampling, blend, &src, dst.view_mut())?;
+            if plan.rounds && result.is_none() {
                 let values = dst.view_mut().into_slice::<f32>()?;
                 values.iter_mut().for_each(|x| *x = x.round_ties_even());
             }

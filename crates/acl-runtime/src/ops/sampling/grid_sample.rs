@@ -68,7 +68,7 @@ impl Definition for GridSample {
         plan_images(planner, src, dims, src.data_type())
     }
 
-    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, (): &(), run: &mut Run<'_>) -> Result<()> {
         let GridSampleOptions { interpolation, border, align_corners } = self.options;
         let (places, spatial) = (run.input(1).shape(), run.input(1).info().rank() - 2);
         let grid: &[f32] = run.input(1).as_slice()?;

@@ -79,7 +79,7 @@ impl Definition for RoiPool {
         plan_images(planner, src, [images.element_count(), 1, height, width, channels], data_type)
     }
 
-    fn compute(&self, _: (), run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, (): &(), run: &mut Run<'_>) -> Result<()> {
         let RoiPoolOptions { method, size: [height, width], scale } = self.options;
         let ([src, boxes, owners], []) = run.operands();
         let boxes = boxes.as_slice::<f32>()?.as_chunks::<4>().0;

@@ -120,7 +120,7 @@ impl Definition for Col2Im {
         Ok(plan)
     }
 
-    fn compute(&self, plan: Col2ImPlan, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, plan: &Col2ImPlan, run: &mut Run<'_>) -> Result<()> {
         let (src, dst) = (run.input(0).as_slice::<f32>()?, run.output(0).into_slice()?);
         let len = plan.kernel.element_count() * plan.windows.element_count();
         let planes = Chunks::new(dst, plan.size.iter().product());

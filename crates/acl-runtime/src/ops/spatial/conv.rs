@@ -262,12 +262,12 @@ impl Definition for Conv {
         Ok(ConvPlan { gemm, origin, repeated })
     }
 
-    fn compute(&self, plan: ConvPlan, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, plan: &ConvPlan, run: &mut Run<'_>) -> Result<()> {
         let (mut operands, dst) = (self.layer.views(run), run.output(0));
         operands.addend = operands.addend.map(|it| it.broadcast_to(dst.shape())).transpose()?;
         operands = operands.rearranged(|view| self.axes.view(view))?;
         operands.origin = plan.origin;
-        if let Some(repeated) = plan.repeated {
+        if let Some(repeated) = &plan.repeated {
             let mut repeated = run.claim(repeated)?;
             let apart: PerAxis<_> =
                 operands.src.shape().iter().copied().chain([self.repeats]).collect();
@@ -276,6 +276,6 @@ impl Definition for Conv {
             operands.src = repeated.into_view();
         }
         let dst = self.axes.view_mut(dst)?;
-        self.gemm.compute(run.ctx, plan.gemm, operands, dst, run.workspace.reborrow())
+        self.gemm.compute(run.ctx, &plan.gemm, operands, dst, run.workspace.reborrow())
     }
 }

@@ -197,17 +197,17 @@ impl ConvChain {
         kernel.run(packed, part, scratch)
     }
 
-    fn run_bands(&self, plan: Banded, run: &mut Run<'_>) -> Result<()> {
+    fn run_bands(&self, plan: &Banded, run: &mut Run<'_>) -> Result<()> {
         let (ctx, axes, last) = (run.ctx, self.last().axes, self.layers.len() - 1);
         let (dst, levels, scratch_len) = (run.output(0), plan.levels, plan.scratch_len);
         let src = self.layers[0].axes.view(run.input(0))?;
         let src = plan.src.read(ctx, &src, &mut run.workspace)?;
         let mut addend = None;
-        if let Some(staged) = plan.addend {
+        if let Some(staged) = &plan.addend {
             let whole = axes.view(&run.input(1).broadcast_to(dst.shape())?)?;
             addend = Some(staged.read(ctx, &whole, &mut run.workspace)?);
         }
-        let slots = run.claim(plan.slots)?;
+        let slots = run.claim(&plan.slots)?;
 
         let compute = |(cell, mut part): (Window, TensorViewMut<'_>), slot: &mut [f32]| {
             let (scratch, mut memory) = slot.split_at_mut(scratch_len);
@@ -283,14 +283,14 @@ impl Definition for ConvChain {
         Ok(ChainPlan::OneByOne(between, budget.reserve(most)))
     }
 
-    fn compute(&self, plan: ChainPlan, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, plan: &ChainPlan, run: &mut Run<'_>) -> Result<()> {
         let (between, workspace) = match plan {
             ChainPlan::Banded(plan) => return self.run_bands(plan, run),
             ChainPlan::OneByOne(between, workspace) => (between, run.claim(workspace)?),
         };
         let mut src = run.input(0).clone();
         for (conv, between) in self.layers.iter().zip(between) {
-            let mut dst = run.next_result(between)?;
+            let mut dst = run.target(between)?;
             let inputs = [src, run.optional_input(1).unwrap_or(run.input(0)).clone()];
             let inputs = &inputs[..1 + usize::from(conv.layer.has_residual)];
             let outputs = &mut [dst.view_mut()];

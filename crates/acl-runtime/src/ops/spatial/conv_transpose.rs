@@ -226,13 +226,13 @@ impl Definition for ConvTranspose {
         Ok(TransposePlan { placement, infos, regrouped, workspace: planner.budget.reserve(most) })
     }
 
-    fn compute(&self, plan: TransposePlan, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, plan: &TransposePlan, run: &mut Run<'_>) -> Result<()> {
         let (ctx, mut dst) = (run.ctx, self.axes.view_mut(run.output(0))?);
         let mut whole = self.layer.views(run).rearranged(|view| self.axes.view(view))?;
         if let Some(weights) = &mut whole.weights {
-            *weights = regroup(ctx, weights, self.options.groups, run.claim(plan.regrouped)?)?;
+            *weights = regroup(ctx, weights, self.options.groups, run.claim(&plan.regrouped)?)?;
         }
-        let workspace = run.claim(plan.workspace)?;
+        let workspace = run.claim(&plan.workspace)?;
         for phase in &self.phases {
             let (mut operands, dims) = (whole.clone(), dst.shape());
             let mut part = dst.view_mut();
@@ -249,7 +249,7 @@ impl Definition for ConvTranspose {
             }
             let (gemm, budget) = phase.plan(&plan.infos, part.info(), ctx.threads())?;
             let mut lease = Lease::new(ctx, Some(&mut *workspace), budget.bytes())?;
-            phase.gemm.compute(ctx, gemm, operands, part, lease.workspace())?;
+            phase.gemm.compute(ctx, &gemm, operands, part, lease.workspace())?;
         }
         Ok(())
     }

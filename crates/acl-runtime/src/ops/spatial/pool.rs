@@ -118,7 +118,7 @@ impl Pool {
     }
 
     /// The maximum and its position, one element at a time.
-    fn search(&self, PoolPlan { axes, windows, .. }: PoolPlan, run: &mut Run<'_>) -> Result<()> {
+    fn search(&self, PoolPlan { axes, windows, .. }: &PoolPlan, run: &mut Run<'_>) -> Result<()> {
         let (([src], [dst, indices]), ctx) = (run.operands(), run.ctx);
         let (src, dst, indices) = (axes.view(src)?, axes.view_mut(dst)?, axes.view_mut(indices)?);
         let (dims, work) = (src.shape(), 16 * dst.info().element_count());
@@ -171,7 +171,7 @@ impl Definition for Pool {
         Ok(geometry)
     }
 
-    fn compute(&self, plan: PoolPlan, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, plan: &PoolPlan, run: &mut Run<'_>) -> Result<()> {
         if self.options.indices {
             return self.search(plan, run);
         }
@@ -179,12 +179,12 @@ impl Definition for Pool {
         let (src, dst) = (axes.view(run.input(0))?, axes.view_mut(run.output(0))?);
         let cost = windows.iter().map(|axis| axis.taps).fold(1, usize::saturating_mul).div_ceil(2);
         if src.info().data_type() != DataType::F32 {
-            return pool_bytes::max(run.ctx, &windows, &src, dst, cost);
+            return pool_bytes::max(run.ctx, windows, &src, dst, cost);
         }
         run.ctx.for_each_tile(dst, &[], cost, &|cell, tile| {
             let src = src.narrow(0, cell[0].range())?.narrow(4, cell[4].range())?;
             let corner = [1, 2, 3].map(|axis| cell[axis].start());
-            self.kernel.run(self.options.kind, &windows, &src, corner, tile)
+            self.kernel.run(self.options.kind, windows, &src, corner, tile)
         })
     }
 

@@ -55,8 +55,8 @@ impl Definition for MaxUnpool {
         Ok(order)
     }
 
-    fn compute(&self, order: PerAxis<usize>, run: &mut Run<'_>) -> Result<()> {
-        for_element_type!(run.input(0).info().data_type(), T => scatter::<T>(&order, run))
+    fn compute(&self, order: &PerAxis<usize>, run: &mut Run<'_>) -> Result<()> {
+        for_element_type!(run.input(0).info().data_type(), T => scatter::<T>(order, run))
     }
 }
 

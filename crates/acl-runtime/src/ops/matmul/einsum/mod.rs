@@ -210,14 +210,14 @@ impl Definition for Einsum {
         Ok(EinsumPlan { binding, arena: planner.budget.reserve(bytes) })
     }
 
-    fn compute(&self, EinsumPlan { binding, arena }: EinsumPlan, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, EinsumPlan { binding, arena }: &EinsumPlan, run: &mut Run<'_>) -> Result<()> {
         let (ctx, inputs, data_type) = (run.ctx, run.all_inputs(), compute_type(binding.data_type));
         let (mut word, scalar) = (0u64, TensorInfo::new([], data_type)?);
         let mut one = TensorViewMut::from_bytes(bytemuck::bytes_of_mut(&mut word), scalar)?;
         for_element_type!(data_type, T => one.set::<T>(&[], 1u8.cast()))?;
         let one = Term { view: one.into_view(), labels: PerAxis::default() };
 
-        let arena = &mut Arena { ctx, binding: &binding, free: run.claim(arena)? };
+        let arena = &mut Arena { ctx, binding, free: run.claim(arena)? };
         let act = |action| match action {
             Action::Load(at) => {
                 let input: &TensorView<'_> = &inputs[at];
@@ -227,7 +227,7 @@ impl Definition for Einsum {
             }
             Action::Multiply(terms, roles) => self.multiply(arena, terms, roles),
         };
-        let total = self.equation.fold(&binding, &|at| inputs[at].info(), one, act)?;
-        transfer(ctx, &total.arranged(&binding, &binding.output)?, run.output(0))
+        let total = self.equation.fold(binding, &|at| inputs[at].info(), one, act)?;
+        transfer(ctx, &total.arranged(binding, &binding.output)?, run.output(0))
     }
 }
