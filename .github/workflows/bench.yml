@@ -34,6 +34,8 @@ jobs:
           BASE: ${{ github.event.pull_request.base.sha }}
       - if: github.event_name != 'pull_request'
         uses: mamba-org/setup-micromamba@v3
+      - if: github.event_name != 'pull_request' && runner.arch == 'X64'
+        run: cargo xtask model --core neoverse-n1 --totals
       - if: github.event_name != 'pull_request'
         run: |
           cargo xtask compare

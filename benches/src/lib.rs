@@ -3,10 +3,12 @@
 
 mod case;
 mod cases;
+mod inputs;
 mod limits;
 mod timing;
 
 pub use case::{Case, Limit, Work};
 pub use cases::CASES;
+pub use inputs::read_inputs;
 pub use limits::Limits;
 pub use timing::{median, time_ms};

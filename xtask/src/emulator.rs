@@ -70,13 +70,18 @@ impl<'a> Machine<'a> {
     }
 }
 
+/// The provisioned QEMU for aarch64. Unlike most distributions' builds, it loads plugins.
+pub fn pinned_qemu() -> Result<PathBuf> {
+    Ok(QEMU_AARCH64.bin()?.join("qemu-execve-aarch64"))
+}
+
 fn qemu(arch: &str, cpu: &Cpu) -> Result<PathBuf> {
     let program = format!("qemu-{arch}");
     let installed = Command::new(&program).arg("--version").answer().and_then(|v| version(&v));
     match (arch, installed) {
         ("aarch64", Some(version)) if version >= FIRST_WITH_SME2 => Ok(program.into()),
-        ("aarch64", _) => match QEMU_AARCH64.bin() {
-            Ok(bin) => Ok(bin.join("qemu-execve-aarch64")),
+        ("aarch64", _) => match pinned_qemu() {
+            Ok(pinned) => Ok(pinned),
             // An older QEMU still emulates the older cores.
             Err(_) if installed.is_some() && cpu.isa != Some("sme2") => Ok(program.into()),
             Err(error) => Err(error),
@@ -87,7 +92,7 @@ fn qemu(arch: &str, cpu: &Cpu) -> Result<PathBuf> {
 }
 
 /// QEMU's arguments for finding the loader and libraries that `gcc` links against.
-fn system_libraries(gcc: &Path) -> Result<[String; 4]> {
+pub fn system_libraries(gcc: &Path) -> Result<[String; 4]> {
     let folder_of = |name| {
         let library = library_of(gcc, name);
         let folder = library.as_deref().and_then(Path::parent).map(Path::to_owned);

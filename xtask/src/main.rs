@@ -7,6 +7,7 @@ mod cpu;
 mod emulator;
 mod git;
 mod inner_loops;
+mod llvm;
 mod provision;
 mod python;
 mod sanitizer;
@@ -30,6 +31,7 @@ enum Task {
     Lint(commands::lint::Lint),
     Codegen(commands::codegen::Codegen),
     Mca(commands::mca::Mca),
+    Model(commands::model::Model),
     Conformance(commands::conformance::Conformance),
     Models(commands::models::Models),
     Compare(commands::compare::Compare),
@@ -48,6 +50,7 @@ fn main() -> ExitCode {
         Task::Lint(task) => task.run(),
         Task::Codegen(task) => task.run(),
         Task::Mca(task) => task.run(),
+        Task::Model(task) => task.run(),
         Task::Conformance(task) => task.run(),
         Task::Models(task) => task.run(),
         Task::Compare(task) => task.run(),

@@ -32,6 +32,19 @@ const TORCH: Packages = Packages {
     by_hand: "export the models on a machine that has it, and copy the cache's `models` folder",
 };
 
+/// What the peers run on under emulation. OpenVINO needs a recent C library.
+const PYTHON_AARCH64: Packages = Packages {
+    name: "python-aarch64",
+    specs: &[
+        "--platform=linux-aarch64",
+        "python=3.12",
+        "libgomp",
+        "libstdcxx",
+        "sysroot_linux-aarch64=2.39",
+    ],
+    by_hand: "pass --no-peers",
+};
+
 /// A Python environment in the cache.
 pub struct Python {
     folder: PathBuf,
@@ -57,6 +70,21 @@ impl Python {
             pip_install(folder, &[&["--no-deps"], PEERS].concat())
         })?;
         Ok(Self { folder })
+    }
+
+    /// The folder of an aarch64 Python with the peers' own aarch64 builds, which this one installs.
+    pub fn provide_arm_peers(&self) -> Result<PathBuf> {
+        let mut wheels = [ONNX, NUMPY, PEERS, &["ml_dtypes"]].concat();
+        wheels.retain(|wheel| !wheel.starts_with("onnx==") && !wheel.starts_with("pnnx"));
+        cached(PYTHON_AARCH64.name, &[PYTHON_AARCH64.specs, &wheels].concat().join(" "), |folder| {
+            PYTHON_AARCH64.install(folder)?;
+            let target = format!("--target={}/lib/python3.12/site-packages", folder.display());
+            let platforms = ["2014", "_2_24", "_2_27", "_2_28", "_2_35"]
+                .map(|libc| format!("--platform=manylinux{libc}_aarch64"));
+            let foreign = ["--no-deps", "--only-binary=:all:", "--python-version=3.12", &target];
+            let platforms = platforms.each_ref().map(String::as_str);
+            pip_install(&self.folder, &[&foreign[..], &platforms, &wheels].concat())
+        })
     }
 
     /// `python -m NAME`, for an installed tool or one of the scripts.

@@ -1,14 +1,13 @@
 //! A Rust engine in `cargo xtask compare`. The protocol is in `xtask/python/compare/worker.py`.
 
 use std::io::BufRead;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use acl_benches::time_ms;
-use acl_graph::{Context, DataType, Outputs, Tensor, TensorInfo};
+use acl_benches::{read_inputs, time_ms};
+use acl_graph::{Context, Outputs, Tensor};
 use anyhow::{Result, bail};
 use clap::Parser;
-use safetensors::{Dtype, SafeTensors};
 
 /// Load a model, and time it on request
 #[derive(Parser)]
@@ -24,21 +23,6 @@ type Inputs = [(String, Tensor)];
 
 /// One run. It appends the first output to the vector, if it is given one.
 type Runner<'a> = Box<dyn FnMut(Option<&mut Vec<f32>>) -> Result<()> + 'a>;
-
-fn read_inputs(path: &Path) -> Result<Vec<(String, Tensor)>> {
-    let file = std::fs::read(path)?;
-    let tensors = SafeTensors::deserialize(&file)?.tensors().into_iter().map(|(name, view)| {
-        let data_type = match view.dtype() {
-            Dtype::F32 => DataType::F32,
-            Dtype::I64 => DataType::I64,
-            other => bail!("input {name} is {other:?}, but must be F32 or I64"),
-        };
-        let mut tensor = Tensor::zeros(TensorInfo::new(view.shape(), data_type)?)?;
-        tensor.as_bytes_mut().copy_from_slice(view.data());
-        Ok((name, tensor))
-    });
-    tensors.collect()
-}
 
 fn acl<'a>(options: &Options, inputs: &'a Inputs) -> Result<Runner<'a>> {
     let ctx = Context::builder().threads(options.threads).build()?;

@@ -46,6 +46,15 @@ def for_ncnn(folder: Path) -> Path:
     return param
 
 
+def check_output(file: Path, folder: Path, lenience: float) -> None:
+    """Holds a file of raw f32 to the model's expected output."""
+    output = np.fromfile(file, np.float32)
+    (expected,) = tensor_files.load(folder / "expected.safetensors").values()
+    allowed = min(tolerance(folder) * lenience, 0.5) * largest(expected)
+    if output.size != expected.size or not np.all(abs(output - expected.ravel()) <= allowed):
+        raise UnavailableError("its output disagrees with ONNX Runtime's")
+
+
 class Engine:
     """One engine with one model loaded and its output checked."""
 
@@ -69,7 +78,7 @@ class Engine:
                 self._answer()
                 self.idle_mib = self._status_mib("VmRSS")
                 self.load_ms = self.ask("load")
-                self._check(np.fromfile(output, np.float32), folder)
+                check_output(output, folder, 1 if name == OURS else LENIENCE)
             except UnavailableError:
                 self.close()
                 raise
@@ -96,10 +105,3 @@ class Engine:
         status = Path(f"/proc/{self.process.pid}/status")
         found = re.search(rf"{field}:\s*(\d+)", status.read_text()) if status.exists() else None
         return int(found[1]) / 1024 if found else None
-
-    def _check(self, output: tensor_files.Array, folder: Path) -> None:
-        (expected,) = tensor_files.load(folder / "expected.safetensors").values()
-        allowed = min(tolerance(folder) * (1 if self.name == OURS else LENIENCE), 0.5)
-        allowed *= largest(expected)
-        if output.size != expected.size or not np.all(abs(output - expected.ravel()) <= allowed):
-            raise UnavailableError("its output disagrees with ONNX Runtime's")

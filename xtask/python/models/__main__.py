@@ -9,11 +9,15 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 import tensor_files
-from models import handmade, operators, pytorch, quantized
+from models import handmade, operators, pytorch, quantized, small
 from models.export import export
 from runner import Acl, Outcome, Verdict, judge, largest, tolerance
 
-EXPORTERS = pytorch.EXPORTERS | handmade.EXPORTERS | quantized.EXPORTERS | operators.EXPORTERS
+EXPORTERS = {
+    name: exporter
+    for module in (pytorch, handmade, small, quantized, operators)
+    for name, exporter in module.EXPORTERS.items()
+}
 
 
 def check(binary: Path, folder: Path) -> Iterator[tuple[str, Outcome]]:

@@ -1,7 +1,6 @@
 """Networks in 8 bits, and layers with weights in blocks."""
 
 import shutil
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -9,39 +8,11 @@ import numpy as np
 import onnx
 from huggingface_hub import hf_hub_download
 from onnx import TensorProto, helper, numpy_helper
-from onnxruntime import quantization
 
 from models import pytorch
+from models.calibration import quantized_statically
 from models.export import Exporter, Feeds, normal
 from tensor_files import Tensors
-
-
-class Samples:
-    """Calibration data, as ONNX Runtime's quantiser reads it."""
-
-    def __init__(self, samples: Iterator[Tensors]) -> None:
-        self.samples = samples
-
-    def get_next(self) -> Tensors | None:
-        return next(self.samples, None)
-
-
-def static(name: str, form: str, path: Path) -> Feeds:
-    """Unsigned activations, and signed weights with a scale for each channel."""
-    original = path.with_name("f32.onnx")
-    feeds = pytorch.EXPORTERS[name](original)
-    quantization.quantize_static(
-        original,
-        path,
-        Samples({"input": normal(1, 3, 224, 224, seed=seed)} for seed in range(3)),
-        quant_format=quantization.QuantFormat[form],
-        op_types_to_quantize=["Conv", "MatMul"] if form == "QOperator" else None,
-        per_channel=True,
-        activation_type=quantization.QuantType.QUInt8,
-        weight_type=quantization.QuantType.QInt8,
-    )
-    original.unlink()
-    return feeds
 
 
 def minilm_as_published(path: Path) -> Feeds:
@@ -83,8 +54,10 @@ def block_layers(path: Path) -> Feeds:
 
 
 EXPORTERS: dict[str, Exporter] = {
-    **{f"{name}-int8": partial(static, name, "QDQ") for name in ("resnet50", "mobilenetv2")},
-    "squeezenet-int8": partial(static, "squeezenet", "QOperator"),
+    **{
+        f"{name}-int8": partial(quantized_statically, pytorch.EXPORTERS[name], form)
+        for name, form in [("resnet50", "QDQ"), ("mobilenetv2", "QDQ"), ("squeezenet", "QOperator")]
+    },
     "minilm-int8": minilm_as_published,
     "block-layers": block_layers,
 }

@@ -28,20 +28,43 @@ const dot = (cx, cy, r, tip) => svg("circle", { cx, cy, r, class: "ours" }, svg(
 const card = (title, note, picture) =>
   html("div", { class: "card" }, html("h3", {}, title), html("p", {}, note), picture);
 
-function peerCard(row) {
-  const engines = Object.entries(row.engines).sort((a, b) => a[1].ms - b[1].ms);
-  const slowest = engines.at(-1)[1].ms;
-  const bars = engines.map(([name, { ms }], i) => {
-    const [y, width] = [i * 17, (110 * ms) / slowest];
+// A bar for each engine's cost, the least first.
+function engineBars(costs, format) {
+  const sorted = costs.toSorted((a, b) => a[1] - b[1]);
+  const bars = sorted.map(([name, cost], i) => {
+    const [y, width] = [i * 17, (110 * cost) / sorted.at(-1)[1]];
     return [
       label(72, y + 11, name, "end", ""),
       svg("rect", { x: 78, y: y + 1, width, height: 12, class: name === "acl" ? "ours" : "other" }),
-      label(82 + width, y + 11, duration(ms)),
+      label(82 + width, y + 11, format(cost)),
     ];
   });
-  const speed = `${row.ratio.toFixed(2)} times the speed of ${row.fastest_peer}`;
+  return chart(245, sorted.length * 17, bars);
+}
+
+const speedOf = (row) => `${row.ratio.toFixed(2)} times the speed of ${row.fastest_peer}`;
+const versionsOf = (report) => Object.entries(report.versions).map((pair) => pair.join(" ")).join(", ");
+
+function peerCard(row) {
+  const times = Object.entries(row.engines).map(([name, { ms }]) => [name, ms]);
+  const speed = speedOf(row);
   const note = row.noisy ? `Too noisy to tell: ${speed} turn by turn, but not by the medians` : speed;
-  return card(row.model, note, chart(245, engines.length * 17, bars));
+  return card(row.model, note, engineBars(times, duration));
+}
+
+function showArmModel() {
+  const report = runs.findLast((run) => run.arm_model)?.arm_model;
+  const cardOf = (row) =>
+    card(
+      `${row.model} on ${row.core}`,
+      row.fastest_peer ? speedOf(row) : "No peer was modelled",
+      engineBars(Object.entries(row.cycles), (cycles) => `${digits(cycles / 1e6)} M`),
+    );
+  byId("arm-model").replaceChildren(...(report?.rows.map(cardOf) ?? []));
+  byId("arm-model-note").textContent = report
+    ? `Cycles of one run on one thread at commit ${report.commit}, modelled without caches or ` +
+      `latencies${report.fast_math ? ", with fast-math" : ""}. ${versionsOf(report)}`
+    : "Run `cargo xtask model` before `cargo xtask bench` to fill this in.";
 }
 
 function showPeers(machineRuns, threads) {
@@ -50,7 +73,7 @@ function showPeers(machineRuns, threads) {
   byId("peers").replaceChildren(...(run ? rowsOf(run).map(peerCard) : []));
   byId("peers-note").textContent = run
     ? `Median latency at batch 1, in f32 unless named int8, timed alternately at commit ${run.commit}. ` +
-      Object.entries(run.comparison.versions).map((pair) => pair.join(" ")).join(", ") + "."
+      `${versionsOf(run.comparison)}.`
     : "Run `cargo xtask compare` before `cargo xtask bench` to fill this in.";
 }
 
@@ -154,6 +177,7 @@ function show() {
 if (runs.length > 0) {
   document.addEventListener("change", show);
   show();
+  showArmModel();
 } else {
   byId("summary").textContent = "The history has no runs yet.";
 }

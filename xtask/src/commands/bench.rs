@@ -50,7 +50,7 @@ impl Bench {
         Ok(())
     }
 
-    /// One entry of the history. It takes in the last comparison, if that was of this commit.
+    /// One entry of the history.
     fn measure(&self) -> Result<Value> {
         let (suite, commit) = (Suite::of_checkout()?, bench::current_commit()?);
         let mut suites = Vec::new();
@@ -58,21 +58,25 @@ impl Bench {
             suites.push(suite.run_some(&self.filter, threads, 5)?);
             print_results(&suites[suites.len() - 1]);
         }
-        let path = bench::folder().join("comparison.json");
-        let comparison = match std::fs::read(&path) {
-            Ok(bytes) => serde_json::from_slice(&bytes)
-                .with_context(|| format!("cannot read {}", path.display()))?,
-            Err(_) => Value::Null,
-        };
         Ok(json!({
             "commit": commit,
             "time": std::time::UNIX_EPOCH.elapsed()?.as_secs(),
             "cpu": suites[0]["cpu"],
             "isa": suites[0]["isa"],
             "suites": suites,
-            "comparison": (comparison["commit"] == commit).then_some(comparison),
+            "comparison": report_of(&commit, "comparison.json")?,
+            "arm_model": report_of(&commit, "arm-model.json")?,
         }))
     }
+}
+
+/// What another command last wrote to `file`, if that was of this commit.
+fn report_of(commit: &str, file: &str) -> Result<Option<Value>> {
+    let path = bench::folder().join(file);
+    let Ok(bytes) = std::fs::read(&path) else { return Ok(None) };
+    let report: Value = serde_json::from_slice(&bytes)
+        .with_context(|| format!("cannot read {}", path.display()))?;
+    Ok((report["commit"] == commit).then_some(report))
 }
 
 fn print_results(suite: &Value) {

@@ -49,7 +49,7 @@ fn lint_sources() -> Result<()> {
     python.module("ruff").arg("check").run()?;
     python.module("ruff").args(["format", "--check"]).run()?;
     python.module("mypy").arg(".").run()?;
-    python.module("doctest").arg("compare/ratios.py").run()?;
+    python.module("doctest").args(["compare/ratios.py", "arm_model/counts.py"]).run()?;
 
     Command::new(actionlint()?).current_dir(paths::workspace()).run()
 }

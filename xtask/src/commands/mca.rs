@@ -7,19 +7,9 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 use crate::inner_loops::InnerLoop;
-use crate::paths;
 use crate::process::Run;
-use crate::provision::Packages;
 use crate::toolchain::Toolchain;
-
-/// Figures change with LLVM's models, so an installed LLVM is used only if it is this one.
-const LLVM_MAJOR: &str = "22";
-
-const LLVM: Packages = Packages {
-    name: "llvm",
-    specs: &["llvm-tools=22.1.2"],
-    by_hand: "sudo apt-get install llvm-22",
-};
+use crate::{llvm, paths};
 
 /// Enough trips for filling the pipeline not to count.
 const TRIPS: usize = 300;
@@ -80,7 +70,7 @@ pub struct Mca {
 impl Mca {
     pub fn run(self) -> Result<()> {
         let binary = self.binary.map_or_else(release_build, Ok)?;
-        let listing = llvm("llvm-objdump")?
+        let listing = Command::new(llvm::tool("llvm-objdump")?)
             .args(["--disassemble", "--demangle", "--no-show-raw-insn", "--mattr=+all"])
             .arg(&binary)
             .answer()
@@ -131,19 +121,8 @@ fn release_build() -> Result<PathBuf> {
     Ok(toolchain.output("release").join("acl"))
 }
 
-fn llvm(tool: &str) -> Result<Command> {
-    let is_right = |program: &String| {
-        let version = Command::new(program).arg("--version").answer();
-        version.is_some_and(|text| text.contains(&format!("version {LLVM_MAJOR}.")))
-    };
-    Ok(match [format!("{tool}-{LLVM_MAJOR}"), tool.to_owned()].into_iter().find(is_right) {
-        Some(installed) => Command::new(installed),
-        None => Command::new(LLVM.bin()?.join(tool)),
-    })
-}
-
 fn cycles_per_trip(source: &Path, core: &Core) -> Result<f64> {
-    let report = llvm("llvm-mca")?
+    let report = Command::new(llvm::tool("llvm-mca")?)
         .args([
             "--mtriple=aarch64",
             &format!("--mcpu={}", core.name),

@@ -8,6 +8,7 @@ pub mod conformance;
 pub mod fuzz;
 pub mod lint;
 pub mod mca;
+pub mod model;
 pub mod models;
 pub mod package;
 pub mod released;
