@@ -16,7 +16,7 @@ pub struct Execution {
     /// The number of threads [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
-    /// Let products round f32 to bf16, and sum f16 in f16, where that is faster
+    /// Let products round f32 to bf16, and convolutional networks run in f16, where that is faster
     #[arg(long)]
     fast_math: bool,
 }

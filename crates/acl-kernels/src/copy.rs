@@ -5,7 +5,7 @@ use acl_core::{DataType, Element, Result, TensorView, TensorViewMut, validate};
 
 use crate::cpu::CpuInfo;
 use crate::registry::{Family, Kernel, portable_family};
-use crate::vector::{MAX_LANES, Vector};
+use crate::vector::{MAX_LANES, Vector, for_each_span};
 
 /// `dst[col * dst_stride + row] = src[row * src_stride + col]` for 32-bit elements, in each plane.
 #[derive(Clone, Copy)]
@@ -91,25 +91,22 @@ unsafe fn interleave<V: Vector, const ROWS: usize>(v: V, job: Transposition) {
     }
     for plane in 0..job.planes {
         let job = job.plane(plane);
-        for first in (0..job.cols).step_by(V::LANES) {
-            let (count, mut rows) = ((job.cols - first).min(V::LANES), [v.zero(); ROWS]);
-            for (index, row) in rows.iter_mut().enumerate() {
-                // SAFETY: these `count` columns of the row exist.
-                *row = unsafe {
-                    v.load_up_to(job.src.offset(index as isize * job.src_stride).add(first), count)
-                };
-            }
-            for (vector, sources) in sources.iter().enumerate() {
-                let mixed = sources.take(v, &rows);
-                let lanes = (count * ROWS).saturating_sub(vector * V::LANES).min(V::LANES);
-                if lanes > 0 {
-                    // SAFETY: the run has `ROWS` elements for each of those columns.
-                    unsafe {
-                        v.store_up_to(job.dst.add(first * ROWS + vector * V::LANES), lanes, mixed)
-                    };
+        for_each_span(
+            v,
+            job.cols,
+            #[inline(always)]
+            // SAFETY: the span is within each row, and the run has `ROWS` elements for each column.
+            |span| unsafe {
+                let rows = each!(row in sources => span.load(job.src.offset(row as isize * job.src_stride)));
+                for (vector, sources) in sources.iter().enumerate() {
+                    let lanes = (span.len() * ROWS).saturating_sub(vector * V::LANES).min(V::LANES);
+                    if lanes > 0 {
+                        let to = job.dst.add(span.start() * ROWS + vector * V::LANES);
+                        v.store_up_to(to, lanes, sources.take(v, &rows));
+                    }
                 }
-            }
-        }
+            },
+        );
     }
 }
 

@@ -12,6 +12,14 @@ use crate::matrix::{Matrix, MatrixMut};
 /// The axis of the channels in `[batch, depth, height, width, channels]`.
 pub(crate) const CHANNELS: usize = 4;
 
+/// Whether the last axis of `info` is adjacent pairs, which lie a whole number of pairs apart.
+pub fn has_paired_channels(info: &TensorInfo) -> bool {
+    let (shape, strides) = (info.shape(), info.strides());
+    let mut axes = shape.iter().zip(strides.iter()).rev();
+    let has_pairs = axes.next().is_some_and(|(channels, &stride)| channels % 2 == 0 && stride == 1);
+    info.is_empty() || has_pairs && axes.all(|(&len, stride)| len == 1 || stride % 2 == 0)
+}
+
 /// The dimensions and strides of an image, to which images dereference.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Geometry {
@@ -20,14 +28,21 @@ pub(crate) struct Geometry {
 }
 
 impl Geometry {
-    fn of(name: &str, info: &TensorInfo) -> Result<Self> {
-        validate::data_type(name, info, &[DataType::F32])?;
+    /// That of `f32`, or of the words that pairs of f16 channels make.
+    fn of(name: &str, info: &TensorInfo, element: DataType) -> Result<Self> {
+        validate::data_type(name, info, &[element])?;
         validate::rank(name, info, 5)?;
         let (shape, strides) = (info.shape(), info.strides());
-        Ok(Self {
+        let mut geometry = Self {
             dims: std::array::from_fn(|axis| shape[axis]),
             strides: std::array::from_fn(|axis| if shape[axis] > 1 { strides[axis] } else { 1 }),
-        })
+        };
+        if element == DataType::F16 {
+            ensure!(has_paired_channels(info), "the channels of {name} do not make whole words");
+            geometry.dims[CHANNELS] /= 2;
+            geometry.strides[..CHANNELS].iter_mut().for_each(|stride| *stride /= 2);
+        }
+        Ok(geometry)
     }
 
     /// Whether `index` is within spatial axis `axis`, of which there are three.
@@ -65,7 +80,12 @@ pub(crate) struct Image<'a, T = f32> {
 
 impl<'a> Image<'a> {
     pub(crate) fn new(name: &str, view: &TensorView<'a>) -> Result<Self> {
-        let geometry = Geometry::of(name, view.info())?;
+        Self::of(name, view, DataType::F32)
+    }
+
+    /// For f16, each pair of channels is one `f32`, which need not be aligned.
+    pub(crate) fn of(name: &str, view: &TensorView<'a>, element: DataType) -> Result<Self> {
+        let geometry = Geometry::of(name, view.info(), element)?;
         // SAFETY: the view may read these elements for `'a`.
         Ok(unsafe { Self::from_raw(view.as_ptr().cast(), geometry) })
     }
@@ -126,8 +146,13 @@ impl<T> Deref for Image<'_, T> {
 pub(crate) struct ImageMut<'a>(Image<'a>, PhantomData<&'a mut [f32]>);
 
 impl<'a> ImageMut<'a> {
-    pub(crate) fn new(name: &str, mut view: TensorViewMut<'a>) -> Result<Self> {
-        let geometry = Geometry::of(name, view.info())?;
+    pub(crate) fn new(name: &str, view: TensorViewMut<'a>) -> Result<Self> {
+        Self::of(name, view, DataType::F32)
+    }
+
+    /// See [`Image::of`].
+    pub(crate) fn of(name: &str, mut view: TensorViewMut<'a>, element: DataType) -> Result<Self> {
+        let geometry = Geometry::of(name, view.info(), element)?;
         ensure!(geometry.strides[CHANNELS] == 1, "{name}'s channels are not adjacent");
         // SAFETY: the view, which is consumed, had the only access to its elements for `'a`.
         Ok(Self(unsafe { Image::from_raw(view.as_mut_ptr().cast(), geometry) }, PhantomData))

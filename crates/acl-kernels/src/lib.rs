@@ -48,18 +48,23 @@ pub fn families() -> &'static [&'static dyn KernelFamily] {
         &gemm::GEMM_I8,
         &gemm::GEMM_BF16,
         &gemm::GEMM_F16,
+        &gemm::GEMM_HALF,
         &gemm::BLOCK_GEMV,
         &gemm::BLOCK_EXPAND,
         &lowp::OUTPUT_STAGE,
         &lowp::CONVERT,
         &lowp::ADD_BYTES,
         &conv::DEPTHWISE,
+        &conv::DEPTHWISE_HALF,
         &conv::DEPTHWISE_BYTES,
         &conv::INPUT_TRANSFORM,
         &conv::OUTPUT_TRANSFORM,
+        &conv::INPUT_TRANSFORM_HALF,
+        &conv::OUTPUT_TRANSFORM_HALF,
         &pool::POOL,
         &copy::TRANSPOSE,
         &elementwise::ACTIVATION,
+        &elementwise::ACTIVATION_HALF,
         &elementwise::BINARY,
         &elementwise::MASK,
         &elementwise::NORMALIZE,
@@ -77,7 +82,8 @@ pub fn families() -> &'static [&'static dyn KernelFamily] {
 pub mod internal {
     pub use crate::block::{Block, BlockMut};
     pub use crate::conv::{
-        ByteDepthwise, ByteImage, ConvKernel, ConvParams, ConvPart, ConvShape, LowpWindows,
+        ByteDepthwise, ByteImage, ByteWeights, ConvKernel, ConvParams, ConvPart, ConvShape,
+        LowpWindows,
     };
     pub use crate::copy::CopyKernel;
     pub use crate::elementwise::{
@@ -89,6 +95,7 @@ pub mod internal {
         AdjacentRows, Epilogue, GemmArgs, LowpArgs, LowpGemm, PanelLayout, Panels, QuantizedColumn,
         QuantizedFormat, QuantizedLayout, Rhs, RowSource, Tile, Word,
     };
+    pub use crate::image::has_paired_channels;
     pub use crate::lowp::{
         ADD_BYTES, AddBytesKernel, Addend, ByteSum, CONVERT, ConvertKernel, IntegerTerms,
         OutputKernel, OutputStage,

@@ -142,7 +142,7 @@ impl<F: Sync> KernelFamily for Family<F> {
 }
 
 /// `entry_point!(Avx2, body::<_, 6>(args: Args) -> f32)` is an `unsafe fn(Args) -> f32` that is
-/// compiled for that [`Isa`](crate::Isa) and calls `body` with its vector token. On x86,
+/// compiled for that [`Isa`](crate::Isa) and calls `body` with its vector token.
 /// `Avx2 + "avxvnni"` enables one more [`Feature`](crate::Feature), by its name.
 ///
 /// Its caller must have the level's required features and keep `body`'s contract. `body` and all
@@ -164,9 +164,17 @@ macro_rules! entry_point {
             pulp::x86::V4::new_unchecked(), $($call)*
         )
     };
-    (Neon, $($call:tt)*) => {
+    (Neon $(+ $extension:literal)?, $($call:tt)*) => {
         $crate::registry::entry_point!(
-            @ neon, ["neon"], pulp::aarch64::Neon::new_unchecked(), $($call)*
+            @ neon, ["neon" $($extension)?], pulp::aarch64::Neon::new_unchecked(), $($call)*
+        )
+    };
+    (ScalarHalf, $($call:tt)*) => {
+        $crate::registry::entry_point!(@ scalar, [], $crate::vector::ScalarHalf, $($call)*)
+    };
+    (NeonHalf, $($call:tt)*) => {
+        $crate::registry::entry_point!(
+            @ neon_fp16, ["neon,fp16"], $crate::vector::NeonHalf::new_unchecked(), $($call)*
         )
     };
     (Sve, $($call:tt)*) => {
@@ -236,7 +244,28 @@ macro_rules! scalable_family {
     };
 }
 
-pub(crate) use {entry_point, portable_family, scalable_family, variant};
+/// A [`Family`] with a row for each vector of half precision.
+macro_rules! half_family {
+    ($name:literal, $($call:tt)*) => {
+        $crate::registry::Family::new($name, &[
+            $crate::registry::Variant {
+                name: "scalar",
+                requires: $crate::Features::NONE,
+                function: $crate::registry::entry_point!(ScalarHalf, $($call)*),
+                cost: |_| 1.0,
+            },
+            #[cfg(target_arch = "aarch64")]
+            $crate::registry::Variant {
+                name: "neon-fp16",
+                requires: $crate::Isa::Neon.required().with($crate::Feature::Fp16),
+                function: $crate::registry::entry_point!(NeonHalf, $($call)*),
+                cost: |_| 1.0 / 8.0,
+            },
+        ])
+    };
+}
+
+pub(crate) use {entry_point, half_family, portable_family, scalable_family, variant};
 
 #[cfg(test)]
 mod tests {

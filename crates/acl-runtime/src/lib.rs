@@ -47,6 +47,7 @@ pub mod internal {
     pub use acl_kernels::internal::MaskRule;
 
     pub use crate::context::hold_threads;
+    pub use crate::gemm::has_half_precision;
     pub use crate::operator::Prepared;
     pub use crate::ops::attention::formula::ScoreStep;
     pub use crate::ops::attention::scaled_dot_product::{

@@ -25,22 +25,28 @@ enum Adjacent {
 #[derive(Clone, Copy)]
 pub(crate) struct Staging {
     adjacent: Adjacent,
-    in_f32: bool,
+    /// The type of floats to convert it to.
+    floats: Option<DataType>,
     /// The order of the axes that `adjacent` speaks of, if not their own.
     order: Option<PerAxis<u8>>,
 }
 
 impl Staging {
     /// With adjacent elements along the last axis.
-    pub(crate) const ROWS: Self = Self { adjacent: Adjacent::Rows, in_f32: false, order: None };
+    pub(crate) const ROWS: Self = Self { adjacent: Adjacent::Rows, floats: None, order: None };
     /// As it is.
     pub(crate) const ANY: Self = Self { adjacent: Adjacent::Nothing, ..Self::ROWS };
     /// As one slice in row-major order.
     pub(crate) const CONTIGUOUS: Self = Self { adjacent: Adjacent::All, ..Self::ROWS };
     /// As `f32` values, with any strides.
-    pub(crate) const F32: Self = Self { adjacent: Adjacent::Nothing, ..Self::F32_ROWS };
-    pub(crate) const F32_ROWS: Self = Self { in_f32: true, ..Self::ROWS };
-    pub(crate) const F32_CONTIGUOUS: Self = Self { in_f32: true, ..Self::CONTIGUOUS };
+    pub(crate) const F32: Self = Self::ANY.of(DataType::F32);
+    pub(crate) const F32_ROWS: Self = Self::ROWS.of(DataType::F32);
+    pub(crate) const F32_CONTIGUOUS: Self = Self::CONTIGUOUS.of(DataType::F32);
+
+    /// As values of this type of floats.
+    pub(crate) const fn of(self, floats: DataType) -> Self {
+        Self { floats: Some(floats), ..self }
+    }
 
     /// For a kernel that permutes the tensor by `order` first.
     pub(crate) fn in_order(self, order: &[usize]) -> Self {
@@ -58,7 +64,7 @@ impl Staging {
             (Adjacent::Rows, _) => info.strides().last() == Some(&1),
             (Adjacent::All, _) => info.is_contiguous(),
         };
-        (!self.in_f32 || info.data_type() == DataType::F32)
+        self.floats.is_none_or(|floats| floats == info.data_type())
             && match self.order() {
                 Some(order) => info.permute(&order).is_ok_and(|info| is_adjacent(&info)),
                 None => is_adjacent(info),
@@ -67,9 +73,9 @@ impl Staging {
 
     /// Describes a copy of `info` in this form.
     fn form_of(self, info: &TensorInfo) -> Result<TensorInfo> {
-        let copy = match self.in_f32 {
-            true => TensorInfo::new(info.shape(), DataType::F32)?,
-            false => encoded_like(info.shape(), info)?,
+        let copy = match self.floats {
+            Some(floats) => TensorInfo::new(info.shape(), floats)?,
+            None => encoded_like(info.shape(), info)?,
         };
         let copy = copy.with_layout(info.layout());
         self.order().iter().try_fold(copy, |copy, order| copy.with_memory_order(order))
@@ -82,7 +88,7 @@ impl Staging {
 
     /// Reserves room for a copy of a tensor, unless it suits.
     pub(crate) fn reserve(self, info: &TensorInfo, budget: &mut Budget) -> Staged {
-        let size = if self.in_f32 { size_of::<f32>() } else { info.data_type().size() };
+        let size = self.floats.unwrap_or(info.data_type()).size();
         let room =
             (!self.suits(info)).then(|| budget.reserve(info.element_count().saturating_mul(size)));
         Staged { staging: self, room }

@@ -1,6 +1,7 @@
 """What basic blocks cost in llvm-mca's model of a core."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
@@ -11,8 +12,8 @@ from arm_model.tools import Tools, run
 
 INSTRUCTION_BYTES = 4
 
-# llvm-mca charges a call 100 cycles, and has no model of the others.
-AS_NOP = ("bl", "blr", "svc", "mrs", "msr")
+# llvm-mca charges a call 100 cycles, and has no model of system instructions, or of atomics on N1.
+AS_NOP = re.compile(r"(blr?|svc|mrs|msr|(cas|swp|(ld|st)(add|clr|eor|set))\w*)\s")
 
 # Enough trips of a loop for filling the pipeline not to count.
 TRIPS = 200
@@ -52,7 +53,7 @@ class Costs:
         report = run(
             self.tools.llvm_mca,
             *("-mtriple=aarch64", f"-mcpu={self.core.name}", f"-iterations={trips}"),
-            *("-json", "-all-views=false", "-summary-view", "-skip-unsupported-instructions=any"),
+            *("-json", "-all-views=false", "-summary-view"),
             text="".join(f"{line}\n" for region in regions for line in region),
         )
         return [region["SummaryView"] for region in json.loads(report)["CodeRegions"]]
@@ -63,7 +64,7 @@ def disassemble(tools: Tools, codes: list[bytes]) -> dict[bytes, list[str]]:
     listing = run(tools.llvm_mc, "--disassemble", "-triple=aarch64", "-mattr=+all", text=text)
     lines = (line.split("//")[0].strip() for line in listing.splitlines())
     instructions = (
-        "nop" if line.split()[0] in AS_NOP else line
+        "nop" if AS_NOP.match(line) else line
         for line in lines
         if line and not line.startswith(".")
     )

@@ -8,16 +8,16 @@ use super::panel::Vectors;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Element {
     F32,
+    /// Two f16, as in a word of the sums. A word along the depth has two rows of `b`.
+    Half,
     Bf16,
     /// Its sums are f16 too, until they are widened at the end.
     F16,
-    // The integers come last.
     I8,
-    I16,
 }
 
 impl Element {
-    const ALL: [Self; 5] = [Self::F32, Self::Bf16, Self::F16, Self::I8, Self::I16];
+    const ALL: [Self; 5] = [Self::F32, Self::Half, Self::Bf16, Self::F16, Self::I8];
 
     /// The Rust constants that name each.
     pub fn constants() -> String {
@@ -25,53 +25,55 @@ impl Element {
         Self::ALL.map(|it| format!("pub(crate) const {}: u8 = {};\n", name(it), it as u8)).concat()
     }
 
-    /// Assembles `statements` only for this element.
-    pub fn only(self, out: &mut Listing, statements: &str) {
-        emit!(out, ".ifeq @element - {}; {statements}; .endif", self as u8);
+    /// Assembles what `body` emits only for these elements.
+    pub fn only(elements: &[Self], out: &mut Listing, body: impl FnOnce(&mut Listing)) {
+        let tests = elements.iter().map(|&element| format!("(@element == {})", element as u8));
+        emit!(out, ".if {}", Vec::from_iter(tests).join(" || "));
+        body(out);
+        emit!(out, ".endif");
     }
 }
 
-/// Defines `accumulate sum, term` and `clamp sum`, which take registers' numbers. Only sums of f32
-/// are clamped, between registers 6 and 7, and a NaN stays.
-pub fn define_epilogue(out: &mut Listing, isa: Vectors) {
-    let (sum, term) = (isa.named("sum"), isa.named("term"));
-    emit!(out, ".macro accumulate sum, term; .iflt @element - {}", Element::I8 as u8);
-    emit!(out, "fadd {sum}, {sum}, {term}; .else; add {sum}, {sum}, {term}; .endif; .endm");
-
-    let ([low, high], all) =
-        ([6, 7].map(|n| isa.name(n)), if isa == Vectors::Sve { " p7/m," } else { "" });
-    emit!(out, ".macro clamp sum");
-    Element::F32
-        .only(out, &format!("fmax {sum},{all} {sum}, {low}; fmin {sum},{all} {sum}, {high}"));
+/// Defines `accumulate sum, term`, which takes registers' numbers.
+pub fn define_accumulate(out: &mut Listing, isa: Vectors) {
+    use Element::*;
+    emit!(out, ".macro accumulate sum, term");
+    for (elements, add, lanes) in
+        [(&[F32, Bf16, F16][..], "fadd", "4s"), (&[Half], "fadd", "8h"), (&[I8], "add", "4s")]
+    {
+        let [sum, term] = ["\\sum\\()", "\\term\\()"].map(|n| isa.of(n, lanes));
+        Element::only(elements, out, |out| emit!(out, "{add} {sum}, {sum}, {term}"));
+    }
     emit!(out, ".endm");
 }
-
-pub const PURGE_EPILOGUE: &str = ".purgem accumulate; .purgem clamp";
 
 /// Defines `product sum, b, a, lane, odd`: the word of `a` in that lane times each word of `b`.
 ///
 /// For f16, `b` holds the first halves of two vectors' words, or the second halves if it is `odd`.
-/// For i16, it holds the first halves of its own words and then the second halves.
+/// For halves, the lane counts elements, and `b` is the row of that element.
 pub fn define_product(out: &mut Listing, isa: Vectors) {
     use Element::*;
     let lines: &[(Element, &str)] = match isa {
         Vectors::Neon => &[
             (F32, "fmla SUM.4s, B.4s, A.s[\\lane]"),
+            (Half, "fmla SUM.8h, B.8h, A.h[\\lane]"),
             (Bf16, "bfdot SUM.4s, B.8h, A.2h[\\lane]"),
             (F16, "fmla SUM.8h, B.8h, A.h[2 * \\lane + \\odd]"),
             (I8, "sdot SUM.4s, B.16b, A.4b[\\lane]"),
-            (I16, "smlal SUM.4s, B.4h, A.h[2 * \\lane]; smlal2 SUM.4s, B.8h, A.h[2 * \\lane + 1]"),
         ],
         Vectors::Sve => &[
             (F32, "fmla SUM.s, B.s, A.s[\\lane]"),
+            (Half, "fmla SUM.h, B.h, A.h[\\lane]"),
             (Bf16, "bfdot SUM.s, B.h, A.h[\\lane]"),
             (F16, "fmla SUM.h, B.h, A.h[2 * \\lane + \\odd]"),
             (I8, "sdot SUM.s, B.b, A.b[\\lane]"),
         ],
     };
     emit!(out, ".macro product sum, b, a, lane, odd");
-    for (element, line) in lines {
-        element.only(out, &with_registers(line, isa, ["SUM", "A", "B"]));
+    for &(element, line) in lines {
+        Element::only(&[element], out, |out| {
+            out.push(&with_registers(line, isa, ["SUM", "A", "B"]))
+        });
     }
     emit!(out, ".endm");
 }
@@ -90,9 +92,7 @@ pub fn define_widen(out: &mut Listing, isa: Vectors) {
         }
     };
     let lines = with_registers(lines, isa, ["EVEN", "ODD"]);
-    emit!(out, ".macro widen even, odd");
-    Element::F16.only(out, &format!("{lines}; accumulate \\even, 4; accumulate \\odd, 5"));
-    emit!(out, ".endm");
+    emit!(out, ".macro widen even, odd; {lines}; accumulate \\even, 4; accumulate \\odd, 5; .endm");
 }
 
 /// Replaces each capitalised name by the register whose number is the macro's argument of that name.

@@ -13,6 +13,14 @@ impl Listing {
         let statements = statements.split([';', '\n']).map(str::trim);
         self.0.extend(statements.filter(|line| !line.is_empty()).map(as_template));
     }
+
+    /// Forgets every macro so far, since several routines may be assembled together.
+    pub fn purge_macros(&mut self) {
+        let names =
+            self.0.iter().filter_map(|line| line.strip_prefix(".macro ")?.split(' ').next());
+        let purges = Vec::from_iter(names.map(|name| format!(".purgem {name}")));
+        self.0.extend(purges);
+    }
 }
 
 fn as_template(line: &str) -> String {

@@ -1,5 +1,5 @@
-//! What the GEMM microkernels have in common. They keep the job's address in x0, the tile's first row
-//! in x1 and its height in x2. In SVE, vector `j` of a row has the predicate `pj`, and p7 is all true.
+//! What the GEMM microkernels have in common. They keep the job's address in x0. In SVE, vector `j`
+//! of a row has the predicate `pj`, and p7 is all true.
 
 use std::fmt::Display;
 
@@ -15,40 +15,6 @@ pub fn predicates(out: &mut Listing, vectors: usize) {
     for j in 0..vectors {
         emit!(out, "whilelo p{j}.s, x10, x9; incw x10");
     }
-}
-
-/// Points `pointer` to the tile's first row in one of the job's matrices, and puts the bytes between
-/// rows in `stride`. Goes to `if_null` if the job has no such matrix.
-pub fn first_row(
-    out: &mut Listing,
-    matrix: &str,
-    [pointer, stride]: [&str; 2],
-    if_null: Option<&str>,
-) {
-    emit!(out, "ldr {pointer}, [x0, #@{matrix}]");
-    if let Some(label) = if_null {
-        emit!(out, "cbz {pointer}, {label}");
-    }
-    emit!(out, "ldr {stride}, [x0, #@{matrix}_stride]; lsl {stride}, {stride}, #2");
-    emit!(out, "madd {pointer}, x1, {stride}, {pointer}");
-}
-
-/// Starts the walk along the depth: x3 and x4 are `b` and the bytes between its rows, x5 the
-/// tile's row pointers, x6 the segments that are left, and x9 the depth.
-pub fn first_segment(out: &mut Listing) {
-    emit!(out, "ldr x3, [x0, #@b]; ldr x4, [x0, #@b_stride]; lsl x4, x4, #2");
-    emit!(out, "ldr x5, [x0, #@a]; add x5, x5, x1, lsl #3");
-    emit!(out, "ldr x6, [x0, #@segments]; ldr x9, [x0, #@depth]");
-}
-
-/// Goes back to `label` if there is another segment. It overwrites x7.
-pub fn next_segment(out: &mut Listing, label: &str) {
-    emit!(out, "ldr x7, [x0, #@rows]; add x5, x5, x7, lsl #3; subs x6, x6, #1; b.ne {label}");
-}
-
-/// Goes back to `label` if there are more rows.
-pub fn next_tile(out: &mut Listing, label: &str) {
-    emit!(out, "add x1, x1, x2; ldr x9, [x0, #@rows]; cmp x1, x9; b.lo {label}");
 }
 
 /// A kind of vector register, and the code for each thing that a kernel does with one.
@@ -95,17 +61,15 @@ impl Vectors {
         }
     }
 
-    /// [`load`](Self::load) for two adjacent vectors and registers.
-    pub fn load_pair(self, n: usize, row: &str, j: usize) -> String {
-        match self {
-            Self::Neon => format!("ldp q{n}, q{}, [{row}, #{}]", n + 1, 16 * j),
-            Self::Sve => format!("{}; {}", self.load(n, row, j), self.load(n + 1, row, j + 1)),
-        }
+    pub fn copy(self, to: usize, from: usize) -> String {
+        let lanes = if self == Self::Neon { "16b" } else { "2d" };
+        format!("mov {}, {}", self.of(to, lanes), self.of(from, lanes))
     }
 
-    /// Adds vector `j` of a row to register `n`, by way of register 5.
-    pub fn add_from(self, n: usize, row: &str, j: usize) -> String {
-        format!("{}; accumulate {n}, 5", self.load(5, row, j))
+    /// `x = instruction(x, other)`, for one that SVE has only with a predicate.
+    pub fn update(self, instruction: &str, x: &str, other: &str) -> String {
+        let all = if self == Self::Sve { " p7/m," } else { "" };
+        format!("{instruction} {x},{all} {x}, {other}")
     }
 
     /// Goes to `label` if the job has more than that many vectors. It may overwrite x7.
@@ -113,24 +77,6 @@ impl Vectors {
         match self {
             Self::Neon => format!("ldr x7, [x0, #@cols]; cmp x7, #{}; b.hi {label}", 4 * vectors),
             Self::Sve => format!("ptest p7, p{vectors}.b; b.any {label}"),
-        }
-    }
-
-    /// Loads the job's bounds into registers 6 and 7.
-    pub fn load_bounds(self) -> &'static str {
-        match self {
-            Self::Neon => {
-                "add x7, x0, #@low; ld1r <v6.4s>, [x7]; add x7, x0, #@high; ld1r <v7.4s>, [x7]"
-            }
-            Self::Sve => "ld1rw z6.s, p7/z, [x0, #@low]; ld1rw z7.s, p7/z, [x0, #@high]",
-        }
-    }
-
-    /// Clamps register `n` and stores it as vector `j` of the row at x10.
-    pub fn clamp_and_store(self, n: usize, j: usize) -> String {
-        match self {
-            Self::Neon => format!("clamp {n}; str q{n}, [x10, #{}]", 16 * j),
-            Self::Sve => format!("clamp {n}; st1w z{n}.s, p{j}, [x10, #{j}, mul vl]"),
         }
     }
 }

@@ -7,6 +7,7 @@
 //! |---|---|
 //! | z0 to z3 | four columns of `a` |
 //! | p5, p6 | the steps in this square, and the rows in this tile |
+//! | x1, x2 | the tile's first row, and its height |
 //! | x7, x8 | the square's first step along the depth, and its steps |
 //! | w12 | the slice of ZA |
 //! | x15, x16 | the elements in one vector and in two |
@@ -29,16 +30,16 @@ pub fn generate() -> Listing {
     emit!(out, "mrs x17, fpsr");
     commit_lazy_save(&mut out);
     emit!(out, "smstart");
-    element::define_epilogue(&mut out, Sve);
+    element::define_accumulate(&mut out, Sve);
     define_outer_product(&mut out);
     panel::predicates(&mut out, VECTORS);
-    out.push(Sve.load_bounds());
+    emit!(out, "ld1rw z6.s, p7/z, [x0, #@low]; ld1rw z7.s, p7/z, [x0, #@high]");
     emit!(out, "cntw x15; lsl x16, x15, #1; mov x1, #0");
 
     emit!(out, "10:; ldr x9, [x0, #@rows]; whilelo p6.s, x1, x9");
     at_most_a_vector(&mut out, "x2", "x1");
     start_sums(&mut out);
-    panel::first_segment(&mut out);
+    first_segment(&mut out);
     emit!(out, "cbz x9, 13f");
     for vectors in 1..VECTORS {
         out.push(&Sve.branch_if_wider(vectors, "12f"));
@@ -48,11 +49,12 @@ pub fn generate() -> Listing {
     along_depth(&mut out, VECTORS);
     emit!(out, "13:");
     store_sums(&mut out);
-    panel::next_tile(&mut out, "10b");
+    next_tile(&mut out, "10b");
 
     emit!(out, "smstop; msr fpsr, x17");
     out.push(panel::RESTORE);
-    emit!(out, "ret; .purgem outer_product; {}", element::PURGE_EPILOGUE);
+    emit!(out, "ret");
+    out.purge_macros();
     out
 }
 
@@ -65,7 +67,7 @@ fn define_outer_product(out: &mut Listing) {
         (Element::I8, "smopa", ["7"; 2], 'b'),
     ] {
         let operands = format!("p{rows}/m, p{cols}/m, z\\a\\().{size}, z\\b\\().{size}");
-        element.only(out, &format!("{instruction} za\\j\\().s, {operands}"));
+        Element::only(&[element], out, |out| emit!(out, "{instruction} za\\j\\().s, {operands}"));
     }
     emit!(out, ".endm");
 }
@@ -99,7 +101,7 @@ fn each_row(out: &mut Listing, body: impl FnOnce(&mut Listing)) {
 
 fn start_sums(out: &mut Listing) {
     emit!(out, "// Start from zero, a bias or an earlier sum.; zero <za>");
-    panel::first_row(out, "start", ["x10", "x11"], Some("11f"));
+    first_row(out, "start", ["x10", "x11"], Some("11f"));
     each_row(out, |out| {
         let addresses: [_; VECTORS] = ["x10", "x10, x15, lsl #2", "x10, x16, lsl #2"];
         for (j, address) in addresses.iter().enumerate() {
@@ -130,23 +132,57 @@ fn along_depth(out: &mut Listing, vectors: usize) {
         emit!(out, "add x3, x3, x4; subs x8, x8, #1; {branch}");
     }
     emit!(out, "6:; add x7, x7, x15; cmp x7, x9; b.lo 4b");
-    panel::next_segment(out, "3b");
+    next_segment(out, "3b");
 }
 
 fn store_sums(out: &mut Listing) {
-    panel::first_row(out, "c", ["x10", "x11"], None);
-    panel::first_row(out, "addend", ["x13", "x14"], Some("14f"));
+    first_row(out, "c", ["x10", "x11"], None);
+    first_row(out, "addend", ["x13", "x14"], Some("14f"));
     emit!(out, "14:");
     each_row(out, |out| {
         for j in 0..VECTORS {
             emit!(out, "mov z{j}.s, p7/m, za{j}h.s[w12, 0]");
         }
         emit!(out, "cbz x13, 2f");
-        (0..VECTORS).for_each(|j| out.push(&Sve.add_from(j, "x13", j)));
+        (0..VECTORS).for_each(|j| emit!(out, "{}; accumulate {j}, 5", Sve.load(5, "x13", j)));
         emit!(out, "add x13, x13, x14; 2:");
-        (0..VECTORS).for_each(|j| out.push(&Sve.clamp_and_store(j, j)));
+        for j in 0..VECTORS {
+            Element::only(&[Element::F32], out, |out| {
+                emit!(out, "fmax z{j}.s, p7/m, z{j}.s, z6.s; fmin z{j}.s, p7/m, z{j}.s, z7.s");
+            });
+            emit!(out, "st1w z{j}.s, p{j}, [x10, #{j}, mul vl]");
+        }
         emit!(out, "add x10, x10, x11");
     });
+}
+
+/// Points `pointer` to the tile's first row in one of the job's matrices, and puts the bytes between
+/// rows in `stride`. Goes to `if_null` if the job has no such matrix.
+fn first_row(out: &mut Listing, matrix: &str, [pointer, stride]: [&str; 2], if_null: Option<&str>) {
+    emit!(out, "ldr {pointer}, [x0, #@{matrix}]");
+    if let Some(label) = if_null {
+        emit!(out, "cbz {pointer}, {label}");
+    }
+    emit!(out, "ldr {stride}, [x0, #@{matrix}_stride]; lsl {stride}, {stride}, #2");
+    emit!(out, "madd {pointer}, x1, {stride}, {pointer}");
+}
+
+/// Starts the walk along the depth: x3 and x4 are `b` and the bytes between its rows, x5 the
+/// tile's row pointers, x6 the segments that are left, and x9 the depth.
+fn first_segment(out: &mut Listing) {
+    emit!(out, "ldr x3, [x0, #@b]; ldr x4, [x0, #@b_stride]; lsl x4, x4, #2");
+    emit!(out, "ldr x5, [x0, #@a]; add x5, x5, x1, lsl #3");
+    emit!(out, "ldr x6, [x0, #@segments]; ldr x9, [x0, #@depth]");
+}
+
+/// Goes back to `label` if there is another segment. It overwrites x7.
+fn next_segment(out: &mut Listing, label: &str) {
+    emit!(out, "ldr x7, [x0, #@rows]; add x5, x5, x7, lsl #3; subs x6, x6, #1; b.ne {label}");
+}
+
+/// Goes back to `label` if there are more rows.
+fn next_tile(out: &mut Listing, label: &str) {
+    emit!(out, "add x1, x1, x2; ldr x9, [x0, #@rows]; cmp x1, x9; b.lo {label}");
 }
 
 /// QEMU's only CPU with SME has SVE too, so it would run what an Apple core refuses.

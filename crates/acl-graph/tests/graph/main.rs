@@ -5,6 +5,7 @@ mod attention_identity;
 mod builder;
 mod control;
 mod fusion;
+mod half_precision;
 mod identity;
 mod memory;
 mod networks;

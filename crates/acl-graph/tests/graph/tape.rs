@@ -200,11 +200,16 @@ impl Tape {
 
     /// No node can be added afterwards.
     pub fn compile(&mut self, outputs: &[Value], options: &CompileOptions) -> Model {
+        self.finish(outputs).compile_with(&Context::default(), options).unwrap()
+    }
+
+    /// No node can be added afterwards.
+    pub fn finish(&mut self, outputs: &[Value]) -> Graph {
         let mut graph = std::mem::take(&mut self.graph);
         for (at, &output) in outputs.iter().enumerate() {
             graph.output(&format!("out{at}"), output);
         }
-        graph.compile_with(&Context::default(), options).unwrap()
+        graph
     }
 
     pub fn views(&self) -> Vec<(&str, TensorView<'_>)> {

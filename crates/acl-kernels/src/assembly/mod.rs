@@ -9,7 +9,9 @@ mod routine;
 mod generated;
 mod sve;
 
-pub(crate) use generated::{BF16, F16, F32, I8, I16, LANE_ROWS, LANE_VECTORS, SME2_VECTORS};
+pub(crate) use generated::{
+    BF16, F16, F32, HALF, I8, LANE_ROWS, LANE_VECTORS, LONG_ROWS, SME2_VECTORS,
+};
 pub(crate) use routine::Recorded;
 #[cfg(test)]
 pub(crate) use routine::has_landing_pad;

@@ -17,7 +17,7 @@ const FROM_L3: f32 = 2.0;
 /// pipes at most, however fast SVE or SME2 make the GEMMs.
 const TRANSFORM_LANES: usize = if cfg!(target_arch = "aarch64") { 8 } else { MAX_LANES };
 
-/// Below this many channels, a tap is too short an inner loop.
+/// Below this many words of channels, a tap is too short an inner loop.
 const FEW_CHANNELS: usize = 16;
 
 /// A transform has to earn its memory and its rounding error.
@@ -44,18 +44,19 @@ impl ConvShape {
     }
 }
 
-/// See [`ConvKernel::choose_method`](super::ConvKernel::choose_method).
+/// See [`ConvKernel::choose_method`](super::ConvKernel::choose_method). The shape is in words.
 pub(super) fn cheapest(
     gemm: &GemmKernel,
     shape: &ConvShape,
+    allows: impl Fn(ConvMethod) -> bool,
     outputs: [usize; 4],
     room: usize,
 ) -> ConvMethod {
-    let plain = if shape.groups > 1 && shape.allows(ConvMethod::Depthwise) {
+    let plain = if shape.groups > 1 && allows(ConvMethod::Depthwise) {
         return ConvMethod::Depthwise;
-    } else if shape.allows(ConvMethod::Gemm) {
+    } else if allows(ConvMethod::Gemm) {
         return ConvMethod::Gemm;
-    } else if shape.group_inputs < FEW_CHANNELS && shape.allows(ConvMethod::Direct) {
+    } else if shape.group_inputs < FEW_CHANNELS && allows(ConvMethod::Direct) {
         ConvMethod::Direct
     } else {
         ConvMethod::Indirect
@@ -63,7 +64,7 @@ pub(super) fn cheapest(
     let transformed = ConvMethod::ALL.iter().filter_map(|&method| {
         let fits =
             |scheme: &Scheme| matrix_len(gemm, shape).saturating_mul(scheme.points()) <= room;
-        let scheme = Scheme::of(shape, method).filter(fits)?;
+        let scheme = Scheme::of(shape, method).filter(fits).filter(|_| allows(method))?;
         Some((method, MIN_GAIN * transformed_cycles(gemm, shape, &scheme, outputs)))
     });
     let all = [(plain, plain_cycles(gemm, shape, outputs))].into_iter().chain(transformed);

@@ -28,10 +28,18 @@ impl Indirect {
         self.gemm.layout(self.shape.taps() * self.shape.group_inputs, self.shape.group_outputs)
     }
 
+    /// Packs each group in `layout`.
+    ///
     /// # Safety
     /// `weights` has this convolution's shape.
-    pub(super) unsafe fn pack(&self, weights: &Image<'_>, packed: &mut [f32]) -> Result<()> {
-        let (shape, layout) = (&self.shape, self.group_layout());
+    pub(super) unsafe fn pack(
+        &self,
+        weights: &Image<'_>,
+        layout: PanelLayout,
+        packed: &mut [f32],
+    ) -> Result<()> {
+        // The direct method in half precision has a row of zeros after an odd number of channels.
+        let (shape, per_tap) = (&self.shape, layout.depth / self.shape.taps());
         for (group, packed) in packed.chunks_exact_mut(layout.storage_len().max(1)).enumerate() {
             for tap in 0..shape.taps() {
                 let first =
@@ -41,7 +49,7 @@ impl Indirect {
                 let matrix = unsafe {
                     Matrix::from_raw(first, size, [weights.strides[CHANNELS], weights.strides[0]])
                 };
-                self.gemm.pack_rows(matrix, 1.0, layout, tap * shape.group_inputs, packed)?;
+                self.gemm.pack_rows(matrix, 1.0, layout, tap * per_tap, packed)?;
             }
         }
         Ok(())

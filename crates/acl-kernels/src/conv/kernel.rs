@@ -1,7 +1,7 @@
-//! A method of `f32` convolution with its kernels, behind one safe interface.
+//! A method of convolution in floats with its kernels, behind one safe interface.
 
-use acl_core::internal::ensure;
-use acl_core::{Error, Result, TensorView, bail, validate};
+use acl_core::internal::{Buffer, ensure};
+use acl_core::{DataType, Error, Result, TensorInfo, TensorView, bail, validate};
 
 use super::depthwise::{self, Depthwise};
 use super::indirect::Indirect;
@@ -9,16 +9,18 @@ use super::method::ConvMethod;
 use super::part::{CheckedPart, ConvPart};
 use super::shape::{ConvParams, ConvShape};
 use super::tiled::{Scheme, Tiled};
-use super::{cost, dilated, direct};
+use super::{cost, dilated, half};
 use crate::cpu::CpuInfo;
 use crate::gemm::GemmKernel;
 use crate::image::Image;
 
-/// A method with the kernels that it runs on. It holds no weights.
+/// A method with the kernels that it runs on, in `f32` or in [half precision](half). It holds no
+/// weights.
 #[derive(Clone, Debug)]
 pub struct ConvKernel {
     method: ConvMethod,
-    /// The shape and the GEMM, which every method but the depthwise one is built on.
+    shape: ConvShape,
+    /// The shape in words and the GEMM, which every method is built on.
     indirect: Indirect,
     algorithm: Algorithm,
 }
@@ -40,24 +42,68 @@ impl ConvKernel {
         outputs: [usize; 4],
         room: usize,
     ) -> ConvMethod {
-        cost::cheapest(&GemmKernel::select(cpu), shape, outputs, room)
+        cost::cheapest(&GemmKernel::select(cpu), shape, |it| shape.allows(it), outputs, room)
+    }
+
+    /// The same in half precision, if that can take the shape. `room` is in words.
+    pub fn choose_half_method(
+        cpu: &CpuInfo,
+        shape: &ConvShape,
+        outputs: [usize; 4],
+        room: usize,
+    ) -> Option<ConvMethod> {
+        let gemm = GemmKernel::select_half(cpu);
+        let (words, allows) = (half::in_words(&gemm, shape)?, |method| half::allows(shape, method));
+        Some(cost::cheapest(&gemm, &words, allows, outputs, room))
+    }
+
+    /// Whether half precision multiplies faster than `f32` on `cpu`.
+    pub fn gains_by_half(cpu: &CpuInfo) -> bool {
+        2.0 * GemmKernel::select_half(cpu).micro.rate > GemmKernel::select(cpu).micro.rate
     }
 
     /// The best variants of `method` for `cpu`.
     pub fn new(cpu: &CpuInfo, shape: ConvShape, method: ConvMethod) -> Result<Self> {
+        Self::on(cpu, Indirect { shape, gemm: GemmKernel::select(cpu) }, shape, method)
+    }
+
+    /// The same for images of f16, with weights and sums in f16 too. It is `None` if that cannot
+    /// take the shape or the method.
+    pub fn half(cpu: &CpuInfo, shape: ConvShape, method: ConvMethod) -> Option<Self> {
+        let gemm = GemmKernel::select_half(cpu);
+        let words = half::in_words(&gemm, &shape).filter(|_| half::allows(&shape, method))?;
+        let indirect = Indirect { shape: words, gemm };
+        Self::on(cpu, indirect, shape, method).ok()
+    }
+
+    fn on(cpu: &CpuInfo, indirect: Indirect, shape: ConvShape, method: ConvMethod) -> Result<Self> {
         if !shape.allows(method) {
             return Err(Error::unsupported(format_args!(
                 "the {method} method cannot compute {shape:?}"
             )));
         }
-        let gemm = GemmKernel::select(cpu);
         let algorithm = match (method, Scheme::of(&shape, method)) {
-            (_, Some(scheme)) => Algorithm::Tiled(Tiled::new(cpu, gemm, shape, scheme)),
+            (_, Some(scheme)) => Algorithm::Tiled(Tiled::new(cpu, indirect, shape, scheme)),
             (ConvMethod::Direct, _) => Algorithm::Direct,
-            (ConvMethod::Depthwise, _) => Algorithm::Depthwise(Depthwise::new(cpu, shape)),
+            (ConvMethod::Depthwise, _) => Algorithm::Depthwise(Depthwise::new(cpu, indirect)),
             _ => Algorithm::Indirect,
         };
-        Ok(Self { method, indirect: Indirect { shape, gemm }, algorithm })
+        Ok(Self { method, shape, indirect, algorithm })
+    }
+
+    /// The type of the images' elements. A source that need not have adjacent channels is `f32`.
+    pub fn element(&self) -> DataType {
+        if self.indirect.gemm.micro.is_half { DataType::F16 } else { DataType::F32 }
+    }
+
+    /// The channels in a word.
+    fn per_word(&self) -> usize {
+        size_of::<f32>() / self.element().size()
+    }
+
+    /// Whether it leaves out the taps in the padding, zone by zone.
+    fn has_zones(&self) -> bool {
+        self.per_word() == 1 && dilated::suits(self.shape())
     }
 
     /// Whether the method is Winograd's or the FFT.
@@ -72,6 +118,7 @@ impl ConvKernel {
         let (method, indirect) = (ConvMethod::Indirect, self.indirect);
         cost::is_wasteful(&indirect.gemm, &indirect.shape, &tiled.scheme, outputs).then_some(Self {
             method,
+            shape: self.shape,
             indirect,
             algorithm: Algorithm::Indirect,
         })
@@ -87,7 +134,7 @@ impl ConvKernel {
             [packed.len(), plain.len()] == [self.packed_len(), layout.storage_len()],
             "the packed weights have the wrong size"
         );
-        for first in (0..self.shape().group_outputs).step_by(layout.width()) {
+        for first in (0..self.indirect.shape.group_outputs).step_by(layout.width()) {
             tiled.recover_panel(packed, first, &mut plain[layout.locate(0, first).0..]);
         }
         Ok(())
@@ -95,7 +142,7 @@ impl ConvKernel {
 
     /// What is computed.
     pub fn shape(&self) -> &ConvShape {
-        &self.indirect.shape
+        &self.shape
     }
 
     /// How it is computed.
@@ -118,27 +165,29 @@ impl ConvKernel {
 
     /// Parts start at multiples of these, along each axis of the output.
     pub fn steps(&self) -> [usize; 5] {
-        let ConvParams { groups, group_outputs, .. } = **self.shape();
+        let ConvParams { groups, group_outputs, .. } = *self.indirect.shape;
         let panel = self.indirect.gemm.layout(0, group_outputs).width();
-        match &self.algorithm {
+        let [batch, depth, height, width, words] = match &self.algorithm {
             Algorithm::Depthwise(_) => [1, 1, 1, 1, depthwise::CHANNEL_BLOCK],
             Algorithm::Tiled(tiled) => [1, 1, tiled.outputs()[0], tiled.outputs()[1], panel],
             _ => [1, 1, 1, 1, if groups > 1 { group_outputs.max(1) } else { panel }],
-        }
+        };
+        [batch, depth, height, width, words * self.per_word()]
     }
 
-    /// The elements of the packed weights.
+    /// The words of the packed weights.
     pub fn packed_len(&self) -> usize {
         match &self.algorithm {
             Algorithm::Indirect | Algorithm::Direct => {
                 self.indirect.group_layout().storage_len().saturating_mul(self.shape().groups)
             }
-            Algorithm::Depthwise(_) => depthwise::packed_len(self.shape()),
+            Algorithm::Depthwise(_) => depthwise::packed_len(&self.indirect.shape),
             Algorithm::Tiled(tiled) => tiled.layout().storage_len(),
         }
     }
 
-    /// Packs weights of shape `[outputs, depth, height, width, group inputs]` and any strides.
+    /// Packs `f32` weights of shape `[outputs, depth, height, width, group inputs]` and any
+    /// strides. In half precision, it allocates.
     pub fn pack(&self, weights: &TensorView<'_>, packed: &mut [f32]) -> Result<()> {
         let ConvParams { kernel: [depth, height, width], group_inputs, .. } = **self.shape();
         let dims = [self.shape().outputs(), depth, height, width, group_inputs];
@@ -146,28 +195,52 @@ impl ConvKernel {
         ensure!(packed.len() == self.packed_len(), "the packed weights have the wrong size");
         let weights = Image::new("weights", weights)?;
         // SAFETY: the shape of the weights and the size of `packed` were checked.
+        let pack_elements =
+            |elements: &mut [f32]| unsafe { self.pack_elements(&weights, elements) };
+        if self.per_word() == 1 {
+            return pack_elements(packed);
+        }
+        let mut elements = Buffer::zeroed(2 * packed.len())?;
+        pack_elements(&mut elements)?;
+        half::round_to_pairs(&elements, packed);
+        Ok(())
+    }
+
+    /// # Safety
+    /// `weights` has the convolution's shape, and `packed` has an `f32` for each packed element.
+    unsafe fn pack_elements(&self, weights: &Image<'_>, packed: &mut [f32]) -> Result<()> {
+        // SAFETY: the caller's promise is passed on.
         unsafe {
             match &self.algorithm {
                 Algorithm::Indirect | Algorithm::Direct => {
-                    return self.indirect.pack(&weights, packed);
+                    let layout = self.indirect.group_layout().of_elements();
+                    return Indirect { shape: self.shape, ..self.indirect }
+                        .pack(weights, layout, packed);
                 }
-                Algorithm::Depthwise(_) => depthwise::pack(self.shape(), &weights, packed),
-                Algorithm::Tiled(tiled) => tiled.pack(&weights, packed),
+                Algorithm::Depthwise(_) => {
+                    let block = depthwise::CHANNEL_BLOCK * self.per_word();
+                    depthwise::pack(self.shape(), block, weights, packed)
+                }
+                Algorithm::Tiled(tiled) => tiled.pack(weights, packed),
             }
         }
         Ok(())
     }
 
-    /// The elements of scratch memory for a part of at most `width` outputs across.
+    /// The words of scratch memory for a part of at most `width` outputs across.
     pub fn scratch_len(&self, width: usize) -> usize {
-        match &self.algorithm {
-            Algorithm::Indirect if dilated::suits(self.shape()) => {
-                dilated::scratch_len(self.shape())
-            }
+        let own = match &self.algorithm {
+            Algorithm::Indirect if self.has_zones() => dilated::scratch_len(self.shape()),
             Algorithm::Indirect | Algorithm::Depthwise(_) => 0,
-            Algorithm::Direct => direct::scratch_len(self.shape(), width),
+            Algorithm::Direct => self.indirect.direct_scratch_len(width),
             Algorithm::Tiled(tiled) => tiled.scratch_len(),
-        }
+        };
+        own.saturating_add(self.rounded_bias_len())
+    }
+
+    /// The scratch memory for the bias in half precision, in whole cache lines.
+    fn rounded_bias_len(&self) -> usize {
+        if self.per_word() == 1 { 0 } else { self.indirect.shape.outputs().next_multiple_of(16) }
     }
 
     /// Computes a part. The bits do not depend on how parts are cut, if that is at [`steps`](Self::steps).
@@ -175,16 +248,34 @@ impl ConvKernel {
         if part.dst.info().is_empty() {
             return Ok(());
         }
-        let src = part.src.clone();
-        let part = CheckedPart::new(part, self.shape(), self.needs_adjacent_channels())?;
         ensure!(
-            packed.len() == self.packed_len() && part.first_channel.is_multiple_of(self.steps()[4]),
-            "the weights or the channels do not suit the kernel"
+            packed.len() == self.packed_len()
+                && part.first_channel.is_multiple_of(self.steps()[4])
+                && part.bias.is_none_or(|bias| bias.len() == self.shape.outputs()),
+            "the weights, the bias or the channels do not suit the kernel"
         );
+        ensure!(scratch.len() >= self.rounded_bias_len(), "the workspace is too small");
+        let (rounded_bias, scratch) = scratch.split_at_mut(self.rounded_bias_len());
+        let bias = match part.bias {
+            Some(bias) if self.per_word() > 1 => Some(half::round_to_pairs(bias, rounded_bias)),
+            bias => bias,
+        };
+        let (src, first_channel) = (part.src.clone(), part.first_channel / self.per_word());
+        let (words, adjacent) = (&self.indirect.shape, self.needs_adjacent_channels());
+        let mut part = ConvPart { first_channel, bias, ..part };
+        if !adjacent {
+            // The direct method reads `src` only to copy it, so the part takes just its batch.
+            let channels = self.shape.group_inputs;
+            validate::rank("src", src.info(), 5)?;
+            ensure!(src.shape()[4] == channels, "src must have {channels} channels");
+            let dims = [src.shape()[0], 0, 0, 0, words.group_inputs * self.per_word()];
+            part.src = TensorView::from_bytes(&[], TensorInfo::new(dims, self.element())?)?;
+        }
+        let part = CheckedPart::new(part, words, self.element(), adjacent)?;
         // SAFETY: `part` and `packed` were checked against this kernel.
         unsafe {
             match &self.algorithm {
-                Algorithm::Indirect if dilated::suits(self.shape()) && part.addend.is_none() => {
+                Algorithm::Indirect if self.has_zones() && part.addend.is_none() => {
                     self.indirect.run_dilated(packed, part, scratch)
                 }
                 Algorithm::Indirect => self.indirect.run(packed, part, false),

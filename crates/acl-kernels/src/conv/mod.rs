@@ -2,9 +2,9 @@
 
 mod cost;
 mod depthwise;
-mod depthwise_bytes;
 mod dilated;
 mod direct;
+mod half;
 mod indirect;
 mod kernel;
 mod method;
@@ -13,12 +13,13 @@ mod shape;
 mod tiled;
 mod windows;
 
-pub(crate) use self::depthwise::DEPTHWISE;
-pub(crate) use self::depthwise_bytes::DEPTHWISE_BYTES;
-pub use self::depthwise_bytes::{ByteDepthwise, ByteImage};
+pub use self::depthwise::{ByteDepthwise, ByteImage, ByteWeights};
+pub(crate) use self::depthwise::{DEPTHWISE, DEPTHWISE_BYTES, DEPTHWISE_HALF};
 pub use self::kernel::ConvKernel;
 pub use self::method::ConvMethod;
 pub use self::part::ConvPart;
 pub use self::shape::{ConvParams, ConvShape};
-pub(crate) use self::tiled::{INPUT_TRANSFORM, OUTPUT_TRANSFORM};
+pub(crate) use self::tiled::{
+    INPUT_TRANSFORM, INPUT_TRANSFORM_HALF, OUTPUT_TRANSFORM, OUTPUT_TRANSFORM_HALF,
+};
 pub use self::windows::LowpWindows;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use acl_core::internal::ensure;
-use acl_core::{Result, TensorView, TensorViewMut};
+use acl_core::{DataType, Result, TensorView, TensorViewMut};
 
 use super::ConvShape;
 use crate::Activation;
@@ -13,7 +13,8 @@ use crate::matrix::MatrixMut;
 
 /// A part of a convolution's output, and what it is computed from.
 ///
-/// Views are `[batch, depth, height, width, channels]`, with adjacent channels.
+/// Views are `[batch, depth, height, width, channels]`, with adjacent channels, and have the
+/// kernel's type of element.
 #[derive(Debug)]
 pub struct ConvPart<'a> {
     /// The part's images, with all their channels. Whatever lies outside them is zero.
@@ -48,10 +49,16 @@ pub(super) struct CheckedPart<'a> {
 }
 
 impl<'a> CheckedPart<'a> {
-    pub(super) fn new(part: ConvPart<'a>, shape: &ConvShape, adjacent_src: bool) -> Result<Self> {
+    /// With `element` f16, the shape, the first channel and the bias are of pairs of channels.
+    pub(super) fn new(
+        part: ConvPart<'a>,
+        shape: &ConvShape,
+        element: DataType,
+        adjacent_src: bool,
+    ) -> Result<Self> {
         let ConvPart { src, dst, origin, first_channel, bias, addend, activation } = part;
-        let (src, dst) = (Image::new("src", &src)?, ImageMut::new("dst", dst)?);
-        let addend = addend.map(|addend| Image::new("addend", &addend)).transpose()?;
+        let (src, dst) = (Image::of("src", &src, element)?, ImageMut::of("dst", dst, element)?);
+        let addend = addend.map(|addend| Image::of("addend", &addend, element)).transpose()?;
         let part =
             Self { src, dst, origin, first_channel, bias, addend, activation, absent_taps: 0 };
         let (dims, adjacent) = (part.dst.dims, |image: &Image<'_>| image.strides[CHANNELS] == 1);

@@ -5,6 +5,7 @@
 mod activation;
 mod binary;
 pub(crate) mod formulas;
+mod half;
 mod mask;
 mod normalize;
 mod unary;
@@ -12,6 +13,7 @@ pub(crate) mod zip;
 
 pub use activation::{ACTIVATION, Activation, ActivationKernel};
 pub use binary::{Arithmetic, BINARY, BinaryKernel};
+pub(crate) use half::{ACTIVATION_HALF, HalfActivation};
 pub use mask::{MASK, Mask, MaskKernel, MaskRule};
 pub use normalize::{NORMALIZE, NormalizeKernel};
 pub use unary::{MathFunction, UNARY, UnaryKernel};

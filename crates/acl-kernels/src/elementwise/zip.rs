@@ -7,7 +7,7 @@ use super::formulas::Formula;
 use crate::assembly::Recorded;
 use crate::block::{Block, BlockMut, RowStarts};
 use crate::math;
-use crate::vector::{MAX_LANES, Vector, for_each_span};
+use crate::vector::{GROUP, MAX_LANES, Span, Vector, for_each_span_in};
 
 /// An output and `N` inputs of one shape, checked so that running over them is safe.
 pub struct Zip<'a, const N: usize> {
@@ -55,7 +55,7 @@ impl<'a, const N: usize> Zip<'a, N> {
     #[inline(always)]
     fn run<V: Vector>(&self, v: V, f: impl Fn([V::F32; N]) -> V::F32) {
         let Self { shape: [rows, cols], dst, inputs, constant, .. } = *self;
-        // A constant is read again and again from one vector here, so that one loop serves every
+        // A constant is read again and again from here, so that one loop serves every
         // mix of inputs.
         let mut splats = [[0.0f32; MAX_LANES]; N];
         for row in 0..rows {
@@ -64,15 +64,28 @@ impl<'a, const N: usize> Zip<'a, N> {
             for i in 0..N {
                 from[i] = inputs[i].at(row);
                 if N > 1 && constant[i] {
-                    // SAFETY: a row that is not dense has elements, and a splat holds a vector.
-                    unsafe { v.store(splats[i].as_mut_ptr(), v.splat(*from[i])) };
+                    // SAFETY: a row that is not dense has elements.
+                    unsafe { splats[i] = [*from[i]; MAX_LANES] };
                     (from[i], col_mask[i]) = (splats[i].as_ptr(), 0);
                 }
             }
             let to = dst.at(row);
-            for_each_span(
+            // On NEON, a loop of single vectors would spend much of its time on counting.
+            let mut done = 0;
+            while const { GROUP * V::LANES == MAX_LANES } && done + MAX_LANES <= cols {
+                // SAFETY: the group is within a row, or is a whole splat.
+                unsafe {
+                    let from = each!(i in from => from[i].add(done & col_mask[i]));
+                    let span = |j: usize| Span::whole(v, j * V::LANES);
+                    let mut results = [v.zero(); GROUP];
+                    unrolled!(j in ..GROUP => results[j] = f(each!(i in from => span(j).load(from[i]))));
+                    unrolled!(j in ..GROUP => span(j).store(to.add(done), results[j]));
+                }
+                done += MAX_LANES;
+            }
+            for_each_span_in(
                 v,
-                cols,
+                done..cols,
                 #[inline(always)]
                 |span| {
                     let mut operands = [v.zero(); N];

@@ -13,6 +13,7 @@ use super::microkernel::{GemmJob, Microkernel, Tile, Word};
 use super::panels::{PanelLayout, Panels};
 use super::rows::{MAX_KC, RowSource};
 use super::tile::UNROLL;
+use super::variants::GEMM_HALF;
 use crate::block::RowStarts;
 use crate::chunks::{chunks, even_chunk};
 use crate::cpu::CpuInfo;
@@ -22,6 +23,9 @@ use crate::registry::{Family, Kernel};
 /// The most rows and segments in a pass, which bound the table of pointers on the stack.
 pub(crate) const MAX_MC: usize = 256;
 const MAX_SEGMENTS: usize = 16;
+
+/// The most words in a pass of half precision, whose rounding errors grow with a chain's length.
+const MAX_HALF_KC: usize = 256;
 
 /// A GEMM of more passes along the depth is deep, and its sums of floats are carried in `f64`.
 const MAX_PASSES: usize = 128;
@@ -38,8 +42,10 @@ pub(crate) struct Tuned {
     /// The most words along the depth in one pass.
     pub(super) kc: usize,
     pub(crate) l2_words: usize,
-    /// Multiply-adds in a cycle.
+    /// Multiply-adds in a cycle. In half precision, each is of a whole word of the weights.
     pub(crate) rate: f32,
+    /// Whether the sums are pairs of f16.
+    pub(crate) is_half: bool,
 }
 
 impl Tuned {
@@ -50,7 +56,19 @@ impl Tuned {
         let l2_words = cpu.caches().l2 / size_of::<Word>();
         // A piece of a panel, and the one being prefetched, take a fifth of L2 at most.
         let kc = (l2_words / 10 / tile.nr()).clamp(64, MAX_KC) & !15;
-        Self { kernel, tile, kc, l2_words, rate }
+        Self { kernel, tile, kc, l2_words, rate, is_half: false }
+    }
+
+    /// The best row for half precision.
+    pub(super) fn select_half(cpu: &CpuInfo) -> Self {
+        let tuned = Self::select(&GEMM_HALF, cpu);
+        Self { kc: (tuned.kc / 2).min(MAX_HALF_KC), is_half: true, ..tuned }
+    }
+
+    /// The layout of a right-hand side of this many words each way.
+    pub(super) fn layout(&self, depth: usize, cols: usize) -> PanelLayout {
+        let entry = if self.is_half { 2 } else { 1 };
+        PanelLayout { entry, ..PanelLayout::new(self.tile, depth, cols) }
     }
 
     /// Runs the microkernel.
@@ -120,7 +138,7 @@ impl<'a> Blocking<'a> {
     ) -> Result<Self> {
         let (segments, depth, [rows, cols]) = (lhs.segments(), lhs.depth(), &part);
         ensure!(
-            layout == PanelLayout::new(micro.tile, segments * depth, layout.cols),
+            layout == micro.layout(segments * depth, layout.cols),
             "the right-hand side has {} rows, but must have {} and be packed by this kernel",
             layout.depth,
             segments * depth
@@ -138,7 +156,7 @@ impl<'a> Blocking<'a> {
             (segments, even_chunk(depth, kc).next_multiple_of(UNROLL))
         };
         let (mut segments, mut depth) = pass_of(micro.kc);
-        let is_deep = layout.depth > MAX_PASSES * segments * depth;
+        let is_deep = !micro.is_half && layout.depth > MAX_PASSES * segments * depth;
         if is_deep {
             (segments, depth) = pass_of(micro.kc.min(MAX_CHAIN));
             limits.panels = limits.panels.min(DEEP_COLS.div_ceil(layout.width));
@@ -213,8 +231,11 @@ impl Call {
             (false, false) => (self.ks.end, self.stripe.start),
             (false, true) => (0, self.stripe.end),
         };
-        let (start, stride) =
-            if col < layout.cols { layout.locate(k, col) } else { (data.len(), layout.width) };
+        let (start, stride) = if col < layout.cols {
+            layout.locate(k, col)
+        } else {
+            (data.len(), layout.width * layout.entry)
+        };
         (data.as_ptr().wrapping_add(start).cast(), self.ks.len() * stride)
     }
 }

@@ -5,8 +5,9 @@ use std::ops::Range;
 use acl_core::Result;
 use acl_core::internal::ensure;
 
+use super::kernel::GemmKernel;
 use crate::block::RowStarts;
-use crate::elementwise::{Activation, ActivationKernel};
+use crate::elementwise::Activation;
 use crate::matrix::{Matrix, MatrixMut};
 
 pub(super) const UNCLAMPED: (f32, f32) = (f32::NEG_INFINITY, f32::INFINITY);
@@ -42,7 +43,7 @@ impl Epilogue<'_> {
     }
 
     /// Finishes the plain sums that a GEMV has left in `dst`.
-    pub(super) fn apply(&self, kernel: ActivationKernel, dst: MatrixMut<'_>) -> Result<()> {
+    pub(super) fn apply(&self, kernel: &GemmKernel, dst: MatrixMut<'_>) -> Result<()> {
         let Self { bias, addend, activation, .. } = self.part(0..dst.rows, 0..dst.cols)?;
         let (low, high) = bounds(activation);
         for (row, col) in (0..dst.rows).flat_map(|row| (0..dst.cols).map(move |col| (row, col))) {
@@ -55,7 +56,7 @@ impl Epilogue<'_> {
         }
         let rows = RowStarts::new(dst.first, dst.row_stride);
         // SAFETY: the rows are those of `dst`.
-        unsafe { activate(kernel, activation, rows, [dst.rows, dst.cols]) };
+        unsafe { kernel.activate(activation, rows, [dst.rows, dst.cols]) };
         Ok(())
     }
 }
@@ -63,21 +64,4 @@ impl Epilogue<'_> {
 /// The clamp that a kernel applies for `activation`: none, unless it is one.
 pub(crate) fn bounds(activation: Activation) -> (f32, f32) {
     activation.as_clamp().unwrap_or(UNCLAMPED)
-}
-
-/// Applies `activation` to rows of this shape, unless it is a clamp, which kernels apply themselves.
-///
-/// # Safety
-/// The elements may be read and written.
-#[inline]
-pub(crate) unsafe fn activate(
-    kernel: ActivationKernel,
-    activation: Activation,
-    rows: RowStarts,
-    shape: [usize; 2],
-) {
-    if activation.as_clamp().is_none() {
-        // SAFETY: the caller's promise is passed on.
-        unsafe { kernel.run_in_place(&activation, rows.first, shape, rows.stride as usize) }
-    }
 }

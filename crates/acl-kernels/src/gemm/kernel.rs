@@ -5,9 +5,10 @@ use super::gemv::{DotJob, GEMV};
 use super::microkernel::Tile;
 use super::panels::PanelLayout;
 use super::variants::GEMM;
+use crate::block::RowStarts;
 use crate::copy::CopyKernel;
 use crate::cpu::CpuInfo;
-use crate::elementwise::{ACTIVATION, ActivationKernel};
+use crate::elementwise::{ACTIVATION, Activation, ActivationKernel, HalfActivation};
 use crate::registry::Kernel;
 
 /// Multiplies `f32` matrices on the calling thread. For threads, see `acl-runtime`.
@@ -26,7 +27,8 @@ pub struct GemmKernel {
     pub(crate) micro: Tuned,
     pub(super) gemv: Kernel<unsafe fn(DotJob)>,
     pub(crate) copy: CopyKernel,
-    pub(crate) activation: ActivationKernel,
+    pub(super) activation: ActivationKernel,
+    half_activation: Option<HalfActivation>,
 }
 
 impl GemmKernel {
@@ -40,6 +42,41 @@ impl GemmKernel {
             gemv: GEMV.select(cpu),
             copy: CopyKernel::select(cpu),
             activation: ACTIVATION.select(cpu),
+            half_activation: None,
+        }
+    }
+
+    /// The best variant for half precision. It takes each pair of f16 for an `f32`, and only
+    /// multiplies rows by weights that are packed.
+    pub(crate) fn select_half(cpu: &CpuInfo) -> Self {
+        let half_activation = Some(HalfActivation::select(cpu));
+        Self { micro: Tuned::select_half(cpu), half_activation, ..Self::select(cpu) }
+    }
+
+    /// Applies `activation` to rows of this shape, unless it is a clamp, which kernels apply
+    /// themselves.
+    ///
+    /// # Safety
+    /// The elements may be read and written.
+    #[inline]
+    pub(crate) unsafe fn activate(
+        &self,
+        activation: Activation,
+        rows: RowStarts,
+        shape: [usize; 2],
+    ) {
+        // SAFETY: the caller's promise is passed on.
+        unsafe {
+            match &self.half_activation {
+                _ if activation.as_clamp().is_some() => {}
+                Some(half) => half.run_in_place(&activation, rows, shape),
+                None => self.activation.run_in_place(
+                    &activation,
+                    rows.first,
+                    shape,
+                    rows.stride as usize,
+                ),
+            }
         }
     }
 
@@ -57,7 +94,7 @@ impl GemmKernel {
     /// The layout of a packed matrix.
     #[doc(hidden)]
     pub fn layout(&self, depth: usize, cols: usize) -> PanelLayout {
-        PanelLayout::new(self.micro.tile, depth, cols)
+        self.micro.layout(depth, cols)
     }
 }
 

@@ -97,7 +97,7 @@ impl LowpGemm {
 
     /// The layout of a right-hand side with `depth` elements in each column.
     pub fn layout(&self, depth: usize, cols: usize) -> PanelLayout {
-        PanelLayout::new(self.micro.tile, depth / self.per_word(), cols)
+        self.micro.layout(depth / self.per_word(), cols)
     }
 
     /// Packs `columns`, which holds one column after another.
@@ -127,6 +127,11 @@ impl LowpGemm {
                 }
             }
         }
+    }
+
+    /// What the kernel adds to every sum of `column`. The output stage's offsets must take it away.
+    pub fn excess(&self, column: &[Word]) -> i32 {
+        (self.row().excess)(column)
     }
 
     /// The words of scratch memory that [`run_part`](Self::run_part) needs.
@@ -168,7 +173,7 @@ impl LowpGemm {
 
         let ([rows, cols], is_float) = (dst.as_block().shape(), self.row().element.is_float());
         let PanelLayout { depth, width, lanes, .. } = rhs.layout;
-        let can_fuse = self.row().requantizes && stage.is_requantization(&dst.as_block());
+        let can_fuse = (self.row().requantizes)(stage) && stage.is_requantization(&dst.as_block());
         let limits = if can_fuse && depth <= SHALLOW_DEPTH { SHALLOW } else { USUAL };
         let part = [row..row + rows, col..col + cols];
         let blocking = Blocking::new(&self.micro, lhs, rhs.layout, part, limits)?;
@@ -284,8 +289,9 @@ impl RowSums<'_> {
         let b = RowStarts::new(ones.as_ptr(), 0);
         // SAFETY: the caller vouches for the left-hand side, and the rest is one vector wide.
         unsafe { gemm.micro.run(&GemmJob { cols: lanes, b, c, addend, ..*job }) };
+        let excess = gemm.excess(&ones[..1]).wrapping_mul(call.ks.end as i32);
         for (total, vector) in self.totals.iter_mut().zip(partial.chunks_exact(lanes)) {
-            *total = vector[0].0 as i32;
+            *total = (vector[0].0 as i32).wrapping_sub(excess);
         }
     }
 }

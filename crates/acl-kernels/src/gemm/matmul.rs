@@ -8,7 +8,7 @@ use acl_core::internal::{Buffer, ensure};
 use super::block_quantized::QuantizedLayout;
 use super::blocking::{Blocking, Call, Limits, MAX_MC};
 use super::carry::Carry;
-use super::epilogue::{Epilogue, UNCLAMPED, activate, bounds};
+use super::epilogue::{Epilogue, UNCLAMPED, bounds};
 use super::gemv::DotJob;
 use super::kernel::GemmKernel;
 use super::microkernel::{GemmJob, Word};
@@ -120,13 +120,13 @@ impl GemmKernel {
             {
                 // SAFETY: a `Kernel` has its features, and the job is of the operands and `dst`.
                 unsafe { self.gemv.function()(job) };
-                return epilogue.apply(self.activation, dst);
+                return epilogue.apply(self, dst);
             }
             if let Rhs::BlockQuantized(layout, words) = args.rhs
                 && layout.suits_gemv(args.lhs.rows)
             {
                 layout.gemv(words, lhs, col, &dst, scratch)?;
-                return epilogue.apply(self.activation, dst);
+                return epilogue.apply(self, dst);
             }
         }
         if let Some(lhs) = AdjacentRows::new(lhs.into()) {
@@ -199,7 +199,7 @@ impl GemmKernel {
             unsafe {
                 self.micro.run(&job);
                 if call.is_last {
-                    activate(self.activation, epilogue.activation, sums, [job.rows, job.cols]);
+                    self.activate(epilogue.activation, sums, [job.rows, job.cols]);
                 }
             }
         };

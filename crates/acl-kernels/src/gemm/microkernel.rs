@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable};
 
 use crate::block::RowStarts;
 use crate::cpu::CpuInfo;
-use crate::lowp::Requantization;
+use crate::lowp::{OutputStage, Requantization};
 
 /// 32 bits of packed elements that are neighbours along the depth: four bytes, two 16-bit elements
 /// or one `f32`. A word is copied, and only a microkernel does arithmetic on it.
@@ -55,8 +55,10 @@ pub struct Microkernel {
     pub(super) pack_rhs: Option<PackRhs>,
     /// Without one, rows are read in place through [`GemmJob::a`].
     pub(super) pack_lhs: Option<PackLhs>,
-    /// Whether it applies a job's [requantisation](GemmJob::requantization).
-    pub(super) requantizes: bool,
+    /// What it adds to every sum of this column, beyond the products.
+    pub(super) excess: fn(column: &[Word]) -> i32,
+    /// Whether it can apply this stage as a job's [requantisation](GemmJob::requantization).
+    pub(super) requantizes: fn(&OutputStage<'_>) -> bool,
     /// Multiply-adds in a cycle on a typical core, for weighing arithmetic against memory.
     pub(super) rate: fn(&CpuInfo) -> f32,
 }
@@ -74,12 +76,15 @@ pub(super) type PackLhs = unsafe fn(job: &GemmJob, packed: &mut [Word]);
 /// A row of `a` is `segments` runs of `depth` adjacent words, found through pointers. That is how
 /// one microkernel reads matrices, and the windows of a convolution, in place. Each element of `c`
 /// is one chain of multiply-adds in the order of `b`'s rows, however the rows are tiled.
+///
+/// In half precision, a word of `c` is two columns too. A row of `b` then has two halves, with the
+/// weights of a word's first element and of its second.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct GemmJob {
     /// At least one.
     pub(crate) rows: usize,
-    /// From one to NR. Whole vectors, unless the elements are `f32`.
+    /// From one to NR. Whole vectors, unless the elements and the sums are `f32`.
     pub(crate) cols: usize,
     /// `a[segment * rows + row]` points to `depth` words, which need not be aligned.
     pub(crate) a: *const *const Word,
@@ -90,7 +95,7 @@ pub struct GemmJob {
     /// `segments * depth` rows, each readable up to `cols` rounded up to whole vectors. Rows that a
     /// [`PackRhs`] has reordered together follow each other without a gap.
     pub(crate) b: RowStarts<Word>,
-    /// The sums, which are `i32` for integer elements and otherwise `f32`.
+    /// The sums, which are `i32` for integer elements, f16 in half precision, and otherwise `f32`.
     pub(crate) c: RowStarts<Word>,
     /// Null for zeros. A bias has a stride of zero.
     pub(crate) start: RowStarts<Word>,

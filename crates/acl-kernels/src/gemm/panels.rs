@@ -15,6 +15,8 @@ pub struct PanelLayout {
     /// The columns in each panel but the last.
     pub(crate) width: usize,
     pub(crate) lanes: usize,
+    /// The words for each row and column: two in half precision, where each is a pair.
+    pub(crate) entry: usize,
 }
 
 impl PanelLayout {
@@ -22,7 +24,14 @@ impl PanelLayout {
     pub(super) fn new(tile: Tile, depth: usize, cols: usize) -> Self {
         let vectors = cols.div_ceil(tile.lanes).max(1);
         let width = vectors.div_ceil(vectors.div_ceil(tile.vectors)) * tile.lanes;
-        Self { depth, cols, width, lanes: tile.lanes }
+        Self { depth, cols, width, lanes: tile.lanes, entry: 1 }
+    }
+
+    /// The same places, counted in the elements that the words hold.
+    pub(crate) fn of_elements(self) -> Self {
+        let Self { depth, cols, width, lanes, entry } = self;
+        let [depth, cols, width, lanes] = [depth, cols, width, lanes].map(|words| words * entry);
+        Self { depth, cols, width, lanes, entry: 1 }
     }
 
     /// The columns in a panel. A part of a result starts at a multiple of this.
@@ -32,7 +41,7 @@ impl PanelLayout {
 
     /// The words of storage.
     pub fn storage_len(&self) -> usize {
-        self.depth.saturating_mul(self.cols.next_multiple_of(self.lanes))
+        self.depth.saturating_mul(self.cols.next_multiple_of(self.lanes) * self.entry)
     }
 
     /// The columns of each panel that holds anything. With no depth, storage does not bound them.
@@ -44,7 +53,7 @@ impl PanelLayout {
     #[inline]
     pub(crate) fn locate(&self, k: usize, col: usize) -> (usize, usize) {
         let stride = self.width.min((self.cols - col).next_multiple_of(self.lanes));
-        (col * self.depth + k * stride, stride)
+        ((col * self.depth + k * stride) * self.entry, stride * self.entry)
     }
 }
 

@@ -5,6 +5,7 @@ use pulp::Scalar;
 
 #[cfg(target_arch = "aarch64")]
 use super::arm as native;
+use super::half;
 use super::microkernel::Microkernel;
 use super::tile::{Arithmetic, FmaF32, tiled};
 #[cfg(target_arch = "x86_64")]
@@ -27,7 +28,7 @@ pub(crate) static GEMM: Family<Microkernel> = table!(
 pub(crate) static GEMM_I8: Family<Microkernel> = table!(
     "gemm_i8", tiled!("scalar", Scalar, DotU8 of U8, mr: 2, nr: 4 x 1, rate: 1.0);
     "x86_64": AVX2_I16 AVX_VNNI AVX512_I16 AVX512_VNNI;
-    "aarch64": NEON_I16 NEON_DOT NEON_I8MM SVE_DOT SVE_I8MM SME2_I8;
+    "aarch64": NEON_I8 NEON_DOT NEON_I8MM SVE_DOT SVE_I8MM SME2_I8;
 );
 
 /// Where the `f32` table has a faster row than this or the next, operators use that instead.
@@ -41,6 +42,12 @@ pub(crate) static GEMM_BF16: Family<Microkernel> = table!(
 pub(crate) static GEMM_F16: Family<Microkernel> = table!(
     "gemm_f16", tiled!("scalar", Scalar, DotF16 of F16, mr: 1, nr: 4 x 1, rate: 0.5);
     "aarch64": NEON_F16 SVE_F16;
+);
+
+/// Half precision throughout: the bias, the addend and the result are f16 too.
+pub(crate) static GEMM_HALF: Family<Microkernel> = table!(
+    "gemm_half", half::SCALAR;
+    "aarch64": NEON_HALF SVE_HALF;
 );
 
 /// Four unsigned bytes times four signed ones.

@@ -4,7 +4,7 @@ use super::codec::{Codec, Integers, within_bounds};
 use crate::block::{Block, BlockMut};
 use crate::encoding::Encoding;
 use crate::registry::{Family, Kernel, portable_family};
-use crate::vector::{Vector, for_each_span};
+use crate::vector::{Vector, for_each_group};
 
 /// `dst = clamp(a * factors[0] + b * factors[1])`, all in steps from each tensor's zero point.
 #[derive(Clone, Copy, Debug)]
@@ -60,19 +60,18 @@ impl AddBytesKernel {
 #[inline(always)]
 unsafe fn add<V: Vector>(v: V, &sum: &ByteSum, [a, b, dst]: [Block<'_>; 3]) {
     let [rows, cols] = dst.shape();
+    let factors = each!(i in ..2 => v.splat(sum.factors[i]));
+    let clamp = each!(i in ..2 => v.splat(sum.clamp[i]));
     for row in 0..rows {
         let (a, b, dst) = (a.row_address(row), b.row_address(row), dst.row_address(row));
-        for_each_span(
-            v,
-            cols,
-            #[inline(always)]
-            // SAFETY: the span is within all three rows.
-            |span| unsafe {
-                let a = v.mul(sum.terms[0].load(v, span, a), v.splat(sum.factors[0]));
-                let b = v.mul(sum.terms[1].load(v, span, b), v.splat(sum.factors[1]));
-                let steps = v.clamp(v.add(a, b), v.splat(sum.clamp[0]), v.splat(sum.clamp[1]));
-                sum.result.store(v, span, dst, steps)
-            },
-        );
+        // SAFETY: the spans are within all three rows.
+        for_each_group!(v: V, cols, |spans| unsafe {
+            let [a, b] = [sum.terms[0].load_group(v, spans, a), sum.terms[1].load_group(v, spans, b)];
+            let steps = each!(i in spans => {
+                let steps = v.add(v.mul(a[i], factors[0]), v.mul(b[i], factors[1]));
+                v.clamp(steps, clamp[0], clamp[1])
+            });
+            sum.result.store_group(v, spans, dst, steps)
+        });
     }
 }

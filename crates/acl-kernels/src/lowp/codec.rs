@@ -1,7 +1,8 @@
 //! Loading and storing vectors of each low-precision type.
 
 use crate::encoding::Encoding;
-use crate::vector::{Span, Vector};
+use crate::math::ROUNDER;
+use crate::vector::{GROUP, Span, Vector};
 
 /// A stored type's way to and from vectors of `f32`. Scales are the caller's business.
 pub(crate) trait Codec<V: Vector>: Copy {
@@ -14,6 +15,26 @@ pub(crate) trait Codec<V: Vector>: Copy {
     /// # Safety
     /// The span's elements of `row` must be writable.
     unsafe fn store(self, v: V, span: Span<V>, row: *mut u8, x: V::F32);
+
+    inlined! {
+        /// [`load`](Self::load) for the spans of a group.
+        ///
+        /// # Safety
+        /// The spans are as `for_each_group!` gives them, and readable.
+        unsafe fn load_group<const N: usize>(self, v: V, spans: [Span<V>; N], row: *const u8) -> [V::F32; N] {
+            // SAFETY: the caller's contract.
+            each!(i in spans => unsafe { self.load(v, spans[i], row) })
+        }
+
+        /// [`store`](Self::store) for the spans of a group.
+        ///
+        /// # Safety
+        /// The spans are as `for_each_group!` gives them, and writable.
+        unsafe fn store_group<const N: usize>(self, v: V, spans: [Span<V>; N], row: *mut u8, x: [V::F32; N]) {
+            // SAFETY: the caller's contract.
+            each!(i in spans => unsafe { self.store(v, spans[i], row, x[i]) });
+        }
+    }
 }
 
 /// The least and the greatest value that can be stored, counted from the zero point.
@@ -35,9 +56,9 @@ pub(super) fn within_bounds(clamp: (f32, f32), encoding: Encoding) -> [f32; 2] {
 /// Integers of `BYTES` bytes, less their zero point.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Integers<const BYTES: usize> {
-    zero_point: i32,
+    pub(crate) zero_point: i32,
     /// The sign bit of a signed type. Flipping it makes the number unsigned, and that much larger.
-    sign: i32,
+    pub(crate) sign: i32,
 }
 
 impl<const BYTES: usize> Integers<BYTES> {
@@ -46,6 +67,21 @@ impl<const BYTES: usize> Integers<BYTES> {
         let range = encoding.data_type.quantized_range();
         let sign = range.map_or(0, |range| range.start().wrapping_neg());
         Self { zero_point: encoding.scale_and_zero_point().1, sign }
+    }
+
+    /// The steps that unsigned numbers of these bits stand for.
+    #[inline(always)]
+    fn decode<V: Vector>(self, v: V, stored: V::I32) -> V::F32 {
+        // The floats from 2^23 on count in ones, so one XOR both flips the sign and converts.
+        const BASE: f32 = (1 << 23) as f32;
+        let moved = v.as_float(v.xor(stored, v.splat_int(BASE.to_bits() as i32 | self.sign)));
+        v.sub(moved, v.splat(BASE + (self.zero_point + self.sign) as f32))
+    }
+
+    /// Numbers whose low bits are to be stored.
+    #[inline(always)]
+    fn encode<V: Vector>(self, v: V, steps: V::F32) -> V::I32 {
+        v.add_int(v.as_int(v.add(steps, v.splat(ROUNDER))), v.splat_int(self.zero_point))
     }
 }
 
@@ -106,18 +142,37 @@ impl<V: Vector, const BYTES: usize> Codec<V> for Integers<BYTES> {
                 1 => unsafe { span.load_u8(row) },
                 _ => through!(span.load_with(row), v.load_u16()),
             };
-            // The floats from 2^23 on count in ones, so one XOR both flips the sign and converts.
-            const BASE: f32 = (1 << 23) as f32;
-            let moved = v.as_float(v.xor(stored, v.splat_int(BASE.to_bits() as i32 | self.sign)));
-            v.sub(moved, v.splat(BASE + (self.zero_point + self.sign) as f32))
+            self.decode(v, stored)
         }
 
         unsafe fn store(self, v: V, span: Span<V>, row: *mut u8, x: V::F32) {
-            let stored = v.add_int(v.to_int(x), v.splat_int(self.zero_point));
+            let stored = self.encode(v, x);
             match BYTES {
                 // SAFETY: the caller's contract.
                 1 => unsafe { span.store_u8(row, stored) },
                 _ => through!(span.store_with(row), v.store_u16(stored)),
+            }
+        }
+
+        unsafe fn load_group<const N: usize>(self, v: V, spans: [Span<V>; N], row: *const u8) -> [V::F32; N] {
+            // SAFETY: the caller's contract. A full group is of whole, adjacent vectors.
+            unsafe {
+                if (BYTES, N) != (1, GROUP) {
+                    return each!(i in spans => self.load(v, spans[i], row));
+                }
+                let stored = v.load_u8_group(row.add(spans[0].start()));
+                each!(i in spans => self.decode(v, stored[i]))
+            }
+        }
+
+        unsafe fn store_group<const N: usize>(self, v: V, spans: [Span<V>; N], row: *mut u8, x: [V::F32; N]) {
+            // SAFETY: as above.
+            unsafe {
+                if (BYTES, N) == (1, GROUP) {
+                    v.store_u8_group(row.add(spans[0].start()), each!(i in ..GROUP => self.encode(v, x[i])));
+                } else {
+                    each!(i in spans => self.store(v, spans[i], row, x[i]));
+                }
             }
         }
     }

@@ -5,7 +5,7 @@ use acl_core::DataType;
 use super::codec::{Codec, bounds, with_codec};
 use crate::block::{Block, BlockMut};
 use crate::registry::{Family, Kernel, portable_family};
-use crate::vector::{Vector, for_each_span};
+use crate::vector::{Vector, for_each_group};
 
 type ConvertFn = unsafe fn(Block<'_>, &mut BlockMut<'_>);
 
@@ -54,13 +54,11 @@ unsafe fn decode<V: Vector>(v: V, codec: impl Codec<V>, src: Block<'_>, dst: Blo
     let ([rows, cols], scale) = (src.shape(), v.splat(src.encoding().scale_and_zero_point().0));
     for row in 0..rows {
         let (from, to) = (src.row_address(row), dst.row_address(row));
-        for_each_span(
-            v,
-            cols,
-            #[inline(always)]
-            // SAFETY: the span is within both rows.
-            |span| unsafe { span.store(to.cast(), v.mul(codec.load(v, span, from), scale)) },
-        );
+        // SAFETY: the spans are within both rows.
+        for_each_group!(v: V, cols, |spans| unsafe {
+            let x = codec.load_group(v, spans, from);
+            each!(i in spans => spans[i].store(to.cast(), v.mul(x[i], scale)))
+        });
     }
 }
 
@@ -70,20 +68,17 @@ unsafe fn encode<V: Vector>(v: V, codec: impl Codec<V>, src: Block<'_>, dst: Blo
     let scale = dst.encoding().affine.map(|(scale, _)| scale);
     for row in 0..rows {
         let (from, to) = (src.row_address(row), dst.row_address(row));
-        for_each_span(
-            v,
-            cols,
-            #[inline(always)]
-            // SAFETY: the span is within both rows.
-            |span| unsafe {
-                let mut x = span.load(from.cast());
-                if let Some(scale) = scale {
-                    let steps = v.div(x, v.splat(scale));
+        // SAFETY: the spans are within both rows.
+        for_each_group!(v: V, cols, |spans| unsafe {
+            let mut x = each!(i in spans => spans[i].load(from.cast()));
+            if let Some(scale) = scale {
+                x = each!(i in spans => {
+                    let steps = v.div(x[i], v.splat(scale));
                     let steps = v.select(v.eq(steps, steps), steps, v.zero());
-                    x = v.clamp(steps, v.splat(low), v.splat(high));
-                }
-                codec.store(v, span, to, x)
-            },
-        );
+                    v.clamp(steps, v.splat(low), v.splat(high))
+                });
+            }
+            codec.store_group(v, spans, to, x)
+        });
     }
 }

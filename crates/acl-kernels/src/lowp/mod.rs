@@ -14,5 +14,7 @@ pub(crate) use self::codec::{Codec, Integers};
 pub use self::convert::{CONVERT, ConvertKernel};
 pub(crate) use self::output::OUTPUT_STAGE;
 pub use self::output::OutputKernel;
-pub(crate) use self::requantize::Requantization;
+#[cfg(target_arch = "aarch64")]
+pub(crate) use self::requantize::Rounding;
+pub(crate) use self::requantize::{Lanes, Requantization};
 pub use self::stage::{Addend, IntegerTerms, OutputStage};

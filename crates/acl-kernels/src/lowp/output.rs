@@ -10,7 +10,7 @@ use crate::block::{Block, BlockMut};
 use crate::cpu::CpuInfo;
 use crate::elementwise::{ACTIVATION, ActivationKernel};
 use crate::registry::{Family, Kernel, portable_family};
-use crate::vector::{Span, Vector, for_each_span};
+use crate::vector::{Span, Vector, for_each_group, for_each_span};
 
 /// A stage without its activation. All blocks and slices have the shape of `dst`.
 pub struct OutputJob<'a> {
@@ -131,60 +131,65 @@ unsafe fn rows<V: Vector>(v: V, codec: impl Codec<V>, job: &OutputJob<'_>) {
     let &OutputJob { stage, sums, row_sums, dst } = job;
     let ([rows, cols], (least, _)) = (dst.shape(), bounds(dst.encoding()));
     let [low, high] = within_bounds(stage.clamp, dst.encoding());
+    let is_clamped = low.is_finite() || high.is_finite() || low >= high;
     for row in 0..rows {
         let (from, to) = (sums.row_address(row), dst.row_address(row));
         let row_sum = row_sums.get(row).copied().unwrap_or_default();
-        for_each_span(
-            v,
-            cols,
-            #[inline(always)]
-            // SAFETY: the span is within every row and slice.
-            |span| unsafe {
-                let mut x = span.load(from.cast());
-                if let Some(terms) = &stage.integers {
-                    let sum = corrected(v, span, integers(v, x, sums.data_type()), terms, row_sum);
-                    if dst.data_type() == DataType::I32 {
-                        return span.store(to.cast(), v.as_float(sum));
-                    }
-                    x = v.to_float(sum);
+        // SAFETY: the spans are within every row and slice.
+        for_each_group!(v: V, cols, |spans| 'group: { unsafe {
+            let mut x = each!(i in spans => spans[i].load(from.cast()));
+            if let Some(terms) = &stage.integers {
+                let mut whole = each!(i in spans => v.as_int(x[i]));
+                if sums.data_type() == DataType::F32 {
+                    whole = each!(i in spans => v.to_int(x[i]));
                 }
-                x = v.mul(x, span.load(stage.multipliers.as_ptr()));
-                if let Some(bias) = stage.bias {
-                    x = v.add(x, span.load(bias.as_ptr()));
+                whole = corrected(v, spans, whole, terms, row_sum);
+                if dst.data_type() == DataType::I32 {
+                    each!(i in spans => spans[i].store(to.cast(), v.as_float(whole[i])));
+                    break 'group;
                 }
-                if let Some(Addend { values, factor }) = stage.addend {
-                    let addend = span.load(values.row_address(row).cast());
-                    x = v.add(x, v.mul(addend, v.splat(factor)));
-                }
-                if least.is_finite() {
-                    x = v.select(v.eq(x, x), x, v.zero());
-                }
-                codec.store(v, span, to, v.clamp(x, v.splat(low), v.splat(high)))
-            },
-        );
+                x = each!(i in spans => v.to_float(whole[i]));
+            }
+            x = each!(i in spans => v.mul(x[i], spans[i].load(stage.multipliers.as_ptr())));
+            if let Some(bias) = stage.bias {
+                x = each!(i in spans => v.add(x[i], spans[i].load(bias.as_ptr())));
+            }
+            if let Some(Addend { values, factor }) = stage.addend {
+                let (values, factor) = (values.row_address(row).cast(), v.splat(factor));
+                x = each!(i in spans => v.add(x[i], v.mul(spans[i].load(values), factor)));
+            }
+            if least.is_finite() {
+                x = each!(i in spans => v.select(v.eq(x[i], x[i]), x[i], v.zero()));
+            }
+            if is_clamped {
+                x = each!(i in spans => v.clamp(x[i], v.splat(low), v.splat(high)));
+            }
+            codec.store_group(v, spans, to, x)
+        }});
     }
 }
 
 #[inline(always)]
-unsafe fn corrected<V: Vector>(
+unsafe fn corrected<V: Vector, const N: usize>(
     v: V,
-    span: Span<V>,
-    sum: V::I32,
+    spans: [Span<V>; N],
+    sums: [V::I32; N],
     terms: &IntegerTerms<'_>,
     row_sum: i32,
-) -> V::I32 {
+) -> [V::I32; N] {
     macro_rules! load {
-        ($values:expr) => {
-            // SAFETY: the caller vouches for the span.
-            v.as_int(unsafe { span.load($values.as_ptr().cast()) })
+        ($values:expr, $i:ident) => {
+            // SAFETY: the caller vouches for the spans.
+            v.as_int(unsafe { spans[$i].load($values.as_ptr().cast()) })
         };
     }
-    let mut sum = v.add_int(sum, load!(terms.offsets));
+    let mut sums = each!(i in spans => v.add_int(sums[i], load!(terms.offsets, i)));
     if let Some(zero_points) = terms.zero_points {
-        sum = v.sub_int(sum, v.mul_int(load!(zero_points), v.splat_int(row_sum)));
+        let row_sum = v.splat_int(row_sum);
+        sums = each!(i in spans => v.sub_int(sums[i], v.mul_int(load!(zero_points, i), row_sum)));
     }
     if let Some(bias) = terms.big_bias {
-        sum = saturating_add(v, load!(bias), sum);
+        sums = each!(i in spans => saturating_add(v, load!(bias, i), sums[i]));
     }
-    sum
+    sums
 }

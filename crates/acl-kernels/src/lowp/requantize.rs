@@ -3,6 +3,8 @@
 use super::codec::{Codec, Integers, within_bounds};
 use super::stage::OutputStage;
 use crate::block::{Block, RowStarts};
+#[cfg(target_arch = "aarch64")]
+use crate::math::ROUNDER;
 use crate::vector::{Span, Vector};
 
 /// An [`OutputStage`] from integer sums to bytes with no zero points or addend, and the
@@ -34,6 +36,20 @@ impl<'a> Requantization<'a> {
         })
     }
 
+    /// The form that Arm's kernels take, unless it has a bias of its own.
+    #[cfg(target_arch = "aarch64")]
+    #[inline]
+    pub(crate) fn rounding(&self) -> Option<Rounding> {
+        let [low, high] = self.clamp.map(|steps| (steps + ROUNDER).to_bits());
+        let zero_point = u32::from_ne_bytes([self.codec.zero_point as u8; 4]);
+        (self.big_bias.is_none() && self.bias.is_none()).then_some(Rounding {
+            offsets: self.offsets.as_ptr(),
+            multipliers: self.multipliers.as_ptr(),
+            bytes: self.dst,
+            words: [ROUNDER.to_bits(), low, high, zero_point],
+        })
+    }
+
     /// The stage of the columns in `span`, for sums that are too large by `excess`.
     ///
     /// # Safety
@@ -55,6 +71,20 @@ impl<'a> Requantization<'a> {
             }
         }
     }
+}
+
+/// A [`Requantization`] in seven cheap instructions. Sums start from the offsets, and are converted
+/// and multiplied. Adding [`ROUNDER`] then leaves the steps in the low bits, and the bits of any
+/// `f32` at all are clamped as integers. Their low bytes are packed, and the zero point is added.
+#[cfg(target_arch = "aarch64")]
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) struct Rounding {
+    pub(crate) offsets: *const i32,
+    pub(crate) multipliers: *const f32,
+    pub(crate) bytes: RowStarts<u8>,
+    /// The rounder, the two bounds with it added, and the zero point in each byte.
+    pub(crate) words: [u32; 4],
 }
 
 /// A [`Requantization`] of one vector's columns.

@@ -13,7 +13,7 @@ use crate::elementwise::Activation;
 pub struct OutputStage<'a> {
     /// What is done first to sums that are whole numbers.
     pub integers: Option<IntegerTerms<'a>>,
-    /// The value of one step of a sum, in steps of the result.
+    /// The value of one step of a sum, in steps of the result. Finite, if that is of integers.
     pub multipliers: &'a [f32],
     /// In steps of the result.
     pub bias: Option<&'a [f32]>,

@@ -39,7 +39,7 @@ pub fn erf<V: Lanewise>(v: V, x: V::F32) -> V::F32 {
     let one = v.splat(1.0);
     let a = v.at_most(v.abs(x), v.splat(4.0));
     let near = v.mul_add(a, polynomial(v, v.mul(a, a), NEAR), a);
-    let far = v.sub(one, exp_normal::<V, 1>(v, polynomial(v, a, FAR)));
+    let far = v.sub(one, exp_normal(v, polynomial(v, a, FAR)));
     v.flip_sign(v.select(v.lt(a, one), near, far), x)
 }
 
@@ -50,7 +50,7 @@ pub fn gelu<V: Lanewise>(v: V, x: V::F32) -> V::F32 {
     let limit = v.splat(6.0);
     // Only positive inputs are bounded here, so that -∞ times its tail of zero is NaN.
     let a = v.abs(v.at_most(x, limit));
-    let tail = exp_normal::<V, 1>(v, polynomial(v, v.at_most(a, limit), NORMAL_TAIL));
+    let tail = exp_normal(v, polynomial(v, v.at_most(a, limit), NORMAL_TAIL));
     let tail = v.select(v.lt(a, limit), tail, v.zero());
     v.mul_add(v.neg(a), tail, v.at_least(x, v.zero()))
 }

@@ -53,22 +53,29 @@ pub(super) fn exp_of_sum<V: Lanewise>(v: V, high: V::F32, low: V::F32) -> V::F32
     v.scale(v.add(expm1_reduced(v, r), v.splat(1.0)), n)
 }
 
-/// `e^x` for `|x| <= 87` with one reduction step and one term fewer than [`exp`]: within 2.5 ULP
-/// near zero and 7 at the ends. `SIGN` of -1 gives `e^-x` at no cost.
+/// `n` and `sign * r` for `sign * x` in one step, and a number with the exponent of `2^n` in its low bits.
 #[inline(always)]
-pub(super) fn exp_normal<V: Lanewise, const SIGN: i8>(v: V, x: V::F32) -> V::F32 {
-    let s = f32::from(SIGN);
-    let n = round_product(v, x, s * LOG2_E);
-    let r = v.exact_mul_add(n, v.splat(-s * LN_2), x);
-    let terms = [1.0, s * 0.9999997, 0.49999148, s * 0.16667649, 0.041898157, s * 0.00828962];
-    v.scale_normal(polynomial(v, r, terms), n)
+fn reduce_quickly<V: Lanewise>(v: V, x: V::F32, sign: f32) -> [V::F32; 3] {
+    let rounder = v.splat(ROUNDER + 127.0);
+    let biased = v.mul_add(x, v.splat(sign * LOG2_E), rounder);
+    let n = v.sub(biased, rounder);
+    [n, v.exact_mul_add(n, v.splat(-sign * LN_2), x), biased]
+}
+
+/// `e^x` for `|x| <= 87` with one reduction step and one term fewer than [`exp`]: within 2.5 ULP
+/// near zero and 7 at the ends.
+#[inline(always)]
+pub(super) fn exp_normal<V: Lanewise>(v: V, x: V::F32) -> V::F32 {
+    let [n, r, biased] = reduce_quickly(v, x, 1.0);
+    let terms = [1.0, 0.9999997, 0.49999148, 0.16667649, 0.041898157, 0.00828962];
+    v.scale_biased(polynomial(v, r, terms), n, biased)
 }
 
 /// `e^x` for `x <= 0`, as softmax needs it: within 7 ULP, and zero below -87.
 #[inline(always)]
 pub fn exp_nonpositive<V: Lanewise>(v: V, x: V::F32) -> V::F32 {
     let floor = v.splat(UNDERFLOW);
-    v.select(v.lt(x, floor), v.zero(), exp_normal::<V, 1>(v, v.at_least(x, floor)))
+    v.select(v.lt(x, floor), v.zero(), exp_normal(v, v.at_least(x, floor)))
 }
 
 /// `e^x - 1` for `x <= 0`, within 2 ULP.
@@ -111,9 +118,12 @@ pub fn tanh<V: Lanewise>(v: V, x: V::F32) -> V::F32 {
 #[inline(always)]
 pub fn times_logistic<V: Lanewise>(v: V, factor: V::F32, x: V::F32) -> V::F32 {
     // Above 20 the denominator rounds to 1.
-    let floor = v.splat(UNDERFLOW);
-    let e = exp_normal::<V, -1>(v, v.clamp(x, floor, v.splat(20.0)));
-    v.mul(factor, v.select(v.lt(x, floor), v.zero(), v.recip(v.add(e, v.splat(1.0)))))
+    let [_, r, biased] = reduce_quickly(v, v.at_most(x, v.splat(20.0)), -1.0);
+    // e^-r is (c - r) / (c + r) for c = r coth(r / 2), which takes few terms and no other division.
+    let c = polynomial(v, v.mul(r, r), [2.0, 0.16666615, -0.002765778]);
+    let (below, power) = (v.add(c, r), v.as_float(v.shl(v.as_int(biased), 23)));
+    let logistic = v.quotient(below, v.mul_add(v.sub(c, r), power, below));
+    v.mul(factor, v.select(v.lt(x, v.splat(UNDERFLOW)), v.zero(), logistic))
 }
 
 /// GELU's approximation `x/2 (1 + tanh(sqrt(2/π) (x + 0.044715 x³)))`, within 3 ULP of `x`.

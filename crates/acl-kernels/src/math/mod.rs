@@ -23,7 +23,7 @@ use crate::vector::Lanewise;
 pub const MAX_CHAIN: usize = 256;
 
 /// Adding 1.5 * 2^23 rounds a smaller number to an integer, which appears in the low bits.
-const ROUNDER: f32 = 12_582_912.0;
+pub const ROUNDER: f32 = 12_582_912.0;
 
 /// ln 2 in two parts. The first has so few bits that its product with an exponent is exact.
 const LN_2_HIGH: f32 = 355.0 / 512.0;

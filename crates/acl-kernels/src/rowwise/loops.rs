@@ -3,7 +3,7 @@
 use super::fold::{CHAINS, Fold, scaled_exp};
 use crate::block::RowStarts;
 use crate::math::MAX_CHAIN;
-use crate::vector::{MAX_LANES, Vector, for_each_span};
+use crate::vector::{MAX_LANES, Vector, for_each_group, for_each_span};
 
 /// The most values that one running total takes before it joins a higher one, which keeps the
 /// rounding error of a long sum near that of a short one.
@@ -149,25 +149,21 @@ impl<V: Vector> RowLoops for V {
     ) {
         let (v, beta) = (self, self.splat(fold.beta()));
         let (cols, totals) = (totals.len(), totals.as_mut_ptr());
-        for_each_span(
-            v,
-            cols,
-            #[inline(always)]
-            |span| {
-                // SAFETY: the span is within each row, the centres and the totals.
-                unsafe {
-                    let center = span.load_or_zero(centers);
-                    let mut partial = v.splat(fold.identity());
-                    for row in 0..rows {
-                        // The hardware loses track of so many short rows. These are the next band's.
-                        v.prefetch_l2(src.at(row + rows).wrapping_add(span.start()));
-                        partial =
-                            fold.step(v, partial, v.sub(span.load(src.at(row)), center), beta);
-                    }
-                    span.store(totals, fold.merge(v, span.load(totals), partial));
+        // SAFETY: the spans are within each row, the centres and the totals.
+        for_each_group!(v: V, cols, |spans| unsafe {
+            let centers = each!(i in spans => spans[i].load_or_zero(centers));
+            let mut partial = each!(_i in spans => v.splat(fold.identity()));
+            for row in 0..rows {
+                // The hardware loses track of so many short rows. These are the next band's.
+                for line in 0..(spans.len() * V::LANES).div_ceil(MAX_LANES) {
+                    v.prefetch_l2(src.at(row + rows).wrapping_add(spans[0].start() + line * MAX_LANES));
                 }
-            },
-        );
+                partial = each!(i in spans => {
+                    fold.step(v, partial[i], v.sub(spans[i].load(src.at(row)), centers[i]), beta)
+                });
+            }
+            each!(i in spans => spans[i].store(totals, fold.merge(v, spans[i].load(totals), partial[i])))
+        });
     }
 
     #[inline(always)]

@@ -25,14 +25,15 @@ impl Lanewise for V4 {
             self.avx512f._mm512_fmadd_ps(a, b, c)
         }
         fn sqrt(self, x: __m512) -> __m512 { self.avx512f._mm512_sqrt_ps(x) }
-        fn recip(self, x: __m512) -> __m512 {
+        fn quotient(self, a: __m512, b: __m512) -> __m512 {
             // One Newton step doubles the estimate's 14 bits.
-            let estimate = self.avx512f._mm512_rcp14_ps(x);
-            let error = self.avx512f._mm512_fnmadd_ps(x, estimate, self.splat(1.0));
-            self.mul_add(estimate, error, estimate)
+            let inverse = self.avx512f._mm512_rcp14_ps(b);
+            let estimate = self.mul(a, inverse);
+            self.mul_add(self.avx512f._mm512_fnmadd_ps(b, estimate, a), inverse, estimate)
         }
         fn scale(self, x: __m512, n: __m512) -> __m512 { self.avx512f._mm512_scalef_ps(x, n) }
         fn scale_normal(self, x: __m512, n: __m512) -> __m512 { self.scale(x, n) }
+        fn scale_biased(self, x: __m512, n: __m512, _: __m512) -> __m512 { self.scale(x, n) }
 
         // x86's min and max return their second operand when either is NaN.
         fn at_least(self, x: __m512, low: __m512) -> __m512 { self.avx512f._mm512_max_ps(low, x) }

@@ -137,9 +137,19 @@ pub trait Lanewise: Copy {
             self.mul(x, power_of_two(self, self.to_int(n)))
         }
 
-        /// `1 / x` within 1 ULP for magnitudes from 2^-126 to 2^126, and NaN for NaN.
+        /// [`scale_normal`](Self::scale_normal), given also `n + 127` in the low bits of `biased`.
+        fn scale_biased(self, x: Self::F32, _n: Self::F32, biased: Self::F32) -> Self::F32 {
+            self.mul(x, self.as_float(self.shl(self.as_int(biased), 23)))
+        }
+
+        /// `a / b` within 1 ULP, for a finite `b` and a result that is a normal number or NaN.
+        fn quotient(self, a: Self::F32, b: Self::F32) -> Self::F32 {
+            self.div(a, b)
+        }
+
+        /// [`quotient`](Self::quotient) of one and `x`.
         fn recip(self, x: Self::F32) -> Self::F32 {
-            self.div(self.splat(1.0), x)
+            self.quotient(self.splat(1.0), x)
         }
     }
 }

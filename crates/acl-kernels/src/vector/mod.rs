@@ -1,47 +1,34 @@
 //! The thin layer between algorithms and instruction sets.
 //!
-//! Both traits are implemented on pulp's zero-sized tokens, whose existence proves that the CPU has
+//! The traits are implemented on zero-sized tokens, mostly pulp's, whose existence proves that the CPU has
 //! the instructions. Code that is generic over them must be `#[inline(always)]`, closures included,
 //! so that it lands in the entry point that enables those instructions.
 
 #[macro_use]
 mod lanewise;
+#[macro_use]
+mod unroll;
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+mod floats;
 #[cfg(target_arch = "aarch64")]
 mod neon;
+#[cfg(target_arch = "aarch64")]
+mod neon_half;
 mod scalar;
+mod scalar_half;
 mod span;
 
+pub(crate) use floats::{Floats, Halves};
 pub use lanewise::Lanewise;
-pub(crate) use span::{Span, for_each_span};
-
-/// `unrolled!(i in ..N => body)` is `for i in 0..N { body }` written out, for `N` up to 20.
-///
-/// An array of vectors stays in registers only if every index is a constant, and the optimiser
-/// gives up on unrolling loops with large bodies.
-macro_rules! unrolled {
-    ($index:ident in ..$count:expr => $body:expr) => {
-        unrolled!(@ $index, $count, $body; 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19)
-    };
-    (@ $index:ident, $count:expr, $body:expr; $($value:literal)+) => {{
-        const { assert!($count <= 20) };
-        $(#[allow(unused_assignments)]
-        if const { $value < $count } {
-            let $index = $crate::vector::index($value);
-            $body;
-        })+
-    }};
-}
-
-/// Hides a constant from the lint against indices out of bounds, which looks into dead branches.
-#[inline(always)]
-pub(crate) const fn index(value: usize) -> usize {
-    value
-}
+#[cfg(target_arch = "aarch64")]
+pub(crate) use neon_half::NeonHalf;
+pub(crate) use scalar_half::ScalarHalf;
+pub(crate) use span::{GROUP, Span, for_each_group, for_each_span, for_each_span_in};
+pub(crate) use unroll::{from_fn, from_fn_like, index};
 
 /// `value`, which the optimiser cannot see through. What follows from it is then computed where
 /// it is used, in an instruction or two, rather than ahead of the loop and kept on the stack.
@@ -153,6 +140,24 @@ pub trait Vector: Lanewise {
             unsafe { if count == Self::LANES { self.store(to, x) } else { self.store_partial(to, count, x) } }
         }
 
+        /// [`load_u8`](Self::load_u8) for several adjacent vectors.
+        ///
+        /// # Safety
+        /// As for [`load`](Self::load).
+        unsafe fn load_u8_group(self, from: *const u8) -> [Self::I32; GROUP] {
+            // SAFETY: the caller's contract.
+            each!(i in ..GROUP => unsafe { self.load_u8(from.add(i * Self::LANES)) })
+        }
+
+        /// [`store_u8`](Self::store_u8) for several adjacent vectors.
+        ///
+        /// # Safety
+        /// As for [`store`](Self::store).
+        unsafe fn store_u8_group(self, to: *mut u8, x: [Self::I32; GROUP]) {
+            // SAFETY: the caller's contract.
+            unrolled!(i in ..GROUP => unsafe { self.store_u8(to.add(i * Self::LANES), x[i]) });
+        }
+
         /// [`load_u8`](Self::load_u8) for the first `count` lanes. The rest are zero.
         ///
         /// # Safety
@@ -185,7 +190,7 @@ pub trait Vector: Lanewise {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{MAX_LANES, Vector};
     use crate::registry::{Family, portable_family};
 
     #[inline(always)]

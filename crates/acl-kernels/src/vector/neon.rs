@@ -4,7 +4,7 @@ use std::arch::{aarch64::*, asm};
 
 use pulp::aarch64::Neon;
 
-use super::{Lanewise, MAX_LANES, Vector};
+use super::{GROUP, Lanewise, MAX_LANES, Vector};
 
 type F32 = float32x4_t;
 type I32 = int32x4_t;
@@ -113,6 +113,20 @@ impl Vector for Neon {
                 let bytes = vqtbl1_u8(pulp::cast(x), vcreate_u8(0x0c08_0400));
                 to.cast::<u32>().write_unaligned(vget_lane_u32::<0>(pulp::cast(bytes)))
             }
+        }
+        unsafe fn load_u8_group(self, from: *const u8) -> [I32; GROUP] {
+            // SAFETY: the caller's contract.
+            unsafe {
+                let bytes = vld1q_u8(from);
+                let (low, high) = (vmovl_u8(vget_low_u8(bytes)), vmovl_high_u8(bytes));
+                let halves = |x| [vmovl_u16(vget_low_u16(x)), vmovl_high_u16(x)];
+                pulp::cast([halves(low), halves(high)])
+            }
+        }
+        unsafe fn store_u8_group(self, to: *mut u8, x: [I32; GROUP]) {
+            let [a, b, c, d] = pulp::cast(x);
+            // SAFETY: the caller's contract.
+            unsafe { vst1q_u8(to, vuzp1q_u8(pulp::cast(vuzp1q_u16(a, b)), pulp::cast(vuzp1q_u16(c, d)))) }
         }
         unsafe fn load_u16(self, from: *const u16) -> I32 {
             // SAFETY: the caller's contract.

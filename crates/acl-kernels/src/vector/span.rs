@@ -1,8 +1,10 @@
 //! Walking a row a vector at a time, with one body for the whole vectors and the tail.
 
+use std::ops::Range;
+
 use bytemuck::Pod;
 
-use super::{MAX_LANES, Vector};
+use super::{Floats, MAX_LANES, Vector};
 
 /// The place of one vector in a row. The last of a row may have fewer elements than lanes.
 #[derive(Clone, Copy)]
@@ -13,7 +15,7 @@ pub(crate) struct Span<V> {
     partial: Option<usize>,
 }
 
-impl<V: Vector> Span<V> {
+impl<V: Floats> Span<V> {
     inlined! {
         /// A whole vector from `start` on.
         pub fn whole(v: V, start: usize) -> Self {
@@ -25,34 +27,31 @@ impl<V: Vector> Span<V> {
             self.start
         }
 
+        /// The number of elements.
+        pub fn len(self) -> usize {
+            self.partial.unwrap_or(V::WORDS)
+        }
+
         /// The span with its start ANDed with `mask`: zero pins it to the start of the row.
         pub fn masked(self, mask: usize) -> Self {
             Self { start: self.start & mask, ..self }
         }
 
-        /// `x` in the lanes that the span covers, and `other` in the rest.
-        pub fn blend(self, x: V::F32, other: V::F32) -> V::F32 {
-            match self.partial {
-                None => x,
-                Some(count) => self.v.select(self.v.first(count), x, other),
-            }
-        }
-
         /// # Safety
         /// The span's elements of `row` must be readable.
-        pub unsafe fn load(self, row: *const f32) -> V::F32 {
+        pub unsafe fn load(self, row: *const f32) -> V::Lanes {
             // SAFETY: the caller's contract.
             unsafe {
                 match self.partial {
                     None => self.v.load(row.add(self.start)),
-                    Some(count) => self.v.load_partial(row.add(self.start), count),
+                    Some(count) => self.v.load_words(row.add(self.start), count),
                 }
             }
         }
 
         /// # Safety
         /// The span must be within `row`, if there is one.
-        pub unsafe fn load_or_zero(self, row: Option<&[f32]>) -> V::F32 {
+        pub unsafe fn load_or_zero(self, row: Option<&[f32]>) -> V::Lanes {
             match row {
                 // SAFETY: the caller's contract.
                 Some(row) => unsafe { self.load(row.as_ptr()) },
@@ -62,13 +61,25 @@ impl<V: Vector> Span<V> {
 
         /// # Safety
         /// The span's elements of `row` must be writable.
-        pub unsafe fn store(self, row: *mut f32, x: V::F32) {
+        pub unsafe fn store(self, row: *mut f32, x: V::Lanes) {
             // SAFETY: the caller's contract.
             unsafe {
                 match self.partial {
                     None => self.v.store(row.add(self.start), x),
-                    Some(count) => self.v.store_partial(row.add(self.start), count, x),
+                    Some(count) => self.v.store_words(row.add(self.start), count, x),
                 }
+            }
+        }
+    }
+}
+
+impl<V: Vector> Span<V> {
+    inlined! {
+        /// `x` in the lanes that the span covers, and `other` in the rest.
+        pub fn blend(self, x: V::F32, other: V::F32) -> V::F32 {
+            match self.partial {
+                None => x,
+                Some(count) => self.v.select(self.v.first(count), x, other),
             }
         }
 
@@ -136,12 +147,46 @@ pub(super) unsafe fn padded<T: Pod>(from: *const T, count: usize) -> [T; MAX_LAN
 
 /// Calls `visit` on spans that cover `0..len`, in order.
 #[inline(always)]
-pub(crate) fn for_each_span<V: Vector>(v: V, len: usize, mut visit: impl FnMut(Span<V>)) {
-    let (whole, tail) = (len / V::LANES, len % V::LANES);
+pub(crate) fn for_each_span<V: Floats>(v: V, len: usize, visit: impl FnMut(Span<V>)) {
+    for_each_span_in(v, 0..len, visit)
+}
+
+/// Calls `visit` on spans that cover `range`, in order.
+#[inline(always)]
+pub(crate) fn for_each_span_in<V: Floats>(
+    v: V,
+    range: Range<usize>,
+    mut visit: impl FnMut(Span<V>),
+) {
+    let len = range.end - range.start;
+    let (whole, tail) = (len / V::WORDS, len % V::WORDS);
     for index in 0..whole {
-        visit(Span::whole(v, index * V::LANES));
+        visit(Span::whole(v, range.start + index * V::WORDS));
     }
     if tail != 0 {
-        visit(Span { v, start: len - tail, partial: Some(tail) });
+        visit(Span { v, start: range.end - tail, partial: Some(tail) });
     }
 }
+
+/// The vectors of `f32` that one vector of bytes makes.
+pub(crate) const GROUP: usize = 4;
+
+/// `for_each_group!(v: V, len, |spans| body)` covers `0..len` with arrays of adjacent spans: first of
+/// [`GROUP`] whole ones, and then of one. A group shares its branches, and moves bytes by whole vectors.
+macro_rules! for_each_group {
+    ($v:ident: $vector:ty, $len:expr, |$spans:ident| $body:expr) => {{
+        use $crate::vector::{GROUP, Span, for_each_span_in};
+        let (len, lanes) = ($len, <$vector as $crate::vector::Floats>::WORDS);
+        let groups = len / (GROUP * lanes);
+        for group in 0..groups {
+            let $spans = each!(i in ..GROUP => Span::whole($v, (group * GROUP + i) * lanes));
+            $body;
+        }
+        for_each_span_in($v, groups * GROUP * lanes..len, #[inline(always)] |span| {
+            let $spans = [span];
+            $body;
+        });
+    }};
+}
+
+pub(crate) use for_each_group;

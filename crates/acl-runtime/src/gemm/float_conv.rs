@@ -1,10 +1,10 @@
-//! Convolution in `f32`, of any [kind](ConvMethod).
+//! Convolution in `f32` or half precision, of any [kind](ConvMethod).
 
 use std::sync::{Arc, OnceLock};
 
 use acl_core::internal::Buffer;
 use acl_kernels::ConvMethod;
-use acl_kernels::internal::{ConvKernel, ConvPart, ConvShape, Word};
+use acl_kernels::internal::{ConvKernel, ConvPart, Word, has_paired_channels};
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::driver::{Cut, Work};
@@ -21,14 +21,8 @@ pub(super) struct FloatConv {
 }
 
 impl FloatConv {
-    pub(super) fn shared(
-        ctx: &Context,
-        shape: ConvShape,
-        kind: ConvMethod,
-        is_forced: bool,
-    ) -> Result<Arc<dyn Method>> {
-        let kernel = ConvKernel::new(ctx.cpu(), shape, kind)?;
-        Ok(Arc::new(Self { kernel, is_forced, fallback: OnceLock::new() }))
+    pub(super) fn shared(kernel: ConvKernel, is_forced: bool) -> Arc<dyn Method> {
+        Arc::new(Self { kernel, is_forced, fallback: OnceLock::new() })
     }
 
     /// The kernel and the weights that take over for a result of these dimensions, if a transform
@@ -45,13 +39,29 @@ impl FloatConv {
     }
 }
 
+fn lacks_pairs(image: &TensorInfo) -> bool {
+    !has_paired_channels(image)
+}
+
+/// The form in which `kernel` takes an image of which it needs whole pixels.
+pub(crate) fn pixel_staging(kernel: &ConvKernel, image: &TensorInfo) -> Staging {
+    let is_scattered = kernel.element() == DataType::F16 && lacks_pairs(image);
+    if is_scattered { Staging::CONTIGUOUS } else { Staging::ROWS }.of(kernel.element())
+}
+
+/// The form in which `kernel` takes its source.
+pub(crate) fn source_staging(kernel: &ConvKernel, src: &TensorInfo) -> Staging {
+    if kernel.needs_adjacent_channels() { pixel_staging(kernel, src) } else { Staging::F32 }
+}
+
 impl Method for FloatConv {
     fn kind(&self) -> ConvMethod {
         self.kernel.method()
     }
 
     fn describe(&self) -> String {
-        format!("{} {}", self.kind(), self.kernel.variant())
+        let element = if self.kernel.element() == DataType::F16 { "half " } else { "" };
+        format!("{} {element}{}", self.kind(), self.kernel.variant())
     }
 
     fn packing(&self, _: &[usize]) -> Packing {
@@ -62,13 +72,18 @@ impl Method for FloatConv {
         self.kernel.pack(weights, cast_slice_mut(packed))
     }
 
-    fn needs(&self, _: &TensorInfo, constant: Option<&[Word]>, dst: &[usize]) -> Needs {
+    fn needs(&self, src: &TensorInfo, constant: Option<&[Word]>, dst: &[usize]) -> Needs {
         // A run in a lent workspace allocates nothing, so a fallback is made ahead of it. If that
         // fails, the run says so.
         let _ = constant.map(|packed| self.fallback(packed, dst));
-        let needs_rows = self.kernel.needs_adjacent_channels();
-        let src = if needs_rows { Staging::F32_ROWS } else { Staging::F32 };
-        Needs { src, writes_f32: true, scratch_len: self.kernel.scratch_len(dst[3]), ..Needs::NONE }
+        let (element, scratch_len) = (self.kernel.element(), self.kernel.scratch_len(dst[3]));
+        let needs = Needs {
+            src: source_staging(&self.kernel, src),
+            writes: Some(element),
+            scratch_len,
+            ..Needs::NONE
+        };
+        if element == DataType::F16 { Needs { is_scattered: lacks_pairs, ..needs } } else { needs }
     }
 
     fn compute(&self, job: Job<'_>, dst: TensorViewMut<'_>) -> Result<()> {

@@ -58,7 +58,7 @@ impl Method for FloatMatMul {
         Needs {
             unit: Unit::Batch,
             src: if is_scattered(src) { Staging::F32_CONTIGUOUS } else { Staging::F32 },
-            writes_f32: true,
+            writes: Some(DataType::F32),
             is_scattered,
             shared_len: 0,
             scratch_len: self.kernel.scratch_len(depth, is_adjacent, is_in_panels).max(gemv_len),

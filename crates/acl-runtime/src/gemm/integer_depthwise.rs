@@ -1,13 +1,13 @@
-//! Depthwise convolution of 8-bit integers, computed in `f32`.
+//! Depthwise convolution of 8-bit integers.
 //!
-//! No instruction for dot products suits it, and `f32` holds its few products exactly. The usual
-//! layers have a kernel that goes straight from bytes to bytes. For the rest, a band of the source
-//! is widened in cache, filtered, and handed to the output stage.
+//! The usual layers have a kernel that goes straight from bytes to bytes. For the rest, a band of
+//! the source is widened in cache to `f32`, which holds the few products exactly. It is filtered
+//! there, and handed to the output stage.
 
 use acl_kernels::ConvMethod;
 use acl_kernels::internal::{
-    Block, BlockMut, ByteDepthwise, ByteImage, ConvKernel, ConvPart, ConvShape, Encoding,
-    OutputKernel, OutputStage, Word,
+    Block, BlockMut, ByteDepthwise, ByteImage, ByteWeights, ConvKernel, ConvPart, ConvShape,
+    Encoding, OutputKernel, OutputStage, Word,
 };
 use bytemuck::{cast_slice, cast_slice_mut};
 
@@ -132,7 +132,11 @@ impl Method for IntegerDepthwise {
     }
 
     fn describe(&self) -> String {
-        format!("{} i8 {}", self.kind(), self.floats.variant())
+        format!(
+            "{} i8 {}",
+            self.kind(),
+            self.bytes.map_or(self.floats.variant(), |bytes| bytes.name())
+        )
     }
 
     fn packing(&self, weights: &[usize]) -> Packing {
@@ -163,6 +167,7 @@ impl Method for IntegerDepthwise {
         let (src, [front, top, left]) = (&operands.src, operands.origin);
         let stage = output_stage(operands, weights, 1.0, None, dst.info(), shared)?;
         let rows = dims.element_count() / dims[4];
+        let are_signed_bytes = is_centred(weights);
         let weights = dims[4] * (shape.taps() + 32);
         let work = Work { window: dims.into(), rows, weights, cut: Cut::Bands };
 
@@ -174,7 +179,7 @@ impl Method for IntegerDepthwise {
                 for (index, batch) in cell[0].range().enumerate() {
                     let image = ByteImage { pixels: src.select(0, batch)?.select(0, 0)?, origin };
                     let dst = part.view_mut().select(0, index)?.select(0, 0)?;
-                    kernel.run(packed, &image, &stage, dst)?;
+                    kernel.run(ByteWeights { packed, are_signed_bytes }, &image, &stage, dst)?;
                 }
                 Ok(())
             });
@@ -185,4 +190,11 @@ impl Method for IntegerDepthwise {
             self.run_widened(&whole, cell, part, cast_slice_mut(scratch))
         })
     }
+}
+
+/// Whether every zero point is in the middle of its type.
+fn is_centred(weights: &TensorInfo) -> bool {
+    let middle = if weights.data_type() == DataType::U8 { 128 } else { 0 };
+    let zero_points = weights.quantization().map_or(&[0][..], Quantization::zero_points);
+    zero_points.iter().fold(true, |all, &zero_point| all & (zero_point == middle))
 }

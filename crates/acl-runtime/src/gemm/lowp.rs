@@ -1,5 +1,6 @@
 //! A GEMM that multiplies 8- or 16-bit elements as they are. Its rows are those of a matrix, or the
-//! windows of a convolution. Packed weights are the panels of each group, and then the column sums.
+//! windows of a convolution. Packed weights are the panels of each group, then the sum of each
+//! column, and then its excess.
 
 use acl_kernels::ConvMethod;
 use acl_kernels::internal::{
@@ -64,7 +65,7 @@ impl Method for Lowp {
         let outputs = matrices.groups * matrices.cols;
         Packing {
             weights: Staging::ANY,
-            packed_len: matrices.panels_len().saturating_add(outputs),
+            packed_len: matrices.panels_len().saturating_add(outputs.saturating_mul(2)),
             scratch_len: outputs.saturating_mul(matrices.depth / self.gemm.per_word()),
         }
     }
@@ -80,8 +81,10 @@ impl Method for Lowp {
             let panels = &mut panels[group * layout.storage_len()..];
             self.gemm.pack(&columns[group * cols * column_len..], layout, panels);
         }
-        for (output, sum) in cast_slice_mut::<_, i32>(sums).iter_mut().enumerate() {
+        let (sums, excess) = cast_slice_mut::<_, i32>(sums).split_at_mut(groups * cols);
+        for (output, (sum, excess)) in sums.iter_mut().zip(excess).enumerate() {
             let column = &columns[output * column_len..][..column_len];
+            *excess = self.gemm.excess(column);
             *sum = match self.gemm.elements()[1] {
                 DataType::I8 => total::<i8>(column),
                 DataType::I16 => total::<i16>(column),
@@ -117,10 +120,12 @@ impl Method for Lowp {
         let (terms, room) = shared.split_at_mut(terms_len(outputs));
 
         let recoder = Recoder { ctx, gemm: &self.gemm };
+        let (column_sums, excess) = cast_slice(&packed[matrices.panels_len()..]).split_at(outputs);
         let corrections = Corrections {
             src_zero_point: recoder.zero_point(operands.src.info()),
             weight_shift: shift(weights.data_type(), self.gemm.elements()[1]),
-            column_sums: cast_slice(&packed[matrices.panels_len()..]),
+            column_sums,
+            excess,
             depth,
         };
         let stage =

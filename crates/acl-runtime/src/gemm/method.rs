@@ -57,7 +57,7 @@ pub(super) trait Method: fmt::Debug + Send + Sync {
     /// Computes `dst`, which is not empty, and whose rows are dense.
     fn compute(&self, job: Job<'_>, dst: TensorViewMut<'_>) -> Result<()>;
 
-    /// The kernel of an `f32` convolution, which a chain runs by itself.
+    /// The kernel of a convolution in floats, which a chain runs by itself.
     fn conv_kernel(&self) -> Option<&ConvKernel> {
         None
     }
@@ -93,8 +93,9 @@ pub(super) enum Unit {
 pub(super) struct Needs {
     pub unit: Unit,
     pub src: Staging,
-    /// Whether it writes only `f32`, or else any type of result.
-    pub writes_f32: bool,
+    /// The only type of result that it writes, which is that of the addend too. Without one, it
+    /// writes any type, and the addend is `f32`.
+    pub writes: Option<DataType>,
     /// Whether the result or the addend must be made contiguous, even if its rows are dense.
     pub is_scattered: fn(&TensorInfo) -> bool,
     /// Scratch memory for the whole job, and for each thread.
@@ -106,7 +107,7 @@ impl Needs {
     pub(super) const NONE: Self = Self {
         unit: Unit::Images,
         src: Staging::ANY,
-        writes_f32: false,
+        writes: None,
         is_scattered: |_| false,
         shared_len: 0,
         scratch_len: 0,
@@ -116,7 +117,7 @@ impl Needs {
 /// One call of [`Method::compute`].
 pub(super) struct Job<'a> {
     pub ctx: &'a Context,
-    /// The bias is contiguous, and `i32` or `f32`. The addend is `f32` in the result's shape.
+    /// The bias is contiguous, and `i32` or `f32`. The addend has the result's shape.
     pub operands: &'a Operands<TensorView<'a>>,
     pub packed: &'a [Word],
     /// The info of the weights that were packed.

@@ -21,8 +21,10 @@ mod types;
 
 pub(crate) use batch::broadcast_batch;
 pub(crate) use driver::{Cut, Driver, Work, gemm_threads};
+pub(crate) use float_conv::{pixel_staging, source_staging};
 pub(crate) use layer::{Bias, Layer, flops};
 pub(crate) use method::Operands;
 pub(crate) use packed::{GemmPlan, PackedGemm};
 pub(crate) use selection::ConvChoice;
+pub use selection::has_half_precision;
 pub(crate) use types::{Factors, check_residual};

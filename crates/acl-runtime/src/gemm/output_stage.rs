@@ -18,6 +18,8 @@ pub(super) struct Corrections<'a> {
     /// What was added to each weight, and the sum of each column afterwards.
     pub weight_shift: i32,
     pub column_sums: &'a [i32],
+    /// What the kernel adds to the sums of each column.
+    pub excess: &'a [i32],
     /// With the padding, where `a` is `za`.
     pub depth: usize,
 }
@@ -56,7 +58,7 @@ pub(super) fn output_stage<'a>(
     spread(multipliers, weights.quantization().map_or(&[1.0], Quantization::scales), |weight| {
         // Scales of zero can make it 0 / 0, which quantises to the zero point.
         let multiplier = src_scale * weight / dst_scale * scale;
-        let is_void = multiplier.is_nan() && !scale.is_nan();
+        let is_void = multiplier.is_nan() && (!scale.is_nan() || dst.data_type().is_integer());
         if is_void { 0.0 } else { multiplier.clamp(f32::MIN, f32::MAX) }
     });
 
@@ -94,7 +96,7 @@ pub(super) fn output_stage<'a>(
 }
 
 impl Corrections<'_> {
-    /// Writes `-za (Σb - depth zb)` to `offsets`, and returns each `zb` unless all are zero.
+    /// Writes `-za (Σb - depth zb) - excess` to `offsets`, and returns each `zb` unless all are zero.
     fn apply<'a>(
         &self,
         weights: &TensorInfo,
@@ -115,6 +117,9 @@ impl Corrections<'_> {
             for (offset, &sum) in offsets.iter_mut().zip(self.column_sums) {
                 *offset = offset.wrapping_sub(sum).wrapping_mul(self.src_zero_point);
             }
+        }
+        for (offset, &excess) in offsets.iter_mut().zip(self.excess) {
+            *offset = offset.wrapping_sub(excess);
         }
         zero_points
     }

@@ -66,7 +66,7 @@ impl PackedGemm {
         self.method.describe()
     }
 
-    /// The kernel and the weights, if this is an `f32` convolution with constant ones.
+    /// The kernel and the weights, if this is a convolution in floats with constant ones.
     pub(crate) fn as_float_conv(&self) -> Option<(&ConvKernel, &[f32])> {
         Some((self.method.conv_kernel()?, bytemuck::cast_slice(&self.constant.as_ref()?.words)))
     }
@@ -84,11 +84,9 @@ impl PackedGemm {
             true => Needs { unit: Unit::Batch, ..Needs::NONE },
             false => self.method.needs(&operands.src, constant, &dst.shape()),
         };
-        let rows_of = |info: &TensorInfo, in_f32: bool| match ((needs.is_scattered)(info), in_f32) {
-            (false, false) => Staging::ROWS,
-            (false, true) => Staging::F32_ROWS,
-            (true, false) => Staging::CONTIGUOUS,
-            (true, true) => Staging::F32_CONTIGUOUS,
+        let rows_of = |info: &TensorInfo, floats: Option<DataType>| {
+            let rows = if (needs.is_scattered)(info) { Staging::CONTIGUOUS } else { Staging::ROWS };
+            floats.map_or(rows, |floats| rows.of(floats))
         };
 
         let (mut weights, mut packed_len, mut shared_len) = (None, 0, needs.shared_len);
@@ -107,9 +105,10 @@ impl PackedGemm {
         let mut addend = None;
         if let Some(given) = &operands.addend {
             // Converting comes first, while there may be far fewer elements.
-            let whole = Staging::F32.applied_to(given)?.broadcast_to(dst.shape())?;
-            let converted = Staging::F32.reserve(given, budget);
-            addend = Some([converted, rows_of(&whole, true).reserve(&whole, budget)]);
+            let values = Staging::ANY.of(needs.writes.unwrap_or(DataType::F32));
+            let whole = values.applied_to(given)?.broadcast_to(dst.shape())?;
+            let converted = values.reserve(given, budget);
+            addend = Some([converted, rows_of(&whole, None).reserve(&whole, budget)]);
         }
         // Threads do not share a cache line.
         let scratch_len = needs.scratch_len.min(usize::MAX / 2).next_multiple_of(16);
@@ -120,7 +119,7 @@ impl PackedGemm {
             weights,
             bias,
             addend,
-            dst: rows_of(dst, needs.writes_f32).reserve(dst, budget),
+            dst: rows_of(dst, needs.writes).reserve(dst, budget),
             memory: lens.map(|len| budget.reserve(len)),
             threads: budget.threads(),
         })

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use acl_core::f16;
 use acl_core::internal::Buffer;
 use acl_kernels::ConvMethod;
 use acl_kernels::internal::{ConvKernel, ConvShape, LowpGemm, QuantizedLayout, Word};
+use bytemuck::cast_slice;
 
 use super::float_conv::FloatConv;
 use super::float_matmul::FloatMatMul;
@@ -72,27 +74,57 @@ impl PackedGemm {
             let bytes = weights.element_count() as f64 * weights.data_type().size() as f64;
             ((MAX_GROWTH * bytes) as usize).max(FREE_BYTES / gemms) / size_of::<f32>()
         });
-        let kind =
-            forced.unwrap_or_else(|| ConvKernel::choose_method(ctx.cpu(), &shape, outputs, room));
+        let cpu = ctx.cpu();
+        if weights.is_some() && suits_half_precision(ctx, layer) {
+            let kind =
+                forced.or_else(|| ConvKernel::choose_half_method(cpu, &shape, outputs, room));
+            if let Some(kernel) = kind.and_then(|kind| ConvKernel::half(cpu, shape, kind)) {
+                let gemm = Self::new(ctx, FloatConv::shared(kernel, forced.is_some()), weights)?;
+                if !gemm.could_overflow() {
+                    return Ok(gemm);
+                }
+            }
+        }
+        let kind = forced.unwrap_or_else(|| ConvKernel::choose_method(cpu, &shape, outputs, room));
         let method = conv_method(ctx, layer, shape, kind, forced.is_some())?;
         let gemm = Self::new(ctx, method, weights)?;
-
-        let is_tame = |all: bool, weight: &f32| all & (weight.abs() <= LARGEST_TRANSFORMED);
-        let could_overflow = gemm.as_float_conv().is_some_and(|(kernel, packed)| {
-            kernel.is_transformed() && !packed.iter().fold(true, is_tame)
-        });
-        if could_overflow && forced.is_none() {
-            let indirect = FloatConv::shared(ctx, shape, ConvMethod::Indirect, false)?;
-            return Self::new(ctx, indirect, weights);
+        if forced.is_none() && gemm.could_overflow() {
+            let indirect = ConvKernel::new(cpu, shape, ConvMethod::Indirect)?;
+            return Self::new(ctx, FloatConv::shared(indirect, false), weights);
         }
         Ok(gemm)
     }
 
+    /// Whether a transform has made the weights too large for their type.
+    fn could_overflow(&self) -> bool {
+        let transformed = self.as_float_conv().filter(|(kernel, _)| kernel.is_transformed());
+        transformed.is_some_and(|(kernel, packed)| match kernel.element() {
+            DataType::F16 => !cast_slice::<_, f16>(packed).iter().all(|weight| weight.is_finite()),
+            _ => {
+                !packed.iter().fold(true, |all, weight| all & (weight.abs() <= LARGEST_TRANSFORMED))
+            }
+        })
+    }
+
     /// The same weights for a convolution with other strides or dilations, if they suit it.
     pub(crate) fn reshaped(&self, ctx: &Context, layer: &Layer, shape: ConvShape) -> Option<Self> {
-        let method = conv_method(ctx, layer, shape, self.kind(), true).ok()?;
+        let method = match self.as_float_conv() {
+            Some((kernel, _)) if kernel.element() == DataType::F16 => {
+                FloatConv::shared(ConvKernel::half(ctx.cpu(), shape, self.kind())?, true)
+            }
+            _ => conv_method(ctx, layer, shape, self.kind(), true).ok()?,
+        };
         (method.describe() == self.describe()).then(|| Self { method, ..self.clone() })
     }
+}
+
+/// Whether convolutions of f16 keep their sums in f16 in this context, and gain by it.
+pub fn has_half_precision(ctx: &Context) -> bool {
+    ctx.fast_math() && ConvKernel::gains_by_half(ctx.cpu())
+}
+
+fn suits_half_precision(ctx: &Context, layer: &Layer) -> bool {
+    [layer.src_type, layer.weights.data_type()] == [DataType::F16; 2] && has_half_precision(ctx)
 }
 
 /// The kernel for a layer's factors, unless they are better multiplied as `f32`.
@@ -125,7 +157,7 @@ fn conv_method(
         Some(gemm) if is_integer || is_gemm => {
             Arc::new(Lowp { gemm, scale: 1.0, windows: Some(shape) })
         }
-        _ => return FloatConv::shared(ctx, shape, kind, is_forced),
+        _ => return Ok(FloatConv::shared(ConvKernel::new(ctx.cpu(), shape, kind)?, is_forced)),
     };
     let is_as_asked = shape.allows(kind) && (is_gemm || kind == method.kind());
     if is_forced && !is_as_asked {

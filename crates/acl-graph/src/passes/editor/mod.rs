@@ -145,11 +145,7 @@ impl<'a> Editor<'a> {
         let node = Node { name: self.name.clone(), op, inputs, outputs: vec![output] };
         match self.evaluate(&node) {
             Some(mut results) => self.program.constants[output.0] = results.pop(),
-            None => {
-                node.operands().for_each(|value| self.values[value.0].uses += 1);
-                self.samples.infer(&self.program, &node);
-                self.push(Rc::new(node));
-            }
+            None => self.insert(node),
         }
         output
     }
@@ -157,6 +153,19 @@ impl<'a> Editor<'a> {
     /// Adds a changed copy of a node, which gets a new output.
     pub fn add_node(&mut self, node: Node) -> ValueId {
         self.add_with_gaps(node.op, node.inputs)
+    }
+
+    /// Adds a changed copy of a node with several outputs, and returns its new ones.
+    pub fn add_like(&mut self, node: Node) -> Vec<ValueId> {
+        let outputs = Vec::from_iter(node.outputs.iter().map(|_| self.new_value(None)));
+        self.insert(Node { outputs: outputs.clone(), ..node });
+        outputs
+    }
+
+    fn insert(&mut self, node: Node) {
+        node.operands().for_each(|value| self.values[value.0].uses += 1);
+        self.samples.infer(&self.program, &node);
+        self.push(Rc::new(node));
     }
 
     pub fn new_value(&mut self, constant: Option<Constant>) -> ValueId {

@@ -5,7 +5,8 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use acl_runtime::internal::ConvChain;
+use acl_core::DataType;
+use acl_runtime::internal::{ConvChain, has_half_precision};
 use acl_runtime::ops::Conv;
 
 use super::guessing::GUESSING;
@@ -70,7 +71,9 @@ fn has_few_channels(graph: &Editor<'_>, node: &Node) -> bool {
 /// The kind of a two-dimensional convolution with constant weights and bias of its own.
 fn kind(graph: &Editor<'_>, node: &Node) -> Option<Kind> {
     let (Op::Conv(options), &[output]) = (&node.op, &node.outputs[..]) else { return None };
-    let weights = node.input(WEIGHTS).filter(|&it| graph.is_f32(output) && !graph.is_shared(it))?;
+    let is_half = graph.type_of(output) == Some(DataType::F16) && has_half_precision(graph.ctx);
+    let is_native = is_half || graph.is_f32(output);
+    let weights = node.input(WEIGHTS).filter(|&it| is_native && !graph.is_shared(it))?;
     node.input(BIAS).is_none_or(|bias| graph.constant(bias).is_some()).then_some(())?;
     match (options.groups, &*graph.constant(weights)?.info.shape()) {
         (1, [_, _, 1, 1]) => Some(Kind::Pointwise),

@@ -5,6 +5,7 @@
 mod conv_chains;
 mod depthwise_norms;
 pub(super) mod guessing;
+mod half_precision;
 mod pack_weights;
 mod recent;
 
@@ -14,6 +15,7 @@ use super::editor::Editor;
 
 pub(super) fn optimize(graph: &mut Editor<'_>) {
     depthwise_norms::run(graph);
+    half_precision::run(graph);
     conv_chains::run(graph);
 }
 

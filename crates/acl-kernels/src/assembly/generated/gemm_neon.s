@@ -4,41 +4,40 @@
 .arch_extension bf16
 .arch_extension fp16
 .macro accumulate sum, term
-.iflt {element} - 3
+.if ({element} == 0) || ({element} == 2) || ({element} == 3)
     fadd v\sum\().4s, v\sum\().4s, v\term\().4s
-.else
+.endif
+.if ({element} == 1)
+    fadd v\sum\().8h, v\sum\().8h, v\term\().8h
+.endif
+.if ({element} == 4)
     add v\sum\().4s, v\sum\().4s, v\term\().4s
 .endif
 .endm
-.macro clamp sum
-.ifeq {element} - 0
-    fmax v\sum\().4s, v\sum\().4s, v6.4s
-    fmin v\sum\().4s, v\sum\().4s, v7.4s
-.endif
-.endm
 .macro product sum, b, a, lane, odd
-.ifeq {element} - 0
+.if ({element} == 0)
     fmla v\sum\().4s, v\b\().4s, v\a\().s[\lane]
 .endif
-.ifeq {element} - 1
+.if ({element} == 1)
+    fmla v\sum\().8h, v\b\().8h, v\a\().h[\lane]
+.endif
+.if ({element} == 2)
     bfdot v\sum\().4s, v\b\().8h, v\a\().2h[\lane]
 .endif
-.ifeq {element} - 2
+.if ({element} == 3)
     fmla v\sum\().8h, v\b\().8h, v\a\().h[2 * \lane + \odd]
 .endif
-.ifeq {element} - 3
+.if ({element} == 4)
     sdot v\sum\().4s, v\b\().16b, v\a\().4b[\lane]
-.endif
-.ifeq {element} - 4
-    smlal v\sum\().4s, v\b\().4h, v\a\().h[2 * \lane]
-    smlal2 v\sum\().4s, v\b\().8h, v\a\().h[2 * \lane + 1]
 .endif
 .endm
 .macro depth_step rows, vectors, lane
-.ifgt \vectors - 1
-    ldp q6, q7, [x3, #0]
+.ifgt \vectors - 2
+    ld1 {{v6.4s, v7.4s}}, [x3], #32
+.elseif \vectors == 2
+    ld1 {{v6.4s, v7.4s}}, [x3], x4
 .else
-    ldr q6, [x3, #0]
+    ld1 {{v6.4s}}, [x3], x4
 .endif
     product 8, 6, 0, \lane, 0
 .ifgt \rows - 1
@@ -74,10 +73,12 @@
 .endif
 .endif
 .ifgt \vectors - 2
-.ifgt \vectors - 3
-    ldp q6, q7, [x3, #32]
+.ifgt \vectors - 4
+    ld1 {{v6.4s, v7.4s}}, [x3], #32
+.elseif \vectors == 4
+    ld1 {{v6.4s, v7.4s}}, [x3], x4
 .else
-    ldr q6, [x3, #32]
+    ld1 {{v6.4s}}, [x3], x4
 .endif
     product 10, 6, 0, \lane, 0
 .ifgt \rows - 1
@@ -115,11 +116,317 @@
 .endif
 .endif
 .endif
-    add x3, x3, x4
 .endm
-.macro along_depth rows, vectors
-    cmp x2, #\rows
-    b.hi 6f
+.macro load_row vectors, pointer, stride, r0, r1, r2, r3
+.ifeq \vectors - 1
+    ld1 {{v\r0\().4s}}, [\pointer], \stride
+.endif
+.ifeq \vectors - 2
+    ld1 {{v\r0\().4s, v\r1\().4s}}, [\pointer], \stride
+.endif
+.ifeq \vectors - 3
+    ld1 {{v\r0\().4s, v\r1\().4s, v\r2\().4s}}, [\pointer], \stride
+.endif
+.ifeq \vectors - 4
+    ld1 {{v\r0\().4s, v\r1\().4s, v\r2\().4s, v\r3\().4s}}, [\pointer], \stride
+.endif
+.endm
+.macro store_row vectors, pointer, stride, r0, r1, r2, r3
+.ifeq \vectors - 1
+    st1 {{v\r0\().4s}}, [\pointer], \stride
+.endif
+.ifeq \vectors - 2
+    st1 {{v\r0\().4s, v\r1\().4s}}, [\pointer], \stride
+.endif
+.ifeq \vectors - 3
+    st1 {{v\r0\().4s, v\r1\().4s, v\r2\().4s}}, [\pointer], \stride
+.endif
+.ifeq \vectors - 4
+    st1 {{v\r0\().4s, v\r1\().4s, v\r2\().4s, v\r3\().4s}}, [\pointer], \stride
+.endif
+.endm
+.macro add_row vectors, r0, r1, r2, r3
+    load_row \vectors, x23, x24, 0, 1, 2, 3
+    accumulate \r0, 0
+.ifgt \vectors - 1
+    accumulate \r1, 1
+.ifgt \vectors - 2
+    accumulate \r2, 2
+.ifgt \vectors - 3
+    accumulate \r3, 3
+.endif
+.endif
+.endif
+.endm
+.macro bound_row instruction, bound, vectors, r0, r1, r2, r3
+.if ({element} == 0)
+    \instruction v\r0\().4s, v\r0\().4s, v\bound\().4s
+.ifgt \vectors - 1
+    \instruction v\r1\().4s, v\r1\().4s, v\bound\().4s
+.ifgt \vectors - 2
+    \instruction v\r2\().4s, v\r2\().4s, v\bound\().4s
+.ifgt \vectors - 3
+    \instruction v\r3\().4s, v\r3\().4s, v\bound\().4s
+.endif
+.endif
+.endif
+.endif
+.if ({element} == 1)
+    \instruction v\r0\().8h, v\r0\().8h, v\bound\().8h
+.ifgt \vectors - 1
+    \instruction v\r1\().8h, v\r1\().8h, v\bound\().8h
+.ifgt \vectors - 2
+    \instruction v\r2\().8h, v\r2\().8h, v\bound\().8h
+.ifgt \vectors - 3
+    \instruction v\r3\().8h, v\r3\().8h, v\bound\().8h
+.endif
+.endif
+.endif
+.endif
+.endm
+.macro round_row vectors, r0, r1, r2, r3
+    scvtf v\r0\().4s, v\r0\().4s
+.ifgt \vectors - 1
+    scvtf v\r1\().4s, v\r1\().4s
+.ifgt \vectors - 2
+    scvtf v\r2\().4s, v\r2\().4s
+.ifgt \vectors - 3
+    scvtf v\r3\().4s, v\r3\().4s
+.endif
+.endif
+.endif
+    fmul v\r0\().4s, v\r0\().4s, v0.4s
+.ifgt \vectors - 1
+    fmul v\r1\().4s, v\r1\().4s, v1.4s
+.ifgt \vectors - 2
+    fmul v\r2\().4s, v\r2\().4s, v2.4s
+.ifgt \vectors - 3
+    fmul v\r3\().4s, v\r3\().4s, v3.4s
+.endif
+.endif
+.endif
+    fadd v\r0\().4s, v\r0\().4s, v4.4s
+.ifgt \vectors - 1
+    fadd v\r1\().4s, v\r1\().4s, v4.4s
+.ifgt \vectors - 2
+    fadd v\r2\().4s, v\r2\().4s, v4.4s
+.ifgt \vectors - 3
+    fadd v\r3\().4s, v\r3\().4s, v4.4s
+.endif
+.endif
+.endif
+    smax v\r0\().4s, v\r0\().4s, v5.4s
+.ifgt \vectors - 1
+    smax v\r1\().4s, v\r1\().4s, v5.4s
+.ifgt \vectors - 2
+    smax v\r2\().4s, v\r2\().4s, v5.4s
+.ifgt \vectors - 3
+    smax v\r3\().4s, v\r3\().4s, v5.4s
+.endif
+.endif
+.endif
+    smin v\r0\().4s, v\r0\().4s, v6.4s
+.ifgt \vectors - 1
+    smin v\r1\().4s, v\r1\().4s, v6.4s
+.ifgt \vectors - 2
+    smin v\r2\().4s, v\r2\().4s, v6.4s
+.ifgt \vectors - 3
+    smin v\r3\().4s, v\r3\().4s, v6.4s
+.endif
+.endif
+.endif
+    uzp1 v\r0\().8h, v\r0\().8h, v\r1\().8h
+.ifgt \vectors - 2
+    uzp1 v\r2\().8h, v\r2\().8h, v\r3\().8h
+.endif
+    uzp1 v\r0\().16b, v\r0\().16b, v\r2\().16b
+    add v\r0\().16b, v\r0\().16b, v7.16b
+.ifeq \vectors - 3
+    add x7, x19, #8
+    st1 {{v\r0\().s}}[2], [x7]
+.endif
+.ifeq \vectors - 4
+    st1 {{v\r0\().16b}}, [x19], x20
+.elseif \vectors == 1
+    st1 {{v\r0\().s}}[0], [x19], x20
+.else
+    st1 {{v\r0\().8b}}, [x19], x20
+.endif
+.endm
+.macro widen even, odd
+    fcvtl v4.4s, v\even\().4h
+    fcvtl2 v5.4s, v\even\().8h
+    fcvtl v\even\().4s, v\odd\().4h
+    fcvtl2 v\odd\().4s, v\odd\().8h
+    accumulate \even, 4
+    accumulate \odd, 5
+.endm
+.macro tile height, rows, vectors
+    cmp x6, #\height
+    b.ne 21f
+20:
+    cbnz x21, 1f
+    movi v8.2d, #0
+.ifgt \vectors - 1
+    movi v9.2d, #0
+.ifgt \vectors - 2
+    movi v10.2d, #0
+.ifgt \vectors - 3
+    movi v11.2d, #0
+.endif
+.endif
+.endif
+.ifgt \rows - 1
+    movi v12.2d, #0
+.ifgt \vectors - 1
+    movi v13.2d, #0
+.ifgt \vectors - 2
+    movi v14.2d, #0
+.ifgt \vectors - 3
+    movi v15.2d, #0
+.endif
+.endif
+.endif
+.ifgt \rows - 2
+    movi v16.2d, #0
+.ifgt \vectors - 1
+    movi v17.2d, #0
+.ifgt \vectors - 2
+    movi v18.2d, #0
+.ifgt \vectors - 3
+    movi v19.2d, #0
+.endif
+.endif
+.endif
+.ifgt \rows - 3
+    movi v20.2d, #0
+.ifgt \vectors - 1
+    movi v21.2d, #0
+.ifgt \vectors - 2
+    movi v22.2d, #0
+.ifgt \vectors - 3
+    movi v23.2d, #0
+.endif
+.endif
+.endif
+.ifgt \rows - 4
+    movi v24.2d, #0
+.ifgt \vectors - 1
+    movi v25.2d, #0
+.ifgt \vectors - 2
+    movi v26.2d, #0
+.ifgt \vectors - 3
+    movi v27.2d, #0
+.endif
+.endif
+.endif
+.ifgt \rows - 5
+    movi v28.2d, #0
+.ifgt \vectors - 1
+    movi v29.2d, #0
+.ifgt \vectors - 2
+    movi v30.2d, #0
+.ifgt \vectors - 3
+    movi v31.2d, #0
+.endif
+.endif
+.endif
+.endif
+.endif
+.endif
+.endif
+.endif
+    b 3f
+1:
+.if ({element} == 0) || ({element} == 1)
+    cbz x22, 2f
+    load_row \vectors, x21, x22, 8, 9, 10, 11
+.ifgt \height - 1
+    load_row \vectors, x21, x22, 12, 13, 14, 15
+.ifgt \height - 2
+    load_row \vectors, x21, x22, 16, 17, 18, 19
+.ifgt \height - 3
+    load_row \vectors, x21, x22, 20, 21, 22, 23
+.ifgt \height - 4
+    load_row \vectors, x21, x22, 24, 25, 26, 27
+.ifgt \height - 5
+    load_row \vectors, x21, x22, 28, 29, 30, 31
+.endif
+.endif
+.endif
+.endif
+.endif
+    b 3f
+2:
+.endif
+.if ({element} == 0) || ({element} == 1) || ({element} == 4)
+    load_row \vectors, x21, x22, 8, 9, 10, 11
+.ifgt \rows - 1
+    mov v12.16b, v8.16b
+.ifgt \vectors - 1
+    mov v13.16b, v9.16b
+.ifgt \vectors - 2
+    mov v14.16b, v10.16b
+.ifgt \vectors - 3
+    mov v15.16b, v11.16b
+.endif
+.endif
+.endif
+.ifgt \rows - 2
+    mov v16.16b, v8.16b
+.ifgt \vectors - 1
+    mov v17.16b, v9.16b
+.ifgt \vectors - 2
+    mov v18.16b, v10.16b
+.ifgt \vectors - 3
+    mov v19.16b, v11.16b
+.endif
+.endif
+.endif
+.ifgt \rows - 3
+    mov v20.16b, v8.16b
+.ifgt \vectors - 1
+    mov v21.16b, v9.16b
+.ifgt \vectors - 2
+    mov v22.16b, v10.16b
+.ifgt \vectors - 3
+    mov v23.16b, v11.16b
+.endif
+.endif
+.endif
+.ifgt \rows - 4
+    mov v24.16b, v8.16b
+.ifgt \vectors - 1
+    mov v25.16b, v9.16b
+.ifgt \vectors - 2
+    mov v26.16b, v10.16b
+.ifgt \vectors - 3
+    mov v27.16b, v11.16b
+.endif
+.endif
+.endif
+.ifgt \rows - 5
+    mov v28.16b, v8.16b
+.ifgt \vectors - 1
+    mov v29.16b, v9.16b
+.ifgt \vectors - 2
+    mov v30.16b, v10.16b
+.ifgt \vectors - 3
+    mov v31.16b, v11.16b
+.endif
+.endif
+.endif
+.endif
+.endif
+.endif
+.endif
+.endif
+.endif
+3:
+    ldr x3, [x0, #{b}]
+    mov x5, x2
+    add x2, x2, #8 * \rows
+    ldr x6, [x0, #{segments}]
 1:
     ldr x10, [x5, #0]
 .ifgt \rows - 1
@@ -140,6 +447,8 @@
     mov x7, #0
     cbz x8, 4f
 2:
+    prfm pldl2keep, [x16]
+    add x16, x16, x17
     ldr q0, [x10, x7]
 .ifgt \rows - 1
     ldr q1, [x11, x7]
@@ -157,17 +466,22 @@
 .endif
 .endif
     add x7, x7, #16
-    prfm pldl2keep, [x16]
-    add x16, x16, x17
     depth_step \rows, \vectors, 0
     depth_step \rows, \vectors, 1
     depth_step \rows, \vectors, 2
     depth_step \rows, \vectors, 3
+.if ({element} == 1)
+    depth_step \rows, \vectors, 4
+    depth_step \rows, \vectors, 5
+    depth_step \rows, \vectors, 6
+    depth_step \rows, \vectors, 7
+.endif
     cmp x7, x8
     b.lo 2b
-    b 4f
+4:
+    cmp x7, x9
+    b.hs 5f
 3:
-    // The last steps.
     ldr s0, [x10, x7]
 .ifgt \rows - 1
     ldr s1, [x11, x7]
@@ -186,429 +500,396 @@
 .endif
     add x7, x7, #4
     depth_step \rows, \vectors, 0
-4:
+.if ({element} == 1)
+    depth_step \rows, \vectors, 1
+.endif
     cmp x7, x9
     b.lo 3b
-    ldr x7, [x0, #{rows}]
-    add x5, x5, x7, lsl #3
+5:
+    add x5, x5, x26
     subs x6, x6, #1
     b.ne 1b
-    b 13f
-6:
+.if ({element} == 3)
+    widen 8, 9
+.ifgt \vectors - 1
+.ifgt \vectors - 2
+    widen 10, 11
+.ifgt \vectors - 3
+.endif
+.endif
+.endif
+.ifgt \rows - 1
+    widen 12, 13
+.ifgt \vectors - 1
+.ifgt \vectors - 2
+    widen 14, 15
+.ifgt \vectors - 3
+.endif
+.endif
+.endif
+.ifgt \rows - 2
+    widen 16, 17
+.ifgt \vectors - 1
+.ifgt \vectors - 2
+    widen 18, 19
+.ifgt \vectors - 3
+.endif
+.endif
+.endif
+.ifgt \rows - 3
+    widen 20, 21
+.ifgt \vectors - 1
+.ifgt \vectors - 2
+    widen 22, 23
+.ifgt \vectors - 3
+.endif
+.endif
+.endif
+.ifgt \rows - 4
+    widen 24, 25
+.ifgt \vectors - 1
+.ifgt \vectors - 2
+    widen 26, 27
+.ifgt \vectors - 3
+.endif
+.endif
+.endif
+.ifgt \rows - 5
+    widen 28, 29
+.ifgt \vectors - 1
+.ifgt \vectors - 2
+    widen 30, 31
+.ifgt \vectors - 3
+.endif
+.endif
+.endif
+.endif
+.endif
+.endif
+.endif
+.endif
+.endif
+    cbz x23, 1f
+    add_row \vectors, 8, 9, 10, 11
+.ifgt \height - 1
+    add_row \vectors, 12, 13, 14, 15
+.ifgt \height - 2
+    add_row \vectors, 16, 17, 18, 19
+.ifgt \height - 3
+    add_row \vectors, 20, 21, 22, 23
+.ifgt \height - 4
+    add_row \vectors, 24, 25, 26, 27
+.ifgt \height - 5
+    add_row \vectors, 28, 29, 30, 31
+.endif
+.endif
+.endif
+.endif
+.endif
+1:
+.if ({element} == 4)
+    cbz x25, 2f
+    ldr x7, [x25, #{multipliers}]
+    load_row \vectors, x7, x22, 0, 1, 2, 3
+    add x7, x25, #{words}
+    ld4r {{v4.4s, v5.4s, v6.4s, v7.4s}}, [x7]
+    round_row \vectors, 8, 9, 10, 11
+.ifgt \height - 1
+    round_row \vectors, 12, 13, 14, 15
+.ifgt \height - 2
+    round_row \vectors, 16, 17, 18, 19
+.ifgt \height - 3
+    round_row \vectors, 20, 21, 22, 23
+.ifgt \height - 4
+    round_row \vectors, 24, 25, 26, 27
+.ifgt \height - 5
+    round_row \vectors, 28, 29, 30, 31
+.endif
+.endif
+.endif
+.endif
+.endif
+    sub x1, x1, #\height
+.ifeq \height - 6
+    cmp x1, #12
+    b.hs 20b
+.endif
+    b 10b
+.endif
+.if ({element} == 0) || ({element} == 1)
+    cbz x25, 2f
+    dup v6.4s, w27
+    tbnz x25, #0, 3f
+    dup v7.4s, w28
+    bound_row fmax, 6, \vectors, 8, 9, 10, 11
+    bound_row fmin, 7, \vectors, 8, 9, 10, 11
+    store_row \vectors, x19, x20, 8, 9, 10, 11
+.ifgt \height - 1
+    bound_row fmax, 6, \vectors, 12, 13, 14, 15
+    bound_row fmin, 7, \vectors, 12, 13, 14, 15
+    store_row \vectors, x19, x20, 12, 13, 14, 15
+.ifgt \height - 2
+    bound_row fmax, 6, \vectors, 16, 17, 18, 19
+    bound_row fmin, 7, \vectors, 16, 17, 18, 19
+    store_row \vectors, x19, x20, 16, 17, 18, 19
+.ifgt \height - 3
+    bound_row fmax, 6, \vectors, 20, 21, 22, 23
+    bound_row fmin, 7, \vectors, 20, 21, 22, 23
+    store_row \vectors, x19, x20, 20, 21, 22, 23
+.ifgt \height - 4
+    bound_row fmax, 6, \vectors, 24, 25, 26, 27
+    bound_row fmin, 7, \vectors, 24, 25, 26, 27
+    store_row \vectors, x19, x20, 24, 25, 26, 27
+.ifgt \height - 5
+    bound_row fmax, 6, \vectors, 28, 29, 30, 31
+    bound_row fmin, 7, \vectors, 28, 29, 30, 31
+    store_row \vectors, x19, x20, 28, 29, 30, 31
+.endif
+.endif
+.endif
+.endif
+.endif
+    sub x1, x1, #\height
+.ifeq \height - 6
+    cmp x1, #12
+    b.hs 20b
+.endif
+    b 10b
+3:
+    bound_row fmax, 6, \vectors, 8, 9, 10, 11
+    store_row \vectors, x19, x20, 8, 9, 10, 11
+.ifgt \height - 1
+    bound_row fmax, 6, \vectors, 12, 13, 14, 15
+    store_row \vectors, x19, x20, 12, 13, 14, 15
+.ifgt \height - 2
+    bound_row fmax, 6, \vectors, 16, 17, 18, 19
+    store_row \vectors, x19, x20, 16, 17, 18, 19
+.ifgt \height - 3
+    bound_row fmax, 6, \vectors, 20, 21, 22, 23
+    store_row \vectors, x19, x20, 20, 21, 22, 23
+.ifgt \height - 4
+    bound_row fmax, 6, \vectors, 24, 25, 26, 27
+    store_row \vectors, x19, x20, 24, 25, 26, 27
+.ifgt \height - 5
+    bound_row fmax, 6, \vectors, 28, 29, 30, 31
+    store_row \vectors, x19, x20, 28, 29, 30, 31
+.endif
+.endif
+.endif
+.endif
+.endif
+    sub x1, x1, #\height
+.ifeq \height - 6
+    cmp x1, #12
+    b.hs 20b
+.endif
+    b 10b
+.endif
+2:
+    store_row \vectors, x19, x20, 8, 9, 10, 11
+.ifgt \height - 1
+    store_row \vectors, x19, x20, 12, 13, 14, 15
+.ifgt \height - 2
+    store_row \vectors, x19, x20, 16, 17, 18, 19
+.ifgt \height - 3
+    store_row \vectors, x19, x20, 20, 21, 22, 23
+.ifgt \height - 4
+    store_row \vectors, x19, x20, 24, 25, 26, 27
+.ifgt \height - 5
+    store_row \vectors, x19, x20, 28, 29, 30, 31
+.endif
+.endif
+.endif
+.endif
+.endif
+    sub x1, x1, #\height
+.ifeq \height - 6
+    cmp x1, #12
+    b.hs 20b
+.endif
+    b 10b
+21:
 .endm
     stp d8, d9, [sp, #-64]!
     stp d10, d11, [sp, #16]
     stp d12, d13, [sp, #32]
     stp d14, d15, [sp, #48]
+    stp x19, x20, [sp, #-80]!
+    stp x21, x22, [sp, #16]
+    stp x23, x24, [sp, #32]
+    stp x25, x26, [sp, #48]
+    stp x27, x28, [sp, #64]
+    ldr x19, [x0, #{c}]
+    ldr x20, [x0, #{c_stride}]
+    lsl x20, x20, #2
+    ldr x21, [x0, #{start}]
+    ldr x22, [x0, #{start_stride}]
+    lsl x22, x22, #2
+    ldr x23, [x0, #{addend}]
+    ldr x24, [x0, #{addend_stride}]
+    lsl x24, x24, #2
+.if ({element} == 4)
+    mov x25, x1
+    cbz x25, 1f
+    ldr x21, [x25, #{offsets}]
+    mov x22, #0
+    ldr x19, [x25, #{bytes}]
+    ldr x20, [x25, #{bytes_stride}]
+1:
+.endif
+.if ({element} == 0) || ({element} == 1)
+    ldr w27, [x0, #{low}]
+    ldr w28, [x0, #{high}]
+    mov w7, #0xff800000
+    cmp w27, w7
+    cset x25, ne
+    mov w7, #0x7f800000
+    cmp w28, w7
+    mov x7, #2
+    csel x25, x25, x7, eq
+.endif
+.if ({element} == 1)
+    fmov s0, w27
+    fcvt h0, s0
+    fmov w27, s0
+    bfi w27, w27, #16, #16
+    fmov s0, w28
+    fcvt h0, s0
+    fmov w28, s0
+    bfi w28, w28, #16, #16
+.endif
+    ldr x1, [x0, #{rows}]
+    lsl x26, x1, #3
+    ldr x9, [x0, #{depth}]
     // Spread the upcoming memory over the trips, a cache line each at most.
-    ldr x9, [x0, #{rows}]
-    add x10, x9, #5
-    mov x11, #6
-    udiv x10, x10, x11
-    ldr x11, [x0, #{segments}]
-    mul x10, x10, x11
-    ldr x11, [x0, #{depth}]
-    lsr x11, x11, #2
-    mul x10, x10, x11
+    ldr x10, [x0, #{segments}]
+    mul x10, x10, x1
+    mul x10, x10, x9
     ldr x17, [x0, #{upcoming_len}]
-    lsl x17, x17, #2
+    mov x11, #96
+    mul x17, x17, x11
     udiv x17, x17, x10
     mov x11, #64
     cmp x17, x11
     csel x17, x17, x11, lo
     ldr x16, [x0, #{upcoming}]
-    mov x1, #0
-10:
-    // Share the remaining rows evenly, so that no tile is left with too few sums.
-    ldr x9, [x0, #{rows}]
-    sub x9, x9, x1
-    add x10, x9, #5
-    mov x11, #6
-    udiv x10, x10, x11
-    sub x9, x9, #1
-    udiv x2, x9, x10
-    add x2, x2, #1
-    movi v8.2d, #0
-    movi v9.2d, #0
-    movi v10.2d, #0
-    movi v11.2d, #0
-    movi v12.2d, #0
-    movi v13.2d, #0
-    movi v14.2d, #0
-    movi v15.2d, #0
-    movi v16.2d, #0
-    movi v17.2d, #0
-    movi v18.2d, #0
-    movi v19.2d, #0
-    movi v20.2d, #0
-    movi v21.2d, #0
-    movi v22.2d, #0
-    movi v23.2d, #0
-    movi v24.2d, #0
-    movi v25.2d, #0
-    movi v26.2d, #0
-    movi v27.2d, #0
-    movi v28.2d, #0
-    movi v29.2d, #0
-    movi v30.2d, #0
-    movi v31.2d, #0
-    // Start from a bias or an earlier sum.
-    ldr x10, [x0, #{start}]
-    cbz x10, 8f
-    ldr x11, [x0, #{start_stride}]
-    lsl x11, x11, #2
-    madd x10, x1, x11, x10
-    // A bit for each vector that the job lacks.
-    ldr x12, [x0, #{cols}]
-    lsr x12, x12, #2
-    mov x13, #-1
-    lsl x12, x13, x12
-    ldr q8, [x10, #0]
-    tbnz x12, #1, 7f
-    ldr q9, [x10, #16]
-    tbnz x12, #2, 7f
-    ldr q10, [x10, #32]
-    tbnz x12, #3, 7f
-    ldr q11, [x10, #48]
-7:
-    cmp x2, #1
-    b.eq 8f
-    add x10, x10, x11
-    ldr q12, [x10, #0]
-    tbnz x12, #1, 7f
-    ldr q13, [x10, #16]
-    tbnz x12, #2, 7f
-    ldr q14, [x10, #32]
-    tbnz x12, #3, 7f
-    ldr q15, [x10, #48]
-7:
-    cmp x2, #2
-    b.eq 8f
-    add x10, x10, x11
-    ldr q16, [x10, #0]
-    tbnz x12, #1, 7f
-    ldr q17, [x10, #16]
-    tbnz x12, #2, 7f
-    ldr q18, [x10, #32]
-    tbnz x12, #3, 7f
-    ldr q19, [x10, #48]
-7:
-    cmp x2, #3
-    b.eq 8f
-    add x10, x10, x11
-    ldr q20, [x10, #0]
-    tbnz x12, #1, 7f
-    ldr q21, [x10, #16]
-    tbnz x12, #2, 7f
-    ldr q22, [x10, #32]
-    tbnz x12, #3, 7f
-    ldr q23, [x10, #48]
-7:
-    cmp x2, #4
-    b.eq 8f
-    add x10, x10, x11
-    ldr q24, [x10, #0]
-    tbnz x12, #1, 7f
-    ldr q25, [x10, #16]
-    tbnz x12, #2, 7f
-    ldr q26, [x10, #32]
-    tbnz x12, #3, 7f
-    ldr q27, [x10, #48]
-7:
-    cmp x2, #5
-    b.eq 8f
-    add x10, x10, x11
-    ldr q28, [x10, #0]
-    tbnz x12, #1, 7f
-    ldr q29, [x10, #16]
-    tbnz x12, #2, 7f
-    ldr q30, [x10, #32]
-    tbnz x12, #3, 7f
-    ldr q31, [x10, #48]
-7:
-8:
-    ldr x3, [x0, #{b}]
-    ldr x4, [x0, #{b_stride}]
-    lsl x4, x4, #2
-    ldr x5, [x0, #{a}]
-    add x5, x5, x1, lsl #3
-    ldr x6, [x0, #{segments}]
-    ldr x9, [x0, #{depth}]
     lsl x9, x9, #2
     and x8, x9, #-16
-    // The first shape that covers the tile runs.
+    ldr x2, [x0, #{a}]
+    ldr x4, [x0, #{b_stride}]
+    lsl x4, x4, #2
+.if ({element} == 1)
+    asr x4, x4, #1
+.endif
     ldr x7, [x0, #{cols}]
-    cmp x7, #4
-    b.hi 12f
-    along_depth 1, 1
-    along_depth 2, 1
-    along_depth 3, 1
-    along_depth 4, 1
-    along_depth 5, 1
-    along_depth 6, 1
+    cmp x7, #12
+    b.hi 9f
+    b 12f
+9:
+    // The first two vectors of a row of `b` advance it too.
+    sub x4, x4, #32
+    // The last two tiles share their rows, so that neither has too few sums.
+10:
+    mov x6, #6
+    cmp x1, #12
+    b.hs 11f
+    cbz x1, 13f
+    add x6, x1, #1
+    lsr x6, x6, #1
+    cmp x1, #6
+    csel x6, x1, x6, ls
+11:
+    tile 6, 6, 4
+    tile 5, 5, 4
+    tile 4, 4, 4
+    tile 3, 3, 4
+    tile 2, 2, 4
+    tile 1, 1, 4
 12:
     ldr x7, [x0, #{cols}]
     cmp x7, #8
-    b.hi 12f
-    along_depth 1, 2
-    along_depth 2, 2
-    along_depth 3, 2
-    along_depth 4, 2
-    along_depth 5, 2
-    along_depth 6, 2
+    b.hi 9f
+    b 12f
+9:
+    // The first two vectors of a row of `b` advance it too.
+    sub x4, x4, #32
+    // The last two tiles share their rows, so that neither has too few sums.
+10:
+    mov x6, #6
+    cmp x1, #12
+    b.hs 11f
+    cbz x1, 13f
+    add x6, x1, #1
+    lsr x6, x6, #1
+    cmp x1, #6
+    csel x6, x1, x6, ls
+11:
+    tile 6, 6, 3
+    tile 5, 5, 3
+    tile 4, 4, 3
+    tile 3, 3, 3
+    tile 2, 2, 3
+    tile 1, 1, 3
 12:
     ldr x7, [x0, #{cols}]
-    cmp x7, #12
-    b.hi 12f
-    along_depth 1, 3
-    along_depth 2, 3
-    along_depth 3, 3
-    along_depth 4, 3
-    along_depth 5, 3
-    along_depth 6, 3
+    cmp x7, #4
+    b.hi 9f
+    b 12f
+9:
+    // The last two tiles share their rows, so that neither has too few sums.
+10:
+    mov x6, #6
+    cmp x1, #12
+    b.hs 11f
+    cbz x1, 13f
+    add x6, x1, #1
+    lsr x6, x6, #1
+    cmp x1, #6
+    csel x6, x1, x6, ls
+11:
+    tile 6, 6, 2
+    tile 5, 5, 2
+    tile 4, 4, 2
+    tile 3, 3, 2
+    tile 2, 2, 2
+    tile 1, 1, 2
 12:
-    along_depth 1, 4
-    along_depth 2, 4
-    along_depth 3, 4
-    along_depth 4, 4
-    along_depth 5, 4
-    along_depth 6, 4
+    // The last two tiles share their rows, so that neither has too few sums.
+10:
+    mov x6, #6
+    cmp x1, #12
+    b.hs 11f
+    cbz x1, 13f
+    add x6, x1, #1
+    lsr x6, x6, #1
+    cmp x1, #6
+    csel x6, x1, x6, ls
+11:
+    tile 6, 6, 1
+    tile 5, 5, 1
+    tile 4, 4, 1
+    tile 3, 3, 1
+    tile 2, 2, 1
+    tile 1, 1, 1
 12:
 13:
-.macro widen even, odd
-.ifeq {element} - 2
-    fcvtl v4.4s, v\even\().4h
-    fcvtl2 v5.4s, v\even\().8h
-    fcvtl v\even\().4s, v\odd\().4h
-    fcvtl2 v\odd\().4s, v\odd\().8h
-    accumulate \even, 4
-    accumulate \odd, 5
-.endif
-.endm
-    widen 8, 9
-    widen 10, 11
-    widen 12, 13
-    widen 14, 15
-    widen 16, 17
-    widen 18, 19
-    widen 20, 21
-    widen 22, 23
-    widen 24, 25
-    widen 26, 27
-    widen 28, 29
-    widen 30, 31
-.purgem widen
-    ldr x10, [x0, #{addend}]
-    cbz x10, 8f
-    ldr x11, [x0, #{addend_stride}]
-    lsl x11, x11, #2
-    madd x10, x1, x11, x10
-    // A bit for each vector that the job lacks.
-    ldr x12, [x0, #{cols}]
-    lsr x12, x12, #2
-    mov x13, #-1
-    lsl x12, x13, x12
-    ldr q5, [x10, #0]
-    accumulate 8, 5
-    tbnz x12, #1, 7f
-    ldr q5, [x10, #16]
-    accumulate 9, 5
-    tbnz x12, #2, 7f
-    ldr q5, [x10, #32]
-    accumulate 10, 5
-    tbnz x12, #3, 7f
-    ldr q5, [x10, #48]
-    accumulate 11, 5
-7:
-    cmp x2, #1
-    b.eq 8f
-    add x10, x10, x11
-    ldr q5, [x10, #0]
-    accumulate 12, 5
-    tbnz x12, #1, 7f
-    ldr q5, [x10, #16]
-    accumulate 13, 5
-    tbnz x12, #2, 7f
-    ldr q5, [x10, #32]
-    accumulate 14, 5
-    tbnz x12, #3, 7f
-    ldr q5, [x10, #48]
-    accumulate 15, 5
-7:
-    cmp x2, #2
-    b.eq 8f
-    add x10, x10, x11
-    ldr q5, [x10, #0]
-    accumulate 16, 5
-    tbnz x12, #1, 7f
-    ldr q5, [x10, #16]
-    accumulate 17, 5
-    tbnz x12, #2, 7f
-    ldr q5, [x10, #32]
-    accumulate 18, 5
-    tbnz x12, #3, 7f
-    ldr q5, [x10, #48]
-    accumulate 19, 5
-7:
-    cmp x2, #3
-    b.eq 8f
-    add x10, x10, x11
-    ldr q5, [x10, #0]
-    accumulate 20, 5
-    tbnz x12, #1, 7f
-    ldr q5, [x10, #16]
-    accumulate 21, 5
-    tbnz x12, #2, 7f
-    ldr q5, [x10, #32]
-    accumulate 22, 5
-    tbnz x12, #3, 7f
-    ldr q5, [x10, #48]
-    accumulate 23, 5
-7:
-    cmp x2, #4
-    b.eq 8f
-    add x10, x10, x11
-    ldr q5, [x10, #0]
-    accumulate 24, 5
-    tbnz x12, #1, 7f
-    ldr q5, [x10, #16]
-    accumulate 25, 5
-    tbnz x12, #2, 7f
-    ldr q5, [x10, #32]
-    accumulate 26, 5
-    tbnz x12, #3, 7f
-    ldr q5, [x10, #48]
-    accumulate 27, 5
-7:
-    cmp x2, #5
-    b.eq 8f
-    add x10, x10, x11
-    ldr q5, [x10, #0]
-    accumulate 28, 5
-    tbnz x12, #1, 7f
-    ldr q5, [x10, #16]
-    accumulate 29, 5
-    tbnz x12, #2, 7f
-    ldr q5, [x10, #32]
-    accumulate 30, 5
-    tbnz x12, #3, 7f
-    ldr q5, [x10, #48]
-    accumulate 31, 5
-7:
-8:
-    add x7, x0, #{low}
-    ld1r {{v6.4s}}, [x7]
-    add x7, x0, #{high}
-    ld1r {{v7.4s}}, [x7]
-    ldr x10, [x0, #{c}]
-    cbz x10, 8f
-    ldr x11, [x0, #{c_stride}]
-    lsl x11, x11, #2
-    madd x10, x1, x11, x10
-    // A bit for each vector that the job lacks.
-    ldr x12, [x0, #{cols}]
-    lsr x12, x12, #2
-    mov x13, #-1
-    lsl x12, x13, x12
-    clamp 8
-    str q8, [x10, #0]
-    tbnz x12, #1, 7f
-    clamp 9
-    str q9, [x10, #16]
-    tbnz x12, #2, 7f
-    clamp 10
-    str q10, [x10, #32]
-    tbnz x12, #3, 7f
-    clamp 11
-    str q11, [x10, #48]
-7:
-    cmp x2, #1
-    b.eq 8f
-    add x10, x10, x11
-    clamp 12
-    str q12, [x10, #0]
-    tbnz x12, #1, 7f
-    clamp 13
-    str q13, [x10, #16]
-    tbnz x12, #2, 7f
-    clamp 14
-    str q14, [x10, #32]
-    tbnz x12, #3, 7f
-    clamp 15
-    str q15, [x10, #48]
-7:
-    cmp x2, #2
-    b.eq 8f
-    add x10, x10, x11
-    clamp 16
-    str q16, [x10, #0]
-    tbnz x12, #1, 7f
-    clamp 17
-    str q17, [x10, #16]
-    tbnz x12, #2, 7f
-    clamp 18
-    str q18, [x10, #32]
-    tbnz x12, #3, 7f
-    clamp 19
-    str q19, [x10, #48]
-7:
-    cmp x2, #3
-    b.eq 8f
-    add x10, x10, x11
-    clamp 20
-    str q20, [x10, #0]
-    tbnz x12, #1, 7f
-    clamp 21
-    str q21, [x10, #16]
-    tbnz x12, #2, 7f
-    clamp 22
-    str q22, [x10, #32]
-    tbnz x12, #3, 7f
-    clamp 23
-    str q23, [x10, #48]
-7:
-    cmp x2, #4
-    b.eq 8f
-    add x10, x10, x11
-    clamp 24
-    str q24, [x10, #0]
-    tbnz x12, #1, 7f
-    clamp 25
-    str q25, [x10, #16]
-    tbnz x12, #2, 7f
-    clamp 26
-    str q26, [x10, #32]
-    tbnz x12, #3, 7f
-    clamp 27
-    str q27, [x10, #48]
-7:
-    cmp x2, #5
-    b.eq 8f
-    add x10, x10, x11
-    clamp 28
-    str q28, [x10, #0]
-    tbnz x12, #1, 7f
-    clamp 29
-    str q29, [x10, #16]
-    tbnz x12, #2, 7f
-    clamp 30
-    str q30, [x10, #32]
-    tbnz x12, #3, 7f
-    clamp 31
-    str q31, [x10, #48]
-7:
-8:
-    add x1, x1, x2
-    ldr x9, [x0, #{rows}]
-    cmp x1, x9
-    b.lo 10b
+    ldp x27, x28, [sp, #64]
+    ldp x25, x26, [sp, #48]
+    ldp x23, x24, [sp, #32]
+    ldp x21, x22, [sp, #16]
+    ldp x19, x20, [sp], #80
     ldp d14, d15, [sp, #48]
     ldp d12, d13, [sp, #32]
     ldp d10, d11, [sp, #16]
     ldp d8, d9, [sp], #64
     ret
-.purgem depth_step
-.purgem along_depth
-.purgem product
 .purgem accumulate
-.purgem clamp
+.purgem product
+.purgem depth_step
+.purgem load_row
+.purgem store_row
+.purgem add_row
+.purgem bound_row
+.purgem round_row
+.purgem widen
+.purgem tile

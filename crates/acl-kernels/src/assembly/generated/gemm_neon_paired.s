@@ -1,17 +1,16 @@
 // Written by `cargo xtask codegen` from xtask/src/codegen. Do not edit.
 
 .arch_extension i8mm
+.arch_extension fp16
 .macro accumulate sum, term
-.iflt {element} - 3
+.if ({element} == 0) || ({element} == 2) || ({element} == 3)
     fadd v\sum\().4s, v\sum\().4s, v\term\().4s
-.else
-    add v\sum\().4s, v\sum\().4s, v\term\().4s
 .endif
-.endm
-.macro clamp sum
-.ifeq {element} - 0
-    fmax v\sum\().4s, v\sum\().4s, v6.4s
-    fmin v\sum\().4s, v\sum\().4s, v7.4s
+.if ({element} == 1)
+    fadd v\sum\().8h, v\sum\().8h, v\term\().8h
+.endif
+.if ({element} == 4)
+    add v\sum\().4s, v\sum\().4s, v\term\().4s
 .endif
 .endm
 .macro depth_step rows, vectors, lane
@@ -183,29 +182,327 @@
 .endif
     add x3, x3, x4
 .endm
-.macro along_depth rows, vectors
-    cmp x2, #\rows
-    b.hi 6f
-1:
-    mov x10, x5
+.macro load_row vectors, pointer, stride, r0, r1, r2, r3
+.ifeq \vectors - 1
+    ld1 {{v\r0\().4s}}, [\pointer], \stride
+.endif
+.ifeq \vectors - 2
+    ld1 {{v\r0\().4s, v\r1\().4s}}, [\pointer], \stride
+.endif
+.ifeq \vectors - 3
+    ld1 {{v\r0\().4s, v\r1\().4s, v\r2\().4s}}, [\pointer], \stride
+.endif
+.ifeq \vectors - 4
+    ld1 {{v\r0\().4s, v\r1\().4s, v\r2\().4s, v\r3\().4s}}, [\pointer], \stride
+.endif
+.endm
+.macro store_row vectors, pointer, stride, r0, r1, r2, r3
+.ifeq \vectors - 1
+    st1 {{v\r0\().4s}}, [\pointer], \stride
+.endif
+.ifeq \vectors - 2
+    st1 {{v\r0\().4s, v\r1\().4s}}, [\pointer], \stride
+.endif
+.ifeq \vectors - 3
+    st1 {{v\r0\().4s, v\r1\().4s, v\r2\().4s}}, [\pointer], \stride
+.endif
+.ifeq \vectors - 4
+    st1 {{v\r0\().4s, v\r1\().4s, v\r2\().4s, v\r3\().4s}}, [\pointer], \stride
+.endif
+.endm
+.macro add_row vectors, r0, r1, r2, r3
+    load_row \vectors, x23, x24, 0, 1, 2, 3
+    accumulate \r0, 0
+.ifgt \vectors - 1
+    accumulate \r1, 1
+.ifgt \vectors - 2
+    accumulate \r2, 2
+.ifgt \vectors - 3
+    accumulate \r3, 3
+.endif
+.endif
+.endif
+.endm
+.macro bound_row instruction, bound, vectors, r0, r1, r2, r3
+.if ({element} == 0)
+    \instruction v\r0\().4s, v\r0\().4s, v\bound\().4s
+.ifgt \vectors - 1
+    \instruction v\r1\().4s, v\r1\().4s, v\bound\().4s
+.ifgt \vectors - 2
+    \instruction v\r2\().4s, v\r2\().4s, v\bound\().4s
+.ifgt \vectors - 3
+    \instruction v\r3\().4s, v\r3\().4s, v\bound\().4s
+.endif
+.endif
+.endif
+.endif
+.if ({element} == 1)
+    \instruction v\r0\().8h, v\r0\().8h, v\bound\().8h
+.ifgt \vectors - 1
+    \instruction v\r1\().8h, v\r1\().8h, v\bound\().8h
+.ifgt \vectors - 2
+    \instruction v\r2\().8h, v\r2\().8h, v\bound\().8h
+.ifgt \vectors - 3
+    \instruction v\r3\().8h, v\r3\().8h, v\bound\().8h
+.endif
+.endif
+.endif
+.endif
+.endm
+.macro round_row vectors, r0, r1, r2, r3
+    scvtf v\r0\().4s, v\r0\().4s
+.ifgt \vectors - 1
+    scvtf v\r1\().4s, v\r1\().4s
+.ifgt \vectors - 2
+    scvtf v\r2\().4s, v\r2\().4s
+.ifgt \vectors - 3
+    scvtf v\r3\().4s, v\r3\().4s
+.endif
+.endif
+.endif
+    fmul v\r0\().4s, v\r0\().4s, v0.4s
+.ifgt \vectors - 1
+    fmul v\r1\().4s, v\r1\().4s, v1.4s
+.ifgt \vectors - 2
+    fmul v\r2\().4s, v\r2\().4s, v2.4s
+.ifgt \vectors - 3
+    fmul v\r3\().4s, v\r3\().4s, v3.4s
+.endif
+.endif
+.endif
+    fadd v\r0\().4s, v\r0\().4s, v4.4s
+.ifgt \vectors - 1
+    fadd v\r1\().4s, v\r1\().4s, v4.4s
+.ifgt \vectors - 2
+    fadd v\r2\().4s, v\r2\().4s, v4.4s
+.ifgt \vectors - 3
+    fadd v\r3\().4s, v\r3\().4s, v4.4s
+.endif
+.endif
+.endif
+    smax v\r0\().4s, v\r0\().4s, v5.4s
+.ifgt \vectors - 1
+    smax v\r1\().4s, v\r1\().4s, v5.4s
+.ifgt \vectors - 2
+    smax v\r2\().4s, v\r2\().4s, v5.4s
+.ifgt \vectors - 3
+    smax v\r3\().4s, v\r3\().4s, v5.4s
+.endif
+.endif
+.endif
+    smin v\r0\().4s, v\r0\().4s, v6.4s
+.ifgt \vectors - 1
+    smin v\r1\().4s, v\r1\().4s, v6.4s
+.ifgt \vectors - 2
+    smin v\r2\().4s, v\r2\().4s, v6.4s
+.ifgt \vectors - 3
+    smin v\r3\().4s, v\r3\().4s, v6.4s
+.endif
+.endif
+.endif
+    uzp1 v\r0\().8h, v\r0\().8h, v\r1\().8h
+.ifgt \vectors - 2
+    uzp1 v\r2\().8h, v\r2\().8h, v\r3\().8h
+.endif
+    uzp1 v\r0\().16b, v\r0\().16b, v\r2\().16b
+    add v\r0\().16b, v\r0\().16b, v7.16b
+.ifeq \vectors - 3
+    add x7, x19, #8
+    st1 {{v\r0\().s}}[2], [x7]
+.endif
+.ifeq \vectors - 4
+    st1 {{v\r0\().16b}}, [x19], x20
+.elseif \vectors == 1
+    st1 {{v\r0\().s}}[0], [x19], x20
+.else
+    st1 {{v\r0\().8b}}, [x19], x20
+.endif
+.endm
+.macro tile height, rows, vectors
+    cmp x6, #\height
+    b.ne 21f
+20:
+    cbnz x21, 1f
+    movi v8.2d, #0
+.ifgt \vectors - 1
+    movi v9.2d, #0
+.ifgt \vectors - 2
+    movi v10.2d, #0
+.ifgt \vectors - 3
+    movi v11.2d, #0
+.endif
+.endif
+.endif
 .ifgt \rows - 1
-    add x11, x10, #16
+    movi v12.2d, #0
+.ifgt \vectors - 1
+    movi v13.2d, #0
+.ifgt \vectors - 2
+    movi v14.2d, #0
+.ifgt \vectors - 3
+    movi v15.2d, #0
+.endif
+.endif
+.endif
 .ifgt \rows - 2
-    add x12, x10, x9
+    movi v16.2d, #0
+.ifgt \vectors - 1
+    movi v17.2d, #0
+.ifgt \vectors - 2
+    movi v18.2d, #0
+.ifgt \vectors - 3
+    movi v19.2d, #0
+.endif
+.endif
+.endif
 .ifgt \rows - 3
-    add x13, x12, #16
+    movi v20.2d, #0
+.ifgt \vectors - 1
+    movi v21.2d, #0
+.ifgt \vectors - 2
+    movi v22.2d, #0
+.ifgt \vectors - 3
+    movi v23.2d, #0
+.endif
+.endif
+.endif
 .ifgt \rows - 4
-    add x14, x12, x9
+    movi v24.2d, #0
+.ifgt \vectors - 1
+    movi v25.2d, #0
+.ifgt \vectors - 2
+    movi v26.2d, #0
+.ifgt \vectors - 3
+    movi v27.2d, #0
+.endif
+.endif
+.endif
 .ifgt \rows - 5
-    add x15, x14, #16
+    movi v28.2d, #0
+.ifgt \vectors - 1
+    movi v29.2d, #0
+.ifgt \vectors - 2
+    movi v30.2d, #0
+.ifgt \vectors - 3
+    movi v31.2d, #0
 .endif
 .endif
 .endif
+.endif
+.endif
+.endif
+.endif
+.endif
+    b 3f
+1:
+.if ({element} == 0) || ({element} == 1)
+    cbz x22, 2f
+    load_row \vectors, x21, x22, 8, 9, 10, 11
+.ifgt \height - 1
+    load_row \vectors, x21, x22, 12, 13, 14, 15
+.ifgt \height - 2
+    load_row \vectors, x21, x22, 16, 17, 18, 19
+.ifgt \height - 3
+    load_row \vectors, x21, x22, 20, 21, 22, 23
+.ifgt \height - 4
+    load_row \vectors, x21, x22, 24, 25, 26, 27
+.ifgt \height - 5
+    load_row \vectors, x21, x22, 28, 29, 30, 31
+.endif
+.endif
+.endif
+.endif
+.endif
+    b 3f
+2:
+.endif
+.if ({element} == 0) || ({element} == 1) || ({element} == 4)
+    load_row \vectors, x21, x22, 8, 9, 10, 11
+    trn2 v12.2d, v8.2d, v8.2d
+    trn1 v8.2d, v8.2d, v8.2d
+.ifgt \vectors - 1
+    trn2 v13.2d, v9.2d, v9.2d
+    trn1 v9.2d, v9.2d, v9.2d
+.ifgt \vectors - 2
+    trn2 v14.2d, v10.2d, v10.2d
+    trn1 v10.2d, v10.2d, v10.2d
+.ifgt \vectors - 3
+    trn2 v15.2d, v11.2d, v11.2d
+    trn1 v11.2d, v11.2d, v11.2d
+.endif
+.endif
+.endif
+.ifgt \rows - 1
+.ifgt \rows - 2
+    mov v16.16b, v8.16b
+.ifgt \vectors - 1
+    mov v17.16b, v9.16b
+.ifgt \vectors - 2
+    mov v18.16b, v10.16b
+.ifgt \vectors - 3
+    mov v19.16b, v11.16b
+.endif
+.endif
+.endif
+.ifgt \rows - 3
+    mov v20.16b, v12.16b
+.ifgt \vectors - 1
+    mov v21.16b, v13.16b
+.ifgt \vectors - 2
+    mov v22.16b, v14.16b
+.ifgt \vectors - 3
+    mov v23.16b, v15.16b
+.endif
+.endif
+.endif
+.ifgt \rows - 4
+    mov v24.16b, v8.16b
+.ifgt \vectors - 1
+    mov v25.16b, v9.16b
+.ifgt \vectors - 2
+    mov v26.16b, v10.16b
+.ifgt \vectors - 3
+    mov v27.16b, v11.16b
+.endif
+.endif
+.endif
+.ifgt \rows - 5
+    mov v28.16b, v12.16b
+.ifgt \vectors - 1
+    mov v29.16b, v13.16b
+.ifgt \vectors - 2
+    mov v30.16b, v14.16b
+.ifgt \vectors - 3
+    mov v31.16b, v15.16b
+.endif
+.endif
+.endif
+.endif
+.endif
+.endif
+.endif
+.endif
+.endif
+3:
+    ldr x3, [x0, #{b}]
+    mov x10, x2
+    add x11, x2, #16
+    add x2, x2, x9
+.ifgt \rows / 2 - 1
+    mov x12, x2
+    add x13, x2, #16
+    add x2, x2, x9
+.ifgt \rows / 2 - 2
+    mov x14, x2
+    add x15, x2, #16
+    add x2, x2, x9
 .endif
 .endif
     mov x7, #0
     cbz x8, 4f
 2:
+    prfm pldl2keep, [x16]
+    add x16, x16, x17
     ldr q0, [x10, x7]
 .ifgt \rows - 1
     ldr q1, [x11, x7]
@@ -223,15 +520,14 @@
 .endif
 .endif
     add x7, x7, #32
-    prfm pldl2keep, [x16]
-    add x16, x16, x17
     depth_step \rows, \vectors, 0
     depth_step \rows, \vectors, 2
     cmp x7, x8
     b.lo 2b
-    b 4f
+4:
+    cmp x7, x9
+    b.hs 5f
 3:
-    // The last steps.
     ldr q0, [x10, x7]
 .ifgt \rows - 1
 .ifgt \rows - 2
@@ -247,361 +543,345 @@
 .endif
     add x7, x7, #16
     depth_step \rows, \vectors, 0
-4:
     cmp x7, x9
     b.lo 3b
-    b 13f
-6:
+5:
+    trn2 v0.2d, v8.2d, v12.2d
+    trn1 v8.2d, v8.2d, v12.2d
+    mov v12.16b, v0.16b
+.ifgt \vectors - 1
+    trn2 v1.2d, v9.2d, v13.2d
+    trn1 v9.2d, v9.2d, v13.2d
+    mov v13.16b, v1.16b
+.ifgt \vectors - 2
+    trn2 v2.2d, v10.2d, v14.2d
+    trn1 v10.2d, v10.2d, v14.2d
+    mov v14.16b, v2.16b
+.ifgt \vectors - 3
+    trn2 v3.2d, v11.2d, v15.2d
+    trn1 v11.2d, v11.2d, v15.2d
+    mov v15.16b, v3.16b
+.endif
+.endif
+.endif
+.ifgt \rows - 1
+.ifgt \vectors - 1
+.ifgt \vectors - 2
+.ifgt \vectors - 3
+.endif
+.endif
+.endif
+.ifgt \rows - 2
+    trn2 v0.2d, v16.2d, v20.2d
+    trn1 v16.2d, v16.2d, v20.2d
+    mov v20.16b, v0.16b
+.ifgt \vectors - 1
+    trn2 v1.2d, v17.2d, v21.2d
+    trn1 v17.2d, v17.2d, v21.2d
+    mov v21.16b, v1.16b
+.ifgt \vectors - 2
+    trn2 v2.2d, v18.2d, v22.2d
+    trn1 v18.2d, v18.2d, v22.2d
+    mov v22.16b, v2.16b
+.ifgt \vectors - 3
+    trn2 v3.2d, v19.2d, v23.2d
+    trn1 v19.2d, v19.2d, v23.2d
+    mov v23.16b, v3.16b
+.endif
+.endif
+.endif
+.ifgt \rows - 3
+.ifgt \vectors - 1
+.ifgt \vectors - 2
+.ifgt \vectors - 3
+.endif
+.endif
+.endif
+.ifgt \rows - 4
+    trn2 v0.2d, v24.2d, v28.2d
+    trn1 v24.2d, v24.2d, v28.2d
+    mov v28.16b, v0.16b
+.ifgt \vectors - 1
+    trn2 v1.2d, v25.2d, v29.2d
+    trn1 v25.2d, v25.2d, v29.2d
+    mov v29.16b, v1.16b
+.ifgt \vectors - 2
+    trn2 v2.2d, v26.2d, v30.2d
+    trn1 v26.2d, v26.2d, v30.2d
+    mov v30.16b, v2.16b
+.ifgt \vectors - 3
+    trn2 v3.2d, v27.2d, v31.2d
+    trn1 v27.2d, v27.2d, v31.2d
+    mov v31.16b, v3.16b
+.endif
+.endif
+.endif
+.ifgt \rows - 5
+.ifgt \vectors - 1
+.ifgt \vectors - 2
+.ifgt \vectors - 3
+.endif
+.endif
+.endif
+.endif
+.endif
+.endif
+.endif
+.endif
+    cbz x23, 1f
+    add_row \vectors, 8, 9, 10, 11
+.ifgt \height - 1
+    add_row \vectors, 12, 13, 14, 15
+.ifgt \height - 2
+    add_row \vectors, 16, 17, 18, 19
+.ifgt \height - 3
+    add_row \vectors, 20, 21, 22, 23
+.ifgt \height - 4
+    add_row \vectors, 24, 25, 26, 27
+.ifgt \height - 5
+    add_row \vectors, 28, 29, 30, 31
+.endif
+.endif
+.endif
+.endif
+.endif
+1:
+.if ({element} == 4)
+    cbz x25, 2f
+    ldr x7, [x25, #{multipliers}]
+    load_row \vectors, x7, x22, 0, 1, 2, 3
+    add x7, x25, #{words}
+    ld4r {{v4.4s, v5.4s, v6.4s, v7.4s}}, [x7]
+    round_row \vectors, 8, 9, 10, 11
+.ifgt \height - 1
+    round_row \vectors, 12, 13, 14, 15
+.ifgt \height - 2
+    round_row \vectors, 16, 17, 18, 19
+.ifgt \height - 3
+    round_row \vectors, 20, 21, 22, 23
+.ifgt \height - 4
+    round_row \vectors, 24, 25, 26, 27
+.ifgt \height - 5
+    round_row \vectors, 28, 29, 30, 31
+.endif
+.endif
+.endif
+.endif
+.endif
+    sub x1, x1, #\height
+.ifeq \height - 6
+    cmp x1, #12
+    b.hs 20b
+.endif
+    b 10b
+.endif
+2:
+    store_row \vectors, x19, x20, 8, 9, 10, 11
+.ifgt \height - 1
+    store_row \vectors, x19, x20, 12, 13, 14, 15
+.ifgt \height - 2
+    store_row \vectors, x19, x20, 16, 17, 18, 19
+.ifgt \height - 3
+    store_row \vectors, x19, x20, 20, 21, 22, 23
+.ifgt \height - 4
+    store_row \vectors, x19, x20, 24, 25, 26, 27
+.ifgt \height - 5
+    store_row \vectors, x19, x20, 28, 29, 30, 31
+.endif
+.endif
+.endif
+.endif
+.endif
+    sub x1, x1, #\height
+.ifeq \height - 6
+    cmp x1, #12
+    b.hs 20b
+.endif
+    b 10b
+21:
 .endm
     stp d8, d9, [sp, #-64]!
     stp d10, d11, [sp, #16]
     stp d12, d13, [sp, #32]
     stp d14, d15, [sp, #48]
+    stp x19, x20, [sp, #-80]!
+    stp x21, x22, [sp, #16]
+    stp x23, x24, [sp, #32]
+    stp x25, x26, [sp, #48]
+    stp x27, x28, [sp, #64]
+    ldr x19, [x0, #{c}]
+    ldr x20, [x0, #{c_stride}]
+    lsl x20, x20, #2
+    ldr x21, [x0, #{start}]
+    ldr x22, [x0, #{start_stride}]
+    lsl x22, x22, #2
+    ldr x23, [x0, #{addend}]
+    ldr x24, [x0, #{addend_stride}]
+    lsl x24, x24, #2
+.if ({element} == 4)
+    mov x25, x1
+    cbz x25, 1f
+    ldr x21, [x25, #{offsets}]
+    mov x22, #0
+    ldr x19, [x25, #{bytes}]
+    ldr x20, [x25, #{bytes_stride}]
+1:
+.endif
+.if ({element} == 0) || ({element} == 1)
+    ldr w27, [x0, #{low}]
+    ldr w28, [x0, #{high}]
+    mov w7, #0xff800000
+    cmp w27, w7
+    cset x25, ne
+    mov w7, #0x7f800000
+    cmp w28, w7
+    mov x7, #2
+    csel x25, x25, x7, eq
+.endif
+.if ({element} == 1)
+    fmov s0, w27
+    fcvt h0, s0
+    fmov w27, s0
+    bfi w27, w27, #16, #16
+    fmov s0, w28
+    fcvt h0, s0
+    fmov w28, s0
+    bfi w28, w28, #16, #16
+.endif
+    ldr x1, [x0, #{rows}]
+    lsl x26, x1, #3
+    ldr x9, [x0, #{depth}]
     // Spread the upcoming memory over the trips, a cache line each at most.
-    ldr x9, [x0, #{rows}]
-    add x10, x9, #5
-    mov x11, #6
-    udiv x10, x10, x11
-    ldr x11, [x0, #{segments}]
-    mul x10, x10, x11
-    ldr x11, [x0, #{depth}]
-    lsr x11, x11, #2
-    mul x10, x10, x11
+    ldr x10, [x0, #{segments}]
+    mul x10, x10, x1
+    mul x10, x10, x9
     ldr x17, [x0, #{upcoming_len}]
-    lsl x17, x17, #2
+    mov x11, #96
+    mul x17, x17, x11
     udiv x17, x17, x10
     mov x11, #64
     cmp x17, x11
     csel x17, x17, x11, lo
     ldr x16, [x0, #{upcoming}]
-    mov x1, #0
-10:
-    // Share the remaining rows evenly, so that no tile is left with too few sums.
-    ldr x9, [x0, #{rows}]
-    sub x9, x9, x1
-    add x10, x9, #5
-    mov x11, #6
-    udiv x10, x10, x11
-    sub x9, x9, #1
-    udiv x2, x9, x10
-    add x2, x2, #1
-    // Whole pairs, except for the last row of all.
-    add x9, x9, #1
-    add x2, x2, #1
-    and x2, x2, #-2
-    cmp x2, x9
-    csel x2, x2, x9, lo
-    movi v8.2d, #0
-    movi v9.2d, #0
-    movi v10.2d, #0
-    movi v11.2d, #0
-    movi v12.2d, #0
-    movi v13.2d, #0
-    movi v14.2d, #0
-    movi v15.2d, #0
-    movi v16.2d, #0
-    movi v17.2d, #0
-    movi v18.2d, #0
-    movi v19.2d, #0
-    movi v20.2d, #0
-    movi v21.2d, #0
-    movi v22.2d, #0
-    movi v23.2d, #0
-    movi v24.2d, #0
-    movi v25.2d, #0
-    movi v26.2d, #0
-    movi v27.2d, #0
-    movi v28.2d, #0
-    movi v29.2d, #0
-    movi v30.2d, #0
-    movi v31.2d, #0
-    ldr x3, [x0, #{b}]
-    ldr x4, [x0, #{b_stride}]
-    lsl x4, x4, #2
-    ldr x5, [x0, #{a}]
-    add x5, x5, x1, lsl #3
-    ldr x6, [x0, #{segments}]
-    ldr x9, [x0, #{depth}]
     lsl x9, x9, #3
     and x8, x9, #-32
-    // The tile's first pair of rows, and two rows of `b` at a time.
-    ldr x5, [x0, #{packed_a}]
-    lsr x7, x1, #1
-    madd x5, x7, x9, x5
-    lsl x4, x4, #1
-    // The first shape that covers the tile runs.
+    ldr x2, [x0, #{packed_a}]
+    ldr x4, [x0, #{b_stride}]
+    lsl x4, x4, #3
+.if ({element} == 1)
+    asr x4, x4, #1
+.endif
     ldr x7, [x0, #{cols}]
-    cmp x7, #4
-    b.hi 12f
-    along_depth 2, 1
-    along_depth 4, 1
-    along_depth 6, 1
+    cmp x7, #12
+    b.hi 9f
+    b 12f
+9:
+    // The last two tiles share their rows, so that neither has too few sums.
+10:
+    mov x6, #6
+    cmp x1, #12
+    b.hs 11f
+    cbz x1, 13f
+    add x6, x1, #1
+    lsr x6, x6, #1
+    add x6, x6, #1
+    and x6, x6, #-2
+    cmp x1, #6
+    csel x6, x1, x6, ls
+11:
+    tile 6, 6, 4
+    tile 5, 6, 4
+    tile 4, 4, 4
+    tile 3, 4, 4
+    tile 2, 2, 4
+    tile 1, 2, 4
 12:
     ldr x7, [x0, #{cols}]
     cmp x7, #8
-    b.hi 12f
-    along_depth 2, 2
-    along_depth 4, 2
-    along_depth 6, 2
+    b.hi 9f
+    b 12f
+9:
+    // The last two tiles share their rows, so that neither has too few sums.
+10:
+    mov x6, #6
+    cmp x1, #12
+    b.hs 11f
+    cbz x1, 13f
+    add x6, x1, #1
+    lsr x6, x6, #1
+    add x6, x6, #1
+    and x6, x6, #-2
+    cmp x1, #6
+    csel x6, x1, x6, ls
+11:
+    tile 6, 6, 3
+    tile 5, 6, 3
+    tile 4, 4, 3
+    tile 3, 4, 3
+    tile 2, 2, 3
+    tile 1, 2, 3
 12:
     ldr x7, [x0, #{cols}]
-    cmp x7, #12
-    b.hi 12f
-    along_depth 2, 3
-    along_depth 4, 3
-    along_depth 6, 3
+    cmp x7, #4
+    b.hi 9f
+    b 12f
+9:
+    // The last two tiles share their rows, so that neither has too few sums.
+10:
+    mov x6, #6
+    cmp x1, #12
+    b.hs 11f
+    cbz x1, 13f
+    add x6, x1, #1
+    lsr x6, x6, #1
+    add x6, x6, #1
+    and x6, x6, #-2
+    cmp x1, #6
+    csel x6, x1, x6, ls
+11:
+    tile 6, 6, 2
+    tile 5, 6, 2
+    tile 4, 4, 2
+    tile 3, 4, 2
+    tile 2, 2, 2
+    tile 1, 2, 2
 12:
-    along_depth 2, 4
-    along_depth 4, 4
-    along_depth 6, 4
+    // The last two tiles share their rows, so that neither has too few sums.
+10:
+    mov x6, #6
+    cmp x1, #12
+    b.hs 11f
+    cbz x1, 13f
+    add x6, x1, #1
+    lsr x6, x6, #1
+    add x6, x6, #1
+    and x6, x6, #-2
+    cmp x1, #6
+    csel x6, x1, x6, ls
+11:
+    tile 6, 6, 1
+    tile 5, 6, 1
+    tile 4, 4, 1
+    tile 3, 4, 1
+    tile 2, 2, 1
+    tile 1, 2, 1
 12:
 13:
-    trn1 v4.2d, v8.2d, v12.2d
-    trn2 v12.2d, v8.2d, v12.2d
-    mov v8.16b, v4.16b
-    trn1 v4.2d, v9.2d, v13.2d
-    trn2 v13.2d, v9.2d, v13.2d
-    mov v9.16b, v4.16b
-    trn1 v4.2d, v10.2d, v14.2d
-    trn2 v14.2d, v10.2d, v14.2d
-    mov v10.16b, v4.16b
-    trn1 v4.2d, v11.2d, v15.2d
-    trn2 v15.2d, v11.2d, v15.2d
-    mov v11.16b, v4.16b
-    trn1 v4.2d, v16.2d, v20.2d
-    trn2 v20.2d, v16.2d, v20.2d
-    mov v16.16b, v4.16b
-    trn1 v4.2d, v17.2d, v21.2d
-    trn2 v21.2d, v17.2d, v21.2d
-    mov v17.16b, v4.16b
-    trn1 v4.2d, v18.2d, v22.2d
-    trn2 v22.2d, v18.2d, v22.2d
-    mov v18.16b, v4.16b
-    trn1 v4.2d, v19.2d, v23.2d
-    trn2 v23.2d, v19.2d, v23.2d
-    mov v19.16b, v4.16b
-    trn1 v4.2d, v24.2d, v28.2d
-    trn2 v28.2d, v24.2d, v28.2d
-    mov v24.16b, v4.16b
-    trn1 v4.2d, v25.2d, v29.2d
-    trn2 v29.2d, v25.2d, v29.2d
-    mov v25.16b, v4.16b
-    trn1 v4.2d, v26.2d, v30.2d
-    trn2 v30.2d, v26.2d, v30.2d
-    mov v26.16b, v4.16b
-    trn1 v4.2d, v27.2d, v31.2d
-    trn2 v31.2d, v27.2d, v31.2d
-    mov v27.16b, v4.16b
-    ldr x10, [x0, #{addend}]
-    cbz x10, 8f
-    ldr x11, [x0, #{addend_stride}]
-    lsl x11, x11, #2
-    madd x10, x1, x11, x10
-    // A bit for each vector that the job lacks.
-    ldr x12, [x0, #{cols}]
-    lsr x12, x12, #2
-    mov x13, #-1
-    lsl x12, x13, x12
-    ldr q5, [x10, #0]
-    accumulate 8, 5
-    tbnz x12, #1, 7f
-    ldr q5, [x10, #16]
-    accumulate 9, 5
-    tbnz x12, #2, 7f
-    ldr q5, [x10, #32]
-    accumulate 10, 5
-    tbnz x12, #3, 7f
-    ldr q5, [x10, #48]
-    accumulate 11, 5
-7:
-    cmp x2, #1
-    b.eq 8f
-    add x10, x10, x11
-    ldr q5, [x10, #0]
-    accumulate 12, 5
-    tbnz x12, #1, 7f
-    ldr q5, [x10, #16]
-    accumulate 13, 5
-    tbnz x12, #2, 7f
-    ldr q5, [x10, #32]
-    accumulate 14, 5
-    tbnz x12, #3, 7f
-    ldr q5, [x10, #48]
-    accumulate 15, 5
-7:
-    cmp x2, #2
-    b.eq 8f
-    add x10, x10, x11
-    ldr q5, [x10, #0]
-    accumulate 16, 5
-    tbnz x12, #1, 7f
-    ldr q5, [x10, #16]
-    accumulate 17, 5
-    tbnz x12, #2, 7f
-    ldr q5, [x10, #32]
-    accumulate 18, 5
-    tbnz x12, #3, 7f
-    ldr q5, [x10, #48]
-    accumulate 19, 5
-7:
-    cmp x2, #3
-    b.eq 8f
-    add x10, x10, x11
-    ldr q5, [x10, #0]
-    accumulate 20, 5
-    tbnz x12, #1, 7f
-    ldr q5, [x10, #16]
-    accumulate 21, 5
-    tbnz x12, #2, 7f
-    ldr q5, [x10, #32]
-    accumulate 22, 5
-    tbnz x12, #3, 7f
-    ldr q5, [x10, #48]
-    accumulate 23, 5
-7:
-    cmp x2, #4
-    b.eq 8f
-    add x10, x10, x11
-    ldr q5, [x10, #0]
-    accumulate 24, 5
-    tbnz x12, #1, 7f
-    ldr q5, [x10, #16]
-    accumulate 25, 5
-    tbnz x12, #2, 7f
-    ldr q5, [x10, #32]
-    accumulate 26, 5
-    tbnz x12, #3, 7f
-    ldr q5, [x10, #48]
-    accumulate 27, 5
-7:
-    cmp x2, #5
-    b.eq 8f
-    add x10, x10, x11
-    ldr q5, [x10, #0]
-    accumulate 28, 5
-    tbnz x12, #1, 7f
-    ldr q5, [x10, #16]
-    accumulate 29, 5
-    tbnz x12, #2, 7f
-    ldr q5, [x10, #32]
-    accumulate 30, 5
-    tbnz x12, #3, 7f
-    ldr q5, [x10, #48]
-    accumulate 31, 5
-7:
-8:
-    add x7, x0, #{low}
-    ld1r {{v6.4s}}, [x7]
-    add x7, x0, #{high}
-    ld1r {{v7.4s}}, [x7]
-    ldr x10, [x0, #{c}]
-    cbz x10, 8f
-    ldr x11, [x0, #{c_stride}]
-    lsl x11, x11, #2
-    madd x10, x1, x11, x10
-    // A bit for each vector that the job lacks.
-    ldr x12, [x0, #{cols}]
-    lsr x12, x12, #2
-    mov x13, #-1
-    lsl x12, x13, x12
-    clamp 8
-    str q8, [x10, #0]
-    tbnz x12, #1, 7f
-    clamp 9
-    str q9, [x10, #16]
-    tbnz x12, #2, 7f
-    clamp 10
-    str q10, [x10, #32]
-    tbnz x12, #3, 7f
-    clamp 11
-    str q11, [x10, #48]
-7:
-    cmp x2, #1
-    b.eq 8f
-    add x10, x10, x11
-    clamp 12
-    str q12, [x10, #0]
-    tbnz x12, #1, 7f
-    clamp 13
-    str q13, [x10, #16]
-    tbnz x12, #2, 7f
-    clamp 14
-    str q14, [x10, #32]
-    tbnz x12, #3, 7f
-    clamp 15
-    str q15, [x10, #48]
-7:
-    cmp x2, #2
-    b.eq 8f
-    add x10, x10, x11
-    clamp 16
-    str q16, [x10, #0]
-    tbnz x12, #1, 7f
-    clamp 17
-    str q17, [x10, #16]
-    tbnz x12, #2, 7f
-    clamp 18
-    str q18, [x10, #32]
-    tbnz x12, #3, 7f
-    clamp 19
-    str q19, [x10, #48]
-7:
-    cmp x2, #3
-    b.eq 8f
-    add x10, x10, x11
-    clamp 20
-    str q20, [x10, #0]
-    tbnz x12, #1, 7f
-    clamp 21
-    str q21, [x10, #16]
-    tbnz x12, #2, 7f
-    clamp 22
-    str q22, [x10, #32]
-    tbnz x12, #3, 7f
-    clamp 23
-    str q23, [x10, #48]
-7:
-    cmp x2, #4
-    b.eq 8f
-    add x10, x10, x11
-    clamp 24
-    str q24, [x10, #0]
-    tbnz x12, #1, 7f
-    clamp 25
-    str q25, [x10, #16]
-    tbnz x12, #2, 7f
-    clamp 26
-    str q26, [x10, #32]
-    tbnz x12, #3, 7f
-    clamp 27
-    str q27, [x10, #48]
-7:
-    cmp x2, #5
-    b.eq 8f
-    add x10, x10, x11
-    clamp 28
-    str q28, [x10, #0]
-    tbnz x12, #1, 7f
-    clamp 29
-    str q29, [x10, #16]
-    tbnz x12, #2, 7f
-    clamp 30
-    str q30, [x10, #32]
-    tbnz x12, #3, 7f
-    clamp 31
-    str q31, [x10, #48]
-7:
-8:
-    add x1, x1, x2
-    ldr x9, [x0, #{rows}]
-    cmp x1, x9
-    b.lo 10b
+    ldp x27, x28, [sp, #64]
+    ldp x25, x26, [sp, #48]
+    ldp x23, x24, [sp, #32]
+    ldp x21, x22, [sp, #16]
+    ldp x19, x20, [sp], #80
     ldp d14, d15, [sp, #48]
     ldp d12, d13, [sp, #32]
     ldp d10, d11, [sp, #16]
     ldp d8, d9, [sp], #64
     ret
-.purgem depth_step
-.purgem along_depth
 .purgem accumulate
-.purgem clamp
+.purgem depth_step
+.purgem load_row
+.purgem store_row
+.purgem add_row
+.purgem bound_row
+.purgem round_row
+.purgem tile

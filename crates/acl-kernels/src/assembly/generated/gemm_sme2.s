@@ -26,26 +26,24 @@
 3:
     smstart
 .macro accumulate sum, term
-.iflt {element} - 3
+.if ({element} == 0) || ({element} == 2) || ({element} == 3)
     fadd z\sum\().s, z\sum\().s, z\term\().s
-.else
+.endif
+.if ({element} == 1)
+    fadd z\sum\().h, z\sum\().h, z\term\().h
+.endif
+.if ({element} == 4)
     add z\sum\().s, z\sum\().s, z\term\().s
 .endif
 .endm
-.macro clamp sum
-.ifeq {element} - 0
-    fmax z\sum\().s, p7/m, z\sum\().s, z6.s
-    fmin z\sum\().s, p7/m, z\sum\().s, z7.s
-.endif
-.endm
 .macro outer_product j, a, b
-.ifeq {element} - 0
+.if ({element} == 0)
     fmopa za\j\().s, p6/m, p\j/m, z\a\().s, z\b\().s
 .endif
-.ifeq {element} - 1
+.if ({element} == 2)
     bfmopa za\j\().s, p7/m, p7/m, z\a\().h, z\b\().h
 .endif
-.ifeq {element} - 3
+.if ({element} == 4)
     smopa za\j\().s, p7/m, p7/m, z\a\().b, z\b\().b
 .endif
 .endm
@@ -292,11 +290,20 @@
     accumulate 2, 5
     add x13, x13, x14
 2:
-    clamp 0
+.if ({element} == 0)
+    fmax z0.s, p7/m, z0.s, z6.s
+    fmin z0.s, p7/m, z0.s, z7.s
+.endif
     st1w z0.s, p0, [x10, #0, mul vl]
-    clamp 1
+.if ({element} == 0)
+    fmax z1.s, p7/m, z1.s, z6.s
+    fmin z1.s, p7/m, z1.s, z7.s
+.endif
     st1w z1.s, p1, [x10, #1, mul vl]
-    clamp 2
+.if ({element} == 0)
+    fmax z2.s, p7/m, z2.s, z6.s
+    fmin z2.s, p7/m, z2.s, z7.s
+.endif
     st1w z2.s, p2, [x10, #2, mul vl]
     add x10, x10, x11
     add w12, w12, #1
@@ -313,6 +320,5 @@
     ldp d10, d11, [sp, #16]
     ldp d8, d9, [sp], #64
     ret
-.purgem outer_product
 .purgem accumulate
-.purgem clamp
+.purgem outer_product

@@ -2,40 +2,37 @@
 
 .arch_extension sve
 .arch_extension bf16
+.arch_extension i8mm
 .macro accumulate sum, term
-.iflt {element} - 3
+.if ({element} == 0) || ({element} == 2) || ({element} == 3)
     fadd z\sum\().s, z\sum\().s, z\term\().s
-.else
+.endif
+.if ({element} == 1)
+    fadd z\sum\().h, z\sum\().h, z\term\().h
+.endif
+.if ({element} == 4)
     add z\sum\().s, z\sum\().s, z\term\().s
 .endif
 .endm
-.macro clamp sum
-.ifeq {element} - 0
-    fmax z\sum\().s, p7/m, z\sum\().s, z6.s
-    fmin z\sum\().s, p7/m, z\sum\().s, z7.s
-.endif
-.endm
 .macro product sum, b, a, lane, odd
-.ifeq {element} - 0
+.if ({element} == 0)
     fmla z\sum\().s, z\b\().s, z\a\().s[\lane]
 .endif
-.ifeq {element} - 1
+.if ({element} == 1)
+    fmla z\sum\().h, z\b\().h, z\a\().h[\lane]
+.endif
+.if ({element} == 2)
     bfdot z\sum\().s, z\b\().h, z\a\().h[\lane]
 .endif
-.ifeq {element} - 2
+.if ({element} == 3)
     fmla z\sum\().h, z\b\().h, z\a\().h[2 * \lane + \odd]
 .endif
-.ifeq {element} - 3
+.if ({element} == 4)
     sdot z\sum\().s, z\b\().b, z\a\().b[\lane]
 .endif
 .endm
 .macro depth_step rows, vectors, lane
-.ifgt \vectors - 1
     ld1w z6.s, p0/z, [x3, #0, mul vl]
-    ld1w z7.s, p1/z, [x3, #1, mul vl]
-.else
-    ld1w z6.s, p0/z, [x3, #0, mul vl]
-.endif
     product 8, 6, 0, \lane, 0
 .ifgt \rows - 1
     product 12, 6, 1, \lane, 0
@@ -53,6 +50,7 @@
 .endif
 .endif
 .ifgt \vectors - 1
+    ld1w z7.s, p1/z, [x3, #1, mul vl]
     product 9, 7, 0, \lane, 1
 .ifgt \rows - 1
     product 13, 7, 1, \lane, 1
@@ -70,12 +68,7 @@
 .endif
 .endif
 .ifgt \vectors - 2
-.ifgt \vectors - 3
     ld1w z6.s, p2/z, [x3, #2, mul vl]
-    ld1w z7.s, p3/z, [x3, #3, mul vl]
-.else
-    ld1w z6.s, p2/z, [x3, #2, mul vl]
-.endif
     product 10, 6, 0, \lane, 0
 .ifgt \rows - 1
     product 14, 6, 1, \lane, 0
@@ -93,6 +86,7 @@
 .endif
 .endif
 .ifgt \vectors - 3
+    ld1w z7.s, p3/z, [x3, #3, mul vl]
     product 11, 7, 0, \lane, 1
 .ifgt \rows - 1
     product 15, 7, 1, \lane, 1
@@ -114,9 +108,316 @@
 .endif
     add x3, x3, x4
 .endm
-.macro along_depth rows, vectors
-    cmp x2, #\rows
-    b.hi 6f
+.macro load_row vectors, pointer, stride, r0, r1, r2, r3
+    ld1w z\r0\().s, p0/z, [\pointer, #0, mul vl]
+.ifgt \vectors - 1
+    ld1w z\r1\().s, p1/z, [\pointer, #1, mul vl]
+.ifgt \vectors - 2
+    ld1w z\r2\().s, p2/z, [\pointer, #2, mul vl]
+.ifgt \vectors - 3
+    ld1w z\r3\().s, p3/z, [\pointer, #3, mul vl]
+.endif
+.endif
+.endif
+    add \pointer, \pointer, \stride
+.endm
+.macro store_row vectors, pointer, stride, r0, r1, r2, r3
+    st1w z\r0\().s, p0, [\pointer, #0, mul vl]
+.ifgt \vectors - 1
+    st1w z\r1\().s, p1, [\pointer, #1, mul vl]
+.ifgt \vectors - 2
+    st1w z\r2\().s, p2, [\pointer, #2, mul vl]
+.ifgt \vectors - 3
+    st1w z\r3\().s, p3, [\pointer, #3, mul vl]
+.endif
+.endif
+.endif
+    add \pointer, \pointer, \stride
+.endm
+.macro add_row vectors, r0, r1, r2, r3
+    load_row \vectors, x23, x24, 0, 1, 2, 3
+    accumulate \r0, 0
+.ifgt \vectors - 1
+    accumulate \r1, 1
+.ifgt \vectors - 2
+    accumulate \r2, 2
+.ifgt \vectors - 3
+    accumulate \r3, 3
+.endif
+.endif
+.endif
+.endm
+.macro bound_row instruction, bound, vectors, r0, r1, r2, r3
+.if ({element} == 0)
+    \instruction z\r0\().s, p7/m, z\r0\().s, z\bound\().s
+.ifgt \vectors - 1
+    \instruction z\r1\().s, p7/m, z\r1\().s, z\bound\().s
+.ifgt \vectors - 2
+    \instruction z\r2\().s, p7/m, z\r2\().s, z\bound\().s
+.ifgt \vectors - 3
+    \instruction z\r3\().s, p7/m, z\r3\().s, z\bound\().s
+.endif
+.endif
+.endif
+.endif
+.if ({element} == 1)
+    \instruction z\r0\().h, p7/m, z\r0\().h, z\bound\().h
+.ifgt \vectors - 1
+    \instruction z\r1\().h, p7/m, z\r1\().h, z\bound\().h
+.ifgt \vectors - 2
+    \instruction z\r2\().h, p7/m, z\r2\().h, z\bound\().h
+.ifgt \vectors - 3
+    \instruction z\r3\().h, p7/m, z\r3\().h, z\bound\().h
+.endif
+.endif
+.endif
+.endif
+.endm
+.macro round_row vectors, r0, r1, r2, r3
+    scvtf z\r0\().s, p7/m, z\r0\().s
+.ifgt \vectors - 1
+    scvtf z\r1\().s, p7/m, z\r1\().s
+.ifgt \vectors - 2
+    scvtf z\r2\().s, p7/m, z\r2\().s
+.ifgt \vectors - 3
+    scvtf z\r3\().s, p7/m, z\r3\().s
+.endif
+.endif
+.endif
+    fmul z\r0\().s, z\r0\().s, z0.s
+.ifgt \vectors - 1
+    fmul z\r1\().s, z\r1\().s, z1.s
+.ifgt \vectors - 2
+    fmul z\r2\().s, z\r2\().s, z2.s
+.ifgt \vectors - 3
+    fmul z\r3\().s, z\r3\().s, z3.s
+.endif
+.endif
+.endif
+    fadd z\r0\().s, z\r0\().s, z4.s
+.ifgt \vectors - 1
+    fadd z\r1\().s, z\r1\().s, z4.s
+.ifgt \vectors - 2
+    fadd z\r2\().s, z\r2\().s, z4.s
+.ifgt \vectors - 3
+    fadd z\r3\().s, z\r3\().s, z4.s
+.endif
+.endif
+.endif
+    smax z\r0\().s, p7/m, z\r0\().s, z5.s
+.ifgt \vectors - 1
+    smax z\r1\().s, p7/m, z\r1\().s, z5.s
+.ifgt \vectors - 2
+    smax z\r2\().s, p7/m, z\r2\().s, z5.s
+.ifgt \vectors - 3
+    smax z\r3\().s, p7/m, z\r3\().s, z5.s
+.endif
+.endif
+.endif
+    smin z\r0\().s, p7/m, z\r0\().s, z6.s
+.ifgt \vectors - 1
+    smin z\r1\().s, p7/m, z\r1\().s, z6.s
+.ifgt \vectors - 2
+    smin z\r2\().s, p7/m, z\r2\().s, z6.s
+.ifgt \vectors - 3
+    smin z\r3\().s, p7/m, z\r3\().s, z6.s
+.endif
+.endif
+.endif
+    add z\r0\().s, z\r0\().s, z7.s
+    st1b z\r0\().s, p0, [x19, #0, mul vl]
+.ifgt \vectors - 1
+    add z\r1\().s, z\r1\().s, z7.s
+    st1b z\r1\().s, p1, [x19, #1, mul vl]
+.ifgt \vectors - 2
+    add z\r2\().s, z\r2\().s, z7.s
+    st1b z\r2\().s, p2, [x19, #2, mul vl]
+.ifgt \vectors - 3
+    add z\r3\().s, z\r3\().s, z7.s
+    st1b z\r3\().s, p3, [x19, #3, mul vl]
+.endif
+.endif
+.endif
+    add x19, x19, x20
+.endm
+.macro widen even, odd
+    uunpklo z4.s, z\even\().h
+    uunpkhi z5.s, z\even\().h
+    uunpklo z\even\().s, z\odd\().h
+    uunpkhi z\odd\().s, z\odd\().h
+    fcvt z4.s, p7/m, z4.h
+    fcvt z5.s, p7/m, z5.h
+    fcvt z\even\().s, p7/m, z\even\().h
+    fcvt z\odd\().s, p7/m, z\odd\().h
+    accumulate \even, 4
+    accumulate \odd, 5
+.endm
+.macro tile height, rows, vectors
+    cmp x6, #\height
+    b.ne 21f
+20:
+    cbnz x21, 1f
+    mov z8.s, #0
+.ifgt \vectors - 1
+    mov z9.s, #0
+.ifgt \vectors - 2
+    mov z10.s, #0
+.ifgt \vectors - 3
+    mov z11.s, #0
+.endif
+.endif
+.endif
+.ifgt \rows - 1
+    mov z12.s, #0
+.ifgt \vectors - 1
+    mov z13.s, #0
+.ifgt \vectors - 2
+    mov z14.s, #0
+.ifgt \vectors - 3
+    mov z15.s, #0
+.endif
+.endif
+.endif
+.ifgt \rows - 2
+    mov z16.s, #0
+.ifgt \vectors - 1
+    mov z17.s, #0
+.ifgt \vectors - 2
+    mov z18.s, #0
+.ifgt \vectors - 3
+    mov z19.s, #0
+.endif
+.endif
+.endif
+.ifgt \rows - 3
+    mov z20.s, #0
+.ifgt \vectors - 1
+    mov z21.s, #0
+.ifgt \vectors - 2
+    mov z22.s, #0
+.ifgt \vectors - 3
+    mov z23.s, #0
+.endif
+.endif
+.endif
+.ifgt \rows - 4
+    mov z24.s, #0
+.ifgt \vectors - 1
+    mov z25.s, #0
+.ifgt \vectors - 2
+    mov z26.s, #0
+.ifgt \vectors - 3
+    mov z27.s, #0
+.endif
+.endif
+.endif
+.ifgt \rows - 5
+    mov z28.s, #0
+.ifgt \vectors - 1
+    mov z29.s, #0
+.ifgt \vectors - 2
+    mov z30.s, #0
+.ifgt \vectors - 3
+    mov z31.s, #0
+.endif
+.endif
+.endif
+.endif
+.endif
+.endif
+.endif
+.endif
+    b 3f
+1:
+.if ({element} == 0) || ({element} == 1)
+    cbz x22, 2f
+    load_row \vectors, x21, x22, 8, 9, 10, 11
+.ifgt \height - 1
+    load_row \vectors, x21, x22, 12, 13, 14, 15
+.ifgt \height - 2
+    load_row \vectors, x21, x22, 16, 17, 18, 19
+.ifgt \height - 3
+    load_row \vectors, x21, x22, 20, 21, 22, 23
+.ifgt \height - 4
+    load_row \vectors, x21, x22, 24, 25, 26, 27
+.ifgt \height - 5
+    load_row \vectors, x21, x22, 28, 29, 30, 31
+.endif
+.endif
+.endif
+.endif
+.endif
+    b 3f
+2:
+.endif
+.if ({element} == 0) || ({element} == 1) || ({element} == 4)
+    load_row \vectors, x21, x22, 8, 9, 10, 11
+.ifgt \rows - 1
+    mov z12.d, z8.d
+.ifgt \vectors - 1
+    mov z13.d, z9.d
+.ifgt \vectors - 2
+    mov z14.d, z10.d
+.ifgt \vectors - 3
+    mov z15.d, z11.d
+.endif
+.endif
+.endif
+.ifgt \rows - 2
+    mov z16.d, z8.d
+.ifgt \vectors - 1
+    mov z17.d, z9.d
+.ifgt \vectors - 2
+    mov z18.d, z10.d
+.ifgt \vectors - 3
+    mov z19.d, z11.d
+.endif
+.endif
+.endif
+.ifgt \rows - 3
+    mov z20.d, z8.d
+.ifgt \vectors - 1
+    mov z21.d, z9.d
+.ifgt \vectors - 2
+    mov z22.d, z10.d
+.ifgt \vectors - 3
+    mov z23.d, z11.d
+.endif
+.endif
+.endif
+.ifgt \rows - 4
+    mov z24.d, z8.d
+.ifgt \vectors - 1
+    mov z25.d, z9.d
+.ifgt \vectors - 2
+    mov z26.d, z10.d
+.ifgt \vectors - 3
+    mov z27.d, z11.d
+.endif
+.endif
+.endif
+.ifgt \rows - 5
+    mov z28.d, z8.d
+.ifgt \vectors - 1
+    mov z29.d, z9.d
+.ifgt \vectors - 2
+    mov z30.d, z10.d
+.ifgt \vectors - 3
+    mov z31.d, z11.d
+.endif
+.endif
+.endif
+.endif
+.endif
+.endif
+.endif
+.endif
+.endif
+3:
+    ldr x3, [x0, #{b}]
+    mov x5, x2
+    add x2, x2, #8 * \rows
+    ldr x6, [x0, #{segments}]
 1:
     ldr x10, [x5, #0]
 .ifgt \rows - 1
@@ -137,6 +438,8 @@
     mov x7, #0
     cbz x8, 4f
 2:
+    prfm pldl2keep, [x16]
+    add x16, x16, x17
     ld1rqb z0.b, p7/z, [x10, x7]
 .ifgt \rows - 1
     ld1rqb z1.b, p7/z, [x11, x7]
@@ -154,17 +457,22 @@
 .endif
 .endif
     add x7, x7, #16
-    prfm pldl2keep, [x16]
-    add x16, x16, x17
     depth_step \rows, \vectors, 0
     depth_step \rows, \vectors, 1
     depth_step \rows, \vectors, 2
     depth_step \rows, \vectors, 3
+.if ({element} == 1)
+    depth_step \rows, \vectors, 4
+    depth_step \rows, \vectors, 5
+    depth_step \rows, \vectors, 6
+    depth_step \rows, \vectors, 7
+.endif
     cmp x7, x8
     b.lo 2b
-    b 4f
+4:
+    cmp x7, x9
+    b.hs 5f
 3:
-    // The last steps.
     ld1rqb z0.b, p6/z, [x10, x7]
 .ifgt \rows - 1
     ld1rqb z1.b, p6/z, [x11, x7]
@@ -183,20 +491,228 @@
 .endif
     add x7, x7, #4
     depth_step \rows, \vectors, 0
-4:
+.if ({element} == 1)
+    depth_step \rows, \vectors, 1
+.endif
     cmp x7, x9
     b.lo 3b
-    ldr x7, [x0, #{rows}]
-    add x5, x5, x7, lsl #3
+5:
+    add x5, x5, x26
     subs x6, x6, #1
     b.ne 1b
-    b 13f
-6:
+.if ({element} == 3)
+    widen 8, 9
+.ifgt \vectors - 1
+.ifgt \vectors - 2
+    widen 10, 11
+.ifgt \vectors - 3
+.endif
+.endif
+.endif
+.ifgt \rows - 1
+    widen 12, 13
+.ifgt \vectors - 1
+.ifgt \vectors - 2
+    widen 14, 15
+.ifgt \vectors - 3
+.endif
+.endif
+.endif
+.ifgt \rows - 2
+    widen 16, 17
+.ifgt \vectors - 1
+.ifgt \vectors - 2
+    widen 18, 19
+.ifgt \vectors - 3
+.endif
+.endif
+.endif
+.ifgt \rows - 3
+    widen 20, 21
+.ifgt \vectors - 1
+.ifgt \vectors - 2
+    widen 22, 23
+.ifgt \vectors - 3
+.endif
+.endif
+.endif
+.ifgt \rows - 4
+    widen 24, 25
+.ifgt \vectors - 1
+.ifgt \vectors - 2
+    widen 26, 27
+.ifgt \vectors - 3
+.endif
+.endif
+.endif
+.ifgt \rows - 5
+    widen 28, 29
+.ifgt \vectors - 1
+.ifgt \vectors - 2
+    widen 30, 31
+.ifgt \vectors - 3
+.endif
+.endif
+.endif
+.endif
+.endif
+.endif
+.endif
+.endif
+.endif
+    cbz x23, 1f
+    add_row \vectors, 8, 9, 10, 11
+.ifgt \height - 1
+    add_row \vectors, 12, 13, 14, 15
+.ifgt \height - 2
+    add_row \vectors, 16, 17, 18, 19
+.ifgt \height - 3
+    add_row \vectors, 20, 21, 22, 23
+.ifgt \height - 4
+    add_row \vectors, 24, 25, 26, 27
+.ifgt \height - 5
+    add_row \vectors, 28, 29, 30, 31
+.endif
+.endif
+.endif
+.endif
+.endif
+1:
+.if ({element} == 4)
+    cbz x25, 2f
+    ldr x7, [x25, #{multipliers}]
+    load_row \vectors, x7, x22, 0, 1, 2, 3
+    add x7, x25, #{words}
+    ld1rw z4.s, p7/z, [x7, #0]
+    ld1rw z5.s, p7/z, [x7, #4]
+    ld1rw z6.s, p7/z, [x7, #8]
+    ld1rw z7.s, p7/z, [x7, #12]
+    round_row \vectors, 8, 9, 10, 11
+.ifgt \height - 1
+    round_row \vectors, 12, 13, 14, 15
+.ifgt \height - 2
+    round_row \vectors, 16, 17, 18, 19
+.ifgt \height - 3
+    round_row \vectors, 20, 21, 22, 23
+.ifgt \height - 4
+    round_row \vectors, 24, 25, 26, 27
+.ifgt \height - 5
+    round_row \vectors, 28, 29, 30, 31
+.endif
+.endif
+.endif
+.endif
+.endif
+    sub x1, x1, #\height
+.ifeq \height - 6
+    cmp x1, #12
+    b.hs 20b
+.endif
+    b 10b
+.endif
+.if ({element} == 0) || ({element} == 1)
+    cbz x25, 2f
+    dup z6.s, w27
+    tbnz x25, #0, 3f
+    dup z7.s, w28
+    bound_row fmax, 6, \vectors, 8, 9, 10, 11
+    bound_row fmin, 7, \vectors, 8, 9, 10, 11
+    store_row \vectors, x19, x20, 8, 9, 10, 11
+.ifgt \height - 1
+    bound_row fmax, 6, \vectors, 12, 13, 14, 15
+    bound_row fmin, 7, \vectors, 12, 13, 14, 15
+    store_row \vectors, x19, x20, 12, 13, 14, 15
+.ifgt \height - 2
+    bound_row fmax, 6, \vectors, 16, 17, 18, 19
+    bound_row fmin, 7, \vectors, 16, 17, 18, 19
+    store_row \vectors, x19, x20, 16, 17, 18, 19
+.ifgt \height - 3
+    bound_row fmax, 6, \vectors, 20, 21, 22, 23
+    bound_row fmin, 7, \vectors, 20, 21, 22, 23
+    store_row \vectors, x19, x20, 20, 21, 22, 23
+.ifgt \height - 4
+    bound_row fmax, 6, \vectors, 24, 25, 26, 27
+    bound_row fmin, 7, \vectors, 24, 25, 26, 27
+    store_row \vectors, x19, x20, 24, 25, 26, 27
+.ifgt \height - 5
+    bound_row fmax, 6, \vectors, 28, 29, 30, 31
+    bound_row fmin, 7, \vectors, 28, 29, 30, 31
+    store_row \vectors, x19, x20, 28, 29, 30, 31
+.endif
+.endif
+.endif
+.endif
+.endif
+    sub x1, x1, #\height
+.ifeq \height - 6
+    cmp x1, #12
+    b.hs 20b
+.endif
+    b 10b
+3:
+    bound_row fmax, 6, \vectors, 8, 9, 10, 11
+    store_row \vectors, x19, x20, 8, 9, 10, 11
+.ifgt \height - 1
+    bound_row fmax, 6, \vectors, 12, 13, 14, 15
+    store_row \vectors, x19, x20, 12, 13, 14, 15
+.ifgt \height - 2
+    bound_row fmax, 6, \vectors, 16, 17, 18, 19
+    store_row \vectors, x19, x20, 16, 17, 18, 19
+.ifgt \height - 3
+    bound_row fmax, 6, \vectors, 20, 21, 22, 23
+    store_row \vectors, x19, x20, 20, 21, 22, 23
+.ifgt \height - 4
+    bound_row fmax, 6, \vectors, 24, 25, 26, 27
+    store_row \vectors, x19, x20, 24, 25, 26, 27
+.ifgt \height - 5
+    bound_row fmax, 6, \vectors, 28, 29, 30, 31
+    store_row \vectors, x19, x20, 28, 29, 30, 31
+.endif
+.endif
+.endif
+.endif
+.endif
+    sub x1, x1, #\height
+.ifeq \height - 6
+    cmp x1, #12
+    b.hs 20b
+.endif
+    b 10b
+.endif
+2:
+    store_row \vectors, x19, x20, 8, 9, 10, 11
+.ifgt \height - 1
+    store_row \vectors, x19, x20, 12, 13, 14, 15
+.ifgt \height - 2
+    store_row \vectors, x19, x20, 16, 17, 18, 19
+.ifgt \height - 3
+    store_row \vectors, x19, x20, 20, 21, 22, 23
+.ifgt \height - 4
+    store_row \vectors, x19, x20, 24, 25, 26, 27
+.ifgt \height - 5
+    store_row \vectors, x19, x20, 28, 29, 30, 31
+.endif
+.endif
+.endif
+.endif
+.endif
+    sub x1, x1, #\height
+.ifeq \height - 6
+    cmp x1, #12
+    b.hs 20b
+.endif
+    b 10b
+21:
 .endm
     stp d8, d9, [sp, #-64]!
     stp d10, d11, [sp, #16]
     stp d12, d13, [sp, #32]
     stp d14, d15, [sp, #48]
+    stp x19, x20, [sp, #-80]!
+    stp x21, x22, [sp, #16]
+    stp x23, x24, [sp, #32]
+    stp x25, x26, [sp, #48]
+    stp x27, x28, [sp, #64]
     ptrue p7.b
     ldr x9, [x0, #{cols}]
     mov x10, #0
@@ -209,327 +725,170 @@
     whilelo p3.s, x10, x9
     incw x10
     ptrue p6.b, vl4
+    ldr x19, [x0, #{c}]
+    ldr x20, [x0, #{c_stride}]
+    lsl x20, x20, #2
+    ldr x21, [x0, #{start}]
+    ldr x22, [x0, #{start_stride}]
+    lsl x22, x22, #2
+    ldr x23, [x0, #{addend}]
+    ldr x24, [x0, #{addend_stride}]
+    lsl x24, x24, #2
+.if ({element} == 4)
+    mov x25, x1
+    cbz x25, 1f
+    ldr x21, [x25, #{offsets}]
+    mov x22, #0
+    ldr x19, [x25, #{bytes}]
+    ldr x20, [x25, #{bytes_stride}]
+1:
+.endif
+.if ({element} == 0) || ({element} == 1)
+    ldr w27, [x0, #{low}]
+    ldr w28, [x0, #{high}]
+    mov w7, #0xff800000
+    cmp w27, w7
+    cset x25, ne
+    mov w7, #0x7f800000
+    cmp w28, w7
+    mov x7, #2
+    csel x25, x25, x7, eq
+.endif
+.if ({element} == 1)
+    fmov s0, w27
+    fcvt h0, s0
+    fmov w27, s0
+    bfi w27, w27, #16, #16
+    fmov s0, w28
+    fcvt h0, s0
+    fmov w28, s0
+    bfi w28, w28, #16, #16
+.endif
+    ldr x1, [x0, #{rows}]
+    lsl x26, x1, #3
+    ldr x9, [x0, #{depth}]
     // Spread the upcoming memory over the trips, a cache line each at most.
-    ldr x9, [x0, #{rows}]
-    add x10, x9, #5
-    mov x11, #6
-    udiv x10, x10, x11
-    ldr x11, [x0, #{segments}]
-    mul x10, x10, x11
-    ldr x11, [x0, #{depth}]
-    lsr x11, x11, #2
-    mul x10, x10, x11
+    ldr x10, [x0, #{segments}]
+    mul x10, x10, x1
+    mul x10, x10, x9
     ldr x17, [x0, #{upcoming_len}]
-    lsl x17, x17, #2
+    mov x11, #96
+    mul x17, x17, x11
     udiv x17, x17, x10
     mov x11, #64
     cmp x17, x11
     csel x17, x17, x11, lo
     ldr x16, [x0, #{upcoming}]
-    mov x1, #0
-10:
-    // Share the remaining rows evenly, so that no tile is left with too few sums.
-    ldr x9, [x0, #{rows}]
-    sub x9, x9, x1
-    add x10, x9, #5
-    mov x11, #6
-    udiv x10, x10, x11
-    sub x9, x9, #1
-    udiv x2, x9, x10
-    add x2, x2, #1
-    mov z8.s, #0
-    mov z9.s, #0
-    mov z10.s, #0
-    mov z11.s, #0
-    mov z12.s, #0
-    mov z13.s, #0
-    mov z14.s, #0
-    mov z15.s, #0
-    mov z16.s, #0
-    mov z17.s, #0
-    mov z18.s, #0
-    mov z19.s, #0
-    mov z20.s, #0
-    mov z21.s, #0
-    mov z22.s, #0
-    mov z23.s, #0
-    mov z24.s, #0
-    mov z25.s, #0
-    mov z26.s, #0
-    mov z27.s, #0
-    mov z28.s, #0
-    mov z29.s, #0
-    mov z30.s, #0
-    mov z31.s, #0
-    // Start from a bias or an earlier sum.
-    ldr x10, [x0, #{start}]
-    cbz x10, 8f
-    ldr x11, [x0, #{start_stride}]
-    lsl x11, x11, #2
-    madd x10, x1, x11, x10
-    ld1w z8.s, p0/z, [x10, #0, mul vl]
-    ld1w z9.s, p1/z, [x10, #1, mul vl]
-    ld1w z10.s, p2/z, [x10, #2, mul vl]
-    ld1w z11.s, p3/z, [x10, #3, mul vl]
-    cmp x2, #1
-    b.eq 8f
-    add x10, x10, x11
-    ld1w z12.s, p0/z, [x10, #0, mul vl]
-    ld1w z13.s, p1/z, [x10, #1, mul vl]
-    ld1w z14.s, p2/z, [x10, #2, mul vl]
-    ld1w z15.s, p3/z, [x10, #3, mul vl]
-    cmp x2, #2
-    b.eq 8f
-    add x10, x10, x11
-    ld1w z16.s, p0/z, [x10, #0, mul vl]
-    ld1w z17.s, p1/z, [x10, #1, mul vl]
-    ld1w z18.s, p2/z, [x10, #2, mul vl]
-    ld1w z19.s, p3/z, [x10, #3, mul vl]
-    cmp x2, #3
-    b.eq 8f
-    add x10, x10, x11
-    ld1w z20.s, p0/z, [x10, #0, mul vl]
-    ld1w z21.s, p1/z, [x10, #1, mul vl]
-    ld1w z22.s, p2/z, [x10, #2, mul vl]
-    ld1w z23.s, p3/z, [x10, #3, mul vl]
-    cmp x2, #4
-    b.eq 8f
-    add x10, x10, x11
-    ld1w z24.s, p0/z, [x10, #0, mul vl]
-    ld1w z25.s, p1/z, [x10, #1, mul vl]
-    ld1w z26.s, p2/z, [x10, #2, mul vl]
-    ld1w z27.s, p3/z, [x10, #3, mul vl]
-    cmp x2, #5
-    b.eq 8f
-    add x10, x10, x11
-    ld1w z28.s, p0/z, [x10, #0, mul vl]
-    ld1w z29.s, p1/z, [x10, #1, mul vl]
-    ld1w z30.s, p2/z, [x10, #2, mul vl]
-    ld1w z31.s, p3/z, [x10, #3, mul vl]
-8:
-    ldr x3, [x0, #{b}]
-    ldr x4, [x0, #{b_stride}]
-    lsl x4, x4, #2
-    ldr x5, [x0, #{a}]
-    add x5, x5, x1, lsl #3
-    ldr x6, [x0, #{segments}]
-    ldr x9, [x0, #{depth}]
     lsl x9, x9, #2
     and x8, x9, #-16
-    // The first shape that covers the tile runs.
-    ptest p7, p1.b
-    b.any 12f
-    along_depth 1, 1
-    along_depth 2, 1
-    along_depth 3, 1
-    along_depth 4, 1
-    along_depth 5, 1
-    along_depth 6, 1
+    ldr x2, [x0, #{a}]
+    ldr x4, [x0, #{b_stride}]
+    lsl x4, x4, #2
+.if ({element} == 1)
+    asr x4, x4, #1
+.endif
+    ptest p7, p3.b
+    b.any 9f
+    b 12f
+9:
+    // The last two tiles share their rows, so that neither has too few sums.
+10:
+    mov x6, #6
+    cmp x1, #12
+    b.hs 11f
+    cbz x1, 13f
+    add x6, x1, #1
+    lsr x6, x6, #1
+    cmp x1, #6
+    csel x6, x1, x6, ls
+11:
+    tile 6, 6, 4
+    tile 5, 5, 4
+    tile 4, 4, 4
+    tile 3, 3, 4
+    tile 2, 2, 4
+    tile 1, 1, 4
 12:
     ptest p7, p2.b
-    b.any 12f
-    along_depth 1, 2
-    along_depth 2, 2
-    along_depth 3, 2
-    along_depth 4, 2
-    along_depth 5, 2
-    along_depth 6, 2
+    b.any 9f
+    b 12f
+9:
+    // The last two tiles share their rows, so that neither has too few sums.
+10:
+    mov x6, #6
+    cmp x1, #12
+    b.hs 11f
+    cbz x1, 13f
+    add x6, x1, #1
+    lsr x6, x6, #1
+    cmp x1, #6
+    csel x6, x1, x6, ls
+11:
+    tile 6, 6, 3
+    tile 5, 5, 3
+    tile 4, 4, 3
+    tile 3, 3, 3
+    tile 2, 2, 3
+    tile 1, 1, 3
 12:
-    ptest p7, p3.b
-    b.any 12f
-    along_depth 1, 3
-    along_depth 2, 3
-    along_depth 3, 3
-    along_depth 4, 3
-    along_depth 5, 3
-    along_depth 6, 3
+    ptest p7, p1.b
+    b.any 9f
+    b 12f
+9:
+    // The last two tiles share their rows, so that neither has too few sums.
+10:
+    mov x6, #6
+    cmp x1, #12
+    b.hs 11f
+    cbz x1, 13f
+    add x6, x1, #1
+    lsr x6, x6, #1
+    cmp x1, #6
+    csel x6, x1, x6, ls
+11:
+    tile 6, 6, 2
+    tile 5, 5, 2
+    tile 4, 4, 2
+    tile 3, 3, 2
+    tile 2, 2, 2
+    tile 1, 1, 2
 12:
-    along_depth 1, 4
-    along_depth 2, 4
-    along_depth 3, 4
-    along_depth 4, 4
-    along_depth 5, 4
-    along_depth 6, 4
+    // The last two tiles share their rows, so that neither has too few sums.
+10:
+    mov x6, #6
+    cmp x1, #12
+    b.hs 11f
+    cbz x1, 13f
+    add x6, x1, #1
+    lsr x6, x6, #1
+    cmp x1, #6
+    csel x6, x1, x6, ls
+11:
+    tile 6, 6, 1
+    tile 5, 5, 1
+    tile 4, 4, 1
+    tile 3, 3, 1
+    tile 2, 2, 1
+    tile 1, 1, 1
 12:
 13:
-.macro widen even, odd
-.ifeq {element} - 2
-    uunpklo z4.s, z\even\().h
-    uunpkhi z5.s, z\even\().h
-    uunpklo z\even\().s, z\odd\().h
-    uunpkhi z\odd\().s, z\odd\().h
-    fcvt z4.s, p7/m, z4.h
-    fcvt z5.s, p7/m, z5.h
-    fcvt z\even\().s, p7/m, z\even\().h
-    fcvt z\odd\().s, p7/m, z\odd\().h
-    accumulate \even, 4
-    accumulate \odd, 5
-.endif
-.endm
-    widen 8, 9
-    widen 10, 11
-    widen 12, 13
-    widen 14, 15
-    widen 16, 17
-    widen 18, 19
-    widen 20, 21
-    widen 22, 23
-    widen 24, 25
-    widen 26, 27
-    widen 28, 29
-    widen 30, 31
-.purgem widen
-    ldr x10, [x0, #{addend}]
-    cbz x10, 8f
-    ldr x11, [x0, #{addend_stride}]
-    lsl x11, x11, #2
-    madd x10, x1, x11, x10
-    ld1w z5.s, p0/z, [x10, #0, mul vl]
-    accumulate 8, 5
-    ld1w z5.s, p1/z, [x10, #1, mul vl]
-    accumulate 9, 5
-    ld1w z5.s, p2/z, [x10, #2, mul vl]
-    accumulate 10, 5
-    ld1w z5.s, p3/z, [x10, #3, mul vl]
-    accumulate 11, 5
-    cmp x2, #1
-    b.eq 8f
-    add x10, x10, x11
-    ld1w z5.s, p0/z, [x10, #0, mul vl]
-    accumulate 12, 5
-    ld1w z5.s, p1/z, [x10, #1, mul vl]
-    accumulate 13, 5
-    ld1w z5.s, p2/z, [x10, #2, mul vl]
-    accumulate 14, 5
-    ld1w z5.s, p3/z, [x10, #3, mul vl]
-    accumulate 15, 5
-    cmp x2, #2
-    b.eq 8f
-    add x10, x10, x11
-    ld1w z5.s, p0/z, [x10, #0, mul vl]
-    accumulate 16, 5
-    ld1w z5.s, p1/z, [x10, #1, mul vl]
-    accumulate 17, 5
-    ld1w z5.s, p2/z, [x10, #2, mul vl]
-    accumulate 18, 5
-    ld1w z5.s, p3/z, [x10, #3, mul vl]
-    accumulate 19, 5
-    cmp x2, #3
-    b.eq 8f
-    add x10, x10, x11
-    ld1w z5.s, p0/z, [x10, #0, mul vl]
-    accumulate 20, 5
-    ld1w z5.s, p1/z, [x10, #1, mul vl]
-    accumulate 21, 5
-    ld1w z5.s, p2/z, [x10, #2, mul vl]
-    accumulate 22, 5
-    ld1w z5.s, p3/z, [x10, #3, mul vl]
-    accumulate 23, 5
-    cmp x2, #4
-    b.eq 8f
-    add x10, x10, x11
-    ld1w z5.s, p0/z, [x10, #0, mul vl]
-    accumulate 24, 5
-    ld1w z5.s, p1/z, [x10, #1, mul vl]
-    accumulate 25, 5
-    ld1w z5.s, p2/z, [x10, #2, mul vl]
-    accumulate 26, 5
-    ld1w z5.s, p3/z, [x10, #3, mul vl]
-    accumulate 27, 5
-    cmp x2, #5
-    b.eq 8f
-    add x10, x10, x11
-    ld1w z5.s, p0/z, [x10, #0, mul vl]
-    accumulate 28, 5
-    ld1w z5.s, p1/z, [x10, #1, mul vl]
-    accumulate 29, 5
-    ld1w z5.s, p2/z, [x10, #2, mul vl]
-    accumulate 30, 5
-    ld1w z5.s, p3/z, [x10, #3, mul vl]
-    accumulate 31, 5
-8:
-    ld1rw z6.s, p7/z, [x0, #{low}]
-    ld1rw z7.s, p7/z, [x0, #{high}]
-    ldr x10, [x0, #{c}]
-    cbz x10, 8f
-    ldr x11, [x0, #{c_stride}]
-    lsl x11, x11, #2
-    madd x10, x1, x11, x10
-    clamp 8
-    st1w z8.s, p0, [x10, #0, mul vl]
-    clamp 9
-    st1w z9.s, p1, [x10, #1, mul vl]
-    clamp 10
-    st1w z10.s, p2, [x10, #2, mul vl]
-    clamp 11
-    st1w z11.s, p3, [x10, #3, mul vl]
-    cmp x2, #1
-    b.eq 8f
-    add x10, x10, x11
-    clamp 12
-    st1w z12.s, p0, [x10, #0, mul vl]
-    clamp 13
-    st1w z13.s, p1, [x10, #1, mul vl]
-    clamp 14
-    st1w z14.s, p2, [x10, #2, mul vl]
-    clamp 15
-    st1w z15.s, p3, [x10, #3, mul vl]
-    cmp x2, #2
-    b.eq 8f
-    add x10, x10, x11
-    clamp 16
-    st1w z16.s, p0, [x10, #0, mul vl]
-    clamp 17
-    st1w z17.s, p1, [x10, #1, mul vl]
-    clamp 18
-    st1w z18.s, p2, [x10, #2, mul vl]
-    clamp 19
-    st1w z19.s, p3, [x10, #3, mul vl]
-    cmp x2, #3
-    b.eq 8f
-    add x10, x10, x11
-    clamp 20
-    st1w z20.s, p0, [x10, #0, mul vl]
-    clamp 21
-    st1w z21.s, p1, [x10, #1, mul vl]
-    clamp 22
-    st1w z22.s, p2, [x10, #2, mul vl]
-    clamp 23
-    st1w z23.s, p3, [x10, #3, mul vl]
-    cmp x2, #4
-    b.eq 8f
-    add x10, x10, x11
-    clamp 24
-    st1w z24.s, p0, [x10, #0, mul vl]
-    clamp 25
-    st1w z25.s, p1, [x10, #1, mul vl]
-    clamp 26
-    st1w z26.s, p2, [x10, #2, mul vl]
-    clamp 27
-    st1w z27.s, p3, [x10, #3, mul vl]
-    cmp x2, #5
-    b.eq 8f
-    add x10, x10, x11
-    clamp 28
-    st1w z28.s, p0, [x10, #0, mul vl]
-    clamp 29
-    st1w z29.s, p1, [x10, #1, mul vl]
-    clamp 30
-    st1w z30.s, p2, [x10, #2, mul vl]
-    clamp 31
-    st1w z31.s, p3, [x10, #3, mul vl]
-8:
-    add x1, x1, x2
-    ldr x9, [x0, #{rows}]
-    cmp x1, x9
-    b.lo 10b
+    ldp x27, x28, [sp, #64]
+    ldp x25, x26, [sp, #48]
+    ldp x23, x24, [sp, #32]
+    ldp x21, x22, [sp, #16]
+    ldp x19, x20, [sp], #80
     ldp d14, d15, [sp, #48]
     ldp d12, d13, [sp, #32]
     ldp d10, d11, [sp, #16]
     ldp d8, d9, [sp], #64
     ret
-.purgem depth_step
-.purgem along_depth
-.purgem product
 .purgem accumulate
-.purgem clamp
+.purgem product
+.purgem depth_step
+.purgem load_row
+.purgem store_row
+.purgem add_row
+.purgem bound_row
+.purgem round_row
+.purgem widen
+.purgem tile

@@ -221,10 +221,10 @@ impl Recorded for formulas::Cos { const ROUTINE: Routine = routine!([0x3f000000,
     st1w z19.s, p0, [x5, x7, lsl #2]
 ", end_zip1!()); }
 
-impl Recorded for formulas::Erf { const ROUTINE: Routine = routine!([0x3f800000, 0x40800000, 0x38a61a27, 0xba528587, 0x3baa1708, 0xbcdbff48, 0x3de716a8, 0xbec093a0, 0x3e0375d4, 0x3921bbbf, 0xbb2cf4ca, 0x3ca902f6, 0xbdce1e36, 0xbf241302, 0xbf900f12, 0xba404582, 0x3fb8aa3b, 0x4b400000, 0xbf317218, 0x3c07d130, 0x3d2b9d67, 0x3e2aad3e, 0x3efffee2, 0x3f7ffffb, 0x7fffffff], r"
+impl Recorded for formulas::Erf { const ROUTINE: Routine = routine!([0x3f800000, 0x40800000, 0x38a61a27, 0xba528587, 0x3baa1708, 0xbcdbff48, 0x3de716a8, 0xbec093a0, 0x3e0375d4, 0x3921bbbf, 0xbb2cf4ca, 0x3ca902f6, 0xbdce1e36, 0xbf241302, 0xbf900f12, 0xba404582, 0x4b40007f, 0x3fb8aa3b, 0xbf317218, 0x3c07d130, 0x3d2b9d67, 0x3e2aad3e, 0x3efffee2, 0x3f7ffffb, 0x7fffffff], r"
     ptrue p7.b
     ld1rw z1.s, p7/z, [x1, #0]
-    ld1rw z2.s, p7/z, [x1, #68]
+    ld1rw z2.s, p7/z, [x1, #64]
     ld1rw z3.s, p7/z, [x1, #4]
     ld1rw z4.s, p7/z, [x1, #8]
     ld1rw z5.s, p7/z, [x1, #12]
@@ -260,11 +260,11 @@ impl Recorded for formulas::Erf { const ROUTINE: Routine = routine!([0x3f800000,
     fmad z27.s, p7/m, z26.s, z23.s
     fmad z27.s, p7/m, z26.s, z24.s
     fmad z27.s, p7/m, z26.s, z25.s
-    ld1rw z29.s, p7/z, [x1, #64]
+    ld1rw z29.s, p7/z, [x1, #68]
     fmad z29.s, p7/m, z27.s, z2.s
-    fsub z29.s, z29.s, z2.s
-    ld1rw z30.s, p7/z, [x1, #72]
-    fmla z27.s, p7/m, z29.s, z30.s
+    fsub z30.s, z29.s, z2.s
+    ld1rw z31.s, p7/z, [x1, #72]
+    fmla z27.s, p7/m, z30.s, z31.s
     ld1rw z30.s, p7/z, [x1, #76]
     ld1rw z31.s, p7/z, [x1, #80]
     fmla z31.s, p7/m, z30.s, z27.s
@@ -275,9 +275,9 @@ impl Recorded for formulas::Erf { const ROUTINE: Routine = routine!([0x3f800000,
     ld1rw z30.s, p7/z, [x1, #92]
     fmla z30.s, p7/m, z31.s, z27.s
     fmad z30.s, p7/m, z27.s, z1.s
-    fcvtzs z29.s, p7/m, z29.s
-    fscale z30.s, p7/m, z30.s, z29.s
-    fsub z27.s, z1.s, z30.s
+    lsl z27.s, z29.s, #23
+    fmul z27.s, z30.s, z27.s
+    fsub z27.s, z1.s, z27.s
     fcmgt p1.s, p7/z, z1.s, z26.s
     sel z26.s, p1, z28.s, z27.s
     ld1rw z27.s, p7/z, [x1, #96]
@@ -658,11 +658,11 @@ impl Recorded for formulas::Elu { const ROUTINE: Routine = routine!([0x00000000,
     st1w z22.s, p0, [x5, x7, lsl #2]
 ", end_zip1!()); }
 
-impl Recorded for formulas::Gelu { const ROUTINE: Routine = routine!([0x40c00000, 0x3608532a, 0xb68fcf65, 0xb9d08766, 0x3bacfaa3, 0xbd160c58, 0xbea2eed5, 0xbf4c42a3, 0xbf317218, 0x3fb8aa3b, 0x4b400000, 0x3c07d130, 0x3d2b9d67, 0x3e2aad3e, 0x3efffee2, 0x3f7ffffb, 0x3f800000, 0x00000000], r"
+impl Recorded for formulas::Gelu { const ROUTINE: Routine = routine!([0x40c00000, 0x3608532a, 0xb68fcf65, 0xb9d08766, 0x3bacfaa3, 0xbd160c58, 0xbea2eed5, 0xbf4c42a3, 0xbf317218, 0x4b40007f, 0x3fb8aa3b, 0x3c07d130, 0x3d2b9d67, 0x3e2aad3e, 0x3efffee2, 0x3f7ffffb, 0x3f800000, 0x00000000], r"
     ptrue p7.b
     ld1rw z1.s, p7/z, [x1, #0]
     ld1rw z2.s, p7/z, [x1, #32]
-    ld1rw z3.s, p7/z, [x1, #40]
+    ld1rw z3.s, p7/z, [x1, #36]
     ld1rw z4.s, p7/z, [x1, #68]
     ld1rw z5.s, p7/z, [x1, #4]
     ld1rw z6.s, p7/z, [x1, #8]
@@ -671,7 +671,7 @@ impl Recorded for formulas::Gelu { const ROUTINE: Routine = routine!([0x40c00000
     ld1rw z17.s, p7/z, [x1, #20]
     ld1rw z18.s, p7/z, [x1, #24]
     ld1rw z19.s, p7/z, [x1, #28]
-    ld1rw z20.s, p7/z, [x1, #36]
+    ld1rw z20.s, p7/z, [x1, #40]
     ld1rw z21.s, p7/z, [x1, #44]
     ld1rw z22.s, p7/z, [x1, #48]
     ld1rw z23.s, p7/z, [x1, #52]
@@ -694,18 +694,18 @@ impl Recorded for formulas::Gelu { const ROUTINE: Routine = routine!([0x40c00000
     fmad z29.s, p7/m, z28.s, z2.s
     movprfx z28, z3
     fmla z28.s, p7/m, z29.s, z20.s
-    fsub z28.s, z28.s, z3.s
-    fmla z29.s, p7/m, z28.s, z2.s
+    fsub z30.s, z28.s, z3.s
+    fmla z29.s, p7/m, z30.s, z2.s
     movprfx z30, z22
     fmla z30.s, p7/m, z21.s, z29.s
     fmad z30.s, p7/m, z29.s, z23.s
     fmad z30.s, p7/m, z29.s, z24.s
     fmad z30.s, p7/m, z29.s, z25.s
     fmad z30.s, p7/m, z29.s, z26.s
-    fcvtzs z28.s, p7/m, z28.s
-    fscale z30.s, p7/m, z30.s, z28.s
+    lsl z28.s, z28.s, #23
+    fmul z28.s, z30.s, z28.s
     fcmgt p1.s, p7/z, z1.s, z27.s
-    sel z28.s, p1, z30.s, z4.s
+    sel z28.s, p1, z28.s, z4.s
     fneg z27.s, p7/m, z27.s
     movprfx z29, z0
     fmax z29.s, p7/m, z29.s, z4.s
@@ -713,47 +713,42 @@ impl Recorded for formulas::Gelu { const ROUTINE: Routine = routine!([0x40c00000
     st1w z29.s, p0, [x5, x7, lsl #2]
 ", end_zip1!()); }
 
-impl Recorded for formulas::GeluTanh { const ROUTINE: Routine = routine!([0x3d922279, 0x3fcc422a, 0xc2ae0000, 0x41a00000, 0xbfb8aa3b, 0x4b400000, 0x3f317218, 0xbc07d130, 0x3d2b9d67, 0xbe2aad3e, 0x3efffee2, 0xbf7ffffb, 0x3f800000, 0x00000000], r"
+impl Recorded for formulas::GeluTanh { const ROUTINE: Routine = routine!([0x3d922279, 0x3fcc422a, 0x41a00000, 0x4b40007f, 0xbfb8aa3b, 0x3f317218, 0xbb35420e, 0x3e2aaa88, 0x40000000, 0xc2ae0000, 0x00000000], r"
     ptrue p7.b
-    ld1rw z1.s, p7/z, [x1, #48]
-    ld1rw z2.s, p7/z, [x1, #8]
-    ld1rw z3.s, p7/z, [x1, #20]
-    ld1rw z4.s, p7/z, [x1, #0]
-    ld1rw z5.s, p7/z, [x1, #4]
-    ld1rw z6.s, p7/z, [x1, #12]
-    ld1rw z7.s, p7/z, [x1, #16]
-    ld1rw z16.s, p7/z, [x1, #24]
-    ld1rw z17.s, p7/z, [x1, #28]
-    ld1rw z18.s, p7/z, [x1, #32]
-    ld1rw z19.s, p7/z, [x1, #36]
-    ld1rw z20.s, p7/z, [x1, #40]
-    ld1rw z21.s, p7/z, [x1, #44]
-    ld1rw z22.s, p7/z, [x1, #52]
+    ld1rw z1.s, p7/z, [x1, #12]
+    ld1rw z2.s, p7/z, [x1, #0]
+    ld1rw z3.s, p7/z, [x1, #4]
+    ld1rw z4.s, p7/z, [x1, #8]
+    ld1rw z5.s, p7/z, [x1, #16]
+    ld1rw z6.s, p7/z, [x1, #20]
+    ld1rw z7.s, p7/z, [x1, #24]
+    ld1rw z16.s, p7/z, [x1, #28]
+    ld1rw z17.s, p7/z, [x1, #32]
+    ld1rw z18.s, p7/z, [x1, #36]
+    ld1rw z19.s, p7/z, [x1, #40]
 ", begin_zip1!(), r"
-    fmul z23.s, z0.s, z0.s
-    fmad z23.s, p7/m, z4.s, z5.s
-    fmul z23.s, z0.s, z23.s
-    movprfx z24, z23
-    fmax z24.s, p7/m, z24.s, z2.s
-    fmin z24.s, p7/m, z24.s, z6.s
-    movprfx z25, z3
-    fmla z25.s, p7/m, z24.s, z7.s
-    fsub z25.s, z25.s, z3.s
-    fmla z24.s, p7/m, z25.s, z16.s
-    movprfx z26, z18
-    fmla z26.s, p7/m, z17.s, z24.s
-    fmad z26.s, p7/m, z24.s, z19.s
-    fmad z26.s, p7/m, z24.s, z20.s
-    fmad z26.s, p7/m, z24.s, z21.s
-    fmad z26.s, p7/m, z24.s, z1.s
-    fcvtzs z25.s, p7/m, z25.s
-    fscale z26.s, p7/m, z26.s, z25.s
-    fcmgt p1.s, p7/z, z2.s, z23.s
-    fadd z23.s, z26.s, z1.s
-    fdivr z23.s, p7/m, z23.s, z1.s
-    sel z23.s, p1, z22.s, z23.s
-    fmul z23.s, z0.s, z23.s
-    st1w z23.s, p0, [x5, x7, lsl #2]
+    fmul z20.s, z0.s, z0.s
+    fmad z20.s, p7/m, z2.s, z3.s
+    fmul z20.s, z0.s, z20.s
+    movprfx z21, z20
+    fmin z21.s, p7/m, z21.s, z4.s
+    movprfx z22, z1
+    fmla z22.s, p7/m, z21.s, z5.s
+    fsub z23.s, z22.s, z1.s
+    fmla z21.s, p7/m, z23.s, z6.s
+    fmul z23.s, z21.s, z21.s
+    movprfx z24, z16
+    fmla z24.s, p7/m, z7.s, z23.s
+    fmad z24.s, p7/m, z23.s, z17.s
+    fadd z23.s, z24.s, z21.s
+    lsl z22.s, z22.s, #23
+    fsub z21.s, z24.s, z21.s
+    fmad z21.s, p7/m, z22.s, z23.s
+    fdiv z23.s, p7/m, z23.s, z21.s
+    fcmgt p1.s, p7/z, z18.s, z20.s
+    sel z20.s, p1, z19.s, z23.s
+    fmul z20.s, z0.s, z20.s
+    st1w z20.s, p0, [x5, x7, lsl #2]
 ", end_zip1!()); }
 
 impl Recorded for formulas::HardSigmoid { const ROUTINE: Routine = routine!([0x00000000, 0x3f800000], r"
@@ -806,42 +801,38 @@ impl Recorded for formulas::Linear { const ROUTINE: Routine = routine!([], r"
     st1w z3.s, p0, [x5, x7, lsl #2]
 ", end_zip1!()); }
 
-impl Recorded for formulas::Logistic { const ROUTINE: Routine = routine!([0x3f800000, 0xc2ae0000, 0x41a00000, 0xbfb8aa3b, 0x4b400000, 0x3f317218, 0xbc07d130, 0x3d2b9d67, 0xbe2aad3e, 0x3efffee2, 0xbf7ffffb, 0x00000000], r"
+impl Recorded for formulas::Logistic { const ROUTINE: Routine = routine!([0x3f800000, 0x41a00000, 0x4b40007f, 0xbfb8aa3b, 0x3f317218, 0xbb35420e, 0x3e2aaa88, 0x40000000, 0xc2ae0000, 0x00000000], r"
     ptrue p7.b
-    ld1rw z1.s, p7/z, [x1, #0]
+    ld1rw z1.s, p7/z, [x1, #8]
     ld1rw z2.s, p7/z, [x1, #4]
-    ld1rw z3.s, p7/z, [x1, #16]
-    ld1rw z4.s, p7/z, [x1, #8]
-    ld1rw z5.s, p7/z, [x1, #12]
-    ld1rw z6.s, p7/z, [x1, #20]
-    ld1rw z7.s, p7/z, [x1, #24]
-    ld1rw z16.s, p7/z, [x1, #28]
-    ld1rw z17.s, p7/z, [x1, #32]
-    ld1rw z18.s, p7/z, [x1, #36]
-    ld1rw z19.s, p7/z, [x1, #40]
-    ld1rw z20.s, p7/z, [x1, #44]
+    ld1rw z3.s, p7/z, [x1, #12]
+    ld1rw z4.s, p7/z, [x1, #16]
+    ld1rw z5.s, p7/z, [x1, #20]
+    ld1rw z6.s, p7/z, [x1, #24]
+    ld1rw z7.s, p7/z, [x1, #28]
+    ld1rw z16.s, p7/z, [x1, #32]
+    ld1rw z17.s, p7/z, [x1, #36]
+    ld1rw z18.s, p7/z, [x1, #0]
 ", begin_zip1!(), r"
-    movprfx z21, z0
-    fmax z21.s, p7/m, z21.s, z2.s
-    fmin z21.s, p7/m, z21.s, z4.s
-    movprfx z22, z3
-    fmla z22.s, p7/m, z21.s, z5.s
-    fsub z22.s, z22.s, z3.s
-    fmla z21.s, p7/m, z22.s, z6.s
-    movprfx z23, z16
-    fmla z23.s, p7/m, z7.s, z21.s
-    fmad z23.s, p7/m, z21.s, z17.s
-    fmad z23.s, p7/m, z21.s, z18.s
-    fmad z23.s, p7/m, z21.s, z19.s
-    fmad z23.s, p7/m, z21.s, z1.s
-    fcvtzs z22.s, p7/m, z22.s
-    fscale z23.s, p7/m, z23.s, z22.s
-    fcmgt p1.s, p7/z, z2.s, z0.s
-    fadd z21.s, z23.s, z1.s
-    fdivr z21.s, p7/m, z21.s, z1.s
-    sel z21.s, p1, z20.s, z21.s
-    fmul z21.s, z1.s, z21.s
-    st1w z21.s, p0, [x5, x7, lsl #2]
+    movprfx z19, z0
+    fmin z19.s, p7/m, z19.s, z2.s
+    movprfx z20, z1
+    fmla z20.s, p7/m, z19.s, z3.s
+    fsub z21.s, z20.s, z1.s
+    fmla z19.s, p7/m, z21.s, z4.s
+    fmul z21.s, z19.s, z19.s
+    movprfx z22, z6
+    fmla z22.s, p7/m, z5.s, z21.s
+    fmad z22.s, p7/m, z21.s, z7.s
+    fadd z21.s, z22.s, z19.s
+    lsl z20.s, z20.s, #23
+    fsub z19.s, z22.s, z19.s
+    fmad z19.s, p7/m, z20.s, z21.s
+    fdiv z21.s, p7/m, z21.s, z19.s
+    fcmgt p1.s, p7/z, z16.s, z0.s
+    sel z19.s, p1, z17.s, z21.s
+    fmul z19.s, z18.s, z19.s
+    st1w z19.s, p0, [x5, x7, lsl #2]
 ", end_zip1!()); }
 
 impl Recorded for formulas::Mish { const ROUTINE: Routine = routine!([0xc2ae0000, 0x40000000, 0x41a00000, 0x3fb8aa3b, 0x4b400000, 0x395e8083, 0xbf318000, 0x3ab5ce2a, 0x3c0912a2, 0x3d2aab79, 0x3e2aaa5a, 0x3effffff, 0x3f800000, 0x00000000], r"
@@ -933,42 +924,37 @@ impl Recorded for formulas::Selu { const ROUTINE: Routine = routine!([0x00000000
     st1w z23.s, p0, [x5, x7, lsl #2]
 ", end_zip1!()); }
 
-impl Recorded for formulas::Silu { const ROUTINE: Routine = routine!([0xc2ae0000, 0x41a00000, 0xbfb8aa3b, 0x4b400000, 0x3f317218, 0xbc07d130, 0x3d2b9d67, 0xbe2aad3e, 0x3efffee2, 0xbf7ffffb, 0x3f800000, 0x00000000], r"
+impl Recorded for formulas::Silu { const ROUTINE: Routine = routine!([0x41a00000, 0x4b40007f, 0xbfb8aa3b, 0x3f317218, 0xbb35420e, 0x3e2aaa88, 0x40000000, 0xc2ae0000, 0x00000000], r"
     ptrue p7.b
-    ld1rw z1.s, p7/z, [x1, #40]
+    ld1rw z1.s, p7/z, [x1, #4]
     ld1rw z2.s, p7/z, [x1, #0]
-    ld1rw z3.s, p7/z, [x1, #12]
-    ld1rw z4.s, p7/z, [x1, #4]
-    ld1rw z5.s, p7/z, [x1, #8]
-    ld1rw z6.s, p7/z, [x1, #16]
-    ld1rw z7.s, p7/z, [x1, #20]
-    ld1rw z16.s, p7/z, [x1, #24]
-    ld1rw z17.s, p7/z, [x1, #28]
-    ld1rw z18.s, p7/z, [x1, #32]
-    ld1rw z19.s, p7/z, [x1, #36]
-    ld1rw z20.s, p7/z, [x1, #44]
+    ld1rw z3.s, p7/z, [x1, #8]
+    ld1rw z4.s, p7/z, [x1, #12]
+    ld1rw z5.s, p7/z, [x1, #16]
+    ld1rw z6.s, p7/z, [x1, #20]
+    ld1rw z7.s, p7/z, [x1, #24]
+    ld1rw z16.s, p7/z, [x1, #28]
+    ld1rw z17.s, p7/z, [x1, #32]
 ", begin_zip1!(), r"
-    movprfx z21, z0
-    fmax z21.s, p7/m, z21.s, z2.s
-    fmin z21.s, p7/m, z21.s, z4.s
-    movprfx z22, z3
-    fmla z22.s, p7/m, z21.s, z5.s
-    fsub z22.s, z22.s, z3.s
-    fmla z21.s, p7/m, z22.s, z6.s
-    movprfx z23, z16
-    fmla z23.s, p7/m, z7.s, z21.s
-    fmad z23.s, p7/m, z21.s, z17.s
-    fmad z23.s, p7/m, z21.s, z18.s
-    fmad z23.s, p7/m, z21.s, z19.s
-    fmad z23.s, p7/m, z21.s, z1.s
-    fcvtzs z22.s, p7/m, z22.s
-    fscale z23.s, p7/m, z23.s, z22.s
-    fcmgt p1.s, p7/z, z2.s, z0.s
-    fadd z21.s, z23.s, z1.s
-    fdivr z21.s, p7/m, z21.s, z1.s
-    sel z21.s, p1, z20.s, z21.s
-    fmul z21.s, z0.s, z21.s
-    st1w z21.s, p0, [x5, x7, lsl #2]
+    movprfx z18, z0
+    fmin z18.s, p7/m, z18.s, z2.s
+    movprfx z19, z1
+    fmla z19.s, p7/m, z18.s, z3.s
+    fsub z20.s, z19.s, z1.s
+    fmla z18.s, p7/m, z20.s, z4.s
+    fmul z20.s, z18.s, z18.s
+    movprfx z21, z6
+    fmla z21.s, p7/m, z5.s, z20.s
+    fmad z21.s, p7/m, z20.s, z7.s
+    fadd z20.s, z21.s, z18.s
+    lsl z19.s, z19.s, #23
+    fsub z18.s, z21.s, z18.s
+    fmad z18.s, p7/m, z19.s, z20.s
+    fdiv z20.s, p7/m, z20.s, z18.s
+    fcmgt p1.s, p7/z, z16.s, z0.s
+    sel z18.s, p1, z17.s, z20.s
+    fmul z18.s, z0.s, z18.s
+    st1w z18.s, p0, [x5, x7, lsl #2]
 ", end_zip1!()); }
 
 impl Recorded for formulas::Softplus { const ROUTINE: Routine = routine!([0x3f800000, 0xc2d20000, 0x42b40000, 0x3fb8aa3b, 0x4b400000, 0x395e8083, 0xbf318000, 0x3ab5ce2a, 0x3c0912a2, 0x3d2aab79, 0x3e2aaa5a, 0x3effffff, 0x00800000, 0x4b000000, 0x3f3504f3, 0x41b80000, 0x00000000, 0xbd9c26ab, 0x3e043550, 0xbe07a1bb, 0x3e113679, 0xbe2a12a0, 0x3e4cd210, 0xbe80021a, 0x3eaaaaa8, 0xbefffffc, 0xb95e8083, 0x3f318000], r"
@@ -1081,44 +1067,39 @@ impl Recorded for formulas::Square { const ROUTINE: Routine = routine!([], r"
     st1w z1.s, p0, [x5, x7, lsl #2]
 ", end_zip1!()); }
 
-impl Recorded for formulas::Swish { const ROUTINE: Routine = routine!([0xc2ae0000, 0x41a00000, 0xbfb8aa3b, 0x4b400000, 0x3f317218, 0xbc07d130, 0x3d2b9d67, 0xbe2aad3e, 0x3efffee2, 0xbf7ffffb, 0x3f800000, 0x00000000], r"
+impl Recorded for formulas::Swish { const ROUTINE: Routine = routine!([0x41a00000, 0x4b40007f, 0xbfb8aa3b, 0x3f317218, 0xbb35420e, 0x3e2aaa88, 0x40000000, 0xc2ae0000, 0x00000000], r"
     ptrue p7.b
-    ld1rw z1.s, p7/z, [x1, #40]
-    ld1rw z2.s, p7/z, [x1, #0]
-    ld1rw z3.s, p7/z, [x1, #12]
-    ld1rw z4.s, p7/z, [x2, #0]
-    ld1rw z5.s, p7/z, [x1, #4]
-    ld1rw z6.s, p7/z, [x1, #8]
-    ld1rw z7.s, p7/z, [x1, #16]
-    ld1rw z16.s, p7/z, [x1, #20]
-    ld1rw z17.s, p7/z, [x1, #24]
-    ld1rw z18.s, p7/z, [x1, #28]
-    ld1rw z19.s, p7/z, [x1, #32]
-    ld1rw z20.s, p7/z, [x1, #36]
-    ld1rw z21.s, p7/z, [x1, #44]
+    ld1rw z1.s, p7/z, [x1, #4]
+    ld1rw z2.s, p7/z, [x2, #0]
+    ld1rw z3.s, p7/z, [x1, #0]
+    ld1rw z4.s, p7/z, [x1, #8]
+    ld1rw z5.s, p7/z, [x1, #12]
+    ld1rw z6.s, p7/z, [x1, #16]
+    ld1rw z7.s, p7/z, [x1, #20]
+    ld1rw z16.s, p7/z, [x1, #24]
+    ld1rw z17.s, p7/z, [x1, #28]
+    ld1rw z18.s, p7/z, [x1, #32]
 ", begin_zip1!(), r"
-    fmul z22.s, z0.s, z4.s
-    movprfx z23, z22
-    fmax z23.s, p7/m, z23.s, z2.s
-    fmin z23.s, p7/m, z23.s, z5.s
-    movprfx z24, z3
-    fmla z24.s, p7/m, z23.s, z6.s
-    fsub z24.s, z24.s, z3.s
-    fmla z23.s, p7/m, z24.s, z7.s
-    movprfx z25, z17
-    fmla z25.s, p7/m, z16.s, z23.s
-    fmad z25.s, p7/m, z23.s, z18.s
-    fmad z25.s, p7/m, z23.s, z19.s
-    fmad z25.s, p7/m, z23.s, z20.s
-    fmad z25.s, p7/m, z23.s, z1.s
-    fcvtzs z24.s, p7/m, z24.s
-    fscale z25.s, p7/m, z25.s, z24.s
-    fcmgt p1.s, p7/z, z2.s, z22.s
-    fadd z22.s, z25.s, z1.s
-    fdivr z22.s, p7/m, z22.s, z1.s
-    sel z22.s, p1, z21.s, z22.s
-    fmul z22.s, z0.s, z22.s
-    st1w z22.s, p0, [x5, x7, lsl #2]
+    fmul z19.s, z0.s, z2.s
+    movprfx z20, z19
+    fmin z20.s, p7/m, z20.s, z3.s
+    movprfx z21, z1
+    fmla z21.s, p7/m, z20.s, z4.s
+    fsub z22.s, z21.s, z1.s
+    fmla z20.s, p7/m, z22.s, z5.s
+    fmul z22.s, z20.s, z20.s
+    movprfx z23, z7
+    fmla z23.s, p7/m, z6.s, z22.s
+    fmad z23.s, p7/m, z22.s, z16.s
+    fadd z22.s, z23.s, z20.s
+    lsl z21.s, z21.s, #23
+    fsub z20.s, z23.s, z20.s
+    fmad z20.s, p7/m, z21.s, z22.s
+    fdiv z22.s, p7/m, z22.s, z20.s
+    fcmgt p1.s, p7/z, z17.s, z19.s
+    sel z19.s, p1, z18.s, z22.s
+    fmul z19.s, z0.s, z19.s
+    st1w z19.s, p0, [x5, x7, lsl #2]
 ", end_zip1!()); }
 
 impl Recorded for formulas::Tanh { const ROUTINE: Routine = routine!([0xc0000000, 0xc1a00000, 0x00000000, 0x3fb8aa3b, 0x4b400000, 0x395e8083, 0xbf318000, 0x3f800000, 0x3ab5ce2a, 0x3c0912a2, 0x3d2aab79, 0x3e2aaa5a, 0x3effffff, 0x40000000, 0x7fffffff], r"
@@ -1578,14 +1559,14 @@ Fold::SumSquare => routine!([0x00000000], r"
     uzp2 z7.s, z0.s, z4.s
     fadd z0.s, z6.s, z7.s
 ", end_lanes!()),
-Fold::SumExp { .. } => routine!([0x00000000, 0xc2ae0000, 0x3fb8aa3b, 0x4b400000, 0xbf317218, 0x3c07d130, 0x3d2b9d67, 0x3e2aad3e, 0x3efffee2, 0x3f7ffffb, 0x3f800000], r"
+Fold::SumExp { .. } => routine!([0x00000000, 0xc2ae0000, 0x4b40007f, 0x3fb8aa3b, 0xbf317218, 0x3c07d130, 0x3d2b9d67, 0x3e2aad3e, 0x3efffee2, 0x3f7ffffb, 0x3f800000], r"
     ptrue p7.b
     ld1rw z4.s, p7/z, [x1, #0]
     ld1rw z5.s, p7/z, [x1, #4]
-    ld1rw z6.s, p7/z, [x1, #12]
+    ld1rw z6.s, p7/z, [x1, #8]
     ld1rw z7.s, p7/z, [x2, #4]
     ld1rw z16.s, p7/z, [x2, #0]
-    ld1rw z17.s, p7/z, [x1, #8]
+    ld1rw z17.s, p7/z, [x1, #12]
     ld1rw z18.s, p7/z, [x1, #16]
     ld1rw z19.s, p7/z, [x1, #20]
     ld1rw z20.s, p7/z, [x1, #24]
@@ -1605,17 +1586,17 @@ Fold::SumExp { .. } => routine!([0x00000000, 0xc2ae0000, 0x3fb8aa3b, 0x4b400000,
     fmax z25.s, p7/m, z25.s, z5.s
     movprfx z26, z6
     fmla z26.s, p7/m, z25.s, z17.s
-    fsub z26.s, z26.s, z6.s
-    fmla z25.s, p7/m, z26.s, z18.s
+    fsub z27.s, z26.s, z6.s
+    fmla z25.s, p7/m, z27.s, z18.s
     movprfx z27, z20
     fmla z27.s, p7/m, z19.s, z25.s
     fmad z27.s, p7/m, z25.s, z21.s
     fmad z27.s, p7/m, z25.s, z22.s
     fmad z27.s, p7/m, z25.s, z23.s
     fmad z27.s, p7/m, z25.s, z24.s
-    fcvtzs z26.s, p7/m, z26.s
-    fscale z27.s, p7/m, z27.s, z26.s
-    sel z25.s, p1, z4.s, z27.s
+    lsl z25.s, z26.s, #23
+    fmul z25.s, z27.s, z25.s
+    sel z25.s, p1, z4.s, z25.s
     fadd z0.s, z0.s, z25.s
     ld1w z25.s, p7/z, [x8, #1, mul vl]
     fsub z25.s, z25.s, z7.s
@@ -1624,17 +1605,17 @@ Fold::SumExp { .. } => routine!([0x00000000, 0xc2ae0000, 0x3fb8aa3b, 0x4b400000,
     fmax z25.s, p7/m, z25.s, z5.s
     movprfx z26, z6
     fmla z26.s, p7/m, z25.s, z17.s
-    fsub z26.s, z26.s, z6.s
-    fmla z25.s, p7/m, z26.s, z18.s
+    fsub z27.s, z26.s, z6.s
+    fmla z25.s, p7/m, z27.s, z18.s
     movprfx z27, z20
     fmla z27.s, p7/m, z19.s, z25.s
     fmad z27.s, p7/m, z25.s, z21.s
     fmad z27.s, p7/m, z25.s, z22.s
     fmad z27.s, p7/m, z25.s, z23.s
     fmad z27.s, p7/m, z25.s, z24.s
-    fcvtzs z26.s, p7/m, z26.s
-    fscale z27.s, p7/m, z27.s, z26.s
-    sel z25.s, p1, z4.s, z27.s
+    lsl z25.s, z26.s, #23
+    fmul z25.s, z27.s, z25.s
+    sel z25.s, p1, z4.s, z25.s
     fadd z1.s, z1.s, z25.s
     ld1w z25.s, p7/z, [x8, #2, mul vl]
     fsub z25.s, z25.s, z7.s
@@ -1643,17 +1624,17 @@ Fold::SumExp { .. } => routine!([0x00000000, 0xc2ae0000, 0x3fb8aa3b, 0x4b400000,
     fmax z25.s, p7/m, z25.s, z5.s
     movprfx z26, z6
     fmla z26.s, p7/m, z25.s, z17.s
-    fsub z26.s, z26.s, z6.s
-    fmla z25.s, p7/m, z26.s, z18.s
+    fsub z27.s, z26.s, z6.s
+    fmla z25.s, p7/m, z27.s, z18.s
     movprfx z27, z20
     fmla z27.s, p7/m, z19.s, z25.s
     fmad z27.s, p7/m, z25.s, z21.s
     fmad z27.s, p7/m, z25.s, z22.s
     fmad z27.s, p7/m, z25.s, z23.s
     fmad z27.s, p7/m, z25.s, z24.s
-    fcvtzs z26.s, p7/m, z26.s
-    fscale z27.s, p7/m, z27.s, z26.s
-    sel z25.s, p1, z4.s, z27.s
+    lsl z25.s, z26.s, #23
+    fmul z25.s, z27.s, z25.s
+    sel z25.s, p1, z4.s, z25.s
     fadd z2.s, z2.s, z25.s
     ld1w z25.s, p7/z, [x8, #3, mul vl]
     fsub z25.s, z25.s, z7.s
@@ -1662,17 +1643,17 @@ Fold::SumExp { .. } => routine!([0x00000000, 0xc2ae0000, 0x3fb8aa3b, 0x4b400000,
     fmax z25.s, p7/m, z25.s, z5.s
     movprfx z26, z6
     fmla z26.s, p7/m, z25.s, z17.s
-    fsub z26.s, z26.s, z6.s
-    fmla z25.s, p7/m, z26.s, z18.s
+    fsub z27.s, z26.s, z6.s
+    fmla z25.s, p7/m, z27.s, z18.s
     movprfx z27, z20
     fmla z27.s, p7/m, z19.s, z25.s
     fmad z27.s, p7/m, z25.s, z21.s
     fmad z27.s, p7/m, z25.s, z22.s
     fmad z27.s, p7/m, z25.s, z23.s
     fmad z27.s, p7/m, z25.s, z24.s
-    fcvtzs z26.s, p7/m, z26.s
-    fscale z27.s, p7/m, z27.s, z26.s
-    sel z25.s, p1, z4.s, z27.s
+    lsl z25.s, z26.s, #23
+    fmul z25.s, z27.s, z25.s
+    sel z25.s, p1, z4.s, z25.s
     fadd z3.s, z3.s, z25.s
 ", end_chains!(), r"
     fadd z0.s, z0.s, z1.s
@@ -1686,17 +1667,17 @@ Fold::SumExp { .. } => routine!([0x00000000, 0xc2ae0000, 0x3fb8aa3b, 0x4b400000,
     fmax z25.s, p7/m, z25.s, z5.s
     movprfx z26, z6
     fmla z26.s, p7/m, z25.s, z17.s
-    fsub z26.s, z26.s, z6.s
-    fmla z25.s, p7/m, z26.s, z18.s
+    fsub z27.s, z26.s, z6.s
+    fmla z25.s, p7/m, z27.s, z18.s
     movprfx z27, z20
     fmla z27.s, p7/m, z19.s, z25.s
     fmad z27.s, p7/m, z25.s, z21.s
     fmad z27.s, p7/m, z25.s, z22.s
     fmad z27.s, p7/m, z25.s, z23.s
     fmad z27.s, p7/m, z25.s, z24.s
-    fcvtzs z26.s, p7/m, z26.s
-    fscale z27.s, p7/m, z27.s, z26.s
-    sel z25.s, p1, z4.s, z27.s
+    lsl z25.s, z26.s, #23
+    fmul z25.s, z27.s, z25.s
+    sel z25.s, p1, z4.s, z25.s
     fadd z25.s, z0.s, z25.s
     sel z0.s, p0, z25.s, z0.s
 ", begin_lanes!(), r"
@@ -1858,13 +1839,13 @@ Fold::SumSquare => routine!([0x00000000], r"
     fadd z3.s, z3.s, z1.s
     st1w z3.s, p0, [x5, x7, lsl #2]
 ", end_band!()),
-Fold::SumExp { .. } => routine!([0x00000000, 0xc2ae0000, 0x3fb8aa3b, 0x4b400000, 0xbf317218, 0x3c07d130, 0x3d2b9d67, 0x3e2aad3e, 0x3efffee2, 0x3f7ffffb, 0x3f800000], r"
+Fold::SumExp { .. } => routine!([0x00000000, 0xc2ae0000, 0x4b40007f, 0x3fb8aa3b, 0xbf317218, 0x3c07d130, 0x3d2b9d67, 0x3e2aad3e, 0x3efffee2, 0x3f7ffffb, 0x3f800000], r"
     ptrue p7.b
     ld1rw z2.s, p7/z, [x1, #0]
     ld1rw z3.s, p7/z, [x1, #4]
-    ld1rw z4.s, p7/z, [x1, #12]
+    ld1rw z4.s, p7/z, [x1, #8]
     ld1rw z5.s, p7/z, [x2, #0]
-    ld1rw z6.s, p7/z, [x1, #8]
+    ld1rw z6.s, p7/z, [x1, #12]
     ld1rw z7.s, p7/z, [x1, #16]
     ld1rw z16.s, p7/z, [x1, #20]
     ld1rw z17.s, p7/z, [x1, #24]
@@ -1882,17 +1863,17 @@ Fold::SumExp { .. } => routine!([0x00000000, 0xc2ae0000, 0x3fb8aa3b, 0x4b400000,
     fmax z22.s, p7/m, z22.s, z3.s
     movprfx z23, z4
     fmla z23.s, p7/m, z22.s, z6.s
-    fsub z23.s, z23.s, z4.s
-    fmla z22.s, p7/m, z23.s, z7.s
+    fsub z24.s, z23.s, z4.s
+    fmla z22.s, p7/m, z24.s, z7.s
     movprfx z24, z17
     fmla z24.s, p7/m, z16.s, z22.s
     fmad z24.s, p7/m, z22.s, z18.s
     fmad z24.s, p7/m, z22.s, z19.s
     fmad z24.s, p7/m, z22.s, z20.s
     fmad z24.s, p7/m, z22.s, z21.s
-    fcvtzs z23.s, p7/m, z23.s
-    fscale z24.s, p7/m, z24.s, z23.s
-    sel z22.s, p1, z2.s, z24.s
+    lsl z22.s, z23.s, #23
+    fmul z22.s, z24.s, z22.s
+    sel z22.s, p1, z2.s, z22.s
     fadd z1.s, z1.s, z22.s
 ", next_band_row!(), r"
     ld1w z22.s, p0/z, [x5, x7, lsl #2]
@@ -1943,14 +1924,14 @@ Fold::Min => routine!([0x7f800000, 0x00000000], r"
 ", end_band!()),
 } }
 
-pub(super) const EXP_SUM: Routine = routine!([0x00000000, 0xc2ae0000, 0x3fb8aa3b, 0x4b400000, 0xbf317218, 0x3c07d130, 0x3d2b9d67, 0x3e2aad3e, 0x3efffee2, 0x3f7ffffb, 0x3f800000], r"
+pub(super) const EXP_SUM: Routine = routine!([0x00000000, 0xc2ae0000, 0x4b40007f, 0x3fb8aa3b, 0xbf317218, 0x3c07d130, 0x3d2b9d67, 0x3e2aad3e, 0x3efffee2, 0x3f7ffffb, 0x3f800000], r"
     ptrue p7.b
     ld1rw z1.s, p7/z, [x1, #0]
     ld1rw z2.s, p7/z, [x1, #4]
-    ld1rw z3.s, p7/z, [x1, #12]
+    ld1rw z3.s, p7/z, [x1, #8]
     ld1rw z4.s, p7/z, [x2, #4]
     ld1rw z5.s, p7/z, [x2, #0]
-    ld1rw z6.s, p7/z, [x1, #8]
+    ld1rw z6.s, p7/z, [x1, #12]
     ld1rw z7.s, p7/z, [x1, #16]
     ld1rw z16.s, p7/z, [x1, #20]
     ld1rw z17.s, p7/z, [x1, #24]
@@ -1970,17 +1951,17 @@ pub(super) const EXP_SUM: Routine = routine!([0x00000000, 0xc2ae0000, 0x3fb8aa3b
     fmax z22.s, p7/m, z22.s, z2.s
     movprfx z23, z3
     fmla z23.s, p7/m, z22.s, z6.s
-    fsub z23.s, z23.s, z3.s
-    fmla z22.s, p7/m, z23.s, z7.s
+    fsub z24.s, z23.s, z3.s
+    fmla z22.s, p7/m, z24.s, z7.s
     movprfx z24, z17
     fmla z24.s, p7/m, z16.s, z22.s
     fmad z24.s, p7/m, z22.s, z18.s
     fmad z24.s, p7/m, z22.s, z19.s
     fmad z24.s, p7/m, z22.s, z20.s
     fmad z24.s, p7/m, z22.s, z21.s
-    fcvtzs z23.s, p7/m, z23.s
-    fscale z24.s, p7/m, z24.s, z23.s
-    sel z22.s, p1, z1.s, z24.s
+    lsl z22.s, z23.s, #23
+    fmul z22.s, z24.s, z22.s
+    sel z22.s, p1, z1.s, z22.s
     st1w z22.s, p0, [x5, x7, lsl #2]
     fadd z22.s, z0.s, z22.s
     sel z0.s, p0, z22.s, z0.s
@@ -1992,10 +1973,11 @@ pub(super) const EXP_SUM: Routine = routine!([0x00000000, 0xc2ae0000, 0x3fb8aa3b
 
 pub(crate) const LANE_ROWS: usize = 6;
 pub(crate) const LANE_VECTORS: usize = 4;
+pub(crate) const LONG_ROWS: usize = 5;
 pub(crate) const SME2_VECTORS: usize = 3;
 
 pub(crate) const F32: u8 = 0;
-pub(crate) const BF16: u8 = 1;
-pub(crate) const F16: u8 = 2;
-pub(crate) const I8: u8 = 3;
-pub(crate) const I16: u8 = 4;
+pub(crate) const HALF: u8 = 1;
+pub(crate) const BF16: u8 = 2;
+pub(crate) const F16: u8 = 3;
+pub(crate) const I8: u8 = 4;

@@ -6,7 +6,7 @@
 
 use std::f64::consts::TAU;
 
-use crate::vector::Lanewise;
+use crate::vector::Floats;
 
 pub(super) const SIDE: usize = 16;
 const BINS_ACROSS: usize = SIDE / 2 + 1;
@@ -18,7 +18,7 @@ const COSINES: [f32; 9] = {
     [1.0, a, b, c, 0.0, -c, -b, -a, -1.0]
 };
 
-type Complex<V> = [<V as Lanewise>::F32; 2];
+type Complex<V> = [<V as Floats>::Lanes; 2];
 
 /// What the tap at `[y, x]` contributes to the transformed kernel at `point`. The kernel's
 /// spectrum is conjugated, which makes the product a correlation, and carries the scaling.
@@ -30,7 +30,7 @@ pub(super) fn kernel_coefficient(point: usize, [y, x]: [usize; 2]) -> f64 {
 
 /// An unscaled radix-2 transform with exponents of the given `sign`.
 #[inline(always)]
-fn transform<V: Lanewise>(v: V, input: &[Complex<V>; SIDE], sign: f32) -> [Complex<V>; SIDE] {
+fn transform<V: Floats>(v: V, input: &[Complex<V>; SIDE], sign: f32) -> [Complex<V>; SIDE] {
     let mut data = *input;
     for (index, value) in data.iter_mut().enumerate() {
         *value = input[usize::from((index as u8).reverse_bits() >> 4)];
@@ -52,10 +52,10 @@ fn transform<V: Lanewise>(v: V, input: &[Complex<V>; SIDE], sign: f32) -> [Compl
 
 /// Inputs, by row and column, to points.
 #[inline(always)]
-pub(super) fn forward<V: Lanewise>(
+pub(super) fn forward<V: Floats>(
     v: V,
-    mut input: impl FnMut(usize, usize) -> V::F32,
-    point: impl Fn(usize, V::F32),
+    mut input: impl FnMut(usize, usize) -> V::Lanes,
+    point: impl Fn(usize, V::Lanes),
 ) {
     let mut columns = [[[v.zero(); 2]; SIDE]; BINS_ACROSS];
     for y in 0..SIDE {
@@ -79,11 +79,11 @@ pub(super) fn forward<V: Lanewise>(
 
 /// Points to the first `rows` rows of outputs. Only those that no wrap-around reaches are right.
 #[inline(always)]
-pub(super) fn backward<V: Lanewise>(
+pub(super) fn backward<V: Floats>(
     v: V,
     rows: usize,
-    point: impl Fn(usize) -> V::F32,
-    output: impl Fn(usize, usize, V::F32),
+    point: impl Fn(usize) -> V::Lanes,
+    output: impl Fn(usize, usize, V::Lanes),
 ) {
     let mut columns = [[[v.zero(); 2]; SIDE]; BINS_ACROSS];
     for (across, column) in columns.iter_mut().enumerate() {
@@ -98,7 +98,7 @@ pub(super) fn backward<V: Lanewise>(
         let mut row = [[v.zero(); 2]; SIDE];
         for (x, column) in columns.iter().enumerate() {
             let [re, im] = column[y];
-            row[(SIDE - x) % SIDE] = [re, v.neg(im)];
+            row[(SIDE - x) % SIDE] = [re, v.mul(im, v.splat(-1.0))];
             row[x] = [re, im];
         }
         for (x, [re, _]) in transform(v, &row, 1.0).into_iter().enumerate() {

@@ -6,6 +6,7 @@
 //!
 //! A tile with [outliers] is computed from the definition instead.
 
+mod batch;
 mod fft;
 mod jobs;
 mod outliers;
@@ -18,4 +19,6 @@ mod winograd;
 
 pub(super) use self::pipeline::Tiled;
 pub(super) use self::scheme::Scheme;
-pub(crate) use self::transforms::{INPUT_TRANSFORM, OUTPUT_TRANSFORM};
+pub(crate) use self::transforms::{
+    INPUT_TRANSFORM, INPUT_TRANSFORM_HALF, OUTPUT_TRANSFORM, OUTPUT_TRANSFORM_HALF,
+};

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use super::fft::SIDE;
 use super::jobs::InputJob;
-use crate::vector::{Vector, for_each_span};
+use crate::vector::{Floats, for_each_span};
 
 /// The most that a tile's mean square may exceed a window's by. Rounding errors grow by its root.
 const CONTRAST: f32 = 256.0;
@@ -18,7 +18,7 @@ const CONTRAST: f32 = 256.0;
 /// # Safety
 /// The pixels that are present may be read.
 #[inline(always)]
-pub(super) unsafe fn are_in<V: Vector>(v: V, job: &InputJob, energy: f32) -> bool {
+pub(super) unsafe fn are_in<V: Floats>(v: V, job: &InputJob, energy: f32) -> bool {
     if energy == 0.0 || !energy.is_finite() {
         return energy != 0.0;
     }
@@ -53,7 +53,7 @@ pub(super) unsafe fn are_in<V: Vector>(v: V, job: &InputJob, energy: f32) -> boo
 }
 
 #[inline(always)]
-unsafe fn pixel_energy<V: Vector>(v: V, job: &InputJob, y: usize, x: usize) -> f32 {
+unsafe fn pixel_energy<V: Floats>(v: V, job: &InputJob, y: usize, x: usize) -> f32 {
     let (pixel, mut squares) = (job.src.at(y, x), v.zero());
     for_each_span(
         v,
@@ -65,7 +65,7 @@ unsafe fn pixel_energy<V: Vector>(v: V, job: &InputJob, y: usize, x: usize) -> f
             squares = v.mul_add(value, value, squares);
         },
     );
-    v.sum_lanes(squares)
+    v.sum_total(v.add_to_total(v.empty_total(), squares))
 }
 
 /// Whether a window's pixels have less than `floor` on average. A window of zeros has no scale of

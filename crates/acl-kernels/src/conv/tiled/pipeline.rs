@@ -7,10 +7,14 @@ use std::sync::Arc;
 use acl_core::Result;
 use acl_core::internal::ensure;
 
+use super::batch::Batch;
 use super::jobs::Points;
-use super::scheme::Scheme;
+use super::scheme::{Scheme, stripe};
 use super::tiling::Tiling;
-use super::transforms::{INPUT_TRANSFORM, InputFn, OUTPUT_TRANSFORM, OutputFn};
+use super::transforms::{
+    INPUT_TRANSFORM, INPUT_TRANSFORM_HALF, InputFn, OUTPUT_TRANSFORM, OUTPUT_TRANSFORM_HALF,
+    OutputFn,
+};
 use super::weights::WeightTransform;
 use crate::block::RowStarts;
 use crate::chunks::{chunks, even_chunk};
@@ -18,7 +22,7 @@ use crate::conv::indirect::Indirect;
 use crate::conv::part::CheckedPart;
 use crate::conv::shape::{ConvParams, ConvShape};
 use crate::cpu::CpuInfo;
-use crate::gemm::{GemmJob, GemmKernel, MAX_MC, PanelLayout, activate};
+use crate::gemm::{GemmJob, GemmKernel, MAX_MC, PanelLayout};
 use crate::image::{CHANNELS, Image};
 use crate::registry::Kernel;
 
@@ -46,9 +50,9 @@ struct Buffers {
 }
 
 impl Buffers {
-    fn new(layout: &PanelLayout, channels: usize, tiles: usize) -> Self {
+    fn new(gemm: &GemmKernel, shape: &ConvShape, tiles: usize) -> Self {
         let (input_row, output_row) =
-            (channels.next_multiple_of(LINE), layout.width().next_multiple_of(LINE));
+            (shape.group_inputs.next_multiple_of(LINE), stripe(gemm, shape).next_multiple_of(LINE));
         let stride = |row: usize| (tiles * row) | LINE;
         Self {
             input_row,
@@ -70,27 +74,28 @@ impl Buffers {
 
 /// The points of a batch of tiles.
 struct PointBatch<'a> {
-    tiles: usize,
+    tiles: &'a Batch,
     buffers: &'a Buffers,
     inputs: Points,
     outputs: Points,
 }
 
 impl Tiled {
+    /// `elements` is the shape before channels are paired.
     pub(in crate::conv) fn new(
         cpu: &CpuInfo,
-        gemm: GemmKernel,
-        shape: ConvShape,
+        words: Indirect,
+        elements: ConvShape,
         scheme: Scheme,
     ) -> Self {
-        Self {
-            scheme,
-            shape,
-            gemm,
-            input: INPUT_TRANSFORM.select(cpu),
-            output: OUTPUT_TRANSFORM.select(cpu),
-            weights: Arc::new(WeightTransform::new(gemm, shape, &scheme)),
-        }
+        let Indirect { shape, gemm } = words;
+        let (input, output) = match gemm.micro.is_half {
+            true => (INPUT_TRANSFORM_HALF.select(cpu), OUTPUT_TRANSFORM_HALF.select(cpu)),
+            false => (INPUT_TRANSFORM.select(cpu), OUTPUT_TRANSFORM.select(cpu)),
+        };
+        let elements = Indirect { shape: elements, gemm: GemmKernel::select(cpu) };
+        let weights = Arc::new(WeightTransform::new(words, elements, &scheme));
+        Self { scheme, shape, gemm, input, output, weights }
     }
 
     pub(in crate::conv) fn outputs(&self) -> [usize; 2] {
@@ -104,7 +109,7 @@ impl Tiled {
     /// Transforms the weights.
     ///
     /// # Safety
-    /// `weights` has the convolution's shape, and `packed` has its packed size.
+    /// `weights` has the convolution's shape, and `packed` has an `f32` for each packed element.
     pub(in crate::conv) unsafe fn pack(&self, weights: &Image<'_>, packed: &mut [f32]) {
         // SAFETY: the caller's promise is passed on.
         unsafe { self.weights.pack(weights, packed) }
@@ -123,9 +128,9 @@ impl Tiled {
     pub(in crate::conv) fn scratch_len(&self) -> usize {
         let tiles = self.scheme.batch(&self.gemm, &self.shape);
         let (layout, channels) = (self.layout(), self.shape.group_inputs);
-        let buffers = Buffers::new(&layout, channels, tiles);
+        let buffers = Buffers::new(&self.gemm, &self.shape, tiles);
         let points = self.scheme.points() * (buffers.input_stride + buffers.output_stride);
-        points.max(self.shape.taps() * channels * layout.width())
+        points.max(self.shape.taps() * channels * layout.width() * layout.entry)
     }
 
     /// # Safety
@@ -140,28 +145,34 @@ impl Tiled {
         let (first_channel, channels) = (part.first_channel, part.dst.dims[CHANNELS]);
         let (mut tiling, layout) = (Tiling::new(self.scheme, part), self.layout());
         let batch = even_chunk(tiling.count(), self.scheme.batch(&self.gemm, &self.shape));
-        let buffers = Buffers::new(&layout, self.shape.group_inputs, batch);
-        let panels = || chunks(0..channels, layout.width());
+        let buffers = Buffers::new(&self.gemm, &self.shape, batch);
+        let mut tiles = Batch::new(self.scheme);
 
-        for tiles in chunks(0..tiling.count(), batch) {
+        for numbers in chunks(0..tiling.count(), batch) {
+            tiles.fill(&tiling, numbers);
             let (inputs, outputs) = buffers.carve(self.scheme.points(), scratch);
             let mut has_outliers = [false; MAX_MC];
-            for (row, tile) in tiles.clone().enumerate() {
+            for (row, &tile) in tiles.places().iter().enumerate() {
                 let job = tiling.input_job(tile, inputs.shifted(row * buffers.input_row));
                 // SAFETY: the job marks the pixels that exist, and scratch has room for the batch.
                 has_outliers[row] = unsafe { self.input.function()(&job) };
             }
-            let outlying = tiles.clone().filter(|tile| has_outliers[tile - tiles.start]);
+            let rows = tiles.places().iter().copied().enumerate();
+            let ordinary = rows.clone().filter(|&(row, _)| !has_outliers[row]);
+            let outlying = rows.filter(|&(row, _)| has_outliers[row]);
             let outlying_count = outlying.clone().count();
 
-            for cols in panels().filter(|_| outlying_count < tiles.len()) {
-                let panel = first_channel + cols.start..first_channel + cols.end;
-                let batch = PointBatch { tiles: tiles.len(), buffers: &buffers, inputs, outputs };
-                // SAFETY: the batch's inputs were just written, and the panel is the kernel's.
-                unsafe { self.multiply(packed, panel, batch) };
+            let stripes = chunks(0..channels, stripe(&self.gemm, &self.shape));
+            for cols in stripes.filter(|_| outlying_count < tiles.places().len()) {
+                for panel in chunks(cols.clone(), layout.width()) {
+                    let outputs = outputs.shifted(panel.start - cols.start);
+                    let batch = PointBatch { tiles: &tiles, buffers: &buffers, inputs, outputs };
+                    let panel = first_channel + panel.start..first_channel + panel.end;
+                    // SAFETY: the batch's inputs were just written, and the panel is the kernel's.
+                    unsafe { self.multiply(packed, panel, batch) };
+                }
                 let mut tiling = tiling.channels(&self.shape, cols);
-                for (row, tile) in tiles.clone().enumerate().filter(|&(row, _)| !has_outliers[row])
-                {
+                for (row, tile) in ordinary.clone() {
                     let job = tiling.output_job(tile, outputs.shifted(row * buffers.output_row));
                     // SAFETY: the job is cut to the outputs that exist.
                     unsafe {
@@ -170,16 +181,16 @@ impl Tiled {
                             let line = job.dst.first.offset(y * job.dst.strides[0]);
                             let line = RowStarts { first: line, stride: job.dst.strides[1] };
                             let size = [job.size[1], job.channels];
-                            activate(self.gemm.activation, tiling.activation(), line, size);
+                            self.gemm.activate(tiling.activation(), line, size);
                         }
                     }
                 }
             }
-            for cols in panels().filter(|_| outlying_count > 0) {
+            for cols in chunks(0..channels, layout.width()).filter(|_| outlying_count > 0) {
                 let weights = self.recover_panel(packed, first_channel + cols.start, scratch);
                 let plain = self.plain_kernel(cols.len())?;
                 let mut tiling = tiling.channels(&self.shape, cols);
-                for tile in outlying.clone() {
+                for (_, tile) in outlying.clone() {
                     tiling.with_tile(&self.shape, tile, |part| {
                         let bias = part.bias.map(|bias| &bias[part.first_channel..]);
                         let part = CheckedPart { first_channel: 0, bias, ..part };
@@ -207,15 +218,19 @@ impl Tiled {
         let panel = &packed[start..][..self.scheme.points() * channels * stride];
         let mut table = [MaybeUninit::<*mut f32>::uninit(); MAX_MC];
         for (point, weights) in panel.chunks_exact(channels * stride).enumerate() {
-            for (row, pointer) in table[..tiles].iter_mut().enumerate() {
+            let rows = tiles.rows_for(point);
+            if rows.is_empty() {
+                continue;
+            }
+            for (row, pointer) in rows.clone().zip(&mut table) {
                 pointer.write(inputs.shifted(row * buffers.input_row).at(point));
             }
             let b = RowStarts::new(weights.as_ptr(), stride as isize);
-            let c = RowStarts::new(outputs.at(point), buffers.output_row as isize);
+            let c = RowStarts::new(outputs.at(point), buffers.output_row as isize).skip(rows.start);
             let job = GemmJob {
                 upcoming: weights.as_ptr_range().end.cast(),
                 upcoming_len: weights.len(),
-                ..GemmJob::plain([tiles, channels, cols.len()], table.as_ptr().cast(), b, c)
+                ..GemmJob::plain([rows.len(), channels, cols.len()], table.as_ptr().cast(), b, c)
             };
             // SAFETY: the operands are one point of the two buffers and of the panel.
             unsafe { self.gemm.micro.run(&job) };

@@ -28,6 +28,13 @@ pub(in crate::conv) struct Scheme {
     pub(super) kernel: [usize; 2],
 }
 
+/// The output channels that are transformed back together: whole panels, and enough to repay a call.
+pub(super) fn stripe(gemm: &GemmKernel, shape: &ConvShape) -> usize {
+    const CHANNELS: usize = 64;
+    let width = gemm.layout(0, shape.group_outputs).width();
+    (CHANNELS / width).clamp(1, shape.group_outputs.div_ceil(width).max(1)) * width
+}
+
 impl Scheme {
     /// The scheme of `method`, if that is a transform method and can compute `shape`.
     pub(in crate::conv) fn of(shape: &ConvShape, method: ConvMethod) -> Option<Self> {
@@ -91,8 +98,7 @@ impl Scheme {
     /// The tiles whose points, in and out, fit in L2 beside the weights that stream through.
     /// Fewer than a few rows of the microkernel would leave it waiting for those weights.
     pub(in crate::conv) fn batch(&self, gemm: &GemmKernel, shape: &ConvShape) -> usize {
-        let per_tile =
-            self.points() * (shape.group_inputs + gemm.layout(0, shape.group_outputs).width());
+        let per_tile = self.points() * (shape.group_inputs + stripe(gemm, shape));
         (gemm.micro.l2_words * 5 / 8 / per_tile).clamp(18, MAX_MC)
     }
 

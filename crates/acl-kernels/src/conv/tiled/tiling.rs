@@ -11,6 +11,16 @@ use crate::gemm::bounds;
 use crate::image::{CHANNELS, Geometry, Image};
 use crate::taps::present;
 
+/// Where one tile lies.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Place {
+    pub(super) batch: usize,
+    /// Its first output.
+    pub(super) first: [isize; 3],
+    /// The rows and columns of its outputs that exist.
+    pub(super) size: [usize; 2],
+}
+
 /// The tiles of a part, numbered row-major.
 pub(super) struct Tiling<'a> {
     scheme: Scheme,
@@ -46,40 +56,35 @@ impl<'a> Tiling<'a> {
         self.part.dst.dims[0] * self.part.dst.dims[1] * self.counts[0] * self.counts[1]
     }
 
-    /// The batch and the first output of a tile.
-    fn locate(&self, tile: usize) -> (usize, [isize; 3]) {
+    pub(super) fn locate(&self, tile: usize) -> Place {
         let (line, x) = (tile / self.counts[1], tile % self.counts[1]);
         let (plane, y) = (line / self.counts[0], line % self.counts[0]);
-        let depth = self.part.dst.dims[1];
-        (
-            plane / depth,
-            [plane % depth, y * self.outputs[0], x * self.outputs[1]].map(|i| i as isize),
-        )
-    }
-
-    /// The rows and columns of outputs that exist, of the tile that starts at `first`.
-    fn size(&self, first: [isize; 3]) -> [usize; 2] {
-        let left = |axis: usize| self.part.dst.dims[2 + axis] - first[1 + axis] as usize;
-        [0, 1].map(|axis| self.outputs[axis].min(left(axis)))
+        let dims = self.part.dst.dims;
+        let first = [plane % dims[1], y * self.outputs[0], x * self.outputs[1]];
+        let size = [0, 1].map(|axis| self.outputs[axis].min(dims[2 + axis] - first[1 + axis]));
+        Place { batch: plane / dims[1], first: first.map(|at| at as isize), size }
     }
 
     /// Lends a tile as a part of its own.
     pub(super) fn with_tile<R>(
         &mut self,
         shape: &ConvShape,
-        tile: usize,
+        Place { batch, first, size: [rows, cols] }: Place,
         visit: impl FnOnce(CheckedPart<'_>) -> R,
     ) -> R {
-        let (batch, first) = self.locate(tile);
-        let ([z, y, x], [rows, cols]) = (first.map(|at| at as usize), self.size(first));
+        let [z, y, x] = first.map(|at| at as usize);
         let mut image = self.part.narrow(shape, 0, batch..batch + 1);
         let mut plane = image.narrow(shape, 1, z..z + 1);
         visit(plane.narrow(shape, 2, y..y + rows).narrow(shape, 3, x..x + cols))
     }
 
     #[inline]
-    pub(super) fn input_job(&self, tile: usize, points: Points) -> InputJob {
-        let (src, (batch, first)) = (&self.part.src, self.locate(tile));
+    pub(super) fn input_job(
+        &self,
+        Place { batch, first, size }: Place,
+        points: Points,
+    ) -> InputJob {
+        let src = &self.part.src;
         let at = [0, 1, 2].map(|axis| self.part.origin[axis] + first[axis]);
         let present = [0, 1].map(|axis| {
             let count = if src.contains(0, at[0]) { self.scheme.inputs()[axis] } else { 0 };
@@ -91,15 +96,18 @@ impl<'a> Tiling<'a> {
             src: pixels(src.pixel(batch, at), src),
             present,
             kernel: self.scheme.kernel,
-            outputs: self.size(first),
+            outputs: size,
             points,
         }
     }
 
     #[inline]
-    pub(super) fn output_job(&mut self, tile: usize, points: Points) -> OutputJob {
-        let (batch, at) = self.locate(tile);
-        let (size, part) = (self.size(at), &mut self.part);
+    pub(super) fn output_job(
+        &mut self,
+        Place { batch, first: at, size }: Place,
+        points: Points,
+    ) -> OutputJob {
+        let part = &mut self.part;
         OutputJob {
             transform: self.scheme.transform,
             channels: part.dst.dims[CHANNELS],

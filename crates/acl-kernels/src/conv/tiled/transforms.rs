@@ -4,8 +4,8 @@
 use super::jobs::{InputJob, OutputJob};
 use super::scheme::Transform;
 use super::{fft, outliers, winograd};
-use crate::registry::{Family, portable_family};
-use crate::vector::{Span, Vector, for_each_span};
+use crate::registry::{Family, half_family, portable_family};
+use crate::vector::{Floats, Span, for_each_span};
 
 pub(super) type InputFn = unsafe fn(&InputJob) -> bool;
 pub(super) type OutputFn = unsafe fn(&OutputJob);
@@ -14,6 +14,10 @@ pub(crate) static INPUT_TRANSFORM: Family<InputFn> =
     portable_family!("conv_input_transform_f32", to_points(job: &InputJob) -> bool);
 pub(crate) static OUTPUT_TRANSFORM: Family<OutputFn> =
     portable_family!("conv_output_transform_f32", to_outputs(job: &OutputJob));
+pub(crate) static INPUT_TRANSFORM_HALF: Family<InputFn> =
+    half_family!("conv_input_transform_half", to_points(job: &InputJob) -> bool);
+pub(crate) static OUTPUT_TRANSFORM_HALF: Family<OutputFn> =
+    half_family!("conv_output_transform_half", to_outputs(job: &OutputJob));
 
 /// Runs `$body` on each span of the job's channels.
 macro_rules! each_span {
@@ -35,24 +39,27 @@ macro_rules! each_span {
 /// # Safety
 /// The pixels that are present may be read, and the points written.
 #[inline(always)]
-unsafe fn to_points<V: Vector>(v: V, job: &InputJob) -> bool {
-    let (job, mut squares) = (*job, v.zero());
+unsafe fn to_points<V: Floats>(v: V, job: &InputJob) -> bool {
+    let (job, mut squares) = (*job, v.empty_total());
     match job.transform {
         Transform::Square { points: 4, .. } => {
-            each_span!(v, job, |span| squares = v.add(squares, job.winograd::<V, 4, 4>(v, span)))
+            each_span!(v, job, |span| squares =
+                v.add_to_total(squares, job.winograd::<V, 4, 4>(v, span)))
         }
         Transform::Square { .. } => {
-            each_span!(v, job, |span| squares = v.add(squares, job.winograd::<V, 6, 6>(v, span)))
+            each_span!(v, job, |span| squares =
+                v.add_to_total(squares, job.winograd::<V, 6, 6>(v, span)))
         }
         Transform::Line { .. } => {
-            each_span!(v, job, |span| squares = v.add(squares, job.winograd::<V, 1, 8>(v, span)))
+            each_span!(v, job, |span| squares =
+                v.add_to_total(squares, job.winograd::<V, 1, 8>(v, span)))
         }
         Transform::Fourier => each_span!(v, job, |span| fft::forward(
             v,
             #[inline(always)]
             |y, x| {
                 let value = job.load(v, span, y, x);
-                squares = v.mul_add(value, value, squares);
+                squares = v.add_to_total(squares, v.mul(value, value));
                 value
             },
             #[inline(always)]
@@ -60,13 +67,13 @@ unsafe fn to_points<V: Vector>(v: V, job: &InputJob) -> bool {
         )),
     }
     // SAFETY: the caller's promise is passed on.
-    unsafe { outliers::are_in(v, &job, v.sum_lanes(squares)) }
+    unsafe { outliers::are_in(v, &job, v.sum_total(squares)) }
 }
 
 /// # Safety
 /// The points, the bias and the addend may be read, and the outputs that exist written.
 #[inline(always)]
-unsafe fn to_outputs<V: Vector>(v: V, job: &OutputJob) {
+unsafe fn to_outputs<V: Floats>(v: V, job: &OutputJob) {
     let job = *job;
     match job.transform {
         Transform::Square { points: 4, .. } => {
@@ -101,7 +108,7 @@ unsafe fn to_outputs<V: Vector>(v: V, job: &OutputJob) {
 
 impl InputJob {
     #[inline(always)]
-    unsafe fn load<V: Vector>(&self, v: V, span: Span<V>, y: usize, x: usize) -> V::F32 {
+    unsafe fn load<V: Floats>(&self, v: V, span: Span<V>, y: usize, x: usize) -> V::Lanes {
         let present = self.present[0] >> y & 1 != 0 && self.present[1] >> x & 1 != 0;
         // SAFETY: a pixel that is present may be read.
         if present { unsafe { span.load(self.src.at(y, x)) } } else { v.zero() }
@@ -109,11 +116,11 @@ impl InputJob {
 
     /// Returns the sums of the squares of the inputs.
     #[inline(always)]
-    unsafe fn winograd<V: Vector, const DOWN: usize, const ACROSS: usize>(
+    unsafe fn winograd<V: Floats, const DOWN: usize, const ACROSS: usize>(
         &self,
         v: V,
         span: Span<V>,
-    ) -> V::F32 {
+    ) -> V::Lanes {
         // Two sums, so that neither is a longer chain than the transform takes.
         let (mut columns, mut squares) = ([[v.zero(); DOWN]; ACROSS], [v.zero(); 2]);
         // SAFETY: the caller vouches for the job, whose tile has this many points.
@@ -138,13 +145,19 @@ impl InputJob {
 
 impl OutputJob {
     #[inline(always)]
-    unsafe fn bias<V: Vector>(&self, v: V, span: Span<V>) -> V::F32 {
+    unsafe fn bias<V: Floats>(&self, v: V, span: Span<V>) -> V::Lanes {
         // SAFETY: the bias has the job's channels.
         if self.bias.is_null() { v.zero() } else { unsafe { span.load(self.bias) } }
     }
 
     #[inline(always)]
-    unsafe fn store<V: Vector>(&self, v: V, span: Span<V>, [y, x]: [usize; 2], mut value: V::F32) {
+    unsafe fn store<V: Floats>(
+        &self,
+        v: V,
+        span: Span<V>,
+        [y, x]: [usize; 2],
+        mut value: V::Lanes,
+    ) {
         if y < self.size[0] && x < self.size[1] {
             // SAFETY: the output exists, and so does its addend.
             unsafe {
@@ -161,7 +174,7 @@ impl OutputJob {
 
     #[inline(always)]
     unsafe fn winograd<
-        V: Vector,
+        V: Floats,
         const DOWN: usize,
         const ROWS: usize,
         const ACROSS: usize,

@@ -6,8 +6,9 @@ use super::fft;
 use super::scheme::Scheme;
 use crate::block::RowStarts;
 use crate::chunks::chunks;
-use crate::conv::shape::ConvShape;
-use crate::gemm::{GemmJob, GemmKernel, PanelLayout, Word};
+use crate::conv::half::round_to_pairs;
+use crate::conv::indirect::Indirect;
+use crate::gemm::{GemmJob, PanelLayout, Word};
 use crate::image::{CHANNELS, Image};
 
 const MAX_TAPS: usize = fft::SIDE * fft::SIDE;
@@ -19,20 +20,22 @@ const NEGLIGIBLE: f32 = 32.0 * f32::EPSILON;
 /// A scheme's transform of weights, as row-major matrices.
 #[derive(Debug)]
 pub(super) struct WeightTransform {
-    gemm: GemmKernel,
-    shape: ConvShape,
+    /// What runs the convolution, and recovers taps.
+    words: Indirect,
+    /// What transforms the taps, in `f32`.
+    elements: Indirect,
     points: usize,
     /// That of the transformed weights: a row for each point and input channel, in that order, so
     /// that a panel is read from end to end.
     pub(super) layout: PanelLayout,
     /// A row for each point and a column for each tap.
     to_points: Vec<f32>,
-    /// Its left inverse.
+    /// Its left inverse, in words.
     to_taps: Vec<f32>,
 }
 
 impl WeightTransform {
-    pub(super) fn new(gemm: GemmKernel, shape: ConvShape, scheme: &Scheme) -> Self {
+    pub(super) fn new(words: Indirect, elements: Indirect, scheme: &Scheme) -> Self {
         let [rows, cols] = scheme.kernel;
         let row = |point| {
             let coefficient = |tap| scheme.coefficient(point, [tap / cols, tap % cols]) as f32;
@@ -40,15 +43,13 @@ impl WeightTransform {
         };
         let points = scheme.points();
         let matrix: Vec<_> = (0..points).map(row).collect();
+        let Indirect { shape, gemm } = words;
         let layout = gemm.layout(points.saturating_mul(shape.group_inputs), shape.group_outputs);
-        Self {
-            gemm,
-            shape,
-            points,
-            layout,
-            to_taps: pseudo_inverse(&matrix),
-            to_points: matrix.concat(),
+        let mut to_taps = pseudo_inverse(&matrix);
+        if gemm.micro.is_half {
+            to_taps = round_to_pairs(&to_taps, &mut vec![0.0; to_taps.len()]).to_vec();
         }
+        Self { words, elements, points, layout, to_taps, to_points: matrix.concat() }
     }
 }
 
@@ -84,11 +85,11 @@ impl WeightTransform {
     /// Transforms the weights, a few kernels at a time.
     ///
     /// # Safety
-    /// `weights` has the convolution's shape, and `packed` has its packed size.
+    /// `weights` has the convolution's shape, and `packed` has an `f32` for each packed element.
     pub(super) unsafe fn pack(&self, weights: &Image<'_>, packed: &mut [f32]) {
         // A whole number of vectors on any machine.
         const KERNELS: usize = 64;
-        let (shape, layout) = (&self.shape, self.layout);
+        let (Indirect { shape, gemm }, layout) = (&self.elements, self.layout.of_elements());
         let (taps, points) = (shape.taps(), self.points);
         let (rows, mut offsets) = (row_pointers(&self.to_points, taps), [0; MAX_TAPS]);
         for (tap, offset) in offsets[..taps].iter_mut().enumerate() {
@@ -97,7 +98,7 @@ impl WeightTransform {
         }
         let mut kernels = [[0.0f32; KERNELS]; MAX_TAPS];
         for panel in chunks(0..shape.group_outputs, layout.width()) {
-            for outputs in chunks(panel.clone(), KERNELS) {
+            for outputs in chunks(panel.clone(), KERNELS.min(gemm.tile().nr())) {
                 for input in 0..shape.group_inputs {
                     for (col, output) in outputs.clone().enumerate() {
                         let first = weights
@@ -114,7 +115,7 @@ impl WeightTransform {
                     let c = RowStarts::new(to, (shape.group_inputs * stride) as isize);
                     let job = GemmJob::plain([points, taps, outputs.len()], rows.as_ptr(), b, c);
                     // SAFETY: `rows` covers the coefficients, and each point's row is in the panel.
-                    unsafe { self.gemm.micro.run(&job) };
+                    unsafe { gemm.micro.run(&job) };
                 }
             }
         }
@@ -128,22 +129,23 @@ impl WeightTransform {
         first: usize,
         plain: &'p mut [f32],
     ) -> &'p [f32] {
-        let (shape, layout) = (&self.shape, self.layout);
-        let (taps, points) = (shape.taps(), self.points);
+        let (Indirect { shape, gemm }, layout) = (&self.words, self.layout);
+        let (taps, points, entry) = (shape.taps(), self.points, layout.entry);
         let (start, stride) = layout.locate(0, first);
-        let cols = stride.min(shape.group_outputs - first);
+        let cols = layout.width().min(shape.group_outputs - first);
         // The distance from one point, or one tap, to the next.
         let plane = shape.group_inputs * stride;
         let (panel, plain) = (&packed[start..][..points * plane], &mut plain[..taps * plane]);
-        let rows = row_pointers(&self.to_taps, points);
-        for input in (0..plane).step_by(stride) {
-            let b = RowStarts::new(panel[input..].as_ptr(), plane as isize);
+        // In half precision, a word along the depth is two points.
+        let (depth, rows) = (points / entry, row_pointers(&self.to_taps, points / entry));
+        for input in (0..plane).step_by(stride / entry) {
+            let b = RowStarts::new(panel[input..].as_ptr(), (plane * entry) as isize);
             let c = RowStarts::new(plain[input..].as_mut_ptr(), plane as isize);
-            // SAFETY: `rows` covers the matrix, and each plane has `cols` elements from `input` on.
-            unsafe {
-                self.gemm.micro.run(&GemmJob::plain([taps, points, cols], rows.as_ptr(), b, c));
+            // SAFETY: `rows` covers the matrix, and each plane has `cols` words from `input` on.
+            unsafe { gemm.micro.run(&GemmJob::plain([taps, depth, cols], rows.as_ptr(), b, c)) };
+            if !gemm.micro.is_half {
+                restore_zeros(&mut plain[input..], plane, cols);
             }
-            restore_zeros(&mut plain[input..], plane, cols);
         }
         plain
     }

@@ -6,7 +6,7 @@
 //!
 //! See Lavin and Gray, "Fast Algorithms for Convolutional Neural Networks" (2015).
 
-use crate::vector::Lanewise;
+use crate::vector::Floats;
 
 /// The positive point of each pair. All are exact in binary. With six points, a pair of near
 /// reciprocals keeps the coefficients closer to one than the customary ±1 and ±2 do.
@@ -49,13 +49,13 @@ pub(super) fn kernel_coefficient(points: usize, point: usize, taps: usize, tap: 
 
 /// `Σ coefficients[k] * d[first + 2k]` up to `degree`, whose coefficient is one.
 #[inline(always)]
-fn alternate<V: Lanewise>(
+fn alternate<V: Floats>(
     v: V,
-    d: &[V::F32],
+    d: &[V::Lanes],
     first: usize,
     coefficients: [f32; 4],
     degree: usize,
-) -> V::F32 {
+) -> V::Lanes {
     let mut sum = d[first + 2 * degree];
     for k in 0..degree {
         sum = v.mul_add(d[first + 2 * k], v.splat(coefficients[k]), sum);
@@ -65,7 +65,7 @@ fn alternate<V: Lanewise>(
 
 /// Inputs to points.
 #[inline(always)]
-pub(super) fn forward<V: Lanewise, const N: usize>(v: V, d: [V::F32; N]) -> [V::F32; N] {
+pub(super) fn forward<V: Floats, const N: usize>(v: V, d: [V::Lanes; N]) -> [V::Lanes; N] {
     let (pairs, products) = const { (pairs(N), products(N)) };
     let mut points = d;
     if N > 1 {
@@ -83,10 +83,10 @@ pub(super) fn forward<V: Lanewise, const N: usize>(v: V, d: [V::F32; N]) -> [V::
 
 /// Points to outputs.
 #[inline(always)]
-pub(super) fn backward<V: Lanewise, const N: usize, const OUTPUTS: usize>(
+pub(super) fn backward<V: Floats, const N: usize, const OUTPUTS: usize>(
     v: V,
-    m: [V::F32; N],
-) -> [V::F32; OUTPUTS] {
+    m: [V::Lanes; N],
+) -> [V::Lanes; OUTPUTS] {
     let pairs = const { pairs(N) };
     let mut outputs = [m[0]; OUTPUTS];
     outputs[OUTPUTS - 1] = m[N - 1];

@@ -10,39 +10,44 @@ use std::ops::Range;
 
 use acl_core::DataType;
 
-use self::packing::{DEINTERLEAVED, PAIRED, PLAIN};
-use self::routines::{neon_paired_panel, neon_panel, sme2_panel, sve_paired_panel, sve_panel};
+use self::packing::{DEINTERLEAVED, LONG, PAIRED, PLAIN};
+use self::routines::{
+    neon_long_panel, neon_paired_panel, neon_panel, sme2_panel, sve_paired_panel, sve_panel,
+};
 use super::microkernel::{GemmJob, Microkernel, Tile, Word};
 use super::tile::{FmaF32, panel};
 use crate::assembly::{
-    BF16, F16, F32, I8, I16, LANE_ROWS, LANE_VECTORS, SME2_VECTORS, sme_lanes, sve_cost, sve_lanes,
+    BF16, F16, F32, HALF, I8, LANE_ROWS, LANE_VECTORS, LONG_ROWS, SME2_VECTORS, sme_lanes,
+    sve_cost, sve_lanes,
 };
 use crate::block::RowStarts;
 use crate::chunks::chunks;
+use crate::lowp::{OutputStage, Rounding};
 use crate::registry::Variant;
 use crate::{CpuInfo, Feature, Isa};
 
 const NEON_LANES: usize = 4;
 
-/// `NAME = "name", level + features, routine, element in packing, speed;` where the speed is
-/// relative to the level's `f32` row.
+/// `NAME = "name", level + features, routine, element in packing, tile, speed;` where the speed
+/// is relative to the level's `f32` row.
 macro_rules! rows {
     ($(
         $row:ident = $name:literal, $isa:ident $(+ $feature:ident)*, $run:expr,
-        $element:ident in $packing:ident, $speed:literal;
+        $element:ident in $packing:ident, $tile:ident, $speed:literal;
     )+) => {$(
         pub(super) const $row: Variant<Microkernel> = Variant {
             name: $name,
             requires: Isa::$isa.required()$(.with(Feature::$feature))*,
             function: Microkernel {
                 // SAFETY: the caller has the row's features and vouches for the job.
-                run: |job| unsafe { $run(job) },
+                run: |job| unsafe { $run(job, rounding(job).as_ref()) },
                 element: DataType::$element,
-                tile: || tile(Isa::$isa, DataType::$element),
+                tile: || $tile(lanes(Isa::$isa, CpuInfo::hardware())),
                 kr: $packing.words * size_of::<Word>() / DataType::$element.size(),
                 pack_rhs: $packing.rhs,
                 pack_lhs: $packing.lhs,
-                requantizes: false,
+                excess: $packing.excess,
+                requantizes: |stage| Isa::$isa != Isa::Sme2 && has_no_bias(stage),
                 rate: |cpu| $speed * rate(Isa::$isa, cpu),
             },
             cost: |cpu| cost(Isa::$isa, cpu) / $speed,
@@ -51,34 +56,56 @@ macro_rules! rows {
 }
 
 rows! {
-    NEON = "neon", Neon, neon::<F32>, F32 in PLAIN, 1.0;
-    SVE = "sve", Sve, sve_panel::<F32>, F32 in PLAIN, 1.0;
-    SME2 = "sme2", Sme2, sme2::<F32>, F32 in PLAIN, 1.0;
+    NEON = "neon", Neon, neon_f32, F32 in PLAIN, by_lane, 1.0;
+    SVE = "sve", Sve, sve_panel::<F32>, F32 in PLAIN, by_lane, 1.0;
+    SME2 = "sme2", Sme2, sme2::<F32>, F32 in PLAIN, outer, 1.0;
 
-    NEON_I16 = "neon", Neon, neon::<I16>, I16 in DEINTERLEAVED, 1.0;
-    NEON_DOT = "neon-dotprod", Neon + Dotprod, neon::<I8>, I8 in PLAIN, 4.0;
-    NEON_I8MM = "neon-i8mm", Neon + I8mm, neon_paired_panel, I8 in PAIRED, 7.3;
-    SVE_DOT = "sve", Sve, sve_panel::<I8>, I8 in PLAIN, 4.0;
-    SVE_I8MM = "sve-i8mm", Sve + I8mm, sve_paired_panel, I8 in PAIRED, 7.3;
-    SME2_I8 = "sme2", Sme2 + Dotprod, sme2::<I8>, I8 in PLAIN, 4.0;
+    NEON_I8 = "neon", Neon, neon_long_panel, I8 in LONG, long, 2.0;
+    NEON_DOT = "neon-dotprod", Neon + Dotprod, neon_panel::<I8>, I8 in PLAIN, by_lane, 4.0;
+    NEON_I8MM = "neon-i8mm", Neon + I8mm, neon_paired_panel, I8 in PAIRED, by_lane, 7.3;
+    SVE_DOT = "sve", Sve, sve_panel::<I8>, I8 in PLAIN, by_lane, 4.0;
+    SVE_I8MM = "sve-i8mm", Sve + I8mm, sve_paired_panel, I8 in PAIRED, by_lane, 7.3;
+    SME2_I8 = "sme2", Sme2 + Dotprod, sme2::<I8>, I8 in PLAIN, outer, 4.0;
 
-    NEON_BF16 = "neon-bf16", Neon + Bf16, neon::<BF16>, Bf16 in PLAIN, 2.0;
-    SVE_BF16 = "sve-bf16", Sve + Bf16, sve_panel::<BF16>, Bf16 in PLAIN, 2.0;
-    SME2_BF16 = "sme2", Sme2 + Bf16, sme2::<BF16>, Bf16 in PLAIN, 2.0;
+    NEON_BF16 = "neon-bf16", Neon + Bf16, neon_panel::<BF16>, Bf16 in PLAIN, by_lane, 2.0;
+    SVE_BF16 = "sve-bf16", Sve + Bf16, sve_panel::<BF16>, Bf16 in PLAIN, by_lane, 2.0;
+    SME2_BF16 = "sme2", Sme2 + Bf16, sme2::<BF16>, Bf16 in PLAIN, outer, 2.0;
 
-    NEON_F16 = "neon-fp16", Neon + Fp16, neon::<F16>, F16 in DEINTERLEAVED, 2.0;
-    SVE_F16 = "sve", Sve, sve_panel::<F16>, F16 in DEINTERLEAVED, 2.0;
+    NEON_F16 = "neon-fp16", Neon + Fp16, neon_panel::<F16>, F16 in DEINTERLEAVED, in_twos, 2.0;
+    SVE_F16 = "sve", Sve, sve_panel::<F16>, F16 in DEINTERLEAVED, in_twos, 2.0;
+
+    NEON_HALF = "neon-fp16", Neon + Fp16, neon_panel::<HALF>, F16 in PLAIN, by_lane, 1.0;
+    SVE_HALF = "sve", Sve, sve_panel::<HALF>, F16 in PLAIN, by_lane, 1.0;
 }
 
-/// The MR and NR that the generator gives a level's routines.
-fn tile(isa: Isa, element: DataType) -> Tile {
-    let lanes = lanes(isa, CpuInfo::hardware());
-    match (isa, element) {
-        (Isa::Sme2, _) => Tile { mr: lanes, lanes, vectors: SME2_VECTORS },
-        // Sums of f16 take their vectors in twos.
-        (_, DataType::F16) => Tile { mr: LANE_ROWS, lanes: 2 * lanes, vectors: LANE_VECTORS / 2 },
-        _ => Tile { mr: LANE_ROWS, lanes, vectors: LANE_VECTORS },
-    }
+fn by_lane(lanes: usize) -> Tile {
+    Tile { mr: LANE_ROWS, lanes, vectors: LANE_VECTORS }
+}
+
+fn long(lanes: usize) -> Tile {
+    Tile { mr: LONG_ROWS, ..by_lane(lanes) }
+}
+
+/// Sums of f16 that are widened in the end take their vectors in twos.
+fn in_twos(lanes: usize) -> Tile {
+    Tile { mr: LANE_ROWS, lanes: 2 * lanes, vectors: LANE_VECTORS / 2 }
+}
+
+fn outer(lanes: usize) -> Tile {
+    Tile { mr: lanes, lanes, vectors: SME2_VECTORS }
+}
+
+/// Whether the bias is part of the offsets, as it nearly always is.
+fn has_no_bias(stage: &OutputStage<'_>) -> bool {
+    stage.bias.is_none() && stage.integers.is_some_and(|terms| terms.big_bias.is_none())
+}
+
+/// # Safety
+/// The job's requantisation is null or valid.
+#[inline(always)]
+unsafe fn rounding(job: &GemmJob) -> Option<Rounding> {
+    // SAFETY: the caller's contract.
+    unsafe { job.requantization.as_ref() }?.rounding()
 }
 
 fn lanes(isa: Isa, cpu: &CpuInfo) -> usize {
@@ -110,32 +137,35 @@ const MIN_STREAMING_WORK: usize = 4096;
 
 /// # Safety
 /// The CPU has SME2 and what NEON needs for the element, and the job is valid.
-unsafe fn sme2<const ELEMENT: u8>(job: &GemmJob) {
+unsafe fn sme2<const ELEMENT: u8>(job: &GemmJob, _: Option<&Rounding>) {
     let work = job.rows * job.cols * job.segments * job.depth;
     if job.rows >= MIN_STREAMING_ROWS && work >= MIN_STREAMING_WORK {
         // SAFETY: the caller's promise is passed on.
-        return unsafe { sme2_panel::<ELEMENT>(job) };
+        return unsafe { sme2_panel::<ELEMENT>(job, None) };
     }
     for strip in chunks(0..job.cols, NEON_LANES * LANE_VECTORS) {
+        let job = GemmJob { upcoming_len: 0, ..columns(job, strip) };
         // SAFETY: the level of SME2 includes NEON, whose vectors divide the streaming ones.
-        unsafe { neon::<ELEMENT>(&GemmJob { upcoming_len: 0, ..columns(job, strip) }) };
+        unsafe {
+            if ELEMENT == F32 { neon_f32(&job, None) } else { neon_panel::<ELEMENT>(&job, None) }
+        };
     }
 }
 
 /// # Safety
-/// The CPU has what NEON needs for the element, and the job is valid.
-unsafe fn neon<const ELEMENT: u8>(job: &GemmJob) {
+/// The CPU has NEON, and the job is valid.
+unsafe fn neon_f32(job: &GemmJob, _: Option<&Rounding>) {
     let whole = job.cols - job.cols % NEON_LANES;
     // SAFETY: the caller's promise holds for any part of the job that starts at a vector.
     unsafe {
-        if whole > 0 {
-            neon_panel::<ELEMENT>(&columns(job, 0..whole));
+        if whole == job.cols {
+            return neon_panel::<F32>(job, None);
+        } else if whole > 0 {
+            neon_panel::<F32>(&columns(job, 0..whole), None);
         }
         // The assembly has no partial vectors, so the generic tile takes the last few columns.
-        if ELEMENT == F32 && whole < job.cols {
-            let token = pulp::aarch64::Neon::new_unchecked();
-            panel::<_, FmaF32, 1, 8>(token, &columns(job, whole..job.cols));
-        }
+        let token = pulp::aarch64::Neon::new_unchecked();
+        panel::<_, FmaF32, 1, 8>(token, &columns(job, whole..job.cols));
     }
 }
 

@@ -10,18 +10,28 @@ pub(super) struct Packing {
     pub(super) words: usize,
     pub(super) rhs: Option<PackRhs>,
     pub(super) lhs: Option<PackLhs>,
+    pub(super) excess: fn(&[Word]) -> i32,
 }
 
 /// A word for each column, and rows in place.
-pub(super) const PLAIN: Packing = Packing { words: 1, rhs: None, lhs: None };
+pub(super) const PLAIN: Packing = Packing { words: 1, rhs: None, lhs: None, excess: |_| 0 };
 
 /// For multiplying 16-bit elements by lane: in each vector of the right-hand side, the first
 /// halves of its words and then the second halves.
 pub(super) const DEINTERLEAVED: Packing = Packing { rhs: Some(deinterleave), ..PLAIN };
 
+/// For `smull` and `smlsl`. Those subtract the products with `!a` for the second half of each
+/// word, which cannot overflow, and adds those weights once more.
+pub(super) const LONG: Packing = Packing { excess: sum_second_halves, ..DEINTERLEAVED };
+
 /// For `smmla`, which multiplies two rows by two columns over two words of the depth.
 pub(super) const PAIRED: Packing =
-    Packing { words: 2, rhs: Some(pair_columns), lhs: Some(pair_rows) };
+    Packing { words: 2, rhs: Some(pair_columns), lhs: Some(pair_rows), ..PLAIN };
+
+fn sum_second_halves(column: &[Word]) -> i32 {
+    let words = bytemuck::cast_slice::<_, [i8; 4]>(column).iter();
+    words.fold(0, |sum, &[_, _, c, d]| sum.wrapping_add(i32::from(c) + i32::from(d)))
+}
 
 fn deinterleave(row: &mut [Word], tile: Tile) {
     // Two of the longest vectors that SVE allows.

@@ -5,7 +5,7 @@ use std::ptr;
 
 use super::*;
 
-type Routine = unsafe extern "C" fn(&GemmJob);
+type Routine = unsafe extern "C" fn(&GemmJob, Option<&Rounding>);
 
 /// Each routine that the host runs, with its lanes, its vectors and its tallest tile.
 fn routines() -> impl Iterator<Item = (Routine, [usize; 3])> {
@@ -50,7 +50,7 @@ fn check(routine: Routine, rng: &mut fastrand::Rng, [rows, depth, cols]: [usize;
         ..GemmJob::plain([rows, depth, cols], table.as_ptr(), b, sums)
     };
     // SAFETY: the host runs the routine, which reads no more than `cols` of a row of `b`.
-    unsafe { routine(&job) };
+    unsafe { routine(&job, None) };
     assert_eq!(c, expected, "{rows} by {segments} * {depth} by {cols}");
 }
 
@@ -58,7 +58,7 @@ fn check(routine: Routine, rng: &mut fastrand::Rng, [rows, depth, cols]: [usize;
 fn every_shape_of_tile_is_one_chain_of_multiply_adds() {
     let mut rng = fastrand::Rng::with_seed(1);
     for (index, (routine, [lanes, vectors, tallest])) in routines().enumerate() {
-        for rows in (1..=LANE_ROWS).chain([tallest, tallest + 1, 2 * tallest + 3]) {
+        for rows in (1..=LANE_ROWS).chain([tallest, tallest + 1, 2 * tallest + 3, 3 * tallest]) {
             for (used, depth) in
                 (1..=vectors).flat_map(|used| [0, 3, lanes, lanes + 5].map(|k| (used, k)))
             {
@@ -134,6 +134,7 @@ fn microkernels_may_be_called_through_pointers_under_bti() {
         neon_panel::<F32>,
         sve_panel::<F32>,
         sme2_panel::<F32>,
+        neon_long_panel,
         neon_paired_panel,
         sve_paired_panel,
     ];

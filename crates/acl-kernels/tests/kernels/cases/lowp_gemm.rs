@@ -68,7 +68,9 @@ fn check<A: Element, B: Element>(
         factors.zip(&b[col * depth..]).map(|(a, b)| a * (b - zero_point)).sum()
     };
 
-    let (ones, zeros) = (vec![1.0; cols], vec![0; cols]);
+    let (ones, words) = (vec![1.0; cols], depth / gemm.per_word());
+    let excess = |col: usize| gemm.excess(cast_slice(&columns[col * words..][..words]));
+    let offsets = Vec::from_iter((0..cols).map(|col| -excess(col)));
     let zero_points: Vec<_> = (0..cols).map(|_| trial.rng.i32(-128..128)).collect();
     let plain = OutputStage {
         integers: None,
@@ -86,11 +88,11 @@ fn check<A: Element, B: Element>(
             continue;
         }
         for zero_points in [None, Some(&zero_points[..])] {
-            let integers = Some(IntegerTerms { offsets: &zeros, zero_points, big_bias: None });
+            let integers = Some(IntegerTerms { offsets: &offsets, zero_points, big_bias: None });
             let sum = |row, col| exact(row, col, zero_points.map_or(0, |all| all[col]));
             check_part::<i32>(trial, gemm, args(OutputStage { integers, ..plain }), part, sum);
         }
-        let requantized = |row, col| terms.result::<u8>(exact(row, col, 0), col);
+        let requantized = |row, col| terms.result::<u8>(exact(row, col, 0) + excess(col), col);
         check_part::<u8>(trial, gemm, args(terms.stage()), part, requantized);
     }
     Ok(())
@@ -114,6 +116,7 @@ fn sizes(gemm: &LowpGemm) -> impl Iterator<Item = [usize; 4]> + use<> {
         [19, 3, 9, 2 * lanes + 1],
         [5, 1, 135, vectors * lanes + 1],
         [101, 1, 2, 3],
+        [3 * mr + 1, 2, 5, vectors * lanes],
         // Several stripes of panels, in one pass and in two.
         [3, 1, 3, 8 * vectors * lanes + 1],
         [3, 17, 1, 8 * vectors * lanes + 1],

@@ -22,8 +22,8 @@ fn random_bytes<T: Element>(trial: &mut Trial, len: usize) -> Vec<T> {
     (0..len).map(|_| bytemuck::cast(trial.rng.u8(..))).collect()
 }
 
-/// The terms of a requantisation. Half of the time, some biases are near enough to the ends of `i32`
-/// to saturate, and half of the time there is a bias of floats.
+/// The terms of a requantisation. Now and then, some biases are near enough to the ends of `i32`
+/// to saturate, or there is a bias of floats.
 pub struct Terms {
     offsets: Guarded<i32>,
     big_bias: Option<Guarded<i32>>,
@@ -33,16 +33,16 @@ pub struct Terms {
 
 impl Terms {
     pub fn new(trial: &mut Trial, cols: usize) -> Self {
-        let (rng, is_big) = (&mut trial.rng.fork(), trial.rng.bool());
+        let (rng, is_big) = (&mut trial.rng.fork(), trial.rng.u8(..4) == 0);
         let offsets: Vec<_> = (0..cols).map(|_| rng.i32(-9000..9000)).collect();
         let signs: Vec<_> = (0..cols).map(|_| rng.i32(-1..=1) * i32::from(is_big)).collect();
         let big_bias: Vec<_> = signs.iter().map(|sign| sign * (i32::MAX - 50)).collect();
         let multiplier =
-            |&sign| if sign == 0 { [0.5 / 256.0, 1.37e-3][rng.usize(..2)] } else { 1e-8 };
+            |&sign| if sign == 0 { [0.5 / 256.0, 1.37e-3, 0.5 / 256.0, -1.37e-3, 1e3, f32::MAX][rng.usize(..6)] } else { 1e-8 };
         let multipliers: Vec<_> = signs.iter().map(multiplier).collect();
         let bias: Vec<_> = (0..cols).map(|_| rng.f32() * 40.0 - 20.0).collect();
         Self {
-            bias: rng.bool().then(|| trial.slice(&bias)),
+            bias: (rng.u8(..4) == 0).then(|| trial.slice(&bias)),
             offsets: trial.slice(&offsets),
             big_bias: is_big.then(|| trial.slice(&big_bias)),
             multipliers: trial.slice(&multipliers),
@@ -75,7 +75,7 @@ impl Terms {
 
 fn check_depthwise<T: Element + Into<i32>>(trial: &mut Trial, form: [usize; 2]) -> Result<()> {
     let ([size, stride], rng) = (form, &mut trial.rng.fork());
-    let dims @ [height, width, channels] = [rng.usize(1..=5), rng.usize(1..=6), rng.usize(2..=35)];
+    let dims @ [height, width, channels] = [rng.usize(1..=5), rng.usize(1..=8), rng.usize(2..=35)];
     let shape = ConvShape::new(ConvParams {
         strides: [1, stride, stride],
         ..shape([1, size, size], channels, 1, 1)
@@ -85,7 +85,9 @@ fn check_depthwise<T: Element + Into<i32>>(trial: &mut Trial, form: [usize; 2]) 
 
     let (src, zero_point) = (random_bytes::<T>(trial, rows * cols * channels), rng.i32(0..128));
     let steps: Vec<_> = src.iter().map(|&x| (x.into() - zero_point) as f32).collect();
-    let weights: Vec<_> = (0..channels * size * size).map(|_| rng.i32(-255..=255) as f32).collect();
+    let are_signed_bytes = rng.u8(..3) > 0;
+    let range = if are_signed_bytes { -128..=127 } else { -255..=255 };
+    let weights: Vec<_> = (0..channels * size * size).map(|_| rng.i32(range.clone()) as f32).collect();
     let (steps, first) = ((&steps[..], [1, 1, rows, cols, channels]), [0, origin[0], origin[1]]);
     let sums = definition(&shape, steps, &weights, first, [1, 1, height, width, channels])?;
 
@@ -97,7 +99,7 @@ fn check_depthwise<T: Element + Into<i32>>(trial: &mut Trial, form: [usize; 2]) 
     let (terms, mut dst) = (Terms::new(trial, channels), trial.output::<T>(&dims, Strides::Rows));
     let pixels = src.view().with_quantization(Quantization::per_tensor(1.0, zero_point)?)?;
     ByteDepthwise::new(&trial.cpu, shape).unwrap().run(
-        &packed,
+        ByteWeights { packed: &packed, are_signed_bytes },
         &ByteImage { pixels, origin },
         &terms.stage(),
         dst.view_mut().with_quantization(Quantization::per_tensor(1.0, ZERO_POINT)?)?,
@@ -110,7 +112,7 @@ fn check_depthwise<T: Element + Into<i32>>(trial: &mut Trial, form: [usize; 2]) 
 }
 
 pub fn depthwise(trial: &mut Trial) -> Result<()> {
-    for form in [[3, 1], [3, 2], [5, 1], [5, 2]].repeat(3) {
+    for form in [[3, 1], [3, 2], [5, 1], [5, 2]].repeat(4) {
         check_depthwise::<u8>(trial, form)?;
         check_depthwise::<i8>(trial, form)?;
     }

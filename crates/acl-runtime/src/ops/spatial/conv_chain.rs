@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use acl_kernels::internal::{ConvKernel, ConvPart};
+use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::conv::{Conv, Geometry};
-use crate::gemm::{check_residual, flops};
+use crate::gemm::{check_residual, flops, pixel_staging, source_staging};
 use crate::operator::prelude::*;
 
 const MAX_LAYERS: usize = 4;
@@ -33,14 +34,17 @@ struct Level {
     dims: [usize; 5],
     /// The most rows that a band of it needs.
     rows: usize,
+    /// The bytes of an element.
+    size: usize,
 }
 
 impl Level {
+    /// The words of a row. Channels of f16 come in pairs.
     fn row_len(&self) -> usize {
-        self.dims[3] * self.dims[4]
+        self.dims[3] * self.dims[4] * self.size / size_of::<f32>()
     }
 
-    /// The elements of a band, in whole cache lines.
+    /// The words of a band, in whole cache lines.
     fn band_len(&self) -> usize {
         (self.rows * self.row_len()).next_multiple_of(16)
     }
@@ -79,12 +83,12 @@ pub(crate) enum ChainPlan {
 }
 
 impl ConvChain {
-    /// Takes over the layers. They must be of `f32` with constant weights and biases, each must
+    /// Takes over the layers. They must be of `f32` or f16 with constant weights and biases, each must
     /// accept what it is given, and only the last may have a residual.
     pub fn new(ctx: &Context, src: &TensorInfo, layers: Vec<Conv>) -> Result<Self> {
         named(Self::NAME, || {
             ensure!((1..=MAX_LAYERS).contains(&layers.len()), "it takes 1 to {MAX_LAYERS} layers");
-            validate::data_type("src", src, &[DataType::F32])?;
+            validate::data_type("src", src, &[DataType::F32, DataType::F16])?;
             let mut input = src.clone();
             for (index, conv) in layers.iter().enumerate() {
                 let [takes_weights, takes_bias, takes_residual] = conv.layer.optional_inputs();
@@ -108,7 +112,10 @@ impl ConvChain {
         let conv = &self.layers[index];
         let is_plain = conv.repeats == 1 && conv.axes.spatial() == 2;
         // The rounding of a transform depends on where its tiles start.
-        conv.gemm.as_float_conv().filter(|(kernel, _)| is_plain && !kernel.is_transformed())
+        let suits = |kernel: &ConvKernel| {
+            !kernel.is_transformed() && kernel.element() == conv.layer.src_type
+        };
+        conv.gemm.as_float_conv().filter(|(kernel, _)| is_plain && suits(kernel))
     }
 
     /// Plans a run in bands, unless the layers are better run one by one. Infos are in the
@@ -122,7 +129,7 @@ impl ConvChain {
     ) -> Option<Banded> {
         let (last, threads) = (self.layers.len() - 1, budget.threads());
         let elements = |level: &Level| level.dims.iter().product::<usize>();
-        let between = levels[..last].iter().map(elements).sum::<usize>() * size_of::<f32>();
+        let between = levels[..last].iter().map(elements).sum::<usize>() * levels[0].size;
         let [batch, _, height, ..] = levels[last].dims;
         // Each thread computes again the rows that it shares with its neighbours.
         let pays = between / threads > 2 * self.cache_bytes && batch * height >= 4 * threads;
@@ -148,10 +155,10 @@ impl ConvChain {
         let rows = (2..=height).take_while(|&rows| fit(rows) <= cache_len).last().unwrap_or(1);
         let slots = budget.reserve_slots(scratch_len + fit(rows), threads);
 
-        let needs_rows = self.banded_kernel(0)?.0.needs_adjacent_channels();
-        let src = if needs_rows { Staging::F32_ROWS } else { Staging::F32 }.reserve(src, budget);
-        let addend = addend.map(|addend| Staging::F32_ROWS.reserve(addend, budget));
-        let dst = Staging::F32_ROWS.reserve(dst, budget);
+        let (first, last) = (self.banded_kernel(0)?.0, self.banded_kernel(last)?.0);
+        let src = source_staging(first, src).reserve(src, budget);
+        let addend = addend.map(|addend| pixel_staging(last, addend).reserve(addend, budget));
+        let dst = pixel_staging(last, dst).reserve(dst, budget);
         Some(Banded { levels, src, addend, dst, slots, scratch_len })
     }
 
@@ -174,7 +181,9 @@ impl ConvChain {
             let span = kernel.shape().span(1, dst.shape()[2]) as isize;
             let clamp = |row: isize| row.clamp(0, level.dims[2] as isize) as usize;
             let needed = clamp(origin[1])..clamp(origin[1] + span);
-            let dims = |rows: usize| [1, 1, rows, level.dims[3], level.dims[4]];
+            let info = |rows: usize| {
+                TensorInfo::new([1, 1, rows, level.dims[3], level.dims[4]], kernel.element())
+            };
 
             // Rows that the previous band had too move to the front.
             let (row_len, kept) = (level.row_len(), band.rows.end.saturating_sub(needed.start));
@@ -182,13 +191,15 @@ impl ConvChain {
             band.data.copy_within((held - kept) * row_len..held * row_len, 0);
             let data = &mut band.data[..needed.len() * row_len];
             if needed.len() > kept {
-                let dst =
-                    TensorViewMut::new(&mut data[kept * row_len..], dims(needed.len() - kept))?;
+                let dst = TensorViewMut::from_bytes(
+                    cast_slice_mut(&mut data[kept * row_len..]),
+                    info(needed.len() - kept)?,
+                )?;
                 let fresh = Target { first: needed.start + kept, dst, addend: None };
                 self.produce(levels, src, earlier, fresh, scratch)?;
             }
             origin[1] -= needed.start as isize;
-            input = TensorView::new(data, dims(needed.len()))?;
+            input = TensorView::from_bytes(cast_slice(data), info(needed.len())?)?;
             band.rows = needed;
         }
         let bias = layer.constant_bias().map(|bias| bias.as_slice()).transpose()?;
@@ -254,7 +265,12 @@ impl Definition for ConvChain {
             conv.layer.check_src(&infos[index])?;
             let Geometry { origin, dst, .. } = conv.geometry(&infos[index], None, None)?;
             planner.count_flops(flops(&dst, conv.depth()));
-            levels[index] = Level { origin, dims: conv.axes.dims(&dst)?, rows: 0 };
+            levels[index] = Level {
+                origin,
+                dims: conv.axes.dims(&dst)?,
+                rows: 0,
+                size: dst.data_type().size(),
+            };
             infos[index + 1] = dst;
         }
         residual.map_or(Ok(()), |residual| check_residual("residual", residual, &infos[count]))?;

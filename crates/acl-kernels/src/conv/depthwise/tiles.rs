@@ -1,124 +1,100 @@
-//! Convolution with vectors across the channels, for groups too small for a GEMM.
+//! Depthwise filters of any shape, a line of the output at a time.
 //!
 //! A tile is some neighbouring outputs of one vector of channels. Each input is loaded once for
 //! all the windows in the tile that contain it. In groups of several channels, the lanes of
 //! that input are shuffled once for each channel of the group.
 
-use super::part::CheckedPart;
-use super::shape::ConvShape;
+use super::packing::CHANNEL_BLOCK;
 use crate::block::RowStarts;
 use crate::chunks::even_chunk;
-use crate::cpu::CpuInfo;
-use crate::elementwise::{ACTIVATION, ActivationKernel};
-use crate::gemm::{activate, bounds};
+use crate::conv::part::CheckedPart;
+use crate::conv::shape::ConvShape;
+use crate::gemm::bounds;
 use crate::image::{CHANNELS, Image};
-use crate::registry::{Family, Kernel, portable_family};
 use crate::taps::{present, taps_within};
-use crate::vector::{MAX_LANES, Span, Vector, for_each_span, opaque};
-
-/// Weights are packed as `[channel / CHANNEL_BLOCK][input in group][tap][channel % CHANNEL_BLOCK]`.
-pub(super) const CHANNEL_BLOCK: usize = MAX_LANES;
+use crate::vector::{Floats, Span, Vector, for_each_span, opaque};
 
 /// The outputs in a tile: as many chains of multiply-adds as two pipes of latency four need.
 const TILE: usize = 8;
 
-/// One line of the output.
-pub struct LineJob<'a> {
-    shape: &'a ConvShape,
-    part: &'a CheckedPart<'a>,
-    /// The line's first output.
-    dst: *mut f32,
+/// Neighbouring lines of the output.
+#[derive(Clone, Copy)]
+pub struct LinesJob<'a> {
+    pub(super) shape: &'a ConvShape,
+    pub(super) part: &'a CheckedPart<'a>,
+    /// The first line's first output.
+    pub(super) dst: *mut f32,
     /// The packed weights from the part's first channel on.
-    weights: *const f32,
-    /// Batch, depth and row.
-    at: [usize; 3],
+    pub(super) weights: *const f32,
+    /// The batch, depth and row of the first line.
+    pub(super) at: [usize; 3],
+    pub(super) lines: usize,
 }
 
-type LineFn = unsafe fn(&LineJob<'_>);
-
-pub(crate) static DEPTHWISE: Family<LineFn> =
-    portable_family!("depthwise_f32", line(job: &LineJob<'_>));
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Depthwise {
-    shape: ConvShape,
-    line: Kernel<LineFn>,
-    activation: ActivationKernel,
-}
-
-impl Depthwise {
-    pub(super) fn new(cpu: &CpuInfo, shape: ConvShape) -> Self {
-        Self { shape, line: DEPTHWISE.select(cpu), activation: ACTIVATION.select(cpu) }
-    }
-
-    pub(super) fn name(&self) -> &'static str {
-        self.line.name()
-    }
-
-    /// # Safety
-    /// `part` and `packed` were checked for the shape, and the part starts at a block of channels.
-    pub(super) unsafe fn run(&self, packed: &[f32], mut part: CheckedPart<'_>) {
-        let shape = &self.shape;
-        let weights = packed[part.first_channel * shape.taps() * shape.group_inputs..].as_ptr();
-        let [batches, depth, height, width, channels] = part.dst.dims;
-        for [batch, z] in (0..batches).flat_map(|batch| (0..depth).map(move |z| [batch, z])) {
-            for y in 0..height {
-                let first = part.dst.pixel(batch, [z as isize, y as isize, 0]);
-                let job = LineJob { shape, part: &part, dst: first, weights, at: [batch, z, y] };
-                // SAFETY: a `Kernel` has its features, and the line is one of the part's.
-                unsafe {
-                    self.line.function()(&job);
-                    let pixels = RowStarts { first, stride: part.dst.strides[3] };
-                    activate(self.activation, part.activation, pixels, [width, channels]);
-                }
-            }
-        }
-    }
-}
-
-pub(super) fn packed_len(shape: &ConvShape) -> usize {
-    shape
-        .outputs()
-        .next_multiple_of(CHANNEL_BLOCK)
-        .saturating_mul(shape.taps() * shape.group_inputs)
-}
-
+/// Computes a job whose groups have one channel.
+///
 /// # Safety
-/// `weights` has the convolution's shape.
-pub(super) unsafe fn pack(shape: &ConvShape, weights: &Image<'_>, packed: &mut [f32]) {
-    let (taps, inputs) = (shape.taps(), shape.group_inputs);
-    for (index, lanes) in packed.chunks_exact_mut(CHANNEL_BLOCK).enumerate() {
-        let (block, input, tap) = (index / (taps * inputs), index / taps % inputs, index % taps);
-        let tap = shape.tap(tap).map(|i| i as isize);
-        for (channel, lane) in (block * CHANNEL_BLOCK..).zip(lanes) {
-            let weight = weights
-                .pixel(channel, tap)
-                .wrapping_offset(input as isize * weights.strides[CHANNELS]);
-            // SAFETY: the weight exists if the channel does.
-            *lane = if channel < shape.outputs() { unsafe { *weight } } else { 0.0 };
-        }
-    }
-}
-
-/// # Safety
-/// As for [`Depthwise::run`].
+/// The job's part and weights were checked for its shape, and its lines are the part's.
 #[inline(always)]
-unsafe fn line<V: Vector>(v: V, job: &LineJob<'_>) {
+pub(super) unsafe fn of_single_channels<V: Floats>(v: V, job: &LinesJob<'_>) {
     let shape = job.shape;
-    let grouped = shape.group_inputs > 1;
     // SAFETY: the caller's promise is passed on. `SPAN` is `(TILE - 1) * STRIDE + TAPS`.
     unsafe {
-        match (grouped, shape.kernel[2], shape.strides[2], shape.dilations[2]) {
-            (false, 3, 1, 1) => tiles::<V, 3, 1, 10, false>(v, job),
-            (false, 3, 2, 1) => tiles::<V, 3, 2, 17, false>(v, job),
-            (false, 5, 1, 1) => tiles::<V, 5, 1, 12, false>(v, job),
-            (false, 5, 2, 1) => tiles::<V, 5, 2, 19, false>(v, job),
-            (false, 7, 1, 1) => tiles::<V, 7, 1, 14, false>(v, job),
-            (false, ..) => tiles::<V, 1, 1, TILE, false>(v, job),
-            (true, 3, 1, 1) => tiles::<V, 3, 1, 10, true>(v, job),
-            (true, 3, 2, 1) => tiles::<V, 3, 2, 17, true>(v, job),
-            (true, ..) => tiles::<V, 1, 1, TILE, true>(v, job),
+        match (shape.kernel[2], shape.strides[2], shape.dilations[2]) {
+            (3, 1, 1) => tiles::<V, Single, 3, 1, 10>(v, job),
+            (3, 2, 1) => tiles::<V, Single, 3, 2, 17>(v, job),
+            (5, 1, 1) => tiles::<V, Single, 5, 1, 12>(v, job),
+            (5, 2, 1) => tiles::<V, Single, 5, 2, 19>(v, job),
+            (7, 1, 1) => tiles::<V, Single, 7, 1, 14>(v, job),
+            _ => tiles::<V, Single, 1, 1, TILE>(v, job),
         }
+    }
+}
+
+/// Computes a job whose groups have several channels.
+///
+/// # Safety
+/// As for [`of_single_channels`].
+#[inline(always)]
+pub(super) unsafe fn of_groups<V: Vector>(v: V, job: &LinesJob<'_>) {
+    let shape = job.shape;
+    // SAFETY: as above.
+    unsafe {
+        match (shape.kernel[2], shape.strides[2], shape.dilations[2]) {
+            (3, 1, 1) => tiles::<V, Shuffled, 3, 1, 10>(v, job),
+            (3, 2, 1) => tiles::<V, Shuffled, 3, 2, 17>(v, job),
+            _ => tiles::<V, Shuffled, 1, 1, TILE>(v, job),
+        }
+    }
+}
+
+/// How the lanes of an output find the lanes of the input.
+trait Grouping<V: Floats> {
+    const HAS_GROUPS: bool;
+
+    /// Gives each lane of `x` the value of channel `input` in its group.
+    fn spread(v: V, x: V::Lanes, group: usize, input: usize) -> V::Lanes;
+}
+
+struct Single;
+struct Shuffled;
+
+impl<V: Floats> Grouping<V> for Single {
+    const HAS_GROUPS: bool = false;
+
+    #[inline(always)]
+    fn spread(_: V, x: V::Lanes, _: usize, _: usize) -> V::Lanes {
+        x
+    }
+}
+
+impl<V: Vector> Grouping<V> for Shuffled {
+    const HAS_GROUPS: bool = true;
+
+    #[inline(always)]
+    fn spread(v: V, x: V::F32, group: usize, input: usize) -> V::F32 {
+        let firsts = v.and(v.to_int(v.lane_numbers()), v.splat_int(-(group as i32)));
+        v.shuffle(x, v.add_int(firsts, v.splat_int((input % V::LANES) as i32)))
     }
 }
 
@@ -149,8 +125,9 @@ struct Line {
 
 impl Line {
     #[inline(always)]
-    fn new(job: &LineJob<'_>, spacing: usize) -> Self {
-        let &LineJob { shape, part, dst, weights, at: [batch, z, y] } = job;
+    fn new(job: &LinesJob<'_>, line: usize, spacing: usize) -> Self {
+        let &LinesJob { shape, part, dst, weights, at: [batch, z, top], .. } = job;
+        let (y, dst) = (top + line, dst.wrapping_offset(line as isize * part.dst.strides[2]));
         let (mut at, mut inside) = ([0; 3], [0..0, 0..0]);
         for (axis, output) in [z, y].into_iter().enumerate() {
             let (start, dilation) = (
@@ -204,49 +181,51 @@ struct Tile {
 /// With `TAPS` of one, any kernel is taken one tap at a time, whatever its stride and dilation.
 #[inline(always)]
 unsafe fn tiles<
-    V: Vector,
+    V: Floats,
+    G: Grouping<V>,
     const TAPS: usize,
     const STRIDE: usize,
     const SPAN: usize,
-    const GROUPED: bool,
 >(
     v: V,
-    job: &LineJob<'_>,
+    job: &LinesJob<'_>,
 ) {
     let (stride, width) = (job.shape.strides[2], job.part.dst.dims[3]);
     let (tile_width, spacing) = (even_chunk(width, TILE), if TAPS > 1 { 1 } else { stride });
-    let line = Line::new(job, spacing);
-    let mut first = 0;
-    while first < width {
-        let (outputs, column) =
-            (tile_width.min(width - first), job.part.origin[2] + (first * stride) as isize);
-        let present = present(column, spacing, (outputs - 1) * STRIDE + TAPS, line.src_width);
-        let tile = Tile { first, outputs, column, present };
-        for_each_span(
-            v,
-            job.part.dst.dims[CHANNELS],
-            #[inline(always)]
-            // SAFETY: the tile is one of the line's, and the span is within the part's channels.
-            |span| unsafe { accumulate::<V, TAPS, STRIDE, SPAN, GROUPED>(v, &line, tile, span) },
-        );
-        first += outputs;
+    for line in 0..job.lines {
+        let line = Line::new(job, line, spacing);
+        let mut first = 0;
+        while first < width {
+            let (outputs, column) =
+                (tile_width.min(width - first), job.part.origin[2] + (first * stride) as isize);
+            let present = present(column, spacing, (outputs - 1) * STRIDE + TAPS, line.src_width);
+            let tile = Tile { first, outputs, column, present };
+            for_each_span(
+                v,
+                job.part.dst.dims[CHANNELS],
+                #[inline(always)]
+                // SAFETY: the tile is one of the line's, and the span is within the part's channels.
+                |span| unsafe { accumulate::<V, G, TAPS, STRIDE, SPAN>(v, &line, tile, span) },
+            );
+            first += outputs;
+        }
     }
 }
 
 #[inline(always)]
 unsafe fn accumulate<
-    V: Vector,
+    V: Floats,
+    G: Grouping<V>,
     const TAPS: usize,
     const STRIDE: usize,
     const SPAN: usize,
-    const GROUPED: bool,
 >(
     v: V,
     line: &Line,
     tile: Tile,
     span: Span<V>,
 ) {
-    let (group, channel) = (if GROUPED { line.group } else { 1 }, span.start());
+    let (group, channel) = (if G::HAS_GROUPS { line.group } else { 1 }, span.start());
     let (within, pitch) =
         (channel % CHANNEL_BLOCK, line.steps[2].wrapping_mul(line.spacing as isize));
     // SAFETY: only pixels that are present are read. Packed weights come in whole blocks, and a
@@ -257,9 +236,7 @@ unsafe fn accumulate<
             let weights = line.weights.wrapping_add(
                 ((channel - within) * group + input * CHANNEL_BLOCK) * line.taps[2] + within,
             );
-            let lanes = v.and(v.to_int(v.lane_numbers()), v.splat_int(-(group as i32)));
-            let lanes = v.add_int(lanes, v.splat_int((input % V::LANES) as i32));
-            let shift = (input - input % V::LANES) as isize - (channel & (group - 1)) as isize;
+            let shift = (input - input % V::WORDS) as isize - (channel & (group - 1)) as isize;
             for x in 0..if TAPS > 1 { 1 } else { line.taps[1] } {
                 let column = tile.column + (x * line.dilation) as isize;
                 let present = if x == 0 {
@@ -277,7 +254,7 @@ unsafe fn accumulate<
                         unrolled!(tap in ..TAPS => factors[tap] = v.load(weights.add(tap * CHANNEL_BLOCK)));
                         unrolled!(column in ..SPAN => {
                             if present >> column & 1 != 0 {
-                                let x = if GROUPED { v.shuffle(span.load(src), lanes) } else { span.load(src) };
+                                let x = G::spread(v, span.load(src), group, input);
                                 for (tap, &factor) in factors.iter().enumerate() {
                                     let start = column.wrapping_sub(tap);
                                     if start.is_multiple_of(STRIDE) && start / STRIDE < TILE {
