@@ -66,6 +66,7 @@ pub fn families() -> &'static [&'static dyn KernelFamily] {
         &elementwise::ACTIVATION,
         &elementwise::ACTIVATION_HALF,
         &elementwise::BINARY,
+        &elementwise::BINARY_HALF,
         &elementwise::MASK,
         &elementwise::NORMALIZE,
         &elementwise::UNARY,
@@ -87,8 +88,9 @@ pub mod internal {
     };
     pub use crate::copy::CopyKernel;
     pub use crate::elementwise::{
-        ACTIVATION, ActivationKernel, Arithmetic, BINARY, BinaryKernel, MASK, Mask, MaskKernel,
-        MaskRule, NORMALIZE, NormalizeKernel, UNARY, UnaryKernel,
+        ACTIVATION, ActivationKernel, Arithmetic, BINARY, BINARY_HALF, BinaryKernel,
+        HalfArithmetic, HalfBinaryKernel, MASK, Mask, MaskKernel, MaskRule, NORMALIZE,
+        NormalizeKernel, UNARY, UnaryKernel,
     };
     pub use crate::encoding::Encoding;
     pub use crate::gemm::{

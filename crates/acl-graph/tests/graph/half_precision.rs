@@ -42,7 +42,9 @@ fn check(build: impl Fn(&mut Tape) -> Value) -> Result<Plan> {
         let got = model.run(&tape.views())?[0].to_vec::<f32>()?;
         let expected = tape.expected(output).to_vec::<f32>()?;
         let tolerance = 0.02 * expected.iter().fold(0.0, |largest: f32, x| largest.max(x.abs()));
-        assert!(got.iter().zip(expected).all(|(got, expected)| (got - expected).abs() <= tolerance));
+        assert!(
+            got.iter().zip(expected).all(|(got, expected)| (got - expected).abs() <= tolerance)
+        );
         Ok((got, model.plan(&tape.views())?))
     };
     let (bits, plan) = run(1)?;
@@ -55,7 +57,8 @@ fn emulated_network_stays_in_f16_from_its_first_layer_to_its_last() -> Result<()
     let plan = check(|tape| {
         let image = tape.input(&[1, 3, 26, 26], 0);
         let x = conv(tape, image, 16, 3, 1);
-        let pool = PoolOptions::default().kernel([2, 2]).sliding(Sliding::default().strides([2, 2]));
+        let pool =
+            PoolOptions::default().kernel([2, 2]).sliding(Sliding::default().strides([2, 2]));
         let x = tape.node(Op::Pool(pool), &[x]);
         let wide = conv(tape, x, 64, 1, 1);
         let wide = tape.node(Op::Activation(Activation::SILU), &[wide]);
@@ -84,7 +87,8 @@ fn emulated_network_stays_in_f16_from_its_first_layer_to_its_last() -> Result<()
 fn emulated_layers_whose_weights_are_beyond_f16_stay_in_f32() -> Result<()> {
     for scale in [1e-9, 1e6] {
         let plan = check(|tape| {
-            let (x, weights) = (tape.input(&[1, 8, 3, 3], 0), tape.random(&[8, 8, 1, 1], -scale..scale));
+            let (x, weights) =
+                (tape.input(&[1, 8, 3, 3], 0), tape.random(&[8, 8, 1, 1], -scale..scale));
             let weights = tape.constant(weights);
             tape.node(Op::Conv(ConvOptions::default()), &[x, weights])
         })?;

@@ -130,6 +130,11 @@ impl<const SVE2: bool> RowLoops for Sve<SVE2> {
         }
     }
 
+    unsafe fn sum_half_columns(self, src: RowStarts<u16>, rows: usize, totals: &mut [f32]) {
+        // SAFETY: the level of SVE includes NEON, and the caller's promise is passed on.
+        unsafe { Neon::new_unchecked().sum_half_columns(src, rows, totals) }
+    }
+
     #[inline(always)]
     unsafe fn exp_sum_piece(
         self,

@@ -2,12 +2,11 @@
 //!
 //! Three channels make a poor inner loop. So each band of the input is copied with its padding
 //! and channels last, after which a row of a window is one run of `width * channels` elements.
-//! In half precision, the copy has an even number of channels, and is then rounded.
+//! In half precision, the copy has an even number of channels.
 
 use acl_core::internal::ensure;
 use acl_core::{DataType, Result, TensorInfo, TensorView, TensorViewMut};
 
-use super::half::round_to_pairs;
 use super::indirect::Indirect;
 use super::part::CheckedPart;
 use super::shape::ConvShape;
@@ -27,17 +26,12 @@ fn band_rows(shape: &ConvShape, width: usize) -> usize {
     (BAND_PIXELS / width.saturating_mul(shape.strides[1])).clamp(1, 16)
 }
 
+pub(super) fn scratch_len(shape: &ConvShape, width: usize) -> usize {
+    let width = width.max(1);
+    band_len(shape, band_rows(shape, width), width)
+}
+
 impl Indirect {
-    /// The words of scratch memory for each word of a band.
-    fn copies(&self) -> usize {
-        if self.gemm.micro.is_half { 3 } else { 1 }
-    }
-
-    pub(super) fn direct_scratch_len(&self, width: usize) -> usize {
-        let (shape, width) = (&self.shape, width.max(1));
-        band_len(shape, band_rows(shape, width), width).saturating_mul(self.copies())
-    }
-
     /// # Safety
     /// `part` was checked for this kernel, and `src` is its source.
     pub(super) unsafe fn run_direct(
@@ -50,8 +44,7 @@ impl Indirect {
         let shape = &self.shape;
         let [batches, depth, height, width, _] = part.dst.dims;
         let mut fitting = (1..=band_rows(shape, width)).rev();
-        let rows =
-            fitting.find(|&rows| band_len(shape, rows, width) <= scratch.len() / self.copies());
+        let rows = fitting.find(|&rows| band_len(shape, rows, width) <= scratch.len());
         ensure!(rows.is_some(), "the workspace is too small");
         for (batch, z) in (0..batches).flat_map(|batch| (0..depth).map(move |z| (batch, z))) {
             let mut image = part.narrow(shape, 0, batch..batch + 1);
@@ -77,18 +70,19 @@ impl Indirect {
         [depth, height, width]: [usize; 3],
         scratch: &'s mut [f32],
     ) -> Result<Image<'s>> {
-        let is_half = self.gemm.micro.is_half;
-        let dims = [1, depth, height, width, self.shape.group_inputs << u8::from(is_half)];
-        let (copy, rounded) = scratch.split_at_mut(dims.iter().product());
-        copy.fill(0.0);
-        let channels =
-            TensorViewMut::new(copy, dims)?.narrow(CHANNELS, 0..src.shape()[CHANNELS])?;
-        self.copy_overlap(src, origin, channels)?;
-        if !is_half {
-            return Image::new("src", &TensorView::new(copy, dims)?);
+        let (element, channels) = (src.info().data_type(), src.shape()[CHANNELS]);
+        let padded = self.shape.group_inputs * size_of::<f32>() / element.size();
+        let info = TensorInfo::new([1, depth, height, width, padded], element)?;
+        let words = &mut scratch[..info.storage_bytes() / size_of::<f32>()];
+        words.fill(0.0);
+        let mut copy = TensorViewMut::from_bytes(bytemuck::cast_slice_mut(words), info)?;
+        // Only whole pixels of `f32` have a fast transposition. So few others are too short a loop.
+        let at_once = if element == DataType::F16 && channels < 4 { 1 } else { channels };
+        for range in chunks(0..channels, at_once) {
+            let to = copy.view_mut().narrow(CHANNELS, range.clone())?;
+            self.copy_overlap(&src.narrow(CHANNELS, range)?, origin, to)?;
         }
-        let (pairs, info) = (round_to_pairs(copy, rounded), TensorInfo::new(dims, DataType::F16)?);
-        Image::of("src", &TensorView::from_bytes(bytemuck::cast_slice(pairs), info)?, DataType::F16)
+        Image::of("src", &copy.into_view(), element)
     }
 
     /// Copies what `src` has of the region that starts at `origin` and has the size of `dst`.

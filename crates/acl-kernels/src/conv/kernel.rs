@@ -9,7 +9,7 @@ use super::method::ConvMethod;
 use super::part::{CheckedPart, ConvPart};
 use super::shape::{ConvParams, ConvShape};
 use super::tiled::{Scheme, Tiled};
-use super::{cost, dilated, half};
+use super::{cost, dilated, direct, half};
 use crate::cpu::CpuInfo;
 use crate::gemm::GemmKernel;
 use crate::image::Image;
@@ -91,7 +91,7 @@ impl ConvKernel {
         Ok(Self { method, shape, indirect, algorithm })
     }
 
-    /// The type of the images' elements. A source that need not have adjacent channels is `f32`.
+    /// The type of the images' elements.
     pub fn element(&self) -> DataType {
         if self.indirect.gemm.micro.is_half { DataType::F16 } else { DataType::F32 }
     }
@@ -232,7 +232,7 @@ impl ConvKernel {
         let own = match &self.algorithm {
             Algorithm::Indirect if self.has_zones() => dilated::scratch_len(self.shape()),
             Algorithm::Indirect | Algorithm::Depthwise(_) => 0,
-            Algorithm::Direct => self.indirect.direct_scratch_len(width),
+            Algorithm::Direct => direct::scratch_len(&self.indirect.shape, width),
             Algorithm::Tiled(tiled) => tiled.scratch_len(),
         };
         own.saturating_add(self.rounded_bias_len())
@@ -263,9 +263,11 @@ impl ConvKernel {
         let (src, first_channel) = (part.src.clone(), part.first_channel / self.per_word());
         let (words, adjacent) = (&self.indirect.shape, self.needs_adjacent_channels());
         let mut part = ConvPart { first_channel, bias, ..part };
-        if !adjacent {
-            // The direct method reads `src` only to copy it, so the part takes just its batch.
+        if !adjacent && self.per_word() > 1 {
+            // The direct method reads `src` only to copy it, so its channels need not make pairs.
+            // The part takes just its batch.
             let channels = self.shape.group_inputs;
+            validate::data_type("src", src.info(), &[self.element()])?;
             validate::rank("src", src.info(), 5)?;
             ensure!(src.shape()[4] == channels, "src must have {channels} channels");
             let dims = [src.shape()[0], 0, 0, 0, words.group_inputs * self.per_word()];

@@ -20,8 +20,10 @@ use crate::chunks::chunks;
 use crate::elementwise::Activation;
 use crate::matrix::{Matrix, MatrixMut};
 
-/// The rows that are multiplied before an activation that is no clamp passes over them.
+/// The rows and the columns that are multiplied before an activation that is no clamp passes over
+/// them. They are still in L1, and the rows are long enough to repay their loop.
 const ACTIVATED_ROWS: usize = 96;
+const ACTIVATED_COLS: usize = 64;
 
 /// Up to this many rows, reading a right-hand side where it lies beats packing it.
 const MAX_ROWS_IN_PLACE: usize = 12;
@@ -171,6 +173,8 @@ impl GemmKernel {
         let epilogue = epilogue.part(0..dst.rows, 0..dst.cols)?;
         let clamp = bounds(epilogue.activation);
 
+        // The columns of the stripe that are complete, but not yet activated.
+        let mut waiting = 0;
         let mut run = |call: &Call, carry: Option<&mut Carry>| {
             const NULL: RowStarts<Word> = RowStarts::NULL;
             let (row, col) = (call.rows.start, call.panel.start - first_col);
@@ -196,10 +200,20 @@ impl GemmKernel {
             }
             // SAFETY: the call and `fetch` cover the operands, and the block lies within `dst`
             // and within the terms, which were checked against it.
-            unsafe {
-                self.micro.run(&job);
-                if call.is_last {
-                    self.activate(epilogue.activation, sums, [job.rows, job.cols]);
+            unsafe { self.micro.run(&job) };
+            if is_activated && call.is_last {
+                waiting += job.cols;
+                if waiting >= ACTIVATED_COLS || call.panel.end == call.stripe.end {
+                    let cols = std::mem::take(&mut waiting);
+                    let first = dst.at(row, col + job.cols - cols);
+                    // SAFETY: they are those of this call and the ones before it.
+                    unsafe {
+                        self.activate(
+                            epilogue.activation,
+                            RowStarts { first, ..sums },
+                            [job.rows, cols],
+                        )
+                    };
                 }
             }
         };

@@ -86,7 +86,7 @@ impl<const BYTES: usize> Integers<BYTES> {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct F16Codec;
+pub(crate) struct F16Codec;
 
 #[derive(Clone, Copy)]
 pub(super) struct Bf16Codec;

@@ -10,7 +10,7 @@ mod requantize;
 mod stage;
 
 pub use self::add::{ADD_BYTES, AddBytesKernel, ByteSum};
-pub(crate) use self::codec::{Codec, Integers};
+pub(crate) use self::codec::{Codec, F16Codec, Integers};
 pub use self::convert::{CONVERT, ConvertKernel};
 pub(crate) use self::output::OUTPUT_STAGE;
 pub use self::output::OutputKernel;

@@ -2,6 +2,7 @@
 
 use super::fold::{CHAINS, Fold, scaled_exp};
 use crate::block::RowStarts;
+use crate::lowp::{Codec, F16Codec};
 use crate::math::MAX_CHAIN;
 use crate::vector::{MAX_LANES, Vector, for_each_group, for_each_span};
 
@@ -35,6 +36,12 @@ pub(crate) trait RowLoops: Copy {
         centers: Option<&[f32]>,
         totals: &mut [f32],
     );
+
+    /// [`fold_columns`](Self::fold_columns) for sums of f16, with no centres.
+    ///
+    /// # Safety
+    /// Each row must be as long as `totals`.
+    unsafe fn sum_half_columns(self, src: RowStarts<u16>, rows: usize, totals: &mut [f32]);
 
     /// Writes `e^(scale * (x - max))` for each `x` and returns their sum. Subtracting before scaling
     /// keeps the largest exponent exactly zero, however large a mask has made `max`.
@@ -163,6 +170,20 @@ impl<V: Vector> RowLoops for V {
                 });
             }
             each!(i in spans => spans[i].store(totals, fold.merge(v, spans[i].load(totals), partial[i])))
+        });
+    }
+
+    #[inline(always)]
+    unsafe fn sum_half_columns(self, src: RowStarts<u16>, rows: usize, totals: &mut [f32]) {
+        let (v, cols, totals) = (self, totals.len(), totals.as_mut_ptr());
+        // SAFETY: the spans are within each row and the totals.
+        for_each_group!(v: V, cols, |spans| unsafe {
+            let mut sums = each!(_i in spans => v.zero());
+            for row in 0..rows {
+                let values = F16Codec.load_group(v, spans, src.at(row).cast());
+                sums = each!(i in spans => v.add(sums[i], values[i]));
+            }
+            each!(i in spans => spans[i].store(totals, v.add(spans[i].load(totals), sums[i])))
         });
     }
 

@@ -1,8 +1,11 @@
 //! Reductions along rows and across them.
 
+use acl_core::DataType;
+
 use super::fold::Fold;
 use super::loops::RowLoops;
 use crate::block::{Block, RowStarts};
+use crate::chunks::chunks;
 use crate::registry::{Family, Kernel, scalable_family};
 
 /// Which elements of a block are combined.
@@ -19,6 +22,8 @@ pub struct Reduction<'a> {
     direction: Direction,
     shape: [usize; 2],
     src: RowStarts,
+    /// Whether the elements of `src`, and its stride, are f16 instead.
+    is_half: bool,
     centers: Option<&'a [f32]>,
     totals: &'a mut [f32],
 }
@@ -39,6 +44,11 @@ impl ReduceKernel {
     /// prefetcher to follow each, and for a wide stride not to overflow a cache set.
     pub const BAND: usize = 16;
 
+    /// Whether [`run`](Self::run) reads f16 too: for the means of a network's channels.
+    pub fn reads_halves(fold: Fold, direction: Direction, has_centers: bool) -> bool {
+        matches!(fold, Fold::Sum) && direction == Direction::AcrossRows && !has_centers
+    }
+
     /// Folds the dense rows of `src` into what `totals` already hold. If there are `centers`, each
     /// value first has that of its total subtracted.
     pub fn run(
@@ -52,7 +62,14 @@ impl ReduceKernel {
         let shape = src.shape();
         let count = shape[usize::from(direction == Direction::AcrossRows)];
         assert!(totals.len() == count && centers.is_none_or(|centers| centers.len() == count));
-        let args = Reduction { direction, shape, src: src.f32_rows(shape, false), centers, totals };
+        let is_half = src.data_type() == DataType::F16;
+        let src = if is_half {
+            assert!(src.has_dense_rows() && Self::reads_halves(fold, direction, centers.is_some()));
+            RowStarts { first: src.row_address(0).cast(), stride: src.strides()[0] }
+        } else {
+            src.f32_rows(shape, false)
+        };
+        let args = Reduction { direction, shape, src, is_half, centers, totals };
         // SAFETY: a `Kernel` has its features.
         unsafe { self.function()(fold, args) }
     }
@@ -62,6 +79,7 @@ impl ReduceKernel {
 fn reduce(v: impl RowLoops, fold: Fold, args: Reduction<'_>) {
     // Each arm compiles to loops that know their fold.
     match fold {
+        Fold::Sum if args.is_half => args.sum_halves(v),
         Fold::Sum => args.run(v, Fold::Sum),
         Fold::SumAbs => args.run(v, Fold::SumAbs),
         Fold::SumSquare => args.run(v, Fold::SumSquare),
@@ -102,6 +120,15 @@ impl Reduction<'_> {
             unsafe {
                 v.fold_columns(fold, band, BAND.min(rows - first), self.centers, self.totals)
             };
+        }
+    }
+
+    #[inline(always)]
+    fn sum_halves(self, v: impl RowLoops) {
+        let src = RowStarts { first: self.src.first.cast(), stride: self.src.stride };
+        for band in chunks(0..self.shape[0], ReduceKernel::BAND) {
+            // SAFETY: the band is within the block, which has a column for each total.
+            unsafe { v.sum_half_columns(src.skip(band.start), band.len(), self.totals) };
         }
     }
 }

@@ -55,7 +55,9 @@ mod arm {
             // Without these extensions, operators multiply 16-bit floats as f32.
             let requires = match family.name() {
                 "gemm_bf16" => Isa::Neon.required().with(Feature::Bf16),
-                name if name == "gemm_f16" || name.ends_with("_half") => Isa::Neon.required().with(Feature::Fp16),
+                name if name == "gemm_f16" || name.ends_with("_half") => {
+                    Isa::Neon.required().with(Feature::Fp16)
+                }
                 _ => Isa::Neon.required(),
             };
             let has_neon = family.variants().iter().any(|it| it.requires == requires);

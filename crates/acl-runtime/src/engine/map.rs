@@ -46,20 +46,25 @@ pub(crate) fn broadcast_info(inputs: &[&TensorInfo], data_type: DataType) -> Res
 pub(crate) struct Map<const N: usize> {
     inputs: [DataType; N],
     output: DataType,
-    /// Whether it takes constant rows and works in place, as the vector kernels do.
-    vector: bool,
+    takes_constant_rows: bool,
+    works_in_place: bool,
     cost: usize,
 }
 
 impl<const N: usize> Map<N> {
     /// For the f32 vector kernels. `cost` is the work for an element.
     pub(crate) fn vector(cost: usize) -> Self {
-        Self { inputs: [DataType::F32; N], output: DataType::F32, vector: true, cost }
+        Self { takes_constant_rows: true, cost, ..Self::in_place(DataType::F32) }
+    }
+
+    /// For a kernel on dense rows of one type, which takes `None` for its output.
+    pub(crate) fn in_place(data_type: DataType) -> Self {
+        Self { works_in_place: true, cost: 1, ..Self::plain([data_type; N], data_type) }
     }
 
     /// For loops over dense rows of the given types. They are never handed `None`.
     pub(crate) fn plain(inputs: [DataType; N], output: DataType) -> Self {
-        Self { inputs, output, vector: false, cost: 2 }
+        Self { inputs, output, takes_constant_rows: false, works_in_place: false, cost: 2 }
     }
 
     /// Broadcasts `sources` to `dst` and calls `kernel` on corresponding tiles of them, from as
@@ -97,9 +102,9 @@ impl<const N: usize> Map<N> {
         let whole = output.as_block();
         let direct_output = whole.data_type() == self.output && whole.has_dense_rows();
         let direct: [bool; N] = std::array::from_fn(|i| match inputs[i] {
-            None => self.vector && direct_output,
+            None => self.works_in_place && direct_output,
             Some(block) => {
-                let constant = self.vector && N > 1 && block.has_constant_rows();
+                let constant = self.takes_constant_rows && N > 1 && block.has_constant_rows();
                 block.data_type() == self.inputs[i] && (block.has_dense_rows() || constant)
             }
         });

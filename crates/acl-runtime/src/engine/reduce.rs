@@ -111,7 +111,13 @@ impl<'a, T: Number> Reduction<'a, T> {
         } else {
             (Direction::AcrossRows, last, kept - 1)
         };
-        let direct = src.info().data_type() == T::DATA_TYPE && strides[cols] == 1;
+        let is_readable = match (src.info().data_type(), T::DATA_TYPE) {
+            (DataType::F16, DataType::F32) => {
+                ReduceKernel::reads_halves(fold, direction, centers.is_some())
+            }
+            (own, total) => own == total,
+        };
+        let direct = is_readable && strides[cols] == 1;
         let staged =
             (!direct).then(|| tile_shape([shape[rows], shape[cols]], TileBuffer::CAPACITY, false));
 

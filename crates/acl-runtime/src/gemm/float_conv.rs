@@ -51,7 +51,11 @@ pub(crate) fn pixel_staging(kernel: &ConvKernel, image: &TensorInfo) -> Staging 
 
 /// The form in which `kernel` takes its source.
 pub(crate) fn source_staging(kernel: &ConvKernel, src: &TensorInfo) -> Staging {
-    if kernel.needs_adjacent_channels() { pixel_staging(kernel, src) } else { Staging::F32 }
+    if kernel.needs_adjacent_channels() {
+        pixel_staging(kernel, src)
+    } else {
+        Staging::ANY.of(kernel.element())
+    }
 }
 
 impl Method for FloatConv {

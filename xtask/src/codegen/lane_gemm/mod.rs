@@ -144,18 +144,39 @@ impl Routine {
         if (self.isa, self.product) == (Vectors::Neon, Product::ByLane) && vectors > 2 {
             emit!(out, "// The first two vectors of a row of `b` advance it too.; sub x4, x4, #32");
         }
-        emit!(out, "// The last two tiles share their rows, so that neither has too few sums.");
-        emit!(out, "10:; mov x6, #{rows}; cmp x1, #{}; b.hs 11f", 2 * rows);
-        emit!(out, "cbz x1, 13f; add x6, x1, #1; lsr x6, x6, #1");
-        if self.product == Product::Paired {
-            emit!(out, "add x6, x6, #1; and x6, x6, #-2");
-        }
-        emit!(out, "cmp x1, #{rows}; csel x6, x1, x6, ls; 11:");
+        emit!(out, "10:; mov x6, #{rows}; cmp x1, #{}; b.hs 11f; cbz x1, 13f", self.last_rows());
+        self.choose_height(out);
+        emit!(out, "11:");
         for height in (1..=rows).rev() {
             let computed = height.next_multiple_of(self.together());
             emit!(out, "tile {height}, {computed}, {vectors}");
         }
         emit!(out, "12:");
+    }
+
+    /// With fewer rows than this left, a tile may be lower than MR.
+    fn last_rows(self) -> usize {
+        self.rows() * if self.product == Product::Paired { 2 } else { self.rows() - 1 }
+    }
+
+    /// Puts the height of one of the last tiles into x6, which holds MR. They have nearly equal
+    /// heights, since a low one has too few sums to hide its loads and their latency.
+    fn choose_height(self, out: &mut Listing) {
+        let rows = self.rows();
+        if self.product == Product::Paired {
+            emit!(out, "add x6, x1, #3; lsr x6, x6, #2; lsl x6, x6, #1");
+        } else {
+            let multiples: u32 = (1..rows - 1).map(|tiles| 1 << (tiles * rows)).sum();
+            emit!(
+                out,
+                "mov w7, #{:#x}; movk w7, #{:#x}, lsl #16",
+                multiples & 0xffff,
+                multiples >> 16
+            );
+            emit!(out, "lsr x7, x7, x1; tbnz x7, #0, 11f; mov x7, #{}", rows - 1);
+            emit!(out, "add x6, x1, #1; lsr x6, x6, #1; cmp x6, x7; csel x6, x6, x7, lo");
+        }
+        emit!(out, "cmp x1, #{rows}; csel x6, x1, x6, ls");
     }
 
     /// If x6 is `height`, computes a tile and goes on at label 10. It has `rows` rows of sums.
@@ -165,7 +186,7 @@ impl Routine {
         self.along_depth(out);
         self.finish_tile(out, |out| {
             emit!(out, "sub x1, x1, #\\height; .ifeq \\height - {}", self.rows());
-            emit!(out, "cmp x1, #{}; b.hs 20b; .endif; b 10b", 2 * self.rows());
+            emit!(out, "cmp x1, #{}; b.hs 20b; .endif; b 10b", self.last_rows());
         });
         emit!(out, "21:; .endm");
     }

@@ -611,7 +611,7 @@
 .endif
     sub x1, x1, #\height
 .ifeq \height - 6
-    cmp x1, #12
+    cmp x1, #30
     b.hs 20b
 .endif
     b 10b
@@ -651,7 +651,7 @@
 .endif
     sub x1, x1, #\height
 .ifeq \height - 6
-    cmp x1, #12
+    cmp x1, #30
     b.hs 20b
 .endif
     b 10b
@@ -680,7 +680,7 @@
 .endif
     sub x1, x1, #\height
 .ifeq \height - 6
-    cmp x1, #12
+    cmp x1, #30
     b.hs 20b
 .endif
     b 10b
@@ -704,7 +704,7 @@
 .endif
     sub x1, x1, #\height
 .ifeq \height - 6
-    cmp x1, #12
+    cmp x1, #30
     b.hs 20b
 .endif
     b 10b
@@ -788,14 +788,20 @@
 9:
     // The first two vectors of a row of `b` advance it too.
     sub x4, x4, #32
-    // The last two tiles share their rows, so that neither has too few sums.
 10:
     mov x6, #6
-    cmp x1, #12
+    cmp x1, #30
     b.hs 11f
     cbz x1, 13f
+    mov w7, #0x1040
+    movk w7, #0x104, lsl #16
+    lsr x7, x7, x1
+    tbnz x7, #0, 11f
+    mov x7, #5
     add x6, x1, #1
     lsr x6, x6, #1
+    cmp x6, x7
+    csel x6, x6, x7, lo
     cmp x1, #6
     csel x6, x1, x6, ls
 11:
@@ -813,14 +819,20 @@
 9:
     // The first two vectors of a row of `b` advance it too.
     sub x4, x4, #32
-    // The last two tiles share their rows, so that neither has too few sums.
 10:
     mov x6, #6
-    cmp x1, #12
+    cmp x1, #30
     b.hs 11f
     cbz x1, 13f
+    mov w7, #0x1040
+    movk w7, #0x104, lsl #16
+    lsr x7, x7, x1
+    tbnz x7, #0, 11f
+    mov x7, #5
     add x6, x1, #1
     lsr x6, x6, #1
+    cmp x6, x7
+    csel x6, x6, x7, lo
     cmp x1, #6
     csel x6, x1, x6, ls
 11:
@@ -836,14 +848,20 @@
     b.hi 9f
     b 12f
 9:
-    // The last two tiles share their rows, so that neither has too few sums.
 10:
     mov x6, #6
-    cmp x1, #12
+    cmp x1, #30
     b.hs 11f
     cbz x1, 13f
+    mov w7, #0x1040
+    movk w7, #0x104, lsl #16
+    lsr x7, x7, x1
+    tbnz x7, #0, 11f
+    mov x7, #5
     add x6, x1, #1
     lsr x6, x6, #1
+    cmp x6, x7
+    csel x6, x6, x7, lo
     cmp x1, #6
     csel x6, x1, x6, ls
 11:
@@ -854,14 +872,20 @@
     tile 2, 2, 2
     tile 1, 1, 2
 12:
-    // The last two tiles share their rows, so that neither has too few sums.
 10:
     mov x6, #6
-    cmp x1, #12
+    cmp x1, #30
     b.hs 11f
     cbz x1, 13f
+    mov w7, #0x1040
+    movk w7, #0x104, lsl #16
+    lsr x7, x7, x1
+    tbnz x7, #0, 11f
+    mov x7, #5
     add x6, x1, #1
     lsr x6, x6, #1
+    cmp x6, x7
+    csel x6, x6, x7, lo
     cmp x1, #6
     csel x6, x1, x6, ls
 11:

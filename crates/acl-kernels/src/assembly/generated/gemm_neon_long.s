@@ -530,7 +530,7 @@
 .endif
     sub x1, x1, #\height
 .ifeq \height - 5
-    cmp x1, #10
+    cmp x1, #20
     b.hs 20b
 .endif
     b 10b
@@ -551,7 +551,7 @@
 .endif
     sub x1, x1, #\height
 .ifeq \height - 5
-    cmp x1, #10
+    cmp x1, #20
     b.hs 20b
 .endif
     b 10b
@@ -633,14 +633,20 @@
     b.hi 9f
     b 12f
 9:
-    // The last two tiles share their rows, so that neither has too few sums.
 10:
     mov x6, #5
-    cmp x1, #10
+    cmp x1, #20
     b.hs 11f
     cbz x1, 13f
+    mov w7, #0x8420
+    movk w7, #0x0, lsl #16
+    lsr x7, x7, x1
+    tbnz x7, #0, 11f
+    mov x7, #4
     add x6, x1, #1
     lsr x6, x6, #1
+    cmp x6, x7
+    csel x6, x6, x7, lo
     cmp x1, #5
     csel x6, x1, x6, ls
 11:
@@ -655,14 +661,20 @@
     b.hi 9f
     b 12f
 9:
-    // The last two tiles share their rows, so that neither has too few sums.
 10:
     mov x6, #5
-    cmp x1, #10
+    cmp x1, #20
     b.hs 11f
     cbz x1, 13f
+    mov w7, #0x8420
+    movk w7, #0x0, lsl #16
+    lsr x7, x7, x1
+    tbnz x7, #0, 11f
+    mov x7, #4
     add x6, x1, #1
     lsr x6, x6, #1
+    cmp x6, x7
+    csel x6, x6, x7, lo
     cmp x1, #5
     csel x6, x1, x6, ls
 11:
@@ -677,14 +689,20 @@
     b.hi 9f
     b 12f
 9:
-    // The last two tiles share their rows, so that neither has too few sums.
 10:
     mov x6, #5
-    cmp x1, #10
+    cmp x1, #20
     b.hs 11f
     cbz x1, 13f
+    mov w7, #0x8420
+    movk w7, #0x0, lsl #16
+    lsr x7, x7, x1
+    tbnz x7, #0, 11f
+    mov x7, #4
     add x6, x1, #1
     lsr x6, x6, #1
+    cmp x6, x7
+    csel x6, x6, x7, lo
     cmp x1, #5
     csel x6, x1, x6, ls
 11:
@@ -694,14 +712,20 @@
     tile 2, 2, 2
     tile 1, 1, 2
 12:
-    // The last two tiles share their rows, so that neither has too few sums.
 10:
     mov x6, #5
-    cmp x1, #10
+    cmp x1, #20
     b.hs 11f
     cbz x1, 13f
+    mov w7, #0x8420
+    movk w7, #0x0, lsl #16
+    lsr x7, x7, x1
+    tbnz x7, #0, 11f
+    mov x7, #4
     add x6, x1, #1
     lsr x6, x6, #1
+    cmp x6, x7
+    csel x6, x6, x7, lo
     cmp x1, #5
     csel x6, x1, x6, ls
 11:

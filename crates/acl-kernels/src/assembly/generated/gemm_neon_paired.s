@@ -776,16 +776,14 @@
     b.hi 9f
     b 12f
 9:
-    // The last two tiles share their rows, so that neither has too few sums.
 10:
     mov x6, #6
     cmp x1, #12
     b.hs 11f
     cbz x1, 13f
-    add x6, x1, #1
-    lsr x6, x6, #1
-    add x6, x6, #1
-    and x6, x6, #-2
+    add x6, x1, #3
+    lsr x6, x6, #2
+    lsl x6, x6, #1
     cmp x1, #6
     csel x6, x1, x6, ls
 11:
@@ -801,16 +799,14 @@
     b.hi 9f
     b 12f
 9:
-    // The last two tiles share their rows, so that neither has too few sums.
 10:
     mov x6, #6
     cmp x1, #12
     b.hs 11f
     cbz x1, 13f
-    add x6, x1, #1
-    lsr x6, x6, #1
-    add x6, x6, #1
-    and x6, x6, #-2
+    add x6, x1, #3
+    lsr x6, x6, #2
+    lsl x6, x6, #1
     cmp x1, #6
     csel x6, x1, x6, ls
 11:
@@ -826,16 +822,14 @@
     b.hi 9f
     b 12f
 9:
-    // The last two tiles share their rows, so that neither has too few sums.
 10:
     mov x6, #6
     cmp x1, #12
     b.hs 11f
     cbz x1, 13f
-    add x6, x1, #1
-    lsr x6, x6, #1
-    add x6, x6, #1
-    and x6, x6, #-2
+    add x6, x1, #3
+    lsr x6, x6, #2
+    lsl x6, x6, #1
     cmp x1, #6
     csel x6, x1, x6, ls
 11:
@@ -846,16 +840,14 @@
     tile 2, 2, 2
     tile 1, 2, 2
 12:
-    // The last two tiles share their rows, so that neither has too few sums.
 10:
     mov x6, #6
     cmp x1, #12
     b.hs 11f
     cbz x1, 13f
-    add x6, x1, #1
-    lsr x6, x6, #1
-    add x6, x6, #1
-    and x6, x6, #-2
+    add x6, x1, #3
+    lsr x6, x6, #2
+    lsl x6, x6, #1
     cmp x1, #6
     csel x6, x1, x6, ls
 11:

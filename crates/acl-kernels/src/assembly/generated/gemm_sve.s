@@ -605,7 +605,7 @@
 .endif
     sub x1, x1, #\height
 .ifeq \height - 6
-    cmp x1, #12
+    cmp x1, #30
     b.hs 20b
 .endif
     b 10b
@@ -645,7 +645,7 @@
 .endif
     sub x1, x1, #\height
 .ifeq \height - 6
-    cmp x1, #12
+    cmp x1, #30
     b.hs 20b
 .endif
     b 10b
@@ -674,7 +674,7 @@
 .endif
     sub x1, x1, #\height
 .ifeq \height - 6
-    cmp x1, #12
+    cmp x1, #30
     b.hs 20b
 .endif
     b 10b
@@ -698,7 +698,7 @@
 .endif
     sub x1, x1, #\height
 .ifeq \height - 6
-    cmp x1, #12
+    cmp x1, #30
     b.hs 20b
 .endif
     b 10b
@@ -791,14 +791,20 @@
     b.any 9f
     b 12f
 9:
-    // The last two tiles share their rows, so that neither has too few sums.
 10:
     mov x6, #6
-    cmp x1, #12
+    cmp x1, #30
     b.hs 11f
     cbz x1, 13f
+    mov w7, #0x1040
+    movk w7, #0x104, lsl #16
+    lsr x7, x7, x1
+    tbnz x7, #0, 11f
+    mov x7, #5
     add x6, x1, #1
     lsr x6, x6, #1
+    cmp x6, x7
+    csel x6, x6, x7, lo
     cmp x1, #6
     csel x6, x1, x6, ls
 11:
@@ -813,14 +819,20 @@
     b.any 9f
     b 12f
 9:
-    // The last two tiles share their rows, so that neither has too few sums.
 10:
     mov x6, #6
-    cmp x1, #12
+    cmp x1, #30
     b.hs 11f
     cbz x1, 13f
+    mov w7, #0x1040
+    movk w7, #0x104, lsl #16
+    lsr x7, x7, x1
+    tbnz x7, #0, 11f
+    mov x7, #5
     add x6, x1, #1
     lsr x6, x6, #1
+    cmp x6, x7
+    csel x6, x6, x7, lo
     cmp x1, #6
     csel x6, x1, x6, ls
 11:
@@ -835,14 +847,20 @@
     b.any 9f
     b 12f
 9:
-    // The last two tiles share their rows, so that neither has too few sums.
 10:
     mov x6, #6
-    cmp x1, #12
+    cmp x1, #30
     b.hs 11f
     cbz x1, 13f
+    mov w7, #0x1040
+    movk w7, #0x104, lsl #16
+    lsr x7, x7, x1
+    tbnz x7, #0, 11f
+    mov x7, #5
     add x6, x1, #1
     lsr x6, x6, #1
+    cmp x6, x7
+    csel x6, x6, x7, lo
     cmp x1, #6
     csel x6, x1, x6, ls
 11:
@@ -853,14 +871,20 @@
     tile 2, 2, 2
     tile 1, 1, 2
 12:
-    // The last two tiles share their rows, so that neither has too few sums.
 10:
     mov x6, #6
-    cmp x1, #12
+    cmp x1, #30
     b.hs 11f
     cbz x1, 13f
+    mov w7, #0x1040
+    movk w7, #0x104, lsl #16
+    lsr x7, x7, x1
+    tbnz x7, #0, 11f
+    mov x7, #5
     add x6, x1, #1
     lsr x6, x6, #1
+    cmp x6, x7
+    csel x6, x6, x7, lo
     cmp x1, #6
     csel x6, x1, x6, ls
 11:

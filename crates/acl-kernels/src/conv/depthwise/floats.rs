@@ -13,9 +13,9 @@ use crate::image::{CHANNELS, Geometry};
 use crate::registry::{Family, Kernel, half_family, portable_family};
 use crate::vector::{Floats, Span, Vector, for_each_span};
 
-/// A vector is a quarter of a cache line. The lines of this many columns stay in L1 until the
+/// A vector is a quarter of a cache line. The lines of this many input columns stay in L1 until the
 /// other three vectors have slid over them.
-const STRIP: usize = 32;
+const STRIP: usize = 64;
 
 type LinesFn = unsafe fn(&LinesJob<'_>);
 
@@ -128,7 +128,7 @@ unsafe fn bands<
     };
     let (bias, (low, high)) = (part.first_bias(), bounds(part.activation));
     let clamp = [v.splat(low), v.splat(high)];
-    for band in whole.pieces(STRIDE, [ROWS, STRIP]) {
+    for band in whole.pieces(STRIDE, [ROWS, STRIP / STRIDE]) {
         let rows = band.rows::<SIZE, STRIDE>();
         let is_whole = rows.present.count_ones() as usize == (ROWS - 1) * STRIDE + SIZE;
         for_each_span(

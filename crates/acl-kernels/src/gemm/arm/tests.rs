@@ -58,7 +58,7 @@ fn check(routine: Routine, rng: &mut fastrand::Rng, [rows, depth, cols]: [usize;
 fn every_shape_of_tile_is_one_chain_of_multiply_adds() {
     let mut rng = fastrand::Rng::with_seed(1);
     for (index, (routine, [lanes, vectors, tallest])) in routines().enumerate() {
-        for rows in (1..=LANE_ROWS).chain([tallest, tallest + 1, 2 * tallest + 3, 3 * tallest]) {
+        for rows in (1..=LANE_ROWS).chain([tallest, tallest + 1, 2 * tallest + 3]) {
             for (used, depth) in
                 (1..=vectors).flat_map(|used| [0, 3, lanes, lanes + 5].map(|k| (used, k)))
             {
@@ -67,6 +67,8 @@ fn every_shape_of_tile_is_one_chain_of_multiply_adds() {
                 check(routine, &mut rng, [rows, depth, used * lanes - missing]);
             }
         }
+        // Every way in which the last tiles share their rows.
+        (1..=LANE_ROWS * LANE_ROWS + 1).for_each(|rows| check(routine, &mut rng, [rows, 1, lanes]));
     }
 }
 

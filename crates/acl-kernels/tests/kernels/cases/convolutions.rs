@@ -128,20 +128,14 @@ fn check<T: Float>(
     let mut packed = trial.scratch(kernel.packed_len());
     kernel.pack(&trial.input::<f32>(&weight_dims, Strides::Any, &weights).view(), &mut packed)?;
     let (pixels, bias) = (Strides::RowsOf(size_of::<f32>() / size_of::<T>()), trial.slice(&bias));
-    let (adjacent, strided);
-    let src = if kernel.needs_adjacent_channels() {
-        adjacent = trial.input(&src_dims, pixels, &nearest::<T>(&src));
-        adjacent.view()
-    } else {
-        strided = trial.input(&src_dims, Strides::Any, &src);
-        strided.view()
-    };
+    let strides = if kernel.needs_adjacent_channels() { pixels } else { Strides::Any };
+    let src = trial.input(&src_dims, strides, &nearest::<T>(&src));
     let addend = trial.input(&dst_dims, pixels, &nearest::<T>(&addend));
     let window: [_; 5] = std::array::from_fn(|i| trial.window(dst_dims[i], kernel.steps()[i]));
     let mut compute = |part: &[Range<usize>; 5]| -> Result<Vec<f32>> {
         let mut dst = trial.output::<T>(&part.clone().map(|range| range.len()), pixels);
         let job = ConvPart {
-            src: src.narrow(0, part[0].clone())?,
+            src: src.view().narrow(0, part[0].clone())?,
             dst: dst.view_mut(),
             origin: [0, 1, 2].map(|i| origin[i] + (part[1 + i].start * shape.strides[i]) as isize),
             first_channel: part[4].start,
@@ -209,7 +203,9 @@ pub fn half_gemm_over_windows(trial: &mut Trial) -> Result<()> {
         check::<f16>(trial, pointwise, ConvMethod::Gemm, [1, 1, 1, rows])?;
     }
     let outputs = half_vectors(trial, 1);
-    for (inputs, method) in [(3, ConvMethod::Direct), (4, ConvMethod::Direct), (6, ConvMethod::Indirect)] {
+    for (inputs, method) in
+        [(3, ConvMethod::Direct), (4, ConvMethod::Direct), (6, ConvMethod::Indirect)]
+    {
         let strided = ConvParams { strides: [1, 2, 2], ..shape([1, 3, 3], 1, inputs, outputs) };
         check::<f16>(trial, strided, method, [2, 1, 4, 5])?;
     }
@@ -232,7 +228,8 @@ fn depthwise_of<T: Float>(trial: &mut Trial, groupings: &[(usize, usize)]) -> Re
     }
     // Square filters slide, over bands with padding and without, and in several strips.
     for (size, stride) in [(3, 1), (3, 2), (5, 1), (5, 2)] {
-        let square = ConvParams { strides: [1, stride, stride], ..shape([1, size, size], 10, 1, 1) };
+        let square =
+            ConvParams { strides: [1, stride, stride], ..shape([1, size, size], 10, 1, 1) };
         for outputs in [[1, 1, 7, trial.rng.usize(1..9)], [2, 1, 4, 6], [1, 1, 1, 35]] {
             check::<T>(trial, square, ConvMethod::Depthwise, outputs)?;
         }
@@ -266,17 +263,37 @@ pub fn half_activations(trial: &mut Trial) -> Result<()> {
     let finite = (trial.rng.u16(..31)..=u16::MAX).step_by(31).map(f16::from_bits);
     let inputs = Vec::from_iter(specials.into_iter().chain(finite).take(2 * 1046));
     let dims @ [.., channels] = [1, 1, 1, 2, 1046];
-    let kernel = f16::kernel(&trial.cpu, ConvShape::new(shape([1; 3], channels, 1, 1))?, ConvMethod::Depthwise);
+    let kernel = f16::kernel(
+        &trial.cpu,
+        ConvShape::new(shape([1; 3], channels, 1, 1))?,
+        ConvMethod::Depthwise,
+    );
     let mut packed = trial.scratch(kernel.packed_len());
     kernel.pack(&TensorView::new(&vec![1.0f32; channels], [channels, 1, 1, 1, 1])?, &mut packed)?;
     for (activation, definition) in functions {
-        let (src, mut dst) = (trial.input(&dims, Strides::RowsOf(2), &inputs), trial.output::<f16>(&dims, Strides::RowsOf(2)));
+        let (src, mut dst) = (
+            trial.input(&dims, Strides::RowsOf(2), &inputs),
+            trial.output::<f16>(&dims, Strides::RowsOf(2)),
+        );
         let (origin, bias, addend) = ([0; 3], None, None);
-        let part = ConvPart { src: src.view(), dst: dst.view_mut(), origin, first_channel: 0, bias, addend, activation };
+        let part = ConvPart {
+            src: src.view(),
+            dst: dst.view_mut(),
+            origin,
+            first_channel: 0,
+            bias,
+            addend,
+            activation,
+        };
         kernel.run(&packed, part, &mut trial.scratch(kernel.scratch_len(2)))?;
         for (x, got) in inputs.iter().map(|x| x.to_f64()).zip(dst.values()) {
             let tolerance = |exact: f64| 2e-3 * exact.abs().max(x.abs().min(1.0)) + 1e-7;
-            compare(format_args!("{activation:?} of {x}"), &[got.into()], [definition(x)], tolerance);
+            compare(
+                format_args!("{activation:?} of {x}"),
+                &[got.into()],
+                [definition(x)],
+                tolerance,
+            );
         }
     }
     Ok(())

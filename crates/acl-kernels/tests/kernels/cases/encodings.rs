@@ -158,3 +158,27 @@ pub fn output_stage(trial: &mut Trial) -> Result<()> {
     }
     Ok(())
 }
+
+pub fn half_arithmetic(trial: &mut Trial) -> Result<()> {
+    type Definition = (HalfArithmetic, fn(f64, f64) -> f64);
+    let definitions: [Definition; _] =
+        [(HalfArithmetic::Add, |a, b| a + b), (HalfArithmetic::Mul, |a, b| a * b)];
+    let (kernel, (low, high)) = (BINARY_HALF.select(&trial.cpu), (-1000.1f32, f32::INFINITY));
+    for (shape, (op, exact)) in row_shapes(trial).into_iter().zip(definitions.into_iter().cycle()) {
+        let [a, b] = [(); 2].map(|()| {
+            Vec::from_iter((0..shape[0] * shape[1]).map(|_| f16::from_bits(trial.rng.u16(..))))
+        });
+        let [left, right, mut dst] =
+            [&a, &b, &a].map(|values| trial.input(&shape, Strides::Rows, values));
+        let inputs = [trial.rng.bool().then(|| left.block()), Some(right.block())];
+        dst.write(|dst| kernel.run(op, (low, high), inputs, dst));
+        for ((got, a), b) in dst.values().into_iter().zip(a).zip(b) {
+            let expected = f16::from_f64(exact(a.into(), b.into()).clamp(low.into(), high.into()));
+            assert!(
+                got == expected || got.is_nan() && expected.is_nan(),
+                "{op:?} of {a} and {b} is {got}"
+            );
+        }
+    }
+    Ok(())
+}

@@ -51,6 +51,7 @@ cases! {
     activation_f32: elementwise::activation,
     activation_half: convolutions::half_activations,
     binary_f32: elementwise::binary,
+    binary_half: encodings::half_arithmetic,
     mask_f32: elementwise::mask,
     normalize_f32: elementwise::normalize,
     unary_f32: elementwise::unary,

@@ -37,8 +37,13 @@ impl Terms {
         let offsets: Vec<_> = (0..cols).map(|_| rng.i32(-9000..9000)).collect();
         let signs: Vec<_> = (0..cols).map(|_| rng.i32(-1..=1) * i32::from(is_big)).collect();
         let big_bias: Vec<_> = signs.iter().map(|sign| sign * (i32::MAX - 50)).collect();
-        let multiplier =
-            |&sign| if sign == 0 { [0.5 / 256.0, 1.37e-3, 0.5 / 256.0, -1.37e-3, 1e3, f32::MAX][rng.usize(..6)] } else { 1e-8 };
+        let multiplier = |&sign| {
+            if sign == 0 {
+                [0.5 / 256.0, 1.37e-3, 0.5 / 256.0, -1.37e-3, 1e3, f32::MAX][rng.usize(..6)]
+            } else {
+                1e-8
+            }
+        };
         let multipliers: Vec<_> = signs.iter().map(multiplier).collect();
         let bias: Vec<_> = (0..cols).map(|_| rng.f32() * 40.0 - 20.0).collect();
         Self {
@@ -87,7 +92,8 @@ fn check_depthwise<T: Element + Into<i32>>(trial: &mut Trial, form: [usize; 2]) 
     let steps: Vec<_> = src.iter().map(|&x| (x.into() - zero_point) as f32).collect();
     let are_signed_bytes = rng.u8(..3) > 0;
     let range = if are_signed_bytes { -128..=127 } else { -255..=255 };
-    let weights: Vec<_> = (0..channels * size * size).map(|_| rng.i32(range.clone()) as f32).collect();
+    let weights: Vec<_> =
+        (0..channels * size * size).map(|_| rng.i32(range.clone()) as f32).collect();
     let (steps, first) = ((&steps[..], [1, 1, rows, cols, channels]), [0, origin[0], origin[1]]);
     let sums = definition(&shape, steps, &weights, first, [1, 1, height, width, channels])?;
 

@@ -1,5 +1,6 @@
 //! Kernels that combine the elements of a row or a column.
 
+use acl_core::f16;
 use acl_kernels::Result;
 use acl_kernels::internal::*;
 
@@ -72,6 +73,13 @@ pub fn reduce(trial: &mut Trial) -> Result<()> {
                 compare(what, &totals, expected, relative(5e-6));
             }
         }
+
+        let halves = Vec::from_iter(values.into_iter().map(f16::from_f32));
+        let (src, mut totals) =
+            (trial.input(&shape, Strides::Rows, &halves), trial.slice(&vec![-1.0; cols]));
+        kernel.run(Fold::Sum, Direction::AcrossRows, src.block(), None, &mut totals);
+        let sum = |col| halves[col..].iter().step_by(cols).fold(-1.0, |sum, x| sum + x.to_f64());
+        compare(format_args!("f16 of {shape:?}"), &totals, (0..cols).map(sum), relative(5e-6));
     }
     Ok(())
 }

@@ -1,8 +1,9 @@
 //! ElementwiseBinary.
 
+use acl_kernels::Feature;
 use acl_kernels::internal::{
-    ACTIVATION, ADD_BYTES, ActivationKernel, Arithmetic, BINARY, BinaryKernel, Block, BlockMut,
-    ByteSum, Encoding,
+    ACTIVATION, ADD_BYTES, ActivationKernel, Arithmetic, BINARY, BINARY_HALF, BinaryKernel, Block,
+    BlockMut, ByteSum, Encoding, HalfArithmetic,
 };
 
 use super::{BinaryOp, Overflow};
@@ -36,6 +37,22 @@ impl BinaryOptions {
             _ => return None,
         };
         ByteSum::new(infos.map(Encoding::of), sign, self.activation.as_clamp()?)
+    }
+
+    /// A sum or a product of f16 with its clamp, if `cpu` computes in that type.
+    fn in_half(
+        &self,
+        cpu: &CpuInfo,
+        infos: [&TensorInfo; 3],
+    ) -> Option<(HalfArithmetic, (f32, f32))> {
+        let arithmetic = match self.op {
+            BinaryOp::Add => HalfArithmetic::Add,
+            BinaryOp::Mul => HalfArithmetic::Mul,
+            _ => return None,
+        };
+        let suits =
+            cpu.has(Feature::Fp16) && infos.iter().all(|it| it.data_type() == DataType::F16);
+        suits.then_some(arithmetic).zip(self.activation.as_clamp())
     }
 
     fn arithmetic(&self, compute_type: DataType) -> Option<Arithmetic> {
@@ -149,6 +166,10 @@ impl Definition for ElementwiseBinary {
         let infos = [a.map_or(dst.info(), TensorView::info), b.info(), dst.info()];
         if let Some(sum) = self.options.byte_sum(infos) {
             return add_bytes(ctx, &sum, InOut { src: a, dst }, b);
+        }
+        if let Some((op, clamp)) = self.options.in_half(ctx.cpu(), infos) {
+            let (map, kernel) = (Map::in_place(DataType::F16), BINARY_HALF.select(ctx.cpu()));
+            return map.run(ctx, [a, Some(b)], dst, &|src, dst| kernel.run(op, clamp, src, dst));
         }
         // Squares and cubes are products.
         let exponent = if arithmetic == Arithmetic::Pow { only_value(b) } else { None };

@@ -152,7 +152,9 @@ impl ConvChain {
             })
         };
         let cache_len = self.cache_bytes / size_of::<f32>();
-        let rows = (2..=height).take_while(|&rows| fit(rows) <= cache_len).last().unwrap_or(1);
+        // Depthwise kernels take rows in pairs.
+        let rows =
+            (2..=height).step_by(2).take_while(|&rows| fit(rows) <= cache_len).last().unwrap_or(1);
         let slots = budget.reserve_slots(scratch_len + fit(rows), threads);
 
         let (first, last) = (self.banded_kernel(0)?.0, self.banded_kernel(last)?.0);
