@@ -233,14 +233,16 @@ macro_rules! portable_family {
 /// A [`portable_family!`] with more rows for the listed levels of SVE. Its body is generic over
 /// the traits of whole loops, such as `ZipLoops`, since SVE is no `Vector`.
 macro_rules! scalable_family {
-    ($name:literal, [Sve $(, $more:ident)?], $($call:tt)*) => {
-        $crate::registry::scalable_family!(@ $name, [Sve $($more)?], ($($call)*), $($call)*)
+    ($name:literal, [$($isa:ident),+], $body:ident $args:tt $(-> $result:ty)? $(; $($row:tt)*)?) => {
+        $crate::registry::scalable_family!(
+            @ $name, [$($isa)+], ($body $args $(-> $result)?), [$($($row)*)?], $body $args $(-> $result)?
+        )
     };
-    (@ $name:literal, [$($isa:ident)+], $grouped:tt, $($call:tt)*) => {
+    (@ $name:literal, [$($isa:ident)+], $grouped:tt, [$($row:tt)*], $($call:tt)*) => {
         $crate::registry::portable_family!($name, $($call)*; $(
             #[cfg(target_arch = "aarch64")]
             $crate::assembly::sve_variant!($isa, $grouped),
-        )+)
+        )+ $($row)*)
     };
 }
 

@@ -102,13 +102,14 @@ fn emulated_images_of_f16_may_have_any_strides() -> Result<()> {
     let whole = |len: usize| Vec::from_iter((0..len).map(|i| f16::from_f32((i % 5) as f32 - 2.0)));
     let (ctx, weights) = (context(1), whole(64 * 4));
     let weights = TensorView::new(&weights, [64, 1, 1, 4])?;
+    let image = |channels| {
+        TensorInfo::new([1, 1, 3, channels], DataType::F16).map(|it| it.with_layout(Layout::Nhwc))
+    };
     for (pixel, first) in [(4, 0), (6, 1), (5, 0)] {
         let memory = whole(3 * pixel);
-        let src = TensorView::new(&memory, [1, 1, 3, pixel])?.narrow(3, first..first + 4)?;
-        let src = src.with_layout(Layout::Nhwc);
+        let src = TensorView::with_info(&memory, image(pixel)?)?.narrow(3, first..first + 4)?;
         let conv = Conv::new(&ctx, src.info(), weights.clone(), None, &ConvOptions::default())?;
-        let info = TensorInfo::new([1, 1, 3, 65], DataType::F16)?.with_layout(Layout::Nhwc);
-        let mut dst = Tensor::zeros(info)?;
+        let mut dst = Tensor::zeros(image(65)?)?;
         conv.run(&ctx, src.clone(), dst.view_mut().narrow(3, 1..65)?)?;
         for [x, output] in (0..3).flat_map(|x| (0..64).map(move |output| [x, output])) {
             let product = |i| -> Result<f16> {

@@ -21,7 +21,7 @@ pub(super) fn in_words(gemm: &GemmKernel, shape: &ConvShape) -> Option<ConvShape
         let params = ConvParams { group_inputs, group_outputs, ..**shape };
         // Small groups are for the depthwise method, which shuffles only lanes of `f32`.
         let is_gemm = groups == 1 || group_inputs.max(group_outputs) > 8;
-        let is_whole = shape.group_outputs % (2 * gemm.tile().lanes) == 0;
+        let is_whole = shape.group_outputs.is_multiple_of(2 * gemm.tile().lanes);
         (is_gemm && is_whole).then_some(params)
     };
     ConvShape::new(params?).ok()

@@ -136,7 +136,7 @@ impl Activation {
     }
 }
 
-type ActivationFn = unsafe fn(&Activation, &Zip<'_, 1>);
+pub(super) type ActivationFn = unsafe fn(&Activation, &Zip<'_, 1>);
 
 /// A variant of [`ACTIVATION`].
 pub type ActivationKernel = Kernel<ActivationFn>;
@@ -144,7 +144,8 @@ pub type ActivationKernel = Kernel<ActivationFn>;
 /// Every [`Activation`] on f32.
 pub static ACTIVATION: Family<ActivationFn> = scalable_family!(
     "activation_f32", [Sve, Sve2],
-    activate(function: &Activation, args: &Zip<'_, 1>)
+    activate(function: &Activation, args: &Zip<'_, 1>);
+    #[cfg(target_arch = "aarch64")] super::newton::NEWTON
 );
 
 impl ActivationKernel {
@@ -173,7 +174,7 @@ impl ActivationKernel {
 }
 
 #[inline(always)]
-fn activate(v: impl ZipLoops, function: &Activation, args: &Zip<'_, 1>) {
+pub(super) fn activate(v: impl ZipLoops, function: &Activation, args: &Zip<'_, 1>) {
     use Activation::*;
     match *function {
         Identity | Relu | BoundedRelu { .. } | Clamp { .. } => {

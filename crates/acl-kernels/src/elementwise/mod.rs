@@ -8,6 +8,8 @@ mod binary;
 mod binary_half;
 pub(crate) mod formulas;
 mod mask;
+#[cfg(target_arch = "aarch64")]
+mod newton;
 mod normalize;
 mod unary;
 pub(crate) mod zip;

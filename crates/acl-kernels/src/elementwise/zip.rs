@@ -53,7 +53,7 @@ impl<'a, const N: usize> Zip<'a, N> {
 
     /// Writes `f` of the inputs to the output.
     #[inline(always)]
-    fn run<V: Vector>(&self, v: V, f: impl Fn([V::F32; N]) -> V::F32) {
+    pub(super) fn run<V: Vector>(&self, v: V, f: impl Fn([V::F32; N]) -> V::F32) {
         let Self { shape: [rows, cols], dst, inputs, constant, .. } = *self;
         // A constant is read again and again from here, so that one loop serves every
         // mix of inputs.

@@ -66,12 +66,16 @@ unsafe fn decode<V: Vector>(v: V, codec: impl Codec<V>, src: Block<'_>, dst: Blo
 unsafe fn encode<V: Vector>(v: V, codec: impl Codec<V>, src: Block<'_>, dst: Block<'_>) {
     let ([rows, cols], (low, high)) = (src.shape(), bounds(dst.encoding()));
     let scale = dst.encoding().affine.map(|(scale, _)| scale);
+    let divisor =
+        scale.filter(|_| V::DIVIDES_SLOWLY).and_then(|it| Divisor::new(v, it, [low, high]));
     for row in 0..rows {
         let (from, to) = (src.row_address(row), dst.row_address(row));
         // SAFETY: the spans are within both rows.
         for_each_group!(v: V, cols, |spans| unsafe {
             let mut x = each!(i in spans => spans[i].load(from.cast()));
-            if let Some(scale) = scale {
+            if let Some(divisor) = divisor {
+                x = each!(i in spans => divisor.steps(v, x[i]));
+            } else if let Some(scale) = scale {
                 x = each!(i in spans => {
                     let steps = v.div(x[i], v.splat(scale));
                     let steps = v.select(v.eq(steps, steps), steps, v.zero());
@@ -80,5 +84,35 @@ unsafe fn encode<V: Vector>(v: V, codec: impl Codec<V>, src: Block<'_>, dst: Blo
             }
             codec.store_group(v, spans, to, x)
         });
+    }
+}
+
+/// A scale to divide by, with a multiplication and two fused multiply-adds. From the nearest
+/// inverse, Markstein's correction gives the very bits of a division.
+#[derive(Clone, Copy)]
+struct Divisor<V: Vector> {
+    negated: V::F32,
+    inverse: V::F32,
+    /// The values whose steps are the bounds.
+    bounds: [V::F32; 2],
+}
+
+impl<V: Vector> Divisor<V> {
+    inlined! {
+        /// It is `None` for a scale with which something could overflow or underflow.
+        fn new(v: V, scale: f32, [low, high]: [f32; 2]) -> Option<Self> {
+            (1e-25..1e25).contains(&scale).then_some(Self {
+                negated: v.splat(-scale),
+                inverse: v.splat(1.0 / scale),
+                bounds: [v.splat(low * scale), v.splat(high * scale)],
+            })
+        }
+
+        /// `x / scale`, which rounds to within the bounds. NaN gives zero.
+        fn steps(self, v: V, x: V::F32) -> V::F32 {
+            let x = v.clamp(v.select(v.eq(x, x), x, v.zero()), self.bounds[0], self.bounds[1]);
+            let estimate = v.mul(x, self.inverse);
+            v.mul_add(v.mul_add(estimate, self.negated, x), self.inverse, estimate)
+        }
     }
 }

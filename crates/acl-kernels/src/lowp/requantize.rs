@@ -3,20 +3,18 @@
 use super::codec::{Codec, Integers, within_bounds};
 use super::stage::OutputStage;
 use crate::block::{Block, RowStarts};
-#[cfg(target_arch = "aarch64")]
-use crate::math::ROUNDER;
 use crate::vector::{Span, Vector};
 
 /// An [`OutputStage`] from integer sums to bytes with no zero points or addend, and the
 /// dense rows that it writes. Every slice has an element for each of their columns.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Requantization<'a> {
-    offsets: &'a [i32],
+    pub(super) offsets: &'a [i32],
     big_bias: Option<&'a [i32]>,
-    multipliers: &'a [f32],
-    bias: Option<&'a [f32]>,
-    clamp: [f32; 2],
-    codec: Integers<1>,
+    pub(super) multipliers: &'a [f32],
+    pub(super) bias: Option<&'a [f32]>,
+    pub(super) clamp: [f32; 2],
+    pub(super) codec: Integers<1>,
     pub(crate) dst: RowStarts<u8>,
 }
 
@@ -33,20 +31,6 @@ impl<'a> Requantization<'a> {
             clamp: within_bounds(stage.clamp, dst.encoding()),
             codec: Integers::new(dst.encoding()),
             dst: RowStarts::new(dst.row_address(0), dst.strides()[0]),
-        })
-    }
-
-    /// The form that Arm's kernels take, unless it has a bias of its own.
-    #[cfg(target_arch = "aarch64")]
-    #[inline]
-    pub(crate) fn rounding(&self) -> Option<Rounding> {
-        let [low, high] = self.clamp.map(|steps| (steps + ROUNDER).to_bits());
-        let zero_point = u32::from_ne_bytes([self.codec.zero_point as u8; 4]);
-        (self.big_bias.is_none() && self.bias.is_none()).then_some(Rounding {
-            offsets: self.offsets.as_ptr(),
-            multipliers: self.multipliers.as_ptr(),
-            bytes: self.dst,
-            words: [ROUNDER.to_bits(), low, high, zero_point],
         })
     }
 
@@ -71,20 +55,6 @@ impl<'a> Requantization<'a> {
             }
         }
     }
-}
-
-/// A [`Requantization`] in seven cheap instructions. Sums start from the offsets, and are converted
-/// and multiplied. Adding [`ROUNDER`] then leaves the steps in the low bits, and the bits of any
-/// `f32` at all are clamped as integers. Their low bytes are packed, and the zero point is added.
-#[cfg(target_arch = "aarch64")]
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub(crate) struct Rounding {
-    pub(crate) offsets: *const i32,
-    pub(crate) multipliers: *const f32,
-    pub(crate) bytes: RowStarts<u8>,
-    /// The rounder, the two bounds with it added, and the zero point in each byte.
-    pub(crate) words: [u32; 4],
 }
 
 /// A [`Requantization`] of one vector's columns.

@@ -117,12 +117,29 @@ pub fn tanh<V: Lanewise>(v: V, x: V::F32) -> V::F32 {
 /// `factor / (1 + e^-x)` within 8 ULP, and the factor times zero for `x` below -87.
 #[inline(always)]
 pub fn times_logistic<V: Lanewise>(v: V, factor: V::F32, x: V::F32) -> V::F32 {
+    times_logistic_by(
+        v,
+        factor,
+        x,
+        #[inline(always)]
+        |v, a, b| v.quotient(a, b),
+    )
+}
+
+/// [`times_logistic`], with a division that keeps the contract of [`Lanewise::quotient`].
+#[inline(always)]
+pub fn times_logistic_by<V: Lanewise>(
+    v: V,
+    factor: V::F32,
+    x: V::F32,
+    quotient: impl Fn(V, V::F32, V::F32) -> V::F32,
+) -> V::F32 {
     // Above 20 the denominator rounds to 1.
     let [_, r, biased] = reduce_quickly(v, v.at_most(x, v.splat(20.0)), -1.0);
     // e^-r is (c - r) / (c + r) for c = r coth(r / 2), which takes few terms and no other division.
     let c = polynomial(v, v.mul(r, r), [2.0, 0.16666615, -0.002765778]);
     let (below, power) = (v.add(c, r), v.as_float(v.shl(v.as_int(biased), 23)));
-    let logistic = v.quotient(below, v.mul_add(v.sub(c, r), power, below));
+    let logistic = quotient(v, below, v.mul_add(v.sub(c, r), power, below));
     v.mul(factor, v.select(v.lt(x, v.splat(UNDERFLOW)), v.zero(), logistic))
 }
 

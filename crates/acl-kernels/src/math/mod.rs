@@ -10,6 +10,8 @@ mod log;
 mod trig;
 
 pub use erf::{erf, gelu};
+#[cfg(target_arch = "aarch64")]
+pub use exp::times_logistic_by;
 pub use exp::{
     exp, exp_nonpositive, expm1, expm1_nonpositive, gelu_tanh, mish, tanh, times_logistic,
 };

@@ -50,6 +50,9 @@ pub trait Vector: Lanewise {
     /// How many f32 a vector holds.
     const LANES: usize;
 
+    /// Whether a division takes longer than a few fused multiply-adds.
+    const DIVIDES_SLOWLY: bool = false;
+
     /// `x` within bounds that do not cross.
     fn clamp_int(self, x: Self::I32, low: Self::I32, high: Self::I32) -> Self::I32;
 

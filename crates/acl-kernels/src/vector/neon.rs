@@ -55,6 +55,7 @@ impl Lanewise for Neon {
 
 impl Vector for Neon {
     const LANES: usize = 4;
+    const DIVIDES_SLOWLY: bool = true;
 
     inlined! {
         fn clamp_int(self, x: I32, low: I32, high: I32) -> I32 {

@@ -55,30 +55,33 @@ impl Routine {
         }
         emit!(out, ".endm");
 
-        emit!(out, ".macro round_row vectors, {row}");
-        self.round_row(out);
-        emit!(out, ".endm");
+        self.define_rounding(out);
         if self.product == Product::ByLane {
             element::define_widen(out, isa);
         }
     }
 
-    /// Stores a row of sums as bytes. Registers 0 to 3 hold the multipliers, and 4 to 7 the
-    /// `Rounding`'s words: the rounder, the two bounds and the zero point.
-    fn round_row(self, out: &mut Listing) {
-        let isa = self.isa;
+    /// Defines the macros that take a row of sums to bytes: `scale_row` and `bias_row`, whose terms
+    /// are in registers 0 to 3, and then `round_row`. Registers 4 to 7 hold the `Rounding`'s words:
+    /// the rounder, the two bounds and the zero point.
+    fn define_rounding(self, out: &mut Listing) {
+        let (isa, row) = (self.isa, ROW.join(", "));
         let each = |out: &mut Listing, line: &dyn Fn(&str, usize) -> String| {
             first(out, "vectors", VECTORS, |out, j| out.push(&line(&isa.named(ROW[j]), j)));
         };
         let all = if isa == Vectors::Sve { " p7/m," } else { "" };
+        emit!(out, ".macro scale_row vectors, {row}");
         each(out, &|x, _| format!("scvtf {x},{all} {x}"));
         each(out, &|x, j| format!("fmul {x}, {x}, {}", isa.name(j)));
+        emit!(out, ".endm; .macro bias_row vectors, {row}");
+        each(out, &|x, j| format!("fadd {x}, {x}, {}", isa.name(j)));
+        emit!(out, ".endm; .macro round_row vectors, {row}");
         each(out, &|x, _| format!("fadd {x}, {x}, {}", isa.name(4)));
         each(out, &|x, _| isa.update("smax", x, &isa.name(5)));
         each(out, &|x, _| isa.update("smin", x, &isa.name(6)));
         if isa == Vectors::Sve {
             each(out, &|x, j| format!("add {x}, {x}, z7.s; st1b {x}, p{j}, [x19, #{j}, mul vl]"));
-            return emit!(out, "add x19, x19, x20");
+            return emit!(out, "add x19, x19, x20; .endm");
         }
         let [a, b, c, d] = ROW.map(|it| format!("v\\{it}\\()"));
         emit!(
@@ -89,7 +92,7 @@ impl Routine {
             .ifeq \\vectors - 3; add x7, x19, #8; st1 <{a}.s>[2], [x7]; .endif
             .ifeq \\vectors - 4; st1 <{a}.16b>, [x19], x20
             .elseif \\vectors == 1; st1 <{a}.s>[0], [x19], x20
-            .else; st1 <{a}.8b>, [x19], x20; .endif"
+            .else; st1 <{a}.8b>, [x19], x20; .endif; .endm"
         );
     }
 
@@ -198,7 +201,13 @@ impl Routine {
                     (0..4).for_each(|n| emit!(out, "ld1rw z{}.s, p7/z, [x7, #{}]", 4 + n, 4 * n))
                 }
             }
-            self.each_row(out, &["round_row \\vectors"]);
+            emit!(out, "ldr x7, [x25, #@bias]; cbnz x7, 3f");
+            self.each_row(out, &["scale_row \\vectors", "round_row \\vectors"]);
+            leave(out);
+            emit!(out, "3:");
+            self.each_row(out, &["scale_row \\vectors"]);
+            emit!(out, "load_row \\vectors, x7, x22, 0, 1, 2, 3");
+            self.each_row(out, &["bias_row \\vectors", "round_row \\vectors"]);
             leave(out);
         });
         if self.product == Product::ByLane {

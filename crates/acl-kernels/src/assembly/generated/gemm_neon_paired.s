@@ -249,7 +249,7 @@
 .endif
 .endif
 .endm
-.macro round_row vectors, r0, r1, r2, r3
+.macro scale_row vectors, r0, r1, r2, r3
     scvtf v\r0\().4s, v\r0\().4s
 .ifgt \vectors - 1
     scvtf v\r1\().4s, v\r1\().4s
@@ -270,6 +270,20 @@
 .endif
 .endif
 .endif
+.endm
+.macro bias_row vectors, r0, r1, r2, r3
+    fadd v\r0\().4s, v\r0\().4s, v0.4s
+.ifgt \vectors - 1
+    fadd v\r1\().4s, v\r1\().4s, v1.4s
+.ifgt \vectors - 2
+    fadd v\r2\().4s, v\r2\().4s, v2.4s
+.ifgt \vectors - 3
+    fadd v\r3\().4s, v\r3\().4s, v3.4s
+.endif
+.endif
+.endif
+.endm
+.macro round_row vectors, r0, r1, r2, r3
     fadd v\r0\().4s, v\r0\().4s, v4.4s
 .ifgt \vectors - 1
     fadd v\r1\().4s, v\r1\().4s, v4.4s
@@ -652,16 +666,70 @@
     load_row \vectors, x7, x22, 0, 1, 2, 3
     add x7, x25, #{words}
     ld4r {{v4.4s, v5.4s, v6.4s, v7.4s}}, [x7]
+    ldr x7, [x25, #{bias}]
+    cbnz x7, 3f
+    scale_row \vectors, 8, 9, 10, 11
     round_row \vectors, 8, 9, 10, 11
 .ifgt \height - 1
+    scale_row \vectors, 12, 13, 14, 15
     round_row \vectors, 12, 13, 14, 15
 .ifgt \height - 2
+    scale_row \vectors, 16, 17, 18, 19
     round_row \vectors, 16, 17, 18, 19
 .ifgt \height - 3
+    scale_row \vectors, 20, 21, 22, 23
     round_row \vectors, 20, 21, 22, 23
 .ifgt \height - 4
+    scale_row \vectors, 24, 25, 26, 27
     round_row \vectors, 24, 25, 26, 27
 .ifgt \height - 5
+    scale_row \vectors, 28, 29, 30, 31
+    round_row \vectors, 28, 29, 30, 31
+.endif
+.endif
+.endif
+.endif
+.endif
+    sub x1, x1, #\height
+.ifeq \height - 6
+    cmp x1, #12
+    b.hs 20b
+.endif
+    b 10b
+3:
+    scale_row \vectors, 8, 9, 10, 11
+.ifgt \height - 1
+    scale_row \vectors, 12, 13, 14, 15
+.ifgt \height - 2
+    scale_row \vectors, 16, 17, 18, 19
+.ifgt \height - 3
+    scale_row \vectors, 20, 21, 22, 23
+.ifgt \height - 4
+    scale_row \vectors, 24, 25, 26, 27
+.ifgt \height - 5
+    scale_row \vectors, 28, 29, 30, 31
+.endif
+.endif
+.endif
+.endif
+.endif
+    load_row \vectors, x7, x22, 0, 1, 2, 3
+    bias_row \vectors, 8, 9, 10, 11
+    round_row \vectors, 8, 9, 10, 11
+.ifgt \height - 1
+    bias_row \vectors, 12, 13, 14, 15
+    round_row \vectors, 12, 13, 14, 15
+.ifgt \height - 2
+    bias_row \vectors, 16, 17, 18, 19
+    round_row \vectors, 16, 17, 18, 19
+.ifgt \height - 3
+    bias_row \vectors, 20, 21, 22, 23
+    round_row \vectors, 20, 21, 22, 23
+.ifgt \height - 4
+    bias_row \vectors, 24, 25, 26, 27
+    round_row \vectors, 24, 25, 26, 27
+.ifgt \height - 5
+    bias_row \vectors, 28, 29, 30, 31
     round_row \vectors, 28, 29, 30, 31
 .endif
 .endif
@@ -875,5 +943,7 @@
 .purgem store_row
 .purgem add_row
 .purgem bound_row
+.purgem scale_row
+.purgem bias_row
 .purgem round_row
 .purgem tile

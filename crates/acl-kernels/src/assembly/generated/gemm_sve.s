@@ -173,7 +173,7 @@
 .endif
 .endif
 .endm
-.macro round_row vectors, r0, r1, r2, r3
+.macro scale_row vectors, r0, r1, r2, r3
     scvtf z\r0\().s, p7/m, z\r0\().s
 .ifgt \vectors - 1
     scvtf z\r1\().s, p7/m, z\r1\().s
@@ -194,6 +194,20 @@
 .endif
 .endif
 .endif
+.endm
+.macro bias_row vectors, r0, r1, r2, r3
+    fadd z\r0\().s, z\r0\().s, z0.s
+.ifgt \vectors - 1
+    fadd z\r1\().s, z\r1\().s, z1.s
+.ifgt \vectors - 2
+    fadd z\r2\().s, z\r2\().s, z2.s
+.ifgt \vectors - 3
+    fadd z\r3\().s, z\r3\().s, z3.s
+.endif
+.endif
+.endif
+.endm
+.macro round_row vectors, r0, r1, r2, r3
     fadd z\r0\().s, z\r0\().s, z4.s
 .ifgt \vectors - 1
     fadd z\r1\().s, z\r1\().s, z4.s
@@ -587,16 +601,70 @@
     ld1rw z5.s, p7/z, [x7, #4]
     ld1rw z6.s, p7/z, [x7, #8]
     ld1rw z7.s, p7/z, [x7, #12]
+    ldr x7, [x25, #{bias}]
+    cbnz x7, 3f
+    scale_row \vectors, 8, 9, 10, 11
     round_row \vectors, 8, 9, 10, 11
 .ifgt \height - 1
+    scale_row \vectors, 12, 13, 14, 15
     round_row \vectors, 12, 13, 14, 15
 .ifgt \height - 2
+    scale_row \vectors, 16, 17, 18, 19
     round_row \vectors, 16, 17, 18, 19
 .ifgt \height - 3
+    scale_row \vectors, 20, 21, 22, 23
     round_row \vectors, 20, 21, 22, 23
 .ifgt \height - 4
+    scale_row \vectors, 24, 25, 26, 27
     round_row \vectors, 24, 25, 26, 27
 .ifgt \height - 5
+    scale_row \vectors, 28, 29, 30, 31
+    round_row \vectors, 28, 29, 30, 31
+.endif
+.endif
+.endif
+.endif
+.endif
+    sub x1, x1, #\height
+.ifeq \height - 6
+    cmp x1, #30
+    b.hs 20b
+.endif
+    b 10b
+3:
+    scale_row \vectors, 8, 9, 10, 11
+.ifgt \height - 1
+    scale_row \vectors, 12, 13, 14, 15
+.ifgt \height - 2
+    scale_row \vectors, 16, 17, 18, 19
+.ifgt \height - 3
+    scale_row \vectors, 20, 21, 22, 23
+.ifgt \height - 4
+    scale_row \vectors, 24, 25, 26, 27
+.ifgt \height - 5
+    scale_row \vectors, 28, 29, 30, 31
+.endif
+.endif
+.endif
+.endif
+.endif
+    load_row \vectors, x7, x22, 0, 1, 2, 3
+    bias_row \vectors, 8, 9, 10, 11
+    round_row \vectors, 8, 9, 10, 11
+.ifgt \height - 1
+    bias_row \vectors, 12, 13, 14, 15
+    round_row \vectors, 12, 13, 14, 15
+.ifgt \height - 2
+    bias_row \vectors, 16, 17, 18, 19
+    round_row \vectors, 16, 17, 18, 19
+.ifgt \height - 3
+    bias_row \vectors, 20, 21, 22, 23
+    round_row \vectors, 20, 21, 22, 23
+.ifgt \height - 4
+    bias_row \vectors, 24, 25, 26, 27
+    round_row \vectors, 24, 25, 26, 27
+.ifgt \height - 5
+    bias_row \vectors, 28, 29, 30, 31
     round_row \vectors, 28, 29, 30, 31
 .endif
 .endif
@@ -913,6 +981,8 @@
 .purgem store_row
 .purgem add_row
 .purgem bound_row
+.purgem scale_row
+.purgem bias_row
 .purgem round_row
 .purgem widen
 .purgem tile

@@ -13,6 +13,8 @@ use crate::block::{Block, RowStarts};
 use crate::conv::ConvShape;
 use crate::cpu::CpuInfo;
 use crate::encoding::Encoding;
+#[cfg(target_arch = "aarch64")]
+use crate::lowp::Rounding;
 use crate::lowp::{Codec, Integers, Lanes, OutputStage, Requantization};
 use crate::registry::{Family, Kernel, variant};
 use crate::vector::{Span, Vector, for_each_span_in};
@@ -29,6 +31,9 @@ pub struct BytesJob<'a> {
     pub(super) weights: ByteWeights<'a>,
     pub(super) codec: Integers<1>,
     pub(super) stage: Requantization<'a>,
+    /// The same, if it has that form.
+    #[cfg(target_arch = "aarch64")]
+    pub(super) rounding: Option<Rounding>,
 }
 
 pub(super) type BytesFn = unsafe fn(&BytesJob<'_>);
@@ -127,14 +132,22 @@ impl ByteDepthwise {
             dst: plane(dst.as_mut_ptr(), dst.info()),
         };
         let line = Block::at(&dst.view(), &[0]);
-        let stage = Requantization::new(stage, &line).filter(|_| Self::accepts(src, stage, &line));
-        let stage = stage.expect("the caller has asked whether they are accepted");
-        let (form, codec) = (self.form, Integers::new(Encoding::of(src.info())));
-        for band in whole.pieces(form[1], [BAND_ROWS, usize::MAX]) {
-            let job = BytesJob { form, band, channels, weights, codec, stage };
+        let fused = Requantization::new(stage, &line).filter(|_| Self::accepts(src, stage, &line));
+        let fused = fused.expect("the caller has asked whether they are accepted");
+        let job = BytesJob {
+            form: self.form,
+            band: whole,
+            channels,
+            weights,
+            codec: Integers::new(Encoding::of(src.info())),
+            stage: fused,
+            #[cfg(target_arch = "aarch64")]
+            rounding: Rounding::suits(stage).then(|| fused.rounding()),
+        };
+        for band in whole.pieces(self.form[1], [BAND_ROWS, usize::MAX]) {
             // SAFETY: a `Kernel` has its features, the planes are the two views, and `dst` is
             // borrowed exclusively.
-            unsafe { self.kernel.function()(&job) };
+            unsafe { self.kernel.function()(&BytesJob { band, ..job }) };
         }
         Ok(())
     }

@@ -59,7 +59,7 @@ macro_rules! run {
 unsafe fn by_smlal(_: Neon, job: &BytesJob<'_>) {
     // SAFETY: the caller's promise is passed on.
     unsafe {
-        let Some(rounding) = job.stage.rounding() else { return by_fmla(job, 0) };
+        let Some(rounding) = job.rounding else { return by_fmla(job, 0) };
         run!(Widening, job, rounding, [BAND_ROWS, BAND_ROWS, 1, 1]);
         by_fmla(job, job.channels - job.channels % CHANNELS)
     }
@@ -71,14 +71,14 @@ unsafe fn by_smlal(_: Neon, job: &BytesJob<'_>) {
 unsafe fn by_sdot(_: Neon, job: &BytesJob<'_>) {
     // SAFETY: the caller's promise is passed on.
     unsafe {
-        let rounding = job.stage.rounding().filter(|_| job.weights.are_signed_bytes);
+        let rounding = job.rounding.filter(|_| job.weights.are_signed_bytes);
         let Some(rounding) = rounding else { return (WIDENING.function)(job) };
         run!(Dots, job, rounding, [BAND_ROWS, 1, 1, 1]);
         by_fmla(job, job.channels - job.channels % CHANNELS)
     }
 }
 
-/// The last few channels, or all of a layer whose bias is not part of its offsets.
+/// The last few channels, or all of a layer whose sums may saturate.
 #[inline(never)]
 unsafe fn by_fmla(job: &BytesJob<'_>, first: usize) {
     // SAFETY: every variant here has NEON, and the caller vouches for the job.
@@ -124,6 +124,8 @@ struct Outputs {
     channel: usize,
     offsets: Sums,
     multipliers: [float32x4_t; 2],
+    /// That of the first channel of all, or null.
+    bias: *const f32,
     /// The rounder, the two bounds and the zero point.
     words: [int32x4_t; 4],
 }
@@ -137,6 +139,7 @@ impl Outputs {
                     channel,
                     offsets: each!(half in ..2 => vld1q_s32(rounding.offsets.add(channel + 4 * half))),
                     multipliers: each!(half in ..2 => vld1q_f32(rounding.multipliers.add(channel + 4 * half))),
+                    bias: rounding.bias,
                     words: each!(i in ..4 => vdupq_n_s32(rounding.words[i] as i32)),
                 }
             }
@@ -146,10 +149,17 @@ impl Outputs {
             let [rounder, low, high, zero_point] = self.words;
             // SAFETY: the caller vouches for `count` rows.
             unsafe {
+                let mut steps = each!(row in sums => each!(half in ..2 => {
+                    vmulq_f32(vcvtq_f32_s32(sums[row][half]), self.multipliers[half])
+                }));
+                if !self.bias.is_null() {
+                    let bias = each!(half in ..2 => vld1q_f32(self.bias.add(self.channel + 4 * half)));
+                    steps = each!(row in sums => each!(half in ..2 => vaddq_f32(steps[row][half], bias[half])));
+                }
                 let shorts = each!(row in sums => {
                     let [a, b] = each!(half in ..2 => {
-                        let steps = vmulq_f32(vcvtq_f32_s32(sums[row][half]), self.multipliers[half]);
-                        let bits = vreinterpretq_s32_f32(vaddq_f32(steps, vreinterpretq_f32_s32(rounder)));
+                        let rounded = vaddq_f32(steps[row][half], vreinterpretq_f32_s32(rounder));
+                        let bits = vreinterpretq_s32_f32(rounded);
                         vreinterpretq_u16_s32(vminq_s32(vmaxq_s32(bits, low), high))
                     });
                     vreinterpretq_u8_u16(vuzp1q_u16(a, b))

@@ -22,7 +22,7 @@ use crate::assembly::{
 };
 use crate::block::RowStarts;
 use crate::chunks::chunks;
-use crate::lowp::{OutputStage, Rounding};
+use crate::lowp::{Requantization, Rounding};
 use crate::registry::Variant;
 use crate::{CpuInfo, Feature, Isa};
 
@@ -47,7 +47,7 @@ macro_rules! rows {
                 pack_rhs: $packing.rhs,
                 pack_lhs: $packing.lhs,
                 excess: $packing.excess,
-                requantizes: |stage| Isa::$isa != Isa::Sme2 && has_no_bias(stage),
+                requantizes: |stage| Isa::$isa != Isa::Sme2 && Rounding::suits(stage),
                 rate: |cpu| $speed * rate(Isa::$isa, cpu),
             },
             cost: |cpu| cost(Isa::$isa, cpu) / $speed,
@@ -95,17 +95,12 @@ fn outer(lanes: usize) -> Tile {
     Tile { mr: lanes, lanes, vectors: SME2_VECTORS }
 }
 
-/// Whether the bias is part of the offsets, as it nearly always is.
-fn has_no_bias(stage: &OutputStage<'_>) -> bool {
-    stage.bias.is_none() && stage.integers.is_some_and(|terms| terms.big_bias.is_none())
-}
-
 /// # Safety
 /// The job's requantisation is null or valid.
 #[inline(always)]
 unsafe fn rounding(job: &GemmJob) -> Option<Rounding> {
     // SAFETY: the caller's contract.
-    unsafe { job.requantization.as_ref() }?.rounding()
+    unsafe { job.requantization.as_ref() }.map(Requantization::rounding)
 }
 
 fn lanes(isa: Isa, cpu: &CpuInfo) -> usize {

@@ -24,13 +24,14 @@ macro_rules! microkernel {
         naked_asm!(
             // Every operand has to be mentioned.
             "/* {a} {packed_a} {upcoming} {upcoming_len} */",
-            "/* {offsets} {multipliers} {bytes} {bytes_stride} {words} */",
+            "/* {offsets} {multipliers} {bias} {bytes} {bytes_stride} {words} */",
             // A landing pad for branch target identification, which other cores ignore.
             "bti c",
             include_str!(concat!("../../assembly/generated/", $file)),
             element = const $element,
             offsets = const offset_of!(Rounding, offsets),
             multipliers = const offset_of!(Rounding, multipliers),
+            bias = const offset_of!(Rounding, bias),
             bytes = const offset_of!(Rounding, bytes.first),
             bytes_stride = const offset_of!(Rounding, bytes.stride),
             words = const offset_of!(Rounding, words),

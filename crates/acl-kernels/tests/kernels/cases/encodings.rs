@@ -55,8 +55,25 @@ fn check_integers<T: Element + Into<i32>>(trial: &mut Trial, shape: [usize; 2], 
     }
 }
 
+/// Beside a tie, only the rounded quotient itself gives the right step.
+fn check_near_ties(trial: &mut Trial, shape: [usize; 2]) {
+    let rng = &mut trial.rng;
+    let scale = (1.0 + rng.f32()) * [1e-36, 1e-24, 0.01, -3.0, 1e24][rng.usize(..5)];
+    let near_tie = |_| {
+        let tie = (rng.i32(-130..130) as f32 + 0.5) * scale;
+        f32::from_bits(tie.to_bits().wrapping_add_signed(rng.i32(-1..=1)))
+    };
+    let values = Vec::from_iter((0..shape[0] * shape[1]).map(near_tie));
+    for (got, x) in
+        convert::<_, i8>(trial, shape, &values, Some((scale, 0))).into_iter().zip(&values)
+    {
+        assert_eq!(got, (x / scale).round_ties_even() as i8, "{x} over {scale}");
+    }
+}
+
 pub fn conversions(trial: &mut Trial) -> Result<()> {
     for shape in row_shapes(trial) {
+        check_near_ties(trial, shape);
         check_halves(trial, shape, f16::from_f32);
         check_halves(trial, shape, bf16::from_f32);
         check_integers::<u8>(trial, shape, 131);

@@ -45,9 +45,12 @@ impl Terms {
             }
         };
         let multipliers: Vec<_> = signs.iter().map(multiplier).collect();
-        let bias: Vec<_> = (0..cols).map(|_| rng.f32() * 40.0 - 20.0).collect();
+        let mut bias: Vec<_> = (0..cols).map(|_| rng.f32() * 40.0 - 20.0).collect();
+        if rng.u8(..4) == 0 {
+            bias[0] = [f32::NAN, f32::INFINITY][rng.usize(..2)];
+        }
         Self {
-            bias: (rng.u8(..4) == 0).then(|| trial.slice(&bias)),
+            bias: (rng.u8(..3) == 0).then(|| trial.slice(&bias)),
             offsets: trial.slice(&offsets),
             big_bias: is_big.then(|| trial.slice(&big_bias)),
             multipliers: trial.slice(&multipliers),

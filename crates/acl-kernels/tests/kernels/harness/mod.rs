@@ -11,7 +11,7 @@ mod trial;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use acl_kernels::{Caches, CpuInfo, Features, Isa, KernelFamily, Result};
+use acl_kernels::{Caches, CoreModel, CpuInfo, Features, Isa, KernelFamily, Result};
 
 use self::guarded::Arena;
 pub use self::guarded::{Guarded, Placement};
@@ -32,8 +32,10 @@ pub fn check_family(family: &dyn KernelFamily, case: Case) {
     let seeds = std::env::var("ACL_SEEDS").map_or(1, |count| count.parse().unwrap());
     let mut report = String::new();
     for variant in family.variants() {
-        let cpu = cpu_with(variant.requires);
-        assert_eq!(family.choice(&cpu), variant, "no CPU would select this variant");
+        let usual = cpu_with(variant.requires);
+        let cpus = [usual.clone(), usual.with_cores([CoreModel::CortexA72])];
+        let cpu = cpus.into_iter().find(|cpu| family.choice(cpu) == variant);
+        let cpu = cpu.unwrap_or_else(|| panic!("no CPU would select {variant:?}"));
         if CpuInfo::host().features().includes(variant.requires) {
             for (placement, cause) in (0..seeds).flat_map(|seed| failures(&cpu, case, seed)) {
                 report += &format!("\n{}, placed {placement:?}: {cause}", variant.name);
