@@ -3,6 +3,7 @@
 //! On AVX2, six rows by two vectors leave four of the 16 registers for operands. On AVX-512, six by
 //! four leave eight of the 32.
 
+use std::arch::asm;
 use std::arch::x86_64::*;
 
 use pulp::x86::{V3, V4};
@@ -64,10 +65,30 @@ macro_rules! integer_arithmetic {
 }
 
 integer_arithmetic! {
-    DotI16 on V3: |a, b, sum| _mm256_add_epi32(sum, _mm256_madd_epi16(a, b));
+    DotI16 on V3: |a, b, sum| add_pair_products(sum, a, b);
     DotI16 on V4: |a, b, sum| _mm512_add_epi32(sum, _mm512_madd_epi16(a, b));
     DotU8 on V3: |a, b, sum| _mm256_dpbusd_avx_epi32(sum, a, b);
     DotU8 on V4: |a, b, sum| _mm512_dpbusd_epi32(sum, a, b);
+}
+
+/// `sum + madd(a, b)`, which the compiler cannot take apart. Left alone, it adds the products of an
+/// unrolled loop in trees, for which there are too few registers.
+#[target_feature(enable = "avx2")]
+#[inline]
+unsafe fn add_pair_products(mut sum: __m256i, a: __m256i, b: __m256i) -> __m256i {
+    // SAFETY: the instructions are AVX2's, and touch only their registers.
+    unsafe {
+        asm!(
+            "vpmaddwd {products}, {a}, {b}",
+            "vpaddd {sum}, {sum}, {products}",
+            sum = inout(ymm_reg) sum,
+            a = in(ymm_reg) a,
+            b = in(ymm_reg) b,
+            products = out(ymm_reg) _,
+            options(pure, nomem, nostack, preserves_flags),
+        );
+    }
+    sum
 }
 
 impl Arithmetic<V4> for DotBf16 {
