@@ -14,7 +14,7 @@ use crate::cpu::CpuInfo;
 use crate::gemm::GemmKernel;
 use crate::image::Image;
 
-/// A method with the kernels that it runs on, in `f32` or in [half precision](half). It holds no
+/// A method with the kernels that it runs on, in `f32` or in half precision. It holds no
 /// weights.
 #[derive(Clone, Debug)]
 pub struct ConvKernel {
