@@ -84,6 +84,29 @@ fn emulated_network_stays_in_f16_from_its_first_layer_to_its_last() -> Result<()
 }
 
 #[test]
+fn emulated_epilogue_of_the_last_layer_may_leave_the_range_of_f16() -> Result<()> {
+    let large_sums = |tape: &mut Tape| {
+        let x = tape.random(&[1, 16, 3, 3], -1e3..1e3);
+        let x = tape.feed(x, 0);
+        conv(tape, x, 16, 1, 1)
+    };
+    for function in [Activation::Square, Activation::Linear { scale: 1e3, offset: 0.0 }] {
+        check(|tape| {
+            let y = large_sums(tape);
+            tape.node(Op::Activation(function), &[y])
+        })?;
+    }
+    let plan = check(|tape| {
+        let (y, residual) = (large_sums(tape), tape.random(&[1, 16, 3, 3], 7e4..8e4));
+        let residual = tape.feed(residual, 0);
+        tape.binary(y, residual, Add)
+    })?;
+    let is_half = plan.steps.iter().any(|step| step.kernel.contains("half"));
+    assert_eq!(is_half, has_half_precision(), "{plan}");
+    Ok(())
+}
+
+#[test]
 fn emulated_layers_whose_weights_are_beyond_f16_stay_in_f32() -> Result<()> {
     for scale in [1e-9, 1e6] {
         let plan = check(|tape| {

@@ -33,7 +33,7 @@ pub(super) fn scratch_len(shape: &ConvShape, width: usize) -> usize {
 
 impl Indirect {
     /// # Safety
-    /// `part` was checked for this kernel, and `src` is its source.
+    /// `part` was checked for this kernel. `src` is read instead of its source, and has its batch.
     pub(super) unsafe fn run_direct(
         &self,
         packed: &[f32],

@@ -97,7 +97,7 @@ pub struct GemmJob {
     pub(crate) b: RowStarts<Word>,
     /// The sums, which are `i32` for integer elements, f16 in half precision, and otherwise `f32`.
     pub(crate) c: RowStarts<Word>,
-    /// Null for zeros. A bias has a stride of zero.
+    /// Null for zeros, and always unless `c` has the type of the elements. A bias has a stride of zero.
     pub(crate) start: RowStarts<Word>,
     /// Null for none, or `c` itself to add to earlier sums.
     pub(crate) addend: RowStarts<Word>,

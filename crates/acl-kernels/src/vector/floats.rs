@@ -10,6 +10,8 @@ pub trait Floats: Copy {
     type Total: Copy;
     /// The words in a vector.
     const WORDS: usize;
+    /// What squares are divided by in a lane, so that sums of them stay within its range.
+    const SQUARE_DIVISOR: f32 = 1.0;
 
     /// `x` in every lane.
     fn splat(self, x: f32) -> Self::Lanes;
@@ -48,6 +50,18 @@ pub trait Floats: Copy {
         /// Zero in every lane.
         fn zero(self) -> Self::Lanes {
             self.splat(0.0)
+        }
+
+        /// `squares` plus the square of `x` over [`SQUARE_DIVISOR`](Self::SQUARE_DIVISOR).
+        fn add_square(self, squares: Self::Lanes, x: Self::Lanes) -> Self::Lanes {
+            let is_plain = Self::SQUARE_DIVISOR == 1.0;
+            let part = if is_plain { x } else { self.mul(x, self.splat(1.0 / Self::SQUARE_DIVISOR)) };
+            self.mul_add(part, x, squares)
+        }
+
+        /// The sum of all the squares that went into `total`.
+        fn sum_squares(self, total: Self::Total) -> f32 {
+            self.sum_total(total) * Self::SQUARE_DIVISOR
         }
 
         /// Reads a whole vector.
@@ -105,6 +119,10 @@ impl<V: Vector> Floats for V {
         }
     }
 }
+
+/// The squares of a tile of 6x6 then overflow once its values are near 700. Larger ones would leave
+/// Winograd's points little room in f16, so it suits that they count as outliers.
+pub(super) const HALF_SQUARE_DIVISOR: f32 = 256.0;
 
 /// What the activations of half precision need besides.
 pub trait Halves: Floats {

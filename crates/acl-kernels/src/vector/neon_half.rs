@@ -2,6 +2,7 @@
 
 use std::arch::aarch64::*;
 
+use super::floats::HALF_SQUARE_DIVISOR;
 use super::{Floats, Halves};
 
 /// Proof that the CPU has NEON and its arithmetic in half precision.
@@ -34,6 +35,7 @@ impl Floats for NeonHalf {
     type Lanes = Lanes;
     type Total = float32x4_t;
     const WORDS: usize = 4;
+    const SQUARE_DIVISOR: f32 = HALF_SQUARE_DIVISOR;
 
     proven! {
         fn splat(x: f32) -> Lanes = vcvt_high_f16_f32(vcvt_f16_f32(vdupq_n_f32(x)), vdupq_n_f32(x));

@@ -2,6 +2,7 @@
 
 use acl_core::f16;
 
+use super::floats::HALF_SQUARE_DIVISOR;
 use super::{Floats, Halves};
 
 /// The token of the variants that emulate half precision. They are far slower than `f32`.
@@ -20,6 +21,7 @@ impl Floats for ScalarHalf {
     type Lanes = Pair;
     type Total = f32;
     const WORDS: usize = 1;
+    const SQUARE_DIVISOR: f32 = HALF_SQUARE_DIVISOR;
 
     inlined! {
         fn splat(self, x: f32) -> Pair { [f16::from_f32_const(x); 2] }

@@ -102,6 +102,7 @@ impl Routine {
             emit!(out, "mov x25, x1; cbz x25, 1f; ldr x21, [x25, #@offsets]; mov x22, #0");
             emit!(out, "ldr x19, [x25, #@bytes]; ldr x20, [x25, #@bytes_stride]; 1:");
         });
+        // For floats, x25 is 0 for no bounds, 1 for the lower one alone, and 2 for both.
         Element::only(CLAMPED, out, |out| {
             emit!(out, "ldr w27, [x0, #@low]; ldr w28, [x0, #@high]");
             emit!(out, "mov w7, #{:#x}; cmp w27, w7", f32::NEG_INFINITY.to_bits());

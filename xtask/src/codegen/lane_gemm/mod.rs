@@ -166,6 +166,7 @@ impl Routine {
         if self.product == Product::Paired {
             emit!(out, "add x6, x1, #3; lsr x6, x6, #2; lsl x6, x6, #1");
         } else {
+            // Bit `n` is set if `n` rows are whole tiles. Any other number takes MR - 1, or half.
             let multiples: u32 = (1..rows - 1).map(|tiles| 1 << (tiles * rows)).sum();
             emit!(
                 out,

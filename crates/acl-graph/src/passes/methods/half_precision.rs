@@ -7,11 +7,11 @@ use std::collections::{HashMap, HashSet};
 
 use acl_core::DataType::{F16, F32};
 use acl_runtime::internal::has_half_precision;
-use acl_runtime::ops::{Activation, BinaryOp, PoolKind, ReduceOp};
+use acl_runtime::ops::{Activation, BinaryOp, BinaryOptions, PoolKind, ReduceOp};
 
 use crate::ir::ports::layer::{BIAS, RESIDUAL, WEIGHTS};
 use crate::ir::ports::{Port, SRC, binary};
-use crate::ir::{Node, Op, ValueId};
+use crate::ir::{BareLayer, Inputs, Node, Op, ValueId};
 use crate::passes::editor::Editor;
 
 /// A layer stays in `f32` unless its weights and its bias leave sums some room in f16...
@@ -26,12 +26,17 @@ pub(super) fn run(graph: &mut Editor<'_>) {
     let (between, mut halves) = (between_layers(graph), Halves::default());
     graph.rewrite(|graph, node| {
         let is_narrow = |port| node.input(port).is_some_and(|it| halves.made.contains_key(&it));
+        let is_between = node.outputs.iter().any(|output| between.contains(output));
         let ports = if is_layer(graph, node) {
+            let bare = node.op.without_activation()?;
+            let has_wide_residual = node.inputs.has(RESIDUAL) && !is_narrow(RESIDUAL);
+            if !keeps_size(bare.activation) || has_wide_residual && !is_between {
+                return Some(halves.narrow_before_epilogue(graph, node, bare));
+            }
             vec![SRC, WEIGHTS, RESIDUAL]
         } else if matches!(node.op, Op::Shape { .. }) && is_narrow(SRC) {
             return Some(graph.add(node.op.clone(), &[halves.made[&node.input(SRC)?]]));
         } else {
-            let is_between = node.outputs.iter().any(|output| between.contains(output));
             let ports = carried_ports(node).filter(|_| is_between)?;
             ports.iter().all(|&port| is_narrow(port)).then_some(ports)?
         };
@@ -53,16 +58,39 @@ impl Halves {
     /// Replaces `node` by one that takes f16 at `ports`. Its results are widened for whatever
     /// still needs that.
     fn narrow(&mut self, graph: &mut Editor<'_>, node: &Node, ports: &[Port]) {
-        let mut inputs = node.inputs.clone();
-        for &port in ports {
-            inputs.set(port, node.input(port).map(|value| self.of(graph, value)));
-        }
+        let inputs = self.narrowed(graph, node, ports);
         let results = graph.add_like(Node { inputs, ..node.clone() });
         let widened = Vec::from_iter(results.iter().map(|&it| graph.add(Op::Cast(F32), &[it])));
         for ((&old, wide), half) in node.outputs.iter().zip(widened).zip(results) {
             self.made.insert(wide, half);
             graph.replace(old, wide);
         }
+    }
+
+    /// The result of a layer that computes in f16, and whose residual and activation follow in `f32`.
+    fn narrow_before_epilogue(
+        &mut self,
+        graph: &mut Editor<'_>,
+        node: &Node,
+        BareLayer { layer, activation }: BareLayer<Op>,
+    ) -> ValueId {
+        let inputs = self.narrowed(graph, node, &[SRC, WEIGHTS]).with(RESIDUAL, None);
+        let sums = graph.add_with_gaps(layer, inputs);
+        let sums = graph.add(Op::Cast(F32), &[sums]);
+        let add = Op::Binary(BinaryOptions::new(BinaryOp::Add).activation(activation));
+        match node.input(RESIDUAL) {
+            Some(residual) => graph.add(add, &[sums, residual]),
+            None => graph.add(Op::Activation(activation), &[sums]),
+        }
+    }
+
+    /// The inputs of `node`, with f16 at `ports`.
+    fn narrowed(&mut self, graph: &mut Editor<'_>, node: &Node, ports: &[Port]) -> Inputs<ValueId> {
+        let mut inputs = node.inputs.clone();
+        for &port in ports {
+            inputs.set(port, node.input(port).map(|value| self.of(graph, value)));
+        }
+        inputs
     }
 
     fn of(&mut self, graph: &mut Editor<'_>, value: ValueId) -> ValueId {
@@ -99,7 +127,12 @@ fn is_layer(graph: &Editor<'_>, node: &Node) -> bool {
         && (!node.inputs.has(BIAS) || largest(BIAS).is_some_and(|it| it <= LARGEST))
 }
 
-/// The inputs of floats, if the node's results are about as large as those. A square is not.
+/// Whether its results are never far larger than its input.
+fn keeps_size(function: Activation) -> bool {
+    !matches!(function, Activation::Square | Activation::Linear { .. })
+}
+
+/// The inputs of floats, if the node's results are about as large as those.
 fn carried_ports(node: &Node) -> Option<Vec<Port>> {
     let is_carrier = match &node.op {
         Op::Concat { .. } => return Some((0..node.inputs.count()).map(|n| SRC.nth(n)).collect()),
@@ -107,11 +140,9 @@ fn carried_ports(node: &Node) -> Option<Vec<Port>> {
             let ports = vec![binary::LEFT, binary::RIGHT];
             let is_square = node.input(binary::LEFT) == node.input(binary::RIGHT);
             let suits = options.op == BinaryOp::Add || options.op == BinaryOp::Mul && !is_square;
-            return suits.then_some(ports);
+            return (suits && keeps_size(options.activation)).then_some(ports);
         }
-        Op::Activation(function) => {
-            !matches!(function, Activation::Square | Activation::Linear { .. })
-        }
+        Op::Activation(function) => keeps_size(*function),
         Op::Pool(options) => {
             matches!(options.kind, PoolKind::Max | PoolKind::Average) && !options.indices
         }

@@ -62,10 +62,10 @@ unsafe fn pixel_energy<V: Floats>(v: V, job: &InputJob, y: usize, x: usize) -> f
         |span| {
             // SAFETY: the caller vouches for the pixel.
             let value = unsafe { span.load(pixel) };
-            squares = v.mul_add(value, value, squares);
+            squares = v.add_square(squares, value);
         },
     );
-    v.sum_total(v.add_to_total(v.empty_total(), squares))
+    v.sum_squares(v.add_to_total(v.empty_total(), squares))
 }
 
 /// Whether a window's pixels have less than `floor` on average. A window of zeros has no scale of

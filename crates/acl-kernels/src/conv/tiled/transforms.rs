@@ -59,7 +59,7 @@ unsafe fn to_points<V: Floats>(v: V, job: &InputJob) -> bool {
             #[inline(always)]
             |y, x| {
                 let value = job.load(v, span, y, x);
-                squares = v.add_to_total(squares, v.mul(value, value));
+                squares = v.add_to_total(squares, v.add_square(v.zero(), value));
                 value
             },
             #[inline(always)]
@@ -67,7 +67,7 @@ unsafe fn to_points<V: Floats>(v: V, job: &InputJob) -> bool {
         )),
     }
     // SAFETY: the caller's promise is passed on.
-    unsafe { outliers::are_in(v, &job, v.sum_total(squares)) }
+    unsafe { outliers::are_in(v, &job, v.sum_squares(squares)) }
 }
 
 /// # Safety
@@ -129,7 +129,7 @@ impl InputJob {
                 let mut row = [v.zero(); ACROSS];
                 unrolled!(x in ..ACROSS => {
                     row[x] = self.load(v, span, y, x);
-                    squares[x % 2] = v.mul_add(row[x], row[x], squares[x % 2]);
+                    squares[x % 2] = v.add_square(squares[x % 2], row[x]);
                 });
                 let row = winograd::forward(v, row);
                 unrolled!(x in ..ACROSS => columns[x][y] = row[x]);
@@ -198,6 +198,34 @@ impl OutputJob {
                 let row = winograd::backward::<V, ACROSS, COLS>(v, row);
                 unrolled!(x in ..COLS => self.store(v, span, [y, x], v.add(row[x], bias)));
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use acl_core::f16;
+
+    use super::*;
+    use crate::conv::tiled::jobs::{Pixels, Points};
+    use crate::vector::ScalarHalf;
+
+    #[test]
+    fn half_precision_transforms_tiles_that_leave_their_points_room() {
+        for (value, is_outlying) in [(0.01, false), (1.0, false), (500.0, false), (2000.0, true)] {
+            let tile: [f32; 36] = [bytemuck::cast([f16::from_f32(value); 2]); 36];
+            let mut points = [0.0; 36];
+            let job = InputJob {
+                transform: Transform::Square { points: 6, outputs: 4 },
+                channels: 1,
+                src: Pixels { first: tile.as_ptr(), strides: [6, 1] },
+                present: [0b111111; 2],
+                kernel: [3, 3],
+                outputs: [4, 4],
+                points: Points { first: points.as_mut_ptr(), stride: 1 },
+            };
+            // SAFETY: there is a word for each pixel and for each point.
+            assert_eq!(unsafe { to_points(ScalarHalf, &job) }, is_outlying, "{value}");
         }
     }
 }
