@@ -64,9 +64,7 @@ def disassemble(tools: Tools, codes: list[bytes]) -> dict[bytes, list[str]]:
     listing = run(tools.llvm_mc, "--disassemble", "-triple=aarch64", "-mattr=+all", text=text)
     lines = (line.split("//")[0].strip() for line in listing.splitlines())
     instructions = (
-        "nop" if AS_NOP.match(line) else line
-        for line in lines
-        if line and not line.startswith(".")
+        "nop" if AS_NOP.match(line) else line for line in lines if line and not line.startswith(".")
     )
     return {
         code: [next(instructions) for _ in range(len(code) // INSTRUCTION_BYTES)] for code in codes
