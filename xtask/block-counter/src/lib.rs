@@ -2,7 +2,8 @@
 //!
 //! `-plugin FILE,out=PATH,mark=NUMBER` makes each system call of that number a *mark*. The counts
 //! between two marks are appended to the file as a line for each block, and then an empty line. A
-//! line has the count, the code in hexadecimal and the function's name, with tabs between them.
+//! line has the count, the address, the code in hexadecimal and the function's name, with tabs
+//! between them.
 
 #![cfg(target_os = "linux")]
 #![allow(unsafe_code, reason = "QEMU's interface is C")]
@@ -20,6 +21,7 @@ use self::qemu::*;
 struct Block {
     /// Since the last mark.
     count: AtomicU64,
+    address: u64,
     code: Vec<[u8; 4]>,
     symbol: Option<&'static CStr>,
 }
@@ -42,7 +44,7 @@ impl Counter {
         for block in &self.blocks {
             let count = block.count.swap(0, Relaxed);
             if count > 0 && self.has_started {
-                write!(self.out, "{count}\t")?;
+                write!(self.out, "{count}\t{}\t", block.address)?;
                 let mut bytes = block.code.as_flattened().iter();
                 bytes.try_for_each(|byte| write!(self.out, "{byte:02x}"))?;
                 let symbol = block.symbol.map_or("(libraries)".into(), CStr::to_string_lossy);
@@ -66,7 +68,8 @@ unsafe extern "C" fn on_translation(_: PluginId, translation: *mut Translation) 
         }
         let symbol = qemu_plugin_insn_symbol(instruction(0));
         let symbol = (!symbol.is_null()).then(|| CStr::from_ptr(symbol));
-        let block = &*Box::leak(Box::new(Block { count: AtomicU64::new(0), code, symbol }));
+        let (count, address) = (AtomicU64::new(0), qemu_plugin_tb_vaddr(translation));
+        let block = &*Box::leak(Box::new(Block { count, address, code, symbol }));
         Counter::lock().blocks.push(block);
         let count = (&raw const block.count).cast();
         qemu_plugin_register_vcpu_tb_exec_cb(translation, on_execution, NO_REGISTERS, count);

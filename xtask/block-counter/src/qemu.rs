@@ -32,6 +32,7 @@ unsafe extern "C" {
         data: *const c_void,
     );
     pub fn qemu_plugin_register_vcpu_syscall_cb(id: PluginId, callback: OnSystemCall);
+    pub fn qemu_plugin_tb_vaddr(block: *const Translation) -> u64;
     pub fn qemu_plugin_tb_n_insns(block: *const Translation) -> usize;
     pub fn qemu_plugin_tb_get_insn(block: *const Translation, index: usize) -> *const Instruction;
     pub fn qemu_plugin_insn_data(of: *const Instruction, to: *mut u8, len: usize) -> usize;

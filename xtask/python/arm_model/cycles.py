@@ -7,10 +7,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from arm_model.cores import Core
-from arm_model.counts import Block, Counts
+from arm_model.counts import INSTRUCTION_BYTES, Block, Counts
 from arm_model.tools import Tools, run
-
-INSTRUCTION_BYTES = 4
 
 # llvm-mca charges a call 100 cycles, and has no model of system instructions, or of atomics on N1.
 AS_NOP = re.compile(r"(blr?|svc|mrs|msr|(cas|swp|(ld|st)(add|clr|eor|set))\w*)\s")
