@@ -8,11 +8,22 @@ use half::slice::HalfFloatSliceExt;
 
 use super::method::ConvMethod;
 use super::shape::{ConvParams, ConvShape};
+use crate::cpu::{CpuInfo, Isa};
 use crate::gemm::GemmKernel;
+
+/// The best GEMM that can take `shape`, and the shape in words. Outputs that do not make whole
+/// vectors of SVE may make those of NEON.
+pub(super) fn select(cpu: &CpuInfo, shape: &ConvShape) -> Option<(GemmKernel, ConvShape)> {
+    let on = |cpu: &CpuInfo| {
+        let gemm = GemmKernel::select_half(cpu);
+        in_words(&gemm, shape).map(|words| (gemm, words))
+    };
+    on(cpu).or_else(|| on(&cpu.clone().capped(Isa::Neon)))
+}
 
 /// The shape in words, if a group's outputs make whole vectors and its inputs make pairs. The
 /// direct method pads them to that.
-pub(super) fn in_words(gemm: &GemmKernel, shape: &ConvShape) -> Option<ConvShape> {
+fn in_words(gemm: &GemmKernel, shape: &ConvShape) -> Option<ConvShape> {
     let ConvParams { groups, group_inputs, group_outputs, .. } = **shape;
     let params = if (group_inputs, group_outputs) == (1, 1) {
         (groups > 2 && groups % 2 == 0).then_some(ConvParams { groups: groups / 2, ..**shape })

@@ -52,9 +52,8 @@ impl ConvKernel {
         outputs: [usize; 4],
         room: usize,
     ) -> Option<ConvMethod> {
-        let gemm = GemmKernel::select_half(cpu);
-        let (words, allows) = (half::in_words(&gemm, shape)?, |method| half::allows(shape, method));
-        Some(cost::cheapest(&gemm, &words, allows, outputs, room))
+        let (gemm, words) = half::select(cpu, shape)?;
+        Some(cost::cheapest(&gemm, &words, |it| half::allows(shape, it), outputs, room))
     }
 
     /// Whether half precision multiplies faster than `f32` on `cpu`.
@@ -70,10 +69,8 @@ impl ConvKernel {
     /// The same for images of f16, with weights and sums in f16 too. It is `None` if that cannot
     /// take the shape or the method.
     pub fn half(cpu: &CpuInfo, shape: ConvShape, method: ConvMethod) -> Option<Self> {
-        let gemm = GemmKernel::select_half(cpu);
-        let words = half::in_words(&gemm, &shape).filter(|_| half::allows(&shape, method))?;
-        let indirect = Indirect { shape: words, gemm };
-        Self::on(cpu, indirect, shape, method).ok()
+        let (gemm, words) = half::select(cpu, &shape).filter(|_| half::allows(&shape, method))?;
+        Self::on(cpu, Indirect { shape: words, gemm }, shape, method).ok()
     }
 
     fn on(cpu: &CpuInfo, indirect: Indirect, shape: ConvShape, method: ConvMethod) -> Result<Self> {

@@ -189,11 +189,13 @@ pub fn gemm_over_windows(trial: &mut Trial) -> Result<()> {
 
 /// Outputs of so many vectors of half precision, on the trial's CPU.
 fn half_vectors(trial: &Trial, count: usize) -> usize {
-    let is_whole = |&outputs: &usize| {
+    const LONGEST: usize = 128;
+    let variant = |outputs| {
         let shape = ConvShape::new(shape([1; 3], 1, 2, outputs)).unwrap();
-        ConvKernel::half(&trial.cpu, shape, ConvMethod::Gemm).is_some()
+        ConvKernel::half(&trial.cpu, shape, ConvMethod::Gemm).map(|kernel| kernel.variant())
     };
-    count * (1..=128).find(is_whole).expect("no vector is longer")
+    // Fewer outputs than that go to a variant with shorter vectors, or to none.
+    count * (1..=LONGEST).find(|&outputs| variant(outputs) == variant(LONGEST)).unwrap()
 }
 
 pub fn half_gemm_over_windows(trial: &mut Trial) -> Result<()> {
