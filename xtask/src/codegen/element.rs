@@ -32,6 +32,20 @@ impl Element {
         body(out);
         emit!(out, ".endif");
     }
+
+    /// Assembles what `then` emits for this element, and what `otherwise` emits for the others.
+    pub fn either(
+        self,
+        out: &mut Listing,
+        then: impl FnOnce(&mut Listing),
+        otherwise: impl FnOnce(&mut Listing),
+    ) {
+        Self::only(&[self], out, |out| {
+            then(out);
+            emit!(out, ".else");
+            otherwise(out);
+        });
+    }
 }
 
 /// Defines `accumulate sum, term`, which takes registers' numbers.

@@ -24,7 +24,7 @@ use self::panel::Vectors;
 const BANNER: &str = "// Written by `cargo xtask codegen` from xtask/src/codegen. Do not edit.\n";
 
 /// The name and the text of each generated file.
-pub fn files() -> [(&'static str, String); 7] {
+pub fn files() -> [(&'static str, String); 8] {
     let tiles = [
         ("LANE_ROWS", lane_gemm::ROWS),
         ("LANE_VECTORS", lane_gemm::VECTORS),
@@ -34,6 +34,7 @@ pub fn files() -> [(&'static str, String); 7] {
     let tiles = tiles.map(|(name, n)| format!("pub(crate) const {name}: usize = {n};\n")).concat();
     [
         ("gemm_neon.s", lane_gemm::generate(Vectors::Neon, Product::ByLane).to_string()),
+        ("gemm_neon_in_order.s", lane_gemm::generate_in_order().to_string()),
         ("gemm_neon_paired.s", lane_gemm::generate(Vectors::Neon, Product::Paired).to_string()),
         ("gemm_neon_long.s", lane_gemm::generate(Vectors::Neon, Product::Long).to_string()),
         ("gemm_sve.s", lane_gemm::generate(Vectors::Sve, Product::ByLane).to_string()),

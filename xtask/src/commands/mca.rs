@@ -19,16 +19,20 @@ struct Core {
     name: &'static str,
     /// Its most f32 multiply-adds in a cycle, with NEON or SVE, if the model can be held to it.
     peak: Option<f64>,
-    sve_lanes: Option<usize>,
+    /// The routines that it can choose, by the start of their names, and their vectors' 32-bit lanes.
+    routines: &'static [(&'static str, usize)],
+    has_i8mm: bool,
 }
+
+const NEON: (&str, usize) = ("neon", 4);
 
 const CORES: [Core; 4] = [
     // LLVM's model gives a multiply-add by lane only one of this core's two 64-bit pipes, so it
     // can pass the real peak of 4. Its figure serves only to compare two versions of a loop.
-    Core { name: "cortex-a55", peak: None, sve_lanes: None },
-    Core { name: "neoverse-n1", peak: Some(8.0), sve_lanes: None },
-    Core { name: "neoverse-v1", peak: Some(16.0), sve_lanes: Some(8) },
-    Core { name: "neoverse-v2", peak: Some(16.0), sve_lanes: Some(4) },
+    Core { name: "cortex-a55", peak: None, routines: &[("in_order", 4)], has_i8mm: false },
+    Core { name: "neoverse-n1", peak: Some(8.0), routines: &[NEON], has_i8mm: false },
+    Core { name: "neoverse-v1", peak: Some(16.0), routines: &[NEON, ("sve", 8)], has_i8mm: true },
+    Core { name: "neoverse-v2", peak: Some(16.0), routines: &[NEON, ("sve", 4)], has_i8mm: true },
 ];
 
 /// An instruction that microkernels are made of. All issue at the rate of the first.
@@ -51,11 +55,10 @@ const INSTRUCTIONS: [Instruction; 4] = [
 ];
 
 impl Core {
-    /// The 32-bit lanes of that kind of vector, if the core has it and the instruction.
-    fn lanes(&self, vectors: &str, instruction: &Instruction) -> Option<usize> {
-        // Of these cores, those with SVE are those with i8mm.
-        let is_there = instruction.name != "i8mm" || self.sve_lanes.is_some();
-        if vectors == "sve" { self.sve_lanes } else { is_there.then_some(4) }
+    /// The lanes of that routine's vectors, if the core runs it with this instruction.
+    fn lanes(&self, routine: &str, instruction: &Instruction) -> Option<usize> {
+        let &(_, lanes) = self.routines.iter().find(|(name, _)| *name == routine)?;
+        (instruction.name != "i8mm" || self.has_i8mm).then_some(lanes)
     }
 }
 
@@ -78,13 +81,18 @@ impl Mca {
         let folder = paths::target().join("mca");
         fs::create_dir_all(&folder)?;
 
-        println!("kernel     core         multiply-adds/cycle  of peak  spills");
+        println!("kernel         core         multiply-adds/cycle  of peak  spills");
         let mut failures = Vec::new();
-        for (instruction, vectors) in INSTRUCTIONS.iter().flat_map(|it| [(it, "neon"), (it, "sve")])
-        {
-            let kernel = format!("{vectors}-{}", instruction.name);
+        let kernels = INSTRUCTIONS
+            .iter()
+            .flat_map(|it| ["in_order", "neon", "sve"].map(|routine| (it, routine)));
+        for (instruction, routine) in kernels {
+            if CORES.iter().all(|core| core.lanes(routine, instruction).is_none()) {
+                continue;
+            }
+            let kernel = format!("{routine}-{}", instruction.name);
             let count = |it: &InnerLoop| it.count(instruction.mnemonic, instruction.lane);
-            let mut loops = InnerLoop::find(&listing, &format!("::routines::{vectors}_"));
+            let mut loops = InnerLoop::find(&listing, &format!("::routines::{routine}_"));
             loops.retain(|it| count(it) > 0);
             let spills: usize = loops.iter().map(InnerLoop::spills).sum();
             // The full tile does nearly all the work of a large instruction.
@@ -97,13 +105,13 @@ impl Mca {
                 failures.push(format!("{kernel} spills"));
             }
             for core in &CORES {
-                let Some(lanes) = core.lanes(vectors, instruction) else { continue };
+                let Some(lanes) = core.lanes(routine, instruction) else { continue };
                 let words = (count(main) * lanes) as f64 / cycles_per_trip(&source, core)?;
                 let (rate, share) =
                     (words * instruction.width as f64, core.peak.map(|peak| words / peak));
                 let percent = share.map_or("-".into(), |share| format!("{:.1}%", 100.0 * share));
                 let core = core.name;
-                println!("{kernel:<11}{core:<13}{rate:>19.2}{percent:>9}{spills:>8}");
+                println!("{kernel:<15}{core:<13}{rate:>19.2}{percent:>9}{spills:>8}");
                 if share.is_some_and(|share| share < instruction.target) {
                     failures.push(format!("{kernel} reaches only {percent} of peak on {core}"));
                 }

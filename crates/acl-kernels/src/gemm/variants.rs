@@ -22,13 +22,13 @@ macro_rules! table {
 pub(crate) static GEMM: Family<Microkernel> = table!(
     "gemm_f32", tiled!("scalar", Scalar, FmaF32 of F32, mr: 3, nr: 4 x 1, rate: 2.0);
     "x86_64": AVX2 AVX512;
-    "aarch64": NEON SVE SME2;
+    "aarch64": NEON IN_ORDER SVE SME2;
 );
 
 pub(crate) static GEMM_I8: Family<Microkernel> = table!(
     "gemm_i8", tiled!("scalar", Scalar, DotU8 of U8, mr: 2, nr: 4 x 1, rate: 1.0);
     "x86_64": AVX2_I16 AVX_VNNI AVX512_I16 AVX512_VNNI;
-    "aarch64": NEON_I8 NEON_DOT NEON_I8MM SVE_DOT SVE_I8MM SME2_I8;
+    "aarch64": NEON_I8 NEON_DOT IN_ORDER_DOT NEON_I8MM SVE_DOT SVE_I8MM SME2_I8;
 );
 
 /// Where the `f32` table has a faster row than this or the next, operators use that instead.
@@ -47,7 +47,7 @@ pub(crate) static GEMM_F16: Family<Microkernel> = table!(
 /// Half precision throughout: the bias, the addend and the result are f16 too.
 pub(crate) static GEMM_HALF: Family<Microkernel> = table!(
     "gemm_half", half::SCALAR;
-    "aarch64": NEON_HALF SVE_HALF;
+    "aarch64": NEON_HALF IN_ORDER_HALF SVE_HALF;
 );
 
 /// Four unsigned bytes times four signed ones.

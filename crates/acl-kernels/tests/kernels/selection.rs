@@ -39,7 +39,7 @@ fn large_maps_take_winograd_and_small_deep_ones_do_not() {
 
 #[cfg(target_arch = "aarch64")]
 mod arm {
-    use acl_kernels::Feature;
+    use acl_kernels::{CoreModel, Feature};
 
     use super::*;
 
@@ -71,6 +71,15 @@ mod arm {
         assert_eq!(choices(&with(Isa::Sve2, 16)), ["neon"; 5]);
         assert_eq!(choices(&with(Isa::Sve, 32)), ["sve"; 5]);
         assert_eq!(choices(&with(Isa::Sve2, 64)), ["sve", "sve2", "sve2", "sve", "sve"]);
+    }
+
+    #[test]
+    fn one_little_core_is_enough_for_the_in_order_gemm() {
+        use CoreModel::*;
+        let neon = CpuInfo::new("made up", Isa::Neon.required());
+        let gemm = |cores: &[CoreModel]| choices(&neon.clone().with_cores(cores))[0];
+        assert_eq!([gemm(&[CortexA53]), gemm(&[CortexA76, CortexA55])], ["neon-in-order"; 2]);
+        assert_eq!([gemm(&[]), gemm(&[CortexA76]), gemm(&[Other])], ["neon"; 3]);
     }
 
     #[test]

@@ -16,13 +16,15 @@ impl Routine {
         if self.product == Product::Paired { 2 } else { 1 }
     }
 
-    /// Defines `depth_step rows, vectors, lane`, which adds one outer product to the sums.
+    /// Defines `depth_step rows, vectors, lane, left`, which adds one outer product to the sums.
+    /// It is followed by `left` more in its trip.
     pub(super) fn define_step(self, out: &mut Listing) {
         if self.product == Product::ByLane {
             element::define_product(out, self.isa);
         }
-        emit!(out, ".macro depth_step rows, vectors, lane");
+        emit!(out, ".macro depth_step rows, vectors, lane, left");
         match self.product {
+            Product::ByLane if self.loads_ahead => step_ahead(out),
             Product::ByLane => self.step_by_lane(out),
             Product::Paired => self.paired_step(out),
             Product::Long => self.long_step(out),
@@ -33,9 +35,8 @@ impl Routine {
     /// Registers 0 to 5 hold four words of each row of `a`, and 6 and 7 take turns to hold `b`.
     fn step_by_lane(self, out: &mut Listing) {
         first(out, "vectors", VECTORS, |out, j| {
-            let b = 6 + j % 2;
             match self.isa {
-                Vectors::Sve => out.push(&self.isa.load(b, "x3", j)),
+                Vectors::Sve => out.push(&self.isa.load(6 + j % 2, "x3", j)),
                 Vectors::Neon if j % 2 == 0 => {
                     emit!(out, ".ifgt \\vectors - {}; ld1 <v6.4s, v7.4s>, [x3], #32", j + 2);
                     emit!(out, ".elseif \\vectors == {}; ld1 <v6.4s, v7.4s>, [x3], x4", j + 2);
@@ -43,9 +44,7 @@ impl Routine {
                 }
                 Vectors::Neon => {}
             }
-            first(out, "rows", ROWS, |out, row| {
-                emit!(out, "product {}, {b}, {row}, \\lane, {}", sum(row, j), j % 2);
-            });
+            multiply_by_lane(out, j);
         });
         if self.isa == Vectors::Sve {
             emit!(out, "add x3, x3, x4");
@@ -141,6 +140,9 @@ impl Routine {
     /// Adds the products of the next `words` of each row.
     fn take_words(self, out: &mut Listing, words: usize) {
         let bytes = 4 * words * self.together();
+        if self.loads_ahead {
+            emit!(out, "ldr q6, [x3]");
+        }
         if self.product != Product::Long {
             first(out, "rows", ROWS, |out, row| {
                 let address = format!("[x{}, x7]", 10 + row);
@@ -155,14 +157,45 @@ impl Routine {
             });
         }
         emit!(out, "add x7, x7, #{bytes}");
-        let steps = |out: &mut Listing, lanes: std::ops::Range<usize>| {
-            for lane in lanes.step_by(self.together()) {
-                emit!(out, "depth_step \\rows, \\vectors, {lane}");
+        let steps = |out: &mut Listing, lanes: usize| {
+            for lane in (0..lanes).step_by(self.together()) {
+                emit!(
+                    out,
+                    "depth_step \\rows, \\vectors, {lane}, {}",
+                    lanes - lane - self.together()
+                );
             }
         };
-        steps(out, 0..words);
         if self.product == Product::ByLane {
-            Element::only(&[Element::Half], out, |out| steps(out, words..2 * words));
+            Element::Half.either(out, |out| steps(out, 2 * words), |out| steps(out, words));
+        } else {
+            steps(out, words);
         }
     }
+}
+
+/// Like [`Routine::step_by_lane`], but its first vector of `b` has been loaded, and it loads the
+/// first of the next step as soon as register 6 is free.
+fn step_ahead(out: &mut Listing) {
+    let load_next_step = ".ifgt \\left; ldr q6, [x3]; .endif";
+    first(out, "vectors", VECTORS, |out, j| {
+        let (next, ends_in_6) = (j + 1, j % 2 == 0);
+        emit!(out, ".ifgt \\vectors - {next}; ldr q{}, [x3, #{}]", 6 + next % 2, 16 * next);
+        emit!(out, ".else; add x3, x3, x4");
+        if !ends_in_6 {
+            out.push(load_next_step);
+        }
+        emit!(out, ".endif");
+        multiply_by_lane(out, j);
+        if ends_in_6 {
+            emit!(out, ".ifeq \\vectors - {next}; {load_next_step}; .endif");
+        }
+    });
+}
+
+/// Adds the products of vector `j` of `b`, which is in register 6 or 7, with every row.
+fn multiply_by_lane(out: &mut Listing, j: usize) {
+    first(out, "rows", ROWS, |out, row| {
+        emit!(out, "product {}, {}, {row}, \\lane, {}", sum(row, j), 6 + j % 2, j % 2);
+    });
 }

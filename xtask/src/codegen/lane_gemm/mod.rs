@@ -53,6 +53,9 @@ pub enum Product {
 struct Routine {
     isa: Vectors,
     product: Product,
+    /// Whether it loads each vector of `b` one ahead of its use, as cores that run in order need.
+    /// The others hide a load's latency themselves, and gain by taking two vectors at once.
+    loads_ahead: bool,
 }
 
 const SAVE: &str = "stp x19, x20, [sp, #-80]!; stp x21, x22, [sp, #16]; stp x23, x24, [sp, #32]
@@ -61,7 +64,16 @@ const RESTORE: &str = "ldp x27, x28, [sp, #64]; ldp x25, x26, [sp, #48]; ldp x23
     ldp x21, x22, [sp, #16]; ldp x19, x20, [sp], #80";
 
 pub fn generate(isa: Vectors, product: Product) -> Listing {
-    let (routine, mut listing) = (Routine { isa, product }, Listing::default());
+    listing_of(Routine { isa, product, loads_ahead: false })
+}
+
+/// NEON's routine by lane, for cores that run instructions in order.
+pub fn generate_in_order() -> Listing {
+    listing_of(Routine { isa: Vectors::Neon, product: Product::ByLane, loads_ahead: true })
+}
+
+fn listing_of(routine: Routine) -> Listing {
+    let (Routine { isa, product, .. }, mut listing) = (routine, Listing::default());
     let out = &mut listing;
     let extensions: &[&str] = match (isa, product) {
         (Vectors::Neon, Product::ByLane) => &["dotprod", "bf16", "fp16"],
@@ -141,7 +153,8 @@ impl Routine {
         if vectors > 1 {
             emit!(out, "{}; b 12f; 9:", self.isa.branch_if_wider(vectors - 1, "9f"));
         }
-        if (self.isa, self.product) == (Vectors::Neon, Product::ByLane) && vectors > 2 {
+        let loads_twos = (self.isa, self.product) == (Vectors::Neon, Product::ByLane);
+        if loads_twos && !self.loads_ahead && vectors > 2 {
             emit!(out, "// The first two vectors of a row of `b` advance it too.; sub x4, x4, #32");
         }
         emit!(out, "10:; mov x6, #{rows}; cmp x1, #{}; b.hs 11f; cbz x1, 13f", self.last_rows());

@@ -31,7 +31,7 @@
     sdot v\sum\().4s, v\b\().16b, v\a\().4b[\lane]
 .endif
 .endm
-.macro depth_step rows, vectors, lane
+.macro depth_step rows, vectors, lane, left
 .ifgt \vectors - 2
     ld1 {{v6.4s, v7.4s}}, [x3], #32
 .elseif \vectors == 2
@@ -480,15 +480,20 @@
 .endif
 .endif
     add x7, x7, #16
-    depth_step \rows, \vectors, 0
-    depth_step \rows, \vectors, 1
-    depth_step \rows, \vectors, 2
-    depth_step \rows, \vectors, 3
 .if ({element} == 1)
-    depth_step \rows, \vectors, 4
-    depth_step \rows, \vectors, 5
-    depth_step \rows, \vectors, 6
-    depth_step \rows, \vectors, 7
+    depth_step \rows, \vectors, 0, 7
+    depth_step \rows, \vectors, 1, 6
+    depth_step \rows, \vectors, 2, 5
+    depth_step \rows, \vectors, 3, 4
+    depth_step \rows, \vectors, 4, 3
+    depth_step \rows, \vectors, 5, 2
+    depth_step \rows, \vectors, 6, 1
+    depth_step \rows, \vectors, 7, 0
+.else
+    depth_step \rows, \vectors, 0, 3
+    depth_step \rows, \vectors, 1, 2
+    depth_step \rows, \vectors, 2, 1
+    depth_step \rows, \vectors, 3, 0
 .endif
     cmp x7, x8
     b.lo 2b
@@ -513,9 +518,11 @@
 .endif
 .endif
     add x7, x7, #4
-    depth_step \rows, \vectors, 0
 .if ({element} == 1)
-    depth_step \rows, \vectors, 1
+    depth_step \rows, \vectors, 0, 1
+    depth_step \rows, \vectors, 1, 0
+.else
+    depth_step \rows, \vectors, 0, 0
 .endif
     cmp x7, x9
     b.lo 3b

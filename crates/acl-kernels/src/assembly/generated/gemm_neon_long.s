@@ -13,7 +13,7 @@
     add v\sum\().4s, v\sum\().4s, v\term\().4s
 .endif
 .endm
-.macro depth_step rows, vectors, lane
+.macro depth_step rows, vectors, lane, left
     ld2r {{v4.8h, v5.8h}}, [x10], #4
     load_row \vectors, x3, x4, 0, 1, 2, 3
 .ifgt \rows - 1
@@ -501,7 +501,7 @@
     prfm pldl2keep, [x16]
     add x16, x16, x17
     add x7, x7, #4
-    depth_step \rows, \vectors, 0
+    depth_step \rows, \vectors, 0, 0
     cmp x7, x8
     b.lo 2b
 4:

@@ -13,7 +13,7 @@
     add v\sum\().4s, v\sum\().4s, v\term\().4s
 .endif
 .endm
-.macro depth_step rows, vectors, lane
+.macro depth_step rows, vectors, lane, left
     ldr q6, [x3, #16 * (0 * \vectors + 0)]
 .ifeq \lane
     smmla v8.4s, v0.16b, v6.16b
@@ -534,8 +534,8 @@
 .endif
 .endif
     add x7, x7, #32
-    depth_step \rows, \vectors, 0
-    depth_step \rows, \vectors, 2
+    depth_step \rows, \vectors, 0, 2
+    depth_step \rows, \vectors, 2, 0
     cmp x7, x8
     b.lo 2b
 4:
@@ -556,7 +556,7 @@
 .endif
 .endif
     add x7, x7, #16
-    depth_step \rows, \vectors, 0
+    depth_step \rows, \vectors, 0, 0
     cmp x7, x9
     b.lo 3b
 5:

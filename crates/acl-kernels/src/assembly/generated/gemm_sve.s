@@ -31,7 +31,7 @@
     sdot z\sum\().s, z\b\().b, z\a\().b[\lane]
 .endif
 .endm
-.macro depth_step rows, vectors, lane
+.macro depth_step rows, vectors, lane, left
     ld1w z6.s, p0/z, [x3, #0, mul vl]
     product 8, 6, 0, \lane, 0
 .ifgt \rows - 1
@@ -471,15 +471,20 @@
 .endif
 .endif
     add x7, x7, #16
-    depth_step \rows, \vectors, 0
-    depth_step \rows, \vectors, 1
-    depth_step \rows, \vectors, 2
-    depth_step \rows, \vectors, 3
 .if ({element} == 1)
-    depth_step \rows, \vectors, 4
-    depth_step \rows, \vectors, 5
-    depth_step \rows, \vectors, 6
-    depth_step \rows, \vectors, 7
+    depth_step \rows, \vectors, 0, 7
+    depth_step \rows, \vectors, 1, 6
+    depth_step \rows, \vectors, 2, 5
+    depth_step \rows, \vectors, 3, 4
+    depth_step \rows, \vectors, 4, 3
+    depth_step \rows, \vectors, 5, 2
+    depth_step \rows, \vectors, 6, 1
+    depth_step \rows, \vectors, 7, 0
+.else
+    depth_step \rows, \vectors, 0, 3
+    depth_step \rows, \vectors, 1, 2
+    depth_step \rows, \vectors, 2, 1
+    depth_step \rows, \vectors, 3, 0
 .endif
     cmp x7, x8
     b.lo 2b
@@ -504,9 +509,11 @@
 .endif
 .endif
     add x7, x7, #4
-    depth_step \rows, \vectors, 0
 .if ({element} == 1)
-    depth_step \rows, \vectors, 1
+    depth_step \rows, \vectors, 0, 1
+    depth_step \rows, \vectors, 1, 0
+.else
+    depth_step \rows, \vectors, 0, 0
 .endif
     cmp x7, x9
     b.lo 3b

@@ -14,7 +14,7 @@
     add z\sum\().s, z\sum\().s, z\term\().s
 .endif
 .endm
-.macro depth_step rows, vectors, lane
+.macro depth_step rows, vectors, lane, left
     ld1w z6.s, p7/z, [x3, #(0 * \vectors + 0), mul vl]
 .ifeq \lane
     smmla z8.s, z0.b, z6.b
@@ -531,8 +531,8 @@
 .endif
 .endif
     add x7, x7, #32
-    depth_step \rows, \vectors, 0
-    depth_step \rows, \vectors, 2
+    depth_step \rows, \vectors, 0, 2
+    depth_step \rows, \vectors, 2, 0
     cmp x7, x8
     b.lo 2b
 4:
@@ -553,7 +553,7 @@
 .endif
 .endif
     add x7, x7, #16
-    depth_step \rows, \vectors, 0
+    depth_step \rows, \vectors, 0, 0
     cmp x7, x9
     b.lo 3b
 5:

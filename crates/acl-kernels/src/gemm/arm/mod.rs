@@ -12,7 +12,8 @@ use acl_core::DataType;
 
 use self::packing::{DEINTERLEAVED, LONG, PAIRED, PLAIN};
 use self::routines::{
-    neon_long_panel, neon_paired_panel, neon_panel, sme2_panel, sve_paired_panel, sve_panel,
+    in_order_panel, neon_long_panel, neon_paired_panel, neon_panel, sme2_panel, sve_paired_panel,
+    sve_panel,
 };
 use super::microkernel::{GemmJob, Microkernel, Tile, Word};
 use super::tile::{FmaF32, panel};
@@ -29,11 +30,11 @@ use crate::{CpuInfo, Feature, Isa};
 const NEON_LANES: usize = 4;
 
 /// `NAME = "name", level + features, routine, element in packing, tile, speed;` where the speed
-/// is relative to the level's `f32` row.
+/// is relative to the level's `f32` row. A function of the CPU may follow it, to scale the cost.
 macro_rules! rows {
     ($(
         $row:ident = $name:literal, $isa:ident $(+ $feature:ident)*, $run:expr,
-        $element:ident in $packing:ident, $tile:ident, $speed:literal;
+        $element:ident in $packing:ident, $tile:ident, $speed:literal $(, $factor:ident)?;
     )+) => {$(
         pub(super) const $row: Variant<Microkernel> = Variant {
             name: $name,
@@ -50,13 +51,13 @@ macro_rules! rows {
                 requantizes: |stage| Isa::$isa != Isa::Sme2 && Rounding::suits(stage),
                 rate: |cpu| $speed * rate(Isa::$isa, cpu),
             },
-            cost: |cpu| cost(Isa::$isa, cpu) / $speed,
+            cost: |cpu| cost(Isa::$isa, cpu) / $speed $(* $factor(cpu))?,
         };
     )+};
 }
 
 rows! {
-    NEON = "neon", Neon, neon_f32, F32 in PLAIN, by_lane, 1.0;
+    NEON = "neon", Neon, neon_f32::<false>, F32 in PLAIN, by_lane, 1.0;
     SVE = "sve", Sve, sve_panel::<F32>, F32 in PLAIN, by_lane, 1.0;
     SME2 = "sme2", Sme2, sme2::<F32>, F32 in PLAIN, outer, 1.0;
 
@@ -76,6 +77,18 @@ rows! {
 
     NEON_HALF = "neon-fp16", Neon + Fp16, neon_panel::<HALF>, F16 in PLAIN, by_lane, 1.0;
     SVE_HALF = "sve", Sve, sve_panel::<HALF>, F16 in PLAIN, by_lane, 1.0;
+
+    IN_ORDER = "neon-in-order", Neon, neon_f32::<true>, F32 in PLAIN, by_lane, 1.0, in_order;
+    IN_ORDER_DOT = "neon-dotprod-in-order", Neon + Dotprod, in_order_panel::<I8>,
+        I8 in PLAIN, by_lane, 4.0, in_order;
+    IN_ORDER_HALF = "neon-fp16-in-order", Neon + Fp16, in_order_panel::<HALF>,
+        F16 in PLAIN, by_lane, 1.0, in_order;
+}
+
+/// Makes a row beat its twin if any core runs in order. Threads move among a phone's cores, and
+/// the little ones gain far more than the big ones can lose.
+fn in_order(cpu: &CpuInfo) -> f32 {
+    if cpu.cores().iter().any(|core| core.is_in_order()) { 0.99 } else { 1.01 }
 }
 
 fn by_lane(lanes: usize) -> Tile {
@@ -142,21 +155,26 @@ unsafe fn sme2<const ELEMENT: u8>(job: &GemmJob, _: Option<&Rounding>) {
         let job = GemmJob { upcoming_len: 0, ..columns(job, strip) };
         // SAFETY: the level of SME2 includes NEON, whose vectors divide the streaming ones.
         unsafe {
-            if ELEMENT == F32 { neon_f32(&job, None) } else { neon_panel::<ELEMENT>(&job, None) }
+            if ELEMENT == F32 {
+                neon_f32::<false>(&job, None)
+            } else {
+                neon_panel::<ELEMENT>(&job, None)
+            }
         };
     }
 }
 
 /// # Safety
 /// The CPU has NEON, and the job is valid.
-unsafe fn neon_f32(job: &GemmJob, _: Option<&Rounding>) {
+unsafe fn neon_f32<const IS_IN_ORDER: bool>(job: &GemmJob, _: Option<&Rounding>) {
+    let routine = if IS_IN_ORDER { in_order_panel::<F32> } else { neon_panel::<F32> };
     let whole = job.cols - job.cols % NEON_LANES;
     // SAFETY: the caller's promise holds for any part of the job that starts at a vector.
     unsafe {
         if whole == job.cols {
-            return neon_panel::<F32>(job, None);
+            return routine(job, None);
         } else if whole > 0 {
-            neon_panel::<F32>(&columns(job, 0..whole), None);
+            routine(&columns(job, 0..whole), None);
         }
         // The assembly has no partial vectors, so the generic tile takes the last few columns.
         let token = pulp::aarch64::Neon::new_unchecked();

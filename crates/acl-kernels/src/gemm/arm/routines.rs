@@ -50,6 +50,15 @@ pub(super) unsafe extern "C" fn neon_panel<const ELEMENT: u8>(_: &GemmJob, _: Op
     microkernel!("gemm_neon.s", ELEMENT)
 }
 
+/// Like [`neon_panel`], for cores that run instructions in order.
+#[unsafe(naked)]
+pub(super) unsafe extern "C" fn in_order_panel<const ELEMENT: u8>(
+    _: &GemmJob,
+    _: Option<&Rounding>,
+) {
+    microkernel!("gemm_neon_in_order.s", ELEMENT)
+}
+
 /// Runs a job of at most `LANE_VECTORS` vectors' width.
 #[unsafe(naked)]
 pub(super) unsafe extern "C" fn sve_panel<const ELEMENT: u8>(_: &GemmJob, _: Option<&Rounding>) {

@@ -13,6 +13,7 @@ fn routines() -> impl Iterator<Item = (Routine, [usize; 3])> {
     let (sve, sme) = (sve_lanes(cpu), sme_lanes(cpu));
     let all: [(Feature, Routine, _); _] = [
         (Feature::Neon, neon_panel::<F32>, [NEON_LANES, LANE_VECTORS, LANE_ROWS]),
+        (Feature::Neon, in_order_panel::<F32>, [NEON_LANES, LANE_VECTORS, LANE_ROWS]),
         (Feature::Sve, sve_panel::<F32>, [sve, LANE_VECTORS, LANE_ROWS]),
         (Feature::Sme2, sme2_panel::<F32>, [sme, SME2_VECTORS, sme]),
     ];
@@ -62,8 +63,8 @@ fn every_shape_of_tile_is_one_chain_of_multiply_adds() {
             for (used, depth) in
                 (1..=vectors).flat_map(|used| [0, 3, lanes, lanes + 5].map(|k| (used, k)))
             {
-                // NEON, the first, takes whole vectors only.
-                let missing = if index > 0 && rng.bool() { rng.usize(..lanes) } else { 0 };
+                // NEON's two routines come first, and take whole vectors only.
+                let missing = if index > 1 && rng.bool() { rng.usize(..lanes) } else { 0 };
                 check(routine, &mut rng, [rows, depth, used * lanes - missing]);
             }
         }
@@ -136,6 +137,7 @@ fn microkernels_may_be_called_through_pointers_under_bti() {
         neon_panel::<F32>,
         sve_panel::<F32>,
         sme2_panel::<F32>,
+        in_order_panel::<F32>,
         neon_long_panel,
         neon_paired_panel,
         sve_paired_panel,

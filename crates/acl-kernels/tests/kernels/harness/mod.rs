@@ -33,7 +33,7 @@ pub fn check_family(family: &dyn KernelFamily, case: Case) {
     let mut report = String::new();
     for variant in family.variants() {
         let usual = cpu_with(variant.requires);
-        let cpus = [usual.clone(), usual.with_cores([CoreModel::CortexA72])];
+        let cpus = [usual.clone(), usual.with_cores([CoreModel::CortexA53])];
         let cpu = cpus.into_iter().find(|cpu| family.choice(cpu) == variant);
         let cpu = cpu.unwrap_or_else(|| panic!("no CPU would select {variant:?}"));
         if CpuInfo::host().features().includes(variant.requires) {
