@@ -1,5 +1,7 @@
 //! Copies between strided views, with transpositions done a square of vectors at a time.
 
+use std::array::from_fn;
+
 use acl_core::internal::{PerAxis, coalesce};
 use acl_core::{DataType, Element, Result, TensorView, TensorViewMut, validate};
 
@@ -191,6 +193,27 @@ unsafe fn square<V: Vector>(v: V, job: Transposition) {
     }
 }
 
+/// The columns that [`interleave_elements`] takes at once.
+const RUN: usize = 8;
+
+/// [`interleave`] for elements of type `T`, in rows of at least [`RUN`]. The compiler makes shuffles
+/// of the arrays.
+unsafe fn interleave_elements<T: Copy, const ROWS: usize>(job: Transposition) {
+    for plane in 0..job.planes as isize {
+        let src = job.src.cast::<T>().wrapping_offset(plane * job.plane_strides[0]);
+        let dst = job.dst.cast::<T>().wrapping_offset(plane * job.plane_strides[1]);
+        // SAFETY: the run is within each row, and `dst` has `ROWS` elements for each column.
+        let copy_run = |col: usize| unsafe {
+            let row = |row: usize| *src.offset(row as isize * job.src_stride).add(col).cast();
+            let rows: [[T; RUN]; ROWS] = from_fn(row);
+            *dst.add(col * ROWS).cast::<[[T; ROWS]; RUN]>() =
+                from_fn(|i| from_fn(|row| rows[row][i]));
+        };
+        // The last run may overlap the one before it.
+        (0..job.cols.div_ceil(RUN)).for_each(|run| copy_run((run * RUN).min(job.cols - RUN)));
+    }
+}
+
 /// [`transpose`] for elements of type `T`, into rows whose elements are `spacing` apart.
 unsafe fn transpose_singly<T: Copy>(job: Transposition, spacing: isize) {
     for plane in 0..job.planes as isize {
@@ -274,10 +297,14 @@ impl CopyKernel {
             planes: src.shape()[..last - 1].iter().product(),
             plane_strides: [src.info().strides()[0], dst.info().strides()[0]],
         };
+        let is_one_run = job.dst_stride == rows as isize && cols >= RUN;
         // SAFETY: the job describes the two views, and a mutable view overlaps no other.
         unsafe {
             match dst.info().strides()[last] {
                 1 if T::DATA_TYPE == DataType::U32 => self.0.function()(job),
+                1 if is_one_run && rows == 2 => interleave_elements::<T, 2>(job),
+                1 if is_one_run && rows == 3 => interleave_elements::<T, 3>(job),
+                1 if is_one_run && rows == 4 => interleave_elements::<T, 4>(job),
                 spacing => transpose_singly::<T>(job, spacing),
             }
         }

@@ -62,6 +62,7 @@ pub fn families() -> &'static [&'static dyn KernelFamily] {
         &conv::INPUT_TRANSFORM_HALF,
         &conv::OUTPUT_TRANSFORM_HALF,
         &pool::POOL,
+        &pool::MAX_POOL_HALF,
         &copy::TRANSPOSE,
         &elementwise::ACTIVATION,
         &elementwise::ACTIVATION_HALF,

@@ -3,16 +3,16 @@
 use std::ops::{Deref, Range};
 
 use acl_core::internal::ensure;
-use acl_core::{Result, TensorView, TensorViewMut};
+use acl_core::{DataType, Result, TensorView, TensorViewMut};
 
 use crate::chunks::{chunks, even_chunk};
 use crate::cpu::CpuInfo;
 use crate::image::{CHANNELS, Image, ImageMut};
 use crate::math;
 use crate::math::MAX_CHAIN;
-use crate::registry::{Family, Kernel, portable_family};
+use crate::registry::{Family, Kernel, half_family, portable_family};
 use crate::taps::{self, taps_within};
-use crate::vector::{Vector, for_each_span};
+use crate::vector::{self, Vector, for_each_span};
 
 /// What is made of the elements in a window.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -130,6 +130,26 @@ pub struct PixelJob {
 pub(crate) static POOL: Family<unsafe fn(&PixelJob)> =
     portable_family!("pool_f32", pixel(job: &PixelJob));
 
+pub(crate) static MAX_POOL_HALF: Family<unsafe fn(&PixelJob)> =
+    half_family!("max_pool_half", largest_halves(job: &PixelJob));
+
+/// [`pixel`] for the maximum, where each channel of the job is a pair of f16.
+#[inline(always)]
+unsafe fn largest_halves<V: vector::Halves>(v: V, job: &PixelJob) {
+    // SAFETY: the caller's promise is passed on.
+    unsafe {
+        fold(
+            v,
+            job,
+            f32::NEG_INFINITY,
+            #[inline(always)]
+            |max, x| v.max(max, x),
+            #[inline(always)]
+            |max| max,
+        )
+    }
+}
+
 /// # Safety
 /// The job's channels may be read at each tap, and written at `dst`.
 #[inline(always)]
@@ -179,12 +199,12 @@ fn power<V: Vector>(v: V, x: V::F32, exponent: u32) -> V::F32 {
 }
 
 #[inline(always)]
-unsafe fn fold<V: Vector>(
+unsafe fn fold<V: vector::Floats>(
     v: V,
     job: &PixelJob,
     start: f32,
-    step: impl Fn(V::F32, V::F32) -> V::F32,
-    finish: impl Fn(V::F32) -> V::F32,
+    step: impl Fn(V::Lanes, V::Lanes) -> V::Lanes,
+    finish: impl Fn(V::Lanes) -> V::Lanes,
 ) {
     // Several vectors at once hide the latency of `step`, and share the loops over the taps.
     const GROUP: usize = 4;
@@ -202,14 +222,14 @@ unsafe fn fold<V: Vector>(
             }
         };
     }
-    let grouped = channels - channels % (GROUP * V::LANES);
+    let grouped = channels - channels % (GROUP * V::WORDS);
     for _ in 0..pixels {
-        for first in (0..grouped).step_by(GROUP * V::LANES) {
+        for first in (0..grouped).step_by(GROUP * V::WORDS) {
             let mut sums = [v.splat(start); GROUP];
             // SAFETY: the group is within the channels.
             unsafe {
-                each_tap!(tap => unrolled!(i in ..GROUP => sums[i] = step(sums[i], v.load(tap.add(first + i * V::LANES)))));
-                unrolled!(i in ..GROUP => v.store(dst.add(first + i * V::LANES), finish(sums[i])));
+                each_tap!(tap => unrolled!(i in ..GROUP => sums[i] = step(sums[i], v.load(tap.add(first + i * V::WORDS)))));
+                unrolled!(i in ..GROUP => v.store(dst.add(first + i * V::WORDS), finish(sums[i])));
             }
         }
         for_each_span(
@@ -236,14 +256,19 @@ struct Reach {
     counted: f32,
 }
 
-/// Pools `f32` images.
+/// Pools `f32` images, or takes the maxima of f16.
 #[derive(Clone, Copy, Debug)]
-pub struct PoolKernel(Kernel<unsafe fn(&PixelJob)>);
+pub struct PoolKernel(Kernel<unsafe fn(&PixelJob)>, DataType);
 
 impl PoolKernel {
     /// The best variant for `cpu`.
     pub fn select(cpu: &CpuInfo) -> Self {
-        Self(POOL.select(cpu))
+        Self(POOL.select(cpu), DataType::F32)
+    }
+
+    /// The same for maxima of f16, whose channels must make [pairs](crate::image::has_paired_channels).
+    pub fn select_half(cpu: &CpuInfo) -> Self {
+        Self(MAX_POOL_HALF.select(cpu), DataType::F16)
     }
 
     /// The variant's name.
@@ -261,7 +286,9 @@ impl PoolKernel {
         first: [usize; 3],
         dst: TensorViewMut<'_>,
     ) -> Result<()> {
-        let (src, mut dst) = (Image::new("src", src)?, ImageMut::new("dst", dst)?);
+        let element = self.1;
+        ensure!(element == DataType::F32 || kind == PoolKind::Max, "{kind:?} needs f32");
+        let (src, mut dst) = (Image::of("src", src, element)?, ImageMut::of("dst", dst, element)?);
         let [batches, depth, height, width, channels] = dst.dims;
         ensure!(
             (src.dims[0], src.dims[CHANNELS]) == (batches, channels)

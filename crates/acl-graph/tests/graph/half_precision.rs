@@ -84,6 +84,25 @@ fn emulated_network_stays_in_f16_from_its_first_layer_to_its_last() -> Result<()
 }
 
 #[test]
+fn emulated_layers_may_have_any_number_of_outputs() -> Result<()> {
+    for channels in [5, 6, 20, 58] {
+        let plan = check(|tape| {
+            let image = tape.input(&[1, 4, 12, 12], 0);
+            let x = conv(tape, image, channels, 1, 1);
+            let x = tape.node(Op::Pool(PoolOptions::default().kernel([3, 3])), &[x]);
+            let y = conv(tape, x, channels, 3, channels);
+            let y = conv(tape, y, channels, 1, 1);
+            let y = tape.binary(y, x, Add);
+            conv(tape, y, channels, 3, 1)
+        })?;
+        let mut layers = plan.steps.iter().filter(|step| step.operator.starts_with("Conv"));
+        let is_half = layers.all(|step| step.kernel.split(", ").all(|it| it.contains("half")));
+        assert_eq!(is_half, has_half_precision() && channels % 2 == 0, "{plan}");
+    }
+    Ok(())
+}
+
+#[test]
 fn emulated_epilogue_of_the_last_layer_may_leave_the_range_of_f16() -> Result<()> {
     let large_sums = |tape: &mut Tape| {
         let x = tape.random(&[1, 16, 3, 3], -1e3..1e3);

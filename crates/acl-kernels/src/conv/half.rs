@@ -8,22 +8,10 @@ use half::slice::HalfFloatSliceExt;
 
 use super::method::ConvMethod;
 use super::shape::{ConvParams, ConvShape};
-use crate::cpu::{CpuInfo, Isa};
-use crate::gemm::GemmKernel;
 
-/// The best GEMM that can take `shape`, and the shape in words. Outputs that do not make whole
-/// vectors of SVE may make those of NEON.
-pub(super) fn select(cpu: &CpuInfo, shape: &ConvShape) -> Option<(GemmKernel, ConvShape)> {
-    let on = |cpu: &CpuInfo| {
-        let gemm = GemmKernel::select_half(cpu);
-        in_words(&gemm, shape).map(|words| (gemm, words))
-    };
-    on(cpu).or_else(|| on(&cpu.clone().capped(Isa::Neon)))
-}
-
-/// The shape in words, if a group's outputs make whole vectors and its inputs make pairs. The
-/// direct method pads them to that.
-fn in_words(gemm: &GemmKernel, shape: &ConvShape) -> Option<ConvShape> {
+/// The shape in words, if a group's outputs and its inputs make pairs. The direct method pads the
+/// inputs to that.
+pub(super) fn in_words(shape: &ConvShape) -> Option<ConvShape> {
     let ConvParams { groups, group_inputs, group_outputs, .. } = **shape;
     let params = if (group_inputs, group_outputs) == (1, 1) {
         (groups > 2 && groups % 2 == 0).then_some(ConvParams { groups: groups / 2, ..**shape })
@@ -32,8 +20,7 @@ fn in_words(gemm: &GemmKernel, shape: &ConvShape) -> Option<ConvShape> {
         let params = ConvParams { group_inputs, group_outputs, ..**shape };
         // Small groups are for the depthwise method, which shuffles only lanes of `f32`.
         let is_gemm = groups == 1 || group_inputs.max(group_outputs) > 8;
-        let is_whole = shape.group_outputs.is_multiple_of(2 * gemm.tile().lanes);
-        (is_gemm && is_whole).then_some(params)
+        (is_gemm && shape.group_outputs.is_multiple_of(2)).then_some(params)
     };
     ConvShape::new(params?).ok()
 }

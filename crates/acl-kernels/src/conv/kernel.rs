@@ -52,7 +52,7 @@ impl ConvKernel {
         outputs: [usize; 4],
         room: usize,
     ) -> Option<ConvMethod> {
-        let (gemm, words) = half::select(cpu, shape)?;
+        let (gemm, words) = (GemmKernel::select_half(cpu), half::in_words(shape)?);
         Some(cost::cheapest(&gemm, &words, |it| half::allows(shape, it), outputs, room))
     }
 
@@ -69,8 +69,9 @@ impl ConvKernel {
     /// The same for images of f16, with weights and sums in f16 too. It is `None` if that cannot
     /// take the shape or the method.
     pub fn half(cpu: &CpuInfo, shape: ConvShape, method: ConvMethod) -> Option<Self> {
-        let (gemm, words) = half::select(cpu, &shape).filter(|_| half::allows(&shape, method))?;
-        Self::on(cpu, Indirect { shape: words, gemm }, shape, method).ok()
+        let words = half::in_words(&shape).filter(|_| half::allows(&shape, method))?;
+        let indirect = Indirect { shape: words, gemm: GemmKernel::select_half(cpu) };
+        Self::on(cpu, indirect, shape, method).ok()
     }
 
     fn on(cpu: &CpuInfo, indirect: Indirect, shape: ConvShape, method: ConvMethod) -> Result<Self> {

@@ -1,18 +1,18 @@
-//! The microkernel of half precision in plain Rust. It gives the bits that Arm's do.
+//! The microkernel of half precision over any vectors. It gives the bits that Arm's assembly does.
 
 use acl_core::DataType;
 
-use super::microkernel::{GemmJob, Microkernel, Tile, Word};
+use super::microkernel::{GemmJob, Microkernel, Tile};
 use crate::Features;
-use crate::block::RowStarts;
 use crate::registry::Variant;
-use crate::vector::{Floats, ScalarHalf};
+use crate::vector::{Halves, ScalarHalf, for_each_span};
 
 pub(super) const SCALAR: Variant<Microkernel> = Variant {
     name: "scalar",
     requires: Features::NONE,
     function: Microkernel {
-        run: panel,
+        // SAFETY: the caller vouches for the job.
+        run: |job| unsafe { panel::<_, 1>(ScalarHalf, job) },
         element: DataType::F16,
         tile: || Tile { mr: 1, lanes: 1, vectors: 4 },
         kr: 2,
@@ -25,28 +25,46 @@ pub(super) const SCALAR: Variant<Microkernel> = Variant {
     cost: |_| 10.0,
 };
 
+/// Runs a job of any width, in tiles of `MR` rows by one vector.
+///
 /// # Safety
 /// The job's pointers cover what its documentation says.
-unsafe fn panel(job: &GemmJob) {
-    let v = ScalarHalf;
-    for (row, col) in (0..job.rows).flat_map(|row| (0..job.cols).map(move |col| (row, col))) {
-        // SAFETY: the caller's contract.
-        unsafe {
-            let term = |matrix: RowStarts<Word>| {
-                (!matrix.first.is_null()).then(|| v.load(matrix.at(row).add(col).cast()))
-            };
-            let mut sum = term(job.start).unwrap_or(v.zero());
-            for k in 0..job.segments * job.depth {
-                let run = *job.a.add(k / job.depth * job.rows + row);
-                let weights = job.b.at(k).add(col);
-                for (half, factor) in (0..).zip(v.load(run.add(k % job.depth).cast())) {
-                    let weights = v.load(weights.offset(half * job.b.stride / 2).cast());
-                    sum = v.mul_add([factor; 2], weights, sum);
+#[inline(always)]
+pub(super) unsafe fn panel<V: Halves, const MR: usize>(v: V, job: &GemmJob) {
+    let [low, high] = [v.splat(job.low), v.splat(job.high)];
+    for first in (0..job.rows).step_by(MR) {
+        // A short tile repeats its last row, and stores it once.
+        let rows: [usize; MR] = std::array::from_fn(|i| (first + i).min(job.rows - 1));
+        for_each_span(
+            v,
+            job.cols,
+            #[inline(always)]
+            // SAFETY: the caller's contract, by which the rows of `b` have whole vectors.
+            |span| unsafe {
+                let mut sums = [v.zero(); MR];
+                if !job.start.first.is_null() {
+                    sums = each!(i in rows => span.load(job.start.at(rows[i]).cast()));
                 }
-            }
-            let sum = term(job.addend).map_or(sum, |addend| v.add(sum, addend));
-            let sum = v.clamp(sum, v.splat(job.low), v.splat(job.high));
-            v.store(job.c.at(row).add(col).cast(), sum);
-        }
+                for segment in 0..job.segments {
+                    let runs = each!(i in rows => *job.a.add(segment * job.rows + rows[i]));
+                    for k in 0..job.depth {
+                        let even = job.b.at(segment * job.depth + k).add(span.start());
+                        let odd = even.offset(job.b.stride / 2);
+                        let weights = [v.load(even.cast()), v.load(odd.cast())];
+                        sums = each!(i in rows => {
+                            let factors = v.splat_pair(v.load_words(runs[i].add(k).cast(), 1));
+                            let sum = v.mul_add(factors[0], weights[0], sums[i]);
+                            v.mul_add(factors[1], weights[1], sum)
+                        });
+                    }
+                }
+                for (row, mut sum) in (first..job.rows).zip(sums) {
+                    if !job.addend.first.is_null() {
+                        sum = v.add(sum, span.load(job.addend.at(row).cast()));
+                    }
+                    span.store(job.c.at(row).cast(), v.clamp(sum, low, high));
+                }
+            },
+        );
     }
 }

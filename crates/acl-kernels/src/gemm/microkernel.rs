@@ -84,7 +84,7 @@ pub(super) type PackLhs = unsafe fn(job: &GemmJob, packed: &mut [Word]);
 pub struct GemmJob {
     /// At least one.
     pub(crate) rows: usize,
-    /// From one to NR. Whole vectors, unless the elements and the sums are `f32`.
+    /// From one to NR. Whole vectors, unless the sums have the type of the elements.
     pub(crate) cols: usize,
     /// `a[segment * rows + row]` points to `depth` words, which need not be aligned.
     pub(crate) a: *const *const Word,

@@ -124,10 +124,14 @@ impl<V: Vector> Floats for V {
 /// Winograd's points little room in f16, so it suits that they count as outliers.
 pub(super) const HALF_SQUARE_DIVISOR: f32 = 256.0;
 
-/// What the activations of half precision need besides.
+/// What the other kernels of half precision need besides.
 pub trait Halves: Floats {
     /// `a / b`.
     fn div(self, a: Self::Lanes, b: Self::Lanes) -> Self::Lanes;
+    /// The larger, or NaN if either is.
+    fn max(self, a: Self::Lanes, b: Self::Lanes) -> Self::Lanes;
+    /// Each of the first two lanes of `x`, in every lane.
+    fn splat_pair(self, x: Self::Lanes) -> [Self::Lanes; 2];
     /// The number whose exponent field is the low five bits of `x`, and whose other bits are zero.
     fn low_bits_as_exponent(self, x: Self::Lanes) -> Self::Lanes;
 }

@@ -68,6 +68,8 @@ impl Floats for NeonHalf {
 impl Halves for NeonHalf {
     proven! {
         fn div(a: Lanes, b: Lanes) -> Lanes = vdivq_f16(a, b);
+        fn max(a: Lanes, b: Lanes) -> Lanes = vmaxq_f16(a, b);
+        fn splat_pair(x: Lanes) -> [Lanes; 2] = [vdupq_laneq_f16::<0>(x), vdupq_laneq_f16::<1>(x)];
         fn low_bits_as_exponent(x: Lanes) -> Lanes =
             vreinterpretq_f16_u16(vshlq_n_u16::<10>(vreinterpretq_u16_f16(x)));
     }

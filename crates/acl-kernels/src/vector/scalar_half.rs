@@ -51,6 +51,8 @@ impl Floats for ScalarHalf {
 impl Halves for ScalarHalf {
     inlined! {
         fn div(self, a: Pair, b: Pair) -> Pair { each([a, b], |[a, b]| a / b) }
+        fn max(self, a: Pair, b: Pair) -> Pair { each([a, b], |[a, b]| if a.is_nan() || a > b { a } else { b }) }
+        fn splat_pair(self, x: Pair) -> [Pair; 2] { x.map(|lane| [lane; 2]) }
         fn low_bits_as_exponent(self, x: Pair) -> Pair { x.map(|x| f16::from_bits(x.to_bits() << 10)) }
     }
 }

@@ -15,6 +15,7 @@ use self::routines::{
     in_order_panel, neon_long_panel, neon_paired_panel, neon_panel, sme2_panel, sve_paired_panel,
     sve_panel,
 };
+use super::half;
 use super::microkernel::{GemmJob, Microkernel, Tile, Word};
 use super::tile::{FmaF32, panel};
 use crate::assembly::{
@@ -25,6 +26,7 @@ use crate::block::RowStarts;
 use crate::chunks::chunks;
 use crate::lowp::{Requantization, Rounding};
 use crate::registry::Variant;
+use crate::vector::NeonHalf;
 use crate::{CpuInfo, Feature, Isa};
 
 const NEON_LANES: usize = 4;
@@ -57,7 +59,7 @@ macro_rules! rows {
 }
 
 rows! {
-    NEON = "neon", Neon, neon_f32::<false>, F32 in PLAIN, by_lane, 1.0;
+    NEON = "neon", Neon, neon_floats::<F32, false>, F32 in PLAIN, by_lane, 1.0;
     SVE = "sve", Sve, sve_panel::<F32>, F32 in PLAIN, by_lane, 1.0;
     SME2 = "sme2", Sme2, sme2::<F32>, F32 in PLAIN, outer, 1.0;
 
@@ -75,13 +77,13 @@ rows! {
     NEON_F16 = "neon-fp16", Neon + Fp16, neon_panel::<F16>, F16 in DEINTERLEAVED, in_twos, 2.0;
     SVE_F16 = "sve", Sve, sve_panel::<F16>, F16 in DEINTERLEAVED, in_twos, 2.0;
 
-    NEON_HALF = "neon-fp16", Neon + Fp16, neon_panel::<HALF>, F16 in PLAIN, by_lane, 1.0;
+    NEON_HALF = "neon-fp16", Neon + Fp16, neon_floats::<HALF, false>, F16 in PLAIN, by_lane, 1.0;
     SVE_HALF = "sve", Sve, sve_panel::<HALF>, F16 in PLAIN, by_lane, 1.0;
 
-    IN_ORDER = "neon-in-order", Neon, neon_f32::<true>, F32 in PLAIN, by_lane, 1.0, in_order;
+    IN_ORDER = "neon-in-order", Neon, neon_floats::<F32, true>, F32 in PLAIN, by_lane, 1.0, in_order;
     IN_ORDER_DOT = "neon-dotprod-in-order", Neon + Dotprod, in_order_panel::<I8>,
         I8 in PLAIN, by_lane, 4.0, in_order;
-    IN_ORDER_HALF = "neon-fp16-in-order", Neon + Fp16, in_order_panel::<HALF>,
+    IN_ORDER_HALF = "neon-fp16-in-order", Neon + Fp16, neon_floats::<HALF, true>,
         F16 in PLAIN, by_lane, 1.0, in_order;
 }
 
@@ -156,7 +158,7 @@ unsafe fn sme2<const ELEMENT: u8>(job: &GemmJob, _: Option<&Rounding>) {
         // SAFETY: the level of SME2 includes NEON, whose vectors divide the streaming ones.
         unsafe {
             if ELEMENT == F32 {
-                neon_f32::<false>(&job, None)
+                neon_floats::<F32, false>(&job, None)
             } else {
                 neon_panel::<ELEMENT>(&job, None)
             }
@@ -164,10 +166,15 @@ unsafe fn sme2<const ELEMENT: u8>(job: &GemmJob, _: Option<&Rounding>) {
     }
 }
 
+/// Runs a job of `F32` or `HALF`, which may have any width.
+///
 /// # Safety
-/// The CPU has NEON, and the job is valid.
-unsafe fn neon_f32<const IS_IN_ORDER: bool>(job: &GemmJob, _: Option<&Rounding>) {
-    let routine = if IS_IN_ORDER { in_order_panel::<F32> } else { neon_panel::<F32> };
+/// The CPU has NEON and what that needs for the element, and the job is valid.
+unsafe fn neon_floats<const ELEMENT: u8, const IS_IN_ORDER: bool>(
+    job: &GemmJob,
+    _: Option<&Rounding>,
+) {
+    let routine = if IS_IN_ORDER { in_order_panel::<ELEMENT> } else { neon_panel::<ELEMENT> };
     let whole = job.cols - job.cols % NEON_LANES;
     // SAFETY: the caller's promise holds for any part of the job that starts at a vector.
     unsafe {
@@ -176,10 +183,22 @@ unsafe fn neon_f32<const IS_IN_ORDER: bool>(job: &GemmJob, _: Option<&Rounding>)
         } else if whole > 0 {
             routine(&columns(job, 0..whole), None);
         }
-        // The assembly has no partial vectors, so the generic tile takes the last few columns.
-        let token = pulp::aarch64::Neon::new_unchecked();
-        panel::<_, FmaF32, 1, 8>(token, &columns(job, whole..job.cols));
+        // The assembly has no partial vectors, so a generic tile takes the last few columns.
+        let rest = columns(job, whole..job.cols);
+        if ELEMENT == HALF {
+            last_halves(&rest);
+        } else {
+            panel::<_, FmaF32, 1, 8>(pulp::aarch64::Neon::new_unchecked(), &rest);
+        }
     }
+}
+
+/// # Safety
+/// The job is valid.
+#[target_feature(enable = "fp16")]
+unsafe fn last_halves(job: &GemmJob) {
+    // SAFETY: the function has the feature, and the caller vouches for the job.
+    unsafe { half::panel::<_, 8>(NeonHalf::new_unchecked(), job) }
 }
 
 fn columns(job: &GemmJob, range: Range<usize>) -> GemmJob {

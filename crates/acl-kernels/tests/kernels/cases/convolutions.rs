@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use acl_core::{DataType, Element, Shape, TensorView, Window, f16};
 use acl_kernels::internal::{ConvKernel, ConvParams, ConvPart, ConvShape};
-use acl_kernels::{Activation, ConvMethod, CpuInfo, Result};
+use acl_kernels::{Activation, ConvMethod, CpuInfo, GemmKernel, Result};
 
 use crate::harness::{Strides, Trial, compare};
 
@@ -48,7 +48,7 @@ pub fn definition(
 }
 
 /// An element of images.
-trait Float: Element + Into<f32> {
+pub trait Float: Element + Into<f32> {
     /// The bounds that docs/numerics.md states, for plain methods and for transforms. They are for
     /// inputs and weights within ±1, and grow by the root of the depth.
     const ERRORS: [f64; 2];
@@ -81,7 +81,7 @@ impl Float for f16 {
     }
 }
 
-fn nearest<T: Float>(values: &[f32]) -> Vec<T> {
+pub fn nearest<T: Float>(values: &[f32]) -> Vec<T> {
     values.iter().map(|&x| T::nearest(x)).collect()
 }
 
@@ -187,15 +187,11 @@ pub fn gemm_over_windows(trial: &mut Trial) -> Result<()> {
     check::<f32>(trial, shape([1; 3], 2, 0, 3), ConvMethod::Gemm, [1, 1, 2, 2])
 }
 
-/// Outputs of so many vectors of half precision, on the trial's CPU.
-fn half_vectors(trial: &Trial, count: usize) -> usize {
-    const LONGEST: usize = 128;
-    let variant = |outputs| {
-        let shape = ConvShape::new(shape([1; 3], 1, 2, outputs)).unwrap();
-        ConvKernel::half(&trial.cpu, shape, ConvMethod::Gemm).map(|kernel| kernel.variant())
-    };
-    // Fewer outputs than that go to a variant with shorter vectors, or to none.
-    count * (1..=LONGEST).find(|&outputs| variant(outputs) == variant(LONGEST)).unwrap()
+/// Outputs of so many vectors of half precision on the trial's CPU. The last may be partly filled.
+fn half_vectors(trial: &mut Trial, count: usize) -> usize {
+    let words = GemmKernel::select(&trial.cpu).tile().lanes;
+    let missing = if trial.rng.bool() { trial.rng.usize(..words) } else { 0 };
+    2 * (count * words - missing)
 }
 
 pub fn half_gemm_over_windows(trial: &mut Trial) -> Result<()> {
@@ -203,6 +199,10 @@ pub fn half_gemm_over_windows(trial: &mut Trial) -> Result<()> {
     for (vectors, rows) in (1..=5).flat_map(|vectors| (1..=6).map(move |rows| (vectors, rows))) {
         let pointwise = shape([1; 3], 1, 2 * (rows + vectors), half_vectors(trial, vectors));
         check::<f16>(trial, pointwise, ConvMethod::Gemm, [1, 1, 1, rows])?;
+    }
+    // Each count of words in a last vector of NEON's, in more than one of its tiles.
+    for outputs in [2, 12, 38] {
+        check::<f16>(trial, shape([1, 2, 2], 1, 6, outputs), ConvMethod::Indirect, [1, 1, 3, 6])?;
     }
     let outputs = half_vectors(trial, 1);
     for (inputs, method) in

@@ -1,9 +1,10 @@
 //! Pooling, and the transpositions between layouts.
 
-use acl_core::{Shape, Window};
+use acl_core::{Element, Shape, Window, f16};
 use acl_kernels::internal::{CopyKernel, PoolAxis, PoolAxisParams, PoolKernel};
 use acl_kernels::{PoolKind, Result};
 
+use super::convolutions::{Float, nearest};
 use crate::harness::{Strides, Trial, compare};
 
 /// What `kind` makes of the elements of a window, of whose taps `counted` count towards a mean.
@@ -25,7 +26,23 @@ pub fn pooling(trial: &mut Trial) -> Result<()> {
     let kernel = PoolKernel::select(&trial.cpu);
     let norms = [1, 2, 5].map(|p| PoolKind::Norm { p });
     let kinds = [PoolKind::Max, PoolKind::Average, PoolKind::L2].into_iter().chain(norms);
-    for (channels, kind) in (1..=18).chain(65..=70).zip(kinds.cycle()) {
+    check_pooling::<f32>(trial, kernel, Strides::Rows, (1..=18).chain(65..=70).zip(kinds.cycle()))
+}
+
+pub fn half_maxima(trial: &mut Trial) -> Result<()> {
+    let kernel = PoolKernel::select_half(&trial.cpu);
+    let cases = (1..=9).chain([16, 21]).map(|pairs| (2 * pairs, PoolKind::Max));
+    check_pooling::<f16>(trial, kernel, Strides::Packed, cases)
+}
+
+/// Each case has a number of channels, and gets random windows.
+fn check_pooling<T: Float>(
+    trial: &mut Trial,
+    kernel: PoolKernel,
+    strides: Strides,
+    cases: impl Iterator<Item = (usize, PoolKind)>,
+) -> Result<()> {
+    for (channels, kind) in cases {
         let rng = &mut trial.rng;
         let size = [2, 3, 7].map(|most| rng.usize(1..=most));
         let axes = [0, 1, 2].map(|axis| {
@@ -41,8 +58,10 @@ pub fn pooling(trial: &mut Trial) -> Result<()> {
         let spoilt = trial.rng.usize(..values.len());
         values[spoilt] = f32::NAN;
 
-        let src = trial.input(&src_dims, Strides::Rows, &values);
-        let mut dst = trial.output(&dst_dims, Strides::Rows);
+        let elements = nearest::<T>(&values);
+        let values = Vec::<f32>::from_iter(elements.iter().map(|&it| it.into()));
+        let src = trial.input(&src_dims, strides, &elements);
+        let mut dst = trial.output::<T>(&dst_dims, strides);
         kernel.run(kind, &axes, &src.view(), part.clone().map(|it| it.start), dst.view_mut())?;
 
         let mut expected = Vec::new();
@@ -62,22 +81,28 @@ pub fn pooling(trial: &mut Trial) -> Result<()> {
             }));
         }
         let what = format_args!("{kind:?} of {src_dims:?} by {axes:?}");
-        compare(what, &dst.values(), expected, crate::harness::relative(2e-7));
+        let got = Vec::from_iter(dst.values().into_iter().map(T::into));
+        compare(what, &got, expected, crate::harness::relative(2e-7));
     }
     Ok(())
 }
 
 pub fn transposition(trial: &mut Trial) -> Result<()> {
+    // These bits are signalling NaNs as floats, and must arrive unchanged.
+    check_transposition(trial, |at| 0x7f80_0001 + at as u32)?;
+    check_transposition(trial, |at| 0x7c01 + at as u16)?;
+    check_transposition(trial, |at| (at % 251) as u8)
+}
+
+fn check_transposition<T: Element + Eq>(trial: &mut Trial, value: fn(usize) -> T) -> Result<()> {
     let kernel = CopyKernel::select(&trial.cpu);
     let thin = (2..=4).flat_map(|few| [3, 16, 17, 50].map(|many| [(few, many), (many, few)]));
     for (rows, cols) in thin.flatten().chain([(5, 9), (16, 16), (17, 33), (70, 5), (65, 67)]) {
         // Thin matrices have a path of their own when they are packed.
         for strides in [Strides::Packed, Strides::Rows] {
-            // These bits are signalling NaNs as f32, and must arrive unchanged.
-            let value = |at: usize| 0x7f80_0001 + at as u32;
-            let values: Vec<u32> = (0..2 * rows * cols).map(value).collect();
+            let values: Vec<T> = (0..2 * rows * cols).map(value).collect();
             let src = trial.input(&[2, rows, cols], strides, &values);
-            let mut dst = trial.output::<u32>(&[2, cols, rows], strides);
+            let mut dst = trial.output::<T>(&[2, cols, rows], strides);
             kernel.run(&src.view().permute(&[0, 2, 1])?, dst.view_mut())?;
             let expected = (0..values.len()).map(|at| {
                 let (plane, col, row) = (at / (rows * cols), at / rows % cols, at % rows);

@@ -47,6 +47,7 @@ cases! {
     conv_input_transform_half: convolutions::half_transformed,
     conv_output_transform_half: convolutions::half_transformed,
     pool_f32: images::pooling,
+    max_pool_half: images::half_maxima,
     transpose_32: images::transposition,
     activation_f32: elementwise::activation,
     activation_half: convolutions::half_activations,

@@ -1,7 +1,7 @@
 //! Pool.
 
-use acl_kernels::PoolKind;
-use acl_kernels::internal::{Encoding, PoolAxis, PoolAxisParams, PoolKernel};
+use acl_kernels::internal::{Encoding, PoolAxis, PoolAxisParams, PoolKernel, has_paired_channels};
+use acl_kernels::{Feature, PoolKind};
 
 use super::sliding::{Purpose, Slide, per_axis};
 use super::{Sliding, pool_bytes};
@@ -55,6 +55,8 @@ options! {
 #[derive(Clone, Debug)]
 pub struct Pool {
     kernel: PoolKernel,
+    /// For maxima of f16, on a CPU that compares them as they are.
+    half: Option<PoolKernel>,
     options: PoolOptions,
 }
 
@@ -107,7 +109,10 @@ impl Pool {
         // Every variant gives the same maxima and means.
         let is_exact = matches!(options.kind, PoolKind::Max | PoolKind::Average);
         let kernel = PoolKernel::select(if is_exact { ctx.cpu() } else { cpu_for(ctx.cpu(), src) });
-        configured(Self { kernel, options: options.clone() }, (src, options))
+        let suits_half = (options.kind, src.data_type()) == (PoolKind::Max, DataType::F16);
+        let half = (suits_half && ctx.cpu().has(Feature::Fp16))
+            .then(|| PoolKernel::select_half(ctx.cpu()));
+        configured(Self { kernel, half, options: options.clone() }, (src, options))
     }
 
     run_methods! {
@@ -163,9 +168,15 @@ impl Definition for Pool {
         }
         let keeps_bytes = is_plain_bytes(src)
             || Encoding::of(src).is_bytes() && Encoding::of(src) == Encoding::of(&dst);
-        let by_bytes = keeps_bytes && self.options.kind == PoolKind::Max && !self.options.indices;
+        let has_pairs = |info: &TensorInfo| {
+            info.data_type() == DataType::F16
+                && geometry.axes.info(info).is_ok_and(|image| has_paired_channels(&image))
+        };
+        let keeps_halves = self.half.is_some() && has_pairs(src) && has_pairs(&dst);
+        let is_plain_max = self.options.kind == PoolKind::Max && !self.options.indices;
+        let keeps_type = is_plain_max && (keeps_bytes || keeps_halves);
         let staging =
-            geometry.axes.staging(if by_bytes { Staging::ROWS } else { Staging::F32_ROWS });
+            geometry.axes.staging(if keeps_type { Staging::ROWS } else { Staging::F32_ROWS });
         planner.stage_input(0, staging);
         planner.stage_output(0, staging);
         Ok(geometry)
@@ -178,17 +189,21 @@ impl Definition for Pool {
         let PoolPlan { axes, windows, .. } = plan;
         let (src, dst) = (axes.view(run.input(0))?, axes.view_mut(run.output(0))?);
         let cost = windows.iter().map(|axis| axis.taps).fold(1, usize::saturating_mul).div_ceil(2);
-        if src.info().data_type() != DataType::F32 {
-            return pool_bytes::max(run.ctx, windows, &src, dst, cost);
-        }
-        run.ctx.for_each_tile(dst, &[], cost, &|cell, tile| {
+        // Pairs of channels must not be parted.
+        let (kernel, whole): (_, &[usize]) = match (src.info().data_type(), self.half) {
+            (DataType::F32, _) => (self.kernel, &[]),
+            (DataType::F16, Some(half)) => (half, &[4]),
+            _ => return pool_bytes::max(run.ctx, windows, &src, dst, cost),
+        };
+        run.ctx.for_each_tile(dst, whole, cost, &|cell, tile| {
             let src = src.narrow(0, cell[0].range())?.narrow(4, cell[4].range())?;
             let corner = [1, 2, 3].map(|axis| cell[axis].start());
-            self.kernel.run(self.options.kind, windows, &src, corner, tile)
+            kernel.run(self.options.kind, windows, &src, corner, tile)
         })
     }
 
     fn variant(&self) -> String {
-        if self.options.indices { "portable" } else { self.kernel.name() }.into()
+        if self.options.indices { "portable" } else { self.half.unwrap_or(self.kernel).name() }
+            .into()
     }
 }
