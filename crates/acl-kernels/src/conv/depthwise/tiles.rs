@@ -72,8 +72,12 @@ pub(super) unsafe fn of_groups<V: Vector>(v: V, job: &LinesJob<'_>) {
 trait Grouping<V: Floats> {
     const HAS_GROUPS: bool;
 
-    /// Gives each lane of `x` the value of channel `input` in its group.
-    fn spread(v: V, x: V::Lanes, group: usize, input: usize) -> V::Lanes;
+    /// For each lane of an output, the lane that it reads.
+    type Sources: Copy;
+
+    /// Those for channel `input` of each group.
+    fn sources(v: V, group: usize, input: usize) -> Self::Sources;
+    fn spread(v: V, x: V::Lanes, sources: Self::Sources) -> V::Lanes;
 }
 
 struct Single;
@@ -81,20 +85,24 @@ struct Shuffled;
 
 impl<V: Floats> Grouping<V> for Single {
     const HAS_GROUPS: bool = false;
+    type Sources = ();
 
-    #[inline(always)]
-    fn spread(_: V, x: V::Lanes, _: usize, _: usize) -> V::Lanes {
-        x
+    inlined! {
+        fn sources(_: V, _: usize, _: usize) {}
+        fn spread(_: V, x: V::Lanes, (): ()) -> V::Lanes { x }
     }
 }
 
 impl<V: Vector> Grouping<V> for Shuffled {
     const HAS_GROUPS: bool = true;
+    type Sources = V::I32;
 
-    #[inline(always)]
-    fn spread(v: V, x: V::F32, group: usize, input: usize) -> V::F32 {
-        let firsts = v.and(v.to_int(v.lane_numbers()), v.splat_int(-(group as i32)));
-        v.shuffle(x, v.add_int(firsts, v.splat_int((input % V::LANES) as i32)))
+    inlined! {
+        fn sources(v: V, group: usize, input: usize) -> V::I32 {
+            let firsts = v.and(v.to_int(v.lane_numbers()), v.splat_int(-(group as i32)));
+            v.add_int(firsts, v.splat_int((input % V::LANES) as i32))
+        }
+        fn spread(v: V, x: V::F32, sources: V::I32) -> V::F32 { v.shuffle(x, sources) }
     }
 }
 
@@ -236,6 +244,7 @@ unsafe fn accumulate<
             let weights = line.weights.wrapping_add(
                 ((channel - within) * group + input * CHANNEL_BLOCK) * line.taps[2] + within,
             );
+            let sources = G::sources(v, group, input);
             let shift = (input - input % V::WORDS) as isize - (channel & (group - 1)) as isize;
             for x in 0..if TAPS > 1 { 1 } else { line.taps[1] } {
                 let column = tile.column + (x * line.dilation) as isize;
@@ -254,7 +263,7 @@ unsafe fn accumulate<
                         unrolled!(tap in ..TAPS => factors[tap] = v.load(weights.add(tap * CHANNEL_BLOCK)));
                         unrolled!(column in ..SPAN => {
                             if present >> column & 1 != 0 {
-                                let x = G::spread(v, span.load(src), group, input);
+                                let x = G::spread(v, span.load(src), sources);
                                 for (tap, &factor) in factors.iter().enumerate() {
                                     let start = column.wrapping_sub(tap);
                                     if start.is_multiple_of(STRIDE) && start / STRIDE < TILE {
