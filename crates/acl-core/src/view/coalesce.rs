@@ -31,15 +31,18 @@ pub fn coalesce<'d, 's, const N: usize>(
         }
     }
 
-    let merge = |info: &TensorInfo| {
-        let mut shape = Shape(merged.iter().map(|&(_, extent)| extent).collect());
-        let mut strides: PerAxis<_> = merged.iter().map(|&(axis, _)| info.strides[axis]).collect();
-        if merged.is_empty() {
-            shape.0.push(1);
-            strides.push(1);
-        }
-        TensorInfo { shape, strides, ..info.plain() }
-    };
+    let merge = |info: &TensorInfo| with_axes(info, &merged);
     let dst_info = merge(dst.info());
     Ok((dst.rearranged(dst_info), sources.map(|source| source.rearranged(merge(source.info())))))
+}
+
+/// Gives `info` new axes, each with the stride of an old axis and an extent.
+fn with_axes(info: &TensorInfo, axes: &[(usize, usize)]) -> TensorInfo {
+    let mut shape = Shape(axes.iter().map(|&(_, extent)| extent).collect());
+    let mut strides: PerAxis<_> = axes.iter().map(|&(axis, _)| info.strides[axis]).collect();
+    if axes.is_empty() {
+        shape.0.push(1);
+        strides.push(1);
+    }
+    TensorInfo { shape, strides, ..info.plain() }
 }

@@ -81,6 +81,9 @@ pub(super) use tiled;
 /// More rows would run out of general registers for their pointers.
 const MAX_ROWS: usize = 8;
 
+/// Taller scalar tiles would only serve the last columns, and every program would carry their code.
+const MAX_SCALAR_ROWS: usize = 3;
+
 /// The elements in a cache line.
 const LINE: usize = 16;
 
@@ -118,7 +121,10 @@ unsafe fn tiles<V: Vector, A: Arithmetic<V>, const VECTORS: usize, const SUMS: u
     v: V,
     job: &GemmJob,
 ) {
-    let tallest = const { if SUMS / VECTORS < MAX_ROWS { SUMS / VECTORS } else { MAX_ROWS } };
+    let tallest = const {
+        let most = if V::LANES == 1 { MAX_SCALAR_ROWS } else { MAX_ROWS };
+        if SUMS / VECTORS < most { SUMS / VECTORS } else { most }
+    };
     let count = job.rows.div_ceil(tallest);
     let (height, taller) = (job.rows / count, job.rows % count);
     let prefetches =

@@ -33,14 +33,14 @@ pub(crate) static GEMM_I8: Family<Microkernel> = table!(
 
 /// Where the `f32` table has a faster row than this or the next, operators use that instead.
 pub(crate) static GEMM_BF16: Family<Microkernel> = table!(
-    "gemm_bf16", tiled!("scalar", Scalar, DotBf16 of Bf16, mr: 1, nr: 4 x 1, rate: 1.0);
+    "gemm_bf16", tiled!("scalar", Scalar, DotBf16 of Bf16, mr: 1, nr: 2 x 1, rate: 1.0);
     "x86_64": AVX512_BF16;
     "aarch64": NEON_BF16 SVE_BF16 SME2_BF16;
 );
 
 /// Arm's rows keep their sums in f16 along each pass over the depth.
 pub(crate) static GEMM_F16: Family<Microkernel> = table!(
-    "gemm_f16", tiled!("scalar", Scalar, DotF16 of F16, mr: 1, nr: 4 x 1, rate: 0.5);
+    "gemm_f16", tiled!("scalar", Scalar, DotF16 of F16, mr: 1, nr: 2 x 1, rate: 0.5);
     "aarch64": NEON_F16 SVE_F16;
 );
 

@@ -173,11 +173,12 @@ pub(crate) const GROUP: usize = 4;
 
 /// `for_each_group!(v: V, len, |spans| body)` covers `0..len` with arrays of adjacent spans: first of
 /// [`GROUP`] whole ones, and then of one. A group shares its branches, and moves bytes by whole vectors.
+/// Scalar variants have none, which spares most of their code.
 macro_rules! for_each_group {
     ($v:ident: $vector:ty, $len:expr, |$spans:ident| $body:expr) => {{
         use $crate::vector::{GROUP, Span, for_each_span_in};
         let (len, lanes) = ($len, <$vector as $crate::vector::Floats>::WORDS);
-        let groups = len / (GROUP * lanes);
+        let groups = if lanes == 1 { 0 } else { len / (GROUP * lanes) };
         for group in 0..groups {
             let $spans = each!(i in ..GROUP => Span::whole($v, (group * GROUP + i) * lanes));
             $body;

@@ -74,9 +74,9 @@ impl Layer {
 
     /// The operands that a plan is for.
     pub(crate) fn infos(&self, planner: &Planner<'_>) -> Result<Operands<TensorInfo>> {
-        let ([src], others) = planner.sorted_inputs(self.optional_inputs())?;
+        let ([src], [weights, bias, addend]) = planner.sorted_inputs(self.optional_inputs())?;
         self.check_src(src)?;
-        let [weights, bias, addend] = others.map(Option::<&_>::cloned);
+        let (weights, bias, addend) = (weights.cloned(), bias.cloned(), addend.cloned());
         let bias = bias.or_else(|| Some(self.constant_bias()?.info().clone()));
         let activation = self.activation;
         Ok(Operands { src: src.clone(), weights, bias, addend, activation, origin: [0; 3] })
@@ -84,8 +84,8 @@ impl Layer {
 
     /// The operands of a run.
     pub(crate) fn views<'a, 'r: 'a>(&'a self, run: &Run<'r>) -> Operands<TensorView<'a>> {
-        let ([src], others) = run.sorted_inputs(self.optional_inputs());
-        let [weights, bias, addend] = others.map(Option::<&_>::cloned);
+        let ([src], [weights, bias, addend]) = run.sorted_inputs(self.optional_inputs());
+        let (weights, bias, addend) = (weights.cloned(), bias.cloned(), addend.cloned());
         let (bias, activation) = (bias.or_else(|| self.constant_bias()), self.activation);
         Operands { src: src.clone(), weights, bias, addend, activation, origin: [0; 3] }
     }

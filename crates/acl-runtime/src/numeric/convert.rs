@@ -70,9 +70,14 @@ macro_rules! halves {
 
             #[inline]
             fn narrow(wide: Wide) -> Self {
+                // One copy serves the other types.
+                #[inline(never)]
+                fn from_double(x: f64) -> $type {
+                    <$type>::from_f32(round_to_odd(x))
+                }
                 match wide {
                     Wide::Single(x) => Self::from_f32(x),
-                    _ => Self::from_f32(round_to_odd(f64::narrow(wide))),
+                    _ => from_double(f64::narrow(wide)),
                 }
             }
         }

@@ -1,10 +1,13 @@
 //! Copies between strided views, with transpositions done a square of vectors at a time.
 
+mod rows;
+
 use std::array::from_fn;
 
 use acl_core::internal::{PerAxis, coalesce};
-use acl_core::{DataType, Element, Result, TensorView, TensorViewMut, validate};
+use acl_core::{Result, TensorView, TensorViewMut, validate};
 
+use self::rows::copy_rows;
 use crate::cpu::CpuInfo;
 use crate::registry::{Family, Kernel, portable_family};
 use crate::vector::{MAX_LANES, Vector, for_each_span};
@@ -44,6 +47,7 @@ unsafe fn transpose<V: Vector>(v: V, job: Transposition) {
     // SAFETY: the caller's promise is passed on.
     unsafe {
         match (job.rows, job.dst_stride, job.cols, job.src_stride) {
+            _ if V::LANES == 1 => transpose_singly::<u32>(job, 1),
             (2, 2, ..) => interleave::<V, 2>(v, job),
             (3, 3, ..) => interleave::<V, 3>(v, job),
             (4, 4, ..) => interleave::<V, 4>(v, job),
@@ -214,6 +218,20 @@ unsafe fn interleave_elements<T: Copy, const ROWS: usize>(job: Transposition) {
     }
 }
 
+/// [`transpose_singly`] for elements of which several fit a word.
+unsafe fn transpose_narrow<T: Copy>(job: Transposition, spacing: isize) {
+    let is_one_run = spacing == 1 && job.dst_stride == job.rows as isize && job.cols >= RUN;
+    // SAFETY: the caller's promise is passed on.
+    unsafe {
+        match job.rows {
+            2 if is_one_run => interleave_elements::<T, 2>(job),
+            3 if is_one_run => interleave_elements::<T, 3>(job),
+            4 if is_one_run => interleave_elements::<T, 4>(job),
+            _ => transpose_singly::<T>(job, spacing),
+        }
+    }
+}
+
 /// [`transpose`] for elements of type `T`, into rows whose elements are `spacing` apart.
 unsafe fn transpose_singly<T: Copy>(job: Transposition, spacing: isize) {
     for plane in 0..job.planes as isize {
@@ -252,38 +270,27 @@ impl CopyKernel {
     pub fn run(self, src: &TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
         validate::data_type("src", src.info(), &[dst.info().data_type()])?;
         let (dst, [src]) = coalesce(dst, [src])?;
-        match dst.info().data_type().size() {
-            1 => self.copy_as::<u8>(&src, dst),
-            2 => self.copy_as::<u16>(&src, dst),
-            4 => self.copy_as::<u32>(&src, dst),
-            _ => self.copy_as::<u64>(&src, dst),
-        }
-    }
-
-    fn copy_as<T: Element>(self, src: &TensorView<'_>, dst: TensorViewMut<'_>) -> Result<()> {
-        let (src, dst) = (src.reinterpret(T::DATA_TYPE)?, dst.reinterpret(T::DATA_TYPE)?);
         let last = src.info().rank() - 1;
         let src_inner = src.info().strides().iter().position(|&stride| stride == 1);
         match src_inner {
             Some(axis) if axis != last && !matches!(src.info().strides()[last], -1..=1) => {
                 let outer = (0..last).filter(|&other| other != axis);
                 let order: PerAxis<usize> = outer.chain([axis, last]).collect();
-                self.transpose_planes::<T>(&src.permute(&order)?, dst.permute(&order)?)
+                self.transpose_planes(&src.permute(&order)?, dst.permute(&order)?)
             }
-            _ => copy_rows::<T>(&src, dst),
+            _ => {
+                copy_rows(&src, dst);
+                Ok(())
+            }
         }
     }
 
     /// `src` is adjacent along the last axis but one, and `dst` has its smallest stride last.
-    fn transpose_planes<T: Element>(
-        self,
-        src: &TensorView<'_>,
-        mut dst: TensorViewMut<'_>,
-    ) -> Result<()> {
+    fn transpose_planes(self, src: &TensorView<'_>, mut dst: TensorViewMut<'_>) -> Result<()> {
         let last = src.info().rank() - 1;
         if last > 2 {
             return (0..src.shape()[0]).try_for_each(|index| {
-                self.transpose_planes::<T>(&src.select(0, index)?, dst.view_mut().select(0, index)?)
+                self.transpose_planes(&src.select(0, index)?, dst.view_mut().select(0, index)?)
             });
         }
         let (cols, rows) = (src.shape()[last - 1], src.shape()[last]);
@@ -297,28 +304,16 @@ impl CopyKernel {
             planes: src.shape()[..last - 1].iter().product(),
             plane_strides: [src.info().strides()[0], dst.info().strides()[0]],
         };
-        let is_one_run = job.dst_stride == rows as isize && cols >= RUN;
         // SAFETY: the job describes the two views, and a mutable view overlaps no other.
         unsafe {
-            match dst.info().strides()[last] {
-                1 if T::DATA_TYPE == DataType::U32 => self.0.function()(job),
-                1 if is_one_run && rows == 2 => interleave_elements::<T, 2>(job),
-                1 if is_one_run && rows == 3 => interleave_elements::<T, 3>(job),
-                1 if is_one_run && rows == 4 => interleave_elements::<T, 4>(job),
-                spacing => transpose_singly::<T>(job, spacing),
+            match (dst.info().data_type().size(), dst.info().strides()[last]) {
+                (1, spacing) => transpose_narrow::<u8>(job, spacing),
+                (2, spacing) => transpose_narrow::<u16>(job, spacing),
+                (4, 1) => self.0.function()(job),
+                (4, spacing) => transpose_singly::<u32>(job, spacing),
+                (_, spacing) => transpose_singly::<u64>(job, spacing),
             }
         }
         Ok(())
     }
-}
-
-fn copy_rows<T: Element>(src: &TensorView<'_>, mut dst: TensorViewMut<'_>) -> Result<()> {
-    for (from, mut to) in src.rows::<T>()?.zip(dst.rows_mut::<T>()?) {
-        match (from.as_slice(), to.as_mut_slice()) {
-            (Some(from), Some(to)) => to.copy_from_slice(from),
-            (None, Some(to)) if from.stride() == 0 => to.fill(from.at(0)),
-            _ => to.iter_mut().zip(from.iter()).for_each(|(to, from)| *to = from),
-        }
-    }
-    Ok(())
 }
