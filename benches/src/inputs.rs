@@ -12,8 +12,12 @@ pub fn read_inputs(path: &Path) -> Result<Vec<(String, Tensor)>> {
     let tensors = SafeTensors::deserialize(&file)?.tensors().into_iter().map(|(name, view)| {
         let data_type = match view.dtype() {
             Dtype::F32 => DataType::F32,
+            Dtype::F64 => DataType::F64,
+            Dtype::I32 => DataType::I32,
             Dtype::I64 => DataType::I64,
-            other => bail!("input {name} is {other:?}, but must be F32 or I64"),
+            Dtype::U8 => DataType::U8,
+            Dtype::BOOL => DataType::Bool,
+            other => bail!("input {name} is {other:?}, which no benchmark takes"),
         };
         let mut tensor = Tensor::zeros(TensorInfo::new(view.shape(), data_type)?)?;
         tensor.as_bytes_mut().copy_from_slice(view.data());

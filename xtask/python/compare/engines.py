@@ -47,9 +47,10 @@ def for_ncnn(folder: Path) -> Path:
 
 
 def check_output(file: Path, folder: Path, lenience: float) -> None:
-    """Holds a file of raw f32 to the model's expected output."""
+    """Holds a file of raw f32 to the model's expected output. Any others are indices."""
     output = np.fromfile(file, np.float32)
-    (expected,) = tensor_files.load(folder / "expected.safetensors").values()
+    outputs = tensor_files.load(folder / "expected.safetensors").values()
+    (expected,) = (it for it in outputs if it.dtype == np.float32)
     allowed = min(tolerance(folder) * lenience, 0.5) * largest(expected)
     if output.size != expected.size or not np.all(abs(output - expected.ravel()) <= allowed):
         raise UnavailableError("its output disagrees with ONNX Runtime's")

@@ -1,97 +1,40 @@
-"""Single operators on realistic shapes, for timing beside ONNX Runtime's."""
+"""Single operators, for timing beside ONNX Runtime's: each on a usual shape, and the awkward."""
 
 from functools import partial
-from pathlib import Path
 
 import numpy as np
-import onnx
-from onnx import helper, numpy_helper
 
-from models.export import Exporter, Feeds, normal
-from tensor_files import Array
-
-
-class Fed:
-    """An operand that is an input of the model. The others are constants."""
-
-    def __init__(self, array: Array) -> None:
-        self.array = array
-
-
-Operand = Fed | Array | None
-
-
-def fed(*shape: int, seed: int = 0) -> Fed:
-    return Fed(normal(*shape, seed=seed))
-
-
-def ints(*values: int) -> Array:
-    return np.array(values, np.int64)
-
-
-def floats(*values: float) -> Array:
-    return np.array(values, np.float32)
-
-
-def weights(*shape: int) -> Array:
-    return normal(*shape, seed=7) / np.float32(np.sqrt(np.prod(shape[1:])))
-
-
-def picks(limit: int, *shape: int) -> Fed:
-    return Fed(np.random.default_rng(0).integers(0, limit, shape))
-
-
-def shuffled(*shape: int) -> Fed:
-    """Each row holds each of its indices once."""
-    return Fed(np.argsort(normal(*shape)).astype(np.int64))
-
-
-def boxes(count: int) -> Array:
-    corners = np.abs(normal(count, 2, 2)) * 12
-    return np.concatenate([corners[:, 0], corners.sum(1)], -1)
-
-
-def write(
-    operator: str, operands: list[Operand], attributes: dict[str, object], path: Path
-) -> Feeds:
-    """One node. A result that is not f32 is cast to it, as the comparison expects."""
-    named = {f"x{at}": operand for at, operand in enumerate(operands) if operand is not None}
-    inputs = {name: it.array for name, it in named.items() if isinstance(it, Fed)}
-    names = [f"x{at}" if f"x{at}" in named else "" for at in range(len(operands))]
-    node = helper.make_node(operator, names, ["y", "indices"] if operator == "TopK" else ["y"])
-    node.attribute.extend(helper.make_attribute(*pair) for pair in attributes.items())
-    graph = helper.make_graph(
-        [node, helper.make_node("Cast", ["y"], ["output"], to=onnx.TensorProto.FLOAT)],
-        operator,
-        [
-            helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(it.dtype), it.shape)
-            for name, it in inputs.items()
-        ],
-        [helper.make_tensor_value_info("output", onnx.TensorProto.FLOAT, None)],
-        [
-            numpy_helper.from_array(it, name)
-            for name, it in named.items()
-            if not isinstance(it, Fed)
-        ],
-    )
-    opsets = [helper.make_opsetid("", 21)]
-    onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=10), path)
-    return {"": inputs}
-
+from models import awkward
+from models.export import Exporter, normal
+from models.node import (
+    Attributes,
+    Case,
+    Fed,
+    Operand,
+    boxes,
+    fed,
+    floats,
+    ints,
+    picks,
+    positive,
+    shuffled,
+    weights,
+    write,
+)
 
 IMAGE, TOKENS = (1, 64, 56, 56), (4, 128, 768)
 UNARY = "Relu Sigmoid Tanh Erf Gelu Exp Sin Tan Celu Selu Mish Softsign Softplus HardSwish Round"
 REDUCTIONS = "ReduceSum ReduceMean ReduceMax ReduceL2 ReduceLogSumExp"
-WINDOW: dict[str, object] = {"kernel_shape": [3, 3], "strides": [2, 2], "pads": [1] * 4}
-CHANNELS: list[Operand] = [np.abs(normal(64, seed=seed)) + 0.5 for seed in range(4)]
+WINDOW: Attributes = {"kernel_shape": [3, 3], "strides": [2, 2], "pads": [1] * 4}
+CHANNELS: list[Operand] = [positive(64, seed=seed) for seed in range(4)]
 
 
-def cell(gates: int) -> tuple[list[Operand], dict[str, object]]:
+def cell(gates: int) -> Case:
     matrices = [weights(gates * 256, 256)[None]] * 2
     return [fed(64, 4, 256), *matrices], {"hidden_size": 256}
 
 
-CASES: dict[str, tuple[list[Operand], dict[str, object]]] = {
+CASES: dict[str, Case] = {
     **{name: ([fed(*TOKENS)], {}) for name in UNARY.split()},
     **{name: ([fed(*TOKENS), fed(768, seed=1)], {}) for name in ("Add", "Div", "PRelu", "Less")},
     **{name: ([fed(*TOKENS), ints(-1)], {}) for name in REDUCTIONS.split()},
@@ -137,5 +80,5 @@ CASES: dict[str, tuple[list[Operand], dict[str, object]]] = {
 }
 
 EXPORTERS: dict[str, Exporter] = {
-    f"op-{name}": partial(write, name, *case) for name, case in CASES.items()
+    f"op-{name}": partial(write, name, case) for name, case in (CASES | awkward.CASES).items()
 }

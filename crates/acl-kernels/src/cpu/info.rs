@@ -111,8 +111,16 @@ impl CpuInfo {
         Self { features: self.features.intersection(isa.allowed()), ..self }
     }
 
+    /// `avx2` is a cap, and `avx2-base` drops that level's optional extensions too.
     pub(super) fn capped_by_name(self, name: &str) -> Result<Self, UnknownIsa> {
-        Ok(if name.is_empty() { self } else { self.capped(name.parse()?) })
+        Ok(match name.strip_suffix("-base") {
+            Some(level) => {
+                let required = level.parse::<Isa>()?.required();
+                Self { features: self.features.intersection(required), ..self }
+            }
+            None if name.is_empty() => self,
+            None => self.capped(name.parse()?),
+        })
     }
 
     /// The name that the maker gives it.
@@ -171,6 +179,11 @@ mod tests {
         let cpu = graviton3().capped_by_name("NEON").unwrap();
         assert_eq!(cpu.features().to_string(), "neon i8mm");
         assert_eq!((cpu.isa(), cpu.sve_bytes()), (Isa::Neon, None));
+    }
+
+    #[test]
+    fn a_cap_at_the_base_of_a_level_drops_its_extensions() {
+        assert_eq!(graviton3().capped_by_name("neon-base").unwrap().features().to_string(), "neon");
     }
 
     #[test]

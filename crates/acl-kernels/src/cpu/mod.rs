@@ -38,6 +38,7 @@ fn detect() -> CpuInfo {
 
 impl CpuInfo {
     /// This machine's CPU, detected once and capped by the environment variable `ACL_MAX_ISA`.
+    /// A level with `-base` after it, such as `avx2-base`, also drops its extensions, such as VNNI.
     ///
     /// A value that names no [`Isa`] caps nothing here; [`CpuInfo::try_host`] reports it.
     pub fn host() -> &'static Self {

@@ -12,7 +12,7 @@ use bytemuck::cast_slice_mut;
 
 use super::blocking::{Blocking, Call, Limits, Tuned};
 use super::carry::Carry;
-use super::microkernel::{GemmJob, Microkernel, Tile, Word};
+use super::microkernel::{GemmJob, Microkernel, PackLhs, Tile, Word};
 use super::panels::{PanelLayout, Panels};
 use super::rows::RowSource;
 use super::variants::{GEMM, GEMM_BF16, GEMM_F16, GEMM_I8};
@@ -147,7 +147,7 @@ impl LowpGemm {
         [
             USUAL.rows * USUAL.panels * tile.nr(),
             USUAL.rows * tile.lanes,
-            if self.row().pack_lhs.is_some() { lhs_len } else { 0 },
+            self.row().pack_lhs.map_or(0, |packing| (packing.packed_len)(lhs_len)),
         ]
     }
 
@@ -256,7 +256,7 @@ impl PackedLhs<'_> {
     /// The job's `a` is that of `call`, and the CPU has the microkernel's features.
     #[inline]
     unsafe fn supply(&mut self, microkernel: &Microkernel, call: &Call, job: &mut GemmJob) {
-        let Some(pack) = microkernel.pack_lhs else { return };
+        let Some(PackLhs { pack, .. }) = microkernel.pack_lhs else { return };
         let wanted = Some([call.rows.start, call.pass]);
         if self.holds != wanted {
             // SAFETY: the caller's contract.
@@ -279,17 +279,15 @@ impl RowSums<'_> {
     /// The job's left-hand side is that of `call`, in the form that the microkernel reads.
     unsafe fn add_pass(&mut self, gemm: &LowpGemm, call: &Call, job: &GemmJob) {
         // KR rows of the longest vectors that SVE allows. A stride of zero repeats them.
-        const LEN: usize = 4 * 64;
-        static BYTES: [Word; LEN] = [Word(0x0101_0101); LEN];
-        static PAIRS: [Word; LEN] = [Word(0x0001_0001); LEN];
-        let (ones, lanes) = (if gemm.per_word() == 4 { &BYTES } else { &PAIRS }, gemm.tile().lanes);
+        static ONES: [Word; 4 * 64] = [Word(0x0101_0101); _];
+        let lanes = gemm.tile().lanes;
         let partial = &mut self.partial[..job.rows * lanes];
         let c = RowStarts { first: partial.as_mut_ptr(), stride: lanes as isize };
         let addend = if call.is_first { RowStarts::NULL } else { c };
-        let b = RowStarts::new(ones.as_ptr(), 0);
+        let b = RowStarts::new(ONES.as_ptr(), 0);
         // SAFETY: the caller vouches for the left-hand side, and the rest is one vector wide.
         unsafe { gemm.micro.run(&GemmJob { cols: lanes, b, c, addend, ..*job }) };
-        let excess = gemm.excess(&ones[..1]).wrapping_mul(call.ks.end as i32);
+        let excess = gemm.excess(&ONES[..1]).wrapping_mul(call.ks.end as i32);
         for (total, vector) in self.totals.iter_mut().zip(partial.chunks_exact(lanes)) {
             *total = (vector[0].0 as i32).wrapping_sub(excess);
         }

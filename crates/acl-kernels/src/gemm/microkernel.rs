@@ -66,9 +66,14 @@ pub struct Microkernel {
 /// Reorders KR rows of a panel, which come with a word for each column, among themselves.
 pub(super) type PackRhs = fn(rows: &mut [Word], tile: Tile);
 
-/// Writes the rows of a job to `packed`, which has room for them in whole tiles of MR. The job's
-/// `a` must be valid. All the panels that meet those rows then share one packing.
-pub(super) type PackLhs = unsafe fn(job: &GemmJob, packed: &mut [Word]);
+/// How a microkernel wants its rows. All the panels that meet them share one packing.
+#[derive(Clone, Copy)]
+pub(super) struct PackLhs {
+    /// Writes the rows of a job, whose `a` must be valid, to `packed`.
+    pub(super) pack: unsafe fn(job: &GemmJob, packed: &mut [Word]),
+    /// The room that it needs, given the words of the rows in whole tiles of MR.
+    pub(super) packed_len: fn(words: usize) -> usize,
+}
 
 /// One call of a microkernel: `c = clamp(start + a * b + addend)` for any number of rows and one
 /// panel of columns. Depths and strides are in words.
@@ -106,7 +111,8 @@ pub struct GemmJob {
     pub(crate) upcoming_len: usize,
     pub(crate) low: f32,
     pub(crate) high: f32,
-    /// Null, or what takes the sums instead of `c`, for a microkernel whose row says that it can.
+    /// Null, or what takes the sums, for a microkernel whose row says that it can. `c` is then
+    /// scratch memory.
     pub(crate) requantization: *const Requantization<'static>,
     /// What a microkernel that has a [`PackLhs`] reads instead of `a`, as one segment.
     pub(crate) packed_a: *const Word,

@@ -8,6 +8,8 @@
 mod arm;
 mod block_quantized;
 mod blocking;
+#[cfg(target_arch = "x86_64")]
+mod byte_pairs;
 mod carry;
 mod epilogue;
 mod gemv;

@@ -27,7 +27,7 @@ pub(crate) static GEMM: Family<Microkernel> = table!(
 
 pub(crate) static GEMM_I8: Family<Microkernel> = table!(
     "gemm_i8", tiled!("scalar", Scalar, DotU8 of U8, mr: 2, nr: 4 x 1, rate: 1.0);
-    "x86_64": AVX2_I16 AVX_VNNI AVX512_I16 AVX512_VNNI;
+    "x86_64": AVX2_PAIRS AVX_VNNI AVX512_PAIRS AVX512_VNNI;
     "aarch64": NEON_I8 NEON_DOT IN_ORDER_DOT NEON_I8MM SVE_DOT SVE_I8MM SME2_I8;
 );
 

@@ -85,11 +85,7 @@ impl Method for Lowp {
         for (output, (sum, excess)) in sums.iter_mut().zip(excess).enumerate() {
             let column = &columns[output * column_len..][..column_len];
             *excess = self.gemm.excess(column);
-            *sum = match self.gemm.elements()[1] {
-                DataType::I8 => total::<i8>(column),
-                DataType::I16 => total::<i16>(column),
-                _ => 0,
-            };
+            *sum = if self.gemm.elements()[1].is_integer() { total(column) } else { 0 };
         }
         Ok(())
     }
@@ -162,7 +158,7 @@ impl Method for Lowp {
     }
 }
 
-/// The sum of the elements in some words.
-fn total<T: bytemuck::Pod + Into<i32>>(words: &[Word]) -> i32 {
-    cast_slice::<_, T>(words).iter().fold(0, |sum, &x| sum.wrapping_add(x.into()))
+/// The sum of the signed bytes in some words.
+fn total(words: &[Word]) -> i32 {
+    cast_slice::<_, i8>(words).iter().fold(0, |sum, &x| sum.wrapping_add(x.into()))
 }

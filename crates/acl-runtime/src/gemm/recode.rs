@@ -133,13 +133,14 @@ pub(super) fn reach<'a>(
 /// What [`recode`] adds to bytes: they are signed for every kernel but that of unsigned ones.
 pub(super) fn shift(from: DataType, to: DataType) -> i32 {
     match (from, to) {
-        (DataType::U8, DataType::I8 | DataType::I16) => -128,
+        (DataType::U8, DataType::I8) => -128,
         (DataType::I8, DataType::U8) => 128,
         _ => 0,
     }
 }
 
-/// A contiguous tensor of 8- or 16-bit elements at the start of `room`, which `padding` fills.
+/// A contiguous tensor of 8- or 16-bit elements at the start of `room`. Every byte of it is
+/// `padding`, which for floats is zero.
 fn blank<'r>(
     dims: &[usize],
     element: DataType,
@@ -148,10 +149,8 @@ fn blank<'r>(
 ) -> Result<TensorViewMut<'r>> {
     let info = TensorInfo::new(dims, element)?;
     let words = &mut room[..info.storage_bytes() / size_of::<Word>()];
-    match (padding, element.size()) {
-        (Some(value), 1) => cast_slice_mut(words).fill(value as u8),
-        (Some(value), _) => cast_slice_mut(words).fill(value as i16),
-        (None, _) => {}
+    if let Some(value) = padding {
+        cast_slice_mut(words).fill(value as u8);
     }
     TensorViewMut::from_bytes(cast_slice_mut(words), info)
 }
@@ -175,11 +174,6 @@ fn recode(ctx: &Context, src: &TensorView<'_>, dst: TensorViewMut<'_>) -> Result
         return convert_values(ctx, src, dst);
     }
     let (src, flip) = (src.reinterpret(DataType::U8)?, shift(from, to) as u8);
-    if to == DataType::I16 {
-        let widen = |x: u8| i16::from((x ^ flip) as i8);
-        return Map::plain([DataType::U8], to)
-            .run(ctx, [Some(&src)], dst, &|src, dst| map_rows(src, dst, widen));
-    }
     let (map, dst) = (Map::plain([DataType::U8], DataType::U8), dst.reinterpret(DataType::U8)?);
     map.run(ctx, [Some(&src)], dst, &|src, dst| map_rows(src, dst, |x: u8| x ^ flip))
 }

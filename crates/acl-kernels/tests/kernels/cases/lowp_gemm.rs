@@ -125,18 +125,33 @@ fn sizes(gemm: &LowpGemm) -> impl Iterator<Item = [usize; 4]> + use<> {
 }
 
 pub fn bytes(trial: &mut Trial) -> Result<()> {
-    // Half of the bytes are at the ends of their range, where a sum of pairs could saturate.
-    let byte = |rng: &mut fastrand::Rng| match rng.usize(..8) {
-        end @ 0..4 => [255, 0, 127, 128][end],
-        _ => rng.u8(..),
-    };
-    let mixed = |n: u8| ((n, n.into()), (n as i8, (n as i8).into()));
+    /// A byte that is large this often, and then in half the cases at an end of its range. Pairs
+    /// of products saturate 16 bits where both sides are large.
+    fn byte(rng: &mut fastrand::Rng, share: f32, ends: [u8; 2], small: Range<i32>) -> u8 {
+        match (rng.f32() < share, rng.usize(..4)) {
+            (false, _) => rng.i32(small) as u8,
+            (true, end @ 0..2) => ends[end],
+            (true, _) => rng.u8(..),
+        }
+    }
     let gemm = LowpGemm::integer(&trial.cpu);
-    sizes(&gemm).try_for_each(|size| match gemm.elements()[0] {
-        DataType::U8 => check(trial, &gemm, size, |rng| mixed(byte(rng))),
-        DataType::I8 => check(trial, &gemm, size, |rng| both::<i8>(byte(rng) as i8)),
-        _ => check(trial, &gemm, size, |rng| both::<i16>(byte(rng) as i8)),
-    })
+    let is_unsigned = gemm.elements()[0] == DataType::U8;
+    let shares: &[_] = match cfg!(target_arch = "x86_64") {
+        true => &[[1.0, 1.0], [0.05, 1.0], [1.0, 0.003]],
+        false => &[[1.0, 1.0]],
+    };
+    for (size, [a, b]) in shares.iter().flat_map(|&shares| sizes(&gemm).map(move |it| (it, shares))) {
+        let weight = |rng: &mut fastrand::Rng| byte(rng, b, [127, 128], -64..65) as i8;
+        if is_unsigned {
+            check(trial, &gemm, size, |rng| {
+                let (a, b) = (byte(rng, a, [255, 0], 0..129), weight(rng));
+                ((a, a.into()), (b, b.into()))
+            })?;
+        } else {
+            check(trial, &gemm, size, |rng| both::<i8>(weight(rng)))?;
+        }
+    }
+    Ok(())
 }
 
 /// Whole numbers that are small enough for sums in f16.
