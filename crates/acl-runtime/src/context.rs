@@ -60,6 +60,11 @@ impl Context {
         }
     }
 
+    /// This context for work within a part of a job, which stays on its thread.
+    pub(crate) fn alone(&self) -> Self {
+        Self { held_threads: Some(1), ..self.clone() }
+    }
+
     fn from_parts(scheduler: Arc<dyn Scheduler>, cpu: CpuInfo) -> Self {
         Self {
             scheduler,

@@ -8,7 +8,7 @@ use acl_runtime::ops::{BinaryOp, BinaryOptions, Dequantize};
 use super::dispatch::dispatch;
 use crate::ir::ports::layer::{RESIDUAL, WEIGHTS};
 use crate::ir::ports::on_quantized::*;
-use crate::ir::ports::{SRC, norm, quantize};
+use crate::ir::ports::{SRC, binary, norm, quantize};
 use crate::ir::{BareLayer, Constant, Inputs, Op, Packed, QuantizedOp, ScaleGranularity};
 use crate::slot::Slot;
 use crate::trace::Trace;
@@ -17,6 +17,9 @@ use crate::trace::Trace;
 pub(super) fn lower(trace: &mut Trace<'_>, op: &Op, inputs: &Inputs<Slot>) -> Option<Slot> {
     let bare = before_residual(op).filter(|_| inputs.has(RESIDUAL));
     let result = match op {
+        Op::OnQuantized { op, to } if has_quantized_residual(inputs) => {
+            return add_bytes(trace, before_residual(op)?, *to, inputs).ok();
+        }
         _ if bare.is_some() => add_residual(trace, bare?, inputs),
         Op::LayerNorm(options) if options.axis == -1 && has_rows_of_one(inputs) => {
             scale_and_shift(trace, op, inputs)
@@ -50,6 +53,24 @@ fn add_residual(trace: &mut Trace<'_>, bare: BareLayer<Op>, inputs: &Inputs<Slot
     let output = single(trace, &bare.layer, &inputs.before(RESULT_SCALE).with(RESIDUAL, None))?;
     let add = Op::Binary(BinaryOptions::new(BinaryOp::Add).activation(bare.activation));
     single(trace, &add, &Inputs::of([output, inputs.required(RESIDUAL)?.clone()]))
+}
+
+fn has_quantized_residual(inputs: &Inputs<Slot>) -> bool {
+    inputs.optional_info(RESIDUAL).is_some_and(|residual| residual.quantization().is_some())
+}
+
+/// [`add_residual`] for a layer that rounds its own result to bytes first.
+fn add_bytes(
+    trace: &mut Trace<'_>,
+    bare: BareLayer<Op>,
+    to: Option<DataType>,
+    inputs: &Inputs<Slot>,
+) -> Result<Slot> {
+    let output = single(trace, &bare.layer, &Inputs::of([inputs.required(SRC)?.clone()]))?;
+    let add = Op::Binary(BinaryOptions::new(BinaryOp::Add).activation(bare.activation));
+    let terms = (inputs.clone().with(RESIDUAL, None).with(binary::LEFT, output))
+        .with(binary::RIGHT, inputs.required(RESIDUAL)?.clone());
+    single(trace, &add.on_quantized(to), &terms)
 }
 
 fn has_rows_of_one(inputs: &Inputs<Slot>) -> bool {

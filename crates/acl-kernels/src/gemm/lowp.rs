@@ -16,10 +16,10 @@ use super::microkernel::{GemmJob, Microkernel, PackLhs, Tile, Word};
 use super::panels::{PanelLayout, Panels};
 use super::rows::RowSource;
 use super::variants::{GEMM, GEMM_BF16, GEMM_F16, GEMM_I8};
-use crate::block::{BlockMut, RowStarts};
+use crate::block::{Block, BlockMut, RowStarts};
 use crate::copy::{CopyKernel, Transposition};
 use crate::cpu::CpuInfo;
-use crate::lowp::{OutputKernel, OutputStage, Requantization};
+use crate::lowp::{ADD_BYTES, AddBytesKernel, ByteSum, OutputKernel, OutputStage, Requantization};
 use crate::registry::Family;
 
 /// The sums of one panel of such a cache block stay in L1.
@@ -39,6 +39,8 @@ pub struct LowpArgs<'a> {
     pub rhs: Panels<'a, Word>,
     /// What follows.
     pub stage: OutputStage<'a>,
+    /// Bytes to add to those that the stage makes, and how. It has the shape of the whole result.
+    pub residual: Option<(Block<'a>, &'a ByteSum)>,
 }
 
 /// Multiplies matrices of low-precision elements on the calling thread.
@@ -47,6 +49,7 @@ pub struct LowpGemm {
     micro: Tuned,
     copy: CopyKernel,
     output: OutputKernel,
+    add: AddBytesKernel,
 }
 
 impl LowpGemm {
@@ -62,7 +65,8 @@ impl LowpGemm {
 
     fn select(table: &Family<Microkernel>, cpu: &CpuInfo) -> Self {
         let micro = Tuned::select(table, cpu);
-        Self { micro, copy: CopyKernel::select(cpu), output: OutputKernel::select(cpu) }
+        let (copy, output) = (CopyKernel::select(cpu), OutputKernel::select(cpu));
+        Self { micro, copy, output, add: ADD_BYTES.select(cpu) }
     }
 
     fn row(&self) -> &'static Microkernel {
@@ -155,7 +159,7 @@ impl LowpGemm {
     /// `col` is a multiple of the panel width. The bits do not depend on how parts are cut.
     pub fn run_part(
         &self,
-        &LowpArgs { lhs, rhs, ref stage }: &LowpArgs<'_>,
+        &LowpArgs { lhs, rhs, ref stage, residual }: &LowpArgs<'_>,
         [row, col]: [usize; 2],
         dst: &mut BlockMut<'_>,
         scratch: &mut [Word],
@@ -176,7 +180,7 @@ impl LowpGemm {
         let can_fuse = (self.row().requantizes)(stage) && stage.is_requantization(&dst.as_block());
         let limits = if can_fuse && depth <= SHALLOW_DEPTH { SHALLOW } else { USUAL };
         let part = [row..row + rows, col..col + cols];
-        let blocking = Blocking::new(&self.micro, lhs, rhs.layout, part, limits)?;
+        let blocking = Blocking::new(&self.micro, lhs, rhs.layout, part.clone(), limits)?;
 
         let mut run = |call: &Call, carry: Option<&mut Carry>| {
             let (rows, cols) = (call.rows.len(), call.panel.len());
@@ -206,10 +210,11 @@ impl LowpGemm {
             }
 
             let stage = stage.part(&[call.rows.clone(), call.panel.clone()]);
-            let mut dst =
-                dst.part(&[counted_from(row, &call.rows), counted_from(col, &call.panel)]);
-            let fused = Requantization::new(&stage, &dst.as_block());
-            let fused = fused.as_ref().filter(|_| can_fuse && job.cols == cols);
+            let mut lines = dst.part(&[counted_from(row, &call.rows), 0..part[1].len()]);
+            let mut dst = lines.part(&[0..rows, counted_from(col, &call.panel)]);
+            let fuses = can_fuse && job.cols == cols;
+            let fused = fuses.then(|| Requantization::new(&stage, &dst.as_block())).flatten();
+            let fused = fused.as_ref();
             job.requantization = fused.map_or(std::ptr::null(), std::ptr::from_ref).cast();
             // SAFETY: as above, and a requantisation has all the job's rows and columns.
             unsafe { self.micro.run(&job) };
@@ -219,6 +224,10 @@ impl LowpGemm {
                     false => BlockMut::strided::<i32>(cast_slice_mut(sums), [rows, cols], width),
                 };
                 self.output.run(&stage, &mut sums, &row_sums.totals, &mut dst);
+            }
+            if let Some((values, sum)) = residual.filter(|_| call.panel.end == part[1].end) {
+                let values = values.part(&[call.rows.clone(), part[1].clone()]);
+                self.add.run(sum, None, values, &mut lines);
             }
         };
         Carry::with(blocking.is_deep && is_float, |mut carry| {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::microkernel::{GemmJob, Word};
 use crate::block::RowStarts;
 use crate::lowp::Requantization;
-use crate::vector::{Span, Vector};
+use crate::vector::{Vector, opaque};
 
 /// What a [`Word`] of each operand holds, and how a lane sums their products.
 ///
@@ -14,7 +14,7 @@ pub(super) trait Arithmetic<V: Vector> {
     /// Whether a job may have a start, a clamp or a partial vector, as only those of `f32` do.
     const HAS_EPILOGUE: bool = false;
 
-    /// Whether a job may have a requantisation, as only those of integers do.
+    /// Whether a job may have a plain requantisation, as only those of integers do.
     const REQUANTIZES: bool = false;
 
     /// Adds the dot product of two words to each lane of `sum`.
@@ -68,7 +68,9 @@ macro_rules! tiled {
                 pack_rhs: None,
                 pack_lhs: None,
                 excess: |_| 0,
-                requantizes: |_| acl_core::DataType::$element.is_integer(),
+                requantizes: |stage| {
+                    acl_core::DataType::$element.is_integer() && $lanes > 1 && stage.is_plain()
+                },
                 rate: |_| $rate,
             },
             cost: |_| 1.0 / $rate,
@@ -129,7 +131,8 @@ unsafe fn tiles<V: Vector, A: Arithmetic<V>, const VECTORS: usize, const SUMS: u
     let (height, taller) = (job.rows / count, job.rows % count);
     let prefetches =
         count * job.segments * (job.depth / UNROLL) * (VECTORS * V::LANES).div_ceil(LINE);
-    let step = job.upcoming_len.div_ceil(prefetches.max(1)).min(LINE);
+    // Left to itself, the compiler may move the division into the inner loop.
+    let step = opaque(job.upcoming_len.div_ceil(prefetches.max(1)).min(LINE) as isize) as usize;
     let mut ahead = Prefetcher { next: job.upcoming.cast(), step };
     let mut row = 0;
     for index in 0..count {
@@ -213,6 +216,11 @@ unsafe fn tile<V: Vector, A: Arithmetic<V>, const ROWS: usize, const VECTORS: us
             }
         }
 
+        let requantization = job.requantization.as_ref().filter(|_| A::REQUANTIZES);
+        if let Some(stage) = requantization {
+            sums = [each!(j in ..VECTORS => stage.offsets(v, j)); ROWS];
+        }
+
         let mut b = job.b.first.cast_const().cast::<f32>();
         for segment in 0..job.segments {
             let a = job.a.add(segment * job.rows + row).cast::<[*const f32; ROWS]>().read();
@@ -252,16 +260,8 @@ unsafe fn tile<V: Vector, A: Arithmetic<V>, const ROWS: usize, const VECTORS: us
                 }
             }
         }
-        if let Some(&stage) = job.requantization.as_ref().filter(|_| A::REQUANTIZES) {
-            let to = stage.dst.skip(row);
-            unrolled!(j in ..VECTORS => {
-                let mut column = [v.splat_int(0); ROWS];
-                for i in 0..ROWS {
-                    column[i] = v.as_int(sums[i][j]);
-                }
-                stage.of_span(v, Span::whole(v, j * V::LANES), 0).store(column, ROWS, to);
-            });
-            return;
+        if let Some(stage) = requantization {
+            return stage.store_tile(v, row, sums);
         }
         if A::HAS_EPILOGUE && job.low != f32::NEG_INFINITY {
             let low = v.splat(job.low);

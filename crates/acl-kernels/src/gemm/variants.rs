@@ -54,8 +54,6 @@ pub(crate) static GEMM_HALF: Family<Microkernel> = table!(
 struct DotU8;
 
 impl Arithmetic<Scalar> for DotU8 {
-    const REQUANTIZES: bool = true;
-
     #[inline(always)]
     unsafe fn multiply_add(_: Scalar, a: f32, b: f32, sum: f32) -> f32 {
         let pairs = a.to_le_bytes().into_iter().zip(b.to_le_bytes());

@@ -42,7 +42,7 @@ macro_rules! paired {
                     packed_len: byte_pairs::packed_len,
                 }),
                 excess: |_| 0,
-                requantizes: |_| true,
+                requantizes: |stage| stage.is_plain(),
                 rate: |_| $rate,
             },
             cost: |_| 1.0 / $rate,

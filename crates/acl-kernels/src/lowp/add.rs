@@ -43,12 +43,13 @@ pub static ADD_BYTES: Family<AddFn> =
     portable_family!("add_i8", add(sum: &ByteSum, blocks: [Block<'_>; 3]));
 
 impl AddBytesKernel {
-    /// The blocks are dense rows of bytes, of one shape. Only `sum` says what they mean.
-    pub fn run(self, sum: &ByteSum, [a, b]: [Block<'_>; 2], dst: &mut BlockMut<'_>) {
-        let blocks = [a, b, dst.as_block()];
+    /// The blocks are dense rows of bytes, of one shape. Only `sum` says what they mean. Without a
+    /// first term, that is `dst` itself.
+    pub fn run(self, sum: &ByteSum, a: Option<Block<'_>>, b: Block<'_>, dst: &mut BlockMut<'_>) {
+        let blocks = [a.unwrap_or(dst.as_block()), b, dst.as_block()];
         for block in &blocks {
             assert!(block.encoding().is_bytes() && block.has_dense_rows());
-            assert!(block.shape() == a.shape());
+            assert!(block.shape() == b.shape());
         }
         // SAFETY: a `Kernel` has its features, and `dst` is borrowed exclusively.
         unsafe { self.function()(sum, blocks) }
@@ -60,6 +61,8 @@ impl AddBytesKernel {
 #[inline(always)]
 unsafe fn add<V: Vector>(v: V, &sum: &ByteSum, [a, b, dst]: [Block<'_>; 3]) {
     let [rows, cols] = dst.shape();
+    let are_adjacent = [a, b, dst].iter().all(|block| block.strides()[0] == cols as isize);
+    let [rows, cols] = if are_adjacent { [1, rows * cols] } else { [rows, cols] };
     let factors = each!(i in ..2 => v.splat(sum.factors[i]));
     let clamp = each!(i in ..2 => v.splat(sum.clamp[i]));
     for row in 0..rows {

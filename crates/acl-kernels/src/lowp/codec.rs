@@ -1,5 +1,6 @@
 //! Loading and storing vectors of each low-precision type.
 
+use crate::block::RowStarts;
 use crate::encoding::Encoding;
 use crate::math::ROUNDER;
 use crate::vector::{GROUP, Span, Vector};
@@ -78,10 +79,42 @@ impl<const BYTES: usize> Integers<BYTES> {
         v.sub(moved, v.splat(BASE + (self.zero_point + self.sign) as f32))
     }
 
+    #[inline(always)]
+    pub(super) fn pack<V: Vector>(self, v: V, steps: [V::F32; GROUP]) -> V::I32 {
+        v.pack_bytes(steps, self.zero_point + self.sign, self.sign)
+    }
+
     /// Numbers whose low bits are to be stored.
     #[inline(always)]
     fn encode<V: Vector>(self, v: V, steps: V::F32) -> V::I32 {
         v.add_int(v.as_int(v.add(steps, v.splat(ROUNDER))), v.splat_int(self.zero_point))
+    }
+}
+
+impl Integers<1> {
+    /// [`store`](Codec::store) for one span of the first `count` of up to [`GROUP`] rows.
+    ///
+    /// # Safety
+    /// The span of those rows must be writable.
+    #[inline(always)]
+    pub(crate) unsafe fn store_rows<V: Vector, const ROWS: usize>(
+        self,
+        v: V,
+        span: Span<V>,
+        (dst, count): (RowStarts<u8>, usize),
+        x: [V::F32; ROWS],
+    ) {
+        // SAFETY: the caller's contract.
+        unsafe {
+            if V::PACKS_BYTES && span.len() == V::LANES {
+                let bytes = self.pack(v, each!(row in ..GROUP => x[row % ROWS]));
+                unrolled!(row in ..ROWS => if row < count {
+                    v.store_packed(dst.at(row).add(span.start()), bytes, row..row + 1)
+                });
+            } else {
+                unrolled!(row in ..ROWS => if row < count { self.store(v, span, dst.at(row), x[row]) });
+            }
+        }
     }
 }
 
@@ -168,7 +201,10 @@ impl<V: Vector, const BYTES: usize> Codec<V> for Integers<BYTES> {
         unsafe fn store_group<const N: usize>(self, v: V, spans: [Span<V>; N], row: *mut u8, x: [V::F32; N]) {
             // SAFETY: as above.
             unsafe {
-                if (BYTES, N) == (1, GROUP) {
+                if (BYTES, N) == (1, GROUP) && V::PACKS_BYTES {
+                    let bytes = self.pack(v, each!(i in ..GROUP => x[i]));
+                    v.store(row.add(spans[0].start()).cast(), v.as_float(bytes));
+                } else if (BYTES, N) == (1, GROUP) {
                     v.store_u8_group(row.add(spans[0].start()), each!(i in ..GROUP => self.encode(v, x[i])));
                 } else {
                     each!(i in spans => self.store(v, spans[i], row, x[i]));

@@ -6,11 +6,11 @@ use super::codec::{Codec, bounds, with_codec, within_bounds};
 use super::convert::{CONVERT, ConvertKernel};
 use super::requantize::{Requantization, saturating_add};
 use super::stage::{Addend, IntegerTerms, OutputStage};
-use crate::block::{Block, BlockMut};
+use crate::block::{Block, BlockMut, RowStarts};
 use crate::cpu::CpuInfo;
 use crate::elementwise::{ACTIVATION, ActivationKernel};
 use crate::registry::{Family, Kernel, portable_family};
-use crate::vector::{Span, Vector, for_each_group, for_each_span};
+use crate::vector::{GROUP, Span, Vector, for_each_group, for_each_span};
 
 /// A stage without its activation. All blocks and slices have the shape of `dst`.
 pub struct OutputJob<'a> {
@@ -91,39 +91,35 @@ unsafe fn finish<V: Vector>(v: V, job: &OutputJob<'_>) {
     // SAFETY: the caller's promise is passed on.
     unsafe {
         match Requantization::new(&job.stage, &job.dst) {
-            Some(plain) => requantize(v, plain, job.sums),
-            None => with_codec!(job.dst.encoding(), codec => rows(v, codec, job)),
+            Some(stage) if job.sums.data_type() == DataType::I32 => {
+                requantize(v, stage, job.sums)
+            }
+            _ => with_codec!(job.dst.encoding(), codec => rows(v, codec, job)),
         }
     }
 }
 
+/// Goes down the rows with the terms of one vector of columns in registers.
 #[inline(always)]
 unsafe fn requantize<V: Vector>(v: V, stage: Requantization<'_>, sums: Block<'_>) {
-    const ROWS: usize = 4;
     let [rows, cols] = sums.shape();
-    for top in (0..rows).step_by(ROWS) {
-        let to = stage.dst.skip(top);
-        for_each_span(
-            v,
-            cols,
-            #[inline(always)]
-            // SAFETY: the span is within every row and slice.
-            |span| unsafe {
-                let mut column = [v.splat_int(0); ROWS];
-                unrolled!(row in ..ROWS => if top + row < rows {
-                    let bits = span.load(sums.row_address(top + row).cast());
-                    column[row] = integers(v, bits, sums.data_type());
-                });
-                stage.of_span(v, span, 0).store(column, rows - top, to)
-            },
-        );
-    }
-}
-
-/// The whole numbers in a vector that was loaded from sums of this type.
-#[inline(always)]
-fn integers<V: Vector>(v: V, bits: V::F32, data_type: DataType) -> V::I32 {
-    if data_type == DataType::F32 { v.to_int(bits) } else { v.as_int(bits) }
+    let sums = RowStarts::<f32>::new(sums.row_address(0).cast::<f32>(), sums.strides()[0]);
+    for_each_span(
+        v,
+        cols,
+        #[inline(always)]
+        // SAFETY: the span is within every row and slice.
+        |span| unsafe {
+            let (lanes, whole) = (stage.of_span(v, span, 0), rows - rows % GROUP);
+            for top in (0..whole).step_by(GROUP) {
+                let column = each!(row in ..GROUP => v.as_int(span.load(sums.at(top + row))));
+                lanes.store(column, GROUP, stage.dst.skip(top));
+            }
+            for row in whole..rows {
+                lanes.store([v.as_int(span.load(sums.at(row)))], 1, stage.dst.skip(row));
+            }
+        },
+    );
 }
 
 #[inline(always)]

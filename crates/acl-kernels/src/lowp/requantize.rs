@@ -1,9 +1,9 @@
 //! The output stage of 8-bit networks, for kernels to apply while their sums are in registers.
 
-use super::codec::{Codec, Integers, within_bounds};
+use super::codec::{Integers, within_bounds};
 use super::stage::OutputStage;
 use crate::block::{Block, RowStarts};
-use crate::vector::{Span, Vector};
+use crate::vector::{GROUP, MAX_LANES, Span, Vector};
 
 /// An [`OutputStage`] from integer sums to bytes with no zero points or addend, and the
 /// dense rows that it writes. Every slice has an element for each of their columns.
@@ -32,6 +32,50 @@ impl<'a> Requantization<'a> {
             codec: Integers::new(dst.encoding()),
             dst: RowStarts::new(dst.row_address(0), dst.strides()[0]),
         })
+    }
+
+    /// What the sums in a vector of columns start from, for [`store_tile`](Self::store_tile).
+    ///
+    /// # Safety
+    /// The vector is within the columns.
+    #[inline(always)]
+    pub(crate) unsafe fn offsets<V: Vector>(&self, v: V, vector: usize) -> V::F32 {
+        // SAFETY: the caller's contract.
+        unsafe { v.load(self.offsets.as_ptr().add(vector * V::LANES).cast()) }
+    }
+
+    /// Writes the results of a plain stage from row `top` on, for integer sums with their offsets.
+    ///
+    /// # Safety
+    /// The tile is within the rows and the columns, and the instruction set packs bytes.
+    #[inline(always)]
+    pub(crate) unsafe fn store_tile<V: Vector, const ROWS: usize, const VECTORS: usize>(
+        &self,
+        v: V,
+        top: usize,
+        sums: [[V::F32; VECTORS]; ROWS],
+    ) {
+        static NO_BIAS: [f32; GROUP * MAX_LANES] = [0.0; _];
+        let Self { multipliers, clamp: [low, high], codec, dst, .. } = *self;
+        let bias = self.bias.map_or(NO_BIAS.as_ptr(), <[f32]>::as_ptr);
+        // As many whole rows as make a group.
+        unrolled!(first in ..ROWS => if first % (GROUP / VECTORS) == 0 {
+            let steps = each!(i in ..GROUP => {
+                let (row, vector) = ((first + i / VECTORS).min(ROWS - 1), i % VECTORS);
+                let row = if row < first + GROUP / VECTORS { row } else { first };
+                let col = vector * V::LANES;
+                // SAFETY: the caller's contract.
+                let [multipliers, bias] = unsafe { [v.load(multipliers.as_ptr().add(col)), v.load(bias.add(col))] };
+                let steps = v.add(v.mul(v.to_float(v.as_int(sums[row][vector])), multipliers), bias);
+                v.clamp(steps, v.splat(low), v.splat(high))
+            });
+            let bytes = codec.pack(v, steps);
+            unrolled!(row in ..GROUP / VECTORS => if first + row < ROWS {
+                let vectors = row * VECTORS..(row + 1) * VECTORS;
+                // SAFETY: the caller's contract.
+                unsafe { v.store_packed(dst.at(top + first + row), bytes, vectors) }
+            });
+        });
     }
 
     /// The stage of the columns in `span`, for sums that are too large by `excess`.
@@ -99,11 +143,9 @@ impl<V: Vector> Lanes<V> {
                 steps[row] = v.select(v.eq(x, x), x, v.zero());
             });
         }
-        unrolled!(row in ..ROWS => if row < count {
-            let steps = v.clamp(steps[row], low, high);
-            // SAFETY: the caller's contract.
-            unsafe { self.codec.store(v, span, dst.at(row), steps) }
-        });
+        unrolled!(row in ..ROWS => steps[row] = v.clamp(steps[row], low, high));
+        // SAFETY: the caller's contract.
+        unsafe { self.codec.store_rows(v, span, (dst, count), steps) }
     }
 }
 

@@ -5,11 +5,10 @@
 //! packed, and the zero point is added. That avoids the slow conversion back to integers.
 
 use super::requantize::Requantization;
-use super::stage::OutputStage;
 use crate::block::RowStarts;
 use crate::math::ROUNDER;
 
-/// The terms of a [`Requantization`] that it [suits](Self::suits).
+/// The terms of a [`Requantization`] whose stage is [plain](super::OutputStage::is_plain).
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub(crate) struct Rounding {
@@ -20,15 +19,6 @@ pub(crate) struct Rounding {
     pub(crate) bytes: RowStarts<u8>,
     /// The rounder, the two bounds with it added, and the zero point in each byte.
     pub(crate) words: [u32; 4],
-}
-
-impl Rounding {
-    /// Whether no sum of the stage saturates, or becomes NaN.
-    pub(crate) fn suits(stage: &OutputStage<'_>) -> bool {
-        let is_finite = |bias: &[f32]| bias.iter().fold(true, |all, x| all & x.is_finite());
-        stage.integers.is_some_and(|terms| terms.big_bias.is_none())
-            && stage.bias.is_none_or(is_finite)
-    }
 }
 
 impl Requantization<'_> {

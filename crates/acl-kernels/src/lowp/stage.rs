@@ -70,6 +70,12 @@ impl OutputStage<'_> {
         self.integers.is_some_and(|terms| terms.zero_points.is_some())
     }
 
+    /// Whether none of its sums saturates, or becomes NaN.
+    pub(crate) fn is_plain(&self) -> bool {
+        let is_finite = |bias: &[f32]| bias.iter().fold(true, |all, x| all & x.is_finite());
+        self.integers.is_some_and(|terms| terms.big_bias.is_none()) && self.bias.is_none_or(is_finite)
+    }
+
     /// Whether kernels can apply it while their sums are in registers, for this result.
     #[inline]
     pub(crate) fn is_requantization(&self, dst: &Block<'_>) -> bool {

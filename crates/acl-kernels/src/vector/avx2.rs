@@ -1,10 +1,11 @@
 //! Eight lanes: AVX2 with FMA.
 
 use std::arch::x86_64::*;
+use std::ops::Range;
 
 use pulp::x86::V3;
 
-use super::{Lanewise, MAX_LANES, Vector};
+use super::{GROUP, Lanewise, MAX_LANES, Vector};
 
 impl Lanewise for V3 {
     type F32 = __m256;
@@ -73,6 +74,7 @@ fn is_nan(v: V3, x: __m256) -> __m256 {
 
 impl Vector for V3 {
     const LANES: usize = 8;
+    const PACKS_BYTES: bool = true;
 
     inlined! {
         fn clamp_int(self, x: __m256i, low: __m256i, high: __m256i) -> __m256i {
@@ -105,6 +107,27 @@ impl Vector for V3 {
                 let x = _mm256_shuffle_epi8(x, _mm256_set1_epi32(0x0c08_0400));
                 let (low, high) = (_mm256_castsi256_si128(x), _mm256_extracti128_si256::<1>(x));
                 _mm_storel_epi64(to.cast(), _mm_unpacklo_epi32(low, high))
+            }
+        }
+        fn pack_bytes(self, x: [__m256; GROUP], offset: i32, flip: i32) -> __m256i {
+            let (avx, avx2) = (self.avx, self.avx2);
+            let [low, high] = each!(i in ..2 => {
+                let pair = avx2._mm256_packs_epi32(self.to_int(x[2 * i]), self.to_int(x[2 * i + 1]));
+                avx2._mm256_add_epi16(pair, avx._mm256_set1_epi16(offset as i16))
+            });
+            let bytes = self.xor(avx2._mm256_packus_epi16(low, high), avx._mm256_set1_epi8(flip as i8));
+            avx2._mm256_permutevar8x32_epi32(bytes, avx._mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))
+        }
+        unsafe fn store_packed(self, to: *mut u8, bytes: __m256i, vectors: Range<usize>) {
+            let (halves, quarters): ([__m128i; 2], [f64; 4]) = (pulp::cast(bytes), pulp::cast(bytes));
+            // SAFETY: the caller's contract.
+            unsafe {
+                match (vectors.start, vectors.len()) {
+                    (first @ (0 | 2), 2) => _mm_storeu_si128(to.cast(), halves[first / 2]),
+                    (first, count) => for i in 0..count {
+                        to.cast::<f64>().add(i).write_unaligned(quarters[first + i]);
+                    },
+                }
             }
         }
         unsafe fn load_u16(self, from: *const u16) -> __m256i {

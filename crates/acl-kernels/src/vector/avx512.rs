@@ -1,10 +1,11 @@
 //! Sixteen lanes: AVX-512.
 
 use std::arch::x86_64::*;
+use std::ops::Range;
 
 use pulp::x86::V4;
 
-use super::{Lanewise, MAX_LANES, Vector};
+use super::{GROUP, Lanewise, MAX_LANES, Vector};
 
 const NEAREST: i32 = _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC;
 const DOWN: i32 = _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC;
@@ -85,6 +86,7 @@ impl Lanewise for V4 {
 
 impl Vector for V4 {
     const LANES: usize = 16;
+    const PACKS_BYTES: bool = true;
 
     inlined! {
         fn clamp_int(self, x: __m512i, low: __m512i, high: __m512i) -> __m512i {
@@ -122,6 +124,29 @@ impl Vector for V4 {
         unsafe fn store_u8_partial(self, to: *mut u8, count: usize, x: __m512i) {
             // SAFETY: as for `store_partial`.
             unsafe { _mm_mask_storeu_epi8(to.cast(), self.first(count), _mm512_cvtepi32_epi8(x)) }
+        }
+        fn pack_bytes(self, x: [__m512; GROUP], offset: i32, flip: i32) -> __m512i {
+            let (f, bw) = (self.avx512f, self.avx512bw);
+            let [low, high] = each!(i in ..2 => {
+                let pair = bw._mm512_packs_epi32(self.to_int(x[2 * i]), self.to_int(x[2 * i + 1]));
+                bw._mm512_add_epi16(pair, f._mm512_set1_epi16(offset as i16))
+            });
+            let bytes = self.xor(bw._mm512_packus_epi16(low, high), f._mm512_set1_epi8(flip as i8));
+            let order = f._mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+            f._mm512_permutexvar_epi32(order, bytes)
+        }
+        unsafe fn store_packed(self, to: *mut u8, bytes: __m512i, vectors: Range<usize>) {
+            let (halves, quarters): ([__m256i; 2], [__m128i; 4]) = (pulp::cast(bytes), pulp::cast(bytes));
+            // SAFETY: the caller's contract.
+            unsafe {
+                match (vectors.start, vectors.len()) {
+                    (0, 4) => _mm512_storeu_si512(to.cast(), bytes),
+                    (first @ (0 | 2), 2) => _mm256_storeu_si256(to.cast(), halves[first / 2]),
+                    (first, count) => for i in 0..count {
+                        _mm_storeu_si128(to.cast::<__m128i>().add(i), quarters[first + i]);
+                    },
+                }
+            }
         }
         unsafe fn load_u16(self, from: *const u16) -> __m512i {
             // SAFETY: the caller's contract.

@@ -22,6 +22,8 @@ mod scalar;
 mod scalar_half;
 mod span;
 
+use std::ops::Range;
+
 pub(crate) use floats::{Floats, Halves};
 pub use lanewise::Lanewise;
 #[cfg(target_arch = "aarch64")]
@@ -49,6 +51,9 @@ pub const MAX_LANES: usize = 16;
 pub trait Vector: Lanewise {
     /// How many f32 a vector holds.
     const LANES: usize;
+
+    /// Whether [`pack_bytes`](Self::pack_bytes) is the quickest way from floats to bytes.
+    const PACKS_BYTES: bool = false;
 
     /// Whether a division takes longer than a few fused multiply-adds.
     const DIVIDES_SLOWLY: bool = false;
@@ -159,6 +164,19 @@ pub trait Vector: Lanewise {
         unsafe fn store_u8_group(self, to: *mut u8, x: [Self::I32; GROUP]) {
             // SAFETY: the caller's contract.
             unrolled!(i in ..GROUP => unsafe { self.store_u8(to.add(i * Self::LANES), x[i]) });
+        }
+
+        /// Four vectors as one of bytes, `(round(x) + offset) ^ flip`, where each sum is a `u8`.
+        fn pack_bytes(self, _x: [Self::F32; GROUP], _offset: i32, _flip: i32) -> Self::I32 {
+            unreachable!("this instruction set stores bytes a vector at a time")
+        }
+
+        /// Writes the bytes that [`pack_bytes`](Self::pack_bytes) made of some of its `vectors`.
+        ///
+        /// # Safety
+        /// `LANES` bytes for each must be writable at `to`.
+        unsafe fn store_packed(self, _to: *mut u8, _bytes: Self::I32, _vectors: Range<usize>) {
+            unreachable!("this instruction set stores bytes a vector at a time")
         }
 
         /// [`load_u8`](Self::load_u8) for the first `count` lanes. The rest are zero.

@@ -46,6 +46,9 @@ impl Driver<'_> {
     pub(crate) fn run(self, work: Work, dst: TensorViewMut<'_>, body: &PartFn<'_>) -> Result<()> {
         let Work { window, rows, weights, cut } = work;
         let threads = gemm_threads(rows, weights, self.threads);
+        if self.threads == 1 {
+            return body(&window, dst, self.scratch);
+        }
         let grid = match cut {
             Cut::Gemm { reread } => {
                 cut_gemm(window, threads, reread <= self.ctx.cpu().caches().l2 / 8)

@@ -43,19 +43,14 @@ fn lacks_pairs(image: &TensorInfo) -> bool {
     !has_paired_channels(image)
 }
 
-/// The form in which `kernel` takes an image of which it needs whole pixels.
-pub(crate) fn pixel_staging(kernel: &ConvKernel, image: &TensorInfo) -> Staging {
-    let is_scattered = kernel.element() == DataType::F16 && lacks_pairs(image);
-    if is_scattered { Staging::CONTIGUOUS } else { Staging::ROWS }.of(kernel.element())
-}
-
 /// The form in which `kernel` takes its source.
-pub(crate) fn source_staging(kernel: &ConvKernel, src: &TensorInfo) -> Staging {
-    if kernel.needs_adjacent_channels() {
-        pixel_staging(kernel, src)
-    } else {
-        Staging::ANY.of(kernel.element())
-    }
+fn source_staging(kernel: &ConvKernel, src: &TensorInfo) -> Staging {
+    let adjacent = match kernel.needs_adjacent_channels() {
+        true if kernel.element() == DataType::F16 && lacks_pairs(src) => Staging::CONTIGUOUS,
+        true => Staging::ROWS,
+        false => Staging::ANY,
+    };
+    adjacent.of(kernel.element())
 }
 
 impl Method for FloatConv {

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::method::Operands;
+use acl_kernels::internal::Encoding;
+
+use super::method::{Operands, ResidualSum};
 use super::types::{check_residual, check_result};
 use crate::engine::convert_values;
 use crate::operator::prelude::*;
@@ -19,6 +21,9 @@ pub(crate) struct Layer {
     pub bias: Bias,
     pub has_residual: bool,
     pub activation: Activation,
+    /// The bytes that its result usually is, if they are not sums.
+    pub result: Option<Encoding>,
+    pub residual_sum: Option<ResidualSum>,
 }
 
 /// What an operator keeps of its bias.
@@ -60,6 +65,8 @@ impl Layer {
             bias: Bias::Absent,
             has_residual: false,
             activation: Activation::Identity,
+            result: None,
+            residual_sum: None,
         }
     }
 
@@ -78,16 +85,22 @@ impl Layer {
         self.check_src(src)?;
         let (weights, bias, addend) = (weights.cloned(), bias.cloned(), addend.cloned());
         let bias = bias.or_else(|| Some(self.constant_bias()?.info().clone()));
-        let activation = self.activation;
-        Ok(Operands { src: src.clone(), weights, bias, addend, activation, origin: [0; 3] })
+        Ok(Operands { weights, bias, ..self.operands(src.clone(), addend) })
     }
 
     /// The operands of a run.
     pub(crate) fn views<'a, 'r: 'a>(&'a self, run: &Run<'r>) -> Operands<TensorView<'a>> {
         let ([src], [weights, bias, addend]) = run.sorted_inputs(self.optional_inputs());
         let (weights, bias, addend) = (weights.cloned(), bias.cloned(), addend.cloned());
-        let (bias, activation) = (bias.or_else(|| self.constant_bias()), self.activation);
-        Operands { src: src.clone(), weights, bias, addend, activation, origin: [0; 3] }
+        let bias = bias.or_else(|| self.constant_bias());
+        Operands { weights, bias, ..self.operands(src.clone(), addend) }
+    }
+
+    /// Those with neither weights nor bias.
+    pub(crate) fn operands<T>(&self, src: T, addend: Option<T>) -> Operands<T> {
+        let Self { activation, residual_sum, .. } = *self;
+        let (weights, bias) = (None, None);
+        Operands { src, weights, bias, addend, activation, residual_sum, origin: [0; 3] }
     }
 
     /// Checks that `src` has the type that the kernels were chosen for.

@@ -10,7 +10,7 @@ use acl_kernels::internal::{
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::driver::{Cut, Work};
-use super::method::{Job, Method, Needs, PackJob, Packing, Unit};
+use super::method::{Job, Method, Needs, PackJob, Packing, ResidualSum, Unit};
 use super::output_stage::{Corrections, has_uneven_rows, output_stage, terms_len};
 use super::recode::{Recoder, padded_dims, shift};
 use crate::operator::prelude::*;
@@ -108,12 +108,22 @@ impl Method for Lowp {
         Needs { shared_len, scratch_len: self.gemm.scratch_len(), ..needs }
     }
 
-    fn compute(&self, job: Job<'_>, dst: TensorViewMut<'_>) -> Result<()> {
+    fn compute(&self, job: Job<'_>, mut dst: TensorViewMut<'_>) -> Result<()> {
         let Job { ctx, operands, packed, weights, shared, driver } = job;
         let matrices @ Matrices { groups, depth, cols, layout } = self.matrices(&weights.shape());
         let (dims, outputs) = (dst.shape(), groups * cols);
         let rows = dims.element_count() / outputs;
         let (terms, room) = shared.split_at_mut(terms_len(outputs));
+
+        let mut residual = None;
+        if let (Some(ResidualSum { term, sum }), Some(values)) =
+            (&operands.residual_sum, &operands.addend)
+        {
+            let (scale, zero_point) = term.scale_and_zero_point();
+            let quantization = Quantization::per_tensor(scale, zero_point)?;
+            dst = dst.reinterpret(term.data_type)?.with_quantization(quantization)?;
+            residual = Some((Block::at(&values.reshape([rows, outputs])?, &[]), sum));
+        }
 
         let recoder = Recoder { ctx, gemm: &self.gemm };
         let (column_sums, excess) = cast_slice(&packed[matrices.panels_len()..]).split_at(outputs);
@@ -149,8 +159,13 @@ impl Method for Lowp {
                     matrix = AdjacentRows::new(Block::at(&src, &[]));
                     matrix.as_ref().expect("the source was recoded")
                 };
-                let stage = stage.part(&[0..rows, group * cols..(group + 1) * cols]);
-                let args = LowpArgs { lhs, rhs: Panels::nth(packed, layout, group), stage };
+                let own = [0..rows, group * cols..(group + 1) * cols];
+                let args = LowpArgs {
+                    lhs,
+                    rhs: Panels::nth(packed, layout, group),
+                    stage: stage.part(&own),
+                    residual: residual.map(|(values, sum)| (values.part(&own), sum)),
+                };
                 self.gemm.run_part(&args, [cell[1].start(), cell[2].start()], &mut dst, scratch)?;
             }
             Ok(())

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use acl_kernels::ConvMethod;
-use acl_kernels::internal::{ConvKernel, Word};
+use acl_kernels::internal::{ByteSum, ConvKernel, Encoding, Word};
 
 use super::driver::Driver;
 use crate::operator::prelude::*;
@@ -24,8 +24,18 @@ pub(crate) struct Operands<T> {
     /// It broadcasts to the result.
     pub addend: Option<T>,
     pub activation: Activation,
+    /// How an addend of bytes is added, after the activation.
+    pub residual_sum: Option<ResidualSum>,
     /// Where in `src` the first window of a convolution starts.
     pub origin: [isize; 3],
+}
+
+/// The sum that follows a layer in a quantised network, whose terms are both rounded to bytes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ResidualSum {
+    /// What the layer's own result is rounded to.
+    pub term: Encoding,
+    pub sum: ByteSum,
 }
 
 impl<T> Operands<T> {
@@ -80,7 +90,7 @@ pub(super) struct PackJob<'a> {
 
 /// What [`Method::compute`] takes at once.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Unit {
+pub(crate) enum Unit {
     /// The images of a convolution.
     Images,
     /// One matrix of a matmul's batch.
@@ -90,7 +100,7 @@ pub(super) enum Unit {
 }
 
 /// What [`Method::compute`] needs. Lengths are in words.
-pub(super) struct Needs {
+pub(crate) struct Needs {
     pub unit: Unit,
     pub src: Staging,
     /// The only type of result that it writes, which is that of the addend too. Without one, it
@@ -112,6 +122,22 @@ impl Needs {
         shared_len: 0,
         scratch_len: 0,
     };
+
+    /// The form in which the method takes the result, or an addend of the same shape.
+    pub(crate) fn rows_of(&self, info: &TensorInfo) -> Staging {
+        let rows = if (self.is_scattered)(info) { Staging::CONTIGUOUS } else { Staging::ROWS };
+        self.writes.map_or(rows, |floats| rows.of(floats))
+    }
+
+    /// The scratch memory of a job on one thread, in whole cache lines.
+    pub(crate) fn serial_len(&self) -> usize {
+        [self.shared_len, self.scratch_len].map(in_lines).into_iter().fold(0, usize::saturating_add)
+    }
+}
+
+/// So many words, rounded up so that threads do not share a cache line.
+pub(super) fn in_lines(words: usize) -> usize {
+    words.min(usize::MAX / 2).next_multiple_of(16)
 }
 
 /// One call of [`Method::compute`].

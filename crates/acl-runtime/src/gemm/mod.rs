@@ -21,9 +21,8 @@ mod types;
 
 pub(crate) use batch::broadcast_batch;
 pub(crate) use driver::{Cut, Driver, Work, gemm_threads};
-pub(crate) use float_conv::{pixel_staging, source_staging};
 pub(crate) use layer::{Bias, Layer, flops};
-pub(crate) use method::Operands;
+pub(crate) use method::{Needs, Operands, ResidualSum};
 pub(crate) use packed::{GemmPlan, PackedGemm};
 pub(crate) use selection::ConvChoice;
 pub use selection::has_half_precision;

@@ -81,7 +81,8 @@ pub(super) fn output_stage<'a>(
         None => {}
     }
 
-    let addend = operands.addend.as_ref().map(|addend| addend.reshape(matrix)).transpose()?;
+    let addend = operands.addend.as_ref().filter(|_| operands.residual_sum.is_none());
+    let addend = addend.map(|addend| addend.reshape(matrix)).transpose()?;
     let clamp = operands.activation.as_clamp();
     let (low, high) = clamp.unwrap_or((f32::NEG_INFINITY, f32::INFINITY));
     let (low, high) = if dst_scale.is_sign_negative() { (high, low) } else { (low, high) };

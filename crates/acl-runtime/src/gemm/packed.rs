@@ -8,7 +8,7 @@ use acl_kernels::internal::{ConvKernel, Word};
 
 use super::batch::merge_batches;
 use super::driver::Driver;
-use super::method::{Job, Method, Needs, Operands, PackJob, Unit};
+use super::method::{Job, Method, Needs, Operands, PackJob, Unit, in_lines};
 use crate::operator::prelude::*;
 use crate::workspace::Workspace;
 
@@ -67,8 +67,37 @@ impl PackedGemm {
     }
 
     /// The kernel and the weights, if this is a convolution in floats with constant ones.
-    pub(crate) fn as_float_conv(&self) -> Option<(&ConvKernel, &[f32])> {
+    pub(super) fn as_float_conv(&self) -> Option<(&ConvKernel, &[f32])> {
         Some((self.method.conv_kernel()?, bytemuck::cast_slice(&self.constant.as_ref()?.words)))
+    }
+
+    /// Whether any rows of a convolution with constant weights can be computed by themselves, from
+    /// this type to the same size of type, and with the same bits.
+    pub(crate) fn suits_bands(&self, element: DataType) -> bool {
+        // The rounding of a transform depends on where its tiles start.
+        let floats = self.as_float_conv().map(|(kernel, _)| kernel);
+        floats.map_or(element.is_integer(), |it| !it.is_transformed() && it.element() == element)
+    }
+
+    /// What [`compute_band`](Self::compute_band) needs for a result of up to these dimensions.
+    pub(crate) fn band_needs(&self, src: &TensorInfo, dst: &[usize]) -> Needs {
+        self.method.needs(src, None, dst)
+    }
+
+    /// Computes some rows of such a convolution on the one thread of `ctx`, from operands and with
+    /// the scratch memory that `needs` asks for.
+    pub(crate) fn compute_band(
+        &self,
+        ctx: &Context,
+        (needs, scratch): (&Needs, &mut [Word]),
+        operands: &Operands<TensorView<'_>>,
+        dst: TensorViewMut<'_>,
+    ) -> Result<()> {
+        let constant = self.constant.as_ref().expect("a band has constant weights");
+        let (shared, scratch) = scratch.split_at_mut(in_lines(needs.shared_len));
+        let (packed, weights) = (&*constant.words, &constant.info);
+        let driver = Driver { ctx, threads: 1, scratch };
+        self.method.compute(Job { ctx, operands, packed, weights, shared, driver }, dst)
     }
 
     /// Reserves what a run on these tensors needs. Their types and shapes have been checked.
@@ -83,10 +112,6 @@ impl PackedGemm {
             // Nothing is computed, so nothing is packed either.
             true => Needs { unit: Unit::Batch, ..Needs::NONE },
             false => self.method.needs(&operands.src, constant, &dst.shape()),
-        };
-        let rows_of = |info: &TensorInfo, floats: Option<DataType>| {
-            let rows = if (needs.is_scattered)(info) { Staging::CONTIGUOUS } else { Staging::ROWS };
-            floats.map_or(rows, |floats| rows.of(floats))
         };
 
         let (mut weights, mut packed_len, mut shared_len) = (None, 0, needs.shared_len);
@@ -105,13 +130,15 @@ impl PackedGemm {
         let mut addend = None;
         if let Some(given) = &operands.addend {
             // Converting comes first, while there may be far fewer elements.
-            let values = Staging::ANY.of(needs.writes.unwrap_or(DataType::F32));
+            let values = match operands.residual_sum {
+                Some(_) => Staging::ANY,
+                None => Staging::ANY.of(needs.writes.unwrap_or(DataType::F32)),
+            };
             let whole = values.applied_to(given)?.broadcast_to(dst.shape())?;
             let converted = values.reserve(given, budget);
-            addend = Some([converted, rows_of(&whole, None).reserve(&whole, budget)]);
+            addend = Some([converted, needs.rows_of(&whole).reserve(&whole, budget)]);
         }
-        // Threads do not share a cache line.
-        let scratch_len = needs.scratch_len.min(usize::MAX / 2).next_multiple_of(16);
+        let scratch_len = in_lines(needs.scratch_len);
         let lens = [packed_len, shared_len, scratch_len.saturating_mul(budget.threads())];
         Ok(GemmPlan {
             unit: needs.unit,
@@ -119,7 +146,7 @@ impl PackedGemm {
             weights,
             bias,
             addend,
-            dst: rows_of(dst, needs.writes).reserve(dst, budget),
+            dst: needs.rows_of(dst).reserve(dst, budget),
             memory: lens.map(|len| budget.reserve(len)),
             threads: budget.threads(),
         })

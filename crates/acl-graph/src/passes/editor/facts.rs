@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use acl_core::{DataType, Quantization, Shape, TensorInfo};
+use acl_runtime::internal::Encoding;
 
 use super::Editor;
 use super::certainty::Extent;
@@ -48,6 +49,11 @@ impl Editor<'_> {
     /// The scales and zero points of an annotated value, if they are the same in every run.
     pub fn quantization(&self, value: ValueId) -> Option<&Quantization> {
         self.info(value, Extent::Rank)?.quantization()
+    }
+
+    /// What an annotated value means, if it has one scale that is the same in every run.
+    pub fn encoding(&self, value: ValueId) -> Option<Encoding> {
+        self.info(value, Extent::Rank).map(Encoding::of).filter(|it| it.affine.is_some())
     }
 
     /// The info for the assumed sizes. It may decide how a result is computed, but never what.

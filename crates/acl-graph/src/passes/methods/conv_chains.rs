@@ -1,119 +1,113 @@
 //! Packs a depthwise convolution, with the plain ones before and after it, as one [`ConvChain`].
-//!
 //! That pays only where the tensors between them would not stay in cache.
+//!
+//! In 8 bits, the last layer also takes over the residual sum that follows it. Layers in floats have
+//! done that already.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use acl_core::DataType;
-use acl_runtime::internal::{ConvChain, has_half_precision};
-use acl_runtime::ops::Conv;
+use acl_runtime::internal::ConvChain;
+use acl_runtime::ops::{BinaryOp, Conv};
 
+use super::conv_layer::{ConvLayer, Kind, result_encoding};
 use super::guessing::GUESSING;
-use crate::ir::ports::SRC;
-use crate::ir::ports::layer::{BIAS, RESIDUAL, WEIGHTS};
+use crate::ir::ports::layer::RESIDUAL;
+use crate::ir::ports::on_quantized::{RESULT_SCALE, RESULT_ZERO_POINT};
+use crate::ir::ports::{SRC, binary};
 use crate::ir::{BareLayer, Configured, Inputs, Node, Op, Packed, ValueId};
-use crate::lower::layers::{Layer, LayerSpec};
 use crate::passes::editor::Editor;
 
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    Pointwise,
-    Depthwise,
-    Other,
-}
-
 pub(super) fn run(graph: &mut Editor<'_>) {
-    let pointwise = graph.nodes().filter(|node| kind(graph, node) == Some(Kind::Pointwise));
-    let projected: HashSet<_> = pointwise.filter_map(|node| node.input(SRC)).collect();
     graph.rewrite(|graph, node| {
-        let output = node.outputs[0];
-        let is_projected = projected.contains(&output) && graph.uses(output) == 1;
-        let chain = chain_ending_in(graph, node, is_projected)?;
-        let between = chain[1..].iter().filter_map(|node| graph.guess(node.input(SRC)?, GUESSING));
-        let bytes: usize = between.map(|info| info.storage_bytes()).sum();
-        (bytes > graph.ctx.cpu().caches().l2 / 2).then(|| pack(graph, &chain))?
+        let (a, b) = (node.input(binary::LEFT)?, node.input(binary::RIGHT)?);
+        with_sum(graph, node, a, b).or_else(|| with_sum(graph, node, b, a))
+    });
+
+    let layers = graph.nodes().filter_map(|node| ConvLayer::of(graph, node));
+    let pointwise = layers.filter(|layer| layer.kind == Kind::Pointwise);
+    let projected: HashSet<_> =
+        pointwise.filter_map(|layer| Some(layer.before(graph)?.node.outputs[0])).collect();
+    graph.rewrite(|graph, node| {
+        let last = ConvLayer::of(graph, node)?;
+        // A chain is made at its last node, so none ends where a pointwise layer goes on.
+        if last.kind == Kind::Depthwise && projected.contains(&node.outputs[0]) {
+            return None;
+        }
+        let before = layers_before(graph, &last);
+        let configured = (!before.is_empty()).then(|| last.configure(graph))??;
+        pack(graph, node, &before, &last, configured, node.input(RESIDUAL))
     });
 }
 
-/// A chain is made at its last node, so none ends where only a pointwise layer reads the output.
-fn chain_ending_in(graph: &Editor<'_>, last: &Node, is_projected: bool) -> Option<Vec<Node>> {
-    let mut chain = match kind(graph, last)? {
-        Kind::Pointwise => match layer_before(graph, last)? {
-            (depthwise, Kind::Depthwise) => vec![depthwise, last.clone()],
-            _ => return None,
-        },
-        Kind::Depthwise if !is_projected => vec![last.clone()],
-        Kind::Depthwise | Kind::Other => return None,
-    };
-    if let Some((first, kind)) = layer_before(graph, &chain[0])
-        && (kind != Kind::Other || has_few_channels(graph, &first))
-    {
-        chain.insert(0, first);
+/// The layer that makes `term`, and the quantised `sum` of that and `residual`, as one node.
+fn with_sum(graph: &mut Editor<'_>, sum: &Node, term: ValueId, residual: ValueId) -> Option<ValueId> {
+    let Op::OnQuantized { op, .. } = &sum.op else { return None };
+    let Op::Binary(options) = **op else { return None };
+    let last = ConvLayer::making(graph, term).filter(|_| options.op == BinaryOp::Add)?;
+    let shapes = graph.fixed_shape(term).zip(graph.fixed_shape(residual));
+    if last.kind == Kind::Depthwise || shapes.is_some_and(|(own, other)| own != other) {
+        return None;
     }
-    Some(chain)
+    let encodings = [graph.encoding(residual)?, result_encoding(graph, sum)?];
+    let (layer, _) = last.configure(graph)?;
+    let adding = layer.adding(encodings, options.activation)?;
+    let bare = BareLayer { layer, activation: options.activation };
+    pack(graph, sum, &layers_before(graph, &last), &last, (adding, Some(bare)), Some(residual))
 }
 
-/// The convolution whose output only `node` reads, unless it adds a residual.
-fn layer_before(graph: &Editor<'_>, node: &Node) -> Option<(Node, Kind)> {
-    let producer = graph.sole_producer(node.input(SRC)?)?;
-    let kind = kind(graph, &producer).filter(|_| !producer.inputs.has(RESIDUAL))?;
-    Some((Node::clone(&producer), kind))
-}
-
-/// With more, it may take a transform. Those do not run in bands, and would keep the other layers
-/// from doing so.
-fn has_few_channels(graph: &Editor<'_>, node: &Node) -> bool {
-    let src = node.input(SRC).and_then(|src| graph.guess(src, GUESSING));
-    src.is_some_and(|src| src.shape()[1] < 16)
-}
-
-/// The kind of a two-dimensional convolution with constant weights and bias of its own.
-fn kind(graph: &Editor<'_>, node: &Node) -> Option<Kind> {
-    let (Op::Conv(options), &[output]) = (&node.op, &node.outputs[..]) else { return None };
-    let is_half = graph.type_of(output) == Some(DataType::F16) && has_half_precision(graph.ctx);
-    let is_native = is_half || graph.is_f32(output);
-    let weights = node.input(WEIGHTS).filter(|&it| is_native && !graph.is_shared(it))?;
-    node.input(BIAS).is_none_or(|bias| graph.constant(bias).is_some()).then_some(())?;
-    match (options.groups, &*graph.constant(weights)?.info.shape()) {
-        (1, [_, _, 1, 1]) => Some(Kind::Pointwise),
-        (2.., [outputs, 1, _, _]) if *outputs == options.groups => Some(Kind::Depthwise),
-        (_, [_, _, _, _]) => Some(Kind::Other),
-        _ => None,
-    }
-}
-
-/// A layer that cannot be configured is left for `pack_weights`, which reports why.
-fn pack(graph: &mut Editor<'_>, chain: &[Node]) -> Option<ValueId> {
-    let (ctx, last, src) = (graph.ctx, chain.last()?, chain[0].input(SRC)?);
-    let layer = |node: &Node| Layer::new(ctx, &node.op, spec(graph, node)?).ok();
-    let layers: Vec<_> = chain.iter().map(layer).collect::<Option<_>>()?;
-    let (own_last, before) = layers.split_last()?;
-    let ending_in = |last: &Layer| {
-        let convs = before.iter().chain([last]).map(as_conv).collect::<Option<_>>()?;
-        Some(Configured(Arc::new(ConvChain::new(ctx, graph.guess(src, GUESSING)?, convs).ok()?)))
+/// The layers that make a chain with `last`, if one pays.
+fn layers_before(graph: &Editor<'_>, last: &ConvLayer) -> Vec<ConvLayer> {
+    let mut chain = match (last.kind, last.before(graph)) {
+        (Kind::Pointwise, Some(layer)) if layer.kind == Kind::Depthwise => vec![layer],
+        (Kind::Depthwise, _) => Vec::new(),
+        _ => return Vec::new(),
     };
-    let bare = match own_last.bare(ctx, &last.op, spec(graph, last)?).ok()? {
+    // A layer of many channels may take a transform. Those do not run in bands, and would keep the
+    // other layers from doing so.
+    let first = chain.first().unwrap_or(last).before(graph);
+    let has_few_channels =
+        |layer: &ConvLayer| graph.guess(layer.src, GUESSING).is_some_and(|src| src.shape()[1] < 16);
+    chain.splice(..0, first.filter(|it| it.kind != Kind::Other || has_few_channels(it)));
+
+    let between = chain.iter().filter_map(|layer| graph.guess(layer.node.outputs[0], GUESSING));
+    let bytes: usize = between.map(|info| info.storage_bytes()).sum();
+    if bytes > graph.ctx.cpu().caches().l2 / 2 { chain } else { Vec::new() }
+}
+
+/// One node in the place of `end`, whose last layer is configured with a residual and without. A
+/// layer that cannot be configured is left for `pack_weights`, which reports why.
+fn pack(
+    graph: &mut Editor<'_>,
+    end: &Node,
+    before: &[ConvLayer],
+    last: &ConvLayer,
+    (layer, bare): (Conv, Option<BareLayer<Conv>>),
+    residual: Option<ValueId>,
+) -> Option<ValueId> {
+    let src = before.first().unwrap_or(last).src;
+    let configured = before.iter().map(|layer| Some(layer.configure(graph)?.0));
+    let before: Vec<_> = configured.collect::<Option<_>>()?;
+    let ending_in = |last: Conv| match &before[..] {
+        [] => Some(Configured(Arc::new(last))),
+        before => {
+            let (src, layers) = (graph.guess(src, GUESSING)?, [before, &[last]].concat());
+            Some(Configured(Arc::new(ConvChain::new(graph.ctx, src, layers).ok()?)))
+        }
+    };
+    let bare = match bare {
         Some(BareLayer { layer, activation }) => {
-            Some(BareLayer { layer: ending_in(&layer)?, activation })
+            Some(BareLayer { layer: ending_in(layer)?, activation })
         }
         None => None,
     };
-    let packed = Packed { layer: ending_in(own_last)?, bare };
-    let inputs = Inputs::of([src]).with(RESIDUAL, last.input(RESIDUAL));
-    Some(graph.add_with_gaps(Op::Packed(packed), inputs))
-}
-
-fn spec<'a>(graph: &'a Editor<'_>, node: &Node) -> Option<LayerSpec<'a>> {
-    let constant = |port| Some(graph.constant(node.input(port)?)?.view().into());
-    Some(LayerSpec {
-        src: graph.guess(node.input(SRC)?, GUESSING)?,
-        weights: constant(WEIGHTS)?,
-        bias: constant(BIAS),
-        residual: node.inputs.has(RESIDUAL),
-    })
-}
-
-fn as_conv(layer: &Layer) -> Option<Conv> {
-    if let Layer::Conv(conv) = layer { Some(conv.clone()) } else { None }
+    let mut op = Op::Packed(Packed { layer: ending_in(layer)?, bare });
+    let mut inputs = Inputs::default().with(SRC, src).with(RESIDUAL, residual);
+    if let Op::OnQuantized { to, .. } = end.op {
+        op = op.on_quantized(to);
+        for port in [RESULT_SCALE, RESULT_ZERO_POINT] {
+            inputs.set(port, end.input(port));
+        }
+    }
+    Some(graph.add_with_gaps(op, inputs))
 }

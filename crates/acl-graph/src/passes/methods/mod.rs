@@ -3,6 +3,7 @@
 //! They alone may read guessed sizes. What they make gives the same results at any other size.
 
 mod conv_chains;
+mod conv_layer;
 mod depthwise_norms;
 pub(super) mod guessing;
 mod half_precision;

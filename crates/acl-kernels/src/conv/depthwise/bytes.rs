@@ -142,7 +142,7 @@ impl ByteDepthwise {
             codec: Integers::new(Encoding::of(src.info())),
             stage: fused,
             #[cfg(target_arch = "aarch64")]
-            rounding: Rounding::suits(stage).then(|| fused.rounding()),
+            rounding: stage.is_plain().then(|| fused.rounding()),
         };
         for band in whole.pieces(self.form[1], [BAND_ROWS, usize::MAX]) {
             // SAFETY: a `Kernel` has its features, the planes are the two views, and `dst` is

@@ -89,8 +89,7 @@ unsafe fn any_groups<V: Vector>(v: V, job: &LinesJob<'_>) {
 /// As for [`Depthwise::run`].
 #[inline(always)]
 unsafe fn single_channels<V: Floats>(v: V, job: &LinesJob<'_>) {
-    // NEON has the registers to keep a filter's weights, and too few load slots to do without.
-    let slides = V::WORDS == 4 && job.part.addend.is_none();
+    let slides = V::WORDS > 1 && job.part.addend.is_none();
     // SAFETY: the caller's promise is passed on.
     unsafe {
         match form(job.shape).filter(|_| slides) {

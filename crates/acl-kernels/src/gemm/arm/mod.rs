@@ -50,7 +50,7 @@ macro_rules! rows {
                 pack_rhs: $packing.rhs,
                 pack_lhs: $packing.lhs,
                 excess: $packing.excess,
-                requantizes: |stage| Isa::$isa != Isa::Sme2 && Rounding::suits(stage),
+                requantizes: |stage| Isa::$isa != Isa::Sme2 && stage.is_plain(),
                 rate: |cpu| $speed * rate(Isa::$isa, cpu),
             },
             cost: |cpu| cost(Isa::$isa, cpu) / $speed $(* $factor(cpu))?,

@@ -61,6 +61,7 @@ fn check<A: Element, B: Element>(
         lhs: windows.rows(),
         rhs: Panels::nth(cast_slice(&packed), layout, 0),
         stage,
+        residual: None,
     };
     // The sum for weights that have this zero point.
     let exact = |row: usize, col: usize, zero_point: i32| -> i32 {

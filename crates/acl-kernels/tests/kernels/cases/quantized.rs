@@ -142,7 +142,7 @@ fn check_sum<A: Element + Into<i32>, B: Element + Into<i32>>(trial: &mut Trial, 
     let terms = (trial.input(&shape, Strides::Rows, &a), trial.input(&shape, Strides::Rows, &b));
     let (kernel, mut dst) =
         (ADD_BYTES.select(&trial.cpu), trial.output::<A>(&shape, Strides::Rows));
-    dst.write(|dst| kernel.run(&sum, [terms.0.block(), terms.1.block()], dst));
+    dst.write(|dst| kernel.run(&sum, Some(terms.0.block()), terms.1.block(), dst));
     for ((got, a), b) in dst.values().into_iter().zip(a).zip(b) {
         let real = 1.5 * (a.into() - 100) as f32 + sign * 0.5 * (b.into() - 3) as f32;
         assert_eq!(got.into(), stored::<A>(real), "{a:?} and {b:?} in {shape:?}");

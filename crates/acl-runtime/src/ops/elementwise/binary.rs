@@ -117,7 +117,7 @@ fn add_bytes(ctx: &Context, sum: &ByteSum, a: InOut<'_, '_>, b: &TensorView<'_>)
     let (dst, b) = (a.dst.reinterpret(U8)?, b.reinterpret(U8)?);
     let a = a.src.map(|a| a.reinterpret(U8)).transpose()?;
     let (terms, kernel) = ([a.as_ref(), Some(&b)], ADD_BYTES.select(ctx.cpu()));
-    Map::plain([U8; 2], U8).run(ctx, terms, dst, &|terms, dst| kernel.run(sum, present(terms), dst))
+    Map::in_place(U8).run(ctx, terms, dst, &|[a, b], dst| kernel.run(sum, a, present([b])[0], dst))
 }
 
 /// The value of a tensor of one element.

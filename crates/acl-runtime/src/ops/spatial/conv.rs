@@ -1,10 +1,10 @@
 //! Conv.
 
 use acl_kernels::ConvMethod;
-use acl_kernels::internal::{ConvParams, ConvShape};
+use acl_kernels::internal::{ByteSum, Encoding, ConvParams, ConvShape};
 
 use super::sliding::{Purpose, Sliding};
-use crate::gemm::{Bias, ConvChoice, Factors, GemmPlan, Layer, PackedGemm, flops};
+use crate::gemm::{ResidualSum, Bias, ConvChoice, Factors, GemmPlan, Layer, PackedGemm, flops};
 use crate::image_axes::Axes;
 use crate::operator::prelude::*;
 use crate::weights::{SharesWeights, Weights};
@@ -171,6 +171,25 @@ impl Conv {
         run_with_residual(src, residual) -> (dst);
     }
 
+    /// This layer of 8-bit integers, with a result that is usually of these bytes.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn requantizing(mut self, result: Encoding) -> Self {
+        self.layer.result = Some(result);
+        self
+    }
+
+    /// Such a layer and the sum that follows it as one, with the same bits, if its kernels can do
+    /// that. The other term becomes its residual, and the encodings are those of that and of the sum.
+    #[doc(hidden)]
+    pub fn adding(&self, [residual, result]: [Encoding; 2], activation: Activation) -> Option<Self> {
+        let term = self.layer.result.filter(|_| self.method() != ConvMethod::Depthwise)?;
+        let sum = ByteSum::new([term, residual, result], 1.0, activation.as_clamp()?)?;
+        let mut conv = self.clone().requantizing(result);
+        (conv.layer.has_residual, conv.layer.residual_sum) = (true, Some(ResidualSum { term, sum }));
+        Some(conv)
+    }
+
     /// Checks the operands of a run. The result has its channels innermost.
     pub(super) fn geometry(
         &self,
@@ -180,7 +199,12 @@ impl Conv {
     ) -> Result<Geometry> {
         self.axes.expect(src)?;
         let geometry = geometry(src, self.layer.weights_or(weights)?, bias, &self.options)?;
-        Ok(Geometry { dst: self.axes.channels_innermost(geometry.dst)?, ..geometry })
+        let mut dst = self.axes.channels_innermost(geometry.dst)?;
+        if let Some(Encoding { data_type, affine: Some((scale, zero_point)) }) = self.layer.result {
+            let quantization = Quantization::per_tensor(scale, zero_point)?;
+            dst = dst.dense_like(dst.shape(), data_type)?.with_quantization(quantization)?;
+        }
+        Ok(Geometry { dst, ..geometry })
     }
 
     /// The products in each sum.

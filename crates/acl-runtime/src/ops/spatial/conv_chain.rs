@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use acl_kernels::internal::{ConvKernel, ConvPart};
-use bytemuck::{cast_slice, cast_slice_mut};
+use acl_kernels::internal::Word;
+use bytemuck::cast_slice_mut;
 
 use super::conv::{Conv, Geometry};
-use crate::gemm::{check_residual, flops, pixel_staging, source_staging};
+use crate::gemm::{Needs, Operands, check_residual, flops};
 use crate::operator::prelude::*;
 
 const MAX_LAYERS: usize = 4;
@@ -27,33 +27,42 @@ pub struct ConvChain {
 }
 
 /// The output of one layer in one run.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone)]
 struct Level {
     /// Where the layer's first window starts.
     origin: [isize; 3],
-    dims: [usize; 5],
+    /// The whole of it, in the kernels' form.
+    info: TensorInfo,
     /// The most rows that a band of it needs.
     rows: usize,
-    /// The bytes of an element.
-    size: usize,
 }
 
+type Levels = ArrayVec<Level, MAX_LAYERS>;
+
 impl Level {
-    /// The words of a row. Channels of f16 come in pairs.
-    fn row_len(&self) -> usize {
-        self.dims[3] * self.dims[4] * self.size / size_of::<f32>()
+    /// The dimensions of so many rows of one image.
+    fn dims(&self, rows: usize) -> [usize; 5] {
+        [1, 1, rows, self.info.shape()[3], self.info.shape()[4]]
     }
 
-    /// The words of a band, in whole cache lines.
-    fn band_len(&self) -> usize {
-        (self.rows * self.row_len()).next_multiple_of(16)
+    fn height(&self) -> usize {
+        self.info.shape()[2]
+    }
+
+    fn row_bytes(&self) -> usize {
+        self.dims(1).iter().product::<usize>() * self.info.data_type().size()
+    }
+
+    /// The bytes of a band, in whole cache lines.
+    fn band_bytes(&self) -> usize {
+        (self.rows * self.row_bytes()).next_multiple_of(64)
     }
 }
 
 /// Some rows of a level, for one image.
 #[derive(Default)]
 struct Band<'a> {
-    data: &'a mut [f32],
+    data: &'a mut [u8],
     rows: Range<usize>,
 }
 
@@ -66,12 +75,13 @@ struct Target<'a> {
 
 /// A run in bands.
 pub(crate) struct Banded {
-    levels: [Level; MAX_LAYERS],
+    levels: Levels,
+    needs: ArrayVec<Needs, MAX_LAYERS>,
     src: Staged,
     addend: Option<Staged>,
     dst: Staged,
     /// For each thread, the kernels' `scratch_len` and then a band of each level but the last.
-    slots: SlotReservation<f32>,
+    slots: SlotReservation<Word>,
     scratch_len: usize,
 }
 
@@ -83,12 +93,11 @@ pub(crate) enum ChainPlan {
 }
 
 impl ConvChain {
-    /// Takes over the layers. They must be of `f32` or f16 with constant weights and biases, each must
-    /// accept what it is given, and only the last may have a residual.
+    /// Takes over the layers. They must be of `f32` or f16, or requantise their bytes, and have
+    /// constant weights and biases. Each must accept what it is given, and only the last may have a residual.
     pub fn new(ctx: &Context, src: &TensorInfo, layers: Vec<Conv>) -> Result<Self> {
         named(Self::NAME, || {
             ensure!((1..=MAX_LAYERS).contains(&layers.len()), "it takes 1 to {MAX_LAYERS} layers");
-            validate::data_type("src", src, &[DataType::F32, DataType::F16])?;
             let mut input = src.clone();
             for (index, conv) in layers.iter().enumerate() {
                 let [takes_weights, takes_bias, takes_residual] = conv.layer.optional_inputs();
@@ -97,6 +106,9 @@ impl ConvChain {
                 ensure!(is_constant, "layer {index} must have constant weights and bias");
                 ensure!(is_last || !takes_residual, "layer {index} cannot have a residual");
                 conv.layer.check_src(&input)?;
+                if conv.layer.result.is_none() {
+                    validate::data_type("src", &input, &[DataType::F32, DataType::F16])?;
+                }
                 input = conv.geometry(&input, None, None)?.dst;
             }
             configured(Self { layers, cache_bytes: ctx.cpu().caches().l2 * 2 / 5 }, src)
@@ -107,112 +119,96 @@ impl ConvChain {
         &self.layers[self.layers.len() - 1]
     }
 
-    /// The kernel and the weights of a layer, if it can run in bands.
-    fn banded_kernel(&self, index: usize) -> Option<(&ConvKernel, &[f32])> {
-        let conv = &self.layers[index];
-        let is_plain = conv.repeats == 1 && conv.axes.spatial() == 2;
-        // The rounding of a transform depends on where its tiles start.
-        let suits = |kernel: &ConvKernel| {
-            !kernel.is_transformed() && kernel.element() == conv.layer.src_type
-        };
-        conv.gemm.as_float_conv().filter(|(kernel, _)| is_plain && suits(kernel))
-    }
-
     /// Plans a run in bands, unless the layers are better run one by one. Infos are in the
     /// kernels' form.
     fn plan_bands(
         &self,
-        mut levels: [Level; MAX_LAYERS],
-        [src, dst]: &[TensorInfo; 2],
+        mut levels: Levels,
+        src: &TensorInfo,
         addend: Option<&TensorInfo>,
         budget: &mut Budget,
     ) -> Option<Banded> {
         let (last, threads) = (self.layers.len() - 1, budget.threads());
-        let elements = |level: &Level| level.dims.iter().product::<usize>();
-        let between = levels[..last].iter().map(elements).sum::<usize>() * levels[0].size;
-        let [batch, _, height, ..] = levels[last].dims;
+        let between: usize = levels[..last].iter().map(|level| level.info.storage_bytes()).sum();
+        let (batch, height) = (levels[last].info.shape()[0], levels[last].height());
         // Each thread computes again the rows that it shares with its neighbours.
         let pays = between / threads > 2 * self.cache_bytes && batch * height >= 4 * threads;
-        if !pays || levels[..=last].iter().any(|level| elements(level) == 0) {
+        let suits = |conv: &Conv| {
+            let is_plain = conv.repeats == 1 && conv.axes.spatial() == 2;
+            is_plain && conv.gemm.suits_bands(conv.layer.src_type)
+        };
+        if !pays || levels.iter().any(|it| it.info.is_empty()) || !self.layers.iter().all(suits) {
             return None;
         }
-        let mut scratch_len = 0;
-        for (index, level) in levels[..=last].iter().enumerate() {
-            scratch_len = scratch_len.max(self.banded_kernel(index)?.0.scratch_len(level.dims[3]));
-        }
-        let scratch_len = scratch_len.min(usize::MAX / 2).next_multiple_of(16);
 
         // Gives the levels the heights that so many rows of the last need, and adds up their bands.
         let mut fit = |rows: usize| {
             levels[last].rows = rows;
-            (0..last).rev().fold(0, |len, index| {
+            (0..last).rev().fold(0, |bytes, index| {
                 let span = self.layers[index + 1].shape.span(1, levels[index + 1].rows);
-                levels[index].rows = span.min(levels[index].dims[2]);
-                len + levels[index].band_len()
+                levels[index].rows = span.min(levels[index].height());
+                bytes + levels[index].band_bytes()
             })
         };
-        let cache_len = self.cache_bytes / size_of::<f32>();
         // Depthwise kernels take rows in pairs.
-        let rows =
-            (2..=height).step_by(2).take_while(|&rows| fit(rows) <= cache_len).last().unwrap_or(1);
-        let slots = budget.reserve_slots(scratch_len + fit(rows), threads);
+        let rows = (2..=height).step_by(2).take_while(|&rows| fit(rows) <= self.cache_bytes).last();
+        let bands_len = fit(rows.unwrap_or(1)) / size_of::<Word>();
 
-        let (first, last) = (self.banded_kernel(0)?.0, self.banded_kernel(last)?.0);
-        let src = source_staging(first, src).reserve(src, budget);
-        let addend = addend.map(|addend| pixel_staging(last, addend).reserve(addend, budget));
-        let dst = pixel_staging(last, dst).reserve(dst, budget);
-        Some(Banded { levels, src, addend, dst, slots, scratch_len })
+        let sources = [src].into_iter().chain(levels.iter().map(|level| &level.info));
+        let needs: ArrayVec<_, MAX_LAYERS> = (self.layers.iter().zip(sources).zip(&levels))
+            .map(|((conv, src), level)| conv.gemm.band_needs(src, &level.dims(level.rows)))
+            .collect();
+        let scratch_len = needs.iter().map(Needs::serial_len).max()?;
+        let mut rows_of = |info| needs[last].rows_of(info).reserve(info, budget);
+        let (addend, dst) = (addend.map(&mut rows_of), rows_of(&levels[last].info));
+        let src = needs[0].src.reserve(src, budget);
+        let slots = budget.reserve_slots(scratch_len.saturating_add(bands_len), threads);
+        Some(Banded { levels, needs, src, addend, dst, slots, scratch_len })
     }
 
     /// Computes a target in the level that follows `bands`, for the image `src`.
     fn produce(
         &self,
-        levels: &[Level],
+        job @ (ctx, plan): (&Context, &Banded),
         src: &TensorView<'_>,
         bands: &mut [Band<'_>],
         Target { first, dst, addend }: Target<'_>,
-        scratch: &mut [f32],
+        scratch: &mut [Word],
     ) -> Result<()> {
         let index = bands.len();
-        let (layer, mut origin) = (&self.layers[index].layer, levels[index].origin);
-        let (kernel, packed) = self.banded_kernel(index).expect("the plan has asked");
-        origin[1] += (first * kernel.shape().strides[1]) as isize;
+        let (Conv { gemm, layer, shape, .. }, mut origin) =
+            (&self.layers[index], plan.levels[index].origin);
+        origin[1] += (first * shape.strides[1]) as isize;
         let mut input = src.clone();
         if let Some((band, earlier)) = bands.split_last_mut() {
-            let level = &levels[index - 1];
-            let span = kernel.shape().span(1, dst.shape()[2]) as isize;
-            let clamp = |row: isize| row.clamp(0, level.dims[2] as isize) as usize;
+            let level = &plan.levels[index - 1];
+            let span = shape.span(1, dst.shape()[2]) as isize;
+            let clamp = |row: isize| row.clamp(0, level.height() as isize) as usize;
             let needed = clamp(origin[1])..clamp(origin[1] + span);
-            let info = |rows: usize| {
-                TensorInfo::new([1, 1, rows, level.dims[3], level.dims[4]], kernel.element())
-            };
+            let info = |rows: usize| encoded_like(level.dims(rows), &level.info);
 
             // Rows that the previous band had too move to the front.
-            let (row_len, kept) = (level.row_len(), band.rows.end.saturating_sub(needed.start));
+            let (row, kept) = (level.row_bytes(), band.rows.end.saturating_sub(needed.start));
             let held = band.rows.len();
-            band.data.copy_within((held - kept) * row_len..held * row_len, 0);
-            let data = &mut band.data[..needed.len() * row_len];
+            band.data.copy_within((held - kept) * row..held * row, 0);
+            let data = &mut band.data[..needed.len() * row];
             if needed.len() > kept {
-                let dst = TensorViewMut::from_bytes(
-                    cast_slice_mut(&mut data[kept * row_len..]),
-                    info(needed.len() - kept)?,
-                )?;
+                let dst = TensorViewMut::from_bytes(&mut data[kept * row..], info(needed.len() - kept)?)?;
                 let fresh = Target { first: needed.start + kept, dst, addend: None };
-                self.produce(levels, src, earlier, fresh, scratch)?;
+                self.produce(job, src, earlier, fresh, scratch)?;
             }
             origin[1] -= needed.start as isize;
-            input = TensorView::from_bytes(cast_slice(data), info(needed.len())?)?;
+            input = TensorView::from_bytes(data, info(needed.len())?)?;
             band.rows = needed;
         }
-        let bias = layer.constant_bias().map(|bias| bias.as_slice()).transpose()?;
-        let activation = layer.activation;
-        let part = ConvPart { src: input, dst, origin, first_channel: 0, bias, addend, activation };
-        kernel.run(packed, part, scratch)
+        let operands =
+            Operands { bias: layer.constant_bias(), origin, ..layer.operands(input, addend) };
+        gemm.compute_band(ctx, (&plan.needs[index], scratch), &operands, dst)
     }
 
     fn run_bands(&self, plan: &Banded, run: &mut Run<'_>) -> Result<()> {
         let (ctx, axes, last) = (run.ctx, self.last().axes, self.layers.len() - 1);
-        let (dst, levels, scratch_len) = (run.output(0), plan.levels, plan.scratch_len);
+        let (dst, levels, alone) = (run.output(0), &plan.levels, ctx.alone());
         let src = self.layers[0].axes.view(run.input(0))?;
         let src = plan.src.read(ctx, &src, &mut run.workspace)?;
         let mut addend = None;
@@ -222,11 +218,12 @@ impl ConvChain {
         }
         let slots = run.claim(&plan.slots)?;
 
-        let compute = |(cell, mut part): (Window, TensorViewMut<'_>), slot: &mut [f32]| {
-            let (scratch, mut memory) = slot.split_at_mut(scratch_len);
+        let compute = |(cell, mut part): (Window, TensorViewMut<'_>), slot: &mut [Word]| {
+            let (scratch, memory) = slot.split_at_mut(plan.scratch_len);
+            let mut memory = cast_slice_mut(memory);
             let mut bands: [Band<'_>; MAX_LAYERS] = Default::default();
-            for (band, level) in bands[..last].iter_mut().zip(&levels) {
-                (band.data, memory) = memory.split_at_mut(level.band_len());
+            for (band, level) in bands[..last].iter_mut().zip(levels) {
+                (band.data, memory) = memory.split_at_mut(level.band_bytes());
             }
             let src = src.narrow(0, cell[0].range())?;
             let addend = addend.as_ref().map(|addend| addend.window(&cell)).transpose()?;
@@ -238,7 +235,7 @@ impl ConvChain {
                     addend: addend.as_ref().map(|it| it.narrow(2, rows.clone())).transpose()?,
                     dst: part.view_mut().narrow(2, rows)?,
                 };
-                self.produce(&levels, &src, &mut bands[..last], target, scratch)?;
+                self.produce((&alone, plan), &src, &mut bands[..last], target, scratch)?;
             }
             Ok(())
         };
@@ -262,33 +259,29 @@ impl Definition for ConvChain {
         let (axes, count) = (self.last().axes, self.layers.len());
         // The input of each layer, and then the result.
         let mut infos: [_; MAX_LAYERS + 1] = std::array::from_fn(|_| src.clone());
-        let mut levels = [Level::default(); MAX_LAYERS];
+        let mut levels = Levels::new();
         for (index, conv) in self.layers.iter().enumerate() {
             conv.layer.check_src(&infos[index])?;
             let Geometry { origin, dst, .. } = conv.geometry(&infos[index], None, None)?;
             planner.count_flops(flops(&dst, conv.depth()));
-            levels[index] = Level {
-                origin,
-                dims: conv.axes.dims(&dst)?,
-                rows: 0,
-                size: dst.data_type().size(),
-            };
+            levels.push(Level { origin, info: conv.axes.info(&dst)?, rows: 0 });
             infos[index + 1] = dst;
         }
         residual.map_or(Ok(()), |residual| check_residual("residual", residual, &infos[count]))?;
         let check = |dst: &TensorInfo, usual: &TensorInfo| validate::matches("dst", dst, usual);
         infos[count] = planner.output_checked_by(infos[count].clone(), &check)?;
 
-        let ends = [self.layers[0].axes.info(src)?, axes.info(&infos[count])?];
+        let first = self.layers[0].axes.info(src)?;
+        levels[count - 1].info = axes.info(&infos[count])?;
         let addend = residual.map(|it| axes.info(&it.broadcast_to(infos[count].shape())?));
         let (addend, budget) = (addend.transpose()?, &mut planner.budget);
-        if let Some(banded) = self.plan_bands(levels, &ends, addend.as_ref(), budget) {
+        if let Some(banded) = self.plan_bands(levels.clone(), &first, addend.as_ref(), budget) {
             return Ok(ChainPlan::Banded(banded));
         }
 
         // Fewer threads may run in bands where more do not, and must find room for that.
         let mut alone = Budget::new(1);
-        self.plan_bands(levels, &ends, addend.as_ref(), &mut alone);
+        self.plan_bands(levels, &first, addend.as_ref(), &mut alone);
         let (mut between, mut most) = ([const { None }; MAX_LAYERS], 0);
         for (index, conv) in self.layers.iter().enumerate() {
             let inputs = [infos[index].clone(), residual.unwrap_or(src).clone()];
