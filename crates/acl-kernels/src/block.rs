@@ -6,6 +6,7 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
+use acl_core::internal::PerAxis;
 use acl_core::{DataType, Element, TensorInfo, TensorView, TensorViewMut};
 
 use crate::encoding::Encoding;
@@ -34,23 +35,36 @@ impl<'a> Block<'a> {
     /// The last two axes of `view` at each index of the others, in row-major order. Missing axes
     /// count as of size one, and an empty view has no blocks.
     pub fn all(view: &TensorView<'a>) -> impl Iterator<Item = Self> + Clone + use<'a> {
-        Self::walk(view.as_ptr().cast_mut(), view.info().clone())
+        Self::walk(view.as_ptr().cast_mut(), view.info(), !view.info().is_empty())
     }
 
-    fn walk(first: *mut u8, info: TensorInfo) -> impl Iterator<Item = Self> + Clone + use<'a> {
+    /// [`all`](Self::all), with those that have no rows or no columns too.
+    pub fn all_or_empty(view: &TensorView<'a>) -> impl Iterator<Item = Self> + Clone + use<'a> {
+        Self::walk(view.as_ptr().cast_mut(), view.info(), true)
+    }
+
+    fn walk(first: *mut u8, info: &TensorInfo, has_any: bool) -> impl Iterator<Item = Self> + Clone + use<'a> {
         let (dims, outer) = (info.shape(), info.rank().saturating_sub(2));
-        let mut block = Self::packed(first, Encoding::of(&info), [1, 1]);
+        let mut block = Self::packed(first, Encoding::of(info), [1, 1]);
         for (place, axis) in [1, 0].into_iter().zip((outer..info.rank()).rev()) {
             (block.shape[place], block.strides[place]) = (dims[axis], info.strides()[axis]);
         }
-        let count = if info.is_empty() { 0 } else { dims[..outer].iter().product() };
-        (0..count).map(move |mut index| {
-            let mut offset = 0;
-            for axis in (0..outer).rev() {
-                offset += (index % dims[axis]) as isize * info.strides()[axis];
-                index /= dims[axis];
+        let count = if has_any { dims[..outer].iter().product() } else { 0 };
+        let strides = PerAxis::from(&info.strides()[..outer]);
+        let (len, step) = strides.last().map_or((1, 0), |&step| (dims[outer - 1], step));
+        // Only the first block of each run along the innermost of the other axes needs divisions.
+        let (mut indices, mut offset, mut left) = (0..count, 0, 0);
+        std::iter::from_fn(move || {
+            let mut index = indices.next()?;
+            if left == 0 {
+                (offset, left) = (-step, len);
+                for axis in (0..outer).rev() {
+                    offset += (index % dims[axis]) as isize * strides[axis];
+                    index /= dims[axis];
+                }
             }
-            block.moved(offset)
+            (offset, left) = (offset + step, left - 1);
+            Some(block.moved(offset))
         })
     }
 
@@ -144,6 +158,20 @@ impl<'a> Block<'a> {
         self.strides[1] == 0
     }
 
+    /// Whether the elements of a column are adjacent.
+    #[inline]
+    pub fn has_dense_columns(&self) -> bool {
+        self.transposed().has_dense_rows()
+    }
+
+    /// The columns as rows.
+    #[inline]
+    #[must_use]
+    pub fn transposed(self) -> Self {
+        let Self { shape: [rows, cols], strides: [down, across], .. } = self;
+        Self { shape: [cols, rows], strides: [across, down], ..self }
+    }
+
     /// Some of the rows and columns.
     #[inline]
     #[must_use]
@@ -216,7 +244,8 @@ impl<'a> Block<'a> {
 impl<'a> BlockMut<'a> {
     /// See [`Block::all`].
     pub fn all(view: &'a mut TensorViewMut<'_>) -> impl Iterator<Item = Self> + use<'a> {
-        Block::walk(view.as_mut_ptr(), view.info().clone()).map(|block| Self(block, PhantomData))
+        let (first, has_any) = (view.as_mut_ptr(), !view.info().is_empty());
+        Block::walk(first, view.info(), has_any).map(|block| Self(block, PhantomData))
     }
 
     /// A slice as one row.
@@ -266,6 +295,12 @@ impl<'a> BlockMut<'a> {
     #[inline]
     pub fn into_block(self) -> Block<'a> {
         self.0
+    }
+
+    /// See [`Block::transposed`].
+    #[inline]
+    pub fn transposed(&mut self) -> BlockMut<'_> {
+        BlockMut(self.0.transposed(), PhantomData)
     }
 
     /// Lends some of the rows and columns.

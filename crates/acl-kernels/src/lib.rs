@@ -45,6 +45,7 @@ pub fn families() -> &'static [&'static dyn KernelFamily] {
         // One family a line.
         &gemm::GEMM,
         &gemm::GEMV,
+        &gemm::GEMM_F64,
         &gemm::GEMM_I8,
         &gemm::GEMM_BF16,
         &gemm::GEMM_F16,

@@ -44,7 +44,14 @@ impl<F> Family<F> {
 
     /// The cheapest variant for `cpu` among those that this machine can really run.
     pub fn select(&self, cpu: &CpuInfo) -> Kernel<F> {
-        Kernel(self.cheapest(cpu, cpu.features().intersection(CpuInfo::hardware().features())))
+        Kernel(self.cheapest(cpu, Runnable::of(cpu).0))
+    }
+
+    /// A quicker [`select`](Self::select), for a family whose rows get ever cheaper.
+    #[inline]
+    pub(crate) fn widest(&self, Runnable(features): Runnable) -> Kernel<F> {
+        let usable = self.variants.iter().rfind(|row| features.includes(row.requires));
+        Kernel(usable.unwrap_or(&self.variants[0]))
     }
 
     /// Every variant that the host runs, for tests and benchmarks.
@@ -56,6 +63,16 @@ impl<F> Family<F> {
     fn cheapest(&self, cpu: &CpuInfo, features: Features) -> &'static Variant<F> {
         let usable = self.variants.iter().filter(|row| features.includes(row.requires));
         usable.min_by(|a, b| (a.cost)(cpu).total_cmp(&(b.cost)(cpu))).unwrap_or(&self.variants[0])
+    }
+}
+
+/// Those features of a CPU that this machine has too.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Runnable(Features);
+
+impl Runnable {
+    pub(crate) fn of(cpu: &CpuInfo) -> Self {
+        Self(cpu.features().intersection(CpuInfo::hardware().features()))
     }
 }
 

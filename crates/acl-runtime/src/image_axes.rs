@@ -1,5 +1,6 @@
 //! Between users' layouts and the kernels' one: `[batch, depth, height, width, channels]`.
 
+use crate::engine::AxisSet;
 use crate::operator::prelude::*;
 
 /// The meaning of the axes of a source, of its result, and of weights: in those, the outputs
@@ -36,6 +37,16 @@ impl Axes {
     /// The number of spatial axes.
     pub(crate) fn spatial(&self) -> usize {
         self.order.len() - 2
+    }
+
+    pub(crate) fn spatial_set(&self) -> AxisSet {
+        self.order[1..=self.spatial()].iter().copied().collect()
+    }
+
+    /// The axes in the order batch, channels, spatial axes.
+    pub(crate) fn planar_order(&self) -> PerAxis<usize> {
+        let spatial = self.order[1..=self.spatial()].iter().copied();
+        [self.order[0], self.channels()].into_iter().chain(spatial).collect()
     }
 
     /// The axis of the channels.

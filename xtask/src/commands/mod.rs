@@ -1,6 +1,7 @@
 //! One module per command.
 
 pub mod bench;
+pub mod blas;
 pub mod build;
 pub mod codegen;
 pub mod compare;

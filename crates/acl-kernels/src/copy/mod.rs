@@ -7,7 +7,9 @@ use std::array::from_fn;
 use acl_core::internal::{PerAxis, coalesce};
 use acl_core::{Result, TensorView, TensorViewMut, validate};
 
+pub(crate) use self::rows::copy_run;
 use self::rows::copy_rows;
+use crate::block::{Block, BlockMut};
 use crate::cpu::CpuInfo;
 use crate::registry::{Family, Kernel, portable_family};
 use crate::vector::{MAX_LANES, Vector, for_each_span};
@@ -283,6 +285,31 @@ impl CopyKernel {
                 Ok(())
             }
         }
+    }
+
+    /// Copies a block of 32-bit elements whose columns are adjacent to one whose rows are. It does
+    /// nothing with any others, and says whether it has.
+    pub fn transposes(self, src: Block<'_>, dst: &mut BlockMut<'_>) -> bool {
+        let (to, shape @ [rows, cols]) = (dst.as_block(), src.shape());
+        let suits = [src, to].iter().all(|it| it.data_type().size() == 4 && it.shape() == shape)
+            && src.strides()[0] == 1
+            && to.strides()[1] == 1
+            && rows.min(cols) > 1;
+        if suits {
+            let job = Transposition {
+                src: src.row_address(0).cast(),
+                src_stride: src.strides()[1],
+                dst: to.row_address(0).cast(),
+                dst_stride: to.strides()[0],
+                rows: cols,
+                cols: rows,
+                planes: 1,
+                plane_strides: [0; 2],
+            };
+            // SAFETY: the job describes the two blocks, and `dst` is borrowed exclusively.
+            unsafe { self.0.function()(job) };
+        }
+        suits
     }
 
     /// `src` is adjacent along the last axis but one, and `dst` has its smallest stride last.

@@ -45,12 +45,40 @@ unsafe fn copy_along<T: Copy>(src: *const T, dst: *mut T, outer: &[Axis], row: A
             let dst = dst.offset(index * axis.strides[1]);
             match row.strides {
                 _ if !inner.is_empty() => copy_along(src, dst, inner, row),
-                [1, 1] => dst.copy_from_nonoverlapping(src, row.len as usize),
+                [1, 1] => copy_run(src, dst, row.len as usize),
                 [0, 1] => std::slice::from_raw_parts_mut(dst, row.len as usize).fill(*src),
                 [from, to] => {
                     (0..row.len).for_each(|i| *dst.offset(i * to) = *src.offset(i * from))
                 }
             }
+        }
+    }
+}
+
+/// `copy_nonoverlapping`, without a call if the run is short.
+///
+/// # Safety
+/// As for that.
+#[inline(always)]
+pub(crate) unsafe fn copy_run<T>(src: *const T, dst: *mut T, len: usize) {
+    /// The first and the last `N` bytes, which may overlap.
+    #[inline(always)]
+    unsafe fn ends<const N: usize>(src: *const u8, dst: *mut u8, bytes: usize) {
+        for at in [0, bytes - N] {
+            // SAFETY: the run has at least `N` bytes.
+            unsafe { dst.add(at).copy_from_nonoverlapping(src.add(at), N) }
+        }
+    }
+    let (src, dst, bytes) = (src.cast::<u8>(), dst.cast::<u8>(), len * size_of::<T>());
+    // SAFETY: the caller's promise is passed on.
+    unsafe {
+        match bytes {
+            65.. | 0..2 => dst.copy_from_nonoverlapping(src, bytes),
+            32.. => ends::<32>(src, dst, bytes),
+            16.. => ends::<16>(src, dst, bytes),
+            8.. => ends::<8>(src, dst, bytes),
+            4.. => ends::<4>(src, dst, bytes),
+            _ => ends::<2>(src, dst, bytes),
         }
     }
 }

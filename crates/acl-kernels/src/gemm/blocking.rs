@@ -66,6 +66,7 @@ impl Tuned {
     }
 
     /// The layout of a right-hand side of this many words each way.
+    #[inline]
     pub(super) fn layout(&self, depth: usize, cols: usize) -> PanelLayout {
         let entry = if self.is_half { 2 } else { 1 };
         PanelLayout { entry, ..PanelLayout::new(self.tile, depth, cols) }
@@ -143,10 +144,8 @@ impl<'a> Blocking<'a> {
             layout.depth,
             segments * depth
         );
-        ensure!(
-            cols.end <= layout.cols && cols.start.is_multiple_of(layout.width) && segments > 0,
-            "columns {cols:?} are no panels of the right-hand side"
-        );
+        layout.check_panels(cols)?;
+        ensure!(segments > 0, "the left-hand side has no segments");
         ensure!(rows.end <= lhs.rows(), "the result has more rows than the left-hand side");
         let skipped = lhs.skipped();
         // The segments in a pass of up to `kc` words, and the words of each.

@@ -6,6 +6,7 @@ use acl_core::Result;
 use acl_core::internal::ensure;
 
 use super::kernel::GemmKernel;
+use super::microkernel::Word;
 use crate::block::RowStarts;
 use crate::elementwise::Activation;
 use crate::matrix::{Matrix, MatrixMut};
@@ -27,6 +28,7 @@ pub struct Epilogue<'a> {
 
 impl Epilogue<'_> {
     /// The epilogue of some of the rows and columns.
+    #[inline]
     pub(crate) fn part(&self, rows: Range<usize>, cols: Range<usize>) -> Result<Self> {
         let covers = |addend: Matrix<'_>| {
             rows.end <= addend.rows && cols.end <= addend.cols && addend.col_stride == 1
@@ -42,11 +44,22 @@ impl Epilogue<'_> {
         })
     }
 
+    /// A job's start and addend in the first pass over the sums `c`, which begin at this corner.
+    #[inline]
+    pub(super) fn first_terms(&self, [row, col]: [usize; 2], c: RowStarts<Word>) -> [RowStarts<Word>; 2] {
+        const NULL: RowStarts<Word> = RowStarts::NULL;
+        let bias = self.bias.map_or(NULL, |it| RowStarts::new(it[col..].as_ptr(), 0));
+        let addend = self.addend.map_or(NULL, |it| RowStarts::new(it.at(row, col), it.row_stride));
+        if self.accumulate { [addend, c] } else { [bias, addend] }
+    }
+
     /// Finishes the plain sums that a GEMV has left in `dst`.
     pub(super) fn apply(&self, kernel: &GemmKernel, dst: MatrixMut<'_>) -> Result<()> {
         let Self { bias, addend, activation, .. } = self.part(0..dst.rows, 0..dst.cols)?;
         let (low, high) = bounds(activation);
-        for (row, col) in (0..dst.rows).flat_map(|row| (0..dst.cols).map(move |col| (row, col))) {
+        let has_terms = bias.is_some() || addend.is_some() || (low, high) != UNCLAMPED;
+        let rows = 0..if has_terms { dst.rows } else { 0 };
+        for (row, col) in rows.flat_map(|row| (0..dst.cols).map(move |col| (row, col))) {
             // SAFETY: the element is within `dst`, and so within the addend.
             unsafe {
                 let terms = [bias.map(|bias| bias[col]), addend.map(|it| *it.at(row, col))];

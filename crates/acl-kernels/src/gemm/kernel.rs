@@ -1,7 +1,7 @@
 //! The kernels that a GEMM of `f32` is made of.
 
 use super::blocking::Tuned;
-use super::gemv::{DotJob, GEMV};
+use super::gemv::{GEMV, GemvJob};
 use super::microkernel::Tile;
 use super::panels::PanelLayout;
 use super::variants::GEMM;
@@ -9,9 +9,9 @@ use crate::block::RowStarts;
 use crate::copy::CopyKernel;
 use crate::cpu::CpuInfo;
 use crate::elementwise::{ACTIVATION, Activation, ActivationKernel, HalfActivation};
-use crate::registry::Kernel;
+use crate::registry::{Kernel, Runnable};
 
-/// Multiplies `f32` matrices on the calling thread. For threads, see `acl-runtime`.
+/// Multiplies `f32` and `f64` matrices on the calling thread. For threads, see `acl-runtime`.
 ///
 /// ```
 /// use acl_kernels::{GemmKernel, Matrix, MatrixMut};
@@ -25,10 +25,11 @@ use crate::registry::Kernel;
 #[derive(Clone, Copy, Debug)]
 pub struct GemmKernel {
     pub(crate) micro: Tuned,
-    pub(super) gemv: Kernel<unsafe fn(DotJob)>,
+    pub(super) gemv: Kernel<unsafe fn(GemvJob)>,
     pub(crate) copy: CopyKernel,
     pub(super) activation: ActivationKernel,
     half_activation: Option<HalfActivation>,
+    pub(super) features: Runnable,
 }
 
 impl GemmKernel {
@@ -43,6 +44,7 @@ impl GemmKernel {
             copy: CopyKernel::select(cpu),
             activation: ACTIVATION.select(cpu),
             half_activation: None,
+            features: Runnable::of(cpu),
         }
     }
 
@@ -93,6 +95,7 @@ impl GemmKernel {
 
     /// The layout of a packed matrix.
     #[doc(hidden)]
+    #[inline]
     pub fn layout(&self, depth: usize, cols: usize) -> PanelLayout {
         self.micro.layout(depth, cols)
     }

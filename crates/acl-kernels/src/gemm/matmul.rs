@@ -1,19 +1,20 @@
 //! A GEMM of `f32` on one thread, whose right-hand side may be packed, in place or block-quantised.
 
+use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use acl_core::Result;
-use acl_core::internal::{Buffer, ensure};
+use acl_core::internal::ensure;
 
 use super::block_quantized::QuantizedLayout;
 use super::blocking::{Blocking, Call, Limits, MAX_MC};
 use super::carry::Carry;
 use super::epilogue::{Epilogue, UNCLAMPED, bounds};
-use super::gemv::DotJob;
+use super::gemv::GemvJob;
 use super::kernel::GemmKernel;
 use super::microkernel::{GemmJob, Word};
-use super::pack::{PackedMatrix, rescale};
-use super::panels::Panels;
+use super::pack::rescale;
+use super::panels::{PanelLayout, Panels};
 use super::rows::{AdjacentRows, RowSource};
 use crate::block::{BlockMut, RowStarts};
 use crate::chunks::chunks;
@@ -27,6 +28,12 @@ const ACTIVATED_COLS: usize = 64;
 
 /// Up to this many rows, reading a right-hand side where it lies beats packing it.
 const MAX_ROWS_IN_PLACE: usize = 12;
+
+/// So does one that spans at most this many elements, and so stays in L1.
+const MAX_SPAN_IN_PLACE: usize = 8192;
+
+/// The most rows and depth of a small product. No pass is shallower.
+const SMALL: usize = 64;
 
 /// The right-hand side of a GEMM.
 #[derive(Clone, Copy, Debug)]
@@ -51,48 +58,6 @@ pub struct GemmArgs<'a> {
 }
 
 impl GemmKernel {
-    /// `c = a * b`. It allocates a little scratch memory.
-    pub fn multiply(&self, a: Matrix<'_>, b: Matrix<'_>, c: MatrixMut<'_>) -> Result<()> {
-        self.multiply_whole(a, Rhs::Scaled(b, 1.0), [b.rows, b.cols], c)
-    }
-
-    /// `c = a * b`. It allocates only if the columns of `a` are not adjacent.
-    ///
-    /// ```
-    /// use acl_kernels::{GemmKernel, Matrix, MatrixMut};
-    ///
-    /// let (kernel, mut c) = (GemmKernel::default(), [0.0; 2]);
-    /// let b = kernel.pack(Matrix::new(&[1.0, 2.0, 3.0, 4.0], 2, 2)?, 0.5)?;
-    /// kernel.multiply_packed(Matrix::new(&[2.0, 4.0], 1, 2)?, &b, MatrixMut::new(&mut c, 1, 2)?)?;
-    /// assert_eq!(c, [7.0, 10.0]);
-    /// # Ok::<(), acl_core::Error>(())
-    /// ```
-    pub fn multiply_packed(&self, a: Matrix<'_>, b: &PackedMatrix, c: MatrixMut<'_>) -> Result<()> {
-        self.multiply_whole(a, Rhs::Packed(b.panels()), [b.rows(), b.cols()], c)
-    }
-
-    fn multiply_whole(
-        &self,
-        lhs: Matrix<'_>,
-        rhs: Rhs<'_>,
-        [depth, cols]: [usize; 2],
-        c: MatrixMut<'_>,
-    ) -> Result<()> {
-        ensure!(
-            (lhs.cols, lhs.rows, cols) == (depth, c.rows, c.cols),
-            "GemmKernel: {}x{} times {depth}x{cols} does not give {}x{}",
-            lhs.rows,
-            lhs.cols,
-            c.rows,
-            c.cols
-        );
-        let args = GemmArgs { lhs, rhs, epilogue: Epilogue::default() };
-        match self.scratch_len(depth, lhs.col_stride == 1, matches!(rhs, Rhs::Packed(_))) {
-            0 => self.run_part(&args, [0, 0], c, &mut []),
-            len => self.run_part(&args, [0, 0], c, &mut Buffer::zeroed(len)?),
-        }
-    }
-
     /// The elements of scratch memory that [`run_part`](Self::run_part) needs, given whether the
     /// left-hand side's columns are adjacent, and whether the right-hand side is packed.
     #[doc(hidden)]
@@ -118,7 +83,7 @@ impl GemmKernel {
         let lhs = args.lhs.block(rows, 0..depth);
         if !epilogue.accumulate {
             if let Rhs::Scaled(rhs, 1.0) = args.rhs
-                && let Some(job) = DotJob::new(args.lhs, rhs, [row, col], &dst)
+                && let Some(job) = GemvJob::new(args.lhs, rhs, [row, col], &dst)
             {
                 // SAFETY: a `Kernel` has its features, and the job is of the operands and `dst`.
                 unsafe { self.gemv.function()(job) };
@@ -130,6 +95,9 @@ impl GemmKernel {
                 layout.gemv(words, lhs, col, &dst, scratch)?;
                 return epilogue.apply(self, dst);
             }
+        }
+        if lhs.col_stride == 1 && (1..=SMALL).contains(&lhs.rows) && depth <= SMALL {
+            return self.multiply_small(lhs, args.rhs, col, &epilogue, dst, scratch);
         }
         if let Some(lhs) = AdjacentRows::new(lhs.into()) {
             return self.multiply_rows(&lhs, args.rhs, col, &epilogue, dst, scratch);
@@ -148,6 +116,52 @@ impl GemmKernel {
         Ok(())
     }
 
+    #[inline]
+    fn layout_of(&self, rhs: Rhs<'_>) -> PanelLayout {
+        match rhs {
+            Rhs::Packed(panels) => panels.layout,
+            Rhs::Scaled(matrix, _) => self.layout(matrix.rows, matrix.cols),
+            Rhs::BlockQuantized(layout, _) => layout.expanded,
+        }
+    }
+
+    /// [`multiply_rows`](Self::multiply_rows) for what is one block and one pass on any CPU.
+    /// Working that out would take longer than the arithmetic.
+    #[inline]
+    fn multiply_small(
+        &self,
+        lhs: Matrix<'_>,
+        rhs: Rhs<'_>,
+        first_col: usize,
+        epilogue: &Epilogue<'_>,
+        dst: MatrixMut<'_>,
+        scratch: &mut [f32],
+    ) -> Result<()> {
+        let (layout, cols) = (self.layout_of(rhs), first_col..first_col + dst.cols);
+        let is_own = matches!(rhs, Rhs::Scaled(..)) || layout == self.layout(lhs.cols, layout.cols);
+        ensure!(is_own && layout.depth == lhs.cols, "the right-hand side does not suit the kernel");
+        layout.check_panels(&cols)?;
+        let mut table = [MaybeUninit::uninit(); SMALL];
+        for (row, pointer) in table[..lhs.rows].iter_mut().enumerate() {
+            pointer.write(lhs.at(row, 0).cast::<Word>());
+        }
+        let (low, high) = bounds(epilogue.activation);
+        for panel in chunks(cols, layout.width) {
+            let (size, col) = ([lhs.rows, lhs.cols, panel.len()], panel.start - first_col);
+            let c = RowStarts::new(dst.at(0, col), dst.row_stride);
+            let [start, addend] = epilogue.first_terms([0, col], c);
+            let b = self.fetch(rhs, 0..lhs.cols, panel, lhs.rows, scratch);
+            let job = GemmJob::plain(size, table.as_ptr().cast(), b, c);
+            // SAFETY: the table and `fetch` cover the operands, and the panel lies within `dst`
+            // and within the terms, which were checked against it.
+            unsafe { self.micro.run(&GemmJob { start, addend, low, high, ..job }) };
+        }
+        let rows = RowStarts { first: dst.first, stride: dst.row_stride };
+        // SAFETY: the rows are those of `dst`.
+        unsafe { self.activate(epilogue.activation, rows, [dst.rows, dst.cols]) };
+        Ok(())
+    }
+
     /// `dst = epilogue(lhs * rhs[.., first_col..])`, with the epilogue's terms aligned to `dst`.
     pub(crate) fn multiply_rows(
         &self,
@@ -158,11 +172,7 @@ impl GemmKernel {
         dst: MatrixMut<'_>,
         scratch: &mut [f32],
     ) -> Result<()> {
-        let layout = match rhs {
-            Rhs::Packed(panels) => panels.layout,
-            Rhs::Scaled(matrix, _) => self.layout(matrix.rows, matrix.cols),
-            Rhs::BlockQuantized(layout, _) => layout.expanded,
-        };
+        let layout = self.layout_of(rhs);
         // A block that is activated afterwards should still be in L1, if weights are cheap to reread.
         let is_small = layout.storage_len() <= self.micro.l2_words / 4;
         let is_activated = epilogue.activation.as_clamp().is_none();
@@ -180,15 +190,10 @@ impl GemmKernel {
             let (row, col) = (call.rows.start, call.panel.start - first_col);
             let sums = RowStarts { first: dst.at(row, col), stride: dst.row_stride };
             let c = RowStarts::new(sums.first, sums.stride);
-            let bias = || epilogue.bias.map_or(NULL, |it| RowStarts::new(it[col..].as_ptr(), 0));
-            let addend = || {
-                epilogue.addend.map_or(NULL, |it| RowStarts::new(it.at(row, col), it.row_stride))
-            };
             // SAFETY: the block lies within `dst`.
             let prepare = |carry: &mut Carry| unsafe { carry.prepare(call, sums) };
             let [start, addend] = match call.is_first {
-                true if epilogue.accumulate => [addend(), c],
-                true => [bias(), addend()],
+                true => epilogue.first_terms([row, col], c),
                 false if carry.is_none_or(prepare) => [NULL, c],
                 false => [NULL; 2],
             };
@@ -240,10 +245,12 @@ impl GemmKernel {
             }
             Rhs::Scaled(matrix, scale) => (matrix, scale),
         };
-        let stride = panel.len().next_multiple_of(self.micro.tile.lanes);
+        let stride = self.micro.tile.padded(panel.len());
         let block = matrix.block(ks, panel);
         let has_whole_vectors = block.col_stride == 1 && block.cols == stride;
-        let is_cheap = lhs_rows <= MAX_ROWS_IN_PLACE || block.row_stride == stride as isize;
+        let is_cheap = lhs_rows <= MAX_ROWS_IN_PLACE
+            || block.row_stride == stride as isize
+            || block.rows * block.row_stride.unsigned_abs() <= MAX_SPAN_IN_PLACE;
         if has_whole_vectors && scale == 1.0 && is_cheap {
             return RowStarts::new(block.first, block.row_stride);
         } else if has_whole_vectors {

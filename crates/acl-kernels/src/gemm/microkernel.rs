@@ -37,6 +37,16 @@ impl Tile {
     pub fn nr(&self) -> usize {
         self.lanes * self.vectors
     }
+
+    /// So many columns in whole vectors.
+    #[inline]
+    pub(super) fn padded(&self, cols: usize) -> usize {
+        // All but some lengths of SVE are powers of two, which need no division.
+        match self.lanes.is_power_of_two() {
+            true => (cols + self.lanes - 1) & !(self.lanes - 1),
+            false => cols.next_multiple_of(self.lanes),
+        }
+    }
 }
 
 /// A row of a GEMM table: the code, and the form in which it wants its operands.

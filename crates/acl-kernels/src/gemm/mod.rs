@@ -11,6 +11,8 @@ mod blocking;
 #[cfg(target_arch = "x86_64")]
 mod byte_pairs;
 mod carry;
+mod double;
+mod double_tile;
 mod epilogue;
 mod gemv;
 mod half;
@@ -22,6 +24,7 @@ mod pack;
 mod panels;
 mod peak;
 mod rows;
+mod slices;
 mod tile;
 mod variants;
 #[cfg(target_arch = "x86_64")]
@@ -30,6 +33,7 @@ mod x86;
 pub(crate) use self::block_quantized::{BLOCK_EXPAND, BLOCK_GEMV};
 pub use self::block_quantized::{QuantizedColumn, QuantizedFormat, QuantizedLayout};
 pub(crate) use self::blocking::MAX_MC;
+pub(crate) use self::double_tile::GEMM_F64;
 pub use self::epilogue::Epilogue;
 pub(crate) use self::epilogue::bounds;
 pub(crate) use self::gemv::GEMV;

@@ -5,7 +5,7 @@ use acl_core::internal::{Buffer, ensure};
 
 use super::kernel::GemmKernel;
 use super::panels::{PanelLayout, Panels};
-use crate::copy::Transposition;
+use crate::block::BlockMut;
 use crate::matrix::Matrix;
 
 /// The right-hand side of a GEMM, rearranged once for the [`GemmKernel`] that packed it.
@@ -69,41 +69,15 @@ impl GemmKernel {
 
     /// Writes `block` to `to` in rows of `stride` elements, padded with zeros.
     pub(super) fn gather(&self, block: Matrix<'_>, to: &mut [f32], stride: usize) {
-        let Matrix { first, rows, cols, row_stride, col_stride, .. } = block;
-        let to = &mut to[..rows * stride];
-        assert!(cols <= stride);
-        if to.is_empty() {
-            return;
+        let Matrix { rows, cols, row_stride, col_stride, .. } = block;
+        if row_stride != 1 || col_stride == 1 {
+            return block.copy_to(to, stride);
         }
         if cols < stride {
-            to.fill(0.0);
+            to[..rows * stride].fill(0.0);
         }
-        if col_stride == 1 {
-            for (row, to) in to.chunks_exact_mut(stride).enumerate() {
-                // SAFETY: the row's elements are adjacent, and the matrix borrows them.
-                let from = unsafe { std::slice::from_raw_parts(block.at(row, 0), cols) };
-                to[..cols].copy_from_slice(from);
-            }
-        } else if row_stride == 1 {
-            let job = Transposition {
-                src: first,
-                src_stride: col_stride,
-                dst: to.as_mut_ptr(),
-                dst_stride: stride as isize,
-                rows: cols,
-                cols: rows,
-                planes: 1,
-                plane_strides: [0; 2],
-            };
-            // SAFETY: the job reads the block, and writes `cols` elements in each row of `to`.
-            unsafe { self.copy.0.function()(job) };
-        } else {
-            for (row, to) in to.chunks_exact_mut(stride).enumerate() {
-                for (col, to) in to[..cols].iter_mut().enumerate() {
-                    // SAFETY: the element is within the block.
-                    *to = unsafe { *block.at(row, col) };
-                }
-            }
+        if !self.copy.transposes(block.into(), &mut BlockMut::strided(to, [rows, cols], stride)) {
+            block.copy_to(to, stride);
         }
     }
 }

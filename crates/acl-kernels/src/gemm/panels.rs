@@ -2,9 +2,12 @@
 
 use std::ops::Range;
 
+use acl_core::Result;
+use acl_core::internal::ensure;
+
 use super::microkernel::{Tile, Word};
 use crate::block::RowStarts;
-use crate::chunks::chunks;
+use crate::chunks::{chunks, even_chunk};
 
 /// Where the words of a packed `depth` by `cols` matrix lie: panel after panel, each of them
 /// row-major, and padded with zeros to whole vectors.
@@ -21,9 +24,12 @@ pub struct PanelLayout {
 
 impl PanelLayout {
     /// As few panels as can be, of nearly equal width: six vectors are two threes.
+    #[inline]
     pub(super) fn new(tile: Tile, depth: usize, cols: usize) -> Self {
-        let vectors = cols.div_ceil(tile.lanes).max(1);
-        let width = vectors.div_ceil(vectors.div_ceil(tile.vectors)) * tile.lanes;
+        let width = match cols <= tile.nr() {
+            true => tile.padded(cols.max(1)),
+            false => even_chunk(cols.div_ceil(tile.lanes), tile.vectors) * tile.lanes,
+        };
         Self { depth, cols, width, lanes: tile.lanes, entry: 1 }
     }
 
@@ -42,6 +48,14 @@ impl PanelLayout {
     /// The words of storage.
     pub fn storage_len(&self) -> usize {
         self.depth.saturating_mul(self.cols.next_multiple_of(self.lanes) * self.entry)
+    }
+
+    /// Checks that a part of a result has whole panels.
+    #[inline]
+    pub(super) fn check_panels(&self, cols: &Range<usize>) -> Result<()> {
+        let are_panels = cols.end <= self.cols && (cols.start == 0 || cols.start.is_multiple_of(self.width));
+        ensure!(are_panels, "columns {cols:?} are no panels of the right-hand side");
+        Ok(())
     }
 
     /// The columns of each panel that holds anything. With no depth, storage does not bound them.

@@ -128,11 +128,14 @@ unsafe fn tiles<V: Vector, A: Arithmetic<V>, const VECTORS: usize, const SUMS: u
         if SUMS / VECTORS < most { SUMS / VECTORS } else { most }
     };
     let count = job.rows.div_ceil(tallest);
-    let (height, taller) = (job.rows / count, job.rows % count);
+    let (height, taller) = if count == 1 { (job.rows, 0) } else { (job.rows / count, job.rows % count) };
     let prefetches =
         count * job.segments * (job.depth / UNROLL) * (VECTORS * V::LANES).div_ceil(LINE);
     // Left to itself, the compiler may move the division into the inner loop.
-    let step = opaque(job.upcoming_len.div_ceil(prefetches.max(1)).min(LINE) as isize) as usize;
+    let step = match job.upcoming_len {
+        0 => 0,
+        len => opaque(len.div_ceil(prefetches.max(1)).min(LINE) as isize) as usize,
+    };
     let mut ahead = Prefetcher { next: job.upcoming.cast(), step };
     let mut row = 0;
     for index in 0..count {

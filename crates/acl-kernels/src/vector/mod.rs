@@ -13,6 +13,7 @@ mod unroll;
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+mod doubles;
 mod floats;
 #[cfg(target_arch = "aarch64")]
 mod neon;
@@ -24,6 +25,7 @@ mod span;
 
 use std::ops::Range;
 
+pub(crate) use doubles::Doubles;
 pub(crate) use floats::{Floats, Halves};
 pub use lanewise::Lanewise;
 #[cfg(target_arch = "aarch64")]

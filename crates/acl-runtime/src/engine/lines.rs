@@ -4,8 +4,11 @@ use acl_core::internal::PerAxis;
 use acl_core::{Result, TensorInfo, TensorView, TensorViewMut};
 use acl_kernels::internal::{Block, BlockMut};
 
+use super::SHORT_ROW;
+use super::axis_set::AxisSet;
 use super::map::InOut;
 use crate::Context;
+use crate::staging::Staging;
 
 /// The axes of `info` with `axis` last, and before it the others from outermost to innermost in
 /// memory. Those of size one come first, where they break up no block.
@@ -14,6 +17,23 @@ fn axis_last(info: &TensorInfo, axis: usize) -> PerAxis<usize> {
     let others = order.iter().copied().filter(|&other| other != axis);
     let units = others.clone().filter(|&other| shape[other] == 1);
     units.chain(others.filter(|&other| shape[other] != 1)).chain([axis]).collect()
+}
+
+/// The staging for an operator that reduces `axes` and then broadcasts the totals along them. If the
+/// innermost run of either kind of axes is short, a long axis takes its place: a reduced one if
+/// there is any.
+pub(crate) fn long_rows(info: &TensorInfo, axes: AxisSet) -> Staging {
+    let (order, shape) = (info.memory_order(), info.shape());
+    let inner_first = order.iter().rev().copied().filter(|&axis| shape[axis] > 1);
+    let Some(innermost) = inner_first.clone().next() else { return Staging::ANY };
+    let is_alike = |&axis: &usize| axes.contains(axis) == axes.contains(innermost);
+    let run: usize = inner_first.clone().take_while(is_alike).map(|axis| shape[axis]).product();
+    let long = inner_first.filter(|&axis| shape[axis] >= 2 * SHORT_ROW);
+    let Some(axis) = long.min_by_key(|&axis| !axes.contains(axis)).filter(|_| run < SHORT_ROW) else {
+        return Staging::ANY;
+    };
+    let others = order.iter().copied().filter(|&other| other != axis);
+    Staging::CONTIGUOUS.in_order(&others.chain([axis]).collect::<PerAxis<_>>())
 }
 
 /// Calls `body`, from as many threads as pays, with tiles of `src` and `dst` whose last axis is the

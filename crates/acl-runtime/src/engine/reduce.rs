@@ -8,6 +8,7 @@ use acl_core::{DataType, MAX_RANK, Result, TensorView, TensorViewMut, Window};
 use acl_kernels::CpuInfo;
 use acl_kernels::internal::{Block, Direction, Fold, REDUCE, ReduceKernel};
 
+use super::SHORT_ROW;
 use super::axis_set::AxisSet;
 use crate::Context;
 use crate::numeric::{Convert, Number, TileBuffer, tile_shape, tiles};
@@ -106,7 +107,9 @@ impl<'a, T: Number> Reduction<'a, T> {
             (1, _) | (_, 0) => usize::MAX,
             (_, stride) => stride.unsigned_abs(),
         };
-        let (direction, rows, cols) = if distance(last) <= distance(kept - 1) {
+        // Many short rows are transposed, since each would fill little of a vector.
+        let has_short_rows = shape[last] < SHORT_ROW && shape[kept - 1] >= 4 * SHORT_ROW;
+        let (direction, rows, cols) = if distance(last) <= distance(kept - 1) && !has_short_rows {
             (Direction::AlongRows, kept - 1, last)
         } else {
             (Direction::AcrossRows, last, kept - 1)
@@ -118,8 +121,8 @@ impl<'a, T: Number> Reduction<'a, T> {
             (own, total) => own == total,
         };
         let direct = is_readable && strides[cols] == 1;
-        let staged =
-            (!direct).then(|| tile_shape([shape[rows], shape[cols]], TileBuffer::CAPACITY, false));
+        let whole = [shape[rows], shape[cols]];
+        let staged = (!direct).then(|| tile_shape(whole, TileBuffer::CAPACITY, has_short_rows));
 
         let results: usize = shape[..kept].iter().product();
         let segment_axis = (kept..=last).rev().max_by_key(|&axis| shape[axis]).unwrap_or(last);

@@ -65,7 +65,7 @@ impl Method for FloatMatMul {
         }
     }
 
-    fn compute(&self, job: Job<'_>, dst: TensorViewMut<'_>) -> Result<()> {
+    fn compute<'j>(&self, job: Job<'j>, dst: TensorViewMut<'_>) -> Result<()> {
         let Job { operands, packed, driver, .. } = job;
         let (shape, last) = (dst.shape(), dst.info().rank() - 1);
         let (depth, cols) = (operands.src.shape()[last], shape[last]);
@@ -79,18 +79,23 @@ impl Method for FloatMatMul {
         };
         driver.run(work, dst, &|cell, mut part, scratch| {
             let corner = [cell[last - 1].start(), cell[last].start()];
-            let batches = Window::new(&cell[..last - 1])?.indices();
-            for (batch, mut dst) in batches.zip(BlockMut::all(&mut part)) {
-                let matrix = |view| Block::at(view, &batch).matrix();
-                let rhs = match (&operands.weights, &self.quantized) {
-                    (Some(given), _) => Rhs::Scaled(matrix(given), self.scale),
+            // The matrices of an operand in the part's batches.
+            let matrices = |view: &TensorView<'j>| -> Result<_> {
+                let own = (0..last - 1).try_fold(view.clone(), |it, at| it.narrow(at, cell[at].range()));
+                Ok(Block::all_or_empty(&own?).map(Block::matrix))
+            };
+            let mut weights = operands.weights.as_ref().map(matrices).transpose()?;
+            let mut addends = operands.addend.as_ref().map(matrices).transpose()?;
+            for (lhs, mut dst) in matrices(&operands.src)?.zip(BlockMut::all(&mut part)) {
+                let rhs = match (weights.as_mut().and_then(Iterator::next), &self.quantized) {
+                    (Some(given), _) => Rhs::Scaled(given, self.scale),
                     (None, Some(layout)) => Rhs::BlockQuantized(layout, packed),
                     (None, None) => Rhs::Packed(Panels::nth(cast_slice(packed), layout, 0)),
                 };
-                let addend = operands.addend.as_ref().map(matrix);
+                let addend = addends.as_mut().and_then(Iterator::next);
                 let activation = operands.activation;
                 let epilogue = Epilogue { bias, addend, activation, accumulate: false };
-                let args = GemmArgs { lhs: matrix(&operands.src), rhs, epilogue };
+                let args = GemmArgs { lhs, rhs, epilogue };
                 self.kernel.run_part(&args, corner, dst.matrix(), cast_slice_mut(scratch))?;
             }
             Ok(())

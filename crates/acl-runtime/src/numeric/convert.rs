@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use acl_core::{Bool, DataType, Element, bf16, f16, for_element_type};
 use acl_kernels::CpuInfo;
-use acl_kernels::internal::{Block, BlockMut, CONVERT, ConvertKernel};
+use acl_kernels::internal::{Block, BlockMut, CONVERT, ConvertKernel, CopyKernel};
 
 use super::{TileBuffer, tile_shape, tiles};
 
@@ -120,6 +120,7 @@ impl Convert for Bool {
 pub(crate) fn convert(src: Block<'_>, dst: &mut BlockMut<'_>) {
     // Every variant gives the same bits, so a context's choice of CPU makes no difference.
     static KERNEL: LazyLock<ConvertKernel> = LazyLock::new(|| CONVERT.select(CpuInfo::host()));
+    static COPY: LazyLock<CopyKernel> = LazyLock::new(|| CopyKernel::select(CpuInfo::host()));
     let (from, to) = (src.encoding(), dst.as_block().encoding());
     let are_real = [from, to].iter().all(|it| it.affine.is_some() || it.data_type.is_float());
     if ConvertKernel::accepts(&src, &dst.as_block()) {
@@ -130,6 +131,7 @@ pub(crate) fn convert(src: Block<'_>, dst: &mut BlockMut<'_>) {
         match from.data_type.size() {
             1 => copy_as::<u8>(src, dst),
             2 => copy_as::<u16>(src, dst),
+            4 if !src.has_dense_rows() && COPY.transposes(src, dst) => {}
             4 => copy_as::<u32>(src, dst),
             _ => copy_as::<u64>(src, dst),
         }

@@ -175,7 +175,8 @@ impl<'a> Planner<'a> {
         (index < outputs.count()).then(|| outputs.at(index))
     }
 
-    /// Has `compute` find an input as `staging` says. It must not be that of an allowed alias.
+    /// Has `compute` find an input as `staging` says. If it is that of an allowed alias, the output
+    /// must be staged alike.
     pub(crate) fn stage_input(&mut self, index: usize, staging: Staging) {
         let staged = staging.reserve(self.inputs.at(index), &mut self.budget);
         self.detours.inputs.extend(staged.takes_detour().then_some((index, staged)));

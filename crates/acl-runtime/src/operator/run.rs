@@ -116,7 +116,9 @@ pub(super) fn launch(
     let (mut inputs, mut views) = (pack.inputs, ArrayVec::<_, MAX_STAGED_INPUTS>::new());
     if !detours.inputs.is_empty() {
         views.extend(inputs.iter().cloned());
-        for (index, staged) in &detours.inputs {
+        // An input that an output holds is staged with that.
+        let is_listed = |index: usize| aliases.iter().all(|alias| alias.input != index);
+        for (index, staged) in detours.inputs.iter().filter(|(index, _)| is_listed(*index)) {
             let place = place_in_pack(*index, aliases);
             views[place] = staged.read(ctx, &inputs[place], &mut workspace)?;
         }

@@ -121,30 +121,14 @@ impl Locator<'_> {
                 }
             }
             Indexing::Elements { axis } => {
-                let (axis, last) = (validate::axis(axis, dims.rank())?, dims.rank() - 1);
-                let stride = |axis: usize| dims[axis + 1..].iter().product::<usize>();
-                let (size, step, col_step) = (dims[axis], stride(axis), usize::from(axis != last));
-                let (mut number, mut unwritten) = (first, positions);
-                while !unwritten.is_empty() {
-                    let (mut rest, col) = (number / places[last], number % places[last]);
-                    let mut start = col * col_step;
-                    for other in (0..last).rev() {
-                        start +=
-                            if other == axis { 0 } else { rest % places[other] * stride(other) };
-                        rest /= places[other];
+                let axis = validate::axis(axis, dims.rank())?;
+                let (size, step) = (dims[axis], dims[axis + 1..].iter().product::<usize>());
+                own_places(dims, places, axis, first, positions);
+                if !offset_all(&values[first..], size, step, positions) {
+                    own_places(dims, places, axis, first, positions);
+                    for (position, &index) in positions.iter_mut().zip(&values[first..]) {
+                        *position = position.saturating_add(resolve(index, size)?.saturating_mul(step));
                     }
-                    let (row, later) =
-                        unwritten.split_at_mut(unwritten.len().min(places[last] - col));
-                    if axis != last || !offset_all(&values[number..], size, start, row) {
-                        for (position, &index) in row.iter_mut().zip(&values[number..]) {
-                            *position = match resolve(index, size)? {
-                                usize::MAX => usize::MAX,
-                                index => index * step + start,
-                            };
-                            start += col_step;
-                        }
-                    }
-                    (number, unwritten) = (number + row.len(), later);
                 }
             }
             Indexing::Coordinates { batch_axes } => {
@@ -165,13 +149,43 @@ impl Locator<'_> {
     }
 }
 
-/// Adds `start` to each index, and says whether all were in `0..size`. With no branch in it, the
-/// loop is vectorised.
-fn offset_all<I: Convert>(indices: &[I], size: usize, start: usize, sums: &mut [usize]) -> bool {
+/// The positions in a tensor of `dims` of the elements of `places` from number `first` on, as if
+/// they were all at zero along `axis`.
+fn own_places(dims: Shape, places: Shape, axis: usize, first: usize, mut positions: &mut [usize]) {
+    let last = dims.rank() - 1;
+    let stride = |at: usize| if at == axis { 0 } else { dims[at + 1..].iter().product() };
+    let (strides, mut rest) = (PerAxis::from_iter((0..=last).map(stride)), first);
+    let mut index = strides;
+    for at in (0..=last).rev() {
+        (index[at], rest) = (rest % places[at].max(1), rest / places[at].max(1));
+    }
+    let (places, strides, index) = (&*places, &*strides, &mut *index);
+    let mut start: usize = index[..last].iter().zip(strides).map(|(at, step)| at * step).sum();
+    let mut col = index[last];
+    while let Some(row) = positions.split_off_mut(..positions.len().min(places[last] - col))
+        && !row.is_empty()
+    {
+        match strides[last] {
+            0 => row.fill(start),
+            _ => row.iter_mut().zip(start + col..).for_each(|(position, own)| *position = own),
+        }
+        col = 0;
+        for at in (0..last).rev() {
+            (index[at], start) = (index[at] + 1, start + strides[at]);
+            if index[at] < places[at] {
+                break;
+            }
+            (index[at], start) = (0, start - places[at] * strides[at]);
+        }
+    }
+}
+
+/// Moves each position by its index times `step`, and says whether all were in `0..size`.
+fn offset_all<I: Convert>(indices: &[I], size: usize, step: usize, positions: &mut [usize]) -> bool {
     let mut signs = 0;
-    for (sum, index) in sums.iter_mut().zip(indices.iter().map(|&index| index.cast::<i64>())) {
+    for (position, index) in positions.iter_mut().zip(indices.iter().map(|&it| it.cast::<i64>())) {
         signs |= index | (size as i64 - 1).wrapping_sub(index);
-        *sum = start.wrapping_add(index as usize);
+        *position = position.wrapping_add((index as usize).wrapping_mul(step));
     }
     signs >= 0
 }

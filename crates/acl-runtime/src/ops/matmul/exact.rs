@@ -1,50 +1,69 @@
-//! Matmul of `f64` and of wide integers, which have no microkernel.
+//! Matmul of `f64` and of wide integers, whose sums have the type of their elements.
 
-use crate::gemm::broadcast_batch;
+use acl_kernels::GemmKernel;
+use acl_kernels::internal::{Block, BlockMut};
+use num_traits::{WrappingAdd, WrappingMul};
+
+use crate::gemm::{broadcast_batch, gemm_threads};
 use crate::operator::prelude::*;
+use crate::parallel::parts_for;
 
 /// The types that [`multiply`] takes.
 pub(super) const TYPES: [DataType; 5] =
     [DataType::F64, DataType::I32, DataType::I64, DataType::U32, DataType::U64];
 
-/// The left- and the right-hand side.
-type Sides<'a> = [&'a TensorView<'a>; 2];
-
-/// `dst = lhs * rhs` for ranks of at least two. Integers wrap.
-pub(super) fn multiply(ctx: &Context, sides: Sides<'_>, dst: TensorViewMut<'_>) -> Result<()> {
-    // Wrapping arithmetic gives the same bits whatever the sign.
-    let in_32 = |sum: u32, a: u32, b| sum.wrapping_add(a.wrapping_mul(b));
-    let in_64 = |sum: u64, a: u64, b| sum.wrapping_add(a.wrapping_mul(b));
-    match dst.info().data_type() {
-        DataType::F64 => multiply_as::<f64>(ctx, sides, dst, |sum, a, b| sum + a * b),
-        DataType::I32 | DataType::U32 => multiply_as(ctx, sides, dst, in_32),
-        _ => multiply_as(ctx, sides, dst, in_64),
-    }
+/// Scratch memory for each thread that the product deserves, given `[rows, depth, cols]` of one matrix.
+pub(super) fn reserve(
+    kernel: &GemmKernel,
+    dst: &TensorInfo,
+    size @ [_, depth, cols]: [usize; 3],
+    budget: &mut Budget,
+) -> SlotReservation<f64> {
+    let rows = dst.element_count() / cols.max(1);
+    let threads = gemm_threads(rows, depth.saturating_mul(cols), budget.threads());
+    let len = if dst.data_type() == DataType::F64 { kernel.scratch_len_f64(size) } else { 0 };
+    budget.reserve_slots(len, threads)
 }
 
-fn multiply_as<T: Element>(
+/// `dst = lhs * rhs` for ranks of at least two, and dense rows of `dst`. Integers wrap, and their
+/// `rhs` has dense rows too.
+pub(super) fn multiply(
     ctx: &Context,
-    [lhs, rhs]: Sides<'_>,
+    (kernel, slots): (&GemmKernel, Slots<'_, f64>),
+    [lhs, rhs]: [&TensorView<'_>; 2],
     dst: TensorViewMut<'_>,
-    multiply_add: impl Fn(T, T, T) -> T + Sync,
 ) -> Result<()> {
     let (shape, last) = (dst.shape(), dst.info().rank() - 1);
-    let lhs = broadcast_batch(lhs, &shape)?.reinterpret(T::DATA_TYPE)?;
-    let rhs = broadcast_batch(rhs, &shape)?.reinterpret(T::DATA_TYPE)?;
-    let (dst, depth) = (dst.reinterpret(T::DATA_TYPE)?, lhs.shape()[last]);
-    ctx.for_each_tile(dst, &[last], depth, &|cell, mut tile| {
-        for (row, mut sums) in cell.slices(1).zip(tile.rows_mut::<T>()?) {
-            let (mut a, mut b) = (lhs.clone(), rhs.clone());
-            for dim in &row[..last - 1] {
-                (a, b) = (a.select(0, dim.start())?, b.select(0, dim.start())?);
-            }
-            sums.iter_mut().for_each(|sum| *sum = T::default());
-            let factors = a.select(0, row[last - 1].start())?.rows::<T>()?;
-            for (factor, weights) in factors.flat_map(|row| row.iter()).zip(b.rows::<T>()?) {
-                let terms = sums.iter_mut().zip(weights.iter());
-                terms.for_each(|(sum, weight)| *sum = multiply_add(*sum, factor, weight));
+    let (lhs, rhs) = (broadcast_batch(lhs, &shape)?, broadcast_batch(rhs, &shape)?);
+    // Parts that share columns each pack them, so those are cut no finer than they must be.
+    let window = Window::from(shape).with_step(last, 32)?;
+    let grid = Grid::new(window).cut_until(parts_for(slots.count()), 0..last - 1);
+    let grid = grid.cut_until(slots.count(), [last - 1, last]);
+    ctx.for_each_with(slots, Tiles::new(dst, grid)?, |(cell, mut part), scratch| {
+        let batches = Window::new(&cell[..last - 1])?.indices();
+        for (batch, mut dst) in batches.zip(BlockMut::all(&mut part)) {
+            let (a, b) = (Block::at(&lhs, &batch), Block::at(&rhs, &batch));
+            let a = a.part(&[cell[last - 1].range(), 0..a.shape()[1]]);
+            let b = b.part(&[0..b.shape()[0], cell[last].range()]);
+            // Wrapping arithmetic gives the same bits whatever the sign.
+            match a.data_type() {
+                DataType::F64 => kernel.run_f64([a.matrix(), b.matrix()], dst.matrix(), scratch)?,
+                DataType::I32 | DataType::U32 => integers::<u32>([a, b], &mut dst),
+                _ => integers::<u64>([a, b], &mut dst),
             }
         }
         Ok(())
     })
+}
+
+fn integers<T: Element + WrappingAdd + WrappingMul>(sides: [Block<'_>; 2], dst: &mut BlockMut<'_>) {
+    let ([a, b], mut dst) = (sides.map(|it| it.reinterpret(T::DATA_TYPE)), dst.reinterpret(T::DATA_TYPE));
+    for row in 0..a.shape()[0] {
+        let sums = dst.row::<T>(row);
+        sums.fill(T::default());
+        for (k, factor) in a.elements::<T>(row).enumerate() {
+            let terms = sums.iter_mut().zip(b.row(k));
+            terms.for_each(|(sum, weight)| *sum = sum.wrapping_add(&factor.wrapping_mul(weight)));
+        }
+    }
 }

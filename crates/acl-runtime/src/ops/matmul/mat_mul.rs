@@ -1,5 +1,7 @@
 //! MatMul.
 
+use acl_kernels::GemmKernel;
+
 use super::exact;
 use crate::gemm::{Factors, GemmPlan, Layer, Operands, PackedGemm, flops};
 use crate::operator::prelude::*;
@@ -36,6 +38,8 @@ options! {
 #[derive(Debug)]
 pub struct MatMul {
     gemm: PackedGemm,
+    /// For `f64`.
+    kernel: GemmKernel,
     layer: Layer,
 }
 
@@ -87,7 +91,8 @@ impl MatMul {
     ) -> Result<Self> {
         Self::validate(a, b, options)?;
         let layer = Layer { scale: options.scale, ..Layer::new(a, &b.into()) };
-        configured(Self { gemm: PackedGemm::matmul(ctx, &layer, None)?, layer }, (a, b, options))
+        let (gemm, kernel) = (PackedGemm::matmul(ctx, &layer, None)?, GemmKernel::select(ctx.cpu()));
+        configured(Self { gemm, kernel, layer }, (a, b, options))
     }
 
     run_methods! {
@@ -96,10 +101,15 @@ impl MatMul {
     }
 }
 
+#[allow(clippy::large_enum_variant, reason = "a run must not allocate")]
+pub(crate) enum MatMulPlan {
+    Gemm(GemmPlan),
+    Exact(SlotReservation<f64>),
+}
+
 impl Definition for MatMul {
     const NAME: &str = "MatMul";
-    /// Absent for the types that have no microkernel.
-    type Plan = Option<GemmPlan>;
+    type Plan = MatMulPlan;
 
     fn variant(&self) -> String {
         self.gemm.describe()
@@ -110,20 +120,33 @@ impl Definition for MatMul {
         let usual = describe(a, b, self.layer.scale)?;
         planner.count_flops(flops(&usual, a.shape()[a.rank() - 1]));
         if exact::TYPES.contains(&a.data_type()) {
-            return planner.output("dst", usual).map(|_| None);
+            let dst = planner.output("dst", usual)?;
+            // A vector on the right is a column, whose rows have one element each.
+            if b.rank() > 1 {
+                planner.stage_output(0, Staging::ROWS);
+                planner.stage_input(1, if a.data_type().is_float() { Staging::ANY } else { Staging::ROWS });
+            }
+            let [a, b, _] = as_matrices([a, b, &dst]);
+            let size = [a[a.len() - 2], a[a.len() - 1], b[b.len() - 1]];
+            return Ok(MatMulPlan::Exact(exact::reserve(&self.kernel, &dst, size, &mut planner.budget)));
         }
         let mut operands = self.layer.infos(planner)?;
         let dst = self.layer.output(planner, &operands, usual)?;
         let [a_shape, b_shape, dst_shape] = as_matrices([a, b, &dst]);
         (operands.src, operands.weights) = (a.reshape(a_shape)?, Some(b.reshape(b_shape)?));
-        self.gemm.plan(&operands, &dst.reshape(dst_shape)?, &mut planner.budget).map(Some)
+        self.gemm.plan(&operands, &dst.reshape(dst_shape)?, &mut planner.budget).map(MatMulPlan::Gemm)
     }
 
     fn compute(&self, plan: &Self::Plan, run: &mut Run<'_>) -> Result<()> {
         let ([a, b], [dst]) = run.operands();
         let [a_shape, b_shape, dst_shape] = as_matrices([a.info(), b.info(), dst.info()]);
         let (a, b, dst) = (a.reshape(a_shape)?, b.reshape(b_shape)?, dst.reshape(dst_shape)?);
-        let Some(plan) = plan else { return exact::multiply(run.ctx, [&a, &b], dst) };
+        let plan = match plan {
+            MatMulPlan::Gemm(plan) => plan,
+            MatMulPlan::Exact(slots) => {
+                return exact::multiply(run.ctx, (&self.kernel, run.claim(slots)?), [&a, &b], dst);
+            }
+        };
         let operands = Operands { src: a, weights: Some(b), ..self.layer.views(run) };
         self.gemm.compute(run.ctx, plan, operands, dst, run.workspace.reborrow())
     }

@@ -3,7 +3,7 @@
 use acl_kernels::internal::Fold;
 
 use super::statistics::{Statistics, inverse_std};
-use crate::engine::{AxisSet, Map, RowKernels, scalar};
+use crate::engine::{AxisSet, Map, RowKernels, long_rows, scalar};
 use crate::operator::prelude::*;
 
 /// A sum in f32 that is below this may have lost terms to underflow.
@@ -117,7 +117,9 @@ impl Definition for Normalize {
             false => AxisSet::resolve(&self.options.axes, src.rank())?,
         };
         planner.output_like("dst", src)?;
-        let terms = Statistics::new(planner, src, axes)?;
+        let staging = long_rows(src, axes);
+        planner.stage_all(staging);
+        let terms = Statistics::new(planner, &staging.applied_to(src)?, axes)?;
         let precise_sums = planner.budget.reserve(terms.info.element_count());
         Ok(NormalizePlan { terms, precise_sums })
     }

@@ -4,7 +4,7 @@ use acl_kernels::MathFunction;
 use acl_kernels::internal::{Block, BlockMut, Encoding, Fold, SoftmaxForm};
 
 use super::statistics::Statistics;
-use crate::engine::{AxisSet, InOut, Map, RowKernels, for_each_block_of_lines, scalar};
+use crate::engine::{AxisSet, InOut, Map, RowKernels, for_each_block_of_lines, long_rows, scalar};
 use crate::numeric::convert;
 use crate::operator::prelude::*;
 
@@ -120,6 +120,11 @@ impl Definition for Softmax {
         ensure!(beta > 0.0 && beta.is_finite(), "beta is {beta}, but must be positive and finite");
         let axis = validate::axis(self.options.axis, src.rank())?;
         let dst = planner.output_like("dst", src)?;
+        // Bytes have a table for rows of any length.
+        let is_table = src.data_type().size() == 1 && src.strides()[axis] == 1;
+        let staging = if is_table { Staging::ANY } else { long_rows(src, AxisSet::one(axis)) };
+        planner.stage_all(staging);
+        let (src, dst) = (&staging.applied_to(src)?, staging.applied_to(&dst)?);
         let has_rows =
             |info: &TensorInfo| info.data_type() == DataType::F32 && info.strides()[axis] == 1;
         let statistics = match has_rows(src) && has_rows(&dst) {

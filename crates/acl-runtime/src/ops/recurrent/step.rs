@@ -1,5 +1,7 @@
 //! One step of a float layer, for the whole batch: GEMMs, and the gates' arithmetic between.
 
+use std::ops::Range;
+
 use acl_kernels::internal::{BlockMut, Epilogue, GemmArgs, Panels, Rhs, RowNorm};
 use acl_kernels::{GemmKernel, Matrix, MatrixMut};
 
@@ -40,8 +42,7 @@ impl OneWay<'_> {
         let Packed { input, bias, layer_norm, .. } = &self.weights;
         let rows = gates.len() / width;
         let epilogue = with_bias(layer_norm.is_empty().then_some(bias));
-        let gates = TensorViewMut::new(gates, [rows, width])?;
-        self.multiply(Matrix::new(src, rows, inputs)?, *input, epilogue, gates)
+        self.multiply(Matrix::new(src, rows, inputs)?, *input, epilogue, gates, 0..width)
     }
 
     /// Finishes one step's `gates`, and writes the new hidden state to `next`. Only the sequences
@@ -58,8 +59,7 @@ impl OneWay<'_> {
         let State { hidden, cell, spare } = state;
         let accumulate = Epilogue { accumulate: true, ..Epilogue::default() };
         let previous = Matrix::new(hidden, batch, outputs)?;
-        let early_gates = TensorViewMut::new(gates, [batch, width])?.narrow(1, 0..early)?;
-        self.multiply(previous, self.weights.hidden, accumulate, early_gates)?;
+        self.multiply(previous, self.weights.hidden, accumulate, gates, 0..early)?;
 
         match (self.options.cell, self.weights.late) {
             (Rnn, _) => self.for_each_row(gates, [next], |_, gate, [next]| {
@@ -68,8 +68,7 @@ impl OneWay<'_> {
             }),
             (Gru { linear_before_reset: true }, Some(late)) => {
                 let epilogue = with_bias(Some(self.weights.late_bias));
-                let products = TensorViewMut::new(spare, [batch, units])?;
-                self.multiply(previous, late, epilogue, products)?;
+                self.multiply(previous, late, epilogue, spare, 0..units)?;
                 self.for_each_row(gates, [next, spare], |row, gates, [next, product]| {
                     let (gates_before, candidate) = gates.split_at_mut(early);
                     self.activate(0, gates_before);
@@ -82,9 +81,7 @@ impl OneWay<'_> {
                     self.activate(0, &mut gates[..early]);
                     combine(reset, &gates[units..], &hidden[row * units..], |_, r, h| r * h);
                 })?;
-                let candidates =
-                    TensorViewMut::new(gates, [batch, width])?.narrow(1, early..width)?;
-                self.multiply(Matrix::new(spare, batch, units)?, late, accumulate, candidates)?;
+                self.multiply(Matrix::new(spare, batch, units)?, late, accumulate, gates, early..width)?;
                 self.for_each_row(gates, [next], |row, gates, [next]| {
                     self.finish_gru(gates, &hidden[row * units..][..units], next);
                 })
@@ -97,8 +94,7 @@ impl OneWay<'_> {
                 let Some(projection) = projection else { return Ok(()) };
                 let activation = self.options.projection_clip.map_or(Activation::Identity, clamp);
                 let epilogue = Epilogue { activation, ..with_bias(Some(self.weights.late_bias)) };
-                let next = TensorViewMut::new(next, [batch, outputs])?;
-                self.multiply(Matrix::new(spare, batch, units)?, projection, epilogue, next)
+                self.multiply(Matrix::new(spare, batch, units)?, projection, epilogue, next, 0..outputs)
             }
         }
     }
@@ -169,6 +165,10 @@ impl OneWay<'_> {
         others: [&mut [f32]; N],
         body: impl Fn(usize, &mut [f32], [&mut [f32]; N]) + Sync,
     ) -> Result<()> {
+        if gates.len() == self.sizes.width {
+            body(0, gates, others);
+            return Ok(());
+        }
         let work = 4 * gates.len();
         let gates = Chunks::new(gates, self.sizes.width);
         let others = others.map(|all| Chunks::new(all, self.sizes.units));
@@ -178,21 +178,24 @@ impl OneWay<'_> {
         })
     }
 
-    /// A GEMM with packed weights. It leaves out the batches and the staging of the general
+    /// A GEMM with packed weights, into the columns at `place` of `rows`. It leaves out the batches and the staging of the general
     /// stack, which would cost a small step more than its arithmetic.
     fn multiply(
         &self,
         lhs: Matrix<'_>,
         rhs: Panels<'_>,
         epilogue: Epilogue<'_>,
-        dst: TensorViewMut<'_>,
+        rows: &mut [f32],
+        place: Range<usize>,
     ) -> Result<()> {
         let (gemm, args) = (self.gemm, GemmArgs { lhs, rhs: Rhs::Packed(rhs), epilogue });
-        let (depth, cols) = (lhs.cols(), dst.shape()[1]);
+        let (depth, cols, shape) = (lhs.cols(), place.len(), [lhs.rows(), rows.len() / lhs.rows()]);
         let threads = gemm_threads(lhs.rows(), depth * cols, self.ctx.threads());
         if threads == 1 {
-            return gemm.run_part(&args, [0, 0], MatrixMut::from_view(dst)?, &mut []);
+            let mut dst = BlockMut::strided(rows, shape, shape[1]);
+            return gemm.run_part(&args, [0, 0], dst.part(&[0..shape[0], place]).matrix(), &mut []);
         }
+        let dst = TensorViewMut::new(rows, shape)?.narrow(1, place)?;
         let window = Window::from(dst.shape()).with_step(1, gemm.layout(depth, cols).width())?;
         // No weights count as small, so any finer cut is by columns.
         let cut = Cut::Gemm { reread: usize::MAX };

@@ -1,9 +1,12 @@
 //! ArgMax and ArgMin.
 
-use acl_core::Row;
-use acl_kernels::internal::{Block, Direction, Fold, REDUCE, ReduceKernel};
+use std::hint::select_unpredictable;
 
-use crate::engine::{AxisSet, for_each_line_tile};
+use acl_core::Row;
+use acl_kernels::internal::{Block, BlockMut, Direction, Fold, REDUCE, ReduceKernel};
+
+use crate::engine::{AxisSet, SHORT_ROW, for_each_line_tile};
+use crate::numeric::{TileBuffer, tiles};
 use crate::operator::prelude::*;
 
 options! {
@@ -75,6 +78,35 @@ impl ArgReduce {
         best.map_or(0, |(index, _)| index)
     }
 
+    /// Searches many lines of floats side by side. They are the rows of `src`.
+    fn find_abreast(&self, src: Block<'_>, dst: &mut BlockMut<'_>, buffer: &mut TileBuffer) {
+        const LINES: usize = 256;
+        let ArgReduceOptions { largest, last_index, .. } = self.options;
+        let ([count, len], sign) = (src.shape(), if largest { 1.0 } else { -1.0 });
+        let is_direct = src.data_type() == DataType::F32 && src.has_dense_columns();
+        for [lines, _] in tiles([count, 1], [LINES, 1]) {
+            let best = &mut [f32::NEG_INFINITY; LINES][..lines.len()];
+            let indices = &mut [0u32; LINES][..lines.len()];
+            let height = if is_direct { len } else { TileBuffer::CAPACITY / lines.len() };
+            for [places, _] in tiles([len, 1], [height, 1]) {
+                let tile = src.part(&[lines.clone(), places.clone()]).transposed();
+                let tile = if is_direct { tile } else { buffer.load(tile, DataType::F32) };
+                for (row, place) in places.enumerate() {
+                    // With no branch in it, the loop is vectorised.
+                    for ((best, index), x) in best.iter_mut().zip(&mut *indices).zip(tile.row::<f32>(row)) {
+                        let x = sign * x;
+                        let beats = (x > *best) | (x.is_nan() & !best.is_nan());
+                        let wins = beats | (last_index & ((x == *best) | x.is_nan()));
+                        *index = select_unpredictable(wins, place as u32, *index);
+                        *best = select_unpredictable(wins, x, *best);
+                    }
+                }
+            }
+            let mut dst = dst.part(&[lines, 0..1]);
+            dst.transposed().elements(0).zip(indices).for_each(|(to, index)| *to = i64::from(*index));
+        }
+    }
+
     /// Finds the extreme with the vector kernel, and then where it is.
     fn find_dense(&self, values: &[f32]) -> usize {
         const CHUNK: usize = 32;
@@ -112,6 +144,18 @@ impl Definition for ArgReduce {
         let ([src], [dst]) = run.operands();
         let dst = AxisSet::one(axis).restore(dst, src.info().rank())?;
         for_each_line_tile(run.ctx, src, dst, axis, src.shape()[axis], &|src, mut dst| {
+            let is_narrow = matches!(src.info().data_type(), DataType::F32 | DataType::F16 | DataType::Bf16);
+            let suits = |lines: Block<'_>| {
+                let ([count, len], is_dense) = (lines.shape(), lines.has_dense_rows());
+                count >= 8 && (len < 4 * SHORT_ROW || !is_dense && len <= u32::MAX as usize)
+            };
+            if is_narrow && Block::all(&src).next().is_some_and(suits) {
+                let mut buffer = TileBuffer::default();
+                for (lines, mut indices) in Block::all(&src).zip(BlockMut::all(&mut dst)) {
+                    self.find_abreast(lines, &mut indices, &mut buffer);
+                }
+                return Ok(());
+            }
             for_element_type!(src.info().data_type(), T => {
                 for (line, mut index) in src.rows::<T>()?.zip(dst.rows_mut::<i64>()?) {
                     *index.at_mut(0) = self.find(line) as i64;

@@ -1,7 +1,9 @@
 //! CumSum.
 
-use crate::engine::for_each_line_tile;
-use crate::numeric::Number;
+use acl_kernels::internal::{Block, BlockMut};
+
+use crate::engine::{InOut, for_each_block_of_lines};
+use crate::numeric::{Number, tiles};
 use crate::operator::prelude::*;
 
 options! {
@@ -42,20 +44,31 @@ pub struct CumSum {
 typed_methods!(CumSum(src; options: &CumSumOptions), |_| Self { options: *options });
 
 impl CumSum {
-    fn accumulate<T: Convert, Sum: Number>(
-        &self,
-        src: TensorView<'_>,
-        mut dst: TensorViewMut<'_>,
-    ) -> Result<()> {
-        for (line, mut sums) in src.rows::<T>()?.zip(dst.rows_mut::<T>()?) {
-            let mut before = Sum::ZERO;
-            for (x, sum) in line.iter().zip(sums.iter_mut()) {
-                let after = before.add(x.cast());
-                *sum = if self.options.exclusive { before } else { after }.cast();
-                before = after;
+    /// Sums along the rows of a block.
+    fn accumulate<T: Convert, Sum: Number>(&self, src: Block<'_>, dst: &mut BlockMut<'_>) {
+        const LINES: usize = 512;
+        let [count, len] = src.shape();
+        let step = |total: &mut Sum, x: T, sum: &mut T| {
+            let before = std::mem::replace(total, total.add(x.cast()));
+            *sum = if self.options.exclusive { before } else { *total }.cast();
+        };
+        if count < 4 || !src.has_dense_columns() || !dst.as_block().has_dense_columns() {
+            for line in 0..count {
+                let mut total = Sum::ZERO;
+                src.elements(line).zip(dst.elements(line)).for_each(|(x, sum)| step(&mut total, x, sum));
             }
+            return;
         }
-        Ok(())
+        // Lines that are neighbours in memory go side by side.
+        let (src, mut dst, mut totals) = (src.transposed(), dst.transposed(), [Sum::ZERO; LINES]);
+        for tile in tiles([len, count], [len, LINES]) {
+            let (src, mut dst) = (src.part(&tile), dst.part(&tile));
+            for place in 0..len {
+                let terms = totals.iter_mut().zip(src.row(place)).zip(dst.row(place));
+                terms.for_each(|((total, &x), sum)| step(total, x, sum));
+            }
+            totals[..tile[1].len()].fill(Sum::ZERO);
+        }
     }
 }
 
@@ -79,12 +92,12 @@ impl Definition for CumSum {
             src = src.step_along(axis, len - 1, len, -1)?;
             dst = dst.step_along(axis, len - 1, len, -1)?;
         }
-        for_each_line_tile(run.ctx, &src, dst, axis, 8, &|src, dst| {
-            for_element_type!(data_type, T => if data_type.is_float() {
-                self.accumulate::<T, f64>(src, dst)
-            } else {
-                self.accumulate::<T, i64>(src, dst)
-            })
+        let accumulate = for_element_type!(data_type, T => match T::DATA_TYPE.is_float() {
+            true => Self::accumulate::<T, f64> as fn(&Self, Block<'_>, &mut BlockMut<'_>),
+            false => Self::accumulate::<T, i64>,
+        });
+        for_each_block_of_lines(run.ctx, InOut { src: Some(&src), dst }, axis, 8, &|src, dst| {
+            accumulate(self, src.expect("there is a source"), dst)
         })
     }
 }

@@ -1,10 +1,15 @@
 //! TopK.
 
+use acl_kernels::internal::{Block, BlockMut};
+
 use crate::operator::prelude::*;
 use crate::parallel::parts_for;
 
 /// Elements are compared with the worst of the best so far this many at a time, in vectors.
 const CHUNK: usize = 32;
+
+/// So few of a short line are found by insertion.
+const FEW: usize = 8;
 
 options! {
     /// What a [`TopK`] looks for.
@@ -58,10 +63,20 @@ impl TopK {
 
     /// The indices of the best of `line`, in linear time: whenever the shortlist fills it is cut
     /// back to `k`, and from then on only what beats the worst of those joins it.
-    fn select<T: Convert>(&self, line: &[T], list: &mut [u128]) -> impl Iterator<Item = usize> {
+    fn select<'l, T: Convert>(&self, line: &[T], list: &'l mut [u128]) -> impl Iterator<Item = usize> + use<'l, T> {
         let TopKOptions { k, largest, .. } = self.options;
         // An entry is a rank above an index, so that the smallest entry is the best.
         let flip = if largest { u64::MAX } else { 0 };
+        let entry = |index: usize| u128::from(rank(line[index]) ^ flip) << 64 | index as u128;
+        let best = |list: &'l [u128]| list[..k].iter().map(|&entry| entry as usize);
+        if k <= FEW && line.len() <= 2 * CHUNK {
+            // Each entry sinks through the best so far, with no branch to mispredict.
+            list[..k].fill(u128::MAX);
+            for mut new in (0..line.len()).map(entry) {
+                list[..k].iter_mut().for_each(|old| (*old, new) = (new.min(*old), new.max(*old)));
+            }
+            return best(list);
+        }
         let (mut len, mut bar) = (0, None);
         for (start, chunk) in (0usize..).step_by(CHUNK).zip(line.chunks(CHUNK)) {
             let mut contenders = match bar {
@@ -71,7 +86,7 @@ impl TopK {
             };
             while contenders != 0 {
                 let index = start + contenders.trailing_zeros() as usize;
-                list[len] = u128::from(rank(line[index]) ^ flip) << 64 | index as u128;
+                list[len] = entry(index);
                 (len, contenders) = (len + 1, contenders & (contenders - 1));
             }
             if len + CHUNK > list.len() {
@@ -80,7 +95,7 @@ impl TopK {
             }
         }
         list[..len].select_nth_unstable(k - 1).0.sort_unstable();
-        list[..k].iter().map(|&entry| entry as usize)
+        best(list)
     }
 }
 
@@ -98,12 +113,12 @@ fn rank<T: Convert>(x: T) -> u64 {
     const SIGN: u64 = 1 << 63;
     match T::DATA_TYPE {
         DataType::U64 => x.cast(),
-        // Adding zero makes the two zeros one.
-        float if float.is_float() => match x.cast::<f64>() + 0.0 {
-            x if x.is_nan() => u64::MAX,
-            x if x < 0.0 => !x.to_bits(),
-            x => x.to_bits() | SIGN,
-        },
+        float if float.is_float() => {
+            // Adding zero makes the two zeros one.
+            let x = x.cast::<f64>() + 0.0;
+            let negative = (x.to_bits() as i64 >> 63) as u64;
+            if x.is_nan() { u64::MAX } else { x.to_bits() ^ (negative | SIGN) }
+        }
         _ => x.cast::<u64>() ^ SIGN,
     }
 }
@@ -133,11 +148,13 @@ impl Definition for TopK {
         run.ctx.for_each_with(slots, tiles, |((cell, mut values), (_, mut indices)), list| {
             let src = (0..last).try_fold(src.clone(), |src, at| src.narrow(at, cell[at].range()))?;
             for_element_type!(src.info().data_type(), T => {
-                let results = values.rows_mut::<T>()?.zip(indices.rows_mut::<i64>()?);
-                for (line, (mut values, mut indices)) in src.rows::<T>()?.zip(results) {
-                    let line = line.as_slice().expect("the rows were staged");
-                    for (place, index) in self.select(line, list).enumerate() {
-                        (*values.at_mut(place), *indices.at_mut(place)) = (line[index], index as i64);
+                let results = BlockMut::all(&mut values).zip(BlockMut::all(&mut indices));
+                for (lines, (mut values, mut indices)) in Block::all(&src).zip(results) {
+                    for row in 0..lines.shape()[0] {
+                        let (line, places) = (lines.row::<T>(row), values.elements(row).zip(indices.elements(row)));
+                        for (index, (value, to)) in self.select(line, list).zip(places) {
+                            (*value, *to) = (line[index], index as i64);
+                        }
                     }
                 }
             });

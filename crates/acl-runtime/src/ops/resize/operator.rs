@@ -3,7 +3,7 @@
 use super::blend::Blend;
 use super::sampling::Sampling;
 use super::{Interpolation, ResizeOptions};
-use crate::engine::{Slices, convert_values};
+use crate::engine::{SHORT_ROW, Slices, convert_values};
 use crate::numeric::is_quantized;
 use crate::operator::prelude::*;
 
@@ -94,10 +94,15 @@ impl Definition for Resize {
                 samplings.push(sampling);
             }
         }
-        // Shrinking first, and growing last, keeps the tensors in between small.
+        // Smith's rule orders the passes: shrinking first and growing last, but with the innermost
+        // axis, whose taps take longer, nearer the middle.
+        let urgency = |it: &Sampling| {
+            let slice: usize = order[it.axis + 1..].iter().map(|&axis| src.shape()[axis]).product();
+            let cost = it.taps(options) as f64 * if slice < SHORT_ROW { 4.0 } else { 1.0 };
+            (1.0 - it.size as f64 / it.len as f64) / cost
+        };
         samplings.reverse();
-        let growth = |it: &Sampling| it.len as f64 / it.size as f64;
-        samplings.sort_by(|a, b| growth(a).total_cmp(&growth(b)));
+        samplings.sort_by(|a, b| urgency(a).total_cmp(&urgency(b)));
         planner.output("dst", src.dense_like(dims, src.data_type())?)?;
 
         let copies =

@@ -29,7 +29,7 @@ impl<'a> Image<'a> {
     }
 
     /// Folds the weighted pixels that `taps` name into `dst`, which has the channels from `first` on.
-    #[inline]
+    #[inline(always)]
     pub(super) fn fold<T: Copy>(
         self,
         first: usize,
@@ -37,6 +37,20 @@ impl<'a> Image<'a> {
         dst: &mut [T],
         step: impl Fn(T, f32) -> T,
     ) {
+        // Within a plane, the four corners take one pass.
+        if let (&[(z, 1.0)], &[top, bottom], &[left, right]) =
+            (taps[0].as_slice(), taps[1].as_slice(), taps[2].as_slice())
+        {
+            let corner = |(y, high): (usize, f32), (x, wide): (usize, f32)| {
+                (high * wide, &self.pixel([z, y, x])[first..][..dst.len()])
+            };
+            let corners =
+                [corner(top, left), corner(top, right), corner(bottom, left), corner(bottom, right)];
+            for (channel, y) in dst.iter_mut().enumerate() {
+                *y = corners.iter().fold(*y, |y, (weight, pixel)| step(y, weight * pixel[channel]));
+            }
+            return;
+        }
         for &(z, front) in taps[0].as_slice() {
             for &(y, top) in taps[1].as_slice() {
                 for &(x, left) in taps[2].as_slice() {

@@ -17,13 +17,23 @@ impl Taps {
     pub(super) const FLAT: Self = Self { taps: [(0, 1.0); 4], len: 1 };
 
     /// Those of an axis of `size`, which is not zero. A constant border is zero, and is left out.
-    #[inline]
+    #[inline(always)]
     pub(super) fn around(
         place: f32,
         size: usize,
         interpolation: Interpolation,
         border: PadMode,
     ) -> Self {
+        let below = place as u32 as usize;
+        if interpolation != Interpolation::Linear || !(0.0..FAR).contains(&place) || below + 1 >= size {
+            return Self::anywhere(place, size, interpolation, border);
+        }
+        let fraction = place - below as f32;
+        Self { taps: [(below, 1.0 - fraction), (below + 1, fraction), (0, 0.0), (0, 0.0)], len: 2 }
+    }
+
+    #[inline(never)]
+    fn anywhere(place: f32, size: usize, interpolation: Interpolation, border: PadMode) -> Self {
         let (place, mut taps) = (place.clamp(-FAR, FAR), Self::default());
         let mut push = |position: isize, weight: f32| {
             let position = match position as usize {

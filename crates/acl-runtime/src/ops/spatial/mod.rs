@@ -8,6 +8,7 @@ mod fold_batch_norm;
 mod phases;
 mod pool;
 mod pool_bytes;
+mod pool_indices;
 mod sliding;
 mod unpool;
 

@@ -1,14 +1,14 @@
 //! Pool.
 
-use acl_kernels::internal::{Encoding, PoolAxis, PoolAxisParams, PoolKernel, has_paired_channels};
+use acl_kernels::internal::{Encoding, Fold, PoolAxis, PoolAxisParams, PoolKernel, has_paired_channels};
 use acl_kernels::{Feature, PoolKind};
 
 use super::sliding::{Purpose, Slide, per_axis};
-use super::{Sliding, pool_bytes};
+use super::{Sliding, pool_bytes, pool_indices};
+use crate::engine::Reducer;
 use crate::image_axes::Axes;
 use crate::numeric::is_quantized;
 use crate::operator::prelude::*;
-use crate::parallel::parts_for;
 
 options! {
     /// Options of [`Pool`]. The default is global max pooling.
@@ -35,7 +35,7 @@ options! {
 }
 
 /// Pooling over one, two or three spatial axes: of [floats](crate::ops#real-types), and for the
-/// maximum also of plain bytes. Tensors whose channels are innermost in memory are fastest.
+/// maximum also of plain bytes. Tensors of many channels are fastest with those innermost in memory.
 ///
 /// As in ONNX Runtime, a window may be longer than the padded input. By less than a stride, that
 /// axis has one output, and by less than two strides it has none.
@@ -60,17 +60,31 @@ pub struct Pool {
     options: PoolOptions,
 }
 
-pub(crate) struct PoolPlan {
+/// With fewer channels, vectors run along the width of each plane, if that is adjacent.
+const FEW_CHANNELS: usize = 8;
+
+pub(crate) struct Geometry {
     axes: Axes,
     windows: [PoolAxis; 3],
     dst: TensorInfo,
+}
+
+pub(crate) enum Method {
+    /// With the channels innermost.
+    Pixels,
+    /// One channel at a time.
+    Planes,
+    /// Each plane is one window, and these are the totals.
+    Reduce(TensorReservation),
+    /// For the maxima and their indices.
+    Search,
 }
 
 fn is_plain_bytes(info: &TensorInfo) -> bool {
     matches!(info.data_type(), DataType::U8 | DataType::I8) && !is_quantized(info)
 }
 
-fn geometry(src: &TensorInfo, options: &PoolOptions) -> Result<PoolPlan> {
+fn geometry(src: &TensorInfo, options: &PoolOptions) -> Result<Geometry> {
     let is_max = options.kind == PoolKind::Max;
     if !(is_max && is_plain_bytes(src)) {
         expect_float("src", src)?;
@@ -94,7 +108,7 @@ fn geometry(src: &TensorInfo, options: &PoolOptions) -> Result<PoolPlan> {
         PoolAxis::new(PoolAxisParams { taps, stride, dilation, origin: -before, counted })
     };
     let dst = axes.result(src, [batch, depth, height, width, channels], src.data_type())?;
-    Ok(PoolPlan { axes, windows: [along(0)?, along(1)?, along(2)?], dst })
+    Ok(Geometry { axes, windows: [along(0)?, along(1)?, along(2)?], dst })
 }
 
 impl Pool {
@@ -122,71 +136,82 @@ impl Pool {
         run_with_indices(src) -> (dst, indices);
     }
 
-    /// The maximum and its position, one element at a time.
-    fn search(&self, PoolPlan { axes, windows, .. }: &PoolPlan, run: &mut Run<'_>) -> Result<()> {
-        let (([src], [dst, indices]), ctx) = (run.operands(), run.ctx);
-        let (src, dst, indices) = (axes.view(src)?, axes.view_mut(dst)?, axes.view_mut(indices)?);
-        let (dims, work) = (src.shape(), 16 * dst.info().element_count());
-        let grid = Grid::new(dst.shape()).cut_until(parts_for(ctx.threads()), 0..5);
-        let tiles = (Tiles::new(dst, grid)?, Tiles::new(indices, grid)?);
-        let order =
-            if self.options.column_major_indices { [0, 4, 3, 2, 1] } else { [0, 4, 1, 2, 3] };
-        ctx.for_each(work, tiles, |((cell, mut dst), (_, mut indices))| {
-            for (output, place) in cell.indices().zip(Window::from(dst.shape()).indices()) {
-                let spans =
-                    [0, 1, 2].map(|i| windows[i].within(output[1 + i], 0..dims[1 + i] as isize));
-                let (mut best, mut position) = (f32::NEG_INFINITY, -1);
-                for tap in Window::from(Shape::new(spans.map(|(_, count)| count))?).indices() {
-                    let [z, y, x] =
-                        [0, 1, 2].map(|i| spans[i].0 as usize + tap[i] * windows[i].dilation);
-                    let at = [output[0], z, y, x, output[4]];
-                    let value = src.get::<f32>(&at)?;
-                    if position < 0 || value > best || (value.is_nan() && !best.is_nan()) {
-                        (best, position) =
-                            (value, order.iter().fold(0, |flat, &i| flat * dims[i] + at[i]) as i64);
-                    }
-                }
-                dst.set(&place, best)?;
-                indices.set(&place, position)?;
-            }
-            Ok(())
-        })
+    /// Pools whole planes, as a reduction of their rows.
+    fn reduce(&self, totals: &TensorReservation, axes: Axes, run: &mut Run<'_>) -> Result<()> {
+        let (([src], [dst]), totals) = (run.operands(), run.claim(totals)?);
+        let (info, totals, spatial) = (totals.info().clone(), totals.into_slice()?, axes.spatial_set());
+        let is_mean = self.options.kind == PoolKind::Average;
+        let fold = if is_mean { Fold::Sum } else { Fold::Max };
+        Reducer::new(run.ctx.cpu()).run::<f32>(run.ctx, fold, src, spatial, None, totals)?;
+        if is_mean {
+            let count = spatial.count(src.info()) as f32;
+            totals.iter_mut().for_each(|total| *total /= count);
+        }
+        copy_strided(run.ctx, &TensorView::with_info(totals, info)?, dst)
     }
 }
 
 impl Definition for Pool {
     const NAME: &str = "Pool";
-    type Plan = PoolPlan;
+    type Plan = (Geometry, Method);
 
-    fn plan(&self, planner: &mut Planner<'_>) -> Result<PoolPlan> {
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<Self::Plan> {
         let [src] = planner.inputs()?;
-        let geometry = geometry(src, &self.options)?;
-        let usual = geometry.axes.channels_innermost(geometry.dst.clone())?;
+        let geometry @ Geometry { axes, .. } = geometry(src, &self.options)?;
+        let (image, kind) = (axes.info(src)?, self.options.kind);
+        let has_planes = image.strides()[3] == 1 && image.shape()[4] > 1 && image.shape()[3] > 1;
+        let is_planar = has_planes && image.shape()[4] < FEW_CHANNELS && !is_quantized(src);
+        let usual = match self.options.indices || is_planar {
+            true => geometry.dst.clone().with_memory_order(&axes.planar_order())?,
+            false => axes.channels_innermost(geometry.dst.clone())?,
+        };
         let dst = planner.output("dst", usual.clone())?;
         if self.options.indices {
             planner.output("indices", usual.dense_like(usual.shape(), DataType::I64)?)?;
+            let order = axes.planar_order();
+            planner.stage_input(0, Staging::F32_CONTIGUOUS.in_order(&order));
+            planner.stage_output(0, Staging::F32_CONTIGUOUS.in_order(&order));
+            planner.stage_output(1, Staging::CONTIGUOUS.in_order(&order));
+            return Ok((geometry, Method::Search));
         }
+        let is_whole = |i: usize| {
+            let PoolAxisParams { taps, dilation, origin, .. } = *geometry.windows[i];
+            (taps, dilation, origin) == (image.shape()[1 + i], 1, 0)
+        };
+        let is_global = axes.dims(&dst)?[1..4] == [1; 3] && (0..3).all(is_whole);
+        let is_fold = matches!(kind, PoolKind::Max | PoolKind::Average);
+        if has_planes && is_global && is_fold && src.data_type() == DataType::F32 {
+            let totals = axes.spatial_set().totals_info(src, DataType::F32)?;
+            return Ok((geometry, Method::Reduce(planner.budget.reserve_tensor(totals))));
+        }
+
         let keeps_bytes = is_plain_bytes(src)
             || Encoding::of(src).is_bytes() && Encoding::of(src) == Encoding::of(&dst);
         let has_pairs = |info: &TensorInfo| {
             info.data_type() == DataType::F16
-                && geometry.axes.info(info).is_ok_and(|image| has_paired_channels(&image))
+                && axes.info(info).is_ok_and(|image| has_paired_channels(&image))
         };
         let keeps_halves = self.half.is_some() && has_pairs(src) && has_pairs(&dst);
-        let is_plain_max = self.options.kind == PoolKind::Max && !self.options.indices;
-        let keeps_type = is_plain_max && (keeps_bytes || keeps_halves);
-        let staging =
-            geometry.axes.staging(if keeps_type { Staging::ROWS } else { Staging::F32_ROWS });
-        planner.stage_input(0, staging);
-        planner.stage_output(0, staging);
-        Ok(geometry)
+        let keeps_type = kind == PoolKind::Max && (keeps_bytes || keeps_halves);
+        // A plane of bytes is quicker as floats than a few channels are as bytes.
+        let (staging, method) = match (is_planar, keeps_type) {
+            (true, _) => (Staging::F32_ROWS.in_order(&axes.planar_order()), Method::Planes),
+            (false, true) => (axes.staging(Staging::ROWS), Method::Pixels),
+            (false, false) => (axes.staging(Staging::F32_ROWS), Method::Pixels),
+        };
+        planner.stage_all(staging);
+        Ok((geometry, method))
     }
 
-    fn compute(&self, plan: &PoolPlan, run: &mut Run<'_>) -> Result<()> {
-        if self.options.indices {
-            return self.search(plan, run);
+    fn compute(&self, (geometry, method): &Self::Plan, run: &mut Run<'_>) -> Result<()> {
+        let Geometry { axes, windows, .. } = geometry;
+        match method {
+            Method::Search => {
+                return pool_indices::search(*axes, windows, self.options.column_major_indices, run);
+            }
+            Method::Reduce(totals) => return self.reduce(totals, *axes, run),
+            Method::Pixels | Method::Planes => {}
         }
-        let PoolPlan { axes, windows, .. } = plan;
         let (src, dst) = (axes.view(run.input(0))?, axes.view_mut(run.output(0))?);
         let cost = windows.iter().map(|axis| axis.taps).fold(1, usize::saturating_mul).div_ceil(2);
         // Pairs of channels must not be parted.
@@ -195,10 +220,16 @@ impl Definition for Pool {
             (DataType::F16, Some(half)) => (half, &[4]),
             _ => return pool_bytes::max(run.ctx, windows, &src, dst, cost),
         };
-        run.ctx.for_each_tile(dst, whole, cost, &|cell, tile| {
+        run.ctx.for_each_tile(dst, whole, cost, &|cell, mut tile| {
             let src = src.narrow(0, cell[0].range())?.narrow(4, cell[4].range())?;
             let corner = [1, 2, 3].map(|axis| cell[axis].start());
-            kernel.run(self.options.kind, windows, &src, corner, tile)
+            if let Method::Pixels = method {
+                return kernel.run(self.options.kind, windows, &src, corner, tile);
+            }
+            (0..src.shape()[4]).try_for_each(|channel| {
+                let (src, plane) = (src.narrow(4, channel..channel + 1)?, channel..channel + 1);
+                kernel.run(self.options.kind, windows, &src, corner, tile.view_mut().narrow(4, plane)?)
+            })
         })
     }
 

@@ -1,0 +1,78 @@
+//! Vectors of `f64`, as far as a GEMM needs them.
+
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+use pulp::Simd;
+
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+use super::Vector;
+
+pub(crate) trait Doubles: Copy {
+    type Lanes: Copy;
+    const LANES: usize;
+
+    fn splat(self, x: f64) -> Self::Lanes;
+    fn add(self, a: Self::Lanes, b: Self::Lanes) -> Self::Lanes;
+    /// `a * b + c`, fused where the hardware can.
+    fn mul_add(self, a: Self::Lanes, b: Self::Lanes, c: Self::Lanes) -> Self::Lanes;
+
+    /// # Safety
+    /// `count` is from one to `LANES`, and that many elements are readable at `from`.
+    unsafe fn load_up_to(self, from: *const f64, count: usize) -> Self::Lanes;
+
+    /// # Safety
+    /// As for [`load_up_to`](Self::load_up_to), but they are writable.
+    unsafe fn store_up_to(self, to: *mut f64, count: usize, x: Self::Lanes);
+
+    /// Asks for the line at `address`, which need not be valid, to be brought into L1.
+    fn prefetch(self, address: *const f64);
+}
+
+impl Doubles for pulp::Scalar {
+    type Lanes = f64;
+    const LANES: usize = 1;
+
+    inlined! {
+        fn splat(self, x: f64) -> f64 { x }
+        fn add(self, a: f64, b: f64) -> f64 { a + b }
+        fn mul_add(self, a: f64, b: f64, c: f64) -> f64 { a * b + c }
+        unsafe fn load_up_to(self, from: *const f64, _: usize) -> f64 {
+            // SAFETY: the caller's contract.
+            unsafe { *from }
+        }
+        unsafe fn store_up_to(self, to: *mut f64, _: usize, x: f64) {
+            // SAFETY: the caller's contract.
+            unsafe { *to = x }
+        }
+        fn prefetch(self, _: *const f64) {}
+    }
+}
+
+/// Memory is that of `f32`, with two lanes for each element.
+macro_rules! doubles {
+    ($($arch:literal: $token:ty),+) => {$(
+        #[cfg(target_arch = $arch)]
+        impl Doubles for $token {
+            type Lanes = <Self as Simd>::f64s;
+            const LANES: usize = <Self as Vector>::LANES / 2;
+
+            inlined! {
+                fn splat(self, x: f64) -> Self::Lanes { self.splat_f64s(x) }
+                fn add(self, a: Self::Lanes, b: Self::Lanes) -> Self::Lanes { self.add_f64s(a, b) }
+                fn mul_add(self, a: Self::Lanes, b: Self::Lanes, c: Self::Lanes) -> Self::Lanes {
+                    self.mul_add_f64s(a, b, c)
+                }
+                unsafe fn load_up_to(self, from: *const f64, count: usize) -> Self::Lanes {
+                    // SAFETY: the caller's contract.
+                    pulp::cast(unsafe { Vector::load_up_to(self, from.cast(), 2 * count) })
+                }
+                unsafe fn store_up_to(self, to: *mut f64, count: usize, x: Self::Lanes) {
+                    // SAFETY: the caller's contract.
+                    unsafe { Vector::store_up_to(self, to.cast(), 2 * count, pulp::cast(x)) }
+                }
+                fn prefetch(self, address: *const f64) { self.prefetch_l1(address.cast()) }
+            }
+        }
+    )+};
+}
+
+doubles!("x86_64": pulp::x86::V3, "x86_64": pulp::x86::V4, "aarch64": pulp::aarch64::Neon);

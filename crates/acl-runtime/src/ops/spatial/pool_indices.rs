@@ -1,0 +1,61 @@
+//! Max pooling that also finds where each maximum is.
+
+use std::hint::select_unpredictable;
+
+use acl_kernels::internal::PoolAxis;
+
+use crate::image_axes::Axes;
+use crate::operator::prelude::*;
+
+/// About the outputs that a thread takes at a time.
+const CHUNK: usize = 1024;
+
+/// The operands are contiguous planes. Indices count through those, or with `column_major` through
+/// their axes in reverse.
+pub(super) fn search(
+    axes: Axes,
+    windows: &[PoolAxis; 3],
+    column_major: bool,
+    run: &mut Run<'_>,
+) -> Result<()> {
+    let (([src], [dst, indices]), order) = (run.operands(), axes.planar_order());
+    let [_, size @ .., _] = axes.dims(src.info())?;
+    let [_, depth, height, width, _] = axes.dims(dst.info())?;
+    let src: &[f32] = src.permute(&order)?.as_slice()?;
+    let maxima: &mut [f32] = dst.permute(&order)?.into_slice()?;
+    let indices: &mut [i64] = indices.permute(&order)?.into_slice()?;
+    let (plane, lines) = (size.iter().product::<usize>(), CHUNK.div_ceil(width));
+    let taps = |axis: usize, output: usize| {
+        let (first, count) = windows[axis].within(output, 0..size[axis] as isize);
+        (0..count).map(move |tap| first as usize + tap * windows[axis].dilation)
+    };
+
+    let work = windows.iter().fold(maxima.len(), |work, axis| work.saturating_mul(axis.taps));
+    let parts = (Chunks::new(maxima, lines * width), Chunks::new(indices, lines * width));
+    run.ctx.for_each(work, parts, |((chunk, maxima), (_, indices))| {
+        let results = maxima.chunks_mut(width).zip(indices.chunks_mut(width));
+        for (line, (maxima, indices)) in (chunk * lines..).zip(results) {
+            let (start, z, y) = (line / height / depth * plane, line / height % depth, line % height);
+            maxima.fill(f32::NEG_INFINITY);
+            indices.fill(-1);
+            // Each output meets its taps in row-major order, so the first of equals wins.
+            for (z, y) in taps(0, z).flat_map(|z| taps(1, y).map(move |y| (z, y))) {
+                let first = start + (z * size[1] + y) * size[2];
+                let row = &src[first..][..size[2]];
+                let (first, step) = match column_major {
+                    true => (start + y * size[0] + z, size[0] * size[1]),
+                    false => (first, 1),
+                };
+                for (output, (best, index)) in maxima.iter_mut().zip(&mut *indices).enumerate() {
+                    for x in taps(2, output) {
+                        let value = row[x];
+                        let wins = (*index < 0) | (value > *best) | (value.is_nan() & !best.is_nan());
+                        *index = select_unpredictable(wins, (first + x * step) as i64, *index);
+                        *best = f32::from_bits(select_unpredictable(wins, value.to_bits(), best.to_bits()));
+                    }
+                }
+            }
+        }
+        Ok(())
+    })
+}
