@@ -28,15 +28,42 @@ const TURNS: usize = 7;
 const TURN: Duration = Duration::from_millis(20);
 
 type Cblas<T> = unsafe extern "C" fn(
-    c_int, c_int, c_int, c_int, c_int, c_int, T, *const T, c_int, *const T, c_int, T, *mut T, c_int,
+    c_int,
+    c_int,
+    c_int,
+    c_int,
+    c_int,
+    c_int,
+    T,
+    *const T,
+    c_int,
+    *const T,
+    c_int,
+    T,
+    *mut T,
+    c_int,
 );
 type MatrixMultiply<T> = unsafe fn(
-    usize, usize, usize, T, *const T, isize, isize, *const T, isize, isize, T, *mut T, isize, isize,
+    usize,
+    usize,
+    usize,
+    T,
+    *const T,
+    isize,
+    isize,
+    *const T,
+    isize,
+    isize,
+    T,
+    *mut T,
+    isize,
+    isize,
 );
 
 /// Each library's product for one type.
 struct Products<T> {
-    ours: fn(&GemmKernel, Matrix<'_, T>, Matrix<'_, T>, MatrixMut<'_, T>) -> acl_kernels::Result<()>,
+    ours:
+        fn(&GemmKernel, Matrix<'_, T>, Matrix<'_, T>, MatrixMut<'_, T>) -> acl_kernels::Result<()>,
     openblas: Cblas<T>,
     matrixmultiply: MatrixMultiply<T>,
 }
@@ -65,11 +92,29 @@ fn race<T: Element + From<i8> + PartialEq>(products: &Products<T>, n: usize) -> 
                 })()
                 .expect("the sizes agree"),
                 1 => (products.openblas)(
-                    ROW_MAJOR, AS_IT_IS, AS_IT_IS, size, size, size, one, lhs, size, rhs, size, zero, dst, size,
+                    ROW_MAJOR, AS_IT_IS, AS_IT_IS, size, size, size, one, lhs, size, rhs, size,
+                    zero, dst, size,
                 ),
                 2 => gemm::gemm(
-                    n, n, n, dst, 1, stride, false, lhs, 1, stride, rhs, 1, stride, zero, one, false,
-                    false, false, gemm::Parallelism::None,
+                    n,
+                    n,
+                    n,
+                    dst,
+                    1,
+                    stride,
+                    false,
+                    lhs,
+                    1,
+                    stride,
+                    rhs,
+                    1,
+                    stride,
+                    zero,
+                    one,
+                    false,
+                    false,
+                    false,
+                    gemm::Parallelism::None,
                 ),
                 _ => (products.matrixmultiply)(
                     n, n, n, one, lhs, stride, 1, rhs, stride, 1, zero, dst, stride, 1,
@@ -100,10 +145,16 @@ fn main() -> Result<()> {
         let (single, double) = (*library.get("cblas_sgemm")?, *library.get("cblas_dgemm")?);
         (library, single, double)
     };
-    let single =
-        Products { ours: GemmKernel::multiply, openblas: single, matrixmultiply: matrixmultiply::sgemm };
-    let double =
-        Products { ours: GemmKernel::multiply_f64, openblas: double, matrixmultiply: matrixmultiply::dgemm };
+    let single = Products {
+        ours: GemmKernel::multiply,
+        openblas: single,
+        matrixmultiply: matrixmultiply::sgemm,
+    };
+    let double = Products {
+        ours: GemmKernel::multiply_f64,
+        openblas: double,
+        matrixmultiply: matrixmultiply::dgemm,
+    };
 
     println!("| Type | Size | acl | OpenBLAS | `gemm` | `matrixmultiply` | Ratio |");
     println!("|---|--:|--:|--:|--:|--:|--:|");

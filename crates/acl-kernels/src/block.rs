@@ -43,7 +43,11 @@ impl<'a> Block<'a> {
         Self::walk(view.as_ptr().cast_mut(), view.info(), true)
     }
 
-    fn walk(first: *mut u8, info: &TensorInfo, has_any: bool) -> impl Iterator<Item = Self> + Clone + use<'a> {
+    fn walk(
+        first: *mut u8,
+        info: &TensorInfo,
+        has_any: bool,
+    ) -> impl Iterator<Item = Self> + Clone + use<'a> {
         let (dims, outer) = (info.shape(), info.rank().saturating_sub(2));
         let mut block = Self::packed(first, Encoding::of(info), [1, 1]);
         for (place, axis) in [1, 0].into_iter().zip((outer..info.rank()).rev()) {

@@ -45,7 +45,9 @@ pub fn families() -> &'static [&'static dyn KernelFamily] {
         // One family a line.
         &gemm::GEMM,
         &gemm::GEMV,
+        &gemm::GEMM_SMALL,
         &gemm::GEMM_F64,
+        &gemm::GEMM_I32,
         &gemm::GEMM_I8,
         &gemm::GEMM_BF16,
         &gemm::GEMM_F16,
@@ -96,8 +98,8 @@ pub mod internal {
     };
     pub use crate::encoding::Encoding;
     pub use crate::gemm::{
-        AdjacentRows, Epilogue, GemmArgs, LowpArgs, LowpGemm, PanelLayout, Panels, QuantizedColumn,
-        QuantizedFormat, QuantizedLayout, Rhs, RowSource, Tile, Word,
+        AdjacentRows, Epilogue, GemmArgs, LowpArgs, LowpGemm, PanelLayout, Panels, PlainGemm,
+        QuantizedColumn, QuantizedFormat, QuantizedLayout, Rhs, RowSource, Tile, Word,
     };
     pub use crate::image::has_paired_channels;
     pub use crate::lowp::{

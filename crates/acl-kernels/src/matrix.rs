@@ -36,7 +36,6 @@ impl<'a> Matrix<'a> {
             Self::from_raw(view.as_ptr().cast(), [shape[0], shape[1]], [strides[0], strides[1]])
         })
     }
-
 }
 
 impl<'a, T: Element> Matrix<'a, T> {
@@ -51,11 +50,7 @@ impl<'a, T: Element> Matrix<'a, T> {
     /// # Safety
     /// Every element may be read for `'a`.
     #[inline]
-    pub(crate) unsafe fn from_raw(
-        first: *const T,
-        shape: [usize; 2],
-        strides: [isize; 2],
-    ) -> Self {
+    pub(crate) unsafe fn from_raw(first: *const T, shape: [usize; 2], strides: [isize; 2]) -> Self {
         // A stride that is never stepped is free, and one is what the fast paths look for.
         let [row_stride, col_stride] = [0, 1].map(|i| if shape[i] > 1 { strides[i] } else { 1 });
         Self { first, rows: shape[0], cols: shape[1], row_stride, col_stride, borrow: PhantomData }
@@ -143,7 +138,9 @@ impl BlockMut<'_> {
         let block = self.as_block();
         assert!(block.data_type() == T::DATA_TYPE && block.has_dense_rows());
         // SAFETY: the elements are distinct, and the block is borrowed exclusively.
-        unsafe { MatrixMut::from_raw(block.row_address(0).cast(), block.shape(), block.strides()[0]) }
+        unsafe {
+            MatrixMut::from_raw(block.row_address(0).cast(), block.shape(), block.strides()[0])
+        }
     }
 }
 
@@ -173,7 +170,6 @@ impl<'a> MatrixMut<'a> {
         // SAFETY: the view, which is consumed, may write these elements for `'a`.
         Ok(unsafe { Self::from_raw(view.as_mut_ptr().cast(), [rows, cols], row_stride) })
     }
-
 }
 
 impl<'a, T: Element> MatrixMut<'a, T> {

@@ -27,10 +27,14 @@ impl Blas {
     pub fn run(self) -> Result<()> {
         let folder = OPENBLAS.bin()?.with_file_name("lib");
         let program = bench::build(paths::workspace(), &paths::target(), "blas", "blas")?;
-        Command::new(program)
-            .arg(folder.join(format!("{DLL_PREFIX}openblas{DLL_SUFFIX}")))
-            .args(self.sizes.iter().map(u16::to_string))
-            .env("OPENBLAS_NUM_THREADS", "1")
-            .run()
+        let mut race = Command::new(program);
+        race.arg(folder.join(format!("{DLL_PREFIX}openblas{DLL_SUFFIX}")));
+        race.args(self.sizes.iter().map(u16::to_string)).env("OPENBLAS_NUM_THREADS", "1");
+        // It takes its AVX2 kernels on a processor that it does not know.
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx512vl") {
+            race.env("OPENBLAS_CORETYPE", "SkylakeX");
+        }
+        race.run()
     }
 }

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::models::exported;
 use crate::bench;
 use crate::paths;
 use crate::process::Run;
@@ -56,10 +57,7 @@ impl Compare {
         if self.engines.is_empty() && self.baseline.is_none() {
             self.engines = ENGINES.map(String::from).into();
         }
-        let (python, folder) = (Python::heavy()?, paths::cache()?.join("models"));
-        if !self.models.iter().all(|name| folder.join(name).exists()) {
-            python.module("models").arg(&folder).args(&self.models).run()?;
-        }
+        let (python, folder) = (Python::heavy()?, exported(&self.models)?);
         let features = if self.engines.iter().any(|engine| engine == "rten") { "rten" } else { "" };
         let worker = bench::build(paths::workspace(), &paths::target(), "worker", features)?;
         let mut compare = python.module("compare");

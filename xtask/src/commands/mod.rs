@@ -6,6 +6,7 @@ pub mod build;
 pub mod codegen;
 pub mod compare;
 pub mod conformance;
+pub mod cores;
 pub mod fuzz;
 pub mod lint;
 pub mod mca;

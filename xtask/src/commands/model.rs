@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
+use super::models::exported;
 use crate::emulator::{pinned_qemu, system_libraries};
 use crate::process::Run;
 use crate::python::Python;
@@ -58,9 +59,7 @@ impl Model {
             guard
         } else {
             let python = Python::heavy()?;
-            if !self.models.iter().all(|name| folder.join(name).exists()) {
-                python.module("models").arg(&folder).args(&self.models).run()?;
-            }
+            exported(&self.models)?;
             let mut report = python.module("arm_model");
             report.args(&self.models).arg("--cores").args(&self.core);
             report.args(self.totals.then_some("--totals"));

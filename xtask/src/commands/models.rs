@@ -1,5 +1,7 @@
 //! `cargo xtask models`.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 
 use super::build::BinaryOption;
@@ -28,4 +30,13 @@ impl Models {
         }
         models.run()
     }
+}
+
+/// The cache's folder of models, once it has those of these names or patterns.
+pub fn exported(names: &[String]) -> Result<PathBuf> {
+    let folder = paths::cache()?.join("models");
+    if !names.iter().all(|name| folder.join(name).exists()) {
+        Python::heavy()?.module("models").arg(&folder).args(names).run()?;
+    }
+    Ok(folder)
 }

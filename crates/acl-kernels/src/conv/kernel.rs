@@ -138,6 +138,14 @@ impl ConvKernel {
         Ok(())
     }
 
+    /// How many times as large as the given weights the packed ones are, padding aside.
+    pub fn growth(&self) -> f64 {
+        match &self.algorithm {
+            Algorithm::Tiled(tiled) => tiled.scheme.points() as f64 / self.shape.taps() as f64,
+            _ => 1.0,
+        }
+    }
+
     /// What is computed.
     pub fn shape(&self) -> &ConvShape {
         &self.shape

@@ -7,8 +7,8 @@ use std::array::from_fn;
 use acl_core::internal::{PerAxis, coalesce};
 use acl_core::{Result, TensorView, TensorViewMut, validate};
 
-pub(crate) use self::rows::copy_run;
 use self::rows::copy_rows;
+pub(crate) use self::rows::copy_run;
 use crate::block::{Block, BlockMut};
 use crate::cpu::CpuInfo;
 use crate::registry::{Family, Kernel, portable_family};

@@ -106,12 +106,14 @@ pub(super) unsafe fn pack<V: BytePairs>(v: V, job: &GemmJob, packed: &mut [Word]
                     job.depth,
                     #[inline(always)]
                     |span| {
-                        let (words, k) = (span.load(from.cast()), segment * job.depth + span.start());
+                        let (words, k) =
+                            (span.load(from.cast()), segment * job.depth + span.start());
                         v.store(lhs.part(0).add(row * lhs.depth + k).cast(), words);
                         if count <= lhs.max_suspects() {
                             let sums = v.pair_sums(v.as_int(words), v.splat_int(BOTH));
                             for lane in set_bits(v.exceeding(sums, SMALL_ACTIVATIONS)) {
-                                *suspects.add(count) = Suspect { row: row as u16, k: (k + lane) as u16 };
+                                *suspects.add(count) =
+                                    Suspect { row: row as u16, k: (k + lane) as u16 };
                                 count += 1;
                             }
                         }

@@ -46,7 +46,11 @@ impl Epilogue<'_> {
 
     /// A job's start and addend in the first pass over the sums `c`, which begin at this corner.
     #[inline]
-    pub(super) fn first_terms(&self, [row, col]: [usize; 2], c: RowStarts<Word>) -> [RowStarts<Word>; 2] {
+    pub(super) fn first_terms(
+        &self,
+        [row, col]: [usize; 2],
+        c: RowStarts<Word>,
+    ) -> [RowStarts<Word>; 2] {
         const NULL: RowStarts<Word> = RowStarts::NULL;
         let bias = self.bias.map_or(NULL, |it| RowStarts::new(it[col..].as_ptr(), 0));
         let addend = self.addend.map_or(NULL, |it| RowStarts::new(it.at(row, col), it.row_stride));

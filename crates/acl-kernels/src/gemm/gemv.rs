@@ -22,7 +22,8 @@ pub struct GemvJob {
     dst_stride: isize,
 }
 
-pub(crate) static GEMV: Family<unsafe fn(GemvJob)> = portable_family!("gemv_f32", gemv(job: GemvJob));
+pub(crate) static GEMV: Family<unsafe fn(GemvJob)> =
+    portable_family!("gemv_f32", gemv(job: GemvJob));
 
 /// # Safety
 /// The job's elements are valid.

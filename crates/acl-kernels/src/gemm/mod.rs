@@ -2,7 +2,7 @@
 //!
 //! A [microkernel] multiplies rows by one panel of the right-hand side, and [blocking] orders its
 //! calls for the caches. [`GemmKernel`] drives them for `f32` and block-quantised weights, and
-//! [`LowpGemm`] for 8- and 16-bit elements.
+//! [`LowpGemm`] for 8- and 16-bit elements. [`PlainGemm`] has `f64` and `i32`.
 
 #[cfg(target_arch = "aarch64")]
 mod arm;
@@ -11,8 +11,6 @@ mod blocking;
 #[cfg(target_arch = "x86_64")]
 mod byte_pairs;
 mod carry;
-mod double;
-mod double_tile;
 mod epilogue;
 mod gemv;
 mod half;
@@ -23,8 +21,10 @@ mod microkernel;
 mod pack;
 mod panels;
 mod peak;
+mod plain;
 mod rows;
 mod slices;
+mod strided;
 mod tile;
 mod variants;
 #[cfg(target_arch = "x86_64")]
@@ -33,7 +33,6 @@ mod x86;
 pub(crate) use self::block_quantized::{BLOCK_EXPAND, BLOCK_GEMV};
 pub use self::block_quantized::{QuantizedColumn, QuantizedFormat, QuantizedLayout};
 pub(crate) use self::blocking::MAX_MC;
-pub(crate) use self::double_tile::GEMM_F64;
 pub use self::epilogue::Epilogue;
 pub(crate) use self::epilogue::bounds;
 pub(crate) use self::gemv::GEMV;
@@ -45,6 +44,8 @@ pub use self::microkernel::{Tile, Word};
 pub use self::pack::PackedMatrix;
 pub use self::panels::{PanelLayout, Panels};
 pub use self::peak::measure_peak_gflops;
+pub use self::plain::PlainGemm;
 pub use self::rows::{AdjacentRows, RowSource};
 pub(crate) use self::rows::{MAX_KC, Table};
+pub(crate) use self::strided::{GEMM_F64, GEMM_I32, GEMM_SMALL};
 pub(crate) use self::variants::{GEMM, GEMM_BF16, GEMM_F16, GEMM_HALF, GEMM_I8};

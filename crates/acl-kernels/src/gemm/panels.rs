@@ -53,7 +53,8 @@ impl PanelLayout {
     /// Checks that a part of a result has whole panels.
     #[inline]
     pub(super) fn check_panels(&self, cols: &Range<usize>) -> Result<()> {
-        let are_panels = cols.end <= self.cols && (cols.start == 0 || cols.start.is_multiple_of(self.width));
+        let are_panels =
+            cols.end <= self.cols && (cols.start == 0 || cols.start.is_multiple_of(self.width));
         ensure!(are_panels, "columns {cols:?} are no panels of the right-hand side");
         Ok(())
     }

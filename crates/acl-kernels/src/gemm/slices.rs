@@ -7,15 +7,44 @@ use super::epilogue::Epilogue;
 use super::kernel::GemmKernel;
 use super::matmul::{GemmArgs, Rhs};
 use super::pack::PackedMatrix;
+use super::strided::GEMM_SMALL;
+use crate::math::MAX_CHAIN;
 use crate::matrix::{Matrix, MatrixMut};
 
 impl GemmKernel {
-    /// `c = a * b`. It allocates a little scratch memory.
+    /// `c = a * b`. Unless `b` is small, it allocates a little scratch memory.
+    #[inline]
     pub fn multiply(&self, a: Matrix<'_>, b: Matrix<'_>, c: MatrixMut<'_>) -> Result<()> {
         check_sizes([a.rows, a.cols], [b.rows, b.cols], [c.rows, c.cols])?;
-        // No panel is wider than the matrix.
-        let panel_len = b.rows.min(self.micro.kc) * self.micro.tile.padded(b.cols.min(self.micro.tile.nr()));
-        self.multiply_whole(a, Rhs::Scaled(b, 1.0), panel_len, c)
+        // On Arm, the usual microkernels multiply by lane, which soon makes up for their calls.
+        if is_small(b) && (cfg!(target_arch = "x86_64") || b.rows * b.cols <= 256) {
+            GEMM_SMALL.widest(self.features).run([a, b], c, false);
+            return Ok(());
+        }
+        self.multiply_whole(a, Rhs::Scaled(b, 1.0), c)
+    }
+
+    /// [`multiply`](Self::multiply) for `f64`.
+    ///
+    /// ```
+    /// use acl_kernels::{GemmKernel, Matrix, MatrixMut};
+    ///
+    /// let (a, b, mut c) = ([1.0, 1e-12], [1.0, 1.0], [0.0]);
+    /// let (a, b) = (Matrix::new(&a, 1, 2)?, Matrix::new(&b, 2, 1)?);
+    /// GemmKernel::default().multiply_f64(a, b, MatrixMut::new(&mut c, 1, 1)?)?;
+    /// assert_eq!(c, [1.000000000001]);
+    /// # Ok::<(), acl_core::Error>(())
+    /// ```
+    #[inline]
+    pub fn multiply_f64(
+        &self,
+        a: Matrix<'_, f64>,
+        b: Matrix<'_, f64>,
+        c: MatrixMut<'_, f64>,
+    ) -> Result<()> {
+        let gemm = self.of_f64();
+        let len = if is_small(b) { 0 } else { gemm.scratch_len([a.rows, a.cols, b.cols]) };
+        with_scratch(len, |scratch| gemm.run([a, b], c, scratch))
     }
 
     /// `c = a * b`. It allocates only if the columns of `a` are not adjacent.
@@ -31,45 +60,37 @@ impl GemmKernel {
     /// ```
     pub fn multiply_packed(&self, a: Matrix<'_>, b: &PackedMatrix, c: MatrixMut<'_>) -> Result<()> {
         check_sizes([a.rows, a.cols], [b.rows(), b.cols()], [c.rows, c.cols])?;
-        self.multiply_whole(a, Rhs::Packed(b.panels()), 0, c)
+        self.multiply_whole(a, Rhs::Packed(b.panels()), c)
     }
 
-    #[inline]
-    fn multiply_whole(
-        &self,
-        lhs: Matrix<'_>,
-        rhs: Rhs<'_>,
-        panel_len: usize,
-        c: MatrixMut<'_>,
-    ) -> Result<()> {
+    fn multiply_whole(&self, lhs: Matrix<'_>, rhs: Rhs<'_>, c: MatrixMut<'_>) -> Result<()> {
         let args = GemmArgs { lhs, rhs, epilogue: Epilogue::default() };
-        let len = self.scratch_len(lhs.cols, lhs.col_stride == 1, true) + panel_len;
+        let len = self.scratch_len(lhs.cols, lhs.col_stride == 1, matches!(rhs, Rhs::Packed(_)));
         with_scratch(len, |scratch| self.run_part(&args, [0, 0], c, scratch))
     }
 }
 
+/// Whether a right-hand side is best read where it lies, in one pass: a panel of it stays in L1.
 #[inline]
-pub(super) fn check_sizes([m, k]: [usize; 2], [depth, n]: [usize; 2], [rows, cols]: [usize; 2]) -> Result<()> {
+pub(super) fn is_small<T: Element>(b: Matrix<'_, T>) -> bool {
+    const MAX_BYTES: usize = 96 << 10;
+    let span = b.rows.saturating_mul(b.row_stride.unsigned_abs());
+    b.col_stride == 1 && b.rows <= MAX_CHAIN && span <= MAX_BYTES / size_of::<T>()
+}
+
+#[inline]
+pub(super) fn check_sizes(
+    [m, k]: [usize; 2],
+    [depth, n]: [usize; 2],
+    [rows, cols]: [usize; 2],
+) -> Result<()> {
     let agree = (m, k, n) == (rows, depth, cols);
     ensure!(agree, "GemmKernel: {m}x{k} times {depth}x{n} does not give {rows}x{cols}");
     Ok(())
 }
 
-/// Lends `body` at least `len` elements, from the stack if they are few.
+/// Lends `body` so many elements.
 #[inline]
-pub(super) fn with_scratch<T: Element>(len: usize, body: impl FnOnce(&mut [T]) -> Result<()>) -> Result<()> {
-    #[repr(align(64))]
-    struct Few<T>([T; 256]);
-    let (mut few, mut many);
-    body(match len {
-        0 => &mut [],
-        1..=256 => {
-            few = Few([T::default(); _]);
-            &mut few.0
-        }
-        _ => {
-            many = Buffer::zeroed(len)?;
-            &mut many
-        }
-    })
+fn with_scratch<T: Element>(len: usize, body: impl FnOnce(&mut [T]) -> Result<()>) -> Result<()> {
+    if len == 0 { body(&mut []) } else { body(&mut Buffer::zeroed(len)?) }
 }

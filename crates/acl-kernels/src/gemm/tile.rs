@@ -128,7 +128,8 @@ unsafe fn tiles<V: Vector, A: Arithmetic<V>, const VECTORS: usize, const SUMS: u
         if SUMS / VECTORS < most { SUMS / VECTORS } else { most }
     };
     let count = job.rows.div_ceil(tallest);
-    let (height, taller) = if count == 1 { (job.rows, 0) } else { (job.rows / count, job.rows % count) };
+    let (height, taller) =
+        if count == 1 { (job.rows, 0) } else { (job.rows / count, job.rows % count) };
     let prefetches =
         count * job.segments * (job.depth / UNROLL) * (VECTORS * V::LANES).div_ceil(LINE);
     // Left to itself, the compiler may move the division into the inner loop.

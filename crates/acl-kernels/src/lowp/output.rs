@@ -91,9 +91,7 @@ unsafe fn finish<V: Vector>(v: V, job: &OutputJob<'_>) {
     // SAFETY: the caller's promise is passed on.
     unsafe {
         match Requantization::new(&job.stage, &job.dst) {
-            Some(stage) if job.sums.data_type() == DataType::I32 => {
-                requantize(v, stage, job.sums)
-            }
+            Some(stage) if job.sums.data_type() == DataType::I32 => requantize(v, stage, job.sums),
             _ => with_codec!(job.dst.encoding(), codec => rows(v, codec, job)),
         }
     }

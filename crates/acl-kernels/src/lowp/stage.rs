@@ -73,7 +73,8 @@ impl OutputStage<'_> {
     /// Whether none of its sums saturates, or becomes NaN.
     pub(crate) fn is_plain(&self) -> bool {
         let is_finite = |bias: &[f32]| bias.iter().fold(true, |all, x| all & x.is_finite());
-        self.integers.is_some_and(|terms| terms.big_bias.is_none()) && self.bias.is_none_or(is_finite)
+        self.integers.is_some_and(|terms| terms.big_bias.is_none())
+            && self.bias.is_none_or(is_finite)
     }
 
     /// Whether kernels can apply it while their sums are in registers, for this result.

@@ -68,6 +68,18 @@ impl PoolAxis {
         (start + (taps.start * self.dilation) as isize, taps.len())
     }
 
+    /// Of so many windows, those whose tap number `tap` is within an image of this size, and where
+    /// it is in the first of them.
+    #[inline]
+    pub fn having(&self, tap: usize, outputs: usize, size: usize) -> (Range<usize>, usize) {
+        let start = self.origin + (tap * self.dilation) as isize;
+        let windows = taps_within(start, self.stride, outputs, 0..size as isize);
+        (
+            windows.clone(),
+            start.wrapping_add(windows.start.wrapping_mul(self.stride) as isize) as usize,
+        )
+    }
+
     /// What window `output` covers of an image of this size.
     #[inline]
     pub(super) fn reach(&self, output: usize, size: usize) -> Reach {

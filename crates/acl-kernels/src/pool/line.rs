@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::pixels::PixelJob;
 use super::{PoolAxis, PoolKernel, PoolKind};
 use crate::chunks::chunks;
+use crate::image::Geometry;
 use crate::math::MAX_CHAIN;
 use crate::vector::MAX_LANES;
 
@@ -18,14 +19,19 @@ struct Buffer<const LEN: usize>([MaybeUninit<f32>; LEN]);
 
 /// Whether windows are large enough to pool their columns first, which neighbours then share. It
 /// depends on nothing that threads cut.
-pub(super) fn is_separable(kind: PoolKind, [depth, height, width]: &[PoolAxis; 3], size: usize) -> bool {
+pub(super) fn is_separable(
+    kind: PoolKind,
+    [depth, height, width]: &[PoolAxis; 3],
+    src: &Geometry,
+) -> bool {
     /// What a second pass costs, in taps.
     const PASS: usize = 4;
     let column = depth.taps.saturating_mul(height.taps);
-    // Few channels compute the outputs that a small stride skips too.
-    let row = if width.stride <= 2 { width.taps } else { width.taps / width.stride };
+    // Columns of few channels fill vectors, where windows that are far apart do not.
+    let is_narrow = src.strides[3].unsigned_abs() < MAX_LANES;
+    let row = if is_narrow { width.taps } else { width.taps / width.stride };
     matches!(kind, PoolKind::Max | PoolKind::Average)
-        && (width.origin < 0 || width.span(2) <= size)
+        && (width.origin < 0 || width.span(2) <= src.dims[3])
         && column <= MAX_CHAIN
         && width.span(1) <= BUFFER / CHANNEL_BLOCK
         && 2 * column * row > 3 * (column + row + PASS)
@@ -55,7 +61,9 @@ impl Line<'_> {
                 src: column.src.wrapping_offset(left.start.wrapping_mul(column.steps[0])),
                 taps: [column.taps[0], column.taps[1], left.taps],
                 divisor: (column.divisor * left.counted).max(1.0),
-                dst: column.dst.wrapping_offset((x - self.outputs.start) as isize * column.steps[1]),
+                dst: column
+                    .dst
+                    .wrapping_offset((x - self.outputs.start) as isize * column.steps[1]),
                 pixels: pixels.min(self.outputs.end - x),
                 steps: [column.steps[0].wrapping_mul(axis.stride as isize), column.steps[1]],
                 ..column
@@ -89,7 +97,10 @@ impl Line<'_> {
                 let [first, end] = [start, start + axis.span(outputs.len()) as isize]
                     .map(|at| at.clamp(0, self.src_width as isize));
                 let columns = PixelJob {
-                    src: column.src.wrapping_offset(first * column.steps[0]).wrapping_add(channels.start),
+                    src: column
+                        .src
+                        .wrapping_offset(first * column.steps[0])
+                        .wrapping_add(channels.start),
                     is_partial: true,
                     dst: pooled,
                     channels: channels.len(),

@@ -91,8 +91,9 @@ impl PoolKernel {
             return Ok(());
         }
         let strides = [0, 1, 2].map(|i| src.strides[1 + i].wrapping_mul(axes[i].dilation as isize));
-        let window = |axis: usize, output| axes[axis].reach(first[axis] + output, src.dims[1 + axis]);
-        let is_separable = line::is_separable(kind, axes, src.dims[3]);
+        let window =
+            |axis: usize, output| axes[axis].reach(first[axis] + output, src.dims[1 + axis]);
+        let is_separable = line::is_separable(kind, axes, &src);
         for (batch, z) in (0..batches).flat_map(|batch| (0..depth).map(move |z| (batch, z))) {
             let front = window(0, z);
             for y in 0..height {
@@ -120,5 +121,4 @@ impl PoolKernel {
         }
         Ok(())
     }
-
 }

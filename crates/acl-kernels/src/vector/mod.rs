@@ -13,23 +13,23 @@ mod unroll;
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
-mod doubles;
 mod floats;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 #[cfg(target_arch = "aarch64")]
 mod neon_half;
+mod numbers;
 mod scalar;
 mod scalar_half;
 mod span;
 
 use std::ops::Range;
 
-pub(crate) use doubles::Doubles;
 pub(crate) use floats::{Floats, Halves};
 pub use lanewise::Lanewise;
 #[cfg(target_arch = "aarch64")]
 pub(crate) use neon_half::NeonHalf;
+pub(crate) use numbers::Numbers;
 pub(crate) use scalar_half::ScalarHalf;
 pub(crate) use span::{GROUP, Span, for_each_group, for_each_span, for_each_span_in};
 pub(crate) use unroll::{from_fn, from_fn_like, index};

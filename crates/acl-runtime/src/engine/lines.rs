@@ -28,8 +28,9 @@ pub(crate) fn long_rows(info: &TensorInfo, axes: AxisSet) -> Staging {
     let Some(innermost) = inner_first.clone().next() else { return Staging::ANY };
     let is_alike = |&axis: &usize| axes.contains(axis) == axes.contains(innermost);
     let run: usize = inner_first.clone().take_while(is_alike).map(|axis| shape[axis]).product();
-    let long = inner_first.filter(|&axis| shape[axis] >= 2 * SHORT_ROW);
-    let Some(axis) = long.min_by_key(|&axis| !axes.contains(axis)).filter(|_| run < SHORT_ROW) else {
+    let long = inner_first.filter(|&axis| shape[axis] >= SHORT_ROW);
+    let Some(axis) = long.min_by_key(|&axis| !axes.contains(axis)).filter(|_| run < SHORT_ROW)
+    else {
         return Staging::ANY;
     };
     let others = order.iter().copied().filter(|&other| other != axis);
@@ -47,8 +48,13 @@ pub(crate) fn for_each_line_tile(
     cost: usize,
     body: &(dyn Fn(TensorView<'_>, TensorViewMut<'_>) -> Result<()> + Sync),
 ) -> Result<()> {
-    let order = axis_last(dst.info(), axis);
-    let (src, last) = (src.permute(&order)?, order.len() - 1);
+    let mut order = axis_last(dst.info(), axis);
+    let (last, len) = (order.len() - 1, |axis: usize| src.shape()[axis]);
+    // A block of so few lines is not worth starting.
+    if last >= 2 && len(order[last - 1]) < 8 && len(order[last - 2]) >= SHORT_ROW {
+        order.swap(last - 2, last - 1);
+    }
+    let src = src.permute(&order)?;
     ctx.for_each_tile(dst.permute(&order)?, &[last], cost, &|window, tile| {
         let part = (0..last).try_fold(src.clone(), |part, at| part.narrow(at, window[at].range()));
         body(part?, tile)

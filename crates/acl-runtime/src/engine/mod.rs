@@ -20,5 +20,5 @@ pub(crate) use map::{
 pub(crate) use positions::{Slices, mark_positions, take_singly};
 pub(crate) use reduce::Reducer;
 
-/// A row of fewer elements leaves vectors half empty, and costs more to start than to compute.
-pub(crate) const SHORT_ROW: usize = 16;
+/// A row of fewer elements costs more to start than to compute.
+pub(crate) const SHORT_ROW: usize = 24;

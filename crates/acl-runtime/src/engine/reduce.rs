@@ -275,10 +275,54 @@ impl<'a, T: Number> Reduction<'a, T> {
             let totals = bytemuck::cast_slice_mut(totals);
             return self.kernel.run(self.fold, self.direction, block, centers, totals);
         }
-        for row in 0..block.shape()[0] {
-            for (col, &x) in block.row::<T>(row).iter().enumerate() {
-                let at = if self.direction == Direction::AlongRows { row } else { col };
-                totals[at] = combine(self.fold, totals[at], centers.map_or(x, |c| x.sub(c[at])));
+        let block = (block, self.direction, centers);
+        // Each arm compiles to loops that know their fold.
+        match self.fold {
+            Fold::Sum => fold_plainly(block, totals, Fold::Sum, T::add),
+            Fold::Max => fold_plainly(block, totals, Fold::Max, T::larger),
+            Fold::Min => fold_plainly(block, totals, Fold::Min, T::smaller),
+            fold => fold_plainly(block, totals, fold, |total, x| combine(fold, total, x)),
+        }
+    }
+}
+
+/// Folds a block of a type that has no kernel, in loops that the compiler can vectorise.
+fn fold_plainly<T: Number>(
+    (block, direction, centers): (Block<'_>, Direction, Option<&[T]>),
+    totals: &mut [T],
+    fold: Fold,
+    step: impl Fn(T, T) -> T,
+) {
+    const CHAINS: usize = 16;
+    for row in 0..block.shape()[0] {
+        let values = block.row::<T>(row);
+        match (direction, centers) {
+            (Direction::AlongRows, Some(centers)) => {
+                totals[row] =
+                    values.iter().fold(totals[row], |total, x| step(total, x.sub(centers[row])));
+            }
+            (Direction::AlongRows, None) => {
+                let ((groups, rest), mut total) = (values.as_chunks::<CHAINS>(), totals[row]);
+                if !groups.is_empty() {
+                    let mut chains = [identity(fold); CHAINS];
+                    for group in groups {
+                        chains
+                            .iter_mut()
+                            .zip(group)
+                            .for_each(|(chain, &x)| *chain = step(*chain, x));
+                    }
+                    total = chains
+                        .into_iter()
+                        .fold(total, |all, it| combine(fold.of_partials(), all, it));
+                }
+                totals[row] = rest.iter().copied().fold(total, &step);
+            }
+            (Direction::AcrossRows, Some(centers)) => {
+                let terms = totals.iter_mut().zip(values).zip(centers);
+                terms.for_each(|((total, x), &center)| *total = step(*total, x.sub(center)));
+            }
+            (Direction::AcrossRows, None) => {
+                totals.iter_mut().zip(values).for_each(|(total, &x)| *total = step(*total, x));
             }
         }
     }
@@ -319,7 +363,7 @@ fn identity<T: Number>(fold: Fold) -> T {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn combine<T: Number>(fold: Fold, total: T, x: T) -> T {
     match fold {
         Fold::Sum => total.add(x),

@@ -5,8 +5,10 @@ use acl_kernels::internal::Word;
 use crate::operator::prelude::*;
 use crate::parallel::{parts_for, threads_for};
 
-/// Fetching an element of either operand from outside a core's caches, in multiply-adds.
-const FETCH: f64 = 20.0;
+/// Fetching an element of the left-hand side from another core's cache, and a word of the weights
+/// from memory, in multiply-adds.
+const FETCH_INPUT: f64 = 12.0;
+const FETCH_WEIGHT: f64 = 36.0;
 
 /// Parts are cut finer for the sake of balance only while they keep this many rows or columns.
 const MIN_ROWS: usize = 96;
@@ -30,8 +32,9 @@ pub(crate) struct Work {
 }
 
 pub(crate) enum Cut {
-    /// By rows or by columns, given the words of weights that parts with the same columns reread.
-    Gemm { reread: usize },
+    /// By rows or by columns, given the words of weights that parts with the same columns reread,
+    /// and how many times a transform has enlarged them and spared their products.
+    Gemm { reread: usize, growth: f64 },
     /// Images by their rows, and then by channels.
     Depthwise,
     /// Images into one band for each thread, because neighbours repeat the rows that they share.
@@ -50,8 +53,9 @@ impl Driver<'_> {
             return body(&window, dst, self.scratch);
         }
         let grid = match cut {
-            Cut::Gemm { reread } => {
-                cut_gemm(window, threads, reread <= self.ctx.cpu().caches().l2 / 8)
+            Cut::Gemm { reread, growth } => {
+                let are_small = reread <= self.ctx.cpu().caches().l2 / 8;
+                cut_gemm(window, threads, FETCH_WEIGHT * growth * growth, are_small)
             }
             Cut::Depthwise => Grid::new(window).cut_until(parts_for(threads), [0, 1, 2, 4, 3]),
             Cut::Bands => Grid::new(window).cut_until(threads, [0, 1, 2]),
@@ -73,32 +77,39 @@ pub(crate) fn gemm_threads(rows: usize, weights: usize, threads: usize) -> usize
 ///
 /// Threads that share rows each fetch those rows, and threads that share columns each fetch
 /// those weights. So large maps are cut by rows, and small maps of many channels by columns.
-/// `small_weights` stay in L2 from one part to the next.
-fn cut_gemm(window: Window, threads: usize, small_weights: bool) -> Grid {
-    let last = window.rank() - 1;
-    let grid =
-        |across: usize, parts: usize| Grid::new(window).cut(last, across).cut_until(parts, 0..last);
-    if threads == 1 || window.iterations() == 0 {
-        return grid(1, 1);
+/// Fetching the weights takes as long as `fetch_rows` more rows would, and `small_weights` stay in
+/// L2 from one part to the next.
+fn cut_gemm(window: Window, threads: usize, fetch_rows: f64, small_weights: bool) -> Grid {
+    let (whole, last) = (Grid::new(window), window.rank() - 1);
+    if threads == 1 || whole.is_empty() {
+        return whole;
     }
     let largest = |grid: &Grid| {
         let cell = grid.cell(0);
-        let rows: usize = cell[..last].iter().map(|dim| dim.iterations()).product();
+        let rows: usize = cell[..last].iter().map(|dim| dim.range().len()).product();
         (rows, cell[last].range().len())
     };
-    let time = |across: usize| {
-        let grid = grid(across, threads);
-        let (rows, cols) = largest(&grid);
-        grid.len().div_ceil(threads) as f64 * (rows as f64 + FETCH) * (cols as f64 + FETCH)
+    let time = |grid: &Grid| {
+        let (rows, cols) = largest(grid);
+        let rounds = grid.len().div_ceil(threads) as f64;
+        rounds * (rows as f64 + fetch_rows) * (cols as f64 + FETCH_INPUT)
     };
-    let choices = 1..=threads.min(window[last].iterations());
-    let across = choices.min_by(|&a, &b| time(a).total_cmp(&time(b))).unwrap_or(1);
+    // The finest grid that gives no thread a second part.
+    let within = |across: usize| {
+        let columns = whole.cut(last, across);
+        (0..last).fold(columns, |grid, axis| grid.cut(axis, threads / grid.len()))
+    };
+    // Of the cuts that give the same width, the first leaves most threads for the rows.
+    let panels = window[last].iterations();
+    let is_narrower = |&n: &usize| n == 1 || panels.div_ceil(n) < panels.div_ceil(n - 1);
+    let choices = (1..=threads.min(panels)).filter(is_narrower).map(|it| (time(&within(it)), it));
+    let across = choices.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(1, |(_, across)| across);
 
-    let coarse = grid(across, threads);
+    let coarse = within(across);
     let ((rows, cols), most) = (largest(&coarse), parts_for(threads) / threads);
-    if small_weights {
-        grid(across, coarse.len() * (rows / MIN_ROWS).clamp(1, most))
-    } else {
-        coarse.cut(last, across * (cols / MIN_COLS).clamp(1, most))
+    match (small_weights, (rows / MIN_ROWS).min(most)) {
+        (true, 0 | 1) => coarse,
+        (true, finer) => coarse.cut_until(threads * finer, 0..last),
+        (false, _) => coarse.cut(last, across * (cols / MIN_COLS).clamp(1, most)),
     }
 }

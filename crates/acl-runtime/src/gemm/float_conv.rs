@@ -99,9 +99,12 @@ impl Method for FloatConv {
         }
         let cut = match kernel.method() {
             ConvMethod::Depthwise => Cut::Depthwise,
-            _ => Cut::Gemm { reread: packed.len() },
+            _ => Cut::Gemm { reread: packed.len(), growth: kernel.growth() },
         };
-        let weights = dims[4] * (shape.group_inputs * shape.taps() + 16);
+        // A depthwise layer is bound by the inputs that it reads.
+        let inputs =
+            if matches!(cut, Cut::Depthwise) { 2 * shape.strides[2].min(2).pow(2) } else { 1 };
+        let weights = dims[4] * (shape.group_inputs * shape.taps() + 16 * inputs);
         let work = Work { window, rows: dims.element_count() / dims[4], weights, cut };
         job.driver.run(work, dst, &|cell, dst, scratch| {
             let moved = |axis: usize| (cell[1 + axis].start() * shape.strides[axis]) as isize;

@@ -75,13 +75,14 @@ impl Method for FloatMatMul {
             window: Window::from(shape).with_step(last, layout.width())?,
             rows: shape.element_count() / cols,
             weights,
-            cut: Cut::Gemm { reread: if last > 1 { 0 } else { weights } },
+            cut: Cut::Gemm { reread: if last > 1 { 0 } else { weights }, growth: 1.0 },
         };
         driver.run(work, dst, &|cell, mut part, scratch| {
             let corner = [cell[last - 1].start(), cell[last].start()];
             // The matrices of an operand in the part's batches.
             let matrices = |view: &TensorView<'j>| -> Result<_> {
-                let own = (0..last - 1).try_fold(view.clone(), |it, at| it.narrow(at, cell[at].range()));
+                let own =
+                    (0..last - 1).try_fold(view.clone(), |it, at| it.narrow(at, cell[at].range()));
                 Ok(Block::all_or_empty(&own?).map(Block::matrix))
             };
             let mut weights = operands.weights.as_ref().map(matrices).transpose()?;

@@ -146,7 +146,7 @@ impl Method for Lowp {
             window: Window::from(dst.shape()).with_step(2, layout.width())?,
             rows,
             weights: matrices.panels_len() + 16 * outputs,
-            cut: Cut::Gemm { reread: layout.storage_len() },
+            cut: Cut::Gemm { reread: layout.storage_len(), growth: 1.0 },
         };
         driver.run(work, dst, &|cell, mut part, scratch| {
             for (group, mut dst) in cell[0].range().zip(BlockMut::all(&mut part)) {

@@ -20,6 +20,11 @@ pub(super) const MAX_OUTPUTS: usize = 4;
 pub(super) trait Infos {
     fn count(&self) -> usize;
     fn at(&self, index: usize) -> &TensorInfo;
+
+    /// Whether an output is known to hold this input.
+    fn is_aliased(&self, _index: usize) -> bool {
+        false
+    }
 }
 
 impl<T: AsRef<TensorInfo>> Infos for &[T] {
@@ -61,6 +66,10 @@ impl Infos for PackInputs<'_> {
             Some(alias) => self.outputs[alias.output].info(),
             None => self.listed[place_in_pack(index, self.aliases)].info(),
         }
+    }
+
+    fn is_aliased(&self, index: usize) -> bool {
+        self.aliases.iter().any(|alias| alias.input == index)
     }
 }
 
@@ -178,6 +187,9 @@ impl<'a> Planner<'a> {
     /// Has `compute` find an input as `staging` says. If it is that of an allowed alias, the output
     /// must be staged alike.
     pub(crate) fn stage_input(&mut self, index: usize, staging: Staging) {
+        if self.inputs.is_aliased(index) {
+            return;
+        }
         let staged = staging.reserve(self.inputs.at(index), &mut self.budget);
         self.detours.inputs.extend(staged.takes_detour().then_some((index, staged)));
     }

@@ -21,9 +21,15 @@ pub(crate) fn dispatch<C: Scheduler + ?Sized, S: Split, T: Send>(
     let threads = slots.count().min(split.parts());
     ensure!(slots.count() > 0, "the workspace is too small");
     let dealer = Dealer::new(split, threads);
-    let work = |thread| match slots.claim(thread) {
-        Some(scratch) => dealer.deal(thread).try_for_each(|part| body(part, thread, scratch)),
-        None => Ok(()),
+    let work = |thread| {
+        let Some(scratch) = slots.claim(thread) else { return Ok(()) };
+        for part in dealer.deal(thread) {
+            body(part, thread, scratch)?;
+            if threads > 1 {
+                scheduler.part_done();
+            }
+        }
+        Ok(())
     };
     match threads {
         0 => Ok(()),

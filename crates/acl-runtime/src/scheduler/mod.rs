@@ -80,6 +80,10 @@ pub trait Scheduler: Send + Sync {
     /// Any one call does all the work that the others leave, so a busy scheduler may make fewer.
     /// The library's jobs do not panic.
     fn broadcast(&self, threads: usize, job: &(dyn Fn(usize) + Sync));
+
+    /// Is told of each part that a broadcast job finishes, so that it can time them.
+    #[doc(hidden)]
+    fn part_done(&self) {}
 }
 
 impl fmt::Display for dyn Scheduler {

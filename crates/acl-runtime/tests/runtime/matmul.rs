@@ -83,6 +83,24 @@ fn mat_mul_takes_vectors_and_integers() {
 }
 
 #[test]
+fn mat_mul_of_f64_and_wide_integers_is_exact_in_blocks_and_batches() {
+    let cases: [[&[usize]; 3]; 3] = [
+        [&[9, 300], &[300, 270], &[9, 270]],
+        [&[2, 1, 70, 5], &[3, 5, 33], &[2, 3, 70, 33]],
+        [&[3, 0], &[0, 2], &[3, 2]],
+    ];
+    for data_type in [DataType::F64, DataType::I32, DataType::I64] {
+        for [a, b, shape] in cases {
+            let whole =
+                |shape, seed| Array::random(shape, seed).map(data_type, |x| (900.0 * x).round());
+            let (a, b) = (whole(a, 1), whole(b, 2));
+            let op = MatMul::new(&Context::default(), &a.info(), &b.info(), &Default::default());
+            check(&op.unwrap(), &[&a, &b], &[&multiply(&a, &b, shape)], 0.0);
+        }
+    }
+}
+
+#[test]
 fn gemm_scales_transposes_and_broadcasts_c() {
     let (ctx, shape) = (Context::default(), [21, 75]);
     let (a, b) = (Array::random(&[21, 60], 3), Array::random(&[60, 75], 4));

@@ -76,6 +76,18 @@ fn long_reductions_are_shared_among_threads_and_stay_accurate() {
 }
 
 #[test]
+fn short_rows_and_other_types_than_f32_match_the_definition() {
+    use ReduceOp::*;
+    for (shape, data_type) in [([1100, 3], F32), ([130, 21], F32), ([5, 70], F64), ([70, 37], I16)]
+    {
+        let x = Array::random(&shape, 1).map(data_type, |x| 100.0 * x);
+        for (op, axis) in [Sum, Max, Min, L1].into_iter().flat_map(|op| [(op, 0), (op, 1)]) {
+            check_reduce(op, &x.map(data_type, f64::round), &[axis], 0.0);
+        }
+    }
+}
+
+#[test]
 fn integers_bools_and_extremes() {
     use ReduceOp::*;
     let cases: [(ReduceOp, DataType, &[f64], f64); _] = [
@@ -101,10 +113,13 @@ fn integers_bools_and_extremes() {
 
 #[test]
 fn arg_reduce_picks_the_first_or_last_of_equals_and_prefers_nan() {
-    for data_type in [F32, F16, I32] {
-        let mut x = Array::random(&[3, 4, 70], 1).map(data_type, f64::round);
+    let shapes = [[3, 4, 70], [2, 300, 3], [30, 75, 2]];
+    for (shape, data_type) in shapes.into_iter().flat_map(|it| [F32, F16, I32].map(|to| (it, to))) {
+        let mut x = Array::random(&shape, 1).map(data_type, f64::round);
         if data_type.is_float() {
             (x.values[5], x.values[40]) = (f64::NAN, f64::NAN);
+            x.values[90..99].fill(-INF);
+            x.values[120..129].fill(INF);
         }
         for (axis, mode) in (0..3).flat_map(|axis| (0..4).map(move |mode| (axis, mode))) {
             let (new, op) = match mode / 2 {
@@ -134,8 +149,8 @@ fn arg_reduce_picks_the_first_or_last_of_equals_and_prefers_nan() {
 
 #[test]
 fn cum_sum_is_inclusive_or_exclusive_from_either_end() {
-    for (data_type, axis) in [(F32, 0), (F32, 2), (I32, 1)] {
-        let x = Array::random(&[4, 5, 6], 1).map(data_type, |x| x * 10.0);
+    for (data_type, axis, last) in [(F32, 0, 6), (F32, 2, 6), (I32, 1, 9), (F32, 1, 1030)] {
+        let x = Array::random(&[4, 5, last], 1).map(data_type, |x| x * 10.0);
         for (exclusive, reverse) in [(false, false), (false, true), (true, false), (true, true)] {
             let sum = |index: Vec<usize>| {
                 let (line, at) = (x.slice(&index, &[axis]), index[axis]);
@@ -157,6 +172,8 @@ fn top_k_is_a_stable_sort_cut_short() {
         (&[300, 3], 0, 300, I8),
         (&[2, 500, 3], 1, 1, F16),
         (&[7], 0, 0, U64),
+        (&[90, 21], 1, 3, F32),
+        (&[3, 50], 0, 3, I8),
     ];
     for ((shape, axis, k, data_type), largest) in
         cases.into_iter().flat_map(|case| [(case, true), (case, false)])

@@ -259,6 +259,27 @@ fn area_resizing_averages_what_each_output_covers() -> Result<()> {
 }
 
 #[test]
+fn thumbnails_sample_a_linear_image_at_their_centres() -> Result<()> {
+    let (from, to) = ([2, 3, 50, 91], [2, 3, 7, 11]);
+    let value = |i: &[usize], y: f64, x: f64| (i[0] * 3 + i[1]) as f64 + y / 8.0 + x / 32.0;
+    let x = Array::new(F32, &from, &each(&from, |i| value(i, i[2] as f64, i[3] as f64)));
+    let same: fn(f64) -> f64 = |place| place;
+    for (interpolation, snap) in
+        [(Interpolation::Linear, same), (Interpolation::Nearest(Rounding::Floor), f64::floor)]
+    {
+        let expected = each(&to, |i| {
+            let place = |at: usize| (i[at] as f64 + 0.5) * from[at] as f64 / to[at] as f64 - 0.5;
+            value(i, snap(place(2)), snap(place(3)))
+        });
+        let axes = [2, 3].map(|axis| ResizeAxis::to_len(axis as isize, to[axis]));
+        let op =
+            Resize::new(&Context::default(), &x.info(), &ResizeOptions::new(axes, interpolation))?;
+        check(&op, &[&x], &[&expected], 1e-6);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_constant_border_is_blended_in() -> Result<()> {
     let x = Array::new(F32, &[1, 2], &[16.0, 32.0]);
     let axes = [0, 1].map(|axis| ResizeAxis::by_scale(axis, 2.0));

@@ -330,6 +330,13 @@ fn check_pool(options: &PoolOptions, src: &Array, expected: &[&[f64]]) {
 #[test]
 fn pooling_matches_the_definition() {
     check_pools(Case { stride: 2, dilation: 2, ..Case::new(&[2, 70, 21, 19], &[70, 1, 3, 2], 1) });
+    // Planes of few channels, large windows, lines longer than any buffer, and whole planes.
+    check_pools(Case::new(&[1, 1, 14, 50], &[1, 1, 9, 9], 4));
+    check_pools(Case { stride: 2, ..Case::new(&[2, 3, 6, 70], &[3, 1, 2, 2], 0) });
+    check_pools(Case { stride: 5, ..Case::new(&[1, 2, 11, 60], &[2, 1, 5, 5], 0) });
+    check_pools(Case { stride: 2, ..Case::new(&[1, 1, 4, 8300], &[1, 1, 4, 5], 1) });
+    check_pools(Case::new(&[1, 66, 5, 135], &[66, 1, 5, 5], 0));
+    check_pools(Case::new(&[2, 100, 3, 4], &[100, 1, 3, 4], 0));
 }
 
 #[test]

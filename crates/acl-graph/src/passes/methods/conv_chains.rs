@@ -41,7 +41,12 @@ pub(super) fn run(graph: &mut Editor<'_>) {
 }
 
 /// The layer that makes `term`, and the quantised `sum` of that and `residual`, as one node.
-fn with_sum(graph: &mut Editor<'_>, sum: &Node, term: ValueId, residual: ValueId) -> Option<ValueId> {
+fn with_sum(
+    graph: &mut Editor<'_>,
+    sum: &Node,
+    term: ValueId,
+    residual: ValueId,
+) -> Option<ValueId> {
     let Op::OnQuantized { op, .. } = &sum.op else { return None };
     let Op::Binary(options) = **op else { return None };
     let last = ConvLayer::making(graph, term).filter(|_| options.op == BinaryOp::Add)?;

@@ -93,7 +93,9 @@ pub(super) fn result_encoding(graph: &Editor<'_>, node: &Node) -> Option<Encodin
     let scale = graph.constant(node.input(RESULT_SCALE)?)?.as_f32().filter(|it| it.is_normal())?;
     let data_type = graph.type_of(node.outputs[0])?;
     let zero_point = match (node.input(RESULT_ZERO_POINT), data_type) {
-        (Some(given), DataType::I8) => (*graph.constant(given)?.parameters::<i8>().ok()?.first()?).into(),
+        (Some(given), DataType::I8) => {
+            (*graph.constant(given)?.parameters::<i8>().ok()?.first()?).into()
+        }
         (Some(given), _) => (*graph.constant(given)?.parameters::<u8>().ok()?.first()?).into(),
         (None, _) => 0,
     };

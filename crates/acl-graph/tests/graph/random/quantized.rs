@@ -4,7 +4,8 @@
 
 use acl_graph::internal::{Op, QuantizedOp, ScaleGranularity};
 use acl_graph::ops::{BinaryOp, ConvOptions, PoolOptions, Sliding};
-use acl_graph::{Tensor, Value};
+use acl_graph::{Context, Tensor, Value};
+use acl_runtime::{Caches, CpuInfo};
 
 use super::{REPLAYS, broadcast_shape, check, pick, seeds};
 use crate::tape::Tape;
@@ -27,6 +28,45 @@ fn random_quantised_graphs_agree_with_their_nodes() {
         replays += check(tape, &values, |tape, shape| tape.random(shape, -4.0..4.0));
     }
     assert!(replays > seeds(300).count() * REPLAYS / 3, "only {replays} replays fit");
+}
+
+/// An inverted residual block, whose other term has a batch of its own.
+#[test]
+fn a_block_of_bytes_is_one_chain_with_its_sum() {
+    for (seed, threads, stride) in [(0, 1, 1), (1, 2, 2), (2, 8, 1), (3, 3, 1)] {
+        let mut tape = Tape::new(seed);
+        let [src, other] = [[1, 5, 26, 22], [1, 6, 26 / stride, 22 / stride]].map(|shape| {
+            let tensor = tape.random(&shape, -4.0..4.0);
+            tape.feed(tensor, 1)
+        });
+        let mut x = round_trip(&mut tape, src);
+        let layers = [([40, 5, 1, 1], 1, 1), ([40, 1, 3, 3], 40, stride), ([6, 40, 1, 1], 1, 1)];
+        for (shape, groups, stride) in layers {
+            let sliding = Sliding::default().pads([shape[2] / 2; 4]).strides([stride; 2]);
+            let weights = weights(&mut tape, &shape);
+            let conv = Op::Conv(ConvOptions::default().groups(groups).sliding(sliding));
+            let y = tape.node(conv, &[x, weights]);
+            x = round_trip(&mut tape, y);
+        }
+        let term = round_trip(&mut tape, other);
+        let sum = tape.binary(term, x, BinaryOp::Add);
+        let sum = tape.relu(sum);
+        let output = round_trip(&mut tape, sum);
+
+        // So small a cache makes bands of these images.
+        let cpu = CpuInfo::host().clone().with_caches(Caches::new(4 << 10, 8 << 10, 0));
+        let ctx = Context::builder().threads(threads).cpu(cpu).build().unwrap();
+        let options = tape.present_sizes();
+        let model = tape.finish(&[output]).compile_with(&ctx, &options).unwrap();
+        let steps = |tape: &Tape| {
+            let names = tape.check_runs(&model, &[output]).steps.into_iter().map(|it| it.operator);
+            Vec::from_iter(names.filter(|name| !name.ends_with("uantize") && name != "Copy"))
+        };
+        assert_eq!(steps(&tape), ["ConvChain"]);
+        let larger = tape.random(&[3, 6, 26 / stride, 22 / stride], -4.0..4.0);
+        tape.replay([(other, larger)]).unwrap();
+        assert_eq!(steps(&tape), ["ConvChain", "ElementwiseBinary"]);
+    }
 }
 
 fn input(tape: &mut Tape, shape: &[usize]) -> Value {

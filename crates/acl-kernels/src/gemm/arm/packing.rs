@@ -25,8 +25,12 @@ pub(super) const DEINTERLEAVED: Packing = Packing { rhs: Some(deinterleave), ..P
 pub(super) const LONG: Packing = Packing { excess: sum_second_halves, ..DEINTERLEAVED };
 
 /// For `smmla`, which multiplies two rows by two columns over two words of the depth.
-pub(super) const PAIRED: Packing =
-    Packing { words: 2, rhs: Some(pair_columns), lhs: Some(PackLhs { pack: pair_rows, packed_len: |words| words }), ..PLAIN };
+pub(super) const PAIRED: Packing = Packing {
+    words: 2,
+    rhs: Some(pair_columns),
+    lhs: Some(PackLhs { pack: pair_rows, packed_len: |words| words }),
+    ..PLAIN
+};
 
 fn sum_second_halves(column: &[Word]) -> i32 {
     let words = bytemuck::cast_slice::<_, [i8; 4]>(column).iter();

@@ -1,6 +1,7 @@
 //! The GEMM of `f32` against its definition, summed in f64.
 
-use acl_kernels::internal::{Epilogue, GemmArgs, Panels, Rhs, Tile};
+use acl_core::Element;
+use acl_kernels::internal::{Block, Epilogue, GemmArgs, Panels, PlainGemm, Rhs, Tile};
 use acl_kernels::{Activation, GemmKernel, Matrix, MatrixMut, Result};
 
 use crate::harness::{Strides, Trial, compare};
@@ -107,7 +108,74 @@ pub fn vectors(trial: &mut Trial) -> Result<()> {
     (1..=70).try_for_each(|k| {
         let len = trial.rng.usize(1..12);
         check(trial, [1, k, len]).and_then(|()| check(trial, [len, k, 1]))
-    })
+    })?;
+    // Long columns are added up, over several chains and blocks of sums.
+    let long = [[3, 129], [11, 200], [260, 131], [9, 1030]].repeat(3);
+    long.into_iter()
+        .try_for_each(|[k, len]| check(trial, [1, k, len]).and_then(|()| check(trial, [len, k, 1])))
+}
+
+/// Checks a product without an epilogue, of whole numbers whose sums are exact in any order.
+fn check_plain<T: Element + From<i8> + PartialEq>(
+    trial: &mut Trial,
+    sizes: impl IntoIterator<Item = [usize; 3]>,
+    multiply: impl Fn(&mut Trial, [Matrix<'_, T>; 2], MatrixMut<'_, T>) -> Result<()>,
+    exact: fn(i32) -> T,
+) -> Result<()> {
+    for size @ [m, k, n] in sizes {
+        let [a, b] = [m * k, k * n].map(|len| Vec::from_iter((0..len).map(|_| trial.rng.i8(..))));
+        let [lhs, rhs] = [(&a, [m, k]), (&b, [k, n])].map(|(values, shape)| {
+            let strides = if trial.rng.usize(..4) == 0 { Strides::Any } else { Strides::Rows };
+            trial.input(&shape, strides, &Vec::from_iter(values.iter().map(|&x| T::from(x))))
+        });
+        let (mut dst, mut result) = (trial.output::<T>(&[m, n], Strides::Rows), Ok(()));
+        let views = [lhs.view(), rhs.view()];
+        let sides = views.each_ref().map(|view| Block::at(view, &[]).matrix());
+        dst.write(|dst| result = multiply(trial, sides, dst.matrix()));
+        result?;
+        let sum = |at: usize| {
+            (0..k).map(|i| i32::from(a[at / n * k + i]) * i32::from(b[i * n + at % n])).sum()
+        };
+        assert!(dst.values() == Vec::from_iter((0..m * n).map(|at| exact(sum(at)))), "{size:?}");
+    }
+    Ok(())
+}
+
+/// Every height and width of a strided tile.
+fn plain_tiles() -> impl Iterator<Item = [usize; 3]> {
+    (1..=70).map(|n| [1 + n * 7 % 15, n % 5, n])
+}
+
+pub fn small(trial: &mut Trial) -> Result<()> {
+    let kernel = GemmKernel::select(&trial.cpu);
+    check_plain::<f32>(
+        trial,
+        plain_tiles(),
+        |_, [a, b], c| kernel.multiply(a, b, c),
+        |sum| sum as f32,
+    )
+}
+
+/// With several passes, blocks of rows and stripes.
+fn check_plain_gemm<T: Element + From<i8> + PartialEq>(
+    trial: &mut Trial,
+    gemm: PlainGemm<T>,
+    exact: fn(i32) -> T,
+) -> Result<()> {
+    let blocked = [[3, 260, 9], [200, 258, 3], [7, 49, 520]];
+    let multiply = |trial: &mut Trial, sides @ [a, b]: [Matrix<'_, T>; 2], c: MatrixMut<'_, T>| {
+        let len = gemm.scratch_len([a.rows(), a.cols(), b.cols()]);
+        gemm.run(sides, c, &mut trial.output::<T>(&[len], Strides::Packed))
+    };
+    check_plain(trial, plain_tiles().chain(blocked), multiply, exact)
+}
+
+pub fn doubles(trial: &mut Trial) -> Result<()> {
+    check_plain_gemm(trial, GemmKernel::select(&trial.cpu).of_f64(), f64::from)
+}
+
+pub fn integers(trial: &mut Trial) -> Result<()> {
+    check_plain_gemm(trial, GemmKernel::select(&trial.cpu).of_i32(), |sum| sum)
 }
 
 #[test]

@@ -26,27 +26,39 @@ pub fn pooling(trial: &mut Trial) -> Result<()> {
     let kernel = PoolKernel::select(&trial.cpu);
     let norms = [1, 2, 5].map(|p| PoolKind::Norm { p });
     let kinds = [PoolKind::Max, PoolKind::Average, PoolKind::L2].into_iter().chain(norms);
-    check_pooling::<f32>(trial, kernel, Strides::Rows, (1..=18).chain(65..=70).zip(kinds.cycle()))
+    let channels = (1..=18).chain(65..=70);
+    check_pooling::<f32>(trial, kernel, Strides::Rows, SMALL, channels.zip(kinds.clone().cycle()))?;
+    // Large windows take two passes, and few channels take vectors along the width.
+    let channels = [1, 2, 3, 5, 67].repeat(6).into_iter();
+    let kinds = kinds.clone().take(2).cycle().take(20).chain(kinds.cycle());
+    check_pooling::<f32>(trial, kernel, Strides::Packed, LARGE, channels.zip(kinds))
 }
 
 pub fn half_maxima(trial: &mut Trial) -> Result<()> {
     let kernel = PoolKernel::select_half(&trial.cpu);
     let cases = (1..=9).chain([16, 21]).map(|pairs| (2 * pairs, PoolKind::Max));
-    check_pooling::<f16>(trial, kernel, Strides::Packed, cases)
+    check_pooling::<f16>(trial, kernel, Strides::Packed, SMALL, cases.clone())?;
+    check_pooling::<f16>(trial, kernel, Strides::Packed, LARGE, cases.take(4))
 }
+
+/// The most along each axis, of an image and of a window's taps.
+type Extents = [[usize; 3]; 2];
+const SMALL: Extents = [[2, 3, 7], [2, 2, 3]];
+const LARGE: Extents = [[2, 5, 40], [2, 5, 9]];
 
 /// Each case has a number of channels, and gets random windows.
 fn check_pooling<T: Float>(
     trial: &mut Trial,
     kernel: PoolKernel,
     strides: Strides,
+    [sizes, windows]: Extents,
     cases: impl Iterator<Item = (usize, PoolKind)>,
 ) -> Result<()> {
     for (channels, kind) in cases {
         let rng = &mut trial.rng;
-        let size = [2, 3, 7].map(|most| rng.usize(1..=most));
+        let size = sizes.map(|most| rng.usize(1..=most));
         let axes = [0, 1, 2].map(|axis| {
-            let [taps, stride, dilation] = [2 + axis / 2, 2, 2].map(|most| rng.usize(1..=most));
+            let [taps, stride, dilation] = [windows[axis], 3, 2].map(|most| rng.usize(1..=most));
             let (pad, size) = (rng.usize(..taps) as isize, size[axis] as isize);
             let counted = if rng.bool() { 0..size } else { -pad..size + pad };
             PoolAxis::new(PoolAxisParams { taps, stride, dilation, origin: -pad, counted }).unwrap()

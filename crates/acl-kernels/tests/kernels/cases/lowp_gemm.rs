@@ -141,7 +141,8 @@ pub fn bytes(trial: &mut Trial) -> Result<()> {
         true => &[[1.0, 1.0], [0.05, 1.0], [1.0, 0.003]],
         false => &[[1.0, 1.0]],
     };
-    for (size, [a, b]) in shares.iter().flat_map(|&shares| sizes(&gemm).map(move |it| (it, shares))) {
+    for (size, [a, b]) in shares.iter().flat_map(|&shares| sizes(&gemm).map(move |it| (it, shares)))
+    {
         let weight = |rng: &mut fastrand::Rng| byte(rng, b, [127, 128], -64..65) as i8;
         if is_unsigned {
             check(trial, &gemm, size, |rng| {

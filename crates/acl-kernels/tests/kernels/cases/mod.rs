@@ -30,6 +30,9 @@ macro_rules! cases {
 cases! {
     gemm_f32: gemm::tiles,
     gemv_f32: gemm::vectors,
+    gemm_small_f32: gemm::small,
+    gemm_f64: gemm::doubles,
+    gemm_i32: gemm::integers,
     gemm_i8: lowp_gemm::bytes,
     gemm_bf16: lowp_gemm::bf16s,
     gemm_f16: lowp_gemm::f16s,

@@ -123,11 +123,23 @@ impl Locator<'_> {
             Indexing::Elements { axis } => {
                 let axis = validate::axis(axis, dims.rank())?;
                 let (size, step) = (dims[axis], dims[axis + 1..].iter().product::<usize>());
-                own_places(dims, places, axis, first, positions);
-                if !offset_all(&values[first..], size, step, positions) {
-                    own_places(dims, places, axis, first, positions);
-                    for (position, &index) in positions.iter_mut().zip(&values[first..]) {
-                        *position = position.saturating_add(resolve(index, size)?.saturating_mul(step));
+                let col_step = usize::from(axis + 1 < dims.rank());
+                let (mut indices, mut unwritten) = (&values[first..], positions);
+                for (start, len) in row_starts(dims, places, axis, first) {
+                    let row =
+                        unwritten.split_off_mut(..len.min(unwritten.len())).unwrap_or_default();
+                    let own = indices.split_off(..row.len()).unwrap_or_default();
+                    // Without a multiplication, the loop is vectorised.
+                    let are_usual = match (step, col_step) {
+                        (1, 0) => offset_all(own, size, [start, 1, 0], row),
+                        _ => offset_all(own, size, [start, step, col_step], row),
+                    };
+                    for (col, &index) in if are_usual { &[] } else { own }.iter().enumerate() {
+                        let offset = resolve(index, size)?.saturating_mul(step);
+                        row[col] = offset.saturating_add(start + col * col_step);
+                    }
+                    if unwritten.is_empty() {
+                        break;
                     }
                 }
             }
@@ -149,43 +161,51 @@ impl Locator<'_> {
     }
 }
 
-/// The positions in a tensor of `dims` of the elements of `places` from number `first` on, as if
-/// they were all at zero along `axis`.
-fn own_places(dims: Shape, places: Shape, axis: usize, first: usize, mut positions: &mut [usize]) {
-    let last = dims.rank() - 1;
-    let stride = |at: usize| if at == axis { 0 } else { dims[at + 1..].iter().product() };
-    let (strides, mut rest) = (PerAxis::from_iter((0..=last).map(stride)), first);
-    let mut index = strides;
-    for at in (0..=last).rev() {
-        (index[at], rest) = (rest % places[at].max(1), rest / places[at].max(1));
+/// For the rows of `places`, from element number `first` on, where each would start in a tensor of
+/// `dims` if it were at zero along `axis`, and how long it is.
+fn row_starts(
+    dims: Shape,
+    places: Shape,
+    axis: usize,
+    first: usize,
+) -> impl Iterator<Item = (usize, usize)> {
+    let (rank, mut rest) = (dims.rank(), first);
+    let [mut index, mut strides, mut lens] = [[0; MAX_RANK]; 3];
+    for at in (0..rank).rev() {
+        lens[at] = places[at].max(1);
+        strides[at] = if at == axis { 0 } else { dims[at + 1..].iter().product() };
+        (index[at], rest) = (rest % lens[at], rest / lens[at]);
     }
-    let (places, strides, index) = (&*places, &*strides, &mut *index);
-    let mut start: usize = index[..last].iter().zip(strides).map(|(at, step)| at * step).sum();
-    let mut col = index[last];
-    while let Some(row) = positions.split_off_mut(..positions.len().min(places[last] - col))
-        && !row.is_empty()
-    {
-        match strides[last] {
-            0 => row.fill(start),
-            _ => row.iter_mut().zip(start + col..).for_each(|(position, own)| *position = own),
-        }
+    let mut col = std::mem::take(&mut index[rank - 1]);
+    let mut start: usize = index.iter().zip(strides).map(|(at, step)| at * step).sum();
+    std::iter::repeat_with(move || {
+        let row = (start + col * strides[rank - 1], lens[rank - 1] - col);
         col = 0;
-        for at in (0..last).rev() {
+        for at in (0..rank - 1).rev() {
             (index[at], start) = (index[at] + 1, start + strides[at]);
-            if index[at] < places[at] {
+            if index[at] < lens[at] {
                 break;
             }
-            (index[at], start) = (0, start - places[at] * strides[at]);
+            (index[at], start) = (0, start - lens[at] * strides[at]);
         }
-    }
+        row
+    })
 }
 
-/// Moves each position by its index times `step`, and says whether all were in `0..size`.
-fn offset_all<I: Convert>(indices: &[I], size: usize, step: usize, positions: &mut [usize]) -> bool {
+/// Writes `start + index * step + col * col_step` for each index, and says whether all were in
+/// `0..size`.
+#[inline(always)]
+fn offset_all<I: Convert>(
+    indices: &[I],
+    size: usize,
+    [mut start, step, col_step]: [usize; 3],
+    positions: &mut [usize],
+) -> bool {
     let mut signs = 0;
     for (position, index) in positions.iter_mut().zip(indices.iter().map(|&it| it.cast::<i64>())) {
         signs |= index | (size as i64 - 1).wrapping_sub(index);
-        *position = position.wrapping_add((index as usize).wrapping_mul(step));
+        *position = start.wrapping_add((index as usize).wrapping_mul(step));
+        start += col_step;
     }
     signs >= 0
 }

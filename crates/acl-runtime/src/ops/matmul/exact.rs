@@ -2,7 +2,6 @@
 
 use acl_kernels::GemmKernel;
 use acl_kernels::internal::{Block, BlockMut};
-use num_traits::{WrappingAdd, WrappingMul};
 
 use crate::gemm::{broadcast_batch, gemm_threads};
 use crate::operator::prelude::*;
@@ -21,12 +20,16 @@ pub(super) fn reserve(
 ) -> SlotReservation<f64> {
     let rows = dst.element_count() / cols.max(1);
     let threads = gemm_threads(rows, depth.saturating_mul(cols), budget.threads());
-    let len = if dst.data_type() == DataType::F64 { kernel.scratch_len_f64(size) } else { 0 };
+    let len = match dst.data_type() {
+        DataType::F64 => kernel.of_f64().scratch_len(size),
+        DataType::I32 | DataType::U32 => kernel.of_i32().scratch_len(size) / 2,
+        _ => 0,
+    };
     budget.reserve_slots(len, threads)
 }
 
-/// `dst = lhs * rhs` for ranks of at least two, and dense rows of `dst`. Integers wrap, and their
-/// `rhs` has dense rows too.
+/// `dst = lhs * rhs` for ranks of at least two, and dense rows of `dst`. Integers wrap. For
+/// those of 64 bits, `rhs` has dense rows too.
 pub(super) fn multiply(
     ctx: &Context,
     (kernel, slots): (&GemmKernel, Slots<'_, f64>),
@@ -47,23 +50,31 @@ pub(super) fn multiply(
             let b = b.part(&[0..b.shape()[0], cell[last].range()]);
             // Wrapping arithmetic gives the same bits whatever the sign.
             match a.data_type() {
-                DataType::F64 => kernel.run_f64([a.matrix(), b.matrix()], dst.matrix(), scratch)?,
-                DataType::I32 | DataType::U32 => integers::<u32>([a, b], &mut dst),
-                _ => integers::<u64>([a, b], &mut dst),
+                DataType::F64 => {
+                    kernel.of_f64().run([a.matrix(), b.matrix()], dst.matrix(), scratch)?
+                }
+                DataType::I32 | DataType::U32 => {
+                    let sides = [a, b].map(|side| side.reinterpret(DataType::I32).matrix());
+                    let scratch = bytemuck::cast_slice_mut(scratch);
+                    kernel.of_i32().run(sides, dst.reinterpret(DataType::I32).matrix(), scratch)?
+                }
+                _ => multiply_64([a, b], &mut dst),
             }
         }
         Ok(())
     })
 }
 
-fn integers<T: Element + WrappingAdd + WrappingMul>(sides: [Block<'_>; 2], dst: &mut BlockMut<'_>) {
-    let ([a, b], mut dst) = (sides.map(|it| it.reinterpret(T::DATA_TYPE)), dst.reinterpret(T::DATA_TYPE));
+/// Few instruction sets multiply vectors of these.
+fn multiply_64(sides: [Block<'_>; 2], dst: &mut BlockMut<'_>) {
+    let ([a, b], mut dst) =
+        (sides.map(|it| it.reinterpret(DataType::U64)), dst.reinterpret(DataType::U64));
     for row in 0..a.shape()[0] {
-        let sums = dst.row::<T>(row);
-        sums.fill(T::default());
-        for (k, factor) in a.elements::<T>(row).enumerate() {
+        let sums = dst.row::<u64>(row);
+        sums.fill(0);
+        for (k, factor) in a.elements::<u64>(row).enumerate() {
             let terms = sums.iter_mut().zip(b.row(k));
-            terms.for_each(|(sum, weight)| *sum = sum.wrapping_add(&factor.wrapping_mul(weight)));
+            terms.for_each(|(sum, weight)| *sum = sum.wrapping_add(factor.wrapping_mul(*weight)));
         }
     }
 }

@@ -38,7 +38,7 @@ options! {
 #[derive(Debug)]
 pub struct MatMul {
     gemm: PackedGemm,
-    /// For `f64`.
+    /// For the types that are no `gemm`'s.
     kernel: GemmKernel,
     layer: Layer,
 }
@@ -91,7 +91,8 @@ impl MatMul {
     ) -> Result<Self> {
         Self::validate(a, b, options)?;
         let layer = Layer { scale: options.scale, ..Layer::new(a, &b.into()) };
-        let (gemm, kernel) = (PackedGemm::matmul(ctx, &layer, None)?, GemmKernel::select(ctx.cpu()));
+        let (gemm, kernel) =
+            (PackedGemm::matmul(ctx, &layer, None)?, GemmKernel::select(ctx.cpu()));
         configured(Self { gemm, kernel, layer }, (a, b, options))
     }
 
@@ -124,17 +125,25 @@ impl Definition for MatMul {
             // A vector on the right is a column, whose rows have one element each.
             if b.rank() > 1 {
                 planner.stage_output(0, Staging::ROWS);
-                planner.stage_input(1, if a.data_type().is_float() { Staging::ANY } else { Staging::ROWS });
+                let has_kernel = !matches!(a.data_type(), DataType::I64 | DataType::U64);
+                planner.stage_input(1, if has_kernel { Staging::ANY } else { Staging::ROWS });
             }
             let [a, b, _] = as_matrices([a, b, &dst]);
             let size = [a[a.len() - 2], a[a.len() - 1], b[b.len() - 1]];
-            return Ok(MatMulPlan::Exact(exact::reserve(&self.kernel, &dst, size, &mut planner.budget)));
+            return Ok(MatMulPlan::Exact(exact::reserve(
+                &self.kernel,
+                &dst,
+                size,
+                &mut planner.budget,
+            )));
         }
         let mut operands = self.layer.infos(planner)?;
         let dst = self.layer.output(planner, &operands, usual)?;
         let [a_shape, b_shape, dst_shape] = as_matrices([a, b, &dst]);
         (operands.src, operands.weights) = (a.reshape(a_shape)?, Some(b.reshape(b_shape)?));
-        self.gemm.plan(&operands, &dst.reshape(dst_shape)?, &mut planner.budget).map(MatMulPlan::Gemm)
+        self.gemm
+            .plan(&operands, &dst.reshape(dst_shape)?, &mut planner.budget)
+            .map(MatMulPlan::Gemm)
     }
 
     fn compute(&self, plan: &Self::Plan, run: &mut Run<'_>) -> Result<()> {

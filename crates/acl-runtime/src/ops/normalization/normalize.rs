@@ -88,11 +88,19 @@ impl Normalize {
         };
         self.kernels.reducer.run(ctx, fold, src, axes, None, sums)?;
         let is_reliable = |sum: f32| (SMALLEST_SUM..f32::INFINITY).contains(&sum.max(epsilon));
-        if !sums.iter().copied().all(is_reliable) {
-            self.kernels.reducer.run(ctx, fold, src, axes, None, precise)?;
+        let is_l1 = norm == Norm::L1;
+        let quick_factor = |sum: f32| {
+            let sum = if sum < epsilon { epsilon } else { sum };
+            scale / if is_l1 { sum } else { sum.sqrt() }
+        };
+        // With no branch in them, these two loops are vectorised.
+        if sums.iter().fold(true, |all, &sum| all & is_reliable(sum)) {
+            sums.iter_mut().for_each(|sum| *sum = quick_factor(*sum));
+            return Ok(());
         }
+        self.kernels.reducer.run(ctx, fold, src, axes, None, precise)?;
         for (sum, &precise) in sums.iter_mut().zip(&*precise) {
-            *sum = factor(if is_reliable(*sum) { (*sum).into() } else { precise });
+            *sum = if is_reliable(*sum) { quick_factor(*sum) } else { factor(precise) };
         }
         Ok(())
     }
@@ -116,8 +124,7 @@ impl Definition for Normalize {
             true => (0..src.rank()).collect(),
             false => AxisSet::resolve(&self.options.axes, src.rank())?,
         };
-        planner.output_like("dst", src)?;
-        let staging = long_rows(src, axes);
+        let staging = long_rows(&planner.output_like("dst", src)?, axes);
         planner.stage_all(staging);
         let terms = Statistics::new(planner, &staging.applied_to(src)?, axes)?;
         let precise_sums = planner.budget.reserve(terms.info.element_count());

@@ -122,7 +122,7 @@ impl Definition for Softmax {
         let dst = planner.output_like("dst", src)?;
         // Bytes have a table for rows of any length.
         let is_table = src.data_type().size() == 1 && src.strides()[axis] == 1;
-        let staging = if is_table { Staging::ANY } else { long_rows(src, AxisSet::one(axis)) };
+        let staging = if is_table { Staging::ANY } else { long_rows(&dst, AxisSet::one(axis)) };
         planner.stage_all(staging);
         let (src, dst) = (&staging.applied_to(src)?, staging.applied_to(&dst)?);
         let has_rows =

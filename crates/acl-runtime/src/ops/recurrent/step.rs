@@ -81,7 +81,13 @@ impl OneWay<'_> {
                     self.activate(0, &mut gates[..early]);
                     combine(reset, &gates[units..], &hidden[row * units..], |_, r, h| r * h);
                 })?;
-                self.multiply(Matrix::new(spare, batch, units)?, late, accumulate, gates, early..width)?;
+                self.multiply(
+                    Matrix::new(spare, batch, units)?,
+                    late,
+                    accumulate,
+                    gates,
+                    early..width,
+                )?;
                 self.for_each_row(gates, [next], |row, gates, [next]| {
                     self.finish_gru(gates, &hidden[row * units..][..units], next);
                 })
@@ -94,7 +100,13 @@ impl OneWay<'_> {
                 let Some(projection) = projection else { return Ok(()) };
                 let activation = self.options.projection_clip.map_or(Activation::Identity, clamp);
                 let epilogue = Epilogue { activation, ..with_bias(Some(self.weights.late_bias)) };
-                self.multiply(Matrix::new(spare, batch, units)?, projection, epilogue, next, 0..outputs)
+                self.multiply(
+                    Matrix::new(spare, batch, units)?,
+                    projection,
+                    epilogue,
+                    next,
+                    0..outputs,
+                )
             }
         }
     }
@@ -198,7 +210,7 @@ impl OneWay<'_> {
         let dst = TensorViewMut::new(rows, shape)?.narrow(1, place)?;
         let window = Window::from(dst.shape()).with_step(1, gemm.layout(depth, cols).width())?;
         // No weights count as small, so any finer cut is by columns.
-        let cut = Cut::Gemm { reread: usize::MAX };
+        let cut = Cut::Gemm { reread: usize::MAX, growth: 1.0 };
         let work = Work { window, rows: lhs.rows(), weights: depth * cols, cut };
         Driver { ctx: self.ctx, threads, scratch: &mut [] }.run(work, dst, &|cell, part, _| {
             let corner = [cell[0].start(), cell[1].start()];

@@ -93,7 +93,9 @@ impl ArgReduce {
                 let tile = if is_direct { tile } else { buffer.load(tile, DataType::F32) };
                 for (row, place) in places.enumerate() {
                     // With no branch in it, the loop is vectorised.
-                    for ((best, index), x) in best.iter_mut().zip(&mut *indices).zip(tile.row::<f32>(row)) {
+                    for ((best, index), x) in
+                        best.iter_mut().zip(&mut *indices).zip(tile.row::<f32>(row))
+                    {
                         let x = sign * x;
                         let beats = (x > *best) | (x.is_nan() & !best.is_nan());
                         let wins = beats | (last_index & ((x == *best) | x.is_nan()));
@@ -103,7 +105,10 @@ impl ArgReduce {
                 }
             }
             let mut dst = dst.part(&[lines, 0..1]);
-            dst.transposed().elements(0).zip(indices).for_each(|(to, index)| *to = i64::from(*index));
+            dst.transposed()
+                .elements(0)
+                .zip(indices)
+                .for_each(|(to, index)| *to = i64::from(*index));
         }
     }
 
@@ -144,10 +149,11 @@ impl Definition for ArgReduce {
         let ([src], [dst]) = run.operands();
         let dst = AxisSet::one(axis).restore(dst, src.info().rank())?;
         for_each_line_tile(run.ctx, src, dst, axis, src.shape()[axis], &|src, mut dst| {
-            let is_narrow = matches!(src.info().data_type(), DataType::F32 | DataType::F16 | DataType::Bf16);
+            let is_narrow =
+                matches!(src.info().data_type(), DataType::F32 | DataType::F16 | DataType::Bf16);
             let suits = |lines: Block<'_>| {
                 let ([count, len], is_dense) = (lines.shape(), lines.has_dense_rows());
-                count >= 8 && (len < 4 * SHORT_ROW || !is_dense && len <= u32::MAX as usize)
+                count >= 8 && (len < 3 * SHORT_ROW || !is_dense && len <= u32::MAX as usize)
             };
             if is_narrow && Block::all(&src).next().is_some_and(suits) {
                 let mut buffer = TileBuffer::default();

@@ -46,16 +46,18 @@ typed_methods!(CumSum(src; options: &CumSumOptions), |_| Self { options: *option
 impl CumSum {
     /// Sums along the rows of a block.
     fn accumulate<T: Convert, Sum: Number>(&self, src: Block<'_>, dst: &mut BlockMut<'_>) {
-        const LINES: usize = 512;
+        const LINES: usize = 1024;
         let [count, len] = src.shape();
         let step = |total: &mut Sum, x: T, sum: &mut T| {
             let before = std::mem::replace(total, total.add(x.cast()));
             *sum = if self.options.exclusive { before } else { *total }.cast();
         };
-        if count < 4 || !src.has_dense_columns() || !dst.as_block().has_dense_columns() {
+        if count < 8 || !src.has_dense_columns() || !dst.as_block().has_dense_columns() {
             for line in 0..count {
                 let mut total = Sum::ZERO;
-                src.elements(line).zip(dst.elements(line)).for_each(|(x, sum)| step(&mut total, x, sum));
+                src.elements(line)
+                    .zip(dst.elements(line))
+                    .for_each(|(x, sum)| step(&mut total, x, sum));
             }
             return;
         }

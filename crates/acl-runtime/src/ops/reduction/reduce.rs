@@ -54,6 +54,8 @@ impl ReduceOp {
             _ if given.is_float() => compute_type(given),
             _ if matches!(self, Self::L2 | Self::LogSum | Self::LogSumExp) => DataType::F64,
             DataType::U64 => DataType::U64,
+            DataType::U32 | DataType::I64 => DataType::I64,
+            _ if matches!(self, Self::Max | Self::Min) => DataType::I32,
             _ => DataType::I64,
         }
     }
@@ -183,6 +185,7 @@ impl Definition for Reduce {
         match self.options.op.total_type(run.input(0).info()) {
             DataType::F32 => self.reduce::<f32>(plan, run),
             DataType::F64 => self.reduce::<f64>(plan, run),
+            DataType::I32 => self.reduce::<i32>(plan, run),
             DataType::U64 => self.reduce::<u64>(plan, run),
             _ => self.reduce::<i64>(plan, run),
         }

@@ -63,7 +63,11 @@ impl TopK {
 
     /// The indices of the best of `line`, in linear time: whenever the shortlist fills it is cut
     /// back to `k`, and from then on only what beats the worst of those joins it.
-    fn select<'l, T: Convert>(&self, line: &[T], list: &'l mut [u128]) -> impl Iterator<Item = usize> + use<'l, T> {
+    fn select<'l, T: Convert>(
+        &self,
+        line: &[T],
+        list: &'l mut [u128],
+    ) -> impl Iterator<Item = usize> + use<'l, T> {
         let TopKOptions { k, largest, .. } = self.options;
         // An entry is a rank above an index, so that the smallest entry is the best.
         let flip = if largest { u64::MAX } else { 0 };

@@ -13,14 +13,22 @@ use crate::numeric::Convert;
 /// Up to here, `f32` holds every half.
 const SINGLE_RANGE: f64 = (1 << 23) as f64;
 
+/// `f64::floor`, which without SSE4 is a call.
+#[inline]
+pub(super) fn floor(x: f64) -> f64 {
+    let whole = x as i64 as f64;
+    if x.abs() < 1e15 { whole - f64::from(x < whole) } else { x }
+}
+
 /// The place midway between two inputs, if `place` is within ONNX Runtime's tolerance of it.
 fn tied(place: f64) -> f64 {
-    let midway = place.floor() + 0.5;
+    let midway = floor(place) + 0.5;
     if (place - midway).abs() <= 1e-6 { midway } else { place }
 }
 
 impl Sampling {
     /// Where `output` lies among the inputs, unless it is to be extrapolated.
+    #[inline]
     pub(super) fn place(&self, coordinates: Coordinates, output: usize) -> Option<f64> {
         let precise = self.snapped(self.transform::<f64>(coordinates, output));
         let is_single = |number: f64| f64::from(number as f32) == number;
@@ -50,16 +58,18 @@ impl Sampling {
 
     /// The nearest half, if only rounding in `f64` can have kept `place` from it.
     fn snapped(&self, place: f64) -> f64 {
-        let half = (2.0 * place).round() / 2.0;
+        let half = floor(2.0 * place + 0.5) / 2.0;
         if (place - half).abs() <= 4.0 * f64::EPSILON * self.size as f64 { half } else { place }
     }
 
+    #[inline]
     fn transform<T: Convert + NumOps + Into<f64>>(
         &self,
         coordinates: Coordinates,
         output: usize,
     ) -> f64 {
-        let [x, size, len] = [output, self.size, self.len].map(|count| (count as f64).cast::<T>());
+        let [x, size, len] =
+            [output, self.size, self.len].map(|count| (count as i64 as f64).cast::<T>());
         let [scale, half, one] = [self.scale, 0.5, 1.0].map(f64::cast::<T>);
         let ([start, end], last) = (self.region.map(f64::cast::<T>), size - one);
         let half_pixel = (x + half) / scale - half;

@@ -2,7 +2,7 @@
 
 use super::blend::Blend;
 use super::sampling::Sampling;
-use super::{Interpolation, ResizeOptions};
+use super::{Interpolation, ResizeOptions, sparse};
 use crate::engine::{SHORT_ROW, Slices, convert_values};
 use crate::numeric::is_quantized;
 use crate::operator::prelude::*;
@@ -68,11 +68,31 @@ pub(crate) struct ResizePlan {
 }
 
 struct Pass {
+    table: Table,
+    /// That of the innermost axis, if the pass takes it too.
+    columns: Option<Table>,
+    /// The last pass writes `dst` instead.
+    result: Option<TensorReservation>,
+}
+
+/// Room for the taps of one axis.
+struct Table {
     sampling: Sampling,
     positions: Reservation<usize>,
     weights: Reservation<f32>,
-    /// The last pass writes `dst` instead.
-    result: Option<TensorReservation>,
+}
+
+impl Table {
+    fn reserve(sampling: Sampling, options: &ResizeOptions, budget: &mut Budget) -> Self {
+        let entries = sampling.len.saturating_mul(sampling.taps(options));
+        Self { sampling, positions: budget.reserve(entries), weights: budget.reserve(entries) }
+    }
+
+    fn fill<'a>(&self, options: &ResizeOptions, run: &mut Run<'a>) -> Result<Blend<'a>> {
+        let (positions, weights) = (run.claim(&self.positions)?, run.claim(&self.weights)?);
+        self.sampling.tabulate(options, positions, weights);
+        Ok(Blend { positions, weights, taps: self.sampling.taps(options) })
+    }
 }
 
 impl Definition for Resize {
@@ -116,13 +136,20 @@ impl Definition for Resize {
         }
         let mut dims = PerAxis::from(&*src.permute(&order)?.shape());
         let (mut passes, budget) = (ArrayVec::new(), &mut planner.budget);
-        for (at, &sampling) in samplings.iter().enumerate() {
-            dims[sampling.axis] = sampling.len;
+        let mut left = &samplings[..];
+        while let Some(&sampling) = left.split_off_first() {
+            let columns =
+                left.first().filter(|next| sparse::suits([&sampling, next], dims.len(), options));
+            left = &left[usize::from(columns.is_some())..];
+            for sampling in [&sampling].into_iter().chain(columns) {
+                dims[sampling.axis] = sampling.len;
+            }
             let result = TensorInfo::new(dims, data_type)?;
-            let result = (at + 1 < samplings.len()).then(|| budget.reserve_tensor(result));
-            let entries = sampling.len.saturating_mul(sampling.taps(options));
-            let (positions, weights) = (budget.reserve(entries), budget.reserve(entries));
-            passes.push(Pass { sampling, positions, weights, result });
+            passes.push(Pass {
+                table: Table::reserve(sampling, options, budget),
+                columns: columns.map(|&columns| Table::reserve(columns, options, budget)),
+                result: (!left.is_empty()).then(|| budget.reserve_tensor(result)),
+            });
         }
         let rounds = !copies && src.data_type().is_integer() && !is_quantized(src);
         Ok(ResizePlan { order, passes, rounds })
@@ -133,15 +160,17 @@ impl Definition for Resize {
             return convert_values(run.ctx, run.input(0), run.output(0));
         }
         let mut src = run.input(0).permute(&plan.order)?;
-        for Pass { sampling, positions, weights, result } in &plan.passes {
-            let (positions, weights) = (run.claim(positions)?, run.claim(weights)?);
-            sampling.tabulate(&self.options, positions, weights);
-            let blend = Blend { positions, weights, taps: sampling.taps(&self.options) };
+        for Pass { table, columns, result } in &plan.passes {
+            let blend = table.fill(&self.options, run)?;
+            let columns = columns.as_ref().map(|it| it.fill(&self.options, run)).transpose()?;
             let mut dst = run.target(result)?;
             if result.is_none() {
                 dst = dst.permute(&plan.order)?;
             }
-            self.resample(run.ctx, sampling, blend, &src, dst.view_mut())?;
+            match columns {
+                Some(columns) => sparse::resample(run.ctx, [blend, columns], &src, dst.view_mut())?,
+                None => self.resample(run.ctx, &table.sampling, blend, &src, dst.view_mut())?,
+            }
             if plan.rounds && result.is_none() {
                 let values = dst.view_mut().into_slice::<f32>()?;
                 values.iter_mut().for_each(|x| *x = x.round_ties_even());

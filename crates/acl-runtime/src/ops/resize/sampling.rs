@@ -3,6 +3,7 @@
 use acl_core::Result;
 use acl_core::internal::ensure;
 
+use super::coordinates::floor;
 use super::{Interpolation, ResizeAxis, ResizeOptions};
 
 /// The position of an input that lies beyond the ends.
@@ -80,6 +81,15 @@ impl Sampling {
                 weights[0] = 1.0;
                 continue;
             };
+            if options.interpolation == Interpolation::Linear
+                && taps == 2
+                && (0.0..last).contains(&place)
+            {
+                let (below, fraction) = (floor(place), place - floor(place));
+                positions.copy_from_slice(&[0, 1].map(|tap| below as i64 as usize + tap));
+                weights.copy_from_slice(&[1.0 - fraction, fraction].map(|weight| weight as f32));
+                continue;
+            }
             // An area starts at its place, and ends with the last input at the latest.
             let end = self.area_start(output + 1).min(last + 1.0);
             let (first, furthest) = match options.interpolation {

@@ -73,18 +73,29 @@ impl Definition for GridSample {
         let (places, spatial) = (run.input(1).shape(), run.input(1).info().rank() - 2);
         let grid: &[f32] = run.input(1).as_slice()?;
         let pixels: usize = places[1..=spatial].iter().product();
-        let around = |coordinate: f32, size: usize| {
-            let place = match align_corners {
-                true => (coordinate + 1.0) / 2.0 * (size - 1) as f32,
-                false => ((coordinate + 1.0) * size as f32 - 1.0) / 2.0,
-            };
-            Taps::around(place, size, interpolation, border)
+        let at = |coordinate: f32, size: usize| match align_corners {
+            true => (coordinate + 1.0) / 2.0 * (size as i64 - 1) as f32,
+            false => ((coordinate + 1.0) * size as i64 as f32 - 1.0) / 2.0,
         };
         for_each_pixel(run, 8, |images, image, pixel, dst| {
             let place = &grid[(image * pixels + pixel) * spatial..][..spatial];
+            if let &[x, y] = place
+                && interpolation == Interpolation::Linear
+                && let Some(rows) = Taps::between(at(y, images.size[1]), images.size[1])
+                && let Some(cols) = Taps::between(at(x, images.size[2]), images.size[2])
+            {
+                return images.nth(image).fold_corners(
+                    [0, 0],
+                    [rows, cols],
+                    dst,
+                    |_| 0.0,
+                    |sum, x| sum + x,
+                );
+            }
             let mut taps = [Taps::FLAT; 3];
             for (axis, &coordinate) in (0..3).rev().zip(place) {
-                taps[axis] = around(coordinate, images.size[axis]);
+                let size = images.size[axis];
+                taps[axis] = Taps::around(at(coordinate, size), size, interpolation, border);
             }
             dst.fill(0.0);
             images.nth(image).fold(0, taps.each_ref(), dst, |sum, x| sum + x);

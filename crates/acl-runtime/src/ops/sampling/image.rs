@@ -28,6 +28,29 @@ impl<'a> Image<'a> {
         &self.values[((z * self.size[1] + y) * self.size[2] + x) * self.channels..][..self.channels]
     }
 
+    /// [`fold`](Self::fold) in one pass, for the four corners around a place in plane `z`. Each
+    /// channel goes on from `start` of what it holds.
+    #[inline(always)]
+    pub(super) fn fold_corners<T: Copy>(
+        self,
+        [z, first]: [usize; 2],
+        [[top, bottom], [left, right]]: [[(usize, f32); 2]; 2],
+        dst: &mut [T],
+        start: impl Fn(T) -> T,
+        step: impl Fn(T, f32) -> T,
+    ) {
+        let corner = |(y, high): (usize, f32), (x, wide): (usize, f32)| {
+            (high * wide, &self.pixel([z, y, x])[first..][..dst.len()])
+        };
+        let corners =
+            [corner(top, left), corner(top, right), corner(bottom, left), corner(bottom, right)];
+        for (channel, y) in dst.iter_mut().enumerate() {
+            *y = corners
+                .iter()
+                .fold(start(*y), |y, (weight, pixel)| step(y, weight * pixel[channel]));
+        }
+    }
+
     /// Folds the weighted pixels that `taps` name into `dst`, which has the channels from `first` on.
     #[inline(always)]
     pub(super) fn fold<T: Copy>(
@@ -37,19 +60,10 @@ impl<'a> Image<'a> {
         dst: &mut [T],
         step: impl Fn(T, f32) -> T,
     ) {
-        // Within a plane, the four corners take one pass.
         if let (&[(z, 1.0)], &[top, bottom], &[left, right]) =
             (taps[0].as_slice(), taps[1].as_slice(), taps[2].as_slice())
         {
-            let corner = |(y, high): (usize, f32), (x, wide): (usize, f32)| {
-                (high * wide, &self.pixel([z, y, x])[first..][..dst.len()])
-            };
-            let corners =
-                [corner(top, left), corner(top, right), corner(bottom, left), corner(bottom, right)];
-            for (channel, y) in dst.iter_mut().enumerate() {
-                *y = corners.iter().fold(*y, |y, (weight, pixel)| step(y, weight * pixel[channel]));
-            }
-            return;
+            return self.fold_corners([z, first], [[top, bottom], [left, right]], dst, |y| y, step);
         }
         for &(z, front) in taps[0].as_slice() {
             for &(y, top) in taps[1].as_slice() {

@@ -1,6 +1,7 @@
 //! How one output is made from its bin of a box.
 
 use acl_kernels::internal::MAX_CHAIN;
+use arrayvec::ArrayVec;
 
 use super::image::Image;
 use super::taps::Taps;
@@ -149,13 +150,20 @@ impl RoiMethod {
 fn fold_samples<T: Copy>(
     image: Image<'_>,
     rows: impl Iterator<Item = Taps>,
-    cols: impl Iterator<Item = Taps> + Clone,
+    mut cols: impl Iterator<Item = Taps> + Clone,
     first: usize,
     dst: &mut [T],
     step: impl Fn(T, f32) -> T + Copy,
 ) {
+    // Every row has the same columns, of which the first few are kept.
+    let kept: ArrayVec<Taps, 4> = cols.by_ref().take(4).collect();
     for row in rows {
-        cols.clone().for_each(|col| image.fold(first, [&Taps::FLAT, &row, &col], dst, step));
+        for col in &kept {
+            image.fold(first, [&Taps::FLAT, &row, col], dst, step);
+        }
+        if kept.is_full() {
+            cols.clone().for_each(|col| image.fold(first, [&Taps::FLAT, &row, &col], dst, step));
+        }
     }
 }
 

@@ -24,12 +24,19 @@ impl Taps {
         interpolation: Interpolation,
         border: PadMode,
     ) -> Self {
-        let below = place as u32 as usize;
-        if interpolation != Interpolation::Linear || !(0.0..FAR).contains(&place) || below + 1 >= size {
-            return Self::anywhere(place, size, interpolation, border);
+        match Self::between(place, size).filter(|_| interpolation == Interpolation::Linear) {
+            Some([below, above]) => Self { taps: [below, above, (0, 0.0), (0, 0.0)], len: 2 },
+            None => Self::anywhere(place, size, interpolation, border),
         }
-        let fraction = place - below as f32;
-        Self { taps: [(below, 1.0 - fraction), (below + 1, fraction), (0, 0.0), (0, 0.0)], len: 2 }
+    }
+
+    /// The linear taps of a place that has a neighbour on each side.
+    #[inline(always)]
+    pub(super) fn between(place: f32, size: usize) -> Option<[(usize, f32); 2]> {
+        let below = place as i32;
+        let (fraction, at) = (place - below as f32, below as usize);
+        ((0.0..FAR).contains(&place) && at + 1 < size)
+            .then(|| [(at, 1.0 - fraction), (at + 1, fraction)])
     }
 
     #[inline(never)]

@@ -1,13 +1,16 @@
 //! Conv.
 
 use acl_kernels::ConvMethod;
-use acl_kernels::internal::{ByteSum, Encoding, ConvParams, ConvShape};
+use acl_kernels::internal::{ByteSum, ConvParams, ConvShape, Encoding};
 
 use super::sliding::{Purpose, Sliding};
-use crate::gemm::{ResidualSum, Bias, ConvChoice, Factors, GemmPlan, Layer, PackedGemm, flops};
+use crate::gemm::{
+    Bias, ConvChoice, Factors, GemmPlan, Layer, Operands, PackedGemm, ResidualSum, flops,
+};
 use crate::image_axes::Axes;
 use crate::operator::prelude::*;
 use crate::weights::{SharesWeights, Weights};
+use crate::workspace::Workspace;
 
 options! {
     /// Options of [`Conv`].
@@ -182,11 +185,16 @@ impl Conv {
     /// Such a layer and the sum that follows it as one, with the same bits, if its kernels can do
     /// that. The other term becomes its residual, and the encodings are those of that and of the sum.
     #[doc(hidden)]
-    pub fn adding(&self, [residual, result]: [Encoding; 2], activation: Activation) -> Option<Self> {
+    pub fn adding(
+        &self,
+        [residual, result]: [Encoding; 2],
+        activation: Activation,
+    ) -> Option<Self> {
         let term = self.layer.result.filter(|_| self.method() != ConvMethod::Depthwise)?;
         let sum = ByteSum::new([term, residual, result], 1.0, activation.as_clamp()?)?;
         let mut conv = self.clone().requantizing(result);
-        (conv.layer.has_residual, conv.layer.residual_sum) = (true, Some(ResidualSum { term, sum }));
+        (conv.layer.has_residual, conv.layer.residual_sum) =
+            (true, Some(ResidualSum { term, sum }));
         Some(conv)
     }
 
@@ -267,11 +275,30 @@ impl Definition for Conv {
     }
 
     fn plan(&self, planner: &mut Planner<'_>) -> Result<ConvPlan> {
-        let mut operands = self.layer.infos(planner)?;
+        let operands = self.layer.infos(planner)?;
         let Geometry { origin, dst: usual, .. } =
             self.geometry(&operands.src, operands.weights.as_ref(), operands.bias.as_ref())?;
         planner.count_flops(flops(&usual, self.depth()));
         let dst = self.layer.output(planner, &operands, usual)?;
+        self.plan_run(operands, origin, &dst, &mut planner.budget)
+    }
+
+    fn compute(&self, plan: &ConvPlan, run: &mut Run<'_>) -> Result<()> {
+        let (operands, dst) = (self.layer.views(run), run.output(0));
+        self.compute_run(run.ctx, plan, operands, dst, run.workspace.reborrow())
+    }
+}
+
+/// A run by itself, or as a part of a chain.
+impl Conv {
+    /// For operands that have been checked.
+    pub(super) fn plan_run(
+        &self,
+        mut operands: Operands<TensorInfo>,
+        origin: [isize; 3],
+        dst: &TensorInfo,
+        budget: &mut Budget,
+    ) -> Result<ConvPlan> {
         operands.addend = operands.addend.map(|it| it.broadcast_to(dst.shape())).transpose()?;
         operands = operands.rearranged(|info| self.axes.info(info))?;
 
@@ -280,26 +307,31 @@ impl Definition for Conv {
             let mut dims = PerAxis::from(&*operands.src.shape());
             dims[4] *= self.repeats;
             operands.src = encoded_like(dims, &operands.src)?;
-            repeated = Some(planner.budget.reserve_tensor(operands.src.clone()));
+            repeated = Some(budget.reserve_tensor(operands.src.clone()));
         }
-        let gemm = self.gemm.plan(&operands, &self.axes.info(&dst)?, &mut planner.budget)?;
+        let gemm = self.gemm.plan(&operands, &self.axes.info(dst)?, budget)?;
         Ok(ConvPlan { gemm, origin, repeated })
     }
 
-    fn compute(&self, plan: &ConvPlan, run: &mut Run<'_>) -> Result<()> {
-        let (mut operands, dst) = (self.layer.views(run), run.output(0));
+    pub(super) fn compute_run<'a>(
+        &self,
+        ctx: &Context,
+        plan: &ConvPlan,
+        mut operands: Operands<TensorView<'a>>,
+        dst: TensorViewMut<'_>,
+        mut workspace: Workspace<'a>,
+    ) -> Result<()> {
         operands.addend = operands.addend.map(|it| it.broadcast_to(dst.shape())).transpose()?;
         operands = operands.rearranged(|view| self.axes.view(view))?;
         operands.origin = plan.origin;
         if let Some(repeated) = &plan.repeated {
-            let mut repeated = run.claim(repeated)?;
+            let mut repeated = workspace.claim(repeated)?;
             let apart: PerAxis<_> =
                 operands.src.shape().iter().copied().chain([self.repeats]).collect();
             let src = operands.src.insert_axis(5)?.broadcast_to(apart)?;
-            copy_strided(run.ctx, &src, repeated.view_mut().reshape(apart)?)?;
+            copy_strided(ctx, &src, repeated.view_mut().reshape(apart)?)?;
             operands.src = repeated.into_view();
         }
-        let dst = self.axes.view_mut(dst)?;
-        self.gemm.compute(run.ctx, &plan.gemm, operands, dst, run.workspace.reborrow())
+        self.gemm.compute(ctx, &plan.gemm, operands, self.axes.view_mut(dst)?, workspace)
     }
 }

@@ -5,11 +5,13 @@ use std::ops::Range;
 use acl_kernels::internal::Word;
 use bytemuck::cast_slice_mut;
 
-use super::conv::{Conv, Geometry};
+use super::conv::{Conv, ConvPlan, Geometry};
 use crate::gemm::{Needs, Operands, check_residual, flops};
 use crate::operator::prelude::*;
+use crate::workspace::Lease;
 
 const MAX_LAYERS: usize = 4;
+const MANY_THREADS: usize = 8;
 
 /// Convolutions that each feed the next, run together in bands of rows that stay in cache.
 ///
@@ -18,7 +20,7 @@ const MAX_LAYERS: usize = 4;
 /// the layers run one by one, which is also how they run when that is faster.
 ///
 /// The inputs of [`execute`](Operator::execute) are `src`, and the last layer's residual if it
-/// has one.
+/// has one. A workspace suits only the number of threads that it was sized for, as a graph's does.
 #[derive(Debug)]
 pub struct ConvChain {
     layers: Vec<Conv>,
@@ -88,8 +90,8 @@ pub(crate) struct Banded {
 #[allow(clippy::large_enum_variant, reason = "a run must not allocate")]
 pub(crate) enum ChainPlan {
     Banded(Banded),
-    /// The tensors between the layers, and a workspace that suits any of them.
-    OneByOne([Option<TensorReservation>; MAX_LAYERS], Reservation<u8>),
+    /// Each layer's plan and its result, unless that is the last, and a workspace that suits any.
+    OneByOne(ArrayVec<(ConvPlan, Option<TensorReservation>), MAX_LAYERS>, Reservation<u8>),
 }
 
 impl ConvChain {
@@ -131,8 +133,14 @@ impl ConvChain {
         let (last, threads) = (self.layers.len() - 1, budget.threads());
         let between: usize = levels[..last].iter().map(|level| level.info.storage_bytes()).sum();
         let (batch, height) = (levels[last].info.shape()[0], levels[last].height());
-        // Each thread computes again the rows that it shares with its neighbours.
-        let pays = between / threads > 2 * self.cache_bytes && batch * height >= 4 * threads;
+        // Each thread computes again the rows that it shares with its neighbours. For many threads,
+        // that costs less than two more jobs would.
+        let pays = match threads {
+            ..MANY_THREADS => {
+                between / threads > 2 * self.cache_bytes && batch * height >= 4 * threads
+            }
+            _ => 2 * batch * height >= 3 * threads,
+        };
         let suits = |conv: &Conv| {
             let is_plain = conv.repeats == 1 && conv.axes.spatial() == 2;
             is_plain && conv.gemm.suits_bands(conv.layer.src_type)
@@ -151,7 +159,9 @@ impl ConvChain {
             })
         };
         // Depthwise kernels take rows in pairs.
-        let rows = (2..=height).step_by(2).take_while(|&rows| fit(rows) <= self.cache_bytes).last();
+        let share = (batch * height).div_ceil(threads).min(height);
+        let rows =
+            (2..=share + 1).step_by(2).take_while(|&rows| fit(rows) <= self.cache_bytes).last();
         let bands_len = fit(rows.unwrap_or(1)) / size_of::<Word>();
 
         let sources = [src].into_iter().chain(levels.iter().map(|level| &level.info));
@@ -193,7 +203,8 @@ impl ConvChain {
             band.data.copy_within((held - kept) * row..held * row, 0);
             let data = &mut band.data[..needed.len() * row];
             if needed.len() > kept {
-                let dst = TensorViewMut::from_bytes(&mut data[kept * row..], info(needed.len() - kept)?)?;
+                let dst =
+                    TensorViewMut::from_bytes(&mut data[kept * row..], info(needed.len() - kept)?)?;
                 let fresh = Target { first: needed.start + kept, dst, addend: None };
                 self.produce(job, src, earlier, fresh, scratch)?;
             }
@@ -279,33 +290,34 @@ impl Definition for ConvChain {
             return Ok(ChainPlan::Banded(banded));
         }
 
-        // Fewer threads may run in bands where more do not, and must find room for that.
-        let mut alone = Budget::new(1);
-        self.plan_bands(levels, &first, addend.as_ref(), &mut alone);
-        let (mut between, mut most) = ([const { None }; MAX_LAYERS], 0);
-        for (index, conv) in self.layers.iter().enumerate() {
-            let inputs = [infos[index].clone(), residual.unwrap_or(src).clone()];
-            let inputs = &inputs[..1 + usize::from(conv.layer.has_residual)];
-            let outputs = &infos[index + 1..index + 2];
-            most = most.max(conv.workspace_size(inputs, outputs, budget.threads())?);
-            between[index] = (index + 1 < count).then(|| budget.reserve_tensor(outputs[0].clone()));
+        let (mut layers, mut most) = (ArrayVec::new(), 0);
+        for (index, Conv { layer, .. }) in self.layers.iter().enumerate() {
+            let residual = residual.filter(|_| layer.has_residual).cloned();
+            let bias = layer.constant_bias().map(|bias| bias.info().clone());
+            let operands = Operands { bias, ..layer.operands(infos[index].clone(), residual) };
+            let (dst, mut own) = (&infos[index + 1], Budget::new(budget.threads()));
+            let plan =
+                self.layers[index].plan_run(operands, levels[index].origin, dst, &mut own)?;
+            layers.push((plan, (index + 1 < count).then(|| budget.reserve_tensor(dst.clone()))));
+            most = most.max(own.bytes());
         }
-        let most = most.max(alone.bytes().saturating_sub(budget.bytes()));
-        Ok(ChainPlan::OneByOne(between, budget.reserve(most)))
+        Ok(ChainPlan::OneByOne(layers, budget.reserve(most)))
     }
 
     fn compute(&self, plan: &ChainPlan, run: &mut Run<'_>) -> Result<()> {
-        let (between, workspace) = match plan {
+        let (plans, workspace) = match plan {
             ChainPlan::Banded(plan) => return self.run_bands(plan, run),
-            ChainPlan::OneByOne(between, workspace) => (between, run.claim(workspace)?),
+            ChainPlan::OneByOne(plans, workspace) => (plans, run.claim(workspace)?),
         };
         let mut src = run.input(0).clone();
-        for (conv, between) in self.layers.iter().zip(between) {
-            let mut dst = run.target(between)?;
-            let inputs = [src, run.optional_input(1).unwrap_or(run.input(0)).clone()];
-            let inputs = &inputs[..1 + usize::from(conv.layer.has_residual)];
-            let outputs = &mut [dst.view_mut()];
-            conv.execute(run.ctx, TensorPack::new(inputs, outputs).with_workspace(workspace))?;
+        for (conv @ Conv { layer, .. }, (plan, between)) in self.layers.iter().zip(plans) {
+            let (mut dst, mut lease) = (run.target(between)?, Lease::Lent(workspace));
+            let residual = run.optional_input(1).filter(|_| layer.has_residual).cloned();
+            let operands =
+                Operands { bias: layer.constant_bias(), ..layer.operands(src, residual) };
+            if !dst.info().is_empty() {
+                conv.compute_run(run.ctx, plan, operands, dst.view_mut(), lease.workspace())?;
+            }
             src = dst.into_view();
         }
         Ok(())

@@ -1,6 +1,8 @@
 //! Pool.
 
-use acl_kernels::internal::{Encoding, Fold, PoolAxis, PoolAxisParams, PoolKernel, has_paired_channels};
+use acl_kernels::internal::{
+    Encoding, Fold, PoolAxis, PoolAxisParams, PoolKernel, has_paired_channels,
+};
 use acl_kernels::{Feature, PoolKind};
 
 use super::sliding::{Purpose, Slide, per_axis};
@@ -139,7 +141,8 @@ impl Pool {
     /// Pools whole planes, as a reduction of their rows.
     fn reduce(&self, totals: &TensorReservation, axes: Axes, run: &mut Run<'_>) -> Result<()> {
         let (([src], [dst]), totals) = (run.operands(), run.claim(totals)?);
-        let (info, totals, spatial) = (totals.info().clone(), totals.into_slice()?, axes.spatial_set());
+        let (info, totals, spatial) =
+            (totals.info().clone(), totals.into_slice()?, axes.spatial_set());
         let is_mean = self.options.kind == PoolKind::Average;
         let fold = if is_mean { Fold::Sum } else { Fold::Max };
         Reducer::new(run.ctx.cpu()).run::<f32>(run.ctx, fold, src, spatial, None, totals)?;
@@ -160,7 +163,10 @@ impl Definition for Pool {
         let geometry @ Geometry { axes, .. } = geometry(src, &self.options)?;
         let (image, kind) = (axes.info(src)?, self.options.kind);
         let has_planes = image.strides()[3] == 1 && image.shape()[4] > 1 && image.shape()[3] > 1;
-        let is_planar = has_planes && image.shape()[4] < FEW_CHANNELS && !is_quantized(src);
+        // The more channels there are, the longer a line must be to repay its start.
+        let (width, channels) = (image.shape()[3], image.shape()[4]);
+        let is_planar =
+            has_planes && channels < FEW_CHANNELS.min(width / 16 + 1) && !is_quantized(src);
         let usual = match self.options.indices || is_planar {
             true => geometry.dst.clone().with_memory_order(&axes.planar_order())?,
             false => axes.channels_innermost(geometry.dst.clone())?,
@@ -207,7 +213,12 @@ impl Definition for Pool {
         let Geometry { axes, windows, .. } = geometry;
         match method {
             Method::Search => {
-                return pool_indices::search(*axes, windows, self.options.column_major_indices, run);
+                return pool_indices::search(
+                    *axes,
+                    windows,
+                    self.options.column_major_indices,
+                    run,
+                );
             }
             Method::Reduce(totals) => return self.reduce(totals, *axes, run),
             Method::Pixels | Method::Planes => {}
@@ -228,7 +239,13 @@ impl Definition for Pool {
             }
             (0..src.shape()[4]).try_for_each(|channel| {
                 let (src, plane) = (src.narrow(4, channel..channel + 1)?, channel..channel + 1);
-                kernel.run(self.options.kind, windows, &src, corner, tile.view_mut().narrow(4, plane)?)
+                kernel.run(
+                    self.options.kind,
+                    windows,
+                    &src,
+                    corner,
+                    tile.view_mut().narrow(4, plane)?,
+                )
             })
         })
     }

@@ -2,7 +2,7 @@
 
 use std::hint::select_unpredictable;
 
-use acl_kernels::internal::PoolAxis;
+use acl_kernels::internal::{PoolAxis, PoolAxisParams};
 
 use crate::image_axes::Axes;
 use crate::operator::prelude::*;
@@ -29,13 +29,19 @@ pub(super) fn search(
         let (first, count) = windows[axis].within(output, 0..size[axis] as isize);
         (0..count).map(move |tap| first as usize + tap * windows[axis].dilation)
     };
+    // The taps along the width that any window has within the image.
+    let PoolAxisParams { taps: count, stride, dilation, origin, .. } = *windows[2];
+    let before = |limit: isize| (limit.max(0) as usize).div_ceil(dilation).min(count);
+    let columns =
+        before(-origin - ((width - 1) * stride) as isize)..before(size[2] as isize - origin);
 
     let work = windows.iter().fold(maxima.len(), |work, axis| work.saturating_mul(axis.taps));
     let parts = (Chunks::new(maxima, lines * width), Chunks::new(indices, lines * width));
     run.ctx.for_each(work, parts, |((chunk, maxima), (_, indices))| {
         let results = maxima.chunks_mut(width).zip(indices.chunks_mut(width));
         for (line, (maxima, indices)) in (chunk * lines..).zip(results) {
-            let (start, z, y) = (line / height / depth * plane, line / height % depth, line % height);
+            let (start, z, y) =
+                (line / height / depth * plane, line / height % depth, line % height);
             maxima.fill(f32::NEG_INFINITY);
             indices.fill(-1);
             // Each output meets its taps in row-major order, so the first of equals wins.
@@ -46,12 +52,21 @@ pub(super) fn search(
                     true => (start + y * size[0] + z, size[0] * size[1]),
                     false => (first, 1),
                 };
-                for (output, (best, index)) in maxima.iter_mut().zip(&mut *indices).enumerate() {
-                    for x in taps(2, output) {
-                        let value = row[x];
-                        let wins = (*index < 0) | (value > *best) | (value.is_nan() & !best.is_nan());
+                for tap in columns.clone() {
+                    let (outputs, mut x) = windows[2].having(tap, width, size[2]);
+                    for (best, index) in
+                        maxima[outputs.clone()].iter_mut().zip(&mut indices[outputs])
+                    {
+                        // A NaN is not at most anything, and nothing beats it.
+                        let (value, is_first) = (row[x], *index < 0);
+                        let wins = is_first | !((value <= *best) | best.is_nan());
                         *index = select_unpredictable(wins, (first + x * step) as i64, *index);
-                        *best = f32::from_bits(select_unpredictable(wins, value.to_bits(), best.to_bits()));
+                        *best = f32::from_bits(select_unpredictable(
+                            wins,
+                            value.to_bits(),
+                            best.to_bits(),
+                        ));
+                        x += windows[2].stride;
                     }
                 }
             }

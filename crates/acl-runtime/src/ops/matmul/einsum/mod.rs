@@ -147,9 +147,9 @@ impl Einsum {
     /// The most workspace for a matmul of these matrices, whatever their strides.
     fn scratch_bytes(&self, binding: &Binding, roles: Roles, threads: usize) -> Result<usize> {
         let [lhs, rhs, dst] = roles.matrices().map(|sets| binding.matrices(sets));
-        let lhs = lhs?;
-        let strided = TensorInfo::new([], lhs.data_type())?.broadcast_to(lhs.shape())?;
-        self.matmul.workspace_size(&[strided, rhs?], &[dst?], threads)
+        let strided =
+            |info: TensorInfo| TensorInfo::new([], info.data_type())?.broadcast_to(info.shape());
+        self.matmul.workspace_size(&[strided(lhs?)?, strided(rhs?)?], &[dst?], threads)
     }
 
     fn multiply<'a>(
