@@ -17,6 +17,13 @@ pub(super) trait Arithmetic<V: Vector> {
     /// Whether a job may have a plain requantisation, as only those of integers do.
     const REQUANTIZES: bool = false;
 
+    /// Steps along the depth in one trip of the inner loop. Fewer make far less code, and are as
+    /// fast where a step leaves the front end idle.
+    const UNROLL: usize = UNROLL;
+
+    /// The height of the tallest tile. Narrow ones need it only to hide a long latency.
+    const MAX_ROWS: usize = MAX_ROWS;
+
     /// Adds the dot product of two words to each lane of `sum`.
     ///
     /// # Safety
@@ -89,7 +96,7 @@ const MAX_SCALAR_ROWS: usize = 3;
 /// The elements in a cache line.
 const LINE: usize = 16;
 
-/// Steps along the depth in one trip of the inner loop.
+/// The usual [`Arithmetic::UNROLL`].
 pub(super) const UNROLL: usize = 4;
 
 /// The steps between a row of `b` and the one that is prefetched. A panel streams from L2, faster
@@ -124,14 +131,14 @@ unsafe fn tiles<V: Vector, A: Arithmetic<V>, const VECTORS: usize, const SUMS: u
     job: &GemmJob,
 ) {
     let tallest = const {
-        let most = if V::LANES == 1 { MAX_SCALAR_ROWS } else { MAX_ROWS };
+        let most = if V::LANES == 1 { MAX_SCALAR_ROWS } else { A::MAX_ROWS };
         if SUMS / VECTORS < most { SUMS / VECTORS } else { most }
     };
     let count = job.rows.div_ceil(tallest);
     let (height, taller) =
         if count == 1 { (job.rows, 0) } else { (job.rows / count, job.rows % count) };
-    let prefetches =
-        count * job.segments * (job.depth / UNROLL) * (VECTORS * V::LANES).div_ceil(LINE);
+    let each_trip = (VECTORS * V::LANES).div_ceil(LINE).min(A::UNROLL);
+    let prefetches = count * job.segments * (job.depth / A::UNROLL) * each_trip;
     // Left to itself, the compiler may move the division into the inner loop.
     let step = match job.upcoming_len {
         0 => 0,
@@ -230,8 +237,8 @@ unsafe fn tile<V: Vector, A: Arithmetic<V>, const ROWS: usize, const VECTORS: us
             let a = job.a.add(segment * job.rows + row).cast::<[*const f32; ROWS]>().read();
             let mut k = 0;
             // A scalar tile gains too little from unrolling to be worth five times the code.
-            while V::LANES > 1 && k + UNROLL <= job.depth {
-                for step in 0..UNROLL {
+            while V::LANES > 1 && k + A::UNROLL <= job.depth {
+                for step in 0..A::UNROLL {
                     if step < (VECTORS * V::LANES).div_ceil(LINE) {
                         v.prefetch_l2(ahead.next);
                         ahead.next = ahead.next.wrapping_add(ahead.step);
@@ -247,9 +254,9 @@ unsafe fn tile<V: Vector, A: Arithmetic<V>, const ROWS: usize, const VECTORS: us
                     outer_product::<V, A, ROWS, VECTORS>(v, &mut sums, &a, k + step, b);
                     b = b.wrapping_offset(job.b.stride);
                 }
-                k += UNROLL;
+                k += A::UNROLL;
             }
-            for k in k..job.depth {
+            for k in (k..job.depth).filter(|_| A::UNROLL > 1) {
                 outer_product::<V, A, ROWS, VECTORS>(v, &mut sums, &a, k, b);
                 b = b.wrapping_offset(job.b.stride);
             }

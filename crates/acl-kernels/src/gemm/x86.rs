@@ -79,9 +79,14 @@ struct DotU8;
 struct DotBf16;
 
 macro_rules! integer_arithmetic {
-    ($($name:ident on $token:ty: |$a:ident, $b:ident, $sum:ident| $body:expr;)+) => {$(
+    ($(
+        $name:ident on $token:ty, rows $rows:literal, unroll $unroll:literal:
+        |$a:ident, $b:ident, $sum:ident| $body:expr;
+    )+) => {$(
         impl Arithmetic<$token> for $name {
             const REQUANTIZES: bool = true;
+            const UNROLL: usize = $unroll;
+            const MAX_ROWS: usize = $rows;
 
             #[inline(always)]
             unsafe fn multiply_add(
@@ -99,14 +104,14 @@ macro_rules! integer_arithmetic {
 }
 
 integer_arithmetic! {
-    DotI16 on V3: |a, b, sum| add_pair_products(sum, a, b);
-    DotI16 on V4: |a, b, sum| _mm512_add_epi32(sum, _mm512_madd_epi16(a, b));
-    SaturatingDotU8 on V3: |a, b, sum| add_saturated_pairs(sum, a, b);
-    SaturatingDotU8 on V4: |a, b, sum| {
+    DotI16 on V3, rows 6, unroll 2: |a, b, sum| add_pair_products(sum, a, b);
+    DotI16 on V4, rows 6, unroll 1: |a, b, sum| _mm512_add_epi32(sum, _mm512_madd_epi16(a, b));
+    SaturatingDotU8 on V3, rows 6, unroll 4: |a, b, sum| add_saturated_pairs(sum, a, b);
+    SaturatingDotU8 on V4, rows 6, unroll 1: |a, b, sum| {
         _mm512_add_epi32(sum, _mm512_madd_epi16(_mm512_maddubs_epi16(a, b), _mm512_set1_epi16(1)))
     };
-    DotU8 on V3: |a, b, sum| _mm256_dpbusd_avx_epi32(sum, a, b);
-    DotU8 on V4: |a, b, sum| _mm512_dpbusd_epi32(sum, a, b);
+    DotU8 on V3, rows 8, unroll 2: |a, b, sum| _mm256_dpbusd_avx_epi32(sum, a, b);
+    DotU8 on V4, rows 8, unroll 4: |a, b, sum| _mm512_dpbusd_epi32(sum, a, b);
 }
 
 /// `sum + madd(a, b)`, which the compiler cannot take apart. Left alone, it adds the products of an
@@ -188,6 +193,9 @@ impl BytePairs for V4 {
 }
 
 impl Arithmetic<V4> for DotBf16 {
+    const UNROLL: usize = 1;
+    const MAX_ROWS: usize = 6;
+
     inlined! {
         unsafe fn multiply_add(_: V4, a: __m512, b: __m512, sum: __m512) -> __m512 {
             use std::mem::transmute;

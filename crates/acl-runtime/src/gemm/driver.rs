@@ -22,9 +22,9 @@ pub(crate) struct Driver<'a> {
 }
 
 /// A result to be shared out.
-pub(crate) struct Work {
-    /// The result, with the steps at which parts may start.
-    pub window: Window,
+pub(crate) struct Work<'a> {
+    /// Along the result's last axes, parts start at multiples of these.
+    pub steps: &'a [usize],
     /// The multiply-adds of the whole are about `rows * weights`.
     pub rows: usize,
     pub weights: usize,
@@ -46,12 +46,20 @@ type PartFn<'a> = dyn Fn(&Window, TensorViewMut<'_>, &mut [Word]) -> Result<()> 
 
 impl Driver<'_> {
     /// Calls `body` once for each part of `dst`, from as many threads as the work deserves.
-    pub(crate) fn run(self, work: Work, dst: TensorViewMut<'_>, body: &PartFn<'_>) -> Result<()> {
-        let Work { window, rows, weights, cut } = work;
-        let threads = gemm_threads(rows, weights, self.threads);
+    pub(crate) fn run(
+        self,
+        work: Work<'_>,
+        dst: TensorViewMut<'_>,
+        body: &PartFn<'_>,
+    ) -> Result<()> {
+        let (Work { steps, rows, weights, cut }, mut window) = (work, Window::from(dst.shape()));
         if self.threads == 1 {
             return body(&window, dst, self.scratch);
         }
+        for (axis, &step) in (window.rank() - steps.len()..).zip(steps) {
+            window = window.with_step(axis, step)?;
+        }
+        let threads = gemm_threads(rows, weights, self.threads);
         let grid = match cut {
             Cut::Gemm { reread, growth } => {
                 let are_small = reread <= self.ctx.cpu().caches().l2 / 8;

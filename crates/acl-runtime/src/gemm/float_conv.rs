@@ -93,10 +93,6 @@ impl Method for FloatConv {
             None => (&self.kernel, cast_slice(job.packed)),
         };
         let bias = operands.bias.as_ref().map(TensorView::as_slice).transpose()?;
-        let mut window = Window::from(dims);
-        for (axis, step) in kernel.steps().into_iter().enumerate() {
-            window = window.with_step(axis, step)?;
-        }
         let cut = match kernel.method() {
             ConvMethod::Depthwise => Cut::Depthwise,
             _ => Cut::Gemm { reread: packed.len(), growth: kernel.growth() },
@@ -105,7 +101,8 @@ impl Method for FloatConv {
         let inputs =
             if matches!(cut, Cut::Depthwise) { 2 * shape.strides[2].min(2).pow(2) } else { 1 };
         let weights = dims[4] * (shape.group_inputs * shape.taps() + 16 * inputs);
-        let work = Work { window, rows: dims.element_count() / dims[4], weights, cut };
+        let rows = dims[..4].iter().product();
+        let work = Work { steps: &kernel.steps(), rows, weights, cut };
         job.driver.run(work, dst, &|cell, dst, scratch| {
             let moved = |axis: usize| (cell[1 + axis].start() * shape.strides[axis]) as isize;
             let part = ConvPart {

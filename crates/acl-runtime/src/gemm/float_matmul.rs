@@ -72,7 +72,7 @@ impl Method for FloatMatMul {
         let (layout, weights) = (self.kernel.layout(depth, cols), depth.saturating_mul(cols));
         let bias = operands.bias.as_ref().map(TensorView::as_slice).transpose()?;
         let work = Work {
-            window: Window::from(shape).with_step(last, layout.width())?,
+            steps: &[layout.width()],
             rows: shape.element_count() / cols,
             weights,
             cut: Cut::Gemm { reread: if last > 1 { 0 } else { weights }, growth: 1.0 },

@@ -169,7 +169,7 @@ impl Method for IntegerDepthwise {
         let rows = dims.element_count() / dims[4];
         let are_signed_bytes = is_centred(weights);
         let weights = dims[4] * (shape.taps() + 32);
-        let work = Work { window: dims.into(), rows, weights, cut: Cut::Bands };
+        let work = Work { steps: &[], rows, weights, cut: Cut::Bands };
 
         let is_flat = dims[1] == 1 && src.shape()[1] == 1 && front == 0;
         let is_requantized = ByteDepthwise::accepts(src, &stage, &Block::at(&dst.view(), &[0; 3]));

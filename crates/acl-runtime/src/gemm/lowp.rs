@@ -143,7 +143,7 @@ impl Method for Lowp {
 
         let dst = dst.reshape([rows, groups, cols])?.permute(&[1, 0, 2])?;
         let work = Work {
-            window: Window::from(dst.shape()).with_step(2, layout.width())?,
+            steps: &[layout.width()],
             rows,
             weights: matrices.panels_len() + 16 * outputs,
             cut: Cut::Gemm { reread: layout.storage_len(), growth: 1.0 },

@@ -58,7 +58,10 @@ pub(crate) fn encoded_like(shape: impl AsRef<[usize]>, like: &TensorInfo) -> Res
 }
 
 /// `info` with the scale and the zero point of `like`, if that has one of each.
+#[inline]
 pub(crate) fn scaled_like(info: TensorInfo, like: &TensorInfo) -> Result<TensorInfo> {
-    let shared = like.quantization().filter(|it| it.as_per_tensor().is_some());
-    shared.cloned().into_iter().try_fold(info, TensorInfo::with_quantization)
+    match like.quantization().filter(|it| it.as_per_tensor().is_some()) {
+        Some(shared) => info.with_quantization(shared.clone()),
+        None => Ok(info),
+    }
 }

@@ -208,10 +208,10 @@ impl OneWay<'_> {
             return gemm.run_part(&args, [0, 0], dst.part(&[0..shape[0], place]).matrix(), &mut []);
         }
         let dst = TensorViewMut::new(rows, shape)?.narrow(1, place)?;
-        let window = Window::from(dst.shape()).with_step(1, gemm.layout(depth, cols).width())?;
+        let steps = &[gemm.layout(depth, cols).width()];
         // No weights count as small, so any finer cut is by columns.
         let cut = Cut::Gemm { reread: usize::MAX, growth: 1.0 };
-        let work = Work { window, rows: lhs.rows(), weights: depth * cols, cut };
+        let work = Work { steps, rows: lhs.rows(), weights: depth * cols, cut };
         Driver { ctx: self.ctx, threads, scratch: &mut [] }.run(work, dst, &|cell, part, _| {
             let corner = [cell[0].start(), cell[1].start()];
             gemm.run_part(&args, corner, MatrixMut::from_view(part)?, &mut [])

@@ -158,10 +158,10 @@ impl ConvChain {
                 bytes + levels[index].band_bytes()
             })
         };
-        // Depthwise kernels take rows in pairs.
+        // Depthwise kernels take rows in pairs, and the first pair is worth more of the cache.
         let share = (batch * height).div_ceil(threads).min(height);
-        let rows =
-            (2..=share + 1).step_by(2).take_while(|&rows| fit(rows) <= self.cache_bytes).last();
+        let room = |rows| self.cache_bytes + if rows == 2 { self.cache_bytes / 2 } else { 0 };
+        let rows = (2..=share + 1).step_by(2).take_while(|&rows| fit(rows) <= room(rows)).last();
         let bands_len = fit(rows.unwrap_or(1)) / size_of::<Word>();
 
         let sources = [src].into_iter().chain(levels.iter().map(|level| &level.info));
