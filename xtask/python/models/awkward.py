@@ -136,7 +136,8 @@ def products() -> Cases:
         "large": ((2048, 2048), (2048, 2048)),
     }
     cases: Cases = {f"MatMul-{n}": ([fed(*a), fed(*b, seed=1)], {}) for n, (a, b) in shapes.items()}
-    for label, dtype in {"f64": np.float64, "i32": np.int32, "i64": np.int64}.items():
+    types: dict[str, type[np.generic]] = {"f64": np.float64, "i32": np.int32, "i64": np.int64}
+    for label, dtype in types.items():
         sides: list[Operand] = [fed_as(dtype, 256, 256, seed=seed) for seed in range(2)]
         cases[f"MatMul-{label}"] = (sides, {})
     cases["Gemm-transposed"] = ([fed(512, 256), fed(384, 512, seed=1)], {"transA": 1, "transB": 1})

@@ -33,7 +33,7 @@ fn random_quantised_graphs_agree_with_their_nodes() {
 /// An inverted residual block, whose other term has a batch of its own.
 #[test]
 fn a_block_of_bytes_is_one_chain_with_its_sum() {
-    for (seed, threads, stride) in [(0, 1, 1), (1, 2, 2), (2, 8, 1), (3, 3, 1)] {
+    for (seed, threads, stride) in [(0, 1, 1), (1, 8, 2), (2, 8, 1), (3, 11, 1), (4, 2, 2)] {
         let mut tape = Tape::new(seed);
         let [src, other] = [[1, 5, 26, 22], [1, 6, 26 / stride, 22 / stride]].map(|shape| {
             let tensor = tape.random(&shape, -4.0..4.0);
@@ -53,7 +53,7 @@ fn a_block_of_bytes_is_one_chain_with_its_sum() {
         let sum = tape.relu(sum);
         let output = round_trip(&mut tape, sum);
 
-        // So small a cache makes bands of these images.
+        // With so small a cache, many threads run several bands each, and few run layer by layer.
         let cpu = CpuInfo::host().clone().with_caches(Caches::new(4 << 10, 8 << 10, 0));
         let ctx = Context::builder().threads(threads).cpu(cpu).build().unwrap();
         let options = tape.present_sizes();

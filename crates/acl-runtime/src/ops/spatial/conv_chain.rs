@@ -13,6 +13,9 @@ use crate::workspace::Lease;
 const MAX_LAYERS: usize = 4;
 const MANY_THREADS: usize = 8;
 
+/// The least cache in which bands of bytes repay the setting up of their output stages.
+const MIN_CACHE_FOR_BYTES: usize = 128 << 10;
+
 /// Convolutions that each feed the next, run together in bands of rows that stay in cache.
 ///
 /// It is for a pointwise, a depthwise and a pointwise layer on large images, whose wide tensors
@@ -137,7 +140,10 @@ impl ConvChain {
         // that costs less than two more jobs would.
         let pays = match threads {
             ..MANY_THREADS => {
-                between / threads > 2 * self.cache_bytes && batch * height >= 4 * threads
+                let is_float = !self.last().layer.src_type.is_integer();
+                (is_float || self.cache_bytes >= MIN_CACHE_FOR_BYTES)
+                    && between / threads > 2 * self.cache_bytes
+                    && batch * height >= 4 * threads
             }
             _ => 2 * batch * height >= 3 * threads,
         };
@@ -162,7 +168,14 @@ impl ConvChain {
         let share = (batch * height).div_ceil(threads).min(height);
         let room = |rows| self.cache_bytes + if rows == 2 { self.cache_bytes / 2 } else { 0 };
         let rows = (2..=share + 1).step_by(2).take_while(|&rows| fit(rows) <= room(rows)).last();
-        let bands_len = fit(rows.unwrap_or(1)) / size_of::<Word>();
+        let rows = rows.unwrap_or(1);
+        let bands_len = fit(rows) / size_of::<Word>();
+
+        // Each band reads the weights again, to spare writing and reading its share of the rest.
+        let weights: usize = self.layers.iter().map(|it| it.layer.weights.storage_bytes()).sum();
+        if threads < MANY_THREADS && weights / 2 > between / (batch * height) * rows {
+            return None;
+        }
 
         let sources = [src].into_iter().chain(levels.iter().map(|level| &level.info));
         let needs: ArrayVec<_, MAX_LAYERS> = (self.layers.iter().zip(sources).zip(&levels))
