@@ -59,7 +59,7 @@ impl<'a> Requantization<'a> {
         let Self { multipliers, clamp: [low, high], codec, dst, .. } = *self;
         let bias = self.bias.map_or(NO_BIAS.as_ptr(), <[f32]>::as_ptr);
         // As many whole rows as make a group.
-        unrolled!(first in ..ROWS => if first % (GROUP / VECTORS) == 0 {
+        unrolled!(first in ..ROWS => if first.is_multiple_of(GROUP / VECTORS) {
             let steps = each!(i in ..GROUP => {
                 let (row, vector) = ((first + i / VECTORS).min(ROWS - 1), i % VECTORS);
                 let row = if row < first + GROUP / VECTORS { row } else { first };
