@@ -24,6 +24,9 @@ struct Options {
     sizes: Vec<usize>,
 }
 
+type Multiply<T> =
+    fn(&GemmKernel, Matrix<'_, T>, Matrix<'_, T>, MatrixMut<'_, T>) -> acl_kernels::Result<()>;
+
 const TURNS: usize = 7;
 const TURN: Duration = Duration::from_millis(20);
 
@@ -62,8 +65,7 @@ type MatrixMultiply<T> = unsafe fn(
 
 /// Each library's product for one type.
 struct Products<T> {
-    ours:
-        fn(&GemmKernel, Matrix<'_, T>, Matrix<'_, T>, MatrixMut<'_, T>) -> acl_kernels::Result<()>,
+    ours: Multiply<T>,
     openblas: Cblas<T>,
     matrixmultiply: MatrixMultiply<T>,
 }

@@ -71,6 +71,7 @@ pub(crate) struct Geometry {
     dst: TensorInfo,
 }
 
+#[allow(clippy::large_enum_variant, reason = "a run must not allocate")]
 pub(crate) enum Method {
     /// With the channels innermost.
     Pixels,
