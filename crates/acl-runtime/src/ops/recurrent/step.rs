@@ -190,8 +190,9 @@ impl OneWay<'_> {
         })
     }
 
-    /// A GEMM with packed weights, into the columns at `place` of `rows`. It leaves out the batches and the staging of the general
-    /// stack, which would cost a small step more than its arithmetic.
+    /// A GEMM with packed weights, into the columns at `place` of `rows`. It leaves out the
+    /// batches and the staging of the general stack, which would cost a small step more than its
+    /// arithmetic.
     fn multiply(
         &self,
         lhs: Matrix<'_>,
