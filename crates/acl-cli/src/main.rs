@@ -3,6 +3,7 @@
 mod commands;
 mod feeds;
 mod hub;
+mod language_model;
 mod network;
 mod photo;
 mod profile;
@@ -16,7 +17,7 @@ use std::process::ExitCode;
 use acl_graph::{Error, ErrorKind};
 use clap::Parser;
 
-use crate::terminal::printable;
+use crate::terminal::{printable, printable_lines};
 
 /// Runs and measures neural networks on the CPU.
 #[derive(Parser)]
@@ -25,6 +26,7 @@ enum Command {
     Info(commands::Info),
     Bench(commands::Bench),
     Classify(commands::Classify),
+    Generate(commands::Generate),
     Run(commands::RunModel),
     Inspect(commands::Inspect),
 }
@@ -35,6 +37,7 @@ fn main() -> ExitCode {
         Command::Info(command) => command.run(out),
         Command::Bench(command) => command.run(out),
         Command::Classify(command) => command.run(out),
+        Command::Generate(command) => command.run(out),
         Command::Run(command) => command.run(out),
         Command::Inspect(command) => command.run(out),
     };
@@ -52,7 +55,7 @@ fn message(error: &anyhow::Error) -> String {
     let text = format!("{error:#}");
     // What a model lacks is listed line by line, with the names already escaped.
     match error.downcast_ref().map(Error::kind) {
-        Some(ErrorKind::Unsupported) => text.lines().map(printable).collect::<Vec<_>>().join("\n"),
+        Some(ErrorKind::Unsupported) => printable_lines(&text),
         _ => printable(text),
     }
 }

@@ -79,9 +79,11 @@ impl Profile {
         let mut totals = BTreeMap::<_, Cost>::new();
         for (step @ PlanStep { operator, kernel, node, .. }, cost) in self.steps() {
             let (costs, shapes, node) = (cost.columns(total_ms), shapes(step), printable(node));
+            let runs =
+                if step.loops > 0 { format!("  {} times", step.runs) } else { String::new() };
             writeln!(
                 out,
-                "{costs}  {operator:operators$}  {kernel:kernels$}  {shapes:sizes$}  {node}"
+                "{costs}  {operator:operators$}  {kernel:kernels$}  {shapes:sizes$}  {node}{runs}"
             )?;
             let total = totals.entry(operator).or_default();
             (total.steps, total.ms) = (total.steps + 1, total.ms + cost.ms);
@@ -107,6 +109,7 @@ impl Profile {
                 "kernel": step.kernel,
                 "input_shapes": dims(&step.inputs),
                 "output_shapes": dims(&step.outputs),
+                "runs": step.runs,
                 "median_ms": cost.ms,
                 "gflops": cost.gflops(),
             })

@@ -17,6 +17,8 @@ pub enum ErrorKind {
     OutOfMemory,
     /// The operating system refused something: a file, a thread.
     System,
+    /// A run was stopped on request.
+    Cancelled,
 }
 
 /// What went wrong, where, what was expected and what was given.

@@ -21,16 +21,18 @@
 //! ```
 
 mod builder;
-
+mod decoder;
 mod execute;
 mod ir;
 mod lower;
+mod metadata;
 mod model;
 pub mod networks;
 mod options;
 mod passes;
 mod plan;
 mod report;
+mod session;
 mod signature;
 mod slot;
 mod trace;
@@ -41,17 +43,24 @@ pub use builder::{
     AttentionInputs, AttentionOutputs, Detections, Graph, Iteration, LoopOutputs, RecurrentInputs,
     RecurrentOutputs, Value,
 };
+pub use decoder::Decoder;
+pub use metadata::Metadata;
 pub use model::{Model, Outputs};
 pub use options::CompileOptions;
 pub use report::{Plan, PlanStep};
-pub use signature::{Dim, Input};
+pub use session::{Canceller, Session, SessionOptions};
+pub use signature::{Dim, Input, Output};
 
 /// What the other acl crates need. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::builder::{add_control, add_input, add_node, add_output, constant_of, new_body};
+    pub use acl_runtime::internal::CacheUpdateMode;
+
+    pub use crate::builder::{
+        add_control, add_input, add_node, add_output, constant_of, declare_output, new_body,
+    };
     pub use crate::ir::{
-        Aspect, BlockFormat, Constant, Flow, Inputs, Op, QuantizedOp, ScaleGranularity, VisionOp,
-        ports,
+        Aspect, BlockFormat, Constant, Flow, Inputs, Op, QuantizedOp, RotaryTables,
+        ScaleGranularity, VisionOp, ports,
     };
 }

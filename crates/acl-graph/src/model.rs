@@ -1,45 +1,77 @@
 //! A compiled graph and its results.
 
-use std::collections::HashMap;
 use std::ops::Index;
 use std::sync::Arc;
-use std::time::Instant;
 
-use acl_core::{Result, Tensor, TensorView, bail, ensure};
+use acl_core::{Error, Result, Tensor, TensorView};
 use acl_runtime::Context;
 use acl_runtime::internal::{ScratchBuffer, Spares, hold_threads};
 
-use crate::execute::{Executable, Resources, Scratch};
-use crate::plan::{End, Memory, Segment};
-use crate::signature::joined;
-use crate::{Input, Plan};
+use crate::execute::{Executable, Job, Resources, Scratch, States};
+use crate::plan::{Binding, Request};
+use crate::report::Reporter;
+use crate::signature::{InputList, joined};
+use crate::{Input, Metadata, Output, Plan, Session, SessionOptions};
 
 /// The runs that spare memory outlasts: enough for a cycle of as many shapes as have plans.
 const PATIENCE: u64 = 32;
 
 /// A graph that is ready to run, from any number of threads at once.
 ///
-/// Its weights are packed once. The first run of each set of input shapes plans the steps and
-/// their memory, and later ones reuse that plan. Scratch memory is kept from run to run, until 32
-/// runs in a row have done without it.
+/// Its weights are packed once. The first run plans the steps and their memory, and runs of other
+/// shapes adjust that plan. Scratch memory is kept from run to run, until 32 runs in a row have
+/// done without it. For state that passes from run to run, start a [`Session`].
 #[derive(Debug)]
 pub struct Model {
-    ctx: Context,
-    main: Executable,
-    input_positions: HashMap<String, usize>,
+    pub(crate) compiled: Arc<Compiled>,
+    binding: Binding,
     output_names: Arc<[String]>,
-    scratches: Spares<Scratch>,
+    scratches: Spares<RunScratch>,
     buffers: Spares<ScratchBuffer>,
 }
 
+/// What a model shares with its sessions.
+#[derive(Debug)]
+pub(crate) struct Compiled {
+    pub ctx: Context,
+    pub main: Executable,
+    pub inputs: InputList,
+    outputs: Vec<Output>,
+    metadata: Metadata,
+}
+
+#[derive(Debug, Default)]
+struct RunScratch {
+    plans: Scratch,
+    /// For each of the model's inputs, its position among those that the caller gave.
+    input_order: Vec<usize>,
+}
+
+impl Compiled {
+    /// The position of an output.
+    pub(crate) fn output(&self, name: &str) -> Result<usize> {
+        let names = || self.outputs.iter().map(Output::name);
+        names().position(|own| own == name).ok_or_else(|| {
+            Error::invalid(format_args!(
+                "there is no output {name:?}; the model has {}",
+                joined(names())
+            ))
+        })
+    }
+}
+
 impl Model {
-    pub(crate) fn new(ctx: &Context, main: Executable) -> Self {
-        let names = main.program.inputs.iter().map(|(input, _)| input.name.clone());
+    pub(crate) fn new(
+        ctx: &Context,
+        main: Executable,
+        outputs: Vec<Output>,
+        metadata: Metadata,
+    ) -> Self {
+        let inputs = InputList::new(main.program.inputs.iter().map(|(input, _)| input.clone()));
         Self {
-            ctx: ctx.clone(),
-            input_positions: names.zip(0..).collect(),
-            output_names: main.program.outputs.iter().map(|(name, _)| name.clone()).collect(),
-            main,
+            binding: Binding::of_all_outputs(&main.program, &[]),
+            output_names: outputs.iter().map(|output| output.name.clone()).collect(),
+            compiled: Arc::new(Compiled { ctx: ctx.clone(), main, inputs, outputs, metadata }),
             scratches: Spares::new(PATIENCE),
             buffers: Spares::new(PATIENCE),
         }
@@ -47,12 +79,32 @@ impl Model {
 
     /// What each run must be given.
     pub fn inputs(&self) -> impl ExactSizeIterator<Item = &Input> {
-        self.main.program.inputs.iter().map(|(input, _)| input)
+        self.compiled.inputs.iter()
+    }
+
+    /// What each run gives.
+    pub fn outputs(&self) -> impl ExactSizeIterator<Item = &Output> {
+        self.compiled.outputs.iter()
     }
 
     /// The names of the outputs, in their order.
     pub fn output_names(&self) -> impl ExactSizeIterator<Item = &str> {
         self.output_names.iter().map(String::as_str)
+    }
+
+    /// What the model says about itself.
+    pub fn metadata(&self) -> &Metadata {
+        &self.compiled.metadata
+    }
+
+    /// A session with no state.
+    pub fn session(&self) -> Session {
+        self.session_with(&SessionOptions::default()).expect("the default options name nothing")
+    }
+
+    /// A session. It fails if the options name states that the model lacks.
+    pub fn session_with(&self, options: &SessionOptions) -> Result<Session> {
+        Session::new(self.compiled.clone(), options)
     }
 
     /// Computes the outputs. Inputs are given by name, in any order. Contiguous ones are read
@@ -67,89 +119,65 @@ impl Model {
     /// shape. So a run of the same shapes as the last allocates nothing.
     pub fn run_into(&self, inputs: &[(&str, TensorView<'_>)], outputs: &mut Outputs) -> Result<()> {
         outputs.names = self.output_names.clone();
-        let result = self.run_segments(inputs, &mut outputs.tensors, Segment::run);
+        let result = self.execute(inputs, &mut outputs.tensors, None);
         result.inspect_err(|_| outputs.tensors.clear())
     }
 
     /// The steps of a run on these inputs. None is run, unless shapes depend on what it computes.
     pub fn plan(&self, inputs: &[(&str, TensorView<'_>)]) -> Result<Plan> {
-        let mut plan = Plan::default();
-        self.run_segments(inputs, &mut Vec::new(), |segment, ctx, memory| {
-            plan.extend(segment);
-            match segment.end {
-                End::Outputs(_) => Ok(()),
-                End::Break(_) => segment.run(ctx, memory),
-            }
-        })?;
-        Ok(plan)
+        self.report(inputs, Reporter::default())
     }
 
     /// Runs the model, and returns its plan with the time of each step.
     pub fn profile(&self, inputs: &[(&str, TensorView<'_>)]) -> Result<Plan> {
-        let (mut plan, mut times, mut origin) = (Plan::default(), Vec::new(), None);
-        self.run_segments(inputs, &mut Vec::new(), |segment, ctx, memory| {
-            plan.extend(segment);
-            times.reserve(segment.steps.len());
-            let origin = origin.get_or_insert_with(Instant::now);
-            segment.steps.iter().try_for_each(|step| {
-                let start = origin.elapsed();
-                step.run(ctx, memory)?;
-                times.push(start..origin.elapsed());
-                Ok(())
-            })
-        })?;
-        plan.steps.iter_mut().zip(times).for_each(|(step, time)| step.time = Some(time));
-        Ok(plan)
+        self.report(inputs, Reporter::timed())
     }
 
-    fn run_segments(
+    fn report(&self, inputs: &[(&str, TensorView<'_>)], mut reporter: Reporter) -> Result<Plan> {
+        self.execute(inputs, &mut Vec::new(), Some(&mut reporter)).map(|()| reporter.plan)
+    }
+
+    fn execute(
         &self,
-        inputs: &[(&str, TensorView<'_>)],
+        given: &[(&str, TensorView<'_>)],
         outputs: &mut Vec<Tensor>,
-        perform: impl FnMut(&Segment, &Context, &mut Memory<'_>) -> Result<()>,
+        reporter: Option<&mut Reporter>,
     ) -> Result<()> {
-        let resources = Resources { ctx: &hold_threads(&self.ctx), buffers: &self.buffers };
+        let Compiled { ctx, main, inputs, .. } = &*self.compiled;
+        let resources =
+            Resources { ctx: &hold_threads(ctx), buffers: &self.buffers, cancellation: None };
         let mut scratch = self.scratches.take().unwrap_or_default();
-        let mut order = std::mem::take(&mut scratch.input_order);
-        let result = self.match_inputs(inputs, &mut order).and_then(|()| {
-            let feed = |at: usize| Ok(inputs[order[at]].1.clone());
-            self.main.run(resources, &feed, &mut scratch, outputs, perform)
+        let RunScratch { plans, input_order: order } = &mut scratch;
+        let result = inputs.find_in(given, order).and_then(|()| {
+            let (feed, states) =
+                (&|at: usize| Ok(given[order[at]].1.clone()), &mut States::default());
+            main.run(
+                resources,
+                plans,
+                Job { binding: &self.binding, feed, states, outputs, reporter },
+            )
         });
-        scratch.input_order = order;
         self.scratches.keep(scratch);
         self.scratches.end_run();
         self.buffers.end_run();
         result
-    }
-
-    /// Checks what is given, and finds in it each of the model's inputs.
-    fn match_inputs(&self, given: &[(&str, TensorView<'_>)], order: &mut Vec<usize>) -> Result<()> {
-        let wants = || format!("the model wants {}", joined(self.inputs()));
-        order.clear();
-        order.resize(self.inputs().len(), given.len());
-        for (at, (name, _)) in given.iter().enumerate() {
-            let Some(&position) = self.input_positions.get(*name) else {
-                bail!("there is no input {name:?}; {}", wants())
-            };
-            order[position] = at;
-        }
-        for (input, &at) in self.inputs().zip(&*order) {
-            ensure!(at < given.len(), "input {:?} is missing; {}", input.name(), wants());
-            input.check(given[at].1.info())?;
-        }
-        ensure!(given.len() == order.len(), "an input is given twice; {}", wants());
-        Ok(())
     }
 }
 
 /// The results of a run: contiguous tensors, found by name or indexed by position.
 #[derive(Debug, Default)]
 pub struct Outputs {
-    names: Arc<[String]>,
-    tensors: Vec<Tensor>,
+    pub(crate) names: Arc<[String]>,
+    pub(crate) tensors: Vec<Tensor>,
 }
 
 impl Outputs {
+    /// None yet of those that are requested.
+    pub(crate) fn named(model: &Compiled, requests: &[Request]) -> Self {
+        let names = requests.iter().map(|request| model.outputs[request.output].name.clone());
+        Self { names: names.collect(), tensors: Vec::new() }
+    }
+
     /// The output of that name.
     pub fn get(&self, name: &str) -> Option<&Tensor> {
         self.iter().find(|(other, _)| *other == name).map(|(_, tensor)| tensor)

@@ -30,7 +30,7 @@ impl CompileOptions {
         self
     }
 
-    /// For how many sets of input shapes the plan is kept. The default is 32.
+    /// How many plans are kept, for shapes that need other steps or operators. The default is 32.
     pub fn cached_plans(self, cached_plans: usize) -> Self {
         Self { cached_plans, ..self }
     }

@@ -1,10 +1,11 @@
-//! What a model wants to be fed.
+//! What a model wants to be fed, and what it gives.
 
+use std::collections::HashMap;
 use std::fmt;
 
-use acl_core::{DataType, Result, TensorInfo, ensure};
+use acl_core::{DataType, Error, Result, TensorInfo, TensorView, ensure};
 
-/// One dimension of an [`Input`]. Sizes and names convert to it.
+/// One dimension of an [`Input`] or an [`Output`]. Sizes and names convert to it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Dim {
@@ -59,10 +60,6 @@ impl Input {
         self.dims.as_deref()
     }
 
-    pub(crate) fn has_fixed_shape(&self) -> bool {
-        self.dims().is_some_and(|dims| dims.iter().all(|dim| matches!(dim, Dim::Fixed(_))))
-    }
-
     pub(crate) fn check(&self, given: &TensorInfo) -> Result<()> {
         let admits = |(dim, size): (&Dim, &usize)| !matches!(dim, Dim::Fixed(n) if n != size);
         let fits = self.dims().is_none_or(|dims| {
@@ -80,10 +77,97 @@ impl Input {
 impl fmt::Display for Input {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", self.name, self.data_type)?;
-        match self.dims() {
-            Some(dims) => write!(f, "[{}]", joined(dims)),
-            None => f.write_str(" of any shape"),
+        write_dims(f, self.dims())
+    }
+}
+
+/// A tensor that a run gives, as far as it is known beforehand. It prints like an [`Input`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Output {
+    pub(crate) name: String,
+    pub(crate) data_type: Option<DataType>,
+    pub(crate) dims: Option<Vec<Dim>>,
+}
+
+impl Output {
+    /// The name by which it is found.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The element type, unless only a run can tell.
+    pub fn data_type(&self) -> Option<DataType> {
+        self.data_type
+    }
+
+    /// The dimensions, unless even the rank is left open. Where inference finds no fixed size, they
+    /// are as the file declares them, or else named after an input's.
+    pub fn dims(&self) -> Option<&[Dim]> {
+        self.dims.as_deref()
+    }
+}
+
+impl fmt::Display for Output {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.data_type {
+            Some(data_type) => write!(f, "{}: {data_type}", self.name)?,
+            None => write!(f, "{}: tensor", self.name)?,
         }
+        write_dims(f, self.dims())
+    }
+}
+
+fn write_dims(f: &mut fmt::Formatter<'_>, dims: Option<&[Dim]>) -> fmt::Result {
+    match dims {
+        Some(dims) => write!(f, "[{}]", joined(dims)),
+        None => f.write_str(" of any shape"),
+    }
+}
+
+/// The inputs that a caller gives by name.
+#[derive(Debug)]
+pub(crate) struct InputList {
+    inputs: Vec<Input>,
+    positions: HashMap<String, usize>,
+}
+
+impl InputList {
+    pub(crate) fn new(inputs: impl Iterator<Item = Input>) -> Self {
+        let inputs = Vec::from_iter(inputs);
+        Self { positions: inputs.iter().map(|it| it.name.clone()).zip(0..).collect(), inputs }
+    }
+
+    pub(crate) fn iter(&self) -> impl ExactSizeIterator<Item = &Input> {
+        self.inputs.iter()
+    }
+
+    pub(crate) fn position(&self, name: &str) -> Result<usize> {
+        let missing =
+            || Error::invalid(format_args!("there is no input {name:?}; {}", self.wants()));
+        self.positions.get(name).copied().ok_or_else(missing)
+    }
+
+    /// Checks what is given, and writes to `order` where in that each input is.
+    pub(crate) fn find_in(
+        &self,
+        given: &[(&str, TensorView<'_>)],
+        order: &mut Vec<usize>,
+    ) -> Result<()> {
+        order.clear();
+        order.resize(self.inputs.len(), given.len());
+        for (at, (name, _)) in given.iter().enumerate() {
+            order[self.position(name)?] = at;
+        }
+        for (input, &at) in self.iter().zip(&*order) {
+            ensure!(at < given.len(), "input {:?} is missing; {}", input.name(), self.wants());
+            input.check(given[at].1.info())?;
+        }
+        ensure!(given.len() == order.len(), "an input is given twice; {}", self.wants());
+        Ok(())
+    }
+
+    fn wants(&self) -> String {
+        format!("the model wants {}", joined(self.iter()))
     }
 }
 

@@ -10,6 +10,7 @@ mod vector;
 
 #[cfg(target_arch = "aarch64")]
 mod assembly;
+mod attention;
 mod block;
 mod chunks;
 mod conv;
@@ -78,6 +79,7 @@ pub fn families() -> &'static [&'static dyn KernelFamily] {
         &rowwise::LAYER_NORM,
         &rowwise::REDUCE,
         &rowwise::SOFTMAX,
+        &attention::CACHE_PRODUCTS,
     ];
     FAMILIES
 }
@@ -85,6 +87,7 @@ pub fn families() -> &'static [&'static dyn KernelFamily] {
 /// What the workspace's other crates need. No part of the stable API.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::attention::{CACHE_PRODUCTS, CacheKernel};
     pub use crate::block::{Block, BlockMut};
     pub use crate::conv::{
         ByteDepthwise, ByteImage, ByteWeights, ConvKernel, ConvParams, ConvPart, ConvShape,

@@ -49,10 +49,14 @@ pub mod internal {
     pub use crate::context::hold_threads;
     pub use crate::gemm::has_half_precision;
     pub use crate::operator::Prepared;
+    pub use crate::ops::attention::cache_update::{CacheUpdate, CacheUpdateMode};
     pub use crate::ops::attention::formula::ScoreStep;
     pub use crate::ops::attention::scaled_dot_product::{
         ScaledDotProduct, ScaledDotProductOptions,
     };
+    pub use crate::ops::elementwise::gate::Gate;
+    pub use crate::ops::movement::range::AnyRange;
+    pub use crate::ops::quantization::blocks::DequantizeBlocks;
     pub use crate::ops::spatial::conv_chain::ConvChain;
     pub use crate::scheduler::fork::ForkSafeMutex;
     pub use crate::spares::{ScratchBuffer, Spares};

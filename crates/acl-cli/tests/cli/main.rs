@@ -5,6 +5,7 @@ mod bad_input;
 mod downloads;
 #[cfg(unix)]
 mod files;
+mod generate;
 mod onnx;
 
 use std::fs;

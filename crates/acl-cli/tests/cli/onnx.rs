@@ -73,5 +73,39 @@ pub fn list(name: &str, items: &[i64]) -> Message {
 pub fn model(nodes: &[Message], initializers: &[Message]) -> Vec<u8> {
     let x = one(1, "x").with(2, one(1, Message::default().with_numbers(1, &[1])));
     let graph = one(11, x).with(12, one(1, "y")).with_each(1, nodes).with_each(5, initializers);
+    file(graph)
+}
+
+/// A decoder after whose token `n` the likeliest is `next[n]`. It has `context` positions.
+pub fn decoder(next: &[usize], context: i64) -> Vec<u8> {
+    let input = |name: &str, code, dims: &[&str]| {
+        let dims = Vec::from_iter(dims.iter().map(|dim| one(2, dim)));
+        let tensor = Message::default()
+            .with_numbers(1, &[code])
+            .with(2, Message::default().with_each(1, &dims));
+        one(1, name).with(2, one(1, tensor))
+    };
+    let words = next.len();
+    let logits = next.iter().flat_map(|&best| (0..words).map(move |word| f32::from(word == best)));
+    let table = floats("table", &[words as i64; 2])
+        .with(9, Vec::from_iter(logits.flat_map(f32::to_le_bytes)));
+    let nodes = [
+        node("Gather", &["table", "input_ids"], "words"),
+        node("Gather", &["places", "position_ids"], "place"),
+        node("Add", &["words", "place"], "logits"),
+        node("Concat", &["past", "place"], "present").with(5, one(1, "axis").with_numbers(3, &[1])),
+    ];
+    let inputs = [
+        input("input_ids", 7, &["batch", "new"]),
+        input("position_ids", 7, &["batch", "new"]),
+        input("past", 1, &["batch", "before", "size"]),
+    ];
+    let graph = Message::default()
+        .with_each(1, &nodes)
+        .with_each(5, &[table, zeros("places", &[context, 1])]);
+    file(graph.with_each(11, &inputs).with(12, one(1, "logits")).with(12, one(1, "present")))
+}
+
+fn file(graph: Message) -> Vec<u8> {
     one(8, Message::default().with_numbers(2, &[18])).with(7, graph).0
 }

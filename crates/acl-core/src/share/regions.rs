@@ -8,7 +8,7 @@ use crate::{Result, TensorInfo, TensorView, TensorViewMut, ensure};
 
 /// Tensors to read and tensors to write, placed in an arena by their offsets. No written
 /// element belongs to any other of them.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Regions {
     reads: Vec<TensorInfo>,
     writes: Vec<TensorInfo>,
@@ -19,14 +19,35 @@ impl Regions {
     /// Fails unless the written tensors are provably apart from all others. They may
     /// interleave, as ranges of channels do.
     pub fn new(reads: Vec<TensorInfo>, writes: Vec<TensorInfo>) -> Result<Self> {
+        let mut regions = Self { reads, writes, bytes: 0 };
+        regions.check().map(|()| regions)
+    }
+
+    /// Like [`new`](Self::new), in the memory that this has. After an error it has no views.
+    pub fn replace<'i>(
+        &mut self,
+        reads: impl Iterator<Item = &'i TensorInfo>,
+        writes: impl Iterator<Item = &'i TensorInfo>,
+    ) -> Result<()> {
+        // It is put back only once it is checked, whatever the iterators do.
+        let mut regions = std::mem::take(self);
+        regions.reads.clear();
+        regions.reads.extend(reads.cloned());
+        regions.writes.clear();
+        regions.writes.extend(writes.cloned());
+        regions.check().map(|()| *self = regions)
+    }
+
+    fn check(&mut self) -> Result<()> {
+        let Self { reads, writes, bytes } = self;
         for (index, written) in writes.iter().enumerate() {
             ensure!(!written.may_overlap(), "output {written} overlaps itself");
             for other in reads.iter().chain(&writes[..index]) {
                 ensure!(Self::disjoint(written, other), "output {written} overlaps {other}");
             }
         }
-        let bytes = reads.iter().chain(&writes).map(TensorInfo::storage_bytes).max().unwrap_or(0);
-        Ok(Self { reads, writes, bytes })
+        *bytes = reads.iter().chain(&*writes).map(TensorInfo::storage_bytes).max().unwrap_or(0);
+        Ok(())
     }
 
     /// Whether two tensors in one arena provably share no byte.

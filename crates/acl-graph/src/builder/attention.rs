@@ -5,7 +5,7 @@ use acl_runtime::ops::{AttentionOptions, KvCache, RotaryEmbeddingOptions};
 
 use super::graph::{Graph, Value, add_node};
 use crate::ir::ports::attention::{LENGTHS, MASK, PAST_KEY, PAST_VALUE};
-use crate::ir::{Inputs, Op};
+use crate::ir::{Inputs, Op, RotaryTables};
 
 /// What [`Graph::attention_with`] reads.
 #[derive(Clone, Debug)]
@@ -144,6 +144,9 @@ impl Graph {
         positions: Option<Value>,
         options: &RotaryEmbeddingOptions,
     ) -> Value {
-        self.add(Op::RotaryEmbedding(*options), [src, cosines, sines].into_iter().chain(positions))
+        self.add(
+            Op::RotaryEmbedding(*options, RotaryTables::OfPairs),
+            [src, cosines, sines].into_iter().chain(positions),
+        )
     }
 }

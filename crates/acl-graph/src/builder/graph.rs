@@ -9,10 +9,11 @@ use acl_runtime::{Context, Operator};
 
 use crate::execute::Executable;
 use crate::ir::{Configured, Constant, Inputs, Node, Op, Program, ValueId};
+use crate::metadata::Metadata;
 use crate::model::Model;
 use crate::options::CompileOptions;
 use crate::passes;
-use crate::signature::{Dim, Input};
+use crate::signature::{Dim, Input, Output};
 
 /// A tensor in a graph: an input, a constant or the result of a node.
 ///
@@ -53,6 +54,9 @@ const FOREIGN: &str = "a value of another graph, or of a body that has ended";
 pub struct Graph {
     pub(super) id: GraphId,
     pub(super) program: Program,
+    /// One for each of the program's outputs.
+    declared: Vec<Output>,
+    metadata: Metadata,
     name: Option<Arc<str>>,
     /// Of a body, the graphs around it, outermost first.
     enclosing: Vec<GraphId>,
@@ -117,6 +121,11 @@ impl Graph {
         }
     }
 
+    /// What the model is to say about itself.
+    pub fn metadata_mut(&mut self) -> &mut Metadata {
+        &mut self.metadata
+    }
+
     /// Gives the nodes that are added from now on this name, for errors and profiles.
     pub fn name(&mut self, name: &str) -> &mut Self {
         self.name = Some(name.into());
@@ -141,10 +150,15 @@ impl Graph {
     }
 
     /// Optimises the graph and packs its weights. The model runs on `ctx`.
-    pub fn compile_with(self, ctx: &Context, options: &CompileOptions) -> Result<Model> {
+    pub fn compile_with(mut self, ctx: &Context, options: &CompileOptions) -> Result<Model> {
         self.check()?;
-        let program = passes::compile(ctx, self.program, options)?;
-        Ok(Model::new(ctx, Executable::new(program, options.cached_plans)))
+        let program = passes::compile(ctx, self.program, &mut self.declared, options)?;
+        Ok(Model::new(
+            ctx,
+            Executable::new(program, options.cached_plans),
+            self.declared,
+            self.metadata,
+        ))
     }
 
     fn check(&self) -> Result<()> {
@@ -258,6 +272,14 @@ pub fn add_output(graph: &mut Graph, name: &str, value: Value) {
         graph.program.new_value(None)
     });
     graph.program.outputs.push((name.into(), id));
+    graph.declared.push(Output { name: name.into(), data_type: None, dims: None });
+}
+
+/// Notes what a file says of the output that was added last.
+pub fn declare_output(graph: &mut Graph, data_type: Option<DataType>, dims: Option<Vec<Dim>>) {
+    if let Some(output) = graph.declared.last_mut() {
+        (output.data_type, output.dims) = (data_type, dims);
+    }
 }
 
 /// A node of any kind.

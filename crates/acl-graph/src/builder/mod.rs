@@ -17,6 +17,8 @@ mod vision;
 
 pub use attention::{AttentionInputs, AttentionOutputs};
 pub use control::{Iteration, LoopOutputs, add_control};
-pub use graph::{Graph, Value, add_input, add_node, add_output, constant_of, new_body};
+pub use graph::{
+    Graph, Value, add_input, add_node, add_output, constant_of, declare_output, new_body,
+};
 pub use recurrent::{RecurrentInputs, RecurrentOutputs};
 pub use vision::Detections;

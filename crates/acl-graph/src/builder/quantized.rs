@@ -2,7 +2,7 @@
 
 use acl_core::internal::for_element_type;
 use acl_core::{DataType, Error, Granularity, Result, Tensor, TensorView, ensure};
-use acl_runtime::ops::BlockWeights;
+use acl_runtime::ops::{Activation, BlockWeights};
 
 use super::graph::{Graph, Value};
 use crate::ir::ports::block_matmul::{BIAS, CODES, SCALES, ZERO_POINTS};
@@ -90,8 +90,13 @@ impl Graph {
             block_size.is_multiple_of(8),
             "a block must have a multiple of 8 codes, not {block_size}"
         );
-        let format =
-            BlockFormat { outputs, inputs: weights.inputs, bits: weights.bits, block_size };
+        let format = BlockFormat {
+            outputs,
+            inputs: weights.inputs,
+            bits: weights.bits,
+            block_size,
+            int8_activations: false,
+        };
         inputs.set(CODES, self.constant(copied(&weights.codes)?));
         inputs.set(SCALES, self.constant(copied(&weights.scales)?));
         if let Some(zero_points) = &weights.zero_points {
@@ -99,7 +104,10 @@ impl Graph {
             let zero_points = if is_packed { nibbles(zero_points) } else { copied(zero_points) };
             inputs.set(ZERO_POINTS, self.constant(zero_points?));
         }
-        Ok(self.add_with_gaps(Op::Quantized(QuantizedOp::BlockMatMul(format)), inputs))
+        Ok(self.add_with_gaps(
+            Op::Quantized(QuantizedOp::BlockMatMul(format, Activation::Identity)),
+            inputs,
+        ))
     }
 
     fn scale_granularity(&mut self, granularity: Granularity) -> ScaleGranularity {

@@ -1,9 +1,12 @@
-//! The inputs of a run, which steps read in row-major order.
+//! What a run is given, and what planning takes from it, as bytes in row-major order.
 
 use acl_core::internal::{ALIGNMENT, for_element_type};
 use acl_core::{Result, TensorInfo, TensorView, TensorViewMut};
 use acl_runtime::Context;
 use acl_runtime::ops::TensorCopy;
+
+use crate::ir::Elements;
+use crate::slot::{Slot, Storage, contiguous};
 
 /// Gives the input at a position.
 pub(crate) type Feed<'f, 'a> = &'f dyn Fn(usize) -> Result<TensorView<'a>>;
@@ -32,11 +35,31 @@ pub(super) fn row_major<'a>(
 ) -> Result<&'a [u8]> {
     let info = view.info();
     if info.is_contiguous() {
-        return for_element_type!(info.data_type(), T => view.as_slice::<T>().map(bytemuck::cast_slice));
+        return bytes_of(&view);
     }
     let (copy, rest) = std::mem::take(room).split_at_mut(copy_bytes(info));
     *room = rest;
     let dst = TensorViewMut::from_bytes(copy, TensorCopy::validate(info)?)?;
     TensorCopy::new(ctx, info)?.run(ctx, view, dst)?;
     Ok(copy)
+}
+
+/// A constant with the elements of `view`. The `last` one serves again if it has them.
+pub(super) fn snapshot(ctx: &Context, view: TensorView<'_>, last: Option<&Slot>) -> Result<Slot> {
+    let info = contiguous(view.info())?;
+    if let Some(last @ Slot { storage: Storage::Constant(elements), .. }) = last
+        && last.info == info
+        && view.info().is_contiguous()
+        && bytes_of(&view)? == elements.as_bytes()
+    {
+        return Ok(last.clone());
+    }
+    let mut elements = Elements::zeros(&info)?;
+    let dst = TensorViewMut::from_bytes(elements.as_bytes_mut(), info.clone())?;
+    TensorCopy::new(ctx, view.info())?.run(ctx, view, dst)?;
+    Ok(Slot { info, storage: Storage::Constant(elements) })
+}
+
+fn bytes_of<'a>(view: &TensorView<'a>) -> Result<&'a [u8]> {
+    for_element_type!(view.info().data_type(), T => view.as_slice::<T>().map(bytemuck::cast_slice))
 }

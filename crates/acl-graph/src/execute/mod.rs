@@ -1,10 +1,11 @@
 //! Running a compiled program, segment by segment.
 
-mod control;
 mod executable;
 mod feed;
-mod key;
-mod resources;
+mod loops;
+mod outputs;
+mod states;
 
-pub(crate) use executable::{Executable, Scratch};
-pub(crate) use resources::Resources;
+pub(crate) use executable::{Executable, Job, Resources, Scratch};
+pub(crate) use outputs::CallerBuffers;
+pub(crate) use states::States;

@@ -1,26 +1,33 @@
 //! Tensors that are known before a run.
 
-use std::sync::Arc;
-
 use acl_core::{DataType, Element, Error, Result, Tensor, TensorInfo, TensorView, bf16, f16};
+use smallvec::SmallVec;
+
+use super::elements::Elements;
+
+/// Sizes, axes and the like, which are seldom more than a tensor has axes.
+pub(crate) type List<T> = SmallVec<[T; acl_core::MAX_RANK]>;
 
 /// A view of a shared tensor, so that transposing or broadcasting weights copies nothing.
 #[derive(Clone, Debug)]
 pub struct Constant {
-    pub(crate) storage: Arc<Tensor>,
+    pub(crate) storage: Elements,
     pub(crate) info: TensorInfo,
 }
 
 impl From<Tensor> for Constant {
     fn from(tensor: Tensor) -> Self {
-        Self { info: tensor.info().clone(), storage: Arc::new(tensor) }
+        Self { info: tensor.info().clone(), storage: tensor.into() }
     }
 }
 
 impl Constant {
     /// A constant of one dimension.
     pub fn list<T: Element>(items: &[T]) -> Result<Self> {
-        Tensor::from_slice(items, [items.len()]).map(Self::from)
+        let info = TensorInfo::new([items.len()], T::DATA_TYPE)?;
+        let mut storage = Elements::zeros(&info)?;
+        storage.as_bytes_mut().copy_from_slice(bytemuck::cast_slice(items));
+        Ok(Self { storage, info })
     }
 
     /// The elements.
@@ -41,12 +48,11 @@ impl Constant {
 
     /// Whether both are the same view of the same bytes, wherever those lie.
     pub(crate) fn is_same_as(&self, other: &Self) -> bool {
-        let (a, b) = (&self.storage, &other.storage);
-        self.info == other.info && (Arc::ptr_eq(a, b) || a.as_bytes() == b.as_bytes())
+        self.info == other.info && self.storage == other.storage
     }
 
     /// The elements of a short list of sizes, axes or indices.
-    pub(crate) fn integers(&self) -> Result<Vec<i64>> {
+    pub(crate) fn integers(&self) -> Result<List<i64>> {
         match self.info.data_type() {
             DataType::I64 => self.parameters(),
             DataType::I32 => Ok(self.parameters::<i32>()?.into_iter().map(i64::from).collect()),
@@ -55,9 +61,11 @@ impl Constant {
     }
 
     /// The elements, which must be few enough to be an operator's parameters.
-    pub(crate) fn parameters<T: Element>(&self) -> Result<Vec<T>> {
+    pub(crate) fn parameters<T: Element>(&self) -> Result<List<T>> {
         check_parameter_size(&self.info)?;
-        self.view().to_vec()
+        let (view, mut list) = (self.view(), List::new());
+        view.rows::<T>()?.for_each(|row| list.extend(row.iter()));
+        Ok(list)
     }
 }
 

@@ -80,6 +80,21 @@ impl<T> Inputs<T> {
         self.0.iter().map(|input| input.as_ref().map(&mut f)).collect()
     }
 
+    /// Replaces them all, in the memory that they have.
+    pub(crate) fn assign(&mut self, inputs: impl Iterator<Item = Option<T>>) {
+        self.0.clear();
+        self.0.extend(inputs);
+    }
+
+    pub(crate) fn push(&mut self, input: Option<T>) {
+        self.0.push(input);
+    }
+
+    /// Each in order, gaps included.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = Option<&T>> {
+        self.0.iter().map(Option::as_ref)
+    }
+
     /// The `items` in the places of the inputs that are there.
     pub(crate) fn refilled<U>(&self, mut items: impl Iterator<Item = U>) -> Inputs<U> {
         self.0.iter().map(|input| input.as_ref().and_then(|_| items.next())).collect()

@@ -2,6 +2,7 @@
 
 mod constant;
 mod control;
+mod elements;
 mod inputs;
 mod node;
 mod op;
@@ -9,16 +10,19 @@ pub mod ports;
 mod program;
 mod quantized;
 mod shape_rule;
+mod usage;
 mod vision;
 
 pub use constant::Constant;
-pub(crate) use constant::check_parameter_size;
+pub(crate) use constant::{List, check_parameter_size};
 pub use control::{Control, Flow};
+pub(crate) use elements::{Elements, INLINE_BYTES};
 pub use inputs::Inputs;
 pub(crate) use node::{Node, ValueId};
-pub use op::{Aspect, Configured, Op, Packed};
-pub(crate) use op::{BareLayer, widened};
+pub use op::{Aspect, Configured, Op, Packed, RotaryTables};
+pub(crate) use op::{BareLayer, CACHE_AXIS, widened};
 pub(crate) use program::Program;
 pub use quantized::{BlockFormat, QuantizedOp, ScaleGranularity};
 pub(crate) use shape_rule::{RankFrom, ShapeRule};
+pub(crate) use usage::Usage;
 pub use vision::VisionOp;

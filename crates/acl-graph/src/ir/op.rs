@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use acl_core::DataType;
 use acl_runtime::Operator;
-use acl_runtime::internal::ScaledDotProductOptions;
+use acl_runtime::internal::{CacheUpdateMode, ScaledDotProductOptions};
 use acl_runtime::ops::*;
 
 use super::control::Control;
@@ -86,6 +86,8 @@ pub enum Op {
     Unary(UnaryOp),
     Activation(Activation),
     Binary(BinaryOptions),
+    /// An activation of the first input, times the second.
+    Gate(Activation),
     Select,
     Cast(DataType),
     CastLike,
@@ -131,7 +133,17 @@ pub enum Op {
     Attention(AttentionOptions),
     /// Attention that was recognised in matmuls and a softmax, of `q`, `kᵀ`, `v` and the masks.
     ScaledDotProduct(ScaledDotProductOptions),
-    RotaryEmbedding(RotaryEmbeddingOptions),
+    RotaryEmbedding(RotaryEmbeddingOptions, RotaryTables),
+    /// Adds a bias to `[batch, length, heads * size]`, and gives `[batch, heads, length, size]`.
+    /// A tensor that has four axes already stays as it is.
+    SplitHeads(usize),
+    /// Repeats each head of `[batch, heads, length, size]` so many times, side by side.
+    RepeatHeads(usize),
+    /// The result is as long as the cache, or as its last input says if that is more.
+    CacheUpdate {
+        axis: isize,
+        mode: CacheUpdateMode,
+    },
     Vision(VisionOp),
     Quantized(QuantizedOp),
     /// A node of one step, on up to four annotated inputs, whose result has another type. Without
@@ -143,8 +155,31 @@ pub enum Op {
 
     Packed(Packed),
     Control(Control),
+    /// An If whose bodies have become the nodes that follow it. It has no outputs. Planning goes on
+    /// into the first `then` nodes if its condition holds, and else into the `otherwise` after them.
+    Branch {
+        then: usize,
+        otherwise: usize,
+    },
+    /// Ends the first body of a branch: planning passes over so many nodes.
+    Skip(usize),
     /// A user's operator, or another that takes its node's inputs as they are.
     Custom(Configured),
+}
+
+/// The axis of the positions in attention's `[batch, heads, length, size]`.
+pub(crate) const CACHE_AXIS: isize = 2;
+
+/// The form of a rotary embedding's cosines and sines.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RotaryTables {
+    /// They have a column for each pair.
+    OfPairs,
+    /// The same, and their width tells how much is rotated and the size of a head, unless the
+    /// options do.
+    TellingSize,
+    /// They are `[batch, 1, length, size]`, as in a graph that spells the rotation out.
+    OfElements,
 }
 
 /// The type that [`Op::Widen`] gives.
@@ -169,6 +204,8 @@ pub struct Packed {
     pub(crate) layer: Configured,
     /// It is there if the layer takes a residual.
     pub(crate) bare: Option<BareLayer<Configured>>,
+    /// Whether each row of its result follows from the same row of its source.
+    pub(crate) is_fully_connected: bool,
 }
 
 /// A layer up to its residual, and the activation that follows that.
@@ -204,6 +241,7 @@ impl Op {
     pub(crate) fn activation_mut(&mut self) -> Option<&mut Activation> {
         match self {
             Self::FullyConnected(activation) => Some(activation),
+            Self::Quantized(QuantizedOp::BlockMatMul(_, activation)) => Some(activation),
             Self::Conv(options) => Some(&mut options.activation),
             Self::ConvTranspose(options) => Some(&mut options.activation),
             Self::Binary(options) => Some(&mut options.activation),
@@ -217,6 +255,11 @@ impl Op {
         let mut layer = self.clone();
         let activation = std::mem::replace(layer.activation_mut()?, Activation::Identity);
         Some(BareLayer { layer, activation })
+    }
+
+    /// Whether it is a fully connected layer that is not packed yet, with weights of any form.
+    pub(crate) fn is_fully_connected(&self) -> bool {
+        matches!(self, Self::FullyConnected(_) | Self::Quantized(QuantizedOp::BlockMatMul(..)))
     }
 
     pub(crate) fn is_commutative(&self) -> bool {

@@ -90,6 +90,10 @@ ports! {
     }
     attention { 0 QUERY, 1 KEY, 2 VALUE, 3 MASK, 4 PAST_KEY, 5 PAST_VALUE, 6 LENGTHS }
     rotary { 1 COSINES, 2 SINES, 3 POSITIONS }
+    /// Of `SplitHeads`.
+    heads { 1 BIAS }
+    /// ONNX lacks the last.
+    cache_update { 0 CACHE, 1 UPDATE, 2 STARTS, 3 LENGTH }
 
     col2im { 1 IMAGE_SIZE, 2 KERNEL }
     dft { 1 LENGTH, 2 AXIS }
@@ -97,13 +101,14 @@ ports! {
     max_unpool { 1 INDICES, 2 SHAPE }
     roi_pool { 1 BOXES, 2 IMAGES }
 
-    /// Also of `Dequantize` and `Annotate`.
+    /// Also of `Dequantize`, `DequantizeBlocks` and `Annotate`.
     quantize { 1 SCALES, 2 ZERO_POINTS }
     /// They follow the inputs of the inner node. Those of the source may change from run to run.
     on_quantized { 4 SOURCE_SCALE, 5 SOURCE_ZERO_POINT, 6 RESULT_SCALE, 7 RESULT_ZERO_POINT }
-    /// Zero points of 4 bits are packed, if they are `u8`.
-    block_matmul { 1 CODES, 2 SCALES, 3 ZERO_POINTS, 4 BIAS }
+    /// The first three are those of any layer. Zero points of 4 bits are packed, if they are `u8`.
+    block_matmul { 1 CODES, 2 BIAS, 3 RESIDUAL, 4 SCALES, 5 ZERO_POINTS }
 
+    /// Also of `Branch`.
     if_else { 0 CONDITION }
     /// `CARRIED` is the first of a list.
     while_loop { 0 TRIP_COUNT, 1 CONDITION, 2 CARRIED }

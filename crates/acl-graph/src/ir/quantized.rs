@@ -4,15 +4,18 @@
 //! [`Annotate`](QuantizedOp::Annotate) puts them together, for the node that reads it.
 
 use acl_core::DataType;
+use acl_runtime::ops::Activation;
 
 /// The sizes of a block matmul.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub struct BlockFormat {
     pub outputs: usize,
     pub inputs: usize,
     pub bits: usize,
     pub block_size: usize,
+    /// Whether the source may be rounded to 8 bits.
+    pub int8_activations: bool,
 }
 
 /// Which elements share a scale. It becomes a [`Granularity`](acl_core::Granularity) once the rank
@@ -49,5 +52,10 @@ pub enum QuantizedOp {
     Dequantize(ScaleGranularity, Option<DataType>),
     DynamicQuantize,
     /// A fully connected layer whose weights are codes, with a scale for each block.
-    BlockMatMul(BlockFormat),
+    BlockMatMul(BlockFormat, Activation),
+    /// Rows of codes, two to a byte if they have 4 bits, as values of the type of their scales.
+    DequantizeBlocks {
+        bits: usize,
+        block_size: usize,
+    },
 }

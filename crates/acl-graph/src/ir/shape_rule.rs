@@ -77,6 +77,8 @@ impl ShapeRule {
             }
             Op::TopK { .. } => rule(&[top_k::K], Ranks),
             Op::CumSum { .. } => rule(&[cum_sum::AXIS], Ranks),
+            Op::CacheUpdate { .. } => rule(&[cache_update::LENGTH], Ranks),
+            Op::Branch { .. } => rule(&[if_else::CONDITION], Nothing),
             Op::Vision(op) => Self::of_vision(op),
             Op::Quantized(op) => Self::of_quantized(op),
             Op::OnQuantized { op, .. } => rule(
@@ -84,9 +86,12 @@ impl ShapeRule {
                 Self::of(op).rank,
             ),
 
-            Op::Flatten { .. } | Op::Shape { .. } | Op::EyeLike { .. } | Op::NonZero => {
-                rule(&[], Nothing)
-            }
+            Op::Flatten { .. }
+            | Op::Shape { .. }
+            | Op::EyeLike { .. }
+            | Op::NonZero
+            | Op::SplitHeads(_)
+            | Op::Skip(_) => rule(&[], Nothing),
             Op::Control(_) | Op::Custom(_) => rule(&[], Sizes),
 
             Op::Identity
@@ -101,6 +106,7 @@ impl ShapeRule {
             | Op::Unary(_)
             | Op::Activation(_)
             | Op::Binary(_)
+            | Op::Gate(_)
             | Op::Select
             | Op::Cast(_)
             | Op::CastLike
@@ -121,7 +127,8 @@ impl ShapeRule {
             | Op::Pool(_)
             | Op::Attention(_)
             | Op::ScaledDotProduct(_)
-            | Op::RotaryEmbedding(_)
+            | Op::RotaryEmbedding(..)
+            | Op::RepeatHeads(_)
             | Op::Packed(_) => PLAIN,
         }
     }
@@ -145,7 +152,9 @@ impl ShapeRule {
             QuantizedOp::Annotate(_) | QuantizedOp::Quantize(..) | QuantizedOp::Dequantize(..) => {
                 rule(&[quantize::SCALES, quantize::ZERO_POINTS], Ranks)
             }
-            QuantizedOp::DynamicQuantize | QuantizedOp::BlockMatMul(_) => PLAIN,
+            QuantizedOp::DynamicQuantize
+            | QuantizedOp::BlockMatMul(..)
+            | QuantizedOp::DequantizeBlocks { .. } => PLAIN,
         }
     }
 }

@@ -5,14 +5,14 @@ use acl_runtime::ops::{NonMaxSuppression, NonMaxSuppressionOptions, Suppression}
 
 use crate::ir::Inputs;
 use crate::ir::ports::nms;
-use crate::slot::Slot;
+use crate::slot::{Slot, Slots};
 use crate::trace::Trace;
 
 pub(super) fn non_max_suppression(
     trace: &mut Trace<'_>,
     inputs: &Inputs<Slot>,
     mut options: NonMaxSuppressionOptions,
-) -> Result<Vec<Slot>> {
+) -> Result<Slots> {
     let threshold = |port| {
         let invalid = || Error::invalid(format_args!("{port} must be one f32"));
         inputs.parameter(port)?.as_f32().ok_or_else(invalid)
@@ -29,5 +29,5 @@ pub(super) fn non_max_suppression(
     }
     let (boxes, scores) = (inputs.required(nms::BOXES)?, inputs.required(nms::SCORES)?);
     let operator = NonMaxSuppression::new(trace.ctx, &boxes.info, &scores.info, &options)?;
-    trace.step(operator, &[boxes, scores])
+    trace.sized_step(operator, &[boxes, scores])
 }

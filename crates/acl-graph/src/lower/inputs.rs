@@ -5,12 +5,12 @@ use acl_core::{DataType, Error, Result, TensorInfo, ensure, f16};
 
 use super::lists::{signed, sizes};
 use crate::ir::ports::Port;
-use crate::ir::{Constant, Inputs};
+use crate::ir::{Constant, Inputs, List};
 use crate::slot::Slot;
 
 impl Inputs<Slot> {
     /// Those that are there, as the inputs of a step.
-    pub(super) fn all(&self) -> Vec<&Slot> {
+    pub(super) fn all(&self) -> List<&Slot> {
         self.present().collect()
     }
 
@@ -33,11 +33,11 @@ impl Inputs<Slot> {
         self.required(port)?.constant().ok_or_else(unknown)
     }
 
-    pub(super) fn integers(&self, port: Port) -> Result<Vec<i64>> {
+    pub(super) fn integers(&self, port: Port) -> Result<List<i64>> {
         self.parameter(port)?.integers().within(port)
     }
 
-    pub(super) fn optional_integers(&self, port: Port) -> Result<Option<Vec<i64>>> {
+    pub(super) fn optional_integers(&self, port: Port) -> Result<Option<List<i64>>> {
         self.get(port).map(|_| self.integers(port)).transpose()
     }
 
@@ -51,7 +51,7 @@ impl Inputs<Slot> {
         self.get(port).map(|_| self.integer(port)).transpose()
     }
 
-    pub(super) fn sizes(&self, port: Port) -> Result<Vec<usize>> {
+    pub(super) fn sizes(&self, port: Port) -> Result<List<usize>> {
         sizes(&self.integers(port)?)
     }
 
@@ -59,7 +59,7 @@ impl Inputs<Slot> {
         Ok(sizes(&[self.integer(port)? as i64])?[0])
     }
 
-    pub(super) fn floats(&self, port: Port) -> Result<Vec<f64>> {
+    pub(super) fn floats(&self, port: Port) -> Result<List<f64>> {
         let list = self.parameter(port)?;
         Ok(match list.info.data_type() {
             DataType::F64 => list.parameters()?,

@@ -12,7 +12,7 @@ use acl_runtime::ops::{
 use crate::ir::ports::SRC;
 use crate::ir::ports::layer::{BIAS, RESIDUAL, WEIGHTS};
 use crate::ir::{BareLayer, Configured, Inputs, Op};
-use crate::slot::Slot;
+use crate::slot::{Slot, Slots};
 use crate::trace::{Role, Trace};
 
 /// What a layer is configured for.
@@ -97,11 +97,11 @@ impl Layer {
     }
 }
 
-fn options_of(activation: Activation, residual: bool) -> FullyConnectedOptions {
+pub(crate) fn options_of(activation: Activation, residual: bool) -> FullyConnectedOptions {
     FullyConnectedOptions::default().activation(activation).residual(residual)
 }
 
-pub(super) fn unpacked(trace: &mut Trace<'_>, op: &Op, inputs: &Inputs<Slot>) -> Result<Vec<Slot>> {
+pub(super) fn unpacked(trace: &mut Trace<'_>, op: &Op, inputs: &Inputs<Slot>) -> Result<Slots> {
     let spec = LayerSpec {
         src: inputs.info(SRC)?,
         weights: inputs.info(WEIGHTS)?.into(),
@@ -109,5 +109,6 @@ pub(super) fn unpacked(trace: &mut Trace<'_>, op: &Op, inputs: &Inputs<Slot>) ->
         residual: inputs.has(RESIDUAL),
     };
     let layer = Layer::new(trace.ctx, op, spec)?.configured();
+    trace.make_rigid();
     trace.shared_step(layer.0, Role::Compute, &inputs.all())
 }

@@ -1,5 +1,6 @@
 //! From a node and the shapes of its inputs to views and steps.
 
+mod attention;
 pub(crate) mod block_matmul;
 mod boxes;
 mod dispatch;
@@ -12,30 +13,29 @@ mod quantized;
 pub(crate) mod recurrent;
 mod resize;
 mod unfused;
-mod views;
+pub(crate) mod views;
 mod vision;
 
 use acl_core::{Result, ensure};
 use dispatch::dispatch;
+use smallvec::smallvec;
 
 use crate::ir::{Inputs, Node};
-use crate::slot::Slot;
+use crate::slot::{Slot, Slots};
 use crate::trace::Trace;
 
 /// Adds the steps of `node` to the trace, and returns at least as many tensors as it has outputs.
-pub(crate) fn lower(
-    trace: &mut Trace<'_>,
-    node: &Node,
-    inputs: &Inputs<Slot>,
-) -> Result<Vec<Slot>> {
-    trace.node = node.name.clone();
+pub(crate) fn lower(trace: &mut Trace<'_>, node: &Node, inputs: &Inputs<Slot>) -> Result<Slots> {
     let wanted = node.outputs.len();
     let outputs = dispatch(trace, &node.op, inputs, wanted).or_else(|refusal| {
-        unfused::lower(trace, &node.op, inputs).map(|output| vec![output]).ok_or(refusal)
+        let may_unfuse = !trace.is_replay() || trace.is_rigid();
+        let output = may_unfuse.then(|| unfused::lower(trace, &node.op, inputs)).flatten();
+        output.map(|output| smallvec![output]).ok_or(refusal)
     });
     let outputs = outputs.and_then(|outputs| {
         ensure!(outputs.len() >= wanted, "it has {} outputs, not {wanted}", outputs.len());
         Ok(outputs)
     });
-    outputs.map_err(|error| error.within(node.place()))
+    // What a replay refuses is planned afresh, which gives the message.
+    outputs.map_err(|error| if trace.is_replay() { error } else { error.within(node.place()) })
 }

@@ -10,22 +10,24 @@ use super::quantized::{ScalesAndZeroPoints, plain};
 use crate::ir::ports::SRC;
 use crate::ir::ports::on_quantized::*;
 use crate::ir::{Inputs, ScaleGranularity};
-use crate::slot::Slot;
-use crate::trace::{Role, Trace};
+use crate::slot::{Slot, Slots};
+use crate::trace::{Licence, Recording, Role, Trace};
 
 /// Takes over the one step that `lower_inner` makes of the inner node, in a trace of its own.
 pub(super) fn lower(
     trace: &mut Trace<'_>,
     inputs: &Inputs<Slot>,
     to: Option<DataType>,
-    lower_inner: impl FnOnce(&mut Trace<'_>, &Inputs<Slot>) -> Result<Vec<Slot>>,
+    lower_inner: impl FnOnce(&mut Trace<'_>, &Inputs<Slot>) -> Result<Slots>,
 ) -> Result<Slot> {
-    let mut inner = Trace::new(trace.ctx, 0);
+    trace.make_rigid();
+    let mut recording = Recording::default();
+    let mut inner = Trace::new(trace.ctx, trace.node, Licence::default(), &mut recording, None);
     let usual = lower_inner(&mut inner, &inputs.before(SOURCE_SCALE))?.remove(0).info;
     let result = result_info(trace.ctx, inputs, &usual, to)?;
-    let Some(step) = inner.steps.pop().filter(|_| inner.steps.is_empty()) else {
+    let Some(step) = recording.steps.pop().filter(|_| recording.steps.is_empty()) else {
         ensure!(result.is_empty(), "it cannot be applied to quantised tensors");
-        return plain(&trace.allocate(result));
+        return plain(&trace.allocate(result)?);
     };
     let (scale, zero_point) = (inputs.get(SOURCE_SCALE), inputs.get(SOURCE_ZERO_POINT));
     let run_time = || scale.into_iter().chain(zero_point);
@@ -41,7 +43,7 @@ pub(super) fn lower(
         operator = Arc::new(WithRunTimeParameters { operator, has_scale, has_zero_point });
     }
     let reads: Vec<_> = step.reads.iter().chain(run_time()).collect();
-    plain(&trace.step_into(operator, Role::Compute, &reads, vec![result])?[0])
+    plain(&trace.step_into(operator, Role::Compute, &reads, &[result])?[0])
 }
 
 /// The inner node's `usual` result, with the type and the quantisation that this node gives it.

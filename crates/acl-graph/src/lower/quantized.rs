@@ -6,20 +6,22 @@ use acl_core::{
     ensure, validate,
 };
 use acl_runtime::Context;
+use acl_runtime::internal::DequantizeBlocks;
 use acl_runtime::ops::{Cast, Dequantize, DynamicQuantize, Quantize};
+use smallvec::smallvec;
 
 use super::block_matmul;
 use crate::ir::ports::quantize::{SCALES, ZERO_POINTS};
 use crate::ir::ports::{Port, SRC};
 use crate::ir::{Inputs, QuantizedOp, ScaleGranularity};
-use crate::slot::Slot;
+use crate::slot::{Slot, Slots};
 use crate::trace::Trace;
 
 pub(super) fn lower(
     trace: &mut Trace<'_>,
     op: QuantizedOp,
     inputs: &Inputs<Slot>,
-) -> Result<Vec<Slot>> {
+) -> Result<Slots> {
     let (ctx, src) = (trace.ctx, inputs.required(SRC)?);
     let type_of = |port| inputs.optional_info(port).map(TensorInfo::data_type);
     let quantization = |granularity| {
@@ -35,23 +37,32 @@ pub(super) fn lower(
         Ok(src.viewed(src.info.clone().with_quantization(quantization(granularity)?)?))
     };
     match op {
-        QuantizedOp::Annotate(granularity) => Ok(vec![annotated(granularity)?]),
+        QuantizedOp::Annotate(granularity) => {
+            trace.make_rigid();
+            Ok(smallvec![annotated(granularity)?])
+        }
         QuantizedOp::Dequantize(granularity, to) => {
             let src = annotated(granularity)?;
             let to = to.or(type_of(SCALES)).unwrap_or(DataType::F32);
-            trace.step(Dequantize::new(ctx, &src.info, to)?, &[&src])
+            trace.sized_step(Dequantize::new(ctx, &src.info, to)?, &[&src])
         }
         QuantizedOp::Quantize(granularity, to) => {
             let to = type_of(ZERO_POINTS).or(to).unwrap_or(DataType::U8);
             let target = quantization(granularity)?;
             if src.info.data_type() == to && src.info.quantization() == Some(&target) {
-                return Ok(vec![plain(src)?]);
+                return Ok(smallvec![plain(src)?]);
             }
-            let outputs = trace.step(Quantize::new(ctx, &src.info, to, &target)?, &[src])?;
-            Ok(vec![plain(&outputs[0])?])
+            let outputs = trace.sized_step(Quantize::new(ctx, &src.info, to, &target)?, &[src])?;
+            Ok(smallvec![plain(&outputs[0])?])
         }
-        QuantizedOp::DynamicQuantize => trace.step(DynamicQuantize::new(ctx, &src.info)?, &[src]),
-        QuantizedOp::BlockMatMul(format) => block_matmul::lower(trace, format, inputs),
+        QuantizedOp::DynamicQuantize => trace.step(|| DynamicQuantize::new(ctx, &src.info), &[src]),
+        QuantizedOp::BlockMatMul(format, activation) => {
+            block_matmul::lower(trace, format, activation, inputs)
+        }
+        QuantizedOp::DequantizeBlocks { bits, block_size } => {
+            let has_zero_points = inputs.has(ZERO_POINTS);
+            trace.step(|| Ok(DequantizeBlocks { bits, block_size, has_zero_points }), &inputs.all())
+        }
     }
 }
 

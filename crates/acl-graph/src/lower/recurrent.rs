@@ -6,7 +6,7 @@ use acl_runtime::ops::{Recurrent, RecurrentOptions, RecurrentWeights, Weights};
 use crate::ir::Inputs;
 use crate::ir::ports::recurrent::*;
 use crate::ir::ports::{Port, SRC};
-use crate::slot::Slot;
+use crate::slot::{Slot, Slots};
 use crate::trace::Trace;
 
 /// The inputs that can be packed, in the order in which the operator takes them.
@@ -45,9 +45,9 @@ pub(super) fn unpacked(
     trace: &mut Trace<'_>,
     options: &RecurrentOptions,
     inputs: &Inputs<Slot>,
-) -> Result<Vec<Slot>> {
+) -> Result<Slots> {
     let weights = weights(|port| inputs.optional_info(port).map(Weights::from))?;
     let layer = Recurrent::new(trace.ctx, inputs.info(SRC)?, &weights, options)?;
     let reads = SEQUENCE_PORTS.into_iter().chain(WEIGHT_PORTS).filter_map(|port| inputs.get(port));
-    trace.step(layer, &reads.collect::<Vec<_>>())
+    trace.sized_step(layer, &reads.collect::<Vec<_>>())
 }

@@ -15,6 +15,7 @@ use crate::trace::Trace;
 
 /// The output of a node that has refused its inputs, if there is another way to it.
 pub(super) fn lower(trace: &mut Trace<'_>, op: &Op, inputs: &Inputs<Slot>) -> Option<Slot> {
+    trace.make_rigid();
     let bare = before_residual(op).filter(|_| inputs.has(RESIDUAL));
     let result = match op {
         Op::OnQuantized { op, to } if has_quantized_residual(inputs) => {
@@ -37,9 +38,10 @@ fn single(trace: &mut Trace<'_>, op: &Op, inputs: &Inputs<Slot>) -> Result<Slot>
 /// A layer without its residual and its activation.
 fn before_residual(op: &Op) -> Option<BareLayer<Op>> {
     match op {
-        Op::Conv(_) | Op::FullyConnected(_) => op.without_activation(),
-        Op::Packed(Packed { bare, .. }) => {
-            Some(bare.clone()?.map(|layer| Op::Packed(Packed { layer, bare: None })))
+        _ if matches!(op, Op::Conv(_)) || op.is_fully_connected() => op.without_activation(),
+        Op::Packed(packed) => {
+            let alone = |layer| Op::Packed(Packed { layer, bare: None, ..*packed });
+            Some(packed.bare.clone()?.map(alone))
         }
         Op::OnQuantized { op, .. } => {
             Some(before_residual(op)?.map(|layer| layer.on_quantized(DataType::F32)))
@@ -111,7 +113,7 @@ fn in_floats(trace: &mut Trace<'_>, op: &Op, inputs: &Inputs<Slot>) -> Result<Sl
     let mut floats = inputs.before(SOURCE_SCALE);
     for slot in floats.present_mut().filter(|slot| slot.info.quantization().is_some()) {
         let dequantize = Dequantize::new(trace.ctx, &slot.info, DataType::F32)?;
-        *slot = trace.step(dequantize, &[slot])?.swap_remove(0);
+        *slot = trace.sized_step(dequantize, &[slot])?.swap_remove(0);
     }
     single(trace, op, &floats)
 }

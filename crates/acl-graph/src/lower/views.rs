@@ -1,13 +1,15 @@
 //! Nodes that only describe their input in another way, and so cost no step.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
 use acl_core::{Error, MAX_RANK, Result, Shape, TensorInfo, bail, ensure, validate};
+use smallvec::smallvec;
 
 use super::lists::{resolve_axes, sizes};
 use crate::ir::ports::{SRC, expand, reshape, slice, split, squeeze};
-use crate::ir::{Constant, Inputs};
-use crate::slot::Slot;
+use crate::ir::{Constant, Inputs, List};
+use crate::slot::{Slot, Slots};
 use crate::trace::{Piece, Trace};
 
 /// A view if the strides allow, and else a view of a copy.
@@ -26,21 +28,21 @@ pub(super) fn reshaped(trace: &mut Trace<'_>, src: &Slot, shape: &[usize]) -> Re
 /// The memory order nearest to that of `src` in which it can be reshaped to `to`. Axes that the
 /// reshape merges must lie in their logical order, and such groups keep their order in memory.
 /// So channels stay innermost through a channel shuffle.
-fn order_for_reshape(src: &TensorInfo, to: &Shape) -> Vec<usize> {
+fn order_for_reshape(src: &TensorInfo, to: &Shape) -> List<usize> {
     let running_product = |product: &mut usize, &size: &usize| {
         *product *= size;
         Some(*product)
     };
-    let boundaries: Vec<_> = to.iter().scan(1, running_product).collect();
+    let boundaries: List<_> = to.iter().scan(1, running_product).collect();
     let shape = src.shape();
-    let axes: Vec<_> = shape.iter().scan(1, running_product).enumerate().collect();
-    let mut groups: Vec<_> = axes.split_inclusive(|(_, end)| boundaries.contains(end)).collect();
+    let axes: List<_> = shape.iter().scan(1, running_product).enumerate().collect();
+    let mut groups: List<_> = axes.split_inclusive(|(_, end)| boundaries.contains(end)).collect();
     groups.sort_by_key(|group| {
         let moving = group.iter().filter(|&&(axis, _)| shape[axis] > 1);
         let strides = moving.map(|&(axis, _)| src.strides()[axis].unsigned_abs());
         Reverse(strides.filter(|&stride| stride > 0).min().unwrap_or(usize::MAX))
     });
-    groups.concat().into_iter().map(|(axis, _)| axis).collect()
+    groups.into_iter().flatten().map(|&(axis, _)| axis).collect()
 }
 
 pub(super) fn reshape(
@@ -61,7 +63,10 @@ pub(super) fn reshape_rows(
     let src = inputs.required(SRC)?;
     let shape = src.info.shape();
     let Some((&depth, rows)) = shape.split_last() else { bail!("{} has no rows", src.info) };
-    let layer_output = TensorInfo::new([rows, &[columns]].concat(), src.info.data_type())?;
+    let layer_output = TensorInfo::new(
+        List::from_iter(rows.iter().copied().chain([columns])),
+        src.info.data_type(),
+    )?;
     let mut dims = resolve_sizes(&layer_output, &inputs.integers(reshape::SHAPE)?, allow_zero)?;
     dims.pop();
     dims.push(depth);
@@ -69,7 +74,7 @@ pub(super) fn reshape_rows(
 }
 
 /// The sizes that `target` stands for: -1 is whatever is left, and 0 may copy a size of `src`.
-fn resolve_sizes(src: &TensorInfo, target: &[i64], allow_zero: bool) -> Result<Vec<usize>> {
+fn resolve_sizes(src: &TensorInfo, target: &[i64], allow_zero: bool) -> Result<List<usize>> {
     let impossible = || Error::invalid(format_args!("{src} cannot be reshaped to {target:?}"));
     let inferred = target.iter().position(|&size| size == -1);
     let dims = target.iter().enumerate().map(|(axis, &size)| match size {
@@ -77,7 +82,7 @@ fn resolve_sizes(src: &TensorInfo, target: &[i64], allow_zero: bool) -> Result<V
         0 if !allow_zero => src.shape().get(axis).copied(),
         size => usize::try_from(size).ok(),
     });
-    let mut dims: Vec<_> = dims.collect::<Option<_>>().ok_or_else(impossible)?;
+    let mut dims: List<_> = dims.collect::<Option<_>>().ok_or_else(impossible)?;
     if let Some(axis) = inferred {
         let (count, others) = (src.element_count(), Shape::new(&dims)?.element_count());
         dims[axis] =
@@ -120,12 +125,12 @@ pub(super) fn unsqueeze(inputs: &Inputs<Slot>) -> Result<Slot> {
 }
 
 pub(super) fn transpose(src: &Slot, order: Option<&[usize]>) -> Result<Slot> {
-    let reversed: Vec<_> = (0..src.info.rank()).rev().collect();
+    let reversed: List<_> = (0..src.info.rank()).rev().collect();
     Ok(src.viewed(src.info.permute(order.unwrap_or(&reversed))?))
 }
 
 pub(super) fn transpose_matrices(src: &Slot) -> Result<Slot> {
-    let mut order: Vec<_> = (0..src.info.rank()).collect();
+    let mut order: List<_> = (0..src.info.rank()).collect();
     order[src.info.rank().saturating_sub(2)..].reverse();
     transpose(src, Some(&order))
 }
@@ -141,7 +146,7 @@ pub(super) fn slice(inputs: &Inputs<Slot>) -> Result<Slot> {
     let count = starts.len();
     let axes =
         inputs.optional_integers(slice::AXES)?.unwrap_or_else(|| (0..count as i64).collect());
-    let steps = inputs.optional_integers(slice::STEPS)?.unwrap_or_else(|| vec![1; count]);
+    let steps = inputs.optional_integers(slice::STEPS)?.unwrap_or_else(|| smallvec![1; count]);
     ensure!(
         [&ends, &axes, &steps].iter().all(|list| list.len() == count),
         "starts {starts:?}, ends {ends:?}, axes {axes:?} and steps {steps:?} differ in length"
@@ -167,7 +172,7 @@ pub(super) fn slice(inputs: &Inputs<Slot>) -> Result<Slot> {
 }
 
 /// Without a list of sizes the parts are equal, but for a smaller last one.
-pub(super) fn split(inputs: &Inputs<Slot>, axis: isize, parts: usize) -> Result<Vec<Slot>> {
+pub(super) fn split(inputs: &Inputs<Slot>, axis: isize, parts: usize) -> Result<Slots> {
     let src = inputs.required(SRC)?;
     let axis = validate::axis(axis, src.info.rank())?;
     let total = src.info.shape()[axis];
@@ -192,10 +197,15 @@ pub(super) fn split(inputs: &Inputs<Slot>, axis: isize, parts: usize) -> Result<
     lengths.into_iter().map(part).collect()
 }
 
-pub(super) fn shape(src: &Slot, start: isize, end: isize) -> Result<Slot> {
-    let (shape, rank) = (src.info.shape(), src.info.rank() as isize);
+/// The axes whose sizes a `Shape` node lists.
+pub(crate) fn shape_axes(rank: usize, start: isize, end: isize) -> Range<usize> {
+    let rank = rank as isize;
     let [start, end] =
         [start, end].map(|i| if i < 0 { i + rank } else { i }.clamp(0, rank) as usize);
-    let dims: Vec<_> = shape[start..end.max(start)].iter().map(|&size| size as i64).collect();
-    Ok(Constant::list(&dims)?.into())
+    start..end.max(start)
+}
+
+pub(super) fn shape(src: &Slot, start: isize, end: isize) -> Result<Slot> {
+    let sizes = &src.info.shape()[shape_axes(src.info.rank(), start, end)];
+    Ok(Constant::list(&List::from_iter(sizes.iter().map(|&size| size as i64)))?.into())
 }

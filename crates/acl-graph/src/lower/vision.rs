@@ -6,21 +6,17 @@ use acl_runtime::ops::*;
 use super::lists::sizes;
 use crate::ir::ports::{SRC, col2im, dft, grid_sample, max_unpool, roi_pool};
 use crate::ir::{Inputs, VisionOp};
-use crate::slot::Slot;
+use crate::slot::{Slot, Slots};
 use crate::trace::Trace;
 
-pub(super) fn lower(
-    trace: &mut Trace<'_>,
-    op: &VisionOp,
-    inputs: &Inputs<Slot>,
-) -> Result<Vec<Slot>> {
+pub(super) fn lower(trace: &mut Trace<'_>, op: &VisionOp, inputs: &Inputs<Slot>) -> Result<Slots> {
     let (ctx, src, all) = (trace.ctx, inputs.required(SRC)?, inputs.all());
     let x = &src.info;
     match op {
         VisionOp::Col2Im(sliding) => {
             let (size, kernel) = (inputs.sizes(col2im::IMAGE_SIZE)?, inputs.sizes(col2im::KERNEL)?);
-            let options = Col2ImOptions::new(size, kernel).sliding(sliding.clone());
-            trace.step(Col2Im::new(ctx, x, &options)?, &[src])
+            let options = Col2ImOptions::new(&*size, &*kernel).sliding(sliding.clone());
+            trace.sized_step(Col2Im::new(ctx, x, &options)?, &[src])
         }
         VisionOp::Dft(options) => {
             let mut options = options.clone();
@@ -28,12 +24,12 @@ pub(super) fn lower(
                 options.axes = vec![axis];
             }
             if inputs.has(dft::LENGTH) {
-                options.lens = inputs.sizes(dft::LENGTH)?;
+                options.lens = inputs.sizes(dft::LENGTH)?.into_vec();
             }
-            trace.step(Fft::new(ctx, x, &options)?, &[src])
+            trace.sized_step(Fft::new(ctx, x, &options)?, &[src])
         }
         VisionOp::GridSample(options) => {
-            trace.step(GridSample::new(ctx, x, inputs.info(grid_sample::GRID)?, options)?, &all)
+            trace.step(|| GridSample::new(ctx, x, inputs.info(grid_sample::GRID)?, options), &all)
         }
         VisionOp::MaxUnpool(pooling) => {
             let size = match inputs.optional_integers(max_unpool::SHAPE)? {
@@ -41,9 +37,9 @@ pub(super) fn lower(
                 None => unpooled_size(x, pooling)?,
             };
             let indices = inputs.required(max_unpool::INDICES)?;
-            trace.step(MaxUnpool::new(ctx, x, &indices.info, &size)?, &[src, indices])
+            trace.sized_step(MaxUnpool::new(ctx, x, &indices.info, &size)?, &[src, indices])
         }
-        VisionOp::Normalize(options) => trace.step(Normalize::new(ctx, x, options)?, &all),
+        VisionOp::Normalize(options) => trace.step(|| Normalize::new(ctx, x, options), &all),
         VisionOp::PoolWithoutOverhang(options) => {
             let floored = options.clone().sliding(options.sliding.clone().ceil_mode(false));
             let shape = Pool::validate(x, options)?.shape();
@@ -54,11 +50,11 @@ pub(super) fn lower(
                     "the divisor of a dilated window that hangs over the padding is disputed",
                 ));
             }
-            trace.step(Pool::new(ctx, x, options)?, &all)
+            trace.sized_step(Pool::new(ctx, x, options)?, &all)
         }
         VisionOp::RoiAlign(options) => {
             let (boxes, images) = (inputs.info(roi_pool::BOXES)?, inputs.info(roi_pool::IMAGES)?);
-            trace.step(RoiPool::new(ctx, [x, boxes, images], options)?, &all)
+            trace.sized_step(RoiPool::new(ctx, [x, boxes, images], options)?, &all)
         }
     }
 }

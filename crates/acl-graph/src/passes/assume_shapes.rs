@@ -3,6 +3,7 @@
 //! Later passes learn types and ranks from it, and operators choose their methods by it.
 
 use super::editor::Editor;
+use super::inference::typical_size;
 use crate::options::CompileOptions;
 
 pub(super) fn run(graph: &mut Editor<'_>, options: &CompileOptions) {
@@ -15,15 +16,5 @@ pub(super) fn run(graph: &mut Editor<'_>, options: &CompileOptions) {
     // Ones seldom do, because they broadcast.
     if failures > 0 && assume(|_, _| 1) >= failures {
         assume(typical_size);
-    }
-}
-
-/// One colour image, or one short sequence.
-fn typical_size(axis: usize, rank: usize) -> usize {
-    match (axis, rank) {
-        (0, _) => 1,
-        (1, 4) => 3,
-        (_, 4) => 224,
-        _ => 64,
     }
 }

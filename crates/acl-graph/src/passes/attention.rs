@@ -10,7 +10,7 @@ use acl_runtime::ops::{BinaryOp, BinaryOptions, UnaryOp};
 
 use super::editor::Editor;
 use super::pattern::{Name, Pattern, unary, x};
-use crate::ir::ports::{SRC, binary, mat_mul, select};
+use crate::ir::ports::{SRC, binary, mat_mul, select, slice};
 use crate::ir::{Node, Op, ValueId};
 
 /// The factors that may move from `k` to `q`. They overflow neither, and two of them together make
@@ -78,9 +78,47 @@ fn fuse(graph: &mut Editor<'_>, node: &Node, nan_to_zero: &Pattern) -> Option<Va
         && steps.len() <= ScoreStep::LIMIT;
     suitable.then(|| {
         let nan_weights_are_zero = guarded.is_some();
-        let options = ScaledDotProductOptions { query_scale, steps, nan_weights_are_zero };
-        let inputs = [&[query, transposed_key, value][..], &masks].concat();
+        let (transposed_key, value, group) =
+            shared_heads(graph, transposed_key, value).unwrap_or((transposed_key, value, 1));
+        let options = ScaledDotProductOptions { query_scale, steps, nan_weights_are_zero, group };
+        let mut inputs = vec![query, transposed_key, value];
+        inputs.extend(masks.into_iter().map(|it| selected_before_slicing(graph, it).unwrap_or(it)));
         graph.add(Op::ScaledDotProduct(options), &inputs)
+    })
+}
+
+/// `kᵀ` and `v` before their heads are repeated, and how often that is.
+fn shared_heads(
+    graph: &mut Editor<'_>,
+    transposed_key: ValueId,
+    value: ValueId,
+) -> Option<(ValueId, ValueId, usize)> {
+    let transposition = graph.producer(transposed_key)?;
+    let (keys, values) = (graph.producer(transposition.input(SRC)?)?, graph.producer(value)?);
+    let Op::RepeatHeads(group) = keys.op else { return None };
+    let swaps_matrices = [Op::Transpose(Some(vec![0, 1, 3, 2])), Op::TransposeMatrices];
+    if values.op != keys.op || !swaps_matrices.contains(&transposition.op) {
+        return None;
+    }
+    Some((graph.add(Op::TransposeMatrices, &[keys.input(SRC)?]), values.input(SRC)?, group))
+}
+
+/// Each layer of a decoder cuts one mask to its own keys, and then turns that into numbers. The
+/// other way round, the layers have the numbers in common.
+fn selected_before_slicing(graph: &mut Editor<'_>, mask: ValueId) -> Option<ValueId> {
+    let selection = graph.producer(mask).filter(|node| node.op == Op::Select)?;
+    let cut =
+        graph.producer(selection.input(select::CONDITION)?).filter(|it| it.op == Op::Slice)?;
+    let whole = cut.input(SRC).filter(|&it| graph.constant(it).is_none())?;
+    let is_number = |port| {
+        let info = selection.input(port).and_then(|it| graph.constant(it)).map(|it| &it.info);
+        info.is_some_and(|it| it.element_count() == 1 && Some(it.rank()) <= graph.rank(whole))
+    };
+    let is_prefix = graph.integers(cut.input(slice::STARTS)?)? == [0];
+    (is_prefix && is_number(select::IF_TRUE) && is_number(select::IF_FALSE)).then(|| {
+        let inputs = selection.inputs.clone().with(select::CONDITION, whole);
+        let numbers = graph.add_with_gaps(Op::Select, inputs);
+        graph.add_with_gaps(Op::Slice, cut.inputs.clone().with(SRC, numbers))
     })
 }
 

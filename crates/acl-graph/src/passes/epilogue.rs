@@ -82,7 +82,7 @@ fn extend(graph: &mut Editor<'_>, mut layer: Node, tail: Tail) -> Option<ValueId
             {
                 return affine.with(graph, op, list);
             }
-            let has_room = matches!(layer.op, Op::Conv(_) | Op::FullyConnected(_))
+            let has_room = (matches!(layer.op, Op::Conv(_)) || layer.op.is_fully_connected())
                 && layer.input(RESIDUAL).is_none();
             if op != BinaryOp::Add
                 || !has_room

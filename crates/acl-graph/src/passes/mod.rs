@@ -9,12 +9,19 @@ mod editor;
 mod epilogue;
 mod fold_constants;
 mod fold_padding;
+mod fold_sizes;
 mod fully_connected;
+mod gates;
+mod inference;
+mod inline_branches;
 mod methods;
 mod nest_concats;
 mod normalizations;
+mod output_forms;
 mod pattern;
 mod quantized;
+mod repeated_heads;
+mod rotary;
 mod scopes;
 mod sibling_matmuls;
 mod simplify;
@@ -28,17 +35,23 @@ use scopes::Scopes;
 
 use crate::ir::Program;
 use crate::options::CompileOptions;
+use crate::signature::Output;
 
 /// In the order in which they run. The editor removes dead nodes as they appear.
 const OPTIMIZATIONS: &[fn(&mut Editor<'_>)] = &[
     simplify::run,
     quantized::run,
     fold_constants::run,
+    repeated_heads::run,
+    fold_sizes::run,
     // Patterns take for granted that equal values are one value.
     common_subexpressions::run,
     activations::run,
     normalizations::run,
+    rotary::run,
     attention::run,
+    common_subexpressions::run,
+    gates::run,
     fully_connected::run,
     fold_padding::run,
     epilogue::run,
@@ -59,9 +72,11 @@ fn count_edges(program: &Program) -> usize {
     own + program.bodies.iter().map(count_edges).sum::<usize>()
 }
 
+/// It adds what it learns to the description of the `outputs`.
 pub(crate) fn compile(
     ctx: &Context,
     program: Program,
+    outputs: &mut [Output],
     options: &CompileOptions,
 ) -> Result<Program> {
     let edges = count_edges(&program);
@@ -73,6 +88,9 @@ pub(crate) fn compile(
             common_subexpressions::run(graph);
         }
         assume_shapes::run(graph, options);
+        if next == 0 {
+            output_forms::run(graph, outputs);
+        }
         if options.optimize {
             OPTIMIZATIONS.iter().for_each(|pass| pass(graph));
         }

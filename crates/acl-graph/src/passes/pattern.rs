@@ -17,6 +17,8 @@ pub(super) enum Name {
     X,
     A,
     B,
+    C,
+    D,
 }
 
 #[derive(Clone, Debug)]
@@ -34,7 +36,7 @@ pub(super) enum Pattern {
 /// The values that a match gave names to.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Match {
-    values: [Option<ValueId>; 3],
+    values: [Option<ValueId>; 5],
     /// The highest rank among the scalars, to which broadcasting raises the result's.
     scalar_rank: usize,
 }
@@ -56,7 +58,16 @@ impl Match {
 impl Pattern {
     /// The first way in which `value` matches without its scalars adding axes to `X`.
     pub(super) fn find(&self, graph: &Editor<'_>, value: ValueId) -> Option<Match> {
-        self.matches(graph, value, Match::default()).into_iter().find(|found| {
+        self.find_all(graph, value).next()
+    }
+
+    /// All such ways.
+    pub(super) fn find_all(
+        &self,
+        graph: &Editor<'_>,
+        value: ValueId,
+    ) -> impl Iterator<Item = Match> {
+        self.matches(graph, value, Match::default()).into_iter().filter(|found| {
             let rank = found.get(Name::X).and_then(|x| graph.rank(x)).unwrap_or(0);
             found.scalar_rank <= rank
         })

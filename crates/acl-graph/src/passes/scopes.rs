@@ -1,6 +1,7 @@
 //! A graph and the bodies of its Ifs and Loops, edited side by side so that they can share weights.
 
 use super::editor::Editor;
+use super::inline_branches;
 use crate::ir::ports::Port;
 use crate::ir::{Control, Node, Op, Program};
 
@@ -29,7 +30,7 @@ impl<'a> Scopes<'a> {
             let first_captured = control.flow.captured();
             let captured = Vec::from_iter(node.inputs.present_from(first_captured).copied());
             for body in &mut written[control.bodies()] {
-                opened.push(graph.for_body(std::mem::take(body), &captured));
+                opened.push(graph.for_body(std::mem::take(body), &node, &control.flow));
             }
             let constant = (0..captured.len()).filter(|&at| graph.constant(captured[at]).is_some());
             let taken_over: Vec<Port> = constant.map(|at| first_captured.nth(at)).collect();
@@ -47,6 +48,8 @@ impl<'a> Scopes<'a> {
             let mut program =
                 programs.pop().expect("there is one more graph than there are bodies");
             program.bodies.reverse();
+            inline_branches::run(&mut program);
+            program.measure_lifetimes();
             program
         };
         for caller in self.callers.into_iter().rev() {

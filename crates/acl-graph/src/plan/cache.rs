@@ -1,77 +1,65 @@
-//! The segments that were planned most recently.
-
-use std::collections::HashMap;
-use std::sync::{Arc, MutexGuard};
+//! The segments that were planned most recently for one place in a run.
 
 use acl_core::Result;
-use acl_runtime::internal::ForkSafeMutex;
 
+use super::entry::Entry;
 use super::segment::Segment;
+use super::walk::Planning;
 
-/// Segments by key. A key begins with the serial number of the segment before, which no other has.
-#[derive(Debug)]
-pub(crate) struct SegmentCache {
-    plans: usize,
-    entries: ForkSafeMutex<Entries>,
-}
-
+/// The one that was used last comes first.
 #[derive(Debug, Default)]
-struct Entries {
-    by_key: HashMap<Box<[u8]>, Entry>,
-    clock: u64,
-    /// The most segments that one plan has had.
-    longest_plan: usize,
-}
-
-#[derive(Debug)]
-struct Entry {
-    segment: Arc<Segment>,
-    serial: u64,
-    last_used: u64,
-}
+pub(crate) struct SegmentCache(Vec<Box<Segment>>);
 
 impl SegmentCache {
-    /// Room for the segments of this many plans.
-    pub(crate) fn new(plans: usize) -> Self {
-        Self { plans, entries: ForkSafeMutex::default() }
+    /// The segment for `entry`. It is one that is there, as it is or reshaped, if any suits. At
+    /// most `capacity` stay, or one.
+    pub(crate) fn get(
+        &mut self,
+        planning: Planning<'_>,
+        entry: &Entry,
+        capacity: usize,
+    ) -> Result<&mut Segment> {
+        let found = self.0.iter().position(|segment| segment.is_for(entry));
+        let at = match found.or_else(|| self.reshape(planning, entry, capacity)) {
+            Some(at) => at,
+            None => self.add(Segment::new(planning, entry)?, capacity),
+        };
+        self.0[..=at].rotate_right(1);
+        Ok(&mut self.0[0])
     }
 
-    /// The segment and its serial number, which is not zero. `depth` segments come before it.
-    /// Other threads are not held up while `plan` runs.
-    pub(crate) fn get_or_plan(
-        &self,
-        key: &[u8],
-        depth: usize,
-        plan: impl FnOnce() -> Result<Segment>,
-    ) -> Result<(Arc<Segment>, u64)> {
-        let mut entries = self.tick();
-        let now = entries.clock;
-        if let Some(entry) = entries.by_key.get_mut(key) {
-            entry.last_used = now;
-            return Ok((entry.segment.clone(), entry.serial));
-        }
-        drop(entries);
-
-        let segment = Arc::new(plan()?);
-        let mut entries = self.tick();
-        let now = entries.clock;
-        entries.longest_plan = entries.longest_plan.max(depth + 1);
-        let entry = Entry { segment: segment.clone(), serial: now, last_used: now };
-        entries.by_key.insert(key.into(), entry);
-        if entries.by_key.len() > self.plans.saturating_mul(entries.longest_plan) {
-            // Room for a whole plan is made at once, so that the search is not repeated for each
-            // segment.
-            let mut times: Vec<_> = entries.by_key.values().map(|entry| entry.last_used).collect();
-            let evicted = entries.longest_plan.min(times.len());
-            let newest_evicted = *times.select_nth_unstable(evicted - 1).1;
-            entries.by_key.retain(|_, entry| entry.last_used > newest_evicted);
-        }
-        Ok((segment, now))
+    pub(crate) fn last_used(&mut self) -> Option<&mut Segment> {
+        self.0.first_mut().map(Box::as_mut)
     }
 
-    fn tick(&self) -> MutexGuard<'_, Entries> {
-        let mut entries = self.entries.lock();
-        entries.clock += 1;
-        entries
+    /// The position of a segment that has been reshaped for `entry`.
+    fn reshape(&mut self, planning: Planning<'_>, entry: &Entry, capacity: usize) -> Option<usize> {
+        // The shapes of a growing state do not come back. Others may, and must then allocate
+        // nothing, so a segment that cannot be reshaped back for free is left as it is.
+        let shapes_recur = planning.binding.states.iter().all(|it| it.growth_axis.is_none());
+        let mut has_duplicated = false;
+        for at in 0..self.0.len() {
+            let segment = &mut self.0[at];
+            if !segment.may_suit(entry) {
+                continue;
+            }
+            if !(segment.is_rigid() && shapes_recur) {
+                if segment.reshape(planning, entry) {
+                    return Some(at);
+                }
+            } else if !std::mem::replace(&mut has_duplicated, true) {
+                let mut duplicate = segment.duplicate();
+                if duplicate.reshape(planning, entry) {
+                    return Some(self.add(duplicate, capacity));
+                }
+            }
+        }
+        None
+    }
+
+    fn add(&mut self, segment: Segment, capacity: usize) -> usize {
+        self.0.truncate(capacity.saturating_sub(1));
+        self.0.push(Box::new(segment));
+        self.0.len() - 1
     }
 }

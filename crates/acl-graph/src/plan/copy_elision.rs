@@ -6,7 +6,7 @@
 
 use acl_core::internal::Regions;
 
-use super::relocation::Relocation;
+use super::relocation::{Cause, Move, Relocation};
 use super::schedule::Schedule;
 use crate::slot::{Slot, Storage};
 use crate::trace::{Role, TracedStep};
@@ -16,22 +16,23 @@ use crate::trace::{Role, TracedStep};
 const MAX_MOVED_USERS: usize = 256;
 
 /// Later copies come first, so nested concatenations end in one allocation.
-pub(super) fn run(schedule: &mut Schedule) {
+pub(super) fn run(schedule: &mut Schedule<'_>) {
     let mut elision = Elision::new(schedule);
     for copy in (0..elision.schedule.steps.len()).rev() {
         let step = &elision.schedule.steps[copy];
         if step.role == Role::Copy {
             let (source, target) = (step.reads[0].clone(), step.writes[0].clone());
-            elision.is_elided[copy] = elision.try_move(copy, &target, &source)
-                || elision.try_move(copy, &source, &target);
+            elision.is_elided[copy] =
+                elision.try_move(copy, Cause::ReadsFromSource, &target, &source)
+                    || elision.try_move(copy, Cause::WritesToTarget, &source, &target);
         }
     }
-    let mut is_elided = elision.is_elided.into_iter();
-    schedule.steps.retain(|_| is_elided.next() == Some(false));
+    let is_elided = elision.is_elided;
+    schedule.remove(&is_elided);
 }
 
-struct Elision<'s> {
-    schedule: &'s mut Schedule,
+struct Elision<'s, 'r> {
+    schedule: &'s mut Schedule<'r>,
     /// For each allocation, whether it belongs to this segment alone.
     is_movable: Vec<bool>,
     /// For each allocation, the steps that touch it.
@@ -40,8 +41,8 @@ struct Elision<'s> {
     is_elided: Vec<bool>,
 }
 
-impl<'s> Elision<'s> {
-    fn new(schedule: &'s mut Schedule) -> Self {
+impl<'s, 'r> Elision<'s, 'r> {
+    fn new(schedule: &'s mut Schedule<'r>) -> Self {
         let allocations = schedule.allocations.iter().zip(schedule.kept_allocations());
         let is_movable =
             allocations.map(|(it, is_kept)| it.address.is_none() && !is_kept).collect();
@@ -57,7 +58,7 @@ impl<'s> Elision<'s> {
     }
 
     /// Moves the allocation of `old`, which is one side of step `copy`, to its other side `new`.
-    fn try_move(&mut self, copy: usize, old: &Slot, new: &Slot) -> bool {
+    fn try_move(&mut self, copy: usize, cause: Cause, old: &Slot, new: &Slot) -> bool {
         let Some(allocation) = old.allocation() else { return false };
         let users = &mut self.users[allocation];
         if !self.is_movable[allocation] || users.len() > MAX_MOVED_USERS {
@@ -72,6 +73,8 @@ impl<'s> Elision<'s> {
         if let Some(heir) = new.allocation() {
             self.users[heir].extend(others);
         }
+        let step = self.schedule.positions[copy];
+        self.schedule.moves.push(Move::new(allocation, new.storage.clone(), step, cause));
         true
     }
 
@@ -80,9 +83,7 @@ impl<'s> Elision<'s> {
         let Schedule { steps, allocations, .. } = &*self.schedule;
         let allocation = old.allocation().filter(|&it| new.allocation() != Some(it))?;
         let relocation = Relocation::new(&old.info, allocations[allocation].bytes, &new.info)?;
-        // The caller's outputs are written by one step, which writes nothing else, and not read.
-        let is_sole_write = matches!(users, &[user] if steps[user].writes.len() == 1);
-        if matches!(new.storage, Storage::Output(_)) && !is_sole_write {
+        if new.allocation().is_none() && !may_leave_arena(steps, users, allocation, &new.storage) {
             return None;
         }
         let follow = |slot: &Slot| {
@@ -97,6 +98,18 @@ impl<'s> Elision<'s> {
         };
         users.iter().map(|&user| follow_step(&steps[user])).collect()
     }
+}
+
+/// Outside the arena, a step that writes some memory writes nothing else, and does not read it. Nor
+/// does any other step read what it writes there.
+fn may_leave_arena(steps: &[TracedStep], users: &[usize], allocation: usize, to: &Storage) -> bool {
+    let writes =
+        |user: usize, storage: &Storage| steps[user].writes.iter().any(|it| it.storage == *storage);
+    if !users.iter().any(|&user| writes(user, &Storage::Arena(allocation))) {
+        return !users.iter().any(|&user| writes(user, to));
+    }
+    matches!(users, &[user] if steps[user].writes.len() == 1
+        && steps[user].reads.iter().all(|slot| slot.storage != *to))
 }
 
 /// Whether no slot after the first so many `reads` overlaps any other.

@@ -3,8 +3,39 @@
 use acl_core::TensorInfo;
 use acl_core::internal::PerAxis;
 
+use crate::slot::Storage;
+
+/// An allocation that is given up, because its tensors lie in other memory.
+#[derive(Clone, Debug)]
+pub(super) struct Move {
+    pub allocation: usize,
+    pub target: Storage,
+    /// Without one, tensors keep their infos.
+    pub relocation: Option<Relocation>,
+    /// The traced step that it is made for.
+    pub step: usize,
+    pub cause: Cause,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Cause {
+    /// The step is a copy, whose source is written straight to its target.
+    WritesToTarget,
+    /// The step is a copy, whose readers read its source.
+    ReadsFromSource,
+    /// The step's first output takes the place of this input.
+    Overwrites(usize),
+}
+
+impl Move {
+    /// It has no relocation yet.
+    pub(super) fn new(allocation: usize, target: Storage, step: usize, cause: Cause) -> Self {
+        Self { allocation, target, relocation: None, step, cause }
+    }
+}
+
 /// A position in the old allocation is a number of mixed radix, and this is one of its digits.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 struct Digit {
     radix: usize,
     old_stride: usize,
@@ -12,6 +43,7 @@ struct Digit {
 }
 
 /// The map from each element of one view to the element of another that has the same index.
+#[derive(Clone, Debug, PartialEq)]
 pub(super) struct Relocation {
     /// Innermost first.
     digits: PerAxis<Digit>,

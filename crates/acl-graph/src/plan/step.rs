@@ -4,14 +4,16 @@ use std::fmt;
 use std::sync::Arc;
 
 use acl_core::internal::Regions;
-use acl_core::{Result, TensorInfo, TensorPack, TensorView, TensorViewMut};
+use acl_core::{Result, TensorPack, TensorView, TensorViewMut};
 use acl_runtime::internal::Prepared;
 use acl_runtime::{Alias, Context, Operator};
 use smallvec::SmallVec;
 
-use super::memory::{Memory, addressed, outside_arena};
+use super::layout::Layout;
+use super::memory::Memory;
+use crate::ir::List;
 use crate::slot::{Slot, Storage};
-use crate::trace::{Allocation, Role, TracedStep};
+use crate::trace::TracedStep;
 
 pub(crate) struct Step {
     pub node: Arc<str>,
@@ -24,7 +26,7 @@ pub(crate) struct Step {
     regions: Regions,
     /// The operator's plan for these tensors, if it keeps one. Planning them anew on every run costs
     /// a small network a few percent, on the one thread that the others wait for.
-    prepared: Option<Prepared>,
+    prepared: Option<Box<dyn Prepared>>,
 }
 
 impl fmt::Debug for Step {
@@ -35,51 +37,86 @@ impl fmt::Debug for Step {
 }
 
 impl Step {
-    pub(super) fn new(
-        step: TracedStep,
-        allocations: &[Allocation],
-        threads: usize,
-    ) -> Result<Self> {
-        let place = |slots: &[Slot]| -> Result<Vec<_>> {
-            slots.iter().map(|slot| addressed(slot, allocations)).collect()
-        };
-        let infos = |slots: &[Slot]| Vec::from_iter(slots.iter().map(|slot| slot.info.clone()));
-        let in_arena = |slots: &[Slot]| -> Vec<TensorInfo> {
-            let chosen = slots.iter().filter(|slot| slot.allocation().is_some());
-            chosen.map(|slot| slot.info.clone()).collect()
-        };
-        let (reads, writes) = (place(&step.reads)?, place(&step.writes)?);
-        let in_place = step.role == Role::InPlace;
-        let passed = &reads[usize::from(in_place)..];
-        let regions = Regions::new(in_arena(passed), in_arena(&writes))?;
-        let TracedStep { node, operator, .. } = step;
-        let (mut inputs, outputs) = (infos(&reads), infos(&writes));
-        let workspace_bytes = operator.workspace_size(&inputs, &outputs, threads)?;
-        if in_place {
-            inputs[0] = outputs[0].clone();
+    /// It must be [placed](Self::place) before it runs.
+    pub(super) fn new(TracedStep { node, operator, reads, writes, .. }: &TracedStep) -> Self {
+        Self {
+            node: node.clone(),
+            operator: operator.clone(),
+            in_place: false,
+            reads: reads.clone(),
+            writes: writes.clone(),
+            workspace_bytes: 0,
+            regions: Regions::default(),
+            prepared: operator.clone().prepare(),
         }
-        let prepared = operator.clone().prepare([&inputs, &outputs], threads);
-        Ok(Self { node, operator, in_place, reads, writes, workspace_bytes, regions, prepared })
+    }
+
+    /// Takes the tensors that the step has been traced with, and plans the operator for them.
+    pub(super) fn place(
+        &mut self,
+        traced: &TracedStep,
+        overwrites: Option<usize>,
+        layout: &Layout,
+        threads: usize,
+    ) -> Result<()> {
+        if !Arc::ptr_eq(&self.operator, &traced.operator) {
+            *self = Self::new(traced);
+        }
+        for (own, slot) in self.reads.iter_mut().chain(&mut self.writes).zip(traced.slots()) {
+            *own = layout.addressed(slot)?;
+        }
+        self.in_place = overwrites.inspect(|&input| self.reads.swap(0, input)).is_some();
+        let (reads, writes) = (&self.reads, &self.writes);
+        let [passed, written] = [&reads[usize::from(self.in_place)..], writes].map(|slots| {
+            slots.iter().filter(|slot| slot.allocation().is_some()).map(|slot| &slot.info)
+        });
+        self.regions.replace(passed, written)?;
+
+        let [mut inputs, outputs] =
+            [reads, writes].map(|slots| List::from_iter(slots.iter().map(|slot| &slot.info)));
+        if self.in_place {
+            inputs[0] = outputs[0];
+        }
+        self.workspace_bytes = match &mut self.prepared {
+            Some(prepared) => prepared.plan([&inputs, &outputs], threads)?,
+            None => {
+                let [inputs, outputs] =
+                    [inputs, outputs].map(|infos| Vec::from_iter(infos.into_iter().cloned()));
+                self.operator.workspace_size(&inputs, &outputs, threads)?
+            }
+        };
+        Ok(())
+    }
+
+    pub(super) fn is_prepared(&self) -> bool {
+        self.prepared.is_some()
+    }
+
+    pub(super) fn written_state(&self) -> Option<&Slot> {
+        let is_state = |it: &&Slot| matches!(it.storage, Storage::State(_) | Storage::NextState(_));
+        self.writes.first().filter(is_state)
     }
 
     pub(crate) fn run(&self, ctx: &Context, memory: &mut Memory<'_>) -> Result<()> {
-        let (mut arena_reads, arena_writes) = self.regions.split(memory.arena)?;
+        // A step that writes outside the arena writes nothing else.
+        let outside = self.writes.first().filter(|slot| slot.allocation().is_none());
+        let parts = memory.split(outside.map(|slot| &slot.storage))?;
+        let (mut arena_reads, arena_writes) = self.regions.split(parts.arena)?;
         let mut reads = SmallVec::<[_; 8]>::new();
         for slot in &self.reads[usize::from(self.in_place)..] {
-            match outside_arena(slot, memory.inputs, memory.call_results) {
+            match parts.readable.outside_arena(slot) {
                 Some(bytes) => reads.push(TensorView::from_bytes(bytes, slot.info.clone())?),
                 None => reads.extend(arena_reads.next()),
             }
         }
         let mut writes: SmallVec<[_; 4]> = arena_writes.collect();
-        if let [Slot { info, storage: Storage::Output(output) }] = &self.writes[..] {
-            let bytes = memory.outputs[*output].as_bytes_mut();
-            writes.push(TensorViewMut::from_bytes(bytes, info.clone())?);
+        if let Some(slot) = outside {
+            writes.push(TensorViewMut::from_bytes(parts.written, slot.info.clone())?);
         }
-        let pack = TensorPack::new(&reads, &mut writes).with_workspace(memory.workspace);
+        let pack = TensorPack::new(&reads, &mut writes).with_workspace(parts.workspace);
         let result = match (&self.prepared, self.in_place) {
-            (Some(run), true) => run(ctx, pack, &[Alias::FIRST]),
-            (Some(run), false) => run(ctx, pack, &[]),
+            (Some(prepared), true) => prepared.run(ctx, pack, &[Alias::FIRST]),
+            (Some(prepared), false) => prepared.run(ctx, pack, &[]),
             (None, true) => self.operator.execute_in_place(ctx, pack),
             (None, false) => self.operator.execute(ctx, pack),
         };

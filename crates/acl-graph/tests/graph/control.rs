@@ -52,6 +52,46 @@ fn a_loop_with_new_shapes_in_every_iteration_keeps_few_plans() {
 }
 
 #[test]
+fn a_loop_copies_neither_what_stays_nor_what_it_appends_to() {
+    let mut graph = Graph::new();
+    let (trips, x) =
+        (graph.input("trips", DataType::I64, [1]), graph.input("x", DataType::F32, [1]));
+    let table = graph.list(&[5.0f32; 1000]);
+    let body = |body: &mut Graph, _, [list, table]: [Value; 2]| {
+        Ok(Iteration::new([body.concat(&[list, x], 0), table]))
+    };
+    let results = graph.while_loop(Some(trips), None, [table, table], body).unwrap();
+    let (model, mut outputs) = (compile(graph, &results.carried), Outputs::default());
+    run_loop(&model, 300, &mut outputs);
+    assert_eq!(outputs[0].as_slice::<f32>().unwrap(), [&[5.0; 1000][..], &[1.0; 300]].concat());
+    assert_eq!(outputs[1].as_slice::<f32>().unwrap(), [5.0; 1000]);
+
+    let (trips, x) =
+        (TensorView::new(&[300i64], [1]).unwrap(), TensorView::new(&[1f32], [1]).unwrap());
+    let plan = model.profile(&[("trips", trips), ("x", x)]).unwrap();
+    let inside = plan.steps.iter().filter(|step| step.loops == 1);
+    // The condition, and the new element.
+    let written = Vec::from_iter(inside.map(|step| (step.outputs[0].element_count(), step.runs)));
+    assert_eq!(written, [(1, 300); 2], "{plan}");
+}
+
+#[test]
+fn carried_values_may_change_places_and_be_joined_to_themselves() {
+    let mut graph = Graph::new();
+    let (trips, x) =
+        (graph.input("trips", DataType::I64, [1]), graph.input("x", DataType::F32, [1]));
+    let two = graph.list(&[2.0f32]);
+    let body = |body: &mut Graph, _, [a, b, c]: [Value; 3]| {
+        Ok(Iteration::new([b, a, body.concat(&[c, a, c], 0)]))
+    };
+    let results = graph.while_loop(Some(trips), None, [x, two, x], body).unwrap();
+    let (model, mut outputs) = (compile(graph, &results.carried), Outputs::default());
+    run_loop(&model, 2, &mut outputs);
+    let results = [0, 1, 2].map(|at| outputs[at].to_vec::<f32>().unwrap());
+    assert_eq!(results, [vec![1.0], vec![2.0], vec![1.0, 1.0, 1.0, 2.0, 1.0, 1.0, 1.0]]);
+}
+
+#[test]
 fn branches_may_differ_in_shape_and_capture_weights() {
     let mut graph = Graph::new();
     let (condition, x) =

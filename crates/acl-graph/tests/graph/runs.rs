@@ -63,6 +63,34 @@ fn the_least_recently_used_plan_makes_way() {
 }
 
 #[test]
+fn a_new_shape_takes_no_new_plan_and_gives_the_bits_that_one_would() {
+    let network = || {
+        let mut graph = Graph::new();
+        let x = graph.input("x", DataType::F32, [Dim::from("length"), Dim::from(4)]);
+        let weights = Vec::from_iter((0..32).map(|at| (at as f32).sin()));
+        let weights = graph.constant(Tensor::from_slice(&weights, [4, 8]).unwrap());
+        let wide = graph.mat_mul(x, weights);
+        let (joined, rows) = (graph.concat(&[wide, x], 1), graph.list(&[-1i64, 6]));
+        let narrow = graph.reshape(joined, rows);
+        let transposed = graph.transpose(narrow);
+        let y = graph.mat_mul(transposed, narrow);
+        let y = graph.activation(y, Activation::Logistic);
+        graph.output("y", y);
+        graph.compile(&Context::builder().threads(1).build().unwrap()).unwrap()
+    };
+    let (model, mut outputs) = (network(), Outputs::default());
+    let x = Vec::from_iter((0..400).map(|at| (at as f32).cos() / 8.0));
+    let inputs = |length: usize| [("x", TensorView::new(&x[..4 * length], [length, 4]).unwrap())];
+    [2, 100].iter().for_each(|&length| model.run_into(&inputs(length), &mut outputs).unwrap());
+    for length in [3, 97, 40, 41, 2] {
+        let counts =
+            allocation_counter::measure(|| model.run_into(&inputs(length), &mut outputs).unwrap());
+        assert_eq!(counts.count_total, 0, "{length}");
+        assert_eq!(outputs[0].as_bytes(), network().run(&inputs(length)).unwrap()[0].as_bytes());
+    }
+}
+
+#[test]
 fn one_model_serves_many_threads() {
     let (model, _) = reversal(&CompileOptions::default().cached_plans(3));
     std::thread::scope(|scope| {

@@ -6,6 +6,7 @@ use crate::limits::Tally;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Message {
     Model,
+    Property,
     OperatorSet,
     Graph,
     Function,
@@ -40,14 +41,18 @@ impl Message {
         use Message::*;
         let [node, edge, entry] = [Tally::Nodes, Tally::Edges, Tally::Entries].map(Some);
         Some(match (self, tag) {
+            (Model, 2..=6) => (Plain, None),
             (Model, 7) => (Nested(Graph), None),
             (Model, 8) => (Nested(OperatorSet), entry),
+            (Model, 14) => (Nested(Property), entry),
             (Model, 25) => (Nested(Function), entry),
+            (Property, 1 | 2) => (Plain, None),
 
             (OperatorSet, 1) => (Text, None),
             (OperatorSet, 2) => (Plain, None),
 
             (Graph, 1) => (Nested(Node), node),
+            (Graph, 2) => (Plain, None),
             (Graph, 5) => (Nested(Tensor), entry),
             (Graph, 11 | 12) => (Nested(ValueInfo), entry),
             (Graph, 15) => (Nested(Opaque), entry),

@@ -5,6 +5,7 @@ use acl_graph::internal::ports::while_loop;
 use acl_graph::internal::{Flow, Inputs, add_input};
 use acl_graph::{Graph, Value};
 
+use super::signature::declared;
 use crate::attributes::Attributes;
 use crate::proto;
 use crate::tensors::data_type;
@@ -45,10 +46,6 @@ pub(super) fn body_input(body: &mut Graph, position: usize, input: &proto::Value
         return body.reshape(value, shape);
     }
     value
-}
-
-fn declared(value: &proto::ValueInfo) -> Option<&proto::TensorType> {
-    value.r#type.as_ref()?.tensor_type.as_ref()
 }
 
 fn declared_dims(value: &proto::ValueInfo) -> &[proto::Dimension] {

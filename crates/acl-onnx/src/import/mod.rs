@@ -1,15 +1,18 @@
 //! From a decoded model to a graph: names, inputs, outputs, functions and bodies.
 
 mod control;
+mod signature;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
 use acl_core::internal::ResultExt;
-use acl_core::{Error, ErrorKind, MAX_RANK, Result, bail, ensure};
+use acl_core::{Error, ErrorKind, Result, bail, ensure};
 use acl_graph::internal::ports::SRC;
-use acl_graph::internal::{Inputs, Op, add_control, add_input, add_node, add_output, new_body};
-use acl_graph::{Dim, Graph, Value};
+use acl_graph::internal::{
+    Inputs, Op, add_control, add_input, add_node, add_output, declare_output, new_body,
+};
+use acl_graph::{Graph, Value};
 use control::Control;
 
 use crate::attributes::Attributes;
@@ -46,7 +49,9 @@ struct Importer<'a, 's> {
 }
 
 pub(crate) fn model<'s>(mut source: Source<'s>, path: Option<&'s Path>) -> Result<Graph> {
-    let proto::Model { graph, opset_import, functions } = decode::model(&mut source)?;
+    let model = decode::model(&mut source)?;
+    let metadata = signature::metadata(&model);
+    let proto::Model { graph, opset_import, functions, .. } = model;
     let Some(graph) = graph else { bail!("the file has no graph: is it an ONNX model?") };
     let mut importer = Importer {
         graph: Graph::new(),
@@ -81,6 +86,7 @@ pub(crate) fn model<'s>(mut source: Source<'s>, path: Option<&'s Path>) -> Resul
     importer.report_lacking()?;
     ensure!(!graph.output.is_empty(), "the graph has no outputs");
     importer.outputs(&graph, &names)?;
+    *importer.graph.metadata_mut() = metadata;
     Ok(importer.graph)
 }
 
@@ -95,29 +101,22 @@ fn standard_opset(imports: &[proto::OperatorSet]) -> Option<i64> {
 
 impl<'a> Importer<'a, '_> {
     fn input(&mut self, input: &proto::ValueInfo) -> Result<Value> {
-        let Some(tensor) = input.r#type.as_ref().and_then(|t| t.tensor_type.as_ref()) else {
+        let Some(tensor) = signature::declared(input) else {
             return Err(Error::unsupported("sequence, map or optional type"));
         };
-        let dim = |(axis, dim): (usize, &proto::Dimension)| match dim
-            .dim_value
-            .and_then(|size| usize::try_from(size).ok())
-        {
-            Some(size) => Dim::Fixed(size),
-            None if dim.dim_param.is_empty() => Dim::Symbolic(format!("{}.{axis}", input.name)),
-            None => Dim::Symbolic(dim.dim_param.clone()),
-        };
-        let rank = tensor.shape.as_ref().map_or(0, |shape| shape.dim.len());
-        ensure!(rank <= MAX_RANK, "rank {rank} is above the limit of {MAX_RANK}");
-        let dims = tensor.shape.as_ref().map(|s| s.dim.iter().enumerate().map(dim).collect());
+        let dims = signature::dims(input)?;
         Ok(add_input(&mut self.graph, &input.name, data_type(tensor.elem_type.into())?, dims))
     }
 
     fn outputs(&mut self, graph: &proto::Graph, names: &Names<'_>) -> Result<()> {
-        for proto::ValueInfo { name, .. } in &graph.output {
+        for output @ proto::ValueInfo { name, .. } in &graph.output {
             let Some(Some(value)) = names.get(&**name) else {
                 bail!("nothing makes output {name:?}")
             };
             add_output(&mut self.graph, name, *value);
+            let declared =
+                signature::declared(output).and_then(|it| data_type(it.elem_type.into()).ok());
+            declare_output(&mut self.graph, declared, signature::dims(output).unwrap_or_default());
         }
         Ok(())
     }
@@ -184,8 +183,7 @@ impl<'a> Importer<'a, '_> {
         {
             return self.call(function, inputs, attributes, frame);
         }
-        let is_extension =
-            node.domain == "com.microsoft" && operators::MICROSOFT.contains(&&*node.op_type);
+        let is_extension = node.domain == operators::MICROSOFT;
         let opset = match frame.opset {
             // What these operators do depends on no opset.
             _ if is_extension => OLDEST_OPSET,
@@ -199,7 +197,7 @@ impl<'a> Importer<'a, '_> {
             }
             Some(opset) => opset,
         };
-        if matches!(&*node.op_type, "If" | "Loop") {
+        if !is_extension && matches!(&*node.op_type, "If" | "Loop") {
             ensure!(frame.depth < MAX_CALL_DEPTH, "graphs nest over {MAX_CALL_DEPTH} deep");
             let outputs =
                 self.control(Control::read(&node.op_type, inputs, attributes)?, names, frame)?;
@@ -208,7 +206,7 @@ impl<'a> Importer<'a, '_> {
         }
         let (graph, tensors, outputs) = (&mut self.graph, &mut self.tensors, &node.output[..]);
         let mut translation = Node { graph, tensors, opset, inputs, outputs, attributes };
-        let outputs = operators::translate(&node.op_type, &mut translation)?;
+        let outputs = operators::translate(&node.domain, &node.op_type, &mut translation)?;
         translation.finish(outputs.len())?;
         Ok(outputs.into_iter().map(Some).collect())
     }

@@ -1,9 +1,10 @@
-//! Attention and rotary embeddings.
+//! Attention, its static caches, and rotary embeddings.
 
 use acl_core::{Error, Result, bail};
 use acl_graph::Value;
 use acl_graph::internal::ports::attention::{LENGTHS, PAST_KEY, PAST_VALUE};
-use acl_graph::internal::{Op, add_node};
+use acl_graph::internal::ports::cache_update;
+use acl_graph::internal::{CacheUpdateMode, Op, RotaryTables, add_node};
 use acl_graph::ops::{AttentionOptions, KvCache, RotaryEmbeddingOptions, ScoreStage};
 
 use crate::node::{Node, Translation};
@@ -16,15 +17,29 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
                 .interleaved(node.flag("interleaved", false)?)
                 .rotated(positive(node, "rotary_embedding_dim")?)
                 .packed_heads(positive(node, "num_heads")?);
-            node.emit(Op::RotaryEmbedding(options)).map(Some)
+            node.emit(Op::RotaryEmbedding(options, RotaryTables::OfPairs)).map(Some)
         }
+        "TensorScatter" => tensor_scatter(node).map(Some),
         _ => Ok(None),
     }
 }
 
 /// A count for which zero means that it is not given.
-fn positive(node: &mut Node<'_, '_>, name: &str) -> Result<Option<usize>> {
+pub(super) fn positive(node: &mut Node<'_, '_>, name: &str) -> Result<Option<usize>> {
     Ok(Some(node.size(name, Some(0))?).filter(|&count| count > 0))
+}
+
+fn tensor_scatter(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
+    let modes = [("linear", CacheUpdateMode::Linear), ("circular", CacheUpdateMode::Circular)];
+    let (axis, mode) = (node.int("axis", -2)?, node.choice("mode", &modes)?);
+    node.inputs = node.inputs.before(cache_update::LENGTH);
+    if !node.inputs.has(cache_update::STARTS) {
+        let batch = node.add(Op::Shape { start: 0, end: 1 }, &[node.input(cache_update::CACHE)?]);
+        let zero = node.graph.scalar(0i64);
+        let starts = node.add(Op::Expand, &[zero, batch]);
+        node.inputs.set(cache_update::STARTS, starts);
+    }
+    node.emit(Op::CacheUpdate { axis, mode })
 }
 
 fn attention(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {

@@ -1,6 +1,7 @@
 //! What each ONNX operator becomes. A family's file answers `None` to the others' operators.
 
 mod attention;
+mod decoders;
 mod elementwise;
 mod layers;
 mod losses;
@@ -16,10 +17,16 @@ mod vision;
 use acl_core::{Error, Result};
 use acl_graph::Value;
 
-pub(crate) use self::quantized::MICROSOFT;
 use crate::node::{Node, Translation};
 
-const FAMILIES: &[fn(&str, &mut Node<'_, '_>) -> Translation] = &[
+type Family = fn(&str, &mut Node<'_, '_>) -> Translation;
+
+/// The domain of ONNX Runtime's own operators.
+pub(crate) const MICROSOFT: &str = "com.microsoft";
+
+const MICROSOFT_FAMILIES: &[Family] = &[decoders::translate, quantized::translate_microsoft];
+
+const FAMILIES: &[Family] = &[
     attention::translate,
     elementwise::translate,
     layers::translate,
@@ -34,7 +41,12 @@ const FAMILIES: &[fn(&str, &mut Node<'_, '_>) -> Translation] = &[
     vision::translate,
 ];
 
-pub(crate) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
-    let outputs = FAMILIES.iter().find_map(|family| family(operator, node).transpose());
+pub(crate) fn translate(
+    domain: &str,
+    operator: &str,
+    node: &mut Node<'_, '_>,
+) -> Result<Vec<Value>> {
+    let families = if domain == MICROSOFT { MICROSOFT_FAMILIES } else { FAMILIES };
+    let outputs = families.iter().find_map(|family| family(operator, node).transpose());
     outputs.unwrap_or_else(|| Err(Error::unsupported("")))
 }

@@ -52,7 +52,8 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
                 .epsilon(node.float("epsilon", 1e-9)?);
             Op::Vision(VisionOp::Normalize(options))
         }
-        "RMSNormalization" => {
+        // ONNX Runtime has the second in the standard domain.
+        "RMSNormalization" | "SimplifiedLayerNormalization" => {
             Op::LayerNorm(LayerNormOptions::rms(node.int("axis", -1)?).epsilon(epsilon(node)?))
         }
         "Softmax" | "LogSoftmax" => {

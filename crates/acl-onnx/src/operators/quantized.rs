@@ -4,13 +4,20 @@ use acl_core::{DataType, Error, Result, ensure};
 use acl_graph::Value;
 use acl_graph::internal::ports::{block_matmul, layer, on_quantized, quantize};
 use acl_graph::internal::{BlockFormat, Inputs, Op, QuantizedOp, ScaleGranularity, add_node};
+use acl_graph::ops::Activation;
 
 use super::layers::conv;
 use crate::node::{Node, Translation};
 use crate::tensors::data_type;
 
-/// The operators of ONNX Runtime's own domain that are translated here.
-pub(crate) const MICROSOFT: [&str; 3] = ["MatMulNBits", "QuantizeLinear", "DequantizeLinear"];
+/// The operators of ONNX Runtime's own domain.
+pub(super) fn translate_microsoft(operator: &str, node: &mut Node<'_, '_>) -> Translation {
+    match operator {
+        "QuantizeLinear" | "DequantizeLinear" => translate(operator, node),
+        "MatMulNBits" => block_matmul(node).and_then(|op| node.emit(op)).map(Some),
+        _ => Ok(None),
+    }
+}
 
 pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation {
     let op = match operator {
@@ -46,7 +53,6 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
                 .with(on_quantized::SOURCE_ZERO_POINT, src_zero);
             op.on_quantized(DataType::I32)
         }
-        "MatMulNBits" => block_matmul(node)?,
         _ => return Ok(None),
     };
     node.emit(op).map(Some)
@@ -77,8 +83,8 @@ fn annotate(node: &mut Node<'_, '_>, inputs: Inputs<Value>, axis: isize) -> Valu
 }
 
 fn block_matmul(node: &mut Node<'_, '_>) -> Result<Op> {
-    // The level only allows less precision than f32.
-    node.ignore::<i64>("accuracy_level")?;
+    // Levels 2 and 3 allow 16-bit floats, which would gain nothing.
+    let int8_activations = node.int("accuracy_level", 0)? == 4;
     if node.flag("weight_prepacked", false)? {
         return Err(Error::unsupported("with prepacked weights"));
     }
@@ -96,5 +102,6 @@ fn block_matmul(node: &mut Node<'_, '_>) -> Result<Op> {
         .with(block_matmul::SCALES, scales)
         .with(block_matmul::ZERO_POINTS, zero_points)
         .with(block_matmul::BIAS, bias);
-    Ok(Op::Quantized(QuantizedOp::BlockMatMul(BlockFormat { outputs, inputs, bits, block_size })))
+    let format = BlockFormat { outputs, inputs, bits, block_size, int8_activations };
+    Ok(Op::Quantized(QuantizedOp::BlockMatMul(format, Activation::Identity)))
 }

@@ -1,6 +1,7 @@
 //! Files as exporters write them, and broken ones. ONNX's own tests cover the operators.
 
 mod borders;
+mod decoders;
 mod files;
 mod limits;
 mod low_precision;
@@ -78,7 +79,7 @@ fn model(node: Vec<Node>, initializers: Vec<Tensor>) -> proto::Model {
     proto::Model {
         graph: Some(proto::Graph { node, initializer, input, output, ..proto::Graph::default() }),
         opset_import: vec![OperatorSet { domain: String::new(), version: 18 }],
-        functions: Vec::new(),
+        ..proto::Model::default()
     }
 }
 

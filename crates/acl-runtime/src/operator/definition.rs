@@ -7,9 +7,10 @@ use std::sync::Arc;
 use acl_core::{Error, Result, TensorInfo, TensorPack};
 
 use super::interface::{Alias, Operator, Prepared};
-use super::planner::{Described, Infos, MakePlan, Outputs, Planner};
+use super::planner::{Described, Detours, Infos, MakePlan, Outputs, Planner};
 use super::run::{self, Run};
 use crate::Context;
+use crate::workspace::Budget;
 
 /// How an operator plans a run and how it computes it.
 pub(crate) trait Definition: fmt::Debug + Send + Sync + Sized + 'static {
@@ -146,13 +147,53 @@ impl<T: Definition> Operator for T {
         })
     }
 
-    fn prepare(self: Arc<Self>, tensors: [&[TensorInfo]; 2], threads: usize) -> Option<Prepared> {
-        let mut planner = Planner::new(&tensors[0], Outputs::Given(&tensors[1], threads));
-        let (plan, needs) = (self.plan(&mut planner).ok()?, planner.finish().ok()??);
-        Some(Box::new(move |ctx, pack, aliases| {
-            let result = run::launch(ctx, pack, aliases, &needs, &|run| self.compute(&plan, run));
-            named(self.display_name(), || result)
-        }))
+    fn describe_outputs(
+        &self,
+        inputs: &[&TensorInfo],
+        take: &mut dyn FnMut(TensorInfo),
+    ) -> Result<()> {
+        describe_each(inputs, &|planner| ask(self, planner), take)
+    }
+
+    fn prepare(self: Arc<Self>) -> Option<Box<dyn Prepared>> {
+        Some(Box::new(WithPlan { operator: self, plan: None, needs: None }))
+    }
+}
+
+fn describe_each(
+    inputs: &[&TensorInfo],
+    plan: MakePlan<'_>,
+    take: &mut dyn FnMut(TensorInfo),
+) -> Result<()> {
+    let mut outputs = Described::default();
+    plan(&mut Planner::new(&inputs, Outputs::ToDescribe(&mut outputs)))?;
+    outputs.drain(..).for_each(take);
+    Ok(())
+}
+
+struct WithPlan<T: Definition> {
+    operator: Arc<T>,
+    plan: Option<T::Plan>,
+    /// Absent if there is nothing to compute.
+    needs: Option<(Budget, Detours)>,
+}
+
+impl<T: Definition> Prepared for WithPlan<T> {
+    fn plan(&mut self, [inputs, outputs]: [&[&TensorInfo]; 2], threads: usize) -> Result<usize> {
+        let Self { operator, plan, needs } = self;
+        *needs = None;
+        named(operator.display_name(), || {
+            let mut planner = Planner::new(&inputs, Outputs::Given(&outputs, threads));
+            *plan = Some(operator.plan(&mut planner)?);
+            *needs = planner.finish()?;
+            Ok(needs.as_ref().map_or(0, |(budget, _)| budget.bytes()))
+        })
+    }
+
+    fn run(&self, ctx: &Context, pack: TensorPack<'_, '_>, aliases: &[Alias]) -> Result<()> {
+        let Self { operator, plan: Some(plan), needs: Some(needs) } = self else { return Ok(()) };
+        let result = run::launch(ctx, pack, aliases, needs, &|run| operator.compute(plan, run));
+        named(operator.display_name(), || result)
     }
 }
 

@@ -21,8 +21,15 @@ impl Alias {
     pub const FIRST: Self = Self { input: 0, output: 0 };
 }
 
-/// Runs like [`Operator::execute_aliased`], but from a plan that was made once.
-pub type Prepared = Box<dyn Fn(&Context, TensorPack<'_, '_>, &[Alias]) -> Result<()> + Send + Sync>;
+/// An operator with its plan for tensors of certain infos, which saves each run from making one.
+pub trait Prepared: Send + Sync {
+    /// Plans for these inputs and outputs instead, without allocating. It returns the bytes of
+    /// workspace that a run needs.
+    fn plan(&mut self, tensors: [&[&TensorInfo]; 2], threads: usize) -> Result<usize>;
+
+    /// Like [`Operator::execute_aliased`], for tensors of exactly the infos of the last plan.
+    fn run(&self, ctx: &Context, pack: TensorPack<'_, '_>, aliases: &[Alias]) -> Result<()>;
+}
 
 /// A configured operator. It is immutable and holds no tensor but its packed weights.
 ///
@@ -98,9 +105,20 @@ pub trait Operator: fmt::Debug + Send + Sync {
         }
     }
 
-    /// For a graph, which runs it many times on inputs and outputs of exactly these infos.
+    /// [`output_infos`](Self::output_infos) for a graph, which has its own room for them.
     #[doc(hidden)]
-    fn prepare(self: Arc<Self>, _: [&[TensorInfo]; 2], _threads: usize) -> Option<Prepared> {
+    fn describe_outputs(
+        &self,
+        inputs: &[&TensorInfo],
+        take: &mut dyn FnMut(TensorInfo),
+    ) -> Result<()> {
+        let inputs = Vec::from_iter(inputs.iter().copied().cloned());
+        self.output_infos(&inputs).map(|outputs| outputs.into_iter().for_each(take))
+    }
+
+    /// For a graph, which runs it many times on the same infos. It has no plan yet.
+    #[doc(hidden)]
+    fn prepare(self: Arc<Self>) -> Option<Box<dyn Prepared>> {
         None
     }
 }

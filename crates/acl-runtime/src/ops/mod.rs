@@ -38,13 +38,13 @@
 
 pub(crate) mod attention;
 mod boxes;
-mod elementwise;
+pub(crate) mod elementwise;
 mod fourier;
 mod indexing;
 mod matmul;
-mod movement;
+pub(crate) mod movement;
 mod normalization;
-mod quantization;
+pub(crate) mod quantization;
 mod recurrent;
 mod reduction;
 mod resize;

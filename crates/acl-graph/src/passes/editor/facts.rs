@@ -1,13 +1,13 @@
 //! What a pass may ask about a value.
 
-use std::sync::Arc;
+use std::rc::Rc;
 
 use acl_core::{DataType, Quantization, Shape, TensorInfo};
 use acl_runtime::internal::Encoding;
 
 use super::Editor;
-use super::certainty::Extent;
 use crate::ir::{Constant, ValueId};
+use crate::passes::inference::{Extent, Size};
 use crate::passes::methods::guessing::Guessing;
 
 /// A copy of so few bytes is not worth avoiding.
@@ -19,10 +19,20 @@ impl Editor<'_> {
     }
 
     pub fn integers(&self, value: ValueId) -> Option<Vec<i64>> {
-        self.constant(value)?.integers().ok()
+        self.constant(value)?.integers().ok().map(|list| list.into_vec())
     }
 
-    /// It is `None` also for the result of a node that refuses its inputs.
+    /// Whether it is still in use, of a value that had a type.
+    pub fn exists(&self, value: ValueId) -> bool {
+        self.type_of(value).is_some()
+    }
+
+    /// Whether the node that makes it has accepted its inputs, at the assumed sizes.
+    pub fn is_accepted(&self, value: ValueId) -> bool {
+        self.samples.is_accepted(&self.program, value)
+    }
+
+    /// It is `None` also for the result of a node that refuses its inputs in every run.
     pub fn type_of(&self, value: ValueId) -> Option<DataType> {
         self.info(value, Extent::Type).map(TensorInfo::data_type)
     }
@@ -39,6 +49,16 @@ impl Editor<'_> {
     /// The rank, if it is the same in every run.
     pub fn rank(&self, value: ValueId) -> Option<usize> {
         self.info(value, Extent::Rank).map(TensorInfo::rank)
+    }
+
+    /// A formula for each size, if the rank is the same in every run.
+    pub fn sizes(&self, value: ValueId) -> Option<Rc<[Size]>> {
+        self.samples.sizes(&self.program, value)
+    }
+
+    /// A formula for each element of a short list of sizes.
+    pub fn elements(&self, list: ValueId) -> Option<Rc<[Size]>> {
+        self.samples.elements(&self.program, list)
     }
 
     /// The shape, if it is the same in every run.
@@ -66,7 +86,7 @@ impl Editor<'_> {
         self.constant(weights).is_some_and(|Constant { storage, info }| {
             // Other views of the storage may be of other parts, and are taken to be as large.
             let bytes = info.element_count().saturating_mul(info.data_type().size());
-            let users = self.uses(weights).max(1) * Arc::strong_count(storage);
+            let users = self.uses(weights).max(1) * storage.holders();
             bytes > SMALL_CONSTANT && bytes.saturating_mul(users) > storage.as_bytes().len()
         })
     }

@@ -4,19 +4,17 @@
 //! usually one that it has just added. Uses are counted, so nodes and weights that nothing needs
 //! any more go at once.
 
-mod certainty;
 mod facts;
-mod inference;
 mod shorthand;
 
 use std::rc::Rc;
 use std::sync::Arc;
 
 use acl_runtime::Context;
-use inference::Samples;
 
+use super::inference::Samples;
 use crate::ir::ports::Port;
-use crate::ir::{Constant, Inputs, Node, Op, Program, ValueId};
+use crate::ir::{Constant, Flow, Inputs, Node, Op, Program, ValueId};
 
 #[derive(Clone, Default)]
 struct Record {
@@ -40,10 +38,13 @@ pub(super) struct Editor<'a> {
 }
 
 impl<'a> Editor<'a> {
-    pub fn new(ctx: &'a Context, mut program: Program) -> Self {
+    pub fn new(ctx: &'a Context, program: Program) -> Self {
+        Self::with_samples(ctx, Samples::new(ctx, &program), program)
+    }
+
+    fn with_samples(ctx: &'a Context, samples: Samples<'a>, mut program: Program) -> Self {
         let nodes = std::mem::take(&mut program.nodes);
         let values = vec![Record::default(); program.value_count()];
-        let samples = Samples::new(ctx, &program);
         let mut editor = Self { ctx, program, nodes: Vec::new(), values, samples, name: "".into() };
         for node in nodes {
             node.operands().for_each(|value| editor.values[value.0].uses += 1);
@@ -56,30 +57,32 @@ impl<'a> Editor<'a> {
         editor
     }
 
-    /// An editor for a body whose last inputs stand for the `captured` values of this graph. Those
-    /// that are constant become its own, and it knows as much of the others as this one does.
-    pub fn for_body(&self, mut body: Program, captured: &[ValueId]) -> Self {
+    /// An editor for a body of `call`. The captured values that are constant become its own, and it
+    /// knows as much of its other inputs as this one does.
+    pub fn for_body(&self, mut body: Program, call: &Node, flow: &Flow) -> Self {
+        let mut samples = self.samples.for_body(&body);
+        let known = self.samples.of_body_inputs(&self.program, call, flow, &body);
+        body.inputs.iter().zip(known).for_each(|((_, it), sample)| samples.by_value[it.0] = sample);
+        let captured = Vec::from_iter(call.inputs.present_from(flow.captured()));
         let inputs = body.inputs.split_off(body.inputs.len() - captured.len());
-        let mut samples = Vec::new();
         for ((input, inner), &outer) in inputs.into_iter().zip(captured) {
             body.constants[inner.0] = self.program.constant(outer).cloned();
             if body.constant(inner).is_none() {
-                let sample = self.samples.by_value[outer.0].as_ref();
-                samples.push((inner, sample.and_then(|it| it.passed(body.inputs.len()))));
                 body.inputs.push((input, inner));
             }
         }
-        let mut editor = Self::new(self.ctx, body);
-        for (value, sample) in samples {
-            editor.samples.by_value[value.0] = sample;
-        }
-        editor
+        Self::with_samples(self.ctx, samples, body)
     }
 
     /// Samples all values, with `size` for each symbolic dimension given its name, its axis and
     /// the input's rank. It counts the nodes for which that fails.
     pub fn assume(&mut self, size: impl FnMut(&str, usize, usize) -> usize) -> usize {
         self.samples.assume_inputs(&self.program, size);
+        self.infer_all()
+    }
+
+    /// Samples all values but the inputs anew, and counts the nodes that refuse theirs.
+    pub fn infer_all(&mut self) -> usize {
         self.nodes.iter().flatten().filter(|node| !self.samples.infer(&self.program, node)).count()
     }
 
@@ -91,9 +94,7 @@ impl<'a> Editor<'a> {
 
     pub fn finish(self) -> Program {
         let nodes = self.nodes.into_iter().flatten().map(Rc::unwrap_or_clone).collect();
-        let mut program = Program { nodes, ..self.program };
-        program.measure_lifetimes();
-        program
+        Program { nodes, ..self.program }
     }
 
     /// Shows `rule` each node, after all that it reads. Nodes that it adds are not shown.

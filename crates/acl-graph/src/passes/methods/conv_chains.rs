@@ -106,7 +106,7 @@ fn pack(
         }
         None => None,
     };
-    let mut op = Op::Packed(Packed { layer: ending_in(layer)?, bare });
+    let mut op = Op::Packed(Packed { layer: ending_in(layer)?, bare, is_fully_connected: false });
     let mut inputs = Inputs::default().with(SRC, src).with(RESIDUAL, residual);
     if let Op::OnQuantized { to, .. } = end.op {
         op = op.on_quantized(to);

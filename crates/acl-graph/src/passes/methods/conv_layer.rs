@@ -36,7 +36,7 @@ impl ConvLayer {
             op => (op, None),
         };
         let (Op::Conv(options), &[output]) = (conv, &node.outputs[..]) else { return None };
-        let is_native = match graph.type_of(output)? {
+        let is_native = match graph.type_of(output).filter(|_| graph.is_accepted(output))? {
             DataType::F16 => has_half_precision(graph.ctx),
             DataType::U8 | DataType::I8 => {
                 ![RESIDUAL, SOURCE_SCALE, SOURCE_ZERO_POINT].iter().any(|&it| node.inputs.has(it))

@@ -8,14 +8,16 @@ use std::sync::Arc;
 use acl_core::internal::ResultExt;
 use acl_core::{ErrorKind, Result, TensorInfo};
 use acl_runtime::internal::SharesWeights;
-use acl_runtime::ops::{FullyConnected, Recurrent, RecurrentOptions, Weights};
+use acl_runtime::ops::{Activation, FullyConnected, Recurrent, RecurrentOptions, Weights};
 
 use super::guessing::GUESSING;
 use super::recent::{Order, Recent};
 use crate::ir::ports::layer::{BIAS, RESIDUAL, WEIGHTS};
 use crate::ir::ports::{self, Port, SRC};
-use crate::ir::{BlockFormat, Configured, Constant, Inputs, Node, Op, Packed, QuantizedOp};
-use crate::lower::layers::{Layer, LayerSpec};
+use crate::ir::{
+    BareLayer, BlockFormat, Configured, Constant, Inputs, Node, Op, Packed, QuantizedOp,
+};
+use crate::lower::layers::{Layer, LayerSpec, options_of};
 use crate::lower::{block_matmul, recurrent};
 use crate::passes::editor::Editor;
 
@@ -72,7 +74,7 @@ fn weight_ports(op: &Op) -> Option<&'static [Port]> {
     match op {
         Op::FullyConnected(_) | Op::Conv(_) | Op::ConvTranspose(_) => Some(&[WEIGHTS, BIAS]),
         Op::Recurrent(_) => Some(&recurrent::WEIGHT_PORTS),
-        Op::Quantized(QuantizedOp::BlockMatMul(_)) => Some(&block_matmul::WEIGHT_PORTS),
+        Op::Quantized(QuantizedOp::BlockMatMul(..)) => Some(&block_matmul::WEIGHT_PORTS),
         Op::OnQuantized { op, .. } => weight_ports(op),
         _ => None,
     }
@@ -107,7 +109,9 @@ impl Packer<'_> {
         match op {
             Op::OnQuantized { op, to } => Ok(self.pack(op)?.on_quantized(*to)),
             Op::Recurrent(options) => self.recurrent(options),
-            Op::Quantized(QuantizedOp::BlockMatMul(format)) => self.blocks(*format),
+            Op::Quantized(QuantizedOp::BlockMatMul(format, activation)) => {
+                self.blocks(*format, *activation)
+            }
             op => self.layer(op),
         }
     }
@@ -128,25 +132,34 @@ impl Packer<'_> {
         let pack = || Layer::new(ctx, op, spec.clone());
         let layer = self.recent.share_or_pack(&[Some(weights)], sibling, pack, Holder::Layer)?;
         let bare = layer.bare(ctx, op, spec)?.map(|bare| bare.map(Layer::configured));
-        Ok(Op::Packed(Packed { layer: layer.configured(), bare }))
+        Ok(Op::Packed(Packed {
+            layer: layer.configured(),
+            bare,
+            is_fully_connected: op.is_fully_connected(),
+        }))
     }
 
-    fn blocks(&mut self, format: BlockFormat) -> Result<Op> {
+    fn blocks(&mut self, format: BlockFormat, activation: Activation) -> Result<Op> {
         use ports::block_matmul::{BIAS, CODES, SCALES, ZERO_POINTS};
         let (ctx, views) = (self.graph.ctx, self.weights.map(|part| part.view()));
         let src = TensorInfo::new([1, format.inputs], views.required(SCALES)?.info().data_type())?;
+        let options = options_of(activation, self.node.inputs.has(RESIDUAL));
+        let sibling_with = |layer: &FullyConnected, options| {
+            layer.sibling(ctx, &src, views.get(BIAS).cloned().map(Weights::from), &options)
+        };
         let sibling = |holder: &Holder| match holder {
-            Holder::Blocks(own, layer) if *own == format => {
-                let bias = views.get(BIAS).cloned().map(Weights::from);
-                layer.sibling(ctx, &src, bias, &Default::default())
-            }
+            Holder::Blocks(own, layer) if *own == format => sibling_with(layer, options),
             _ => Ok(None),
         };
         let sources = [CODES, SCALES, ZERO_POINTS].map(|port| self.weights.get(port).copied());
-        let pack = || block_matmul::packed_layer(ctx, format, &src, &views);
+        let pack = || block_matmul::packed_layer(ctx, format, &src, &views, &options);
         let hold = |layer| Holder::Blocks(format, layer);
         let layer = self.recent.share_or_pack(&sources, sibling, pack, hold)?;
-        Ok(Op::Packed(Packed { layer: Configured(Arc::new(layer)), bare: None }))
+
+        let configured = |layer| Configured(Arc::new(layer));
+        let bare = if options.residual { sibling_with(&layer, Default::default())? } else { None };
+        let bare = bare.map(|layer| BareLayer { layer: configured(layer), activation });
+        Ok(Op::Packed(Packed { layer: configured(layer), bare, is_fully_connected: true }))
     }
 
     fn recurrent(&mut self, options: &RecurrentOptions) -> Result<Op> {
@@ -169,7 +182,7 @@ impl Packer<'_> {
     fn likely_src(&self, op: &Op, weights: &TensorInfo) -> Result<TensorInfo> {
         let (graph, src) = (self.graph, self.node.input(SRC));
         let guess = src.and_then(|src| graph.guess(src, GUESSING));
-        let is_accepted = graph.type_of(self.node.outputs[0]).is_some();
+        let is_accepted = graph.is_accepted(self.node.outputs[0]);
         let is_fixed = src.and_then(|src| graph.fixed_shape(src)).is_some();
         match guess {
             Some(guess) if is_accepted || is_fixed => Ok(guess.clone()),

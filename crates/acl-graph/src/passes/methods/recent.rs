@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::Arc;
 
 use acl_core::Result;
 
@@ -45,7 +44,7 @@ impl Order {
             },
             offset: info.offset(),
             strides: info.strides().into(),
-            address: Arc::as_ptr(&weights.storage).addr(),
+            address: bytes.as_ptr().addr(),
         }
     }
 }

@@ -22,7 +22,8 @@ pub(super) fn run(graph: &mut Editor<'_>) {
     graph.rewrite(|graph, node| {
         let fused = fuse(graph, node)?;
         // What the integer operators refuse, such as a sum that could overflow, stays in floats.
-        (graph.type_of(fused)? == graph.type_of(node.outputs[0])?).then_some(fused)
+        let has_type = graph.type_of(fused)? == graph.type_of(node.outputs[0])?;
+        (has_type && graph.is_accepted(fused)).then_some(fused)
     });
 }
 

@@ -57,7 +57,7 @@ fn concat(graph: &mut Editor<'_>, node: &Node, target: Target) -> ValueId {
     let part = |part| {
         let is_concat = graph.producer(part).is_some_and(|it| matches!(it.op, Op::Concat { .. }));
         let fused = if is_concat { None } else { fused(graph, part, target) };
-        let accepted = fused.filter(|&it| graph.type_of(it).is_some());
+        let accepted = fused.filter(|&it| graph.is_accepted(it));
         accepted.unwrap_or_else(|| quantized(graph, part, target))
     };
     let parts: Vec<_> = node.operands().map(part).collect();

@@ -1,5 +1,6 @@
 //! The case of each family in the registry. References are written from the definitions.
 
+mod attention;
 mod convolutions;
 mod elementwise;
 mod encodings;
@@ -63,6 +64,7 @@ cases! {
     layer_norm_f32: rowwise::layer_norm,
     reduce_f32: rowwise::reduce,
     softmax_f32: rowwise::softmax,
+    attention_cache: attention::cache_products,
 }
 
 #[test]

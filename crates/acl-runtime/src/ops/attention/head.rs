@@ -23,6 +23,8 @@ pub(super) struct Head<'a> {
     pub(super) masks: Masks<'a>,
     /// The position of the first query.
     pub(super) position: isize,
+    /// Whether the rows are one query of several heads, and so all have that position.
+    pub(super) is_group: bool,
     /// The keys that are filled, and that no mask is too short for.
     pub(super) length: usize,
     /// The result of a query that sees no key.
@@ -32,7 +34,8 @@ pub(super) struct Head<'a> {
 impl<'a> Head<'a> {
     /// The keys that `query` may see, the masks' values aside.
     pub(super) fn visible(&self, query: usize) -> Range<usize> {
-        let (options, position) = (self.formula.options, self.position + query as isize);
+        let options = self.formula.options;
+        let position = self.position + if self.is_group { 0 } else { query as isize };
         let clamp = |key: isize| key.clamp(0, self.length as isize) as usize;
         let right = if options.causal { Some(0) } else { options.right_window };
         let end =

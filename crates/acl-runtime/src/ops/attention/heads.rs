@@ -6,12 +6,34 @@ use acl_kernels::internal::{Block, BlockMut, Mask};
 
 use super::formula::{Formula, ScoreStep};
 use super::head::{Head, QUERY_BLOCK};
+use super::one_query::Parts;
 use super::scores::Kernels;
 use super::sizes::Sizes;
+use crate::gemm::gemm_threads;
 use crate::operator::prelude::*;
 use crate::parallel::parts_for;
 
-/// Operands of `[batch, heads, length, size]`, in `f32`.
+/// The scratch memory of a run.
+pub(super) struct Room {
+    threads: usize,
+    scratch: Reservation<f32>,
+    /// For the results of the parts, if there is one query.
+    one_query: Option<(Parts, Reservation<f32>)>,
+}
+
+impl Room {
+    pub(super) fn reserve(kernels: &Kernels, sizes: &Sizes, budget: &mut Budget) -> Self {
+        let Sizes { batch, heads, queries, keys, size, value_size, .. } = *sizes;
+        let weights =
+            [heads, keys, size + value_size].into_iter().fold(batch, usize::saturating_mul);
+        let threads = gemm_threads(queries, weights, budget.threads());
+        let scratch = budget.reserve(kernels.scratch_len(sizes).saturating_mul(threads));
+        let one_query = Parts::of(sizes).map(|it| (it, budget.reserve(it.total_len(sizes))));
+        Self { threads, scratch, one_query }
+    }
+}
+
+/// Operands of `[batch, heads, length, size]`. All but the keys and the values are `f32`.
 pub(super) struct Heads<'a> {
     pub(super) sizes: Sizes,
     pub(super) formula: Formula<'a>,
@@ -26,7 +48,35 @@ pub(super) struct Heads<'a> {
 }
 
 impl<'a> Heads<'a> {
-    fn head(&'a self, batch: usize, head: usize, queries: Range<usize>) -> Result<Head<'a>> {
+    /// Some queries of one head.
+    pub(super) fn head(
+        &'a self,
+        batch: usize,
+        head: usize,
+        queries: Range<usize>,
+    ) -> Result<Head<'a>> {
+        let own = |view: &TensorView<'a>| {
+            let all = Block::at(view, &[batch, head]);
+            Ok(all.part(&[queries.clone(), 0..all.shape()[1]]))
+        };
+        self.block([batch, head, queries.start], &own)
+    }
+
+    /// The one query of some heads that share their keys.
+    pub(super) fn group(&'a self, batch: usize, heads: Range<usize>) -> Result<Head<'a>> {
+        let own = |view: &TensorView<'a>| {
+            let all = Block::at(&view.select(2, 0)?, &[batch]);
+            Ok(all.part(&[heads.clone(), 0..all.shape()[1]]))
+        };
+        Ok(Head { is_group: true, ..self.block([batch, heads.start, 0], &own)? })
+    }
+
+    /// The block that starts at a query of a head, given how to find its `own` rows of a tensor.
+    fn block(
+        &'a self,
+        [batch, head, first_query]: [usize; 3],
+        own: &dyn Fn(&TensorView<'a>) -> Result<Block<'a>>,
+    ) -> Result<Head<'a>> {
         let sizes = &self.sizes;
         let length = self.lengths.map_or(Ok(sizes.keys as i64), |lengths| lengths.get(&[batch]))?;
         let (keys, fits) = (sizes.keys, (0..=sizes.keys as i64).contains(&length));
@@ -35,17 +85,13 @@ impl<'a> Heads<'a> {
             Some(_) => length as isize - sizes.queries as isize,
             None => sizes.past as isize,
         };
-        let own = |view: &TensorView<'a>| {
-            let all = Block::at(view, &[batch, head]);
-            all.part(&[queries.clone(), 0..all.shape()[1]])
-        };
         let shared = |view: &TensorView<'a>| {
             Block::at(view, &[batch, head / (sizes.heads / sizes.kv_heads)])
         };
         let (mut masks, mut reach) = ([None; ScoreStep::LIMIT], length as usize);
         for ((mask, step), view) in masks.iter_mut().zip(self.formula.steps).zip(&self.masks) {
             if let (Some(rule), Some(view)) = (step.mask, view) {
-                *mask = Some(Mask { rule, elements: own(view) });
+                *mask = Some(Mask { rule, elements: own(view)? });
                 reach = reach.min(view.shape()[3]);
             }
         }
@@ -53,11 +99,12 @@ impl<'a> Heads<'a> {
         let gives_nan = self.formula.options.blind_queries_give_nan && length > 0;
         Ok(Head {
             formula: &self.formula,
-            q: own(&self.q),
+            q: own(&self.q)?,
             k: shared(&self.k),
             v: shared(&self.v),
             masks,
-            position: earlier + queries.start as isize,
+            position: earlier + first_query as isize,
+            is_group: false,
             length: reach,
             blind_result: if gives_nan { f32::NAN } else { 0.0 },
         })
@@ -66,12 +113,23 @@ impl<'a> Heads<'a> {
     /// Writes the result, whose rows are adjacent, and the scores if they are wanted.
     pub(super) fn attend(
         &self,
-        ctx: &Context,
+        run: &mut Run<'_>,
         kernels: &Kernels,
         dst: TensorViewMut<'_>,
         scores: Option<TensorViewMut<'_>>,
-        slots: Slots<'_, f32>,
+        room: &Room,
     ) -> Result<()> {
+        let (ctx, scratch) = (run.ctx, run.claim(&room.scratch)?);
+        let has_dense_rows = |view: &TensorView<'_>| Staging::ROWS.suits(view.info());
+        if let Some((parts, results)) = &room.one_query
+            && scores.is_none()
+            && has_dense_rows(&self.k)
+            && has_dense_rows(&self.v)
+        {
+            let parts = (*parts, run.claim(results)?);
+            return self.attend_once(ctx, kernels, parts, dst, (scratch, room.threads));
+        }
+        let slots = Slots::new(scratch, scratch.len() / room.threads, room.threads);
         let Sizes { batch, heads, queries, keys, value_size, .. } = self.sizes;
         let options = self.formula.options;
         // Blocks of queries do not depend on the threads. Where keys are hidden by position, a block

@@ -1,9 +1,11 @@
 //! Attention and its positional embedding.
 
+pub(crate) mod cache_update;
 mod carry;
 pub(crate) mod formula;
 mod head;
 mod heads;
+mod one_query;
 mod online_softmax;
 mod operator;
 mod options;

@@ -13,14 +13,13 @@ use super::ScoreStage;
 use super::carry::{Carry, STRETCH};
 use super::formula::Formula;
 use super::head::{Head, QUERY_BLOCK};
-use super::scores::{Kernels, Scores};
+use super::scores::{Kernels, Scores, widened};
 use super::sizes::Sizes;
-use crate::gemm::gemm_threads;
 use crate::numeric::{convert, tiles};
 use crate::operator::prelude::*;
 
 /// The keys in a block: with the queries, 256 KiB of scores.
-const KEY_BLOCK: usize = 256;
+pub(super) const KEY_BLOCK: usize = 256;
 
 /// A score this far below the largest has a weight of zero: `e^-104` is less than half of any `f32`.
 const WEIGHTLESS: f32 = -104.0;
@@ -60,16 +59,25 @@ enum Weighting<'a> {
 }
 
 impl Kernels {
-    /// Reserves the scratch memory of [`attend`](Self::attend), in whole cache lines for each thread.
-    pub(super) fn reserve(&self, sizes: &Sizes, budget: &mut Budget) -> SlotReservation<f32> {
-        let Sizes { batch, heads, queries, keys, size, value_size, .. } = *sizes;
+    /// The scratch memory of [`attend`](Self::attend), in whole cache lines.
+    pub(super) fn scratch_len(&self, sizes: &Sizes) -> usize {
+        let Sizes { keys, size, value_size, widens_cache, .. } = *sizes;
         let for_gemm = self.gemm.scratch_len(size.max(KEY_BLOCK), true, false).next_multiple_of(16);
         let carry = Carry::scratch_len(QUERY_BLOCK, keys, value_size);
         let blocks = QUERY_BLOCK.saturating_mul(KEY_BLOCK + size);
-        let weights =
-            [heads, keys, size + value_size].into_iter().fold(batch, usize::saturating_mul);
-        let threads = gemm_threads(queries, weights, budget.threads());
-        budget.reserve_slots(blocks.saturating_add(for_gemm).saturating_add(carry), threads)
+        let widened = if widens_cache { KEY_BLOCK.saturating_mul(size.max(value_size)) } else { 0 };
+        [for_gemm, carry, widened].into_iter().fold(blocks, usize::saturating_add)
+    }
+
+    /// The head's queries times their factor, as dense rows in `room`.
+    pub(super) fn scaled_queries<'r>(&self, head: &Head<'_>, room: &'r mut [f32]) -> Block<'r> {
+        let mut q = BlockMut::strided(room, head.q.shape(), head.q.shape()[1]);
+        let dense = Some(head.q).filter(Block::has_dense_rows);
+        if dense.is_none() {
+            convert(head.q, &mut q);
+        }
+        self.scale(head.formula.query_scale, dense, &mut q);
+        q.into_block()
     }
 
     /// Writes the block's dense rows of the result, and of the scores.
@@ -82,14 +90,7 @@ impl Kernels {
     ) -> Result<()> {
         let ([queries, size], value_size) = (head.q.shape(), head.v.shape()[1]);
         let (q, scratch) = scratch.split_at_mut(QUERY_BLOCK * size);
-        let mut q = BlockMut::strided(q, [queries, size], size);
-        let dense = Some(head.q).filter(Block::has_dense_rows);
-        if dense.is_none() {
-            convert(head.q, &mut q);
-        }
-        let formula = head.formula;
-        self.scale(formula.query_scale, dense, &mut q);
-        let head = &Head { q: q.as_block(), ..*head };
+        let (head, formula) = (&Head { q: self.scaled_queries(head, q), ..*head }, head.formula);
 
         let mut softmax = SoftmaxState::of_no_keys();
         let weighting = Weighting::Online(&mut softmax);
@@ -172,7 +173,7 @@ impl Kernels {
             };
             self.score(head, &mut scores)?;
 
-            let values = head.v.part(&[block, 0..value_size]);
+            let (values, scratch) = widened(head.v.part(&[block, 0..value_size]), scores.scratch);
             // A weight of zero still makes NaN of a value that is not finite.
             if is_weightless(scores.largest, &running.largest) && self.is_surely_finite(values) {
                 if starts_stretch {
@@ -192,7 +193,7 @@ impl Kernels {
                 rhs: Rhs::Scaled(values.matrix(), 1.0),
                 epilogue: Epilogue { accumulate: !starts_stretch, ..Epilogue::default() },
             };
-            self.gemm.run_part(&args, [0, 0], sums.matrix(), scores.scratch)?;
+            self.gemm.run_part(&args, [0, 0], sums.matrix(), scratch)?;
         }
         if let Some(mut carry) = carry {
             carry.take(&running.largest, &mut running.totals, sums);

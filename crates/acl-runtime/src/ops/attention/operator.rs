@@ -3,7 +3,7 @@
 use acl_kernels::internal::MaskRule;
 
 use super::formula::{Formula, ScoreStep};
-use super::heads::Heads;
+use super::heads::{Heads, Room};
 use super::scores::Kernels;
 use super::sizes::{SWAP_HEADS, Sizes, by_token};
 use super::{AttentionOptions, KvCache};
@@ -147,10 +147,7 @@ fn append<'a>(
 
 pub(crate) struct AttentionPlan {
     sizes: Sizes,
-    /// All the keys and all the values, which a cache keeps in their own type.
-    keys: Staged,
-    values: Staged,
-    scratch: SlotReservation<f32>,
+    room: Room,
 }
 
 impl Definition for Attention {
@@ -158,17 +155,15 @@ impl Definition for Attention {
     type Plan = AttentionPlan;
 
     fn plan(&self, planner: &mut Planner<'_>) -> Result<AttentionPlan> {
-        let (main @ [_, k, v], others @ [mask, ..]) =
-            planner.sorted_inputs(self.optional_inputs())?;
+        let (main, others @ [mask, ..]) = planner.sorted_inputs(self.optional_inputs())?;
         let sizes = check(main, others, &self.options)?;
         let of_dims = |dims: [usize; 4]| TensorInfo::new(dims, sizes.data_type);
         planner.output("dst", sizes.result(&self.options)?)?;
         planner.stage_output(0, Staging::F32_ROWS);
-        let (mut k, mut v) = (k.clone(), v.clone());
         if self.returns_cache() {
             let [k_dims, v_dims] = sizes.cache(sizes.keys);
-            k = planner.output("the keys", of_dims(k_dims)?)?;
-            v = planner.output("the values", of_dims(v_dims)?)?;
+            planner.output("the keys", of_dims(k_dims)?)?;
+            planner.output("the values", of_dims(v_dims)?)?;
         }
         if self.options.scores.is_some() {
             let dims = [sizes.batch, sizes.heads, sizes.queries, sizes.keys];
@@ -180,10 +175,7 @@ impl Definition for Attention {
             planner.stage_input(3, Staging::F32);
         }
         planner.count_flops(sizes.flops(self.options.causal));
-        let budget = &mut planner.budget;
-        let (keys, values) = (Staging::F32.reserve(&k, budget), Staging::F32.reserve(&v, budget));
-        let scratch = self.kernels.reserve(&sizes, budget);
-        Ok(AttentionPlan { sizes, keys, values, scratch })
+        Ok(AttentionPlan { sizes, room: Room::reserve(&self.kernels, &sizes, &mut planner.budget) })
     }
 
     fn compute(&self, plan: &AttentionPlan, run: &mut Run<'_>) -> Result<()> {
@@ -196,8 +188,6 @@ impl Definition for Attention {
             k = append(ctx, past_k, &k, run.output(1))?;
             v = append(ctx, past_v, &v, run.output(2))?;
         }
-        let k = plan.keys.read(ctx, &k, &mut run.workspace)?;
-        let v = plan.values.read(ctx, &v, &mut run.workspace)?;
 
         let step = mask.map(|mask| ScoreStep { factor: 1.0, mask: Some(rule_of(mask.info())) });
         let mut masks = [const { None }; ScoreStep::LIMIT];
@@ -219,7 +209,7 @@ impl Definition for Attention {
         let scores = run.optional_output(self.scores_output());
         let scores = scores.filter(|scores| !scores.info().is_empty());
         let heads = Heads { sizes, formula, q, k, v, masks, lengths };
-        heads.attend(ctx, &self.kernels, dst, scores, run.claim(&plan.scratch)?)
+        heads.attend(run, &self.kernels, dst, scores, &plan.room)
     }
 
     fn variant(&self) -> String {

@@ -13,6 +13,9 @@ options! {
         pub rotated: Option<usize> = None,
         /// The number of heads, if `src` is `[batch, length, heads * size]`.
         pub packed_heads: Option<usize> = None,
+        /// Whether the tables have a column for each rotated element rather than for each pair, as
+        /// they do in most PyTorch models.
+        pub angle_for_each_element: bool = false,
     }
 }
 
@@ -72,21 +75,25 @@ impl RotaryEmbedding {
     }
 
     fn rotate(&self, src: &[f32], cos: &[f32], sin: &[f32], dst: &mut [f32]) {
-        let (pairs, angles) = (cos.len(), cos.iter().zip(sin));
-        let rotated =
-            |x: f32, y: f32, (cos, sin): (&f32, &f32)| [x * cos - y * sin, x * sin + y * cos];
+        let are_apart = self.options.angle_for_each_element;
+        let pairs = if are_apart { cos.len() / 2 } else { cos.len() };
         let (dst, rest) = dst.split_at_mut(2 * pairs);
         rest.copy_from_slice(&src[2 * pairs..]);
         if self.options.interleaved {
-            let pairs = dst.as_chunks_mut().0.iter_mut().zip(src.as_chunks().0).zip(angles);
-            for ((to, &[x, y]), angle) in pairs {
-                *to = rotated(x, y, angle);
+            for (at, (to, &[x, y])) in
+                dst.as_chunks_mut().0.iter_mut().zip(src.as_chunks().0).enumerate()
+            {
+                let [i, j] = if are_apart { [2 * at, 2 * at + 1] } else { [at; 2] };
+                *to = [x * cos[i] - y * sin[i], x * sin[j] + y * cos[j]];
             }
         } else {
-            let (xs, ys) = dst.split_at_mut(pairs);
-            let from = src.iter().zip(&src[pairs..]);
-            for (((to_x, to_y), (&x, &y)), angle) in xs.iter_mut().zip(ys).zip(from).zip(angles) {
-                [*to_x, *to_y] = rotated(x, y, angle);
+            let ((to_xs, to_ys), (xs, ys)) = (dst.split_at_mut(pairs), src.split_at(pairs));
+            let from = |first: usize| xs.iter().zip(ys).zip(cos[first..].iter().zip(&sin[first..]));
+            for (to, ((x, y), (cos, sin))) in to_xs.iter_mut().zip(from(0)) {
+                *to = x * cos - y * sin;
+            }
+            for (to, ((x, y), (cos, sin))) in to_ys.iter_mut().zip(from(cos.len() - pairs)) {
+                *to = x * sin + y * cos;
             }
         }
     }
@@ -104,16 +111,14 @@ impl Definition for RotaryEmbedding {
         let rotated = self.options.rotated.unwrap_or(size);
         let has_pairs = rotated <= size && rotated.is_multiple_of(2);
         ensure!(has_pairs, "{rotated} elements of a head of {size} cannot be paired");
+        let columns = if self.options.angle_for_each_element { rotated } else { rotated / 2 };
         for table in [cos, sin] {
             expect_float("a table of angles", table)?;
             validate::rank("a table of angles", table, if positions.is_some() { 2 } else { 3 })?;
-            let (columns, pairs) = (table.shape()[table.rank() - 1], rotated / 2);
-            ensure!(
-                columns == pairs,
-                "a table of angles is {table}, but must have {pairs} columns"
-            );
+            let has_columns = table.shape()[table.rank() - 1] == columns;
+            ensure!(has_columns, "a table of angles is {table}, but must have {columns} columns");
             if positions.is_none() {
-                named("a table of angles", || table.broadcast_to([batch, length, rotated / 2]))?;
+                named("a table of angles", || table.broadcast_to([batch, length, columns]))?;
             }
         }
         if let Some(positions) = positions {

@@ -4,7 +4,7 @@ use acl_kernels::internal::MaskRule;
 
 use super::AttentionOptions;
 use super::formula::{Formula, ScoreStep};
-use super::heads::Heads;
+use super::heads::{Heads, Room};
 use super::scores::Kernels;
 use super::sizes::Sizes;
 use crate::operator::prelude::*;
@@ -18,6 +18,8 @@ pub struct ScaledDotProductOptions {
     pub steps: Vec<ScoreStep>,
     /// Whether the softmax gives zero in the place of NaN.
     pub nan_weights_are_zero: bool,
+    /// How many neighbouring heads each head of `kᵀ` and `v` stands for.
+    pub group: usize,
 }
 
 /// `softmax(steps(query_scale * q * kᵀ)) * v` on floats, without holding the scores whole.
@@ -36,6 +38,7 @@ impl ScaledDotProduct {
         let (steps, limit) = (options.steps.len(), ScoreStep::LIMIT);
         let fit = steps <= limit;
         ensure!(fit, "Attention: the scores take {steps} steps, but at most {limit} fit");
+        ensure!(options.group > 0, "Attention: a group cannot have no heads");
         configured(Self { kernels: Kernels::select(ctx.cpu()), options: options.clone() }, options)
     }
 }
@@ -43,7 +46,7 @@ impl ScaledDotProduct {
 pub(crate) struct ScaledDotProductPlan {
     /// Those that the inputs stretch to.
     sizes: Sizes,
-    scratch: SlotReservation<f32>,
+    room: Room,
 }
 
 impl Definition for ScaledDotProduct {
@@ -65,6 +68,10 @@ impl Definition for ScaledDotProduct {
             info.shape().broadcast(&Shape::new([1; 4])?)
         };
         let (q_dims, kt_dims, v_dims) = (matrices("q", q)?, matrices("kᵀ", kt)?, matrices("v", v)?);
+        let group = self.options.group;
+        let repeated =
+            |dims: Shape| Shape::new([dims[0], dims[1].saturating_mul(group), dims[2], dims[3]]);
+        let (kt_dims, v_dims) = (repeated(kt_dims)?, repeated(v_dims)?);
         ensure!(q_dims[3] == kt_dims[2], "q is {q}, which cannot be multiplied by kᵀ, {kt}");
         let mut scores = Shape::new([q_dims[0], q_dims[1], q_dims[2], 1])?
             .broadcast(&Shape::new([kt_dims[0], kt_dims[1], 1, kt_dims[3]])?)?;
@@ -81,34 +88,37 @@ impl Definition for ScaledDotProduct {
         let sizes = Sizes {
             batch: outer[0],
             heads: outer[1],
-            kv_heads: outer[1],
+            kv_heads: outer[1] / group,
             queries: scores[2],
             past: 0,
             keys: scores[3],
             size: q_dims[3],
             value_size: v_dims[3],
             data_type: q.data_type(),
+            widens_cache: [kt, v].iter().any(|it| it.data_type() != DataType::F32),
         };
         let result = [sizes.batch, sizes.heads, sizes.queries, sizes.value_size];
         planner.output("dst", TensorInfo::new(&result[4 - rank..], sizes.data_type)?)?;
         planner.stage_output(0, Staging::F32_ROWS);
-        let floats = inputs.enumerate().filter(|(_, input)| input.data_type() != DataType::Bool);
-        floats.for_each(|(index, _)| planner.stage_input(index, Staging::F32));
+        planner.stage_input(0, Staging::F32);
+        let masks = inputs.enumerate().skip(3).filter(|(_, it)| it.data_type() != DataType::Bool);
+        masks.for_each(|(index, _)| planner.stage_input(index, Staging::F32));
         planner.count_flops(sizes.flops(false));
-        let scratch = self.kernels.reserve(&sizes, &mut planner.budget);
-        Ok(ScaledDotProductPlan { sizes, scratch })
+        let room = Room::reserve(&self.kernels, &sizes, &mut planner.budget);
+        Ok(ScaledDotProductPlan { sizes, room })
     }
 
     fn compute(&self, plan: &Self::Plan, run: &mut Run<'_>) -> Result<()> {
-        let sizes @ Sizes { batch, heads, queries, keys, size, value_size, .. } = plan.sizes;
-        let stretched = |at: usize, [rows, cols]: [usize; 2]| {
+        let sizes @ Sizes { batch, heads, kv_heads, queries, keys, size, value_size, .. } =
+            plan.sizes;
+        let stretched = |at: usize, [heads, rows, cols]: [usize; 3]| {
             run.input(at).broadcast_to([batch, heads, rows, cols])
         };
         let mut masks = [const { None }; ScoreStep::LIMIT];
         let steps = &self.options.steps;
         let masked = masks.iter_mut().zip(steps).filter(|(_, step)| step.mask.is_some());
         for ((mask, _), at) in masked.zip(3..) {
-            *mask = Some(stretched(at, [queries, keys])?);
+            *mask = Some(stretched(at, [heads, queries, keys])?);
         }
         let all = Heads {
             sizes,
@@ -119,15 +129,15 @@ impl Definition for ScaledDotProduct {
                 steps,
                 nan_weights_are_zero: self.options.nan_weights_are_zero,
             },
-            q: stretched(0, [queries, size])?,
-            k: stretched(1, [size, keys])?.permute(&[0, 1, 3, 2])?,
-            v: stretched(2, [keys, value_size])?,
+            q: stretched(0, [heads, queries, size])?,
+            k: stretched(1, [kv_heads, size, keys])?.permute(&[0, 1, 3, 2])?,
+            v: stretched(2, [kv_heads, keys, value_size])?,
             masks,
             lengths: None,
         };
         let dst = run.output(0);
         let dst = (dst.info().rank()..4).try_fold(dst, |dst, _| dst.insert_axis(0))?;
-        all.attend(run.ctx, &self.kernels, dst, None, run.claim(&plan.scratch)?)
+        all.attend(run, &self.kernels, dst, None, &plan.room)
     }
 
     fn variant(&self) -> String {

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use acl_kernels::GemmKernel;
 use acl_kernels::internal::{
-    ACTIVATION, ActivationKernel, Block, BlockMut, Direction, EXP_SUM, Epilogue, ExpSumKernel,
-    Fold, GemmArgs, MASK, Mask, MaskKernel, MaskRule, REDUCE, ReduceKernel, Rhs,
+    ACTIVATION, ActivationKernel, Block, BlockMut, CACHE_PRODUCTS, CacheKernel, Direction, EXP_SUM,
+    Epilogue, ExpSumKernel, Fold, GemmArgs, MASK, Mask, MaskKernel, MaskRule, REDUCE, ReduceKernel,
+    Rhs,
 };
 
 use super::ScoreStage;
@@ -26,7 +27,7 @@ pub(super) struct Scores<'a> {
     pub(super) largest: &'a mut [f32],
     /// For a copy at the stage that the options name.
     pub(super) record: Option<BlockMut<'a>>,
-    /// For the GEMM.
+    /// For the GEMM, and for keys that have to be widened.
     pub(super) scratch: &'a mut [f32],
 }
 
@@ -44,6 +45,7 @@ pub(super) struct Kernels {
     pub(super) gemm: GemmKernel,
     pub(super) reduce: ReduceKernel,
     pub(super) exp_sum: ExpSumKernel,
+    pub(super) cache: CacheKernel,
     activation: ActivationKernel,
     mask: MaskKernel,
 }
@@ -55,6 +57,7 @@ impl Kernels {
             reduce: REDUCE.select(cpu),
             activation: ACTIVATION.select(cpu),
             exp_sum: EXP_SUM.select(cpu),
+            cache: CACHE_PRODUCTS.select(cpu),
             mask: MASK.select(cpu),
         }
     }
@@ -117,17 +120,24 @@ impl Kernels {
 
         let softcap = formula.options.softcap;
         let masks_products = !is_recorded
+            && !head.is_group
             && softcap <= 0.0
             && formula.product_scale == 1.0
             && formula.steps.first().is_some_and(|step| step.factor == 1.0);
         let addend = mask_of(0).filter(|mask| {
             masks_products && mask.rule == MaskRule::Add && mask.elements.has_dense_rows()
         });
-        let epilogue =
-            Epilogue { addend: addend.map(|it| it.elements.matrix()), ..Epilogue::default() };
-        let rhs = Rhs::Scaled(head.k.part(&[keys.clone(), 0..size]).matrix().transposed(), 1.0);
-        let args = GemmArgs { lhs: head.q.matrix(), rhs, epilogue };
-        self.gemm.run_part(&args, [0, 0], scores.values.matrix(), scores.scratch)?;
+        let keys = head.k.part(&[keys.clone(), 0..size]);
+        if head.is_group {
+            self.cache.scores(head.q, keys, &mut scores.values);
+        } else {
+            let epilogue =
+                Epilogue { addend: addend.map(|it| it.elements.matrix()), ..Epilogue::default() };
+            let (keys, scratch) = widened(keys, scores.scratch);
+            let rhs = Rhs::Scaled(keys.matrix().transposed(), 1.0);
+            let args = GemmArgs { lhs: head.q.matrix(), rhs, epilogue };
+            self.gemm.run_part(&args, [0, 0], scores.values.matrix(), scratch)?;
+        }
         if formula.product_scale != 1.0 {
             self.scale(formula.product_scale, None, &mut scores.values);
         }
@@ -155,6 +165,18 @@ impl Kernels {
             }
         }
     }
+}
+
+/// A block of keys or values as `f32`, and the part of `scratch` that a copy has left.
+pub(super) fn widened<'a>(block: Block<'a>, scratch: &'a mut [f32]) -> (Block<'a>, &'a mut [f32]) {
+    if block.data_type() == DataType::F32 {
+        return (block, scratch);
+    }
+    let shape @ [rows, cols] = block.shape();
+    let (copy, rest) = scratch.split_at_mut((rows * cols).next_multiple_of(16));
+    let mut copy = BlockMut::strided(copy, shape, cols);
+    convert(block, &mut copy);
+    (copy.into_block(), rest)
 }
 
 /// The mask of some queries against those of `keys` that it is long enough for.

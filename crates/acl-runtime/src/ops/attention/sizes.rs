@@ -33,6 +33,8 @@ pub(super) struct Sizes {
     pub(super) value_size: usize,
     /// That of `q`, the cache and the outputs.
     pub(super) data_type: DataType,
+    /// Whether the keys or the values are widened to `f32`, a block at a time.
+    pub(super) widens_cache: bool,
 }
 
 impl Sizes {
@@ -53,7 +55,19 @@ impl Sizes {
         let has_groups = heads.is_multiple_of(kv_heads);
         ensure!(has_groups, "{heads} heads of q cannot share {kv_heads} of k and v");
         let (value_size, data_type) = (v_dims[3], q.data_type());
-        Ok(Self { batch, heads, kv_heads, queries, past: 0, keys, size, value_size, data_type })
+        let (past, widens_cache) = (0, data_type != DataType::F32);
+        Ok(Self {
+            batch,
+            heads,
+            kv_heads,
+            queries,
+            past,
+            keys,
+            size,
+            value_size,
+            data_type,
+            widens_cache,
+        })
     }
 
     /// The shapes of a cache of keys and of values.

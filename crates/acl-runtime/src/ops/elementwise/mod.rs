@@ -5,6 +5,7 @@ mod add_mul_add;
 mod binary;
 mod binary_op;
 mod cast;
+pub(crate) mod gate;
 mod policies;
 mod scaled_mul;
 mod select;

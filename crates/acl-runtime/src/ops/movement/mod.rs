@@ -6,7 +6,7 @@ mod copy;
 mod depth_space;
 mod fill;
 mod pad;
-mod range;
+pub(crate) mod range;
 mod rearrange;
 mod slice;
 mod tile;

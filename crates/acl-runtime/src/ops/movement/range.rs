@@ -45,6 +45,15 @@ impl Range {
         run() -> (dst);
     }
 
+    fn fill(&self, ctx: &Context, dst: TensorViewMut<'_>) -> Result<()> {
+        ctx.for_each_tile(dst, &[], 1, &|cell, mut tile| {
+            for_element_type!(tile.info().data_type(), T => for mut row in tile.rows_mut::<T>()? {
+                cell[0].range().zip(row.iter_mut()).for_each(|(at, to)| *to = self.nth(at));
+            });
+            Ok(())
+        })
+    }
+
     fn nth<T: Convert>(&self, at: usize) -> T {
         match self.progression {
             Progression::Integer(start, step) => ((start + at as i128 * step) as i64).cast(),
@@ -95,11 +104,29 @@ impl Definition for Range {
     }
 
     fn compute(&self, (): &(), run: &mut Run<'_>) -> Result<()> {
-        run.ctx.for_each_tile(run.output(0), &[], 1, &|cell, mut tile| {
-            for_element_type!(tile.info().data_type(), T => for mut row in tile.rows_mut::<T>()? {
-                cell[0].range().zip(row.iter_mut()).for_each(|(at, to)| *to = self.nth(at));
-            });
-            Ok(())
-        })
+        self.fill(run.ctx, run.output(0))
+    }
+}
+
+/// A [`Range`] that serves any bounds: its one input lists the start, the limit and the step. Only
+/// those tell the length of the output, so whoever plans a run must give it.
+#[derive(Clone, Copy, Debug)]
+pub struct AnyRange;
+
+impl Definition for AnyRange {
+    const NAME: &str = Range::NAME;
+    type Plan = ();
+
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<()> {
+        let [numbers] = planner.inputs()?;
+        validate::shape("the start, the limit and the step", numbers, &[3])?;
+        let usual = TensorInfo::new([0], numbers.data_type())?;
+        planner.output_checked_by(usual, &|_, _| Ok(())).map(drop)
+    }
+
+    fn compute(&self, (): &(), run: &mut Run<'_>) -> Result<()> {
+        let (range, dst) = (Range::count(run.input(0))?, run.output(0));
+        validate::matches("dst", dst.info(), &range.dst)?;
+        range.fill(run.ctx, dst)
     }
 }

@@ -1,5 +1,6 @@
 //! Going between real numbers and the integers that stand for them.
 
+pub(crate) mod blocks;
 mod dynamic;
 mod operators;
 

@@ -1,11 +1,12 @@
 //! How much of a node's result, in a run on assumed sizes, is the same in every run.
 
+use super::size::Size;
 use crate::ir::ports::{Port, SRC};
 use crate::ir::{Inputs, Op, RankFrom, ShapeRule};
 
 /// What is the same in every run. Each includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Extent {
+pub(crate) enum Extent {
     Type,
     Rank,
     Shape,
@@ -23,6 +24,19 @@ pub(super) struct Certainty {
 impl From<Extent> for Certainty {
     fn from(extent: Extent) -> Self {
         Self { extent, last_size: extent >= Extent::Shape }
+    }
+}
+
+impl Certainty {
+    pub(super) fn of_sizes(sizes: &[Size]) -> Self {
+        let is_fixed = |size: &Size| size.fixed().is_some();
+        let extent = if sizes.iter().all(is_fixed) { Extent::Shape } else { Extent::Rank };
+        Self { extent, last_size: sizes.last().is_none_or(is_fixed) }
+    }
+
+    /// What the two tell together.
+    pub(super) fn and(self, other: Self) -> Self {
+        Self { extent: self.extent.max(other.extent), last_size: self.last_size || other.last_size }
     }
 }
 
