@@ -18,3 +18,9 @@ pub fn commit(revision: &str) -> Option<String> {
         .args(["rev-parse", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")])
         .answer()
 }
+
+/// Whether `revision` has a file at `path`, from the root of the checkout.
+pub fn has_file(revision: &str, path: &str) -> bool {
+    let object = format!("{revision}:{path}");
+    git().args(["cat-file", "-e", "--end-of-options", &object]).answer().is_some()
+}

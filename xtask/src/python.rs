@@ -15,6 +15,16 @@ const LINTERS: &[&str] = &["ruff==0.17.8", "mypy==2.5.0"];
 const EXPORTERS: &[&str] = &["onnxscript==0.7.2"];
 /// Installed without their dependencies, which keeps out OpenVINO's telemetry.
 const PEERS: &[&str] = &["openvino==2026.5.1", "ncnn==1.0.20261020", "pnnx==20261020"];
+/// It needs an older transformers than the other exporters.
+const OPTIMUM: &[&str] = &[
+    "optimum==2.1.0",
+    "optimum-onnx==0.1.0",
+    "transformers==4.57.6",
+    "tokenizers==0.22.2",
+    "huggingface_hub==0.36.2",
+];
+const GENAI: &[&str] = &["onnxruntime-genai==0.18.0"];
+const LLAMA_CPP: &[&str] = &["llama-cpp-python==0.3.38", "gguf==0.19.0"];
 /// The last series that supports Python 3.11, which Debian 12 has.
 const NUMPY: &[&str] = &["numpy==2.4.*"];
 
@@ -45,6 +55,8 @@ const PYTHON_AARCH64: Packages = Packages {
     by_hand: "pass --no-peers",
 };
 
+const INTERPRETER: &str = "bin/python";
+
 /// A Python environment in the cache.
 pub struct Python {
     folder: PathBuf,
@@ -63,13 +75,42 @@ impl Python {
 
     /// PyTorch and its model libraries, ONNX, and the engines that acl is compared with.
     pub fn heavy() -> Result<Self> {
-        let recipe = [TORCH.specs, ONNX, EXPORTERS, PEERS].concat().join(" ");
-        let folder = cached(TORCH.name, &recipe, |folder| {
+        let folder = cached(TORCH.name, &heavy_recipe(), |folder| {
             TORCH.install(folder)?;
             pip_install(folder, &[ONNX, EXPORTERS].concat())?;
             pip_install(folder, &[&["--no-deps"], PEERS].concat())
         })?;
         Ok(Self { folder })
+    }
+
+    /// The heavy environment, with optimum's exporter.
+    pub fn optimum() -> Result<Self> {
+        Self::on_heavy("python-optimum", OPTIMUM)
+    }
+
+    /// The heavy environment, with onnxruntime-genai, which is an exporter and a peer.
+    pub fn genai() -> Result<Self> {
+        Self::on_heavy("python-genai", GENAI)
+    }
+
+    /// The heavy environment, with llama.cpp. Its build is for the processor that compiles it.
+    pub fn llama_cpp() -> Result<Self> {
+        Self::on_heavy("python-llama", LLAMA_CPP)
+    }
+
+    fn on_heavy(name: &str, requirements: &[&str]) -> Result<Self> {
+        let base = Self::heavy()?;
+        let recipe = format!("{} {}", heavy_recipe(), requirements.join(" "));
+        let folder = cached(name, &recipe, |folder| {
+            base.module("venv").arg("--system-site-packages").arg(folder).run()?;
+            pip_install(folder, &[&["--no-warn-conflicts"], requirements].concat())
+        })?;
+        Ok(Self { folder })
+    }
+
+    /// The interpreter, for a script of another environment to start.
+    pub fn interpreter(&self) -> PathBuf {
+        self.folder.join(INTERPRETER)
     }
 
     /// The folder of an aarch64 Python with the peers' own aarch64 builds, which this one installs.
@@ -95,8 +136,12 @@ impl Python {
     }
 }
 
+fn heavy_recipe() -> String {
+    [TORCH.specs, ONNX, EXPORTERS, PEERS].concat().join(" ")
+}
+
 fn module(environment: &Path, name: &str) -> Command {
-    let mut python = Command::new(environment.join("bin/python"));
+    let mut python = Command::new(environment.join(INTERPRETER));
     python.args(["-m", name]);
     python
 }
@@ -105,5 +150,7 @@ fn pip_install(environment: &Path, arguments: &[&str]) -> Result<()> {
     module(environment, "pip")
         .args(["install", "--quiet", "--no-compile", "--no-input"])
         .args(arguments)
+        // Only llama.cpp is built from source, and a portable build of it is no fair peer.
+        .env("CMAKE_ARGS", "-DGGML_NATIVE=ON")
         .run_within(DOWNLOAD_LIMIT)
 }

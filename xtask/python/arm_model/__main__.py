@@ -8,17 +8,30 @@ from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
 
-from arm_model import report, runs
+import numpy as np
+
+import tensor_files
+from arm_model import decoder, report, runs
 from arm_model.cores import CORES, Core
 from arm_model.cycles import Costs
 from arm_model.report import Row
 from arm_model.tools import ToolError, Tools, parse
-from compare.engines import OURS, PEERS, UnavailableError
+from compare.engines import OURS, PEERS
+from compare.process import UnavailableError
+from decoders import text
 
 
 def peers_for(model: Path) -> tuple[str, ...]:
     """OpenVINO has no fast 8-bit kernels on Arm, and pnnx converts no quantised model."""
-    return ("onnxruntime",) if model.name.endswith("-int8") else PEERS
+    is_alone = model.name.endswith("-int8") or decoder.is_decoder(model)
+    return ("onnxruntime",) if is_alone else PEERS
+
+
+def write_token_files(model: Path) -> None:
+    ids = np.array([text.prompt(model, decoder.CONTEXT + 1)])
+    logits = decoder.before_last_token(model, ids)().astype(np.float32)
+    tensor_files.save(model / f"{decoder.PREFIX}inputs.safetensors", {"input_ids": ids})
+    tensor_files.save(model / f"{decoder.PREFIX}expected.safetensors", {"logits": logits})
 
 
 def model_on(tools: Tools, core: Core, model: Path, args: argparse.Namespace) -> tuple[Row, str]:
@@ -57,13 +70,15 @@ def main() -> None:
     args, tools = parse(parser)
 
     def rows_of(name: str) -> list[Row]:
+        if decoder.is_decoder(args.folder / name):
+            write_token_files(args.folder / name)
         rows = []
         for core in dict.fromkeys(args.cores):
             try:
-                row, text = model_on(tools, CORES[core], args.folder / name, args)
+                row, lines = model_on(tools, CORES[core], args.folder / name, args)
             except (ToolError, UnavailableError) as error:
                 sys.exit(f"acl on {name} and {core}: {error}")
-            print(text, flush=True)
+            print(lines, flush=True)
             rows.append(row)
         return rows
 

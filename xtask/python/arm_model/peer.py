@@ -8,17 +8,22 @@ from pathlib import Path
 import numpy as np
 
 import tensor_files
+from arm_model import decoder
 from compare.worker import LOADERS
 
 
 def main() -> None:
     engine, model, inputs_file, output = sys.argv[1:]
     inputs = {name: array.copy() for name, array in tensor_files.load(Path(inputs_file)).items()}
-    run = LOADERS[engine](importlib.import_module(engine), Path(model), inputs, 1)
-    np.asarray(run(), np.float32).tofile(output)
+    if decoder.is_decoder(folder := Path(model).parent):
+        run = decoder.before_last_token(folder, inputs["input_ids"])
+    else:
+        run = LOADERS[engine](importlib.import_module(engine), Path(model), inputs, 1)
+        run()
     os.getppid()
-    run()
+    result = run()
     os.getppid()
+    np.asarray(result, np.float32).tofile(output)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,21 @@
 """The comparison as a Markdown table and as a chart."""
 
+import json
+from collections.abc import Mapping
 from html import escape
+from pathlib import Path
 from typing import TypedDict
 
-from compare.engines import BASELINE, OURS, PEERS, RUST_ENGINE
+from compare.engines import BASELINE, GENAI, LLAMA, LLAMA_FLASH, OURS, PEERS, RUST_ENGINE
 
-TITLES = {"onnxruntime": "ONNX Runtime", "openvino": "OpenVINO"}
-ENGINES = (OURS, *PEERS, RUST_ENGINE, BASELINE)
-NOISE_NOTE = "A ratio marked ? is noise: the medians disagree with it, even after repeats."
+TITLES = {
+    "onnxruntime": "ONNX Runtime",
+    "openvino": "OpenVINO",
+    LLAMA_FLASH: "llama.cpp, flash attention",
+    GENAI: "onnxruntime-genai",
+}
+ENGINES = (OURS, *PEERS, LLAMA, LLAMA_FLASH, GENAI, RUST_ENGINE, BASELINE)
+NOISE_NOTE = "A ratio marked ? is noise: the medians disagree with it."
 
 
 class Figures(TypedDict):
@@ -41,6 +49,18 @@ def change(row: Row) -> str:
     return "" if ratio is None else f"{1 / ratio - 1:+.1%}{'?' * row['noisy']}"
 
 
+def progress(row: Row) -> str:
+    times = ", ".join(f"{name} {figures['ms']:.2f}" for name, figures in row["engines"].items())
+    lines = [f"{row['model']}, {row['threads']} threads: {marked(row)} ({times} ms)"]
+    return "\n".join(lines + [f"  without {name}: {why}" for name, why in row["skipped"].items()])
+
+
+def write(stem: Path, summary: Mapping[str, object], tables: str) -> None:
+    stem.parent.mkdir(parents=True, exist_ok=True)
+    stem.with_suffix(".json").write_text(json.dumps(summary, indent=1), encoding="utf-8")
+    stem.with_suffix(".md").write_text(tables, encoding="utf-8")
+
+
 def that_ran(engines: tuple[str, ...], rows: list[Row]) -> list[str]:
     return [engine for engine in engines if any(engine in row["engines"] for row in rows)]
 
@@ -65,12 +85,27 @@ def latency_table(rows: list[Row]) -> str:
     return markdown(header, [cells(row) for row in rows]) + note
 
 
+def mebibytes(figures: Figures | None) -> str:
+    return f"{figures['added_mib']:.0f}" if figures and figures["added_mib"] else ""
+
+
+def memory_table(rows: list[Row]) -> str:
+    engines = that_ran(ENGINES, rows)
+
+    def cells(row: Row) -> list[str]:
+        memory = [mebibytes(row["engines"].get(engine)) for engine in engines]
+        return [row["model"], str(row["threads"]), *memory]
+
+    header = ["Model", "Threads", *(f"{TITLES.get(e, e)} MiB" for e in engines)]
+    return markdown(header, [cells(row) for row in rows])
+
+
 def footprint_table(rows: list[Row]) -> str:
     engines = that_ran((OURS, "onnxruntime", BASELINE), rows)
 
     def cells(row: Row) -> list[str]:
         figures = [row["engines"].get(engine) for engine in engines]
-        memory = [f"{f['added_mib']:.0f}" if f and f["added_mib"] else "" for f in figures]
+        memory = map(mebibytes, figures)
         return [row["model"], *memory, *(f"{f['load_ms']:.0f}" if f else "" for f in figures)]
 
     header = ["Model", *(f"{TITLES.get(e, e)} {u}" for u in ("MiB", "load ms") for e in engines)]

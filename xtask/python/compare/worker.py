@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 
@@ -22,11 +23,15 @@ from tensor_files import Array, Tensors
 Runner = Callable[[], Array]
 
 
-def load_onnxruntime(ort: ModuleType, model: Path, inputs: Tensors, threads: int) -> Runner:
+def onnxruntime_session(ort: ModuleType, model: Path, threads: int) -> Any:  # noqa: ANN401
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 3
-    session = ort.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    return ort.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def load_onnxruntime(ort: ModuleType, model: Path, inputs: Tensors, threads: int) -> Runner:
+    session = onnxruntime_session(ort, model, threads)
     return lambda: session.run(None, inputs)[0]
 
 

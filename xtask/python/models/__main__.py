@@ -1,15 +1,18 @@
 """Exports the models that are not there yet, and checks acl on them."""
 
 import argparse
+import logging
 import sys
 import traceback
 import warnings
 from collections.abc import Iterator
 from fnmatch import fnmatch
+from itertools import chain
 from pathlib import Path
 
 import tensor_files
-from models import handmade, operators, pytorch, quantized, small
+from decoders import checks
+from models import handmade, language, operators, pytorch, quantized, small
 from models.export import export
 from runner import Acl, Outcome, Verdict, judge, largest, tolerance
 
@@ -32,7 +35,8 @@ def check(binary: Path, folder: Path) -> Iterator[tuple[str, Outcome]]:
                 continue
             outcome = judge(outputs, expected, lambda want: tolerance(folder) * largest(want))
             if outcome.verdict == Verdict.PASSED:
-                error = max(largest(outputs[n] - e) / largest(e) for n, e in expected.items())
+                filled = {name: it for name, it in expected.items() if it.size}
+                error = max(largest(outputs[n] - e) / largest(e) for n, e in filled.items())
                 outcome = Outcome(Verdict.PASSED, f"error {error:.1e}")
             yield label, outcome
 
@@ -40,14 +44,22 @@ def check(binary: Path, folder: Path) -> Iterator[tuple[str, Outcome]]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("patterns", nargs="*", default=["*"])
+    parser.add_argument("patterns", nargs="+")
     parser.add_argument("--acl", type=Path)
+    parser.add_argument("--decoder-worker", type=Path)
+    for exporter in language.Pythons._fields:
+        parser.add_argument(f"--{exporter}-python", type=Path, default=Path(sys.executable))
     args = parser.parse_args()
 
+    # Importing ONNX Runtime's 4-bit quantiser makes every library report its progress.
+    logging.disable(logging.INFO)
+    exporters = EXPORTERS | language.exporters(
+        language.Pythons(args.optimum_python, args.genai_python)
+    )
     for pattern in args.patterns:
-        if not any(fnmatch(name, pattern) for name in EXPORTERS):
-            sys.exit(f"no model matches {pattern!r}. There are: {', '.join(EXPORTERS)}")
-    chosen = dict.fromkeys(n for p in args.patterns for n in EXPORTERS if fnmatch(n, p))
+        if not any(fnmatch(name, pattern) for name in exporters):
+            sys.exit(f"no model matches {pattern!r}. There are: {', '.join(exporters)}")
+    chosen = dict.fromkeys(n for p in args.patterns for n in exporters if fnmatch(n, p))
 
     passed = failed = 0
     for name in chosen:
@@ -56,12 +68,14 @@ def main() -> int:
             print(f"Exporting {name}", flush=True)
             try:
                 with warnings.catch_warnings(action="ignore"):
-                    export(EXPORTERS[name], folder)
+                    export(exporters[name], folder)
             except Exception:  # A model that cannot be fetched should not hold up the rest.
                 traceback.print_exc()
                 failed += 1
                 continue
-        for label, outcome in check(args.acl, folder) if args.acl else ():
+        runs = check(args.acl, folder) if args.acl else ()
+        generations = checks.check(args.decoder_worker, folder) if args.decoder_worker else ()
+        for label, outcome in chain(runs, generations):
             print(f"{outcome.verdict:8}{label:50}{outcome.detail}", flush=True)
             passed += outcome.verdict == Verdict.PASSED
             failed += outcome.verdict != Verdict.PASSED

@@ -24,16 +24,23 @@ def normal(*shape: int, seed: int = 0) -> Array:
     return np.random.default_rng(seed).standard_normal(shape, dtype=np.float32)
 
 
-def reference(model: Path | bytes, inputs: Tensors) -> Tensors:
-    """ONNX Runtime's outputs."""
+def reference_session(model: Path | bytes) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     # Without VNNI, its usual 8-bit kernels saturate.
     options.add_session_config_entry("session.x64quantprecision", "1")
-    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def outputs_of(session: onnxruntime.InferenceSession, inputs: Tensors) -> Tensors:
     names = [output.name for output in session.get_outputs()]
     return dict(zip(names, session.run(names, inputs), strict=True))
+
+
+def reference(model: Path | bytes, inputs: Tensors) -> Tensors:
+    """ONNX Runtime's outputs."""
+    return outputs_of(reference_session(model), inputs)
 
 
 def export(exporter: Exporter, folder: Path) -> None:
@@ -45,7 +52,7 @@ def export(exporter: Exporter, folder: Path) -> None:
     for label, inputs in exporter(model).items():
         expected = reference(model, inputs)
         for name, output in expected.items():
-            if not np.isfinite(output).all() or np.ptp(output) == 0:
+            if not np.isfinite(output).all() or (output.size and np.ptp(output) == 0):
                 raise ValueError(f"output {name} is constant or not finite, so it tests nothing")
         suffix = f"-{label}" if label else ""
         tensor_files.save(partial / f"inputs{suffix}.safetensors", inputs)

@@ -1,18 +1,37 @@
 //! `cargo xtask models`.
 
 use std::path::PathBuf;
+use std::process::Command;
 
 use anyhow::Result;
+use glob::Pattern;
 
 use super::build::BinaryOption;
-use crate::paths;
 use crate::process::Run;
 use crate::python::Python;
+use crate::{bench, paths};
+
+/// The language models, which `models/language.py` exports. They need tools of their own.
+pub const DECODERS: &[&str] = &[
+    GENAI_INT4,
+    "smollm2-genai-f32",
+    "smollm2-f32",
+    "smollm2-f16",
+    "smollm2-int8",
+    "smollm2-q4",
+    "smollm2-scatter",
+    "gpt2-f32",
+    "whisper-decoder",
+];
+
+/// The decoder that is raced against llama.cpp and onnxruntime-genai.
+pub const GENAI_INT4: &str = "smollm2-genai-int4";
 
 /// Export whole networks to ONNX, and check `acl run` on them against ONNX Runtime
 #[derive(clap::Args)]
 pub struct Models {
     /// Models, or patterns such as 'light-*' [default: all]
+    #[arg(default_value = "*", hide_default_value = true)]
     names: Vec<String>,
     #[command(flatten)]
     binary: BinaryOption,
@@ -23,10 +42,12 @@ pub struct Models {
 
 impl Models {
     pub fn run(self) -> Result<()> {
-        let mut models = Python::heavy()?.module("models");
-        models.arg(paths::cache()?.join("models")).args(self.names);
+        let mut models = script(&self.names)?;
         if !self.export_only {
             models.arg("--acl").arg(self.binary.path()?);
+            if names_a_decoder(&self.names)? {
+                models.arg("--decoder-worker").arg(decoder_worker()?);
+            }
         }
         models.run()
     }
@@ -34,9 +55,45 @@ impl Models {
 
 /// The cache's folder of models, once it has those of these names or patterns.
 pub fn exported(names: &[String]) -> Result<PathBuf> {
-    let folder = paths::cache()?.join("models");
+    let folder = folder()?;
     if !names.iter().all(|name| folder.join(name).exists()) {
-        Python::heavy()?.module("models").arg(&folder).args(names).run()?;
+        script(names)?.run()?;
     }
     Ok(folder)
+}
+
+/// Builds the program that generates text for the scripts.
+pub fn decoder_worker() -> Result<PathBuf> {
+    bench::build(paths::workspace(), &paths::target(), "decoder", "")
+}
+
+fn folder() -> Result<PathBuf> {
+    Ok(paths::cache()?.join("models"))
+}
+
+fn script(patterns: &[String]) -> Result<Command> {
+    let mut script = Python::heavy()?.module("models");
+    script.arg(folder()?).args(patterns);
+    if names_a_decoder(patterns)? {
+        script.arg("--optimum-python").arg(Python::optimum()?.interpreter());
+        script.arg("--genai-python").arg(Python::genai()?.interpreter());
+    }
+    Ok(script)
+}
+
+fn names_a_decoder(patterns: &[String]) -> Result<bool> {
+    let patterns: Vec<_> = patterns.iter().map(|it| Pattern::new(it)).collect::<Result<_, _>>()?;
+    Ok(DECODERS.iter().any(|name| patterns.iter().any(|pattern| pattern.matches(name))))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_patterns_that_reach_a_decoder_need_its_tools() {
+        let needs = |pattern: &str| names_a_decoder(&[pattern.into()]).unwrap();
+        assert_eq!(["*", "gpt2*", "whisper-decoder"].map(needs), [true; 3]);
+        assert_eq!(["op-*", "gpt2-dynamo", "whisper-encoder*"].map(needs), [false; 3]);
+    }
 }
