@@ -24,9 +24,9 @@ LONG_WHISPER_CONTEXT = 400
 # The tokens of a turn, the first of which comes from the prefill.
 TOKENS = 12
 
-# How far an engine's loss on the short prompt may be from acl's, as a share of it. Each rounds the
-# weights or the activations in its own way.
-LOSS_TOLERANCE = 0.1
+# How far an engine's loss on the short prompt may be from acl's, as a share of it. With dynamic
+# quantisation, scoring the tokens at once or one by one makes a difference of 12%.
+LOSS_TOLERANCE = 0.25
 
 Starter = Callable[[str, Path, int], Engine]
 
@@ -100,8 +100,14 @@ def main() -> None:
     parser.add_argument("--llama-python", type=Path)
     args = parser.parse_args()
 
+    models = [folder for folder in args.models if len(starters(folder, args)) > 1]
+    if left_out := [folder.name for folder in args.models if folder not in models]:
+        print(f"Left out, since none of their peers was asked for: {', '.join(left_out)}")
+    if not models:
+        return
+
     prefills, tokens = [], []
-    for folder in args.models:
+    for folder in models:
         for threads in args.threads:
             for prefill, token in compare(folder, threads, args):
                 prefills.append(prefill)

@@ -39,7 +39,11 @@ class Generation(TypedDict):
 
 
 def left_padded(prompts: list[list[int]]) -> tuple[Array, Array]:
-    """The tokens of a batch, and the mask that is 0 where they are padding."""
+    """The tokens of a batch, and the mask that is 0 where they are padding.
+
+    >>> [it.tolist() for it in left_padded([[7], [8, 9]])]
+    [[[0, 7], [8, 9]], [[0, 1], [1, 1]]]
+    """
     lengths = np.array([len(prompt) for prompt in prompts])
     mask = np.arange(lengths.max())[::-1] < lengths[:, None]
     ids = np.zeros(mask.shape, np.int64)

@@ -49,7 +49,8 @@ fn lint_sources() -> Result<()> {
     python.module("ruff").arg("check").run()?;
     python.module("ruff").args(["format", "--check"]).run()?;
     python.module("mypy").arg(".").run()?;
-    python.module("doctest").args(["compare/ratios.py", "arm_model/counts.py"]).run()?;
+    let with_examples = ["compare/ratios.py", "arm_model/counts.py", "decoders/worker.py"];
+    python.module("doctest").args(with_examples).run()?;
 
     Command::new(actionlint()?).current_dir(paths::workspace()).run()
 }

@@ -26,7 +26,7 @@ const CORES: [&str; 5] = ["cortex-a55", "cortex-a72", "neoverse-n1", "neoverse-v
 /// Model the cycles of whole networks on Arm cores, beside ONNX Runtime, OpenVINO and ncnn
 #[derive(clap::Args)]
 pub struct Model {
-    /// Names from `cargo xtask models`
+    /// Names from `cargo xtask models`. Of a language model, one token is modelled
     #[arg(default_values = MODELS, hide_default_value = true)]
     models: Vec<String>,
     /// The cores to model [default: all of them]
