@@ -55,6 +55,10 @@ pub fn families() -> &'static [&'static dyn KernelFamily] {
         &gemm::GEMM_HALF,
         &gemm::BLOCK_GEMV,
         &gemm::BLOCK_EXPAND,
+        &gemm::BLOCK_QUANTIZE,
+        &gemm::BLOCK_GEMM,
+        &gemm::WIDENED_GEMV,
+        &gemm::WIDENED_EXPAND,
         &lowp::OUTPUT_STAGE,
         &lowp::CONVERT,
         &lowp::ADD_BYTES,
@@ -101,8 +105,9 @@ pub mod internal {
     };
     pub use crate::encoding::Encoding;
     pub use crate::gemm::{
-        AdjacentRows, Epilogue, GemmArgs, LowpArgs, LowpGemm, PanelLayout, Panels, PlainGemm,
-        QuantizedColumn, QuantizedFormat, QuantizedLayout, Rhs, RowSource, Tile, Word,
+        AdjacentRows, Compression, Epilogue, FloatBlockGemm, GemmArgs, IntegerBlockArgs,
+        IntegerBlockGemm, LowpArgs, LowpGemm, PanelLayout, Panels, PlainGemm, QuantizedLayout,
+        QuantizedMatrix, Rhs, RowSource, Tile, WidenedGemm, Word,
     };
     pub use crate::image::has_paired_channels;
     pub use crate::lowp::{

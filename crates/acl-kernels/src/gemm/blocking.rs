@@ -9,6 +9,7 @@ use std::ops::Range;
 use acl_core::Result;
 use acl_core::internal::ensure;
 
+use super::compressed::Compression;
 use super::microkernel::{GemmJob, Microkernel, Tile, Word};
 use super::panels::{PanelLayout, Panels};
 use super::rows::{MAX_KC, RowSource};
@@ -225,16 +226,36 @@ impl Call {
         &self,
         Panels { data, layout }: Panels<'_, T>,
     ) -> (*const Word, usize) {
-        let (k, col) = match (self.panel.end < self.stripe.end, self.is_last) {
-            (true, _) => (self.ks.start, self.panel.end),
-            (false, false) => (self.ks.end, self.stripe.start),
-            (false, true) => (0, self.stripe.end),
-        };
+        let (k, col) = self.next_corner();
         let (start, stride) = if col < layout.cols {
             layout.locate(k, col)
         } else {
             (data.len(), layout.width * layout.entry)
         };
         (data.as_ptr().wrapping_add(start).cast(), self.ks.len() * stride)
+    }
+
+    /// [`upcoming`](Self::upcoming) for weights that are expanded before each call.
+    pub(super) fn upcoming_compressed(
+        &self,
+        form: &dyn Compression,
+        words: &[Word],
+    ) -> (*const Word, usize) {
+        let (k, col) = self.next_corner();
+        if col >= form.expanded().cols {
+            return (words.as_ptr(), 0);
+        }
+        let [start, end] = [k, k + self.ks.len()].map(|k| form.position(k, col));
+        (words.as_ptr().wrapping_add(start), end - start)
+    }
+
+    /// The row and the column of the right-hand side at which the next call starts.
+    #[inline]
+    fn next_corner(&self) -> (usize, usize) {
+        match (self.panel.end < self.stripe.end, self.is_last) {
+            (true, _) => (self.ks.start, self.panel.end),
+            (false, false) => (self.ks.end, self.stripe.start),
+            (false, true) => (0, self.stripe.end),
+        }
     }
 }

@@ -1,15 +1,18 @@
 //! What follows the sums of an `f32` GEMM.
 
 use std::ops::Range;
+use std::slice::{from_raw_parts, from_raw_parts_mut};
 
 use acl_core::Result;
 use acl_core::internal::ensure;
+use pulp::Scalar;
 
 use super::kernel::GemmKernel;
 use super::microkernel::Word;
 use crate::block::RowStarts;
 use crate::elementwise::Activation;
 use crate::matrix::{Matrix, MatrixMut};
+use crate::vector::Lanewise;
 
 pub(super) const UNCLAMPED: (f32, f32) = (f32::NEG_INFINITY, f32::INFINITY);
 
@@ -57,18 +60,23 @@ impl Epilogue<'_> {
         if self.accumulate { [addend, c] } else { [bias, addend] }
     }
 
-    /// Finishes the plain sums that a GEMV has left in `dst`.
+    /// Finishes the plain sums that a GEMV or a block-quantised GEMM has left in `dst`.
     pub(super) fn apply(&self, kernel: &GemmKernel, dst: MatrixMut<'_>) -> Result<()> {
         let Self { bias, addend, activation, .. } = self.part(0..dst.rows, 0..dst.cols)?;
         let (low, high) = bounds(activation);
-        let has_terms = bias.is_some() || addend.is_some() || (low, high) != UNCLAMPED;
-        let rows = 0..if has_terms { dst.rows } else { 0 };
-        for (row, col) in rows.flat_map(|row| (0..dst.cols).map(move |col| (row, col))) {
-            // SAFETY: the element is within `dst`, and so within the addend.
-            unsafe {
-                let terms = [bias.map(|bias| bias[col]), addend.map(|it| *it.at(row, col))];
-                let sum = terms.into_iter().flatten().fold(*dst.at(row, col), |sum, it| sum + it);
-                *dst.at(row, col) = if sum.is_nan() { sum } else { sum.max(low).min(high) };
+        let is_clamped = (low, high) != UNCLAMPED;
+        let has_terms = (bias.is_some() || addend.is_some() || is_clamped) && dst.cols > 0;
+        for row in 0..if has_terms { dst.rows } else { 0 } {
+            // SAFETY: the row is within `dst`, and so within the addend, whose columns are adjacent.
+            let (sums, addend) = unsafe {
+                let addend = addend.map(|it| from_raw_parts(it.at(row, 0), dst.cols));
+                (from_raw_parts_mut(dst.at(row, 0), dst.cols), addend)
+            };
+            for terms in [bias, addend].into_iter().flatten() {
+                sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
+            }
+            if is_clamped {
+                sums.iter_mut().for_each(|sum| *sum = Scalar.clamp(*sum, low, high));
             }
         }
         let rows = RowStarts::new(dst.first, dst.row_stride);

@@ -1,4 +1,4 @@
-//! A GEMM of `f32` on one thread, whose right-hand side may be packed, in place or block-quantised.
+//! A GEMM of `f32` on one thread, whose right-hand side may be packed, in place or compressed.
 
 use std::mem::MaybeUninit;
 use std::ops::Range;
@@ -6,9 +6,9 @@ use std::ops::Range;
 use acl_core::Result;
 use acl_core::internal::ensure;
 
-use super::block_quantized::QuantizedLayout;
 use super::blocking::{Blocking, Call, Limits, MAX_MC};
 use super::carry::Carry;
+use super::compressed::Compression;
 use super::epilogue::{Epilogue, UNCLAMPED, bounds};
 use super::gemv::GemvJob;
 use super::kernel::GemmKernel;
@@ -42,8 +42,8 @@ pub enum Rhs<'a> {
     Packed(Panels<'a>),
     /// A matrix times a factor, packed piece by piece as it is needed.
     Scaled(Matrix<'a>, f32),
-    /// Words in this layout, expanded piece by piece.
-    BlockQuantized(&'a QuantizedLayout, &'a [Word]),
+    /// Words in this form, expanded piece by piece.
+    Compressed(&'a dyn Compression, &'a [Word]),
 }
 
 /// A whole GEMM, of which threads compute parts.
@@ -89,10 +89,10 @@ impl GemmKernel {
                 unsafe { self.gemv.function()(job) };
                 return epilogue.apply(self, dst);
             }
-            if let Rhs::BlockQuantized(layout, words) = args.rhs
-                && layout.suits_gemv(args.lhs.rows)
+            if let Rhs::Compressed(form, words) = args.rhs
+                && form.suits_gemv(args.lhs.rows)
             {
-                layout.gemv(words, lhs, col, &dst, scratch)?;
+                form.multiply_few(words, lhs, col, &dst, scratch)?;
                 return epilogue.apply(self, dst);
             }
         }
@@ -121,7 +121,7 @@ impl GemmKernel {
         match rhs {
             Rhs::Packed(panels) => panels.layout,
             Rhs::Scaled(matrix, _) => self.layout(matrix.rows, matrix.cols),
-            Rhs::BlockQuantized(layout, _) => layout.expanded,
+            Rhs::Compressed(form, _) => form.expanded(),
         }
     }
 
@@ -200,9 +200,11 @@ impl GemmKernel {
             let (low, high) = if call.is_last { clamp } else { UNCLAMPED };
             let b = self.fetch(rhs, call.ks.clone(), call.panel.clone(), call.rows.len(), scratch);
             let mut job = GemmJob { start, addend, low, high, ..call.job(b, c) };
-            if let Rhs::Packed(panels) = rhs {
-                (job.upcoming, job.upcoming_len) = call.upcoming(panels);
-            }
+            (job.upcoming, job.upcoming_len) = match rhs {
+                Rhs::Packed(panels) => call.upcoming(panels),
+                Rhs::Compressed(form, words) => call.upcoming_compressed(form, words),
+                Rhs::Scaled(..) => (job.upcoming, 0),
+            };
             // SAFETY: the call and `fetch` cover the operands, and the block lies within `dst`
             // and within the terms, which were checked against it.
             unsafe { self.micro.run(&job) };
@@ -240,8 +242,11 @@ impl GemmKernel {
     ) -> RowStarts<Word> {
         let (matrix, scale) = match rhs {
             Rhs::Packed(panels) => return panels.rows(ks, panel.start),
-            Rhs::BlockQuantized(layout, words) => {
-                return layout.expand(words, ks, panel.start, scratch);
+            Rhs::Compressed(form, words) => {
+                let stride = form.expanded().locate(0, panel.start).1;
+                let rows = &mut scratch[..ks.len() * stride];
+                form.expand(words, ks, panel.start, rows);
+                return RowStarts::new(rows.as_ptr(), stride as isize);
             }
             Rhs::Scaled(matrix, scale) => (matrix, scale),
         };

@@ -93,8 +93,8 @@ const MAX_ROWS: usize = 8;
 /// Taller scalar tiles would only serve the last columns, and every program would carry their code.
 const MAX_SCALAR_ROWS: usize = 3;
 
-/// The elements in a cache line.
-const LINE: usize = 16;
+/// The words in a cache line.
+pub(super) const LINE: usize = 16;
 
 /// The usual [`Arithmetic::UNROLL`].
 pub(super) const UNROLL: usize = 4;

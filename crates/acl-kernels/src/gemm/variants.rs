@@ -19,6 +19,8 @@ macro_rules! table {
     };
 }
 
+pub(super) use table;
+
 pub(crate) static GEMM: Family<Microkernel> = table!(
     "gemm_f32", tiled!("scalar", Scalar, FmaF32 of F32, mr: 3, nr: 4 x 1, rate: 2.0);
     "x86_64": AVX2 AVX512;

@@ -150,6 +150,15 @@ pub trait Vector: Lanewise {
             unsafe { if count == Self::LANES { self.store(to, x) } else { self.store_partial(to, count, x) } }
         }
 
+        /// Reads `LANES` bf16 numbers.
+        ///
+        /// # Safety
+        /// As for [`load`](Self::load).
+        unsafe fn load_bf16(self, from: *const u16) -> Self::F32 {
+            // SAFETY: the caller's contract.
+            self.as_float(self.shl(unsafe { self.load_u16(from) }, 16))
+        }
+
         /// [`load_u8`](Self::load_u8) for several adjacent vectors.
         ///
         /// # Safety

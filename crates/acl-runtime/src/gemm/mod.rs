@@ -9,6 +9,8 @@ mod batch;
 mod driver;
 mod float_conv;
 mod float_matmul;
+mod float_parts;
+mod integer_blocks;
 mod integer_depthwise;
 mod layer;
 mod lowp;
@@ -18,6 +20,7 @@ mod packed;
 mod recode;
 mod selection;
 mod types;
+mod widened;
 
 pub(crate) use batch::broadcast_batch;
 pub(crate) use driver::{Cut, Driver, Work, gemm_threads};

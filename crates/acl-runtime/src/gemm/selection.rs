@@ -5,16 +5,21 @@ use std::sync::Arc;
 use acl_core::f16;
 use acl_core::internal::Buffer;
 use acl_kernels::ConvMethod;
-use acl_kernels::internal::{ConvKernel, ConvShape, LowpGemm, QuantizedLayout, Word};
+use acl_kernels::internal::{
+    ConvKernel, ConvShape, FloatBlockGemm, IntegerBlockGemm, LowpGemm, QuantizedMatrix,
+    WidenedGemm, Word,
+};
 use bytemuck::cast_slice;
 
 use super::float_conv::FloatConv;
 use super::float_matmul::FloatMatMul;
+use super::integer_blocks::IntegerBlocks;
 use super::integer_depthwise::IntegerDepthwise;
 use super::layer::Layer;
 use super::lowp::Lowp;
 use super::method::Method;
 use super::packed::{PackedGemm, PackedWeights};
+use super::widened::pack_widened;
 use crate::operator::prelude::*;
 
 /// What a layer's transformed weights may take: this many times the bytes of the originals...
@@ -44,22 +49,46 @@ impl PackedGemm {
         layer: &Layer,
         weights: Option<&TensorView<'_>>,
     ) -> Result<Self> {
-        let method: Arc<dyn Method> = match lowp_gemm(ctx, layer) {
-            Some(gemm) => Arc::new(Lowp { gemm, scale: layer.scale, windows: None }),
-            None => Arc::new(FloatMatMul::new(ctx, layer.scale, None)),
+        let element = layer.weights.data_type();
+        let method: Arc<dyn Method> = match (lowp_gemm(ctx, layer), weights) {
+            (Some(gemm), _) => Arc::new(Lowp { gemm, scale: layer.scale, windows: None }),
+            (None, Some(weights)) if matches!(element, DataType::F16 | DataType::Bf16) => {
+                let shape = [weights.shape()[0], weights.shape()[1]];
+                let gemm = WidenedGemm::new(ctx.cpu(), element, shape, layer.scale);
+                let words = pack_widened(ctx, &gemm, weights)?;
+                let method = Arc::new(FloatMatMul::new(ctx, 1.0, Some(Box::new(gemm))));
+                return Ok(Self::prepacked(method, layer, words));
+            }
+            (None, _) => Arc::new(FloatMatMul::new(ctx, layer.scale, None)),
         };
         Self::new(ctx, method, weights)
     }
 
-    /// For a matmul with block-quantised weights, which have the layer's scale in theirs.
+    /// For a matmul with block-quantised weights, which have the layer's scale in theirs. With
+    /// `allows_int8`, or under fast-math, its source is rounded to bytes.
     pub(crate) fn block_quantized(
         ctx: &Context,
         layer: &Layer,
-        layout: QuantizedLayout,
-        words: Buffer<Word>,
-    ) -> Self {
-        let constant = Some(Arc::new(PackedWeights { words, info: layer.weights.clone() }));
-        Self { method: Arc::new(FloatMatMul::new(ctx, 1.0, Some(layout))), constant }
+        matrix: &QuantizedMatrix<'_>,
+        allows_int8: bool,
+    ) -> Result<Self> {
+        let fits_integers = matrix.shape[0] <= IntegerBlockGemm::MAX_DEPTH;
+        let (layout, method): (_, Arc<dyn Method>) =
+            if (allows_int8 || ctx.fast_math()) && fits_integers {
+                let gemm = IntegerBlockGemm::new(ctx.cpu(), matrix)?;
+                (*gemm.layout(), Arc::new(IntegerBlocks(gemm)))
+            } else {
+                let gemm = FloatBlockGemm::new(ctx.cpu(), matrix)?;
+                (*gemm.layout(), Arc::new(FloatMatMul::new(ctx, 1.0, Some(Box::new(gemm)))))
+            };
+        let mut words = Buffer::zeroed(layout.storage_len())?;
+        layout.pack(matrix, &mut words);
+        Ok(Self::prepacked(method, layer, words))
+    }
+
+    fn prepacked(method: Arc<dyn Method>, layer: &Layer, words: Buffer<Word>) -> Self {
+        let weights = PackedWeights { words, info: layer.weights.clone() };
+        Self { method, constant: Some(Arc::new(weights)) }
     }
 
     /// For a convolution.

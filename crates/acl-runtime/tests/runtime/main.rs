@@ -4,6 +4,7 @@ mod array;
 mod attention;
 mod boxes;
 mod catalogue;
+mod compressed_weights;
 mod edge_cases;
 mod elementwise;
 mod faulty;

@@ -37,7 +37,7 @@ pub fn check_gemm(
     let is_adjacent = lhs.view().info().strides()[1] == 1;
     let scratch_len = kernel.scratch_len(k, is_adjacent, matches!(rhs, Rhs::Packed(_)));
     let scratch_len = match rhs {
-        Rhs::BlockQuantized(layout, _) => scratch_len.max(layout.scratch_len()),
+        Rhs::Compressed(form, _) => scratch_len.max(form.scratch_len()),
         _ => scratch_len,
     };
     let window = [trial.window(m, 1), trial.window(n, kernel.layout(k, n).width())];

@@ -1,13 +1,12 @@
-//! The GEMM of low-precision elements, and that of block-quantised weights.
+//! The GEMM of low-precision elements.
 
 use std::ops::Range;
 
 use acl_core::{DataType, Element, bf16, f16};
+use acl_kernels::Result;
 use acl_kernels::internal::*;
-use acl_kernels::{GemmKernel, Result};
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use super::gemm::check_gemm;
 use super::quantized::{Terms, ZERO_POINT};
 use crate::harness::{Strides, Trial};
 
@@ -168,51 +167,4 @@ pub fn f16s(trial: &mut Trial) -> Result<()> {
 
 pub fn bf16s(trial: &mut Trial) -> Result<()> {
     small_floats::<bf16>(trial)
-}
-
-fn check_blocks(
-    trial: &mut Trial,
-    size @ [rows, depth, cols]: [usize; 3],
-    [bits, block]: [usize; 2],
-) -> Result<()> {
-    for asymmetric in [false, true] {
-        let (kernel, blocks) = (GemmKernel::select(&trial.cpu), depth.div_ceil(block));
-        let format = QuantizedFormat { bits, block_size: block, has_zero_points: asymmetric };
-        let layout = QuantizedLayout::new(&trial.cpu, kernel.tile(), [depth, cols], format)?;
-        let mut packed = trial.slice(&vec![0u32; layout.storage_len()]);
-        let mut weights = vec![0.0; depth * cols];
-        for col in 0..cols {
-            let scales = trial.random(blocks, 0.5 / (1 << bits) as f32);
-            let rng = &mut trial.rng;
-            let codes: Vec<u8> = (0..blocks * block * bits / 8).map(|_| rng.u8(..)).collect();
-            let zero = |_| if asymmetric { rng.u32(..1 << bits) } else { 1 << (bits - 1) } as f32;
-            let zeros: Vec<f32> = (0..blocks).map(zero).collect();
-            let zero_points = asymmetric.then_some(&zeros[..]);
-            let column = QuantizedColumn { codes: &codes, scales: &scales, zero_points };
-            layout.pack_column(col, column, cast_slice_mut(&mut packed));
-            for k in 0..depth {
-                let code = if bits == 8 { codes[k] } else { codes[k / 2] >> (k % 2 * 4) & 15 };
-                let steps = f64::from(code) - f64::from(zeros[k / block]);
-                weights[k * cols + col] = f64::from(scales[k / block]) * steps;
-            }
-        }
-        let a = trial.random(rows * depth, 1.0);
-        check_gemm(trial, size, &a, &weights, Rhs::BlockQuantized(&layout, cast_slice(&packed)))?;
-    }
-    Ok(())
-}
-
-pub fn few_rows_by_blocks(trial: &mut Trial) -> Result<()> {
-    let cases = [
-        ([1, 75, 70], [4, 32]),
-        ([2, 16, 3], [8, 8]),
-        ([2, 9, 17], [4, 8]),
-        ([1, 70, 33], [8, 64]),
-    ];
-    cases.into_iter().try_for_each(|(size, format)| check_blocks(trial, size, format))
-}
-
-pub fn many_rows_by_blocks(trial: &mut Trial) -> Result<()> {
-    let cases = [([5, 150, 21], [4, 16]), ([3, 70, 9], [8, 64]), ([3, 11, 70], [4, 8])];
-    cases.into_iter().try_for_each(|(size, format)| check_blocks(trial, size, format))
 }

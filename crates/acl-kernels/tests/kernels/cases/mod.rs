@@ -1,6 +1,7 @@
 //! The case of each family in the registry. References are written from the definitions.
 
 mod attention;
+mod compressed;
 mod convolutions;
 mod elementwise;
 mod encodings;
@@ -38,8 +39,12 @@ cases! {
     gemm_bf16: lowp_gemm::bf16s,
     gemm_f16: lowp_gemm::f16s,
     gemm_half: convolutions::half_gemm_over_windows,
-    block_gemv_f32: lowp_gemm::few_rows_by_blocks,
-    block_expand_f32: lowp_gemm::many_rows_by_blocks,
+    block_gemv_f32: compressed::few_rows_by_blocks,
+    block_expand_f32: compressed::many_rows_by_blocks,
+    block_quantize_f32: compressed::quantized_rows,
+    block_gemm_i8: compressed::integer_tiles,
+    widened_gemv_f32: compressed::few_rows_widened,
+    widened_expand_f32: compressed::many_rows_widened,
     output_stage: encodings::output_stage,
     convert_f32: encodings::conversions,
     depthwise_f32: convolutions::depthwise,

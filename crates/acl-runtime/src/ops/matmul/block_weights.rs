@@ -1,8 +1,6 @@
 //! Weights of 4 or 8 bits with a scale for each short run, as language models have them.
 
-use acl_core::internal::Buffer;
-use acl_kernels::GemmKernel;
-use acl_kernels::internal::{QuantizedColumn, QuantizedFormat, QuantizedLayout};
+use acl_kernels::internal::QuantizedMatrix;
 
 use crate::gemm::{Layer, PackedGemm};
 use crate::operator::prelude::*;
@@ -24,18 +22,29 @@ pub struct BlockWeights<'a> {
     pub scales: TensorView<'a>,
     /// Floats or `u8` of `[outputs, blocks]`. The default is the middle of the range: 8 or 128.
     pub zero_points: Option<TensorView<'a>>,
+    /// Whether the layer rounds its source to 8 bits, with a scale for each block of each row, and
+    /// multiplies in integers. That is several times as fast for many rows, and moves each input by
+    /// up to 1/254 of the largest in its block. The default is false, but
+    /// [fast-math](crate::ContextBuilder::fast_math) implies it.
+    pub int8_activations: bool,
 }
 
 impl<'a> BlockWeights<'a> {
     /// Weights with the default zero points.
     pub fn new(inputs: usize, bits: usize, codes: TensorView<'a>, scales: TensorView<'a>) -> Self {
-        Self { inputs, bits, codes, scales, zero_points: None }
+        Self { inputs, bits, codes, scales, zero_points: None, int8_activations: false }
     }
 
     /// Sets [`zero_points`](field@Self::zero_points).
     #[must_use]
     pub fn zero_points(self, zero_points: impl Into<Option<TensorView<'a>>>) -> Self {
         Self { zero_points: zero_points.into(), ..self }
+    }
+
+    /// Sets [`int8_activations`](field@Self::int8_activations).
+    #[must_use]
+    pub fn int8_activations(self, int8_activations: bool) -> Self {
+        Self { int8_activations, ..self }
     }
 
     /// Checks the shapes and types, and describes the weights that the codes stand for.
@@ -81,21 +90,16 @@ impl<'a> BlockWeights<'a> {
         ensure!(are_allowed, "a zero point is outside the range of {} bits", self.bits);
         scales.iter_mut().for_each(|scale| *scale *= layer.scale);
 
-        let (outputs, blocks) = (self.codes.shape()[0], self.codes.shape()[1]);
-        let (block_size, has_zero_points) = (self.block_size(), zero_points.is_some());
-        let format = QuantizedFormat { bits: self.bits, block_size, has_zero_points };
-        let tile = GemmKernel::select(ctx.cpu()).tile();
-        let layout = QuantizedLayout::new(ctx.cpu(), tile, [self.inputs, outputs], format)?;
-        let mut packed = Buffer::zeroed(layout.storage_len())?;
-        for output in 0..outputs {
-            let own = output * blocks..(output + 1) * blocks;
-            let column = QuantizedColumn {
-                codes: &self.codes.select(0, output)?.to_vec()?,
-                scales: &scales[own.clone()],
-                zero_points: zero_points.as_ref().map(|all| &all[own]),
-            };
-            layout.pack_column(output, column, &mut packed);
-        }
-        Ok(PackedGemm::block_quantized(ctx, layer, layout, packed))
+        let copy = Staging::CONTIGUOUS.copy_of(ctx, &self.codes)?;
+        let codes = copy.as_ref().map_or_else(|| self.codes.clone(), Tensor::view);
+        let matrix = QuantizedMatrix {
+            shape: [self.inputs, codes.shape()[0]],
+            bits: self.bits,
+            block_size: self.block_size(),
+            codes: codes.as_slice()?,
+            scales: &scales,
+            zero_points: zero_points.as_deref(),
+        };
+        PackedGemm::block_quantized(ctx, layer, &matrix, self.int8_activations)
     }
 }

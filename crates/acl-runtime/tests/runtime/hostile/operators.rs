@@ -127,7 +127,8 @@ fn block_weights(c: &Case<'_>, [rows, outputs, blocks, size]: [usize; 4]) -> Res
     let codes = c.constant(U8, &[outputs, blocks, size.wrapping_mul(bits) / 8])?;
     let scales = c.constant(F32, &[outputs, blocks])?;
     let inputs = blocks.wrapping_mul(size).wrapping_sub(c.pick(&[0, c.any()]));
-    let weights = BlockWeights::new(inputs, bits, codes.view().unwrap(), scales.view().unwrap());
+    let weights = BlockWeights::new(inputs, bits, codes.view().unwrap(), scales.view().unwrap())
+        .int8_activations(c.pick(&[false, true]));
     let src = c.input(&[rows, inputs])?;
     c.run(&FullyConnected::from_blocks(c.ctx, &src, &weights, None, &Default::default())?)
 }

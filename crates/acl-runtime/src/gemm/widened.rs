@@ -1,0 +1,24 @@
+//! Packs f16 and bf16 weights as they are, for a matmul in `f32`.
+
+use acl_core::internal::Buffer;
+use acl_kernels::internal::{WidenedGemm, Word};
+use bytemuck::cast_slice_mut;
+
+use crate::engine::copy_strided;
+use crate::operator::prelude::*;
+
+/// The panels of `weights`, which are `[depth, cols]`.
+pub(super) fn pack_widened(
+    ctx: &Context,
+    gemm: &WidenedGemm,
+    weights: &TensorView<'_>,
+) -> Result<Buffer<Word>> {
+    let (depth, element) = (weights.shape()[0], weights.info().data_type());
+    let mut words = Buffer::zeroed(gemm.storage_len())?;
+    for (cols, start, stride) in gemm.panels() {
+        let bytes = &mut cast_slice_mut(&mut words)[start * element.size()..];
+        let panel = TensorViewMut::from_bytes(bytes, TensorInfo::new([depth, stride], element)?)?;
+        copy_strided(ctx, &weights.narrow(1, cols.clone())?, panel.narrow(1, 0..cols.len())?)?;
+    }
+    Ok(words)
+}
