@@ -18,6 +18,9 @@ struct Options {
     /// Further inputs, which go to every run
     #[arg(long)]
     context: Option<PathBuf>,
+    /// Instead, print what a run at a length that was never seen costs more than a repeated one
+    #[arg(long)]
+    new_lengths: bool,
 }
 
 type Inputs<'a> = [(&'a str, TensorView<'a>)];
@@ -59,17 +62,52 @@ fn score(decoder: &mut Decoder, others: &Inputs<'_>, tokens: &[u32]) -> Result<V
     Ok(json!({"loss": sum / (tokens.len() - 1) as f64}))
 }
 
+/// The median of the milliseconds by which the first of two equal steps is slower. Each pair feeds
+/// so many `new` tokens after so many `earlier` ones.
+fn extra_ms(
+    decoder: &mut Decoder,
+    others: &Inputs<'_>,
+    steps: impl Iterator<Item = [usize; 2]>,
+) -> Result<f64> {
+    let mut differences = Vec::new();
+    for [earlier, new] in steps {
+        let (mut times, tokens) = ([0.0; 2], vec![1; new]);
+        for time in &mut times {
+            decoder.rewind(earlier)?;
+            let start = Instant::now();
+            decoder.feed_batch(&[&tokens], others)?;
+            *time = start.elapsed().as_secs_f64() * 1e3;
+        }
+        differences.push(times[0] - times[1]);
+    }
+    Ok(median(differences))
+}
+
+fn new_lengths(decoder: &mut Decoder, others: &Inputs<'_>) -> Result<Value> {
+    decoder.feed_batch(&[&[1; 32]], others)?;
+    let token = extra_ms(decoder, others, (32..332).map(|earlier| [earlier, 1]))?;
+    let several = extra_ms(decoder, others, (0..150).map(|at| [32, 2 + at % 3]))?;
+    Ok(json!({"longer_cache_ms": token, "other_number_of_tokens_ms": several}))
+}
+
 fn main() -> Result<()> {
     let options = Options::parse();
     let tensors = options.context.as_deref().map(read_inputs).transpose()?.unwrap_or_default();
     let others = Vec::from_iter(tensors.iter().map(|(name, tensor)| (&name[..], tensor.view())));
+    let load = || -> Result<Decoder> {
+        let ctx = Context::builder().threads(options.threads).build()?;
+        Ok(Decoder::new(&acl_onnx::load(&options.model)?.compile(&ctx)?)?)
+    };
+    if options.new_lengths {
+        println!("{}", new_lengths(&mut load()?, &others)?);
+        return Ok(());
+    }
     let mut requests = std::io::stdin().lock().lines();
     println!("ready");
     requests.next();
 
     let start = Instant::now();
-    let ctx = Context::builder().threads(options.threads).build()?;
-    let mut decoder = Decoder::new(&acl_onnx::load(&options.model)?.compile(&ctx)?)?;
+    let mut decoder = load()?;
     println!("{}", start.elapsed().as_secs_f64() * 1e3);
 
     for request in requests {

@@ -95,7 +95,7 @@ impl Graph {
             inputs: weights.inputs,
             bits: weights.bits,
             block_size,
-            int8_activations: false,
+            int8_activations: weights.int8_activations,
         };
         inputs.set(CODES, self.constant(copied(&weights.codes)?));
         inputs.set(SCALES, self.constant(copied(&weights.scales)?));

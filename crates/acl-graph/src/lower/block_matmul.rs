@@ -23,7 +23,7 @@ pub(crate) fn packed_layer(
     parts: &Inputs<TensorView<'_>>,
     options: &FullyConnectedOptions,
 ) -> Result<FullyConnected> {
-    let BlockFormat { outputs, inputs, bits, block_size, int8_activations: _ } = format;
+    let BlockFormat { outputs, inputs, bits, block_size, int8_activations } = format;
     let blocks = inputs.div_ceil(block_size);
     let unpacked: Vec<u8>;
     let zero_points = match parts.get(ZERO_POINTS) {
@@ -38,7 +38,9 @@ pub(crate) fn packed_layer(
     };
     let codes = parts.required(CODES)?.reshape([outputs, blocks, block_size / 8 * bits])?;
     let scales = parts.required(SCALES)?.reshape([outputs, blocks])?;
-    let weights = BlockWeights::new(inputs, bits, codes, scales).zero_points(zero_points);
+    let weights = BlockWeights::new(inputs, bits, codes, scales)
+        .zero_points(zero_points)
+        .int8_activations(int8_activations);
     let bias = parts.get(BIAS).cloned().map(Weights::from);
     FullyConnected::from_blocks(ctx, src, &weights, bias, options)
 }

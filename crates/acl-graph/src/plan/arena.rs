@@ -57,7 +57,9 @@ impl Place {
         let is_elastic = address.is_none() && bytes <= *ELASTIC_BYTES.end();
         self.room = match self.made_for.replace(bytes) {
             Some(before) if is_elastic && before == bytes => self.room,
-            Some(before) if is_elastic && before < bytes => bytes.next_power_of_two().max(*ELASTIC_BYTES.start()),
+            Some(before) if is_elastic && before < bytes => {
+                bytes.next_power_of_two().max(*ELASTIC_BYTES.start())
+            }
             _ => bytes.next_multiple_of(ALIGNMENT),
         };
     }

@@ -81,7 +81,14 @@ fn a_vast_broadcast_constant_is_not_reduced_while_compiling() {
 #[test]
 fn many_tensors_cannot_all_outlast_many_branches() {
     let names = Vec::from_iter((0..1500).map(|at| format!("v{at}")));
-    let mut nodes = Vec::from_iter(names.iter().map(|it| branch(node("Neg", &["x"], "t"), it)));
+    // Each condition depends on the branch before it, so each is a graph break.
+    let earlier = ["x"].into_iter().chain(names.iter().map(String::as_str));
+    let steps = earlier.zip(&names).flat_map(|(earlier, name)| {
+        let condition = format!("{name}.condition");
+        let equal = node("Equal", &[earlier, earlier], &condition);
+        [equal, Node { input: vec![condition], ..branch(node("Neg", &["x"], "t"), name) }]
+    });
+    let mut nodes = Vec::from_iter(steps);
     nodes.push(Node { input: names, ..node("Sum", &[], "y") });
     assert_refused(run(import(&with_condition(nodes)), &[2.0]), "over 1000000 times");
 }
