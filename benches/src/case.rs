@@ -1,5 +1,6 @@
 //! One thing to time.
 
+use acl_core::{bf16, f16};
 use acl_graph::Outputs;
 use acl_graph::networks::ResNet;
 use acl_runtime::{
@@ -68,9 +69,22 @@ pub struct Case {
 
 /// Seeded values within ±1.
 pub(crate) fn random(shape: &[usize]) -> Result<Tensor> {
-    let mut tensor = Tensor::zeros(TensorInfo::new(shape, DataType::F32)?)?;
+    random_of(shape, DataType::F32)
+}
+
+/// [`random`] for any type of floats, or else [`random_bytes`].
+pub(crate) fn random_of(shape: &[usize], data_type: DataType) -> Result<Tensor> {
+    if !data_type.is_float() {
+        return random_bytes(shape, data_type);
+    }
+    let mut tensor = Tensor::zeros(TensorInfo::new(shape, data_type)?)?;
     let mut rng = fastrand::Rng::with_seed(1);
-    tensor.as_mut_slice()?.fill_with(|| rng.f32() * 2.0 - 1.0);
+    let mut next = || rng.f32() * 2.0 - 1.0;
+    match data_type {
+        DataType::F16 => tensor.as_mut_slice()?.fill_with(|| f16::from_f32(next())),
+        DataType::Bf16 => tensor.as_mut_slice()?.fill_with(|| bf16::from_f32(next())),
+        _ => tensor.as_mut_slice()?.fill_with(next),
+    }
     Ok(tensor)
 }
 

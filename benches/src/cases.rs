@@ -8,7 +8,7 @@ use acl_runtime::ops::*;
 use acl_runtime::scheduler::{Rayon, Scheduler, SchedulerExt, ThreadPool, Workload};
 use acl_runtime::{Context, DataType, Result, Tensor};
 
-use crate::case::{random, random_bytes};
+use crate::case::{random, random_bytes, random_of};
 use crate::limits::LARGE;
 use crate::{Case, Limit, Work};
 
@@ -32,10 +32,15 @@ pub const CASES: &[(&str, Recipe)] = &[
         let gemm = Gemm::new(ctx, a.info(), b.view(), None, &GemmOptions::default())?;
         Ok(Case::operator(ctx, gemm, [a])?.reading(&b).held_to(Limit::IntegerPeak))
     }),
-    ("gemm/4-bit-1x4096x49152", |ctx| {
-        Ok(blocks(ctx, [1, 4096, 49152])?.held_to(Limit::ReadBandwidth))
-    }),
-    ("gemm/4-bit-128x4096x1024", |ctx| blocks(ctx, [128, 4096, 1024])),
+    ("gemm/4-bit-1x4096x49152", |ctx| blocks(ctx, [1, 4096, 49152], 4, DataType::F32)),
+    ("gemm/4-bit-128x4096x1024", |ctx| blocks(ctx, [128, 4096, 1024], 4, DataType::F32)),
+    ("gemm/4-bit-by-int8-1x4096x49152", |ctx| blocks(ctx, [1, 4096, 49152], 4, DataType::I8)),
+    ("gemm/4-bit-by-int8-128x4096x1024", |ctx| blocks(ctx, [128, 4096, 1024], 4, DataType::I8)),
+    ("gemm/8-bit-by-int8-1x4096x32768", |ctx| blocks(ctx, [1, 4096, 32768], 8, DataType::I8)),
+    ("gemm/int8-1x4096x32768", |ctx| one_row(ctx, [4096, 32768], DataType::I8)),
+    ("gemm/f16-1x4096x16384", |ctx| one_row(ctx, [4096, 16384], DataType::F16)),
+    ("gemm/bf16-1x4096x16384", |ctx| one_row(ctx, [4096, 16384], DataType::Bf16)),
+    ("gemm/f32-1x4096x8192", |ctx| one_row(ctx, [4096, 8192], DataType::F32)),
     ("matmul/1024x1024x1024", |ctx| {
         let [a, b] = [random(&[1024, 1024])?, random(&[1024, 1024])?];
         Case::operator(
@@ -188,13 +193,33 @@ fn gemm(ctx: &Context, [rows, depth, cols]: [usize; 3]) -> Result<Case> {
     .reading(&b))
 }
 
-/// A layer with weights of 4 bits in blocks of 32.
-fn blocks(ctx: &Context, [rows, depth, cols]: [usize; 3]) -> Result<Case> {
-    let (src, scales) = (random(&[rows, depth])?, random(&[cols, depth / 32])?);
-    let codes = random_bytes(&[cols, depth / 32, 16], DataType::U8)?;
-    let weights = BlockWeights::new(depth, 4, codes.view(), scales.view());
+/// One row times weights of its own type, which are larger than the cache.
+fn one_row(ctx: &Context, [depth, cols]: [usize; 2], element: DataType) -> Result<Case> {
+    let (src, weights) = (random_of(&[1, depth], element)?, random_of(&[cols, depth], element)?);
+    let layer = FullyConnected::new(ctx, src.info(), weights.view(), None, &Default::default())?;
+    Ok(Case::operator(ctx, layer, [src])?.reading(&weights).held_to(Limit::ReadBandwidth))
+}
+
+/// A layer with weights in blocks of 32 and scales of 16 bits, which it multiplies by its source
+/// in `f32` or in `i8`.
+fn blocks(
+    ctx: &Context,
+    [rows, depth, cols]: [usize; 3],
+    bits: usize,
+    activations: DataType,
+) -> Result<Case> {
+    let (src, scales) = (random(&[rows, depth])?, random_of(&[cols, depth / 32], DataType::Bf16)?);
+    let (codes, is_int8) =
+        (random_bytes(&[cols, depth / 32, 4 * bits], DataType::U8)?, activations == DataType::I8);
+    let weights =
+        BlockWeights::new(depth, bits, codes.view(), scales.view()).int8_activations(is_int8);
     let layer = FullyConnected::from_blocks(ctx, src.info(), &weights, None, &Default::default())?;
-    Ok(Case::operator(ctx, layer, [src])?.reading(&codes).reading(&scales))
+    let limit = match (rows, is_int8) {
+        (1, _) => Limit::ReadBandwidth,
+        (_, true) => Limit::IntegerPeak,
+        (_, false) => Limit::Peak,
+    };
+    Ok(Case::operator(ctx, layer, [src])?.reading(&codes).reading(&scales).held_to(limit))
 }
 
 fn conv(

@@ -5,7 +5,7 @@
 //! weights to more than 128 in magnitude. The first is rare after a ReLU, and the second in weights
 //! of seven bits or with one scale. So each call checks the few words that one side leaves in
 //! doubt, and starts its sums from what they lose. Where both sides leave too many, it widens
-//! them to 16 bits in cache.
+//! them to 16 bits in cache. A single row repays neither, and takes its pairs apart instead.
 
 use std::mem::MaybeUninit;
 
@@ -42,6 +42,26 @@ pub(super) trait BytePairs: Vector {
 
     /// A bit for each word in which a 16-bit magnitude is above `bound`.
     fn exceeding(self, sums: Self::I32, bound: i16) -> u32;
+}
+
+/// Takes the first and the second bytes of the pairs apart, so that nothing saturates.
+struct SplitDotU8;
+
+impl<V: BytePairs> Arithmetic<V> for SplitDotU8 {
+    const REQUANTIZES: bool = true;
+    const UNROLL: usize = 1;
+    const MAX_ROWS: usize = 1;
+
+    #[inline(always)]
+    unsafe fn multiply_add(v: V, a: V::F32, b: V::F32, mut sum: V::F32) -> V::F32 {
+        for mask in [0x00ff_00ff, !0x00ff_00ff] {
+            let products = v.pair_sums(v.and(v.as_int(a), v.splat_int(mask)), v.as_int(b));
+            let ones = v.as_float(v.splat_int(0x0001_0001));
+            // SAFETY: it needs no more than the token proves.
+            sum = unsafe { V::Widened::multiply_add(v, v.as_float(products), ones, sum) };
+        }
+        sum
+    }
 }
 
 /// A packed left-hand side: a count of its suspects, its rows, and then either the suspects or the
@@ -159,6 +179,10 @@ pub(super) unsafe fn panel<V: BytePairs, const VECTORS: usize, const SUMS: usize
     let mut table = [MaybeUninit::uninit(); 2 * MAX_MC];
     // SAFETY: the caller's promise is passed on, for words that are within the job.
     unsafe {
+        if job.rows == 1 {
+            let row = lhs.part(0).cast_const();
+            return tile::panel::<V, SplitDotU8, VECTORS, SUMS>(v, &GemmJob { a: &row, ..job });
+        }
         let count = (*lhs.first).0 as usize;
         if count <= lhs.max_suspects() {
             for &Suspect { row, k } in std::slice::from_raw_parts(lhs.part(1).cast(), count) {

@@ -11,6 +11,8 @@ use super::kernel::GemmKernel;
 use super::microkernel::Word;
 use super::pack::rescale;
 use super::panels::PanelLayout;
+use super::tile::LINE;
+use crate::chunks::chunks;
 use crate::cpu::CpuInfo;
 use crate::registry::{Family, Kernel, portable_family};
 use crate::vector::Vector;
@@ -129,30 +131,50 @@ fn expand<V: Vector>(v: V, rows: Elements<'_>, to: &mut [f32]) {
     }
 }
 
-/// The rows of a panel that are added to the totals at once. Their columns are taken two vectors at
-/// a time, so few rows keep the reads nearly in the order of memory.
+/// The rows of a panel that are summed from zero, and then added to the totals.
 const PIECE: usize = 32;
 
+/// It takes as many vectors as the `f32` microkernel does, so it reads in the order of memory.
 #[inline(always)]
 fn gemv<V: Vector>(v: V, panel: Elements<'_>, x: &[f32], totals: &mut [f32]) {
-    let stride = totals.len();
+    if const { V::LANES == 8 } {
+        gemv_of::<V, 2>(v, panel, x, totals)
+    } else {
+        gemv_of::<V, 4>(v, panel, x, totals)
+    }
+}
+
+#[inline(always)]
+fn gemv_of<V: Vector, const VECTORS: usize>(
+    v: V,
+    panel: Elements<'_>,
+    x: &[f32],
+    totals: &mut [f32],
+) {
+    let (stride, totals) = (totals.len(), totals.as_mut_ptr());
     assert!(stride.is_multiple_of(V::LANES) && panel.bits.len() == x.len() * stride);
-    for (piece, x) in x.chunks(PIECE).enumerate() {
-        for col in (0..stride).step_by(2 * V::LANES) {
-            // An odd last vector is taken twice.
-            let cols = [col, (col + V::LANES).min(stride - V::LANES)];
-            let mut first = piece * PIECE * stride;
-            let mut sums = [v.zero(); 2];
+    for ks in chunks(0..x.len(), PIECE) {
+        for cols in chunks(0..stride, VECTORS * V::LANES) {
+            // A short last group repeats its last vector.
+            let cols = each!(j in ..VECTORS => (cols.start + j * V::LANES).min(stride - V::LANES));
+            let [mut sums, mut waiting] = [[v.zero(); VECTORS]; 2];
             // SAFETY: the panel has a row for each input, and that and the totals have the columns.
             unsafe {
-                for &x in x {
-                    prefetch_ahead(v, panel.bits.as_ptr().add(first + col));
-                    sums = each!(j in ..2 => v.mul_add(panel.load(v, first + cols[j]), v.splat(x), sums[j]));
-                    first += stride;
+                for k in ks.clone() {
+                    let factor = v.splat(*x.get_unchecked(k));
+                    sums = each!(j in ..VECTORS => {
+                        if (j * V::LANES).is_multiple_of(2 * LINE) {
+                            prefetch_ahead(v, panel.bits.as_ptr().add(k * stride + cols[j]));
+                        }
+                        v.mul_add(panel.load(v, k * stride + cols[j]), factor, sums[j])
+                    });
+                    // Two chains would leave the multipliers waiting, so two more take turns.
+                    if VECTORS == 2 {
+                        (sums, waiting) = (waiting, sums);
+                    }
                 }
-                let totals = totals.as_mut_ptr();
-                let sums = each!(j in ..2 => v.add(v.load(totals.add(cols[j])), sums[j]));
-                unrolled!(j in ..2 => v.store(totals.add(cols[j]), sums[j]));
+                let sums = each!(j in ..VECTORS => v.add(v.load(totals.add(cols[j])), v.add(sums[j], waiting[j])));
+                unrolled!(j in ..VECTORS => v.store(totals.add(cols[j]), sums[j]));
             }
         }
     }

@@ -110,8 +110,8 @@ integer_arithmetic! {
     SaturatingDotU8 on V4, rows 6, unroll 1: |a, b, sum| {
         _mm512_add_epi32(sum, _mm512_madd_epi16(_mm512_maddubs_epi16(a, b), _mm512_set1_epi16(1)))
     };
-    DotU8 on V3, rows 8, unroll 2: |a, b, sum| _mm256_dpbusd_avx_epi32(sum, a, b);
-    DotU8 on V4, rows 8, unroll 4: |a, b, sum| _mm512_dpbusd_epi32(sum, a, b);
+    DotU8 on V3, rows 6, unroll 2: |a, b, sum| _mm256_dpbusd_avx_epi32(sum, a, b);
+    DotU8 on V4, rows 6, unroll 4: |a, b, sum| _mm512_dpbusd_epi32(sum, a, b);
 }
 
 /// `sum + madd(a, b)`, which the compiler cannot take apart. Left alone, it adds the products of an
