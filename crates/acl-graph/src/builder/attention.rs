@@ -1,6 +1,7 @@
 //! Attention, and the rotation of its queries and keys.
 
 use acl_core::Error;
+use acl_runtime::internal::CacheUpdateMode;
 use acl_runtime::ops::{AttentionOptions, KvCache, RotaryEmbeddingOptions};
 
 use super::graph::{Graph, Value, add_node};
@@ -148,5 +149,18 @@ impl Graph {
             Op::RotaryEmbedding(*options, RotaryTables::OfPairs),
             [src, cosines, sines].into_iter().chain(positions),
         )
+    }
+
+    /// A static `cache` with `update` written along `axis`, from each sequence's own start on. The
+    /// first axis is the batch, and `starts` is `i64` of `[batch]`. A
+    /// [session's state](crate::SessionOptions::state) is written in place.
+    pub fn scatter_cache(
+        &mut self,
+        cache: Value,
+        update: Value,
+        starts: Value,
+        axis: isize,
+    ) -> Value {
+        self.add(Op::CacheUpdate { axis, mode: CacheUpdateMode::Linear }, [cache, update, starts])
     }
 }

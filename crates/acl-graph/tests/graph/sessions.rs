@@ -76,6 +76,33 @@ fn a_state_that_no_longer_suits_its_input_is_refused() {
 }
 
 #[test]
+fn a_static_cache_is_written_in_place_unless_its_old_value_is_read() {
+    for reads_old in [false, true] {
+        let mut graph = Graph::new();
+        let cache = graph.input("cache", DataType::I32, ["batch", "room"]);
+        let new = graph.input("new", DataType::I32, ["batch", "added"]);
+        let starts = graph.input("starts", DataType::I64, ["batch"]);
+        let written = graph.scatter_cache(cache, new, starts, 1);
+        let change = graph.binary(written, if reads_old { cache } else { written }, BinaryOp::Sub);
+        graph.output("written", written);
+        graph.output("change", change);
+        let options = SessionOptions::default().kv_cache(true).dim("room", 3);
+        let mut session =
+            graph.compile(&Context::default()).unwrap().session_with(&options).unwrap();
+
+        let mut write = |new: [i32; 2], starts: [i64; 2]| {
+            let inputs = [column(&new)[0].clone(), ("starts", TensorView::new(&starts, [2])?)];
+            session.run(&inputs)?[0].to_vec::<i32>()
+        };
+        write([1, 2], [0, 1]).unwrap();
+        assert!(write([7, 7], [1, 3]).unwrap_err().to_string().contains("do not fit"));
+        let change = write([5, 9], [2, 1]).unwrap();
+        assert_eq!(change, if reads_old { [0, 0, 5, 0, 7, 0] } else { [0; 6] });
+        assert_eq!(state(&session, "cache"), [1, 0, 5, 0, 9, 0]);
+    }
+}
+
+#[test]
 fn reserved_room_spares_a_long_run_all_allocations() {
     let mut session = stateful(&recorder());
     session.select(&["squares"]).unwrap();
