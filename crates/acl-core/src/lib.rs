@@ -24,6 +24,7 @@ mod info;
 mod pack;
 mod padding;
 mod per_axis;
+mod prefetch;
 mod quantization;
 mod rearrange;
 mod shape;
@@ -51,6 +52,7 @@ pub mod internal {
     pub use crate::buffer::{ALIGNMENT, Buffer, check_room, try_vec};
     pub use crate::error::ResultExt;
     pub use crate::per_axis::PerAxis;
+    pub use crate::prefetch::prefetch;
     pub use crate::quantization::unordered_quantization;
     pub use crate::share::{Chunks, Dealer, Grid, Regions, Slots, Split, Tiles};
     pub use crate::view::coalesce;

@@ -69,7 +69,11 @@ impl Model {
     ) -> Self {
         let inputs = InputList::new(main.program.inputs.iter().map(|(input, _)| input.clone()));
         Self {
-            binding: Binding::of_all_outputs(&main.program, &[]),
+            binding: Binding::new(
+                &main.program,
+                &[],
+                &Binding::default_requests(&main.program, &[]),
+            ),
             output_names: outputs.iter().map(|output| output.name.clone()).collect(),
             compiled: Arc::new(Compiled { ctx: ctx.clone(), main, inputs, outputs, metadata }),
             scratches: Spares::new(PATIENCE),

@@ -100,7 +100,7 @@ impl Reporter {
             return segment.steps.iter().filter(|_| !is_last).try_for_each(run);
         }
         let origin = self.origin.get_or_insert_with(Instant::now);
-        for (listed, step) in plan.steps[first..].iter_mut().zip(&segment.steps) {
+        for (listed, step) in plan.steps[first..].iter_mut().zip(segment.steps_to_run()) {
             let start = origin.elapsed();
             run(step)?;
             listed.time.get_or_insert(start..start).end += origin.elapsed() - start;

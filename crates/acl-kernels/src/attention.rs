@@ -3,7 +3,10 @@
 //! Each key and each value is read once, so packing them for a GEMM would cost more than the
 //! products do. Elements of 16 bits are widened in registers.
 
+use std::ops::Range;
+
 use acl_core::DataType;
+use acl_core::internal::prefetch;
 
 use crate::block::{Block, BlockMut, RowStarts};
 use crate::chunks::chunks;
@@ -12,7 +15,7 @@ use crate::vector::{MAX_LANES, Span, Vector, for_each_group, for_each_span};
 
 /// How many rows of the cache ahead are prefetched. Those of one head lie apart, in pieces too
 /// short for the hardware to follow.
-const AHEAD: usize = 24;
+const AHEAD: usize = 48;
 const LINE_BYTES: usize = 64;
 
 /// The queries whose sums stay in registers together.
@@ -33,6 +36,8 @@ pub struct CacheJob {
     /// The rows and the columns of the cache.
     keys: usize,
     size: usize,
+    /// Those rows and the ones after them, which are worth prefetching.
+    reach: usize,
     lhs: RowStarts,
     cache: RowStarts<u8>,
     dst: RowStarts,
@@ -46,16 +51,31 @@ pub static CACHE_PRODUCTS: Family<unsafe fn(CacheJob)> =
     portable_family!("attention_cache", multiply(job: CacheJob));
 
 impl CacheKernel {
-    /// Writes the dot product of each query with each key. All rows are dense.
-    pub fn scores(self, queries: Block<'_>, keys: Block<'_>, dst: &mut BlockMut<'_>) {
-        let ([rows, _], [count, size]) = (queries.shape(), keys.shape());
-        self.run(Product::Scores, queries, keys, dst, [[rows, size], [rows, count]]);
+    /// Asks for the first of some `rows` of a cache, which a product cannot ask for in time.
+    pub fn prefetch_start(cache: Block<'_>, rows: Range<usize>) {
+        rows.take(AHEAD).for_each(|row| prefetch(cache.row_bytes(row)));
     }
 
-    /// Writes the sum of the values times each row of weights. All rows are dense.
-    pub fn sums(self, weights: Block<'_>, values: Block<'_>, dst: &mut BlockMut<'_>) {
-        let ([rows, _], [count, size]) = (weights.shape(), values.shape());
-        self.run(Product::Sums, weights, values, dst, [[rows, count], [rows, size]]);
+    /// Writes the dot product of each query with some `rows` of the keys. All rows are dense.
+    pub fn scores(
+        self,
+        queries: Block<'_>,
+        keys: Block<'_>,
+        rows: Range<usize>,
+        dst: &mut BlockMut<'_>,
+    ) {
+        self.run(Product::Scores, queries, keys, rows, dst);
+    }
+
+    /// Writes the sum of some `rows` of the values times each row of weights. All rows are dense.
+    pub fn sums(
+        self,
+        weights: Block<'_>,
+        values: Block<'_>,
+        rows: Range<usize>,
+        dst: &mut BlockMut<'_>,
+    ) {
+        self.run(Product::Sums, weights, values, rows, dst);
     }
 
     fn run(
@@ -63,17 +83,20 @@ impl CacheKernel {
         product: Product,
         lhs: Block<'_>,
         cache: Block<'_>,
+        rows: Range<usize>,
         dst: &mut BlockMut<'_>,
-        [lhs_shape, dst_shape]: [[usize; 2]; 2],
     ) {
-        let (element, [keys, size], (shape, dst)) =
-            (cache.data_type(), cache.shape(), dst.f32_rows());
+        let (element, [all, size], keys) = (cache.data_type(), cache.shape(), rows.len());
+        let ([queries, written], dst) = dst.f32_rows();
+        let [depth, width] =
+            if let Product::Scores = product { [size, keys] } else { [keys, size] };
         assert!(matches!(element, DataType::F32 | DataType::F16 | DataType::Bf16));
-        assert!(cache.has_dense_rows() && shape == dst_shape);
-        let cache =
-            RowStarts::new(cache.row_address(0), cache.strides()[0] * element.size() as isize);
-        let lhs = lhs.f32_rows(lhs_shape, false);
-        let job = CacheJob { product, element, queries: shape[0], keys, size, lhs, cache, dst };
+        assert!(cache.has_dense_rows() && rows.start + keys <= all && written == width);
+        let stride = cache.strides()[0] * element.size() as isize;
+        let (cache, reach) =
+            (RowStarts::new(cache.row_address(rows.start), stride), all - rows.start);
+        let lhs = lhs.f32_rows([queries, depth], false);
+        let job = CacheJob { product, element, queries, keys, size, reach, lhs, cache, dst };
         // SAFETY: a `Kernel` has its features, and the job is of blocks that are borrowed.
         unsafe { self.function()(job) }
     }
@@ -174,7 +197,14 @@ unsafe fn scores<V: Vector, T: Cached>(v: V, job: CacheJob) {
     for keys in chunks(0..job.keys, V::LANES) {
         // A short last group repeats its last key.
         let rows = each!(key in ..MAX_LANES => job.cache.at((keys.start + key).min(keys.end - 1)));
+        let share = keys.len().div_ceil(job.queries.max(1));
         for query in 0..job.queries {
+            // Each query asks for its share of the rows ahead, so that memory is never idle.
+            for key in keys.clone().skip(query * share).take(share) {
+                for byte in (0..job.size * T::BYTES).step_by(LINE_BYTES) {
+                    prefetch_ahead(v, job, key, byte);
+                }
+            }
             let mut products = [v.zero(); MAX_LANES];
             for_each_span(
                 v,
@@ -183,19 +213,11 @@ unsafe fn scores<V: Vector, T: Cached>(v: V, job: CacheJob) {
                 |span| {
                     // SAFETY: the span is within the query and within each key.
                     let factor = unsafe { F32::load(v, span, job.lhs.at(query).cast()) };
-                    let starts_line =
-                        query == 0 && (span.start() * T::BYTES).is_multiple_of(LINE_BYTES);
                     unrolled!(key in ..MAX_LANES => if key < V::LANES {
                         // SAFETY: as above.
                         let elements = unsafe { T::load(v, span, rows[key]) };
                         products[key] = v.mul_add(factor, elements, products[key]);
                     });
-                    if starts_line {
-                        keys.clone().for_each(
-                            #[inline(always)]
-                            |key| prefetch::<V, T>(v, job, key, span),
-                        );
-                    }
                 },
             );
             v.transpose(&mut products);
@@ -218,7 +240,7 @@ unsafe fn sums<V: Vector, T: Cached, const ROWS: usize>(v: V, job: CacheJob) {
         for key in 0..job.keys {
             let values = each!(i in spans => {
                 if (i * V::LANES * T::BYTES).is_multiple_of(LINE_BYTES) {
-                    prefetch::<V, T>(v, job, key, spans[i]);
+                    prefetch_ahead(v, job, key, spans[i].start() * T::BYTES);
                 }
                 T::load(v, spans[i], job.cache.at(key))
             });
@@ -236,6 +258,6 @@ unsafe fn sums<V: Vector, T: Cached, const ROWS: usize>(v: V, job: CacheJob) {
 }
 
 #[inline(always)]
-fn prefetch<V: Vector, T: Cached>(v: V, job: CacheJob, key: usize, span: Span<V>) {
-    v.prefetch_l1(job.cache.at(key + AHEAD).wrapping_add(span.start() * T::BYTES).cast());
+fn prefetch_ahead<V: Vector>(v: V, job: CacheJob, key: usize, byte: usize) {
+    v.prefetch_l2(job.cache.at((key + AHEAD).min(job.reach - 1)).wrapping_add(byte).cast());
 }

@@ -232,7 +232,7 @@ fn perform(
         |step: &Step| resources.check_cancellation().and_then(|()| step.run(resources.ctx, memory));
     match reporter {
         Some(reporter) => reporter.observe(segment, &mut run),
-        None => segment.steps.iter().try_for_each(run),
+        None => segment.steps_to_run().try_for_each(run),
     }
 }
 

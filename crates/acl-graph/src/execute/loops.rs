@@ -23,6 +23,8 @@ use crate::slot::{Slot, contiguous};
 pub(super) struct Body {
     executable: Executable,
     binding: Binding,
+    /// Otherwise it passes on the condition that it is given, which holds, and gives none.
+    has_condition: bool,
     empty_stacks: Vec<TensorInfo>,
 }
 
@@ -69,8 +71,11 @@ impl Body {
         let Flow::Loop { carried, empty_stacks } = flow else { unreachable!("Ifs are inlined") };
         let pairs =
             Vec::from_iter((0..*carried).map(|at| StatePair { input: 2 + at, output: 1 + at }));
-        let binding = Binding::of_all_outputs(&executable.program, &pairs);
-        Self { executable, binding, empty_stacks: empty_stacks.clone() }
+        let program = &executable.program;
+        let has_condition = program.outputs[0].1 != program.inputs[1].1;
+        let requests = &Binding::default_requests(program, &pairs)[usize::from(!has_condition)..];
+        let binding = Binding::new(program, &pairs, requests);
+        Self { executable, binding, has_condition, empty_stacks: empty_stacks.clone() }
     }
 
     /// Fills `results` with the last carried values, and then the stacks.
@@ -139,9 +144,10 @@ impl Body {
             let (binding, reporter) = (&self.binding, reporter.as_deref_mut());
             let job = Job { binding, feed: &feed, states: carried, outputs, reporter };
             let result = self.executable.run(resources, body, job).and_then(|()| {
-                let mut scanned = outputs[1..].iter().zip(&mut *stacks);
+                let (condition, scanned) = outputs.split_at(usize::from(self.has_condition));
+                let mut scanned = scanned.iter().zip(&mut *stacks);
                 scanned.try_for_each(|(item, stack)| stack.push(resources, item))?;
-                holds(&outputs[0].view())
+                condition.first().map_or(Ok(true), |it| holds(&it.view()))
             });
             goes_on = result.within(format_args!("iteration {iterations}"))?;
             iterations += 1;

@@ -60,11 +60,7 @@ pub(super) struct Duty {
 }
 
 impl Binding {
-    /// Gives the caller each output that is no state's.
-    pub(crate) fn of_all_outputs(program: &Program, states: &[StatePair]) -> Self {
-        Self::new(program, states, &Self::default_requests(program, states))
-    }
-
+    /// For each output that is no state's.
     pub(crate) fn default_requests(program: &Program, states: &[StatePair]) -> Vec<Request> {
         let mut is_wanted = vec![true; program.outputs.len()];
         states.iter().for_each(|pair| is_wanted[pair.output] = false);

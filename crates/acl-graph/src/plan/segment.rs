@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use acl_core::Result;
+use acl_core::internal::prefetch;
 
 use super::entry::Entry;
 use super::graph_break::GraphBreak;
@@ -10,6 +11,10 @@ use super::layout::Layout;
 use super::step::Step;
 use super::walk::{Planning, Stop, Walk};
 use crate::slot::Slot;
+
+/// A plan of so many steps has left the caches when it is next needed, because weights stream
+/// through them. Waiting for its records one after another would take a tenth of a decoder's token.
+pub(super) const LONG_PLAN: usize = 32;
 
 /// Steps that can run without a look at any computed element.
 #[derive(Debug)]
@@ -100,6 +105,13 @@ impl Segment {
     fn place(&mut self, threads: usize) -> Result<()> {
         let Self { walk: Walk { recording, .. }, layout, steps, .. } = self;
         layout.update(recording)?;
+        if steps.len() >= LONG_PLAN {
+            let runs = steps.iter().zip(&layout.runs);
+            let retraced =
+                runs.filter_map(|(step, run)| recording.is_retraced[run.step].then_some(step));
+            retraced.clone().for_each(prefetch);
+            retraced.for_each(Step::prefetch_parts);
+        }
         for (at, &run) in layout.runs.iter().enumerate() {
             if !recording.is_retraced[run.step] {
                 continue;
@@ -122,6 +134,19 @@ impl Segment {
         }
         self.is_spoilt = false;
         Ok(())
+    }
+
+    /// The steps in order. It asks for the records of each a few steps ahead.
+    pub(crate) fn steps_to_run(&self) -> impl Iterator<Item = &Step> {
+        let is_long = self.steps.len() >= LONG_PLAN;
+        self.steps.iter().enumerate().map(move |(at, step)| {
+            let ahead =
+                |distance: usize| self.steps.get(at + distance).filter(|_| is_long).into_iter();
+            ahead(3).for_each(prefetch);
+            ahead(2).for_each(Step::prefetch_parts);
+            ahead(1).for_each(Step::prefetch_constants);
+            step
+        })
     }
 
     pub(crate) fn arena_bytes(&self) -> usize {

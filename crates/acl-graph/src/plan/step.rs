@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use acl_core::internal::Regions;
+use acl_core::internal::{Regions, prefetch};
 use acl_core::{Result, TensorPack, TensorView, TensorViewMut};
 use acl_runtime::internal::Prepared;
 use acl_runtime::{Alias, Context, Operator};
@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::layout::Layout;
 use super::memory::Memory;
-use crate::ir::List;
+use crate::ir::{Elements, List};
 use crate::slot::{Slot, Storage};
 use crate::trace::TracedStep;
 
@@ -86,6 +86,23 @@ impl Step {
             }
         };
         Ok(())
+    }
+
+    /// Asks for what it points to.
+    pub(super) fn prefetch_parts(&self) {
+        [&self.reads, &self.writes].into_iter().for_each(|slots| prefetch(&slots[..]));
+        [self.regions.reads(), self.regions.writes()].into_iter().for_each(prefetch);
+        prefetch(&*self.operator);
+        self.prepared.as_deref().into_iter().for_each(prefetch);
+    }
+
+    /// Asks for the records of its constants, once it has its parts.
+    pub(super) fn prefetch_constants(&self) {
+        for slot in &self.reads {
+            if let Storage::Constant(Elements::Shared(tensor)) = &slot.storage {
+                prefetch(&**tensor);
+            }
+        }
     }
 
     pub(super) fn is_prepared(&self) -> bool {

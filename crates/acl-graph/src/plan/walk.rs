@@ -4,13 +4,14 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use acl_core::internal::ResultExt;
+use acl_core::internal::{ResultExt, prefetch};
 use acl_core::{Bool, Element, Result, TensorView, ensure};
 use acl_runtime::Context;
 use smallvec::smallvec;
 
 use super::binding::{Binding, Delivery};
 use super::entry::Entry;
+use super::segment::LONG_PLAN;
 use crate::ir::ports::{SRC, if_else};
 use crate::ir::{Inputs, Node, Op, Program, ValueId, check_parameter_size};
 use crate::lower::lower;
@@ -48,6 +49,8 @@ struct Visit {
     operands: Range<usize>,
     outputs: Range<usize>,
     marks: Range<Mark>,
+    /// Whether the last replay lowered it, and so the next probably will.
+    was_replayed: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -177,7 +180,13 @@ impl Walk {
         let outputs = task.perform(planning, &mut self.inputs, &mut self.recording, None)?;
         self.tensors.extend(outputs);
         let (outputs, marks) = (first_output..self.tensors.len(), start..self.recording.end());
-        self.visits.push(Visit { task, operands, outputs: outputs.clone(), marks });
+        self.visits.push(Visit {
+            task,
+            operands,
+            outputs: outputs.clone(),
+            marks,
+            was_replayed: false,
+        });
         Ok(outputs)
     }
 
@@ -189,6 +198,9 @@ impl Walk {
     /// Lowers again each node whose inputs differ with `entry`, which resembles the last. After a
     /// failure, the next replay still catches up with all that has changed.
     pub(super) fn replay(&mut self, planning: Planning<'_>, entry: &Entry) -> Result<()> {
+        if self.visits.len() >= LONG_PLAN {
+            self.prefetch(planning.program);
+        }
         self.entry.follow(entry, |tensor, slot| {
             self.tensors[tensor].clone_from(slot);
             self.is_changed[tensor] = true;
@@ -197,7 +209,8 @@ impl Walk {
         for at in 0..self.visits.len() {
             let operands = self.visits[at].operands.clone();
             let mut read = self.operands[operands.clone()].iter().flatten();
-            if !read.any(|&tensor| self.is_changed[tensor as usize]) {
+            self.visits[at].was_replayed = read.any(|&tensor| self.is_changed[tensor as usize]);
+            if !self.visits[at].was_replayed {
                 continue;
             }
             self.gather(operands);
@@ -217,6 +230,21 @@ impl Walk {
         }
         self.is_changed.fill(false);
         Ok(())
+    }
+
+    /// Asks for the records of the visits that are likely to be replayed.
+    fn prefetch(&self, program: &Program) {
+        let likely = self.visits.iter().filter(|visit| visit.was_replayed);
+        for Visit { task, operands, outputs, marks, .. } in likely.clone() {
+            if let Task::Lower { node } = *task {
+                prefetch(&program.nodes[node]);
+            }
+            let read = self.operands[operands.clone()].iter().flatten();
+            read.for_each(|&tensor| prefetch(&self.tensors[tensor as usize]));
+            prefetch(&self.tensors[outputs.clone()]);
+            self.recording.prefetch(marks);
+        }
+        likely.for_each(|visit| self.recording.prefetch_parts(&visit.marks));
     }
 }
 

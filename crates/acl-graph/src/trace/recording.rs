@@ -1,8 +1,10 @@
 //! What lowering leaves behind: steps, their operators and the memory that they need.
 
 use std::any::TypeId;
+use std::ops::Range;
 use std::sync::Arc;
 
+use acl_core::internal::prefetch;
 use acl_runtime::Operator;
 
 use crate::slot::Slot;
@@ -68,5 +70,19 @@ impl Recording {
     pub(crate) fn end(&self) -> Mark {
         let Self { steps, allocations, operators, .. } = self;
         Mark { steps: steps.len(), allocations: allocations.len(), operators: operators.len() }
+    }
+
+    /// Asks for what lies between two marks.
+    pub(crate) fn prefetch(&self, Range { start, end }: &Range<Mark>) {
+        prefetch(&self.steps[start.steps..end.steps]);
+        prefetch(&self.operators[start.operators..end.operators]);
+    }
+
+    /// Asks for what those steps point to.
+    pub(crate) fn prefetch_parts(&self, Range { start, end }: &Range<Mark>) {
+        for TracedStep { operator, reads, writes, .. } in &self.steps[start.steps..end.steps] {
+            prefetch(&**operator);
+            [reads, writes].into_iter().for_each(|slots| prefetch(&slots[..]));
+        }
     }
 }

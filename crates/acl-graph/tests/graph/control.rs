@@ -70,9 +70,8 @@ fn a_loop_copies_neither_what_stays_nor_what_it_appends_to() {
         (TensorView::new(&[300i64], [1]).unwrap(), TensorView::new(&[1f32], [1]).unwrap());
     let plan = model.profile(&[("trips", trips), ("x", x)]).unwrap();
     let inside = plan.steps.iter().filter(|step| step.loops == 1);
-    // The condition, and the new element.
     let written = Vec::from_iter(inside.map(|step| (step.outputs[0].element_count(), step.runs)));
-    assert_eq!(written, [(1, 300); 2], "{plan}");
+    assert_eq!(written, [(1, 300)], "{plan}");
 }
 
 #[test]

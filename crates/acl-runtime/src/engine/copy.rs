@@ -8,6 +8,7 @@ use acl_kernels::internal::{CopyKernel, Encoding};
 use super::convert::convert_values;
 use crate::Context;
 use crate::numeric::is_quantized;
+use crate::parallel::threads_for;
 
 /// Copies `src`, broadcast to the shape of `dst`, on the context's threads. If both are quantised,
 /// but differently, it requantises.
@@ -21,6 +22,10 @@ pub(crate) fn copy_strided(
         return convert_values(ctx, src, dst);
     }
     let kernel = CopyKernel::select(ctx.cpu());
+    // Cutting a small copy for threads takes longer than the copy.
+    if !dst.info().is_empty() && threads_for(dst.info().element_count(), ctx.threads()) == 1 {
+        return kernel.run(src, dst);
+    }
     ctx.for_each_elementwise(dst, [src], 1, &|dst, [src]| kernel.run(&src, dst))
 }
 

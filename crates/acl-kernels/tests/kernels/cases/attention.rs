@@ -23,14 +23,15 @@ fn products_of<T: Element>(
 ) {
     let kernel = CACHE_PRODUCTS.select(&trial.cpu);
     let (rows, keys) = (trial.rng.usize(1..8), trial.rng.usize(1..40));
-    let elements = Vec::from_iter(trial.random(keys * size, 1.0).into_iter().map(narrow));
-    let cache = trial.input(&[keys, size], Strides::Rows, &elements);
-    let cached = |key: usize, col: usize| f64::from(widen(elements[key * size + col]));
+    let first = trial.rng.usize(..3);
+    let elements = Vec::from_iter(trial.random((first + keys) * size, 1.0).into_iter().map(narrow));
+    let cache = trial.input(&[first + keys, size], Strides::Rows, &elements);
+    let cached = |key: usize, col: usize| f64::from(widen(elements[(first + key) * size + col]));
 
     let numbers = trial.random(rows * size, 1.0);
     let queries = trial.input(&[rows, size], Strides::Rows, &numbers);
     let mut scores = trial.output::<f32>(&[rows, keys], Strides::Rows);
-    scores.write(|dst| kernel.scores(queries.block(), cache.block(), dst));
+    scores.write(|dst| kernel.scores(queries.block(), cache.block(), first..first + keys, dst));
     let expected = (0..rows * keys).map(|at| {
         (0..size)
             .map(|col| f64::from(numbers[at / keys * size + col]) * cached(at % keys, col))
@@ -46,7 +47,7 @@ fn products_of<T: Element>(
     let numbers = trial.random(rows * keys, 1.0);
     let weights = trial.input(&[rows, keys], Strides::Rows, &numbers);
     let mut sums = trial.output::<f32>(&[rows, size], Strides::Rows);
-    sums.write(|dst| kernel.sums(weights.block(), cache.block(), dst));
+    sums.write(|dst| kernel.sums(weights.block(), cache.block(), first..first + keys, dst));
     let expected = (0..rows * size).map(|at| {
         (0..keys)
             .map(|key| f64::from(numbers[at / size * keys + key]) * cached(key, at % size))

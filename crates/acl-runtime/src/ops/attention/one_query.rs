@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use acl_kernels::internal::BlockMut;
+use acl_kernels::internal::{BlockMut, CacheKernel};
 
 use super::head::{Head, QUERY_BLOCK};
 use super::heads::Heads;
@@ -97,6 +97,11 @@ impl Kernels {
             largest.fill(f32::NEG_INFINITY);
             return Ok(());
         }
+        if keys.start == head.visible(0).start {
+            [head.k, head.v]
+                .into_iter()
+                .for_each(|it| CacheKernel::prefetch_start(it, keys.clone()));
+        }
         let (q, scratch) =
             scratch.split_at_mut(head.q.shape().iter().product::<usize>().next_multiple_of(16));
         let head = &Head { q: self.scaled_queries(head, q), ..*head };
@@ -106,7 +111,7 @@ impl Kernels {
         self.score(head, &mut scores)?;
         self.exp_sum.run(&mut scores.values, scores.largest, totals);
         let sums = &mut BlockMut::strided(sums, [group, value_size], value_size);
-        self.cache.sums(scores.values.as_block(), head.v.part(&[keys, 0..value_size]), sums);
+        self.cache.sums(scores.values.as_block(), head.v, keys, sums);
         Ok(())
     }
 }

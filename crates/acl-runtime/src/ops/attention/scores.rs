@@ -127,13 +127,12 @@ impl Kernels {
         let addend = mask_of(0).filter(|mask| {
             masks_products && mask.rule == MaskRule::Add && mask.elements.has_dense_rows()
         });
-        let keys = head.k.part(&[keys.clone(), 0..size]);
         if head.is_group {
-            self.cache.scores(head.q, keys, &mut scores.values);
+            self.cache.scores(head.q, head.k, keys, &mut scores.values);
         } else {
             let epilogue =
                 Epilogue { addend: addend.map(|it| it.elements.matrix()), ..Epilogue::default() };
-            let (keys, scratch) = widened(keys, scores.scratch);
+            let (keys, scratch) = widened(head.k.part(&[keys, 0..size]), scores.scratch);
             let rhs = Rhs::Scaled(keys.matrix().transposed(), 1.0);
             let args = GemmArgs { lhs: head.q.matrix(), rhs, epilogue };
             self.gemm.run_part(&args, [0, 0], scores.values.matrix(), scratch)?;
