@@ -181,9 +181,9 @@ macro_rules! entry_point {
             pulp::x86::V4::new_unchecked(), $($call)*
         )
     };
-    (Neon $(+ $extension:literal)?, $($call:tt)*) => {
+    (Neon $(+ $extension:literal)*, $($call:tt)*) => {
         $crate::registry::entry_point!(
-            @ neon, ["neon" $($extension)?], pulp::aarch64::Neon::new_unchecked(), $($call)*
+            @ neon, ["neon" $($extension)*], pulp::aarch64::Neon::new_unchecked(), $($call)*
         )
     };
     (ScalarHalf, $($call:tt)*) => {

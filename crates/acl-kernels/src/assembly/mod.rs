@@ -10,7 +10,8 @@ mod generated;
 mod sve;
 
 pub(crate) use generated::{
-    BF16, F16, F32, HALF, I8, LANE_ROWS, LANE_VECTORS, LONG_ROWS, SME2_VECTORS,
+    BF16, BLOCK_ROWS, BLOCK_VECTORS, F16, F32, HALF, I8, LANE_ROWS, LANE_VECTORS, LONG_ROWS,
+    SME2_VECTORS,
 };
 pub(crate) use routine::Recorded;
 #[cfg(test)]

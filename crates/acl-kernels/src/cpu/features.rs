@@ -22,7 +22,7 @@ macro_rules! features {
             }
 
             /// The feature of that name, for a constant. Any other name fails the build.
-            #[cfg(target_arch = "x86_64")]
+            #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
             pub(crate) const fn named(name: &str) -> Self {
                 $(if name.eq_ignore_ascii_case($name) {
                     return Self::$variant;

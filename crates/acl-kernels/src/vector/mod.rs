@@ -150,6 +150,12 @@ pub trait Vector: Lanewise {
             unsafe { if count == Self::LANES { self.store(to, x) } else { self.store_partial(to, count, x) } }
         }
 
+        /// The low half of each byte, and the high half.
+        fn nibbles(self, bytes: Self::I32) -> [Self::I32; 2] {
+            let mask = self.splat_int(0x0f0f_0f0f);
+            [self.and(bytes, mask), self.and(self.shr(bytes, 4), mask)]
+        }
+
         /// Reads `LANES` bf16 numbers.
         ///
         /// # Safety

@@ -154,6 +154,11 @@ impl Vector for Neon {
             }
         }
 
+        fn nibbles(self, bytes: I32) -> [I32; 2] {
+            let bytes = pulp::cast(bytes);
+            // SAFETY: the token proves that the CPU has NEON.
+            pulp::cast(unsafe { [vandq_u8(bytes, vdupq_n_u8(15)), vshrq_n_u8::<4>(bytes)] })
+        }
         fn mul_int(self, a: I32, b: I32) -> I32 { self.neon.vmulq_s32(a, b) }
         fn first(self, count: usize) -> Mask {
             self.neon.vcltq_s32(pulp::cast([0, 1, 2, 3]), self.splat_int(count as i32))

@@ -1975,6 +1975,8 @@ pub(crate) const LANE_ROWS: usize = 6;
 pub(crate) const LANE_VECTORS: usize = 4;
 pub(crate) const LONG_ROWS: usize = 5;
 pub(crate) const SME2_VECTORS: usize = 3;
+pub(crate) const BLOCK_ROWS: usize = 4;
+pub(crate) const BLOCK_VECTORS: usize = 2;
 
 pub(crate) const F32: u8 = 0;
 pub(crate) const HALF: u8 = 1;

@@ -18,6 +18,9 @@ use crate::vector::Vector;
 /// The codes of a column that kernels take at once. A block is a whole number of such steps.
 pub(super) const STEP: usize = 8;
 
+/// The size of block that most files have, for which kernels unroll their loops.
+pub(super) const USUAL_BLOCK: usize = 32;
+
 /// Block-quantised weights, one column after another: `weight = scale * (code - zero_point)`.
 #[derive(Clone, Copy, Debug)]
 pub struct QuantizedMatrix<'a> {

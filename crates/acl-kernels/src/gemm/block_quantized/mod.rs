@@ -6,7 +6,11 @@
 mod floats;
 mod integer;
 mod layout;
+#[cfg(target_arch = "aarch64")]
+mod neon;
 mod quantize;
+#[cfg(target_arch = "aarch64")]
+mod sve;
 mod tile;
 mod variants;
 #[cfg(target_arch = "x86_64")]

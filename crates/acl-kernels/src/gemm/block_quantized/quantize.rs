@@ -4,10 +4,10 @@
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use super::layout::{Format, STEP};
+use super::layout::{Format, STEP, USUAL_BLOCK};
 use crate::gemm::microkernel::Word;
 use crate::registry::{Family, portable_family};
-use crate::vector::{Vector, for_each_span};
+use crate::vector::{Vector, for_each_group, for_each_span};
 
 /// What the largest magnitude in a block becomes. Without -128, a pair of products with signed
 /// bytes fits 16 bits.
@@ -40,36 +40,71 @@ pub(crate) static BLOCK_QUANTIZE: Family<QuantizeFn> = portable_family!(
     quantize(row: &[f32], format: Format, to: &mut [Word])
 );
 
-/// Scales are found first, so that no block waits for its own reduction and division.
+/// Scales are found first, so that no block waits for its own reduction and division. Meanwhile
+/// the inverse of each takes the place of the offset.
 #[inline(always)]
 fn quantize<V: Vector>(v: V, row: &[f32], format: Format, to: &mut [Word]) {
-    let (size, len) = (format.block_size, quantized_len(format.block_size));
-    for (x, to) in row.chunks(size).zip(to.chunks_exact_mut(len)) {
-        cast_slice_mut(&mut to[..UNIT]).copy_from_slice(&scale_and_inverse(v, x));
+    for_each_block(
+        row,
+        format.block_size,
+        to,
+        #[inline(always)]
+        |x, to| {
+            cast_slice_mut(&mut to[..UNIT]).copy_from_slice(&scale_and_inverse(v, x));
+        },
+    );
+    for_each_block(
+        row,
+        format.block_size,
+        to,
+        #[inline(always)]
+        |x, to| {
+            let (header, bytes) = to.split_at_mut(UNIT);
+            let sum = round_block(v, x, cast_slice(header)[1], cast_slice_mut(bytes));
+            header[1] = Word((-format.middle() * sum) as i32 as u32);
+        },
+    );
+}
+
+/// Visits the inputs and the words of each block. Those of the usual size have constant lengths.
+#[inline(always)]
+fn for_each_block(
+    mut row: &[f32],
+    size: usize,
+    mut to: &mut [Word],
+    visit: impl Fn(&[f32], &mut [Word]),
+) {
+    while size == USUAL_BLOCK && row.len() >= USUAL_BLOCK {
+        let (x, words);
+        (x, row) = row.split_at(USUAL_BLOCK);
+        (words, to) = to.split_at_mut(quantized_len(USUAL_BLOCK));
+        visit(x, words);
     }
-    for (x, to) in row.chunks(size).zip(to.chunks_exact_mut(len)) {
-        let (header, bytes) = to.split_at_mut(UNIT);
-        let inverse = v.splat(cast_slice(header)[1]);
-        let (bytes, padding) = cast_slice_mut::<_, u8>(bytes).split_at_mut(x.len());
-        let mut sum = v.zero();
-        for_each_span(
-            v,
-            x.len(),
-            #[inline(always)]
-            |span| {
-                // SAFETY: the span is within the inputs, and there are as many bytes.
-                unsafe {
-                    let rounded = v.to_int(v.mul(span.load(x.as_ptr()), inverse));
-                    span.store_u8(bytes.as_mut_ptr(), rounded);
-                    sum = v.add(sum, v.to_float(rounded));
-                }
-            },
-        );
-        if !padding.is_empty() {
-            padding.fill(0);
+    for (x, words) in row.chunks(size).zip(to.chunks_exact_mut(quantized_len(size))) {
+        visit(x, words);
+    }
+}
+
+/// Fills `bytes` with `x * inverse` and then zeros, and returns their sum.
+#[inline(always)]
+fn round_block<V: Vector>(v: V, x: &[f32], inverse: f32, bytes: &mut [u8]) -> f32 {
+    let (bytes, padding) = bytes.split_at_mut(x.len());
+    let mut sum = v.splat_int(0);
+    // SAFETY: the spans are within the inputs, and there are as many bytes.
+    for_each_group!(v: V, x.len(), |spans| unsafe {
+        let rounded = each!(i in spans => v.to_int(v.mul(spans[i].load(x.as_ptr()), v.splat(inverse))));
+        match rounded[..].try_into() {
+            Ok(group) => v.store_u8_group(bytes.as_mut_ptr().add(spans[0].start()), group),
+            Err(_) => spans[0].store_u8(bytes.as_mut_ptr(), rounded[0]),
         }
-        header[1] = Word((-format.middle() * v.sum_lanes(sum)) as i32 as u32);
+        for vector in rounded {
+            sum = v.add_int(sum, vector);
+        }
+    });
+    if !padding.is_empty() {
+        padding.fill(0);
     }
+    v.sum_lanes(v.to_float(sum))
 }
 
 #[inline(always)]

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::layout::{Format, STEP, ScaleType};
+use super::layout::{Format, STEP, ScaleType, USUAL_BLOCK};
 use super::quantize::{Header, UNIT, quantized_len};
 use crate::block::RowStarts;
 use crate::gemm::compressed::prefetch_ahead;
@@ -41,6 +41,8 @@ pub(super) struct BlockJob {
 /// The steps after which sums of 16 bits must be carried: 16 products of 15 and 127 just fit.
 const RUN: usize = 4;
 
+const _: () = assert!(USUAL_BLOCK == RUN * STEP);
+
 /// How an instruction set multiplies a vector of columns by a group of rows, a step at a time.
 ///
 /// The methods are unsafe because the CPU must have the instructions, and pointers must cover a
@@ -58,8 +60,8 @@ pub(super) trait Dot<V: Vector> {
     /// The group's sums, in any form.
     type Sums: Copy;
 
-    /// Sums that start from a value for each row.
-    unsafe fn start(v: V, values: [i32; 2]) -> Self::Sums;
+    /// Sums that start from each row's [`offset`](Self::offset).
+    unsafe fn start(v: V, headers: *const Header) -> Self::Sums;
 
     /// Adds one step. Each lane of `codes` has four bytes to go with each word of a row's unit.
     unsafe fn add(v: V, sums: Self::Sums, codes: [V::I32; 2], inputs: *const Word) -> Self::Sums;
@@ -68,15 +70,15 @@ pub(super) trait Dot<V: Vector> {
     unsafe fn finish(v: V, sums: Self::Sums, row: usize) -> V::I32;
 
     inlined! {
+        /// What the sums of a row start from.
+        unsafe fn offset(header: *const Header) -> i32 {
+            // SAFETY: the caller's contract.
+            if Self::IS_UNSIGNED { unsafe { (*header).offset } } else { 0 }
+        }
+
         /// Makes room for another [`RUN`] of steps.
         unsafe fn carry(_: V, sums: Self::Sums) -> Self::Sums {
             sums
-        }
-
-        /// The low halves of the bytes, and the high.
-        fn nibbles(v: V, words: V::I32) -> [V::I32; 2] {
-            let mask = v.splat_int(0x0f0f_0f0f);
-            [v.and(words, mask), v.and(v.shr(words, 4), mask)]
         }
     }
 }
@@ -103,7 +105,7 @@ pub(super) unsafe fn panels<
     let last = even..job.rows;
     // The fields of a format that are constants leave no branches in its loops.
     let format = Format { bits: D::BITS, width: WIDTH * V::LANES, ..job.format };
-    let one_run = Format { block_size: RUN * STEP, ..format };
+    let one_run = Format { block_size: USUAL_BLOCK, ..format };
     let plain = |scale_type| Format { scale_type, has_zero_points: false, ..one_run };
     // SAFETY: each call has the job's format, and whole tiles of its rows.
     unsafe {
@@ -271,13 +273,8 @@ unsafe fn dot_products<
 ) -> [[D::Sums; VECTORS]; GROUPS] {
     // SAFETY: the caller's block has these rows and steps.
     unsafe {
-        let mut sums = each!(group in ..GROUPS => {
-            let offsets = each!(i in ..2 => match D::IS_UNSIGNED && i < D::ROWS {
-                true => header::<V, D>(inputs, group, i).offset,
-                false => 0,
-            });
-            [D::start(v, offsets); VECTORS]
-        });
+        let mut sums =
+            each!(group in ..GROUPS => [D::start(v, inputs.at(group * D::ROWS).cast()); VECTORS]);
         let mut first = 0;
         loop {
             if IS_ONE_RUN {
@@ -315,7 +312,7 @@ unsafe fn add_step<V: Vector, D: Dot<V>, const GROUPS: usize, const VECTORS: usi
                 }
                 v.as_int(v.load(from.cast()))
             });
-            if D::BITS == 4 { D::nibbles(v, words[0]) } else { words }
+            if D::BITS == 4 { v.nibbles(words[0]) } else { words }
         });
         *sums = each!(group in ..GROUPS => {
             let unit = inputs.at(group * D::ROWS).add((1 + step) * D::ROWS * UNIT);
@@ -328,16 +325,16 @@ unsafe fn add_step<V: Vector, D: Dot<V>, const GROUPS: usize, const VECTORS: usi
 /// last row. Its cost is the inverse of its rate.
 macro_rules! block_tiled {
     (
-        $name:literal, $isa:ident $(+ $extension:literal)?, dots: [$four:ty, $eight:ty],
+        $name:literal, $isa:ident $(+ $extension:literal)*, dots: [$four:ty, $eight:ty],
         $($rest:ident: $a:literal $(x $b:literal)?),+
     ) => {
         block_tiled!(
-            $name, $isa $(+ $extension)?, dots: [$four, $eight], last: [$four, $eight], group: 1,
+            $name, $isa $(+ $extension)*, dots: [$four, $eight], last: [$four, $eight], group: 1,
             $($rest: $a $(x $b)?),+
         )
     };
     (
-        $name:literal, $isa:ident $(+ $extension:literal)?,
+        $name:literal, $isa:ident $(+ $extension:literal)*,
         dots: [$four:ty, $eight:ty], last: [$last_four:ty, $last_eight:ty],
         group: $rows:literal, tile: $groups:literal x $vectors:literal, panel: $width:literal x $lanes:literal,
         rate: $rate:literal
@@ -346,15 +343,15 @@ macro_rules! block_tiled {
         use $crate::registry::entry_point;
         $crate::registry::Variant {
             name: $name,
-            requires: $crate::Isa::$isa.required()$(.with($crate::Feature::named($extension)))?,
+            requires: $crate::Isa::$isa.required()$(.with($crate::Feature::named($extension)))*,
             function: BlockMicrokernel {
                 run: [
                     entry_point!(
-                        $isa $(+ $extension)?,
+                        $isa $(+ $extension)*,
                         panels::<_, $four, $last_four, $groups, $vectors, $width>(job: &BlockJob)
                     ),
                     entry_point!(
-                        $isa $(+ $extension)?,
+                        $isa $(+ $extension)*,
                         panels::<_, $eight, $last_eight, $groups, $vectors, $width>(job: &BlockJob)
                     ),
                 ],

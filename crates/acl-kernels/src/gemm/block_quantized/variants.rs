@@ -2,6 +2,9 @@
 
 use pulp::Scalar;
 
+#[cfg(target_arch = "aarch64")]
+use super::neon as native;
+use super::quantize::Header;
 use super::tile::{BlockMicrokernel, Dot, block_tiled};
 #[cfg(target_arch = "x86_64")]
 use super::x86 as native;
@@ -13,6 +16,7 @@ pub(crate) static BLOCK_GEMM: Family<BlockMicrokernel> = table!(
     "block_gemm_i8",
     block_tiled!("scalar", Scalar, dots: [Plain<4>, Plain<8>], tile: 2 x 1, panel: 2 x 1, rate: 1.0);
     "x86_64": AVX2 AVX_VNNI AVX512 AVX512_VNNI;
+    "aarch64": NEON NEON_DOT NEON_I8MM SVE;
 );
 
 /// A byte at a time.
@@ -23,8 +27,10 @@ impl<const BITS: usize> Dot<Scalar> for Plain<BITS> {
     type Sums = i32;
 
     inlined! {
-        unsafe fn start(_: Scalar, values: [i32; 2]) -> i32 {
-            values[0]
+        unsafe fn start(_: Scalar, headers: *const Header) -> i32 {
+            // SAFETY: the caller's contract.
+            let offset = unsafe { Self::offset(headers) };
+            offset
         }
 
         unsafe fn add(_: Scalar, sum: i32, codes: [i32; 2], inputs: *const Word) -> i32 {

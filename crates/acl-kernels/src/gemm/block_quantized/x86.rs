@@ -9,6 +9,7 @@ use std::arch::x86_64::*;
 use pulp::x86::{V3, V4};
 
 use super::layout::SIGN_BITS;
+use super::quantize::Header;
 use super::tile::{BlockMicrokernel, Dot, block_tiled};
 use crate::gemm::microkernel::Word;
 use crate::registry::Variant;
@@ -147,8 +148,10 @@ impl<V: Bytes, const BITS: usize> Dot<V> for Vnni<BITS> {
     type Sums = V::I32;
 
     inlined! {
-        unsafe fn start(v: V, values: [i32; 2]) -> V::I32 {
-            v.splat_int(values[0])
+        unsafe fn start(v: V, headers: *const Header) -> V::I32 {
+            // SAFETY: the caller's contract.
+            let offset = unsafe { <Self as Dot<V>>::offset(headers) };
+            v.splat_int(offset)
         }
 
         unsafe fn add(v: V, sums: V::I32, codes: [V::I32; 2], inputs: *const Word) -> V::I32 {
@@ -181,8 +184,10 @@ impl<V: Bytes> Dot<V> for NibblePairs {
     type Sums = PairSums<V::I32>;
 
     inlined! {
-        unsafe fn start(v: V, values: [i32; 2]) -> Self::Sums {
-            PairSums { carried: v.splat_int(values[0]), pairs: v.splat_int(0) }
+        unsafe fn start(v: V, headers: *const Header) -> Self::Sums {
+            // SAFETY: the caller's contract.
+            let offset = unsafe { <Self as Dot<V>>::offset(headers) };
+            PairSums { carried: v.splat_int(offset), pairs: v.splat_int(0) }
         }
 
         unsafe fn add(v: V, sums: Self::Sums, codes: [V::I32; 2], inputs: *const Word) -> Self::Sums {
@@ -210,8 +215,10 @@ impl<V: Bytes> Dot<V> for BytePairs {
     type Sums = V::I32;
 
     inlined! {
-        unsafe fn start(v: V, values: [i32; 2]) -> V::I32 {
-            v.splat_int(values[0])
+        unsafe fn start(v: V, headers: *const Header) -> V::I32 {
+            // SAFETY: the caller's contract.
+            let offset = unsafe { <Self as Dot<V>>::offset(headers) };
+            v.splat_int(offset)
         }
 
         unsafe fn add(v: V, sums: V::I32, codes: [V::I32; 2], inputs: *const Word) -> V::I32 {
