@@ -90,6 +90,9 @@ pub(super) use tiled;
 /// More rows would run out of general registers for their pointers.
 const MAX_ROWS: usize = 8;
 
+/// So many rows of three vectors hide every latency. Taller tiles would only be more code.
+const MAX_WIDE_ROWS: usize = 6;
+
 /// Taller scalar tiles would only serve the last columns, and every program would carry their code.
 const MAX_SCALAR_ROWS: usize = 3;
 
@@ -132,12 +135,13 @@ unsafe fn tiles<V: Vector, A: Arithmetic<V>, const VECTORS: usize, const SUMS: u
 ) {
     let tallest = const {
         let most = if V::LANES == 1 { MAX_SCALAR_ROWS } else { A::MAX_ROWS };
+        let most = if VECTORS > 2 && most > MAX_WIDE_ROWS { MAX_WIDE_ROWS } else { most };
         if SUMS / VECTORS < most { SUMS / VECTORS } else { most }
     };
     let count = job.rows.div_ceil(tallest);
     let (height, taller) =
         if count == 1 { (job.rows, 0) } else { (job.rows / count, job.rows % count) };
-    let each_trip = (VECTORS * V::LANES).div_ceil(LINE).min(A::UNROLL);
+    let each_trip = prefetching_steps(job.rows, VECTORS * V::LANES).min(A::UNROLL);
     let prefetches = count * job.segments * (job.depth / A::UNROLL) * each_trip;
     // Left to itself, the compiler may move the division into the inner loop.
     let step = match job.upcoming_len {
@@ -193,6 +197,13 @@ unsafe fn prefetch_results<V: Vector, A: Arithmetic<V>, const VECTORS: usize>(
     }
 }
 
+/// The steps of a trip that prefetch a line of the upcoming memory. Several rows take long enough
+/// for one in each line of a panel's width, but a single row is as quick as memory.
+#[inline(always)]
+fn prefetching_steps(rows: usize, width: usize) -> usize {
+    if rows == 1 { UNROLL } else { width.div_ceil(LINE) }
+}
+
 /// Walks the upcoming memory at a pace that reaches its end when the job does.
 struct Prefetcher {
     next: *const f32,
@@ -239,7 +250,7 @@ unsafe fn tile<V: Vector, A: Arithmetic<V>, const ROWS: usize, const VECTORS: us
             // A scalar tile gains too little from unrolling to be worth five times the code.
             while V::LANES > 1 && k + A::UNROLL <= job.depth {
                 for step in 0..A::UNROLL {
-                    if step < (VECTORS * V::LANES).div_ceil(LINE) {
+                    if step < prefetching_steps(ROWS, VECTORS * V::LANES) {
                         v.prefetch_l2(ahead.next);
                         ahead.next = ahead.next.wrapping_add(ahead.step);
                     }
