@@ -107,7 +107,7 @@ pub mod internal {
     pub use crate::gemm::{
         AdjacentRows, Compression, Epilogue, FloatBlockGemm, GemmArgs, IntegerBlockArgs,
         IntegerBlockGemm, LowpArgs, LowpGemm, PanelLayout, Panels, PlainGemm, QuantizedLayout,
-        QuantizedMatrix, Rhs, RowSource, Tile, WidenedGemm, Word,
+        QuantizedMatrix, Rhs, RowSource, Tile, WeightBuffer, WidenedGemm, Word,
     };
     pub use crate::image::has_paired_channels;
     pub use crate::lowp::{

@@ -29,6 +29,7 @@ mod slices;
 mod strided;
 mod tile;
 mod variants;
+mod weight_buffer;
 mod widened;
 #[cfg(target_arch = "x86_64")]
 mod x86;
@@ -55,5 +56,6 @@ pub use self::rows::{AdjacentRows, RowSource};
 pub(crate) use self::rows::{MAX_KC, Table};
 pub(crate) use self::strided::{GEMM_F64, GEMM_I32, GEMM_SMALL};
 pub(crate) use self::variants::{GEMM, GEMM_BF16, GEMM_F16, GEMM_HALF, GEMM_I8};
+pub use self::weight_buffer::WeightBuffer;
 pub use self::widened::WidenedGemm;
 pub(crate) use self::widened::{WIDENED_EXPAND, WIDENED_GEMV};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use acl_core::internal::Buffer;
 use acl_kernels::ConvMethod;
-use acl_kernels::internal::{ConvKernel, Word};
+use acl_kernels::internal::{ConvKernel, WeightBuffer, Word};
 
 use super::batch::merge_batches;
 use super::driver::Driver;
@@ -21,7 +21,7 @@ pub(crate) struct PackedGemm {
 
 #[derive(Debug)]
 pub(super) struct PackedWeights {
-    pub words: Buffer<Word>,
+    pub words: WeightBuffer,
     pub info: TensorInfo,
 }
 
@@ -50,7 +50,7 @@ impl PackedGemm {
         let packing = method.packing(&weights.shape());
         let copy = packing.weights.copy_of(ctx, weights)?;
         let staged = copy.as_ref().map_or_else(|| weights.clone(), Tensor::view);
-        let mut words = Buffer::zeroed(packing.packed_len)?;
+        let mut words = WeightBuffer::zeroed(packing.packed_len)?;
         let scratch = &mut Buffer::zeroed(packing.scratch_len)?;
         method.pack(PackJob { ctx, weights: &staged, packed: &mut words, scratch })?;
         let constant = Arc::new(PackedWeights { words, info: weights.info().clone() });

@@ -3,11 +3,10 @@
 use std::sync::Arc;
 
 use acl_core::f16;
-use acl_core::internal::Buffer;
 use acl_kernels::ConvMethod;
 use acl_kernels::internal::{
     ConvKernel, ConvShape, FloatBlockGemm, IntegerBlockGemm, LowpGemm, QuantizedMatrix,
-    WidenedGemm, Word,
+    WeightBuffer, WidenedGemm,
 };
 use bytemuck::cast_slice;
 
@@ -81,12 +80,12 @@ impl PackedGemm {
                 let gemm = FloatBlockGemm::new(ctx.cpu(), matrix)?;
                 (*gemm.layout(), Arc::new(FloatMatMul::new(ctx, 1.0, Some(Box::new(gemm)))))
             };
-        let mut words = Buffer::zeroed(layout.storage_len())?;
+        let mut words = WeightBuffer::pooled(layout.storage_len())?;
         layout.pack(matrix, &mut words);
         Ok(Self::prepacked(method, layer, words))
     }
 
-    fn prepacked(method: Arc<dyn Method>, layer: &Layer, words: Buffer<Word>) -> Self {
+    fn prepacked(method: Arc<dyn Method>, layer: &Layer, words: WeightBuffer) -> Self {
         let weights = PackedWeights { words, info: layer.weights.clone() };
         Self { method, constant: Some(Arc::new(weights)) }
     }

@@ -1,7 +1,6 @@
 //! Packs f16 and bf16 weights as they are, for a matmul in `f32`.
 
-use acl_core::internal::Buffer;
-use acl_kernels::internal::{WidenedGemm, Word};
+use acl_kernels::internal::{WeightBuffer, WidenedGemm};
 use bytemuck::cast_slice_mut;
 
 use crate::engine::copy_strided;
@@ -12,9 +11,9 @@ pub(super) fn pack_widened(
     ctx: &Context,
     gemm: &WidenedGemm,
     weights: &TensorView<'_>,
-) -> Result<Buffer<Word>> {
+) -> Result<WeightBuffer> {
     let (depth, element) = (weights.shape()[0], weights.info().data_type());
-    let mut words = Buffer::zeroed(gemm.storage_len())?;
+    let mut words = WeightBuffer::pooled(gemm.storage_len())?;
     for (cols, start, stride) in gemm.panels() {
         let bytes = &mut cast_slice_mut(&mut words)[start * element.size()..];
         let panel = TensorViewMut::from_bytes(bytes, TensorInfo::new([depth, stride], element)?)?;

@@ -222,10 +222,13 @@ fn a_warm_run_allocates_nothing() -> Result<()> {
 #[test]
 fn packed_weights_take_16_bits_for_each_float_that_fits_them() -> Result<()> {
     let (ctx, src) = (Context::default(), TensorInfo::new([1, 512], F32)?);
-    let kib_kept = |make: &dyn Fn() -> Result<FullyConnected>| {
-        let mut layer = None;
-        let bytes = measure(|| layer = Some(make().unwrap())).bytes_current;
-        bytes / 1024
+    // A thread that has packed much already would take a piece of a slab.
+    let kib_kept = |make: &(dyn Fn() -> Result<FullyConnected> + Sync)| {
+        let kept = || {
+            let mut layer = None;
+            measure(|| layer = Some(make().unwrap())).bytes_current / 1024
+        };
+        std::thread::scope(|scope| scope.spawn(kept).join().unwrap())
     };
     let codes = Tensor::zeros(TensorInfo::new([512, 16, 16], U8)?)?;
     for (values, kib) in [(Bf16, 128 + 16), (F16, 128 + 16), (F32, 128 + 32)] {
