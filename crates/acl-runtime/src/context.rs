@@ -125,7 +125,8 @@ impl ContextBuilder {
 
     /// Lets products and convolutions that are configured with the context round `f32` operands to
     /// bf16, and sum f16 in f16, where the CPU does that faster. A graph's convolutional layers may
-    /// then keep their activations in f16 too, which ends at 65,504. It is off by default.
+    /// then keep their activations in f16 too, which ends at 65,504. Layers whose weights are in
+    /// blocks round their sources to 8 bits. It is off by default.
     pub fn fast_math(self, fast_math: bool) -> Self {
         Self { fast_math, ..self }
     }

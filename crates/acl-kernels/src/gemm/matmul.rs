@@ -244,6 +244,7 @@ impl GemmKernel {
             Rhs::Packed(panels) => return panels.rows(ks, panel.start),
             Rhs::Compressed(form, words) => {
                 let stride = form.expanded().locate(0, panel.start).1;
+                assert!(stride >= self.micro.tile.padded(panel.len()));
                 let rows = &mut scratch[..ks.len() * stride];
                 form.expand(words, ks, panel.start, rows);
                 return RowStarts::new(rows.as_ptr(), stride as isize);

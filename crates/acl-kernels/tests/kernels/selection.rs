@@ -74,6 +74,19 @@ mod arm {
     }
 
     #[test]
+    fn blocks_take_i8mm_unless_sve_is_four_times_as_long() {
+        let family = families().iter().find(|it| it.name() == "block_gemm_i8").unwrap();
+        let dot = Isa::Sve.required().with(Feature::Dotprod);
+        let choices = |features| {
+            [16, 32, 64].map(|bytes| {
+                family.choice(&CpuInfo::new("made up", features).with_sve_bytes(bytes)).name
+            })
+        };
+        assert_eq!(choices(dot), ["neon-dotprod", "sve", "sve"]);
+        assert_eq!(choices(dot.with(Feature::I8mm)), ["neon-i8mm", "neon-i8mm", "sve"]);
+    }
+
+    #[test]
     fn one_little_core_is_enough_for_the_in_order_gemm() {
         use CoreModel::*;
         let neon = CpuInfo::new("made up", Isa::Neon.required());

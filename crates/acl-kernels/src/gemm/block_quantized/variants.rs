@@ -29,8 +29,7 @@ impl<const BITS: usize> Dot<Scalar> for Plain<BITS> {
     inlined! {
         unsafe fn start(_: Scalar, headers: *const Header) -> i32 {
             // SAFETY: the caller's contract.
-            let offset = unsafe { Self::offset(headers) };
-            offset
+            unsafe { Self::offset(headers) }
         }
 
         unsafe fn add(_: Scalar, sum: i32, codes: [i32; 2], inputs: *const Word) -> i32 {
