@@ -107,8 +107,4 @@ def tolerance(model: Path) -> float:
     it spread that to the size of the quantisation's own noise. The `-int4` file has 8-bit
     activations too.
     """
-    if model.name == "smollm2-int8":
-        # The first token's outliers set the step for a whole prefill. ONNX Runtime differs from
-        # itself by 0.22 there when its optimiser is off.
-        return 0.4
     return {"int8": 0.15, "int4": 0.15, "f16": 0.02}.get(model.name.split("-")[-1], 1e-4)

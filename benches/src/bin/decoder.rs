@@ -31,7 +31,6 @@ fn generate(
     prompts: Vec<Vec<u32>>,
     count: usize,
 ) -> Result<Value> {
-    decoder.select_positions(-1..)?;
     let (mut made, mut times) = (vec![Vec::new(); prompts.len()], Vec::new());
     for step in 0..count {
         let start = Instant::now();
@@ -48,13 +47,12 @@ fn generate(
     Ok(json!({"prefill_ms": prefill_ms, "token_ms": token_ms, "tokens": made}))
 }
 
-/// The mean negative log-likelihood of each token after the first.
+/// The mean negative log-likelihood of each token after the first, fed one by one as in the peers.
 fn score(decoder: &mut Decoder, others: &Inputs<'_>, tokens: &[u32]) -> Result<Value> {
-    decoder.select_positions(..)?;
-    decoder.feed_batch(&[tokens], others)?;
-    let (logits, mut sum) = (decoder.logits(0)?, 0.0);
-    for (position, &next) in tokens.iter().skip(1).enumerate() {
-        let row = logits.select(0, position)?.as_slice::<f32>()?;
+    let mut sum = 0.0;
+    for (&token, &next) in tokens.iter().zip(tokens.iter().skip(1)) {
+        decoder.feed_batch(&[&[token]], others)?;
+        let row = decoder.logits(0)?.select(0, 0)?.as_slice::<f32>()?;
         let largest = row.iter().copied().fold(f32::NEG_INFINITY, f32::max);
         let total: f64 = row.iter().map(|logit| f64::from(logit - largest).exp()).sum();
         sum += total.ln() - f64::from(row[next as usize] - largest);

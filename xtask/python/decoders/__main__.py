@@ -24,9 +24,9 @@ LONG_WHISPER_CONTEXT = 400
 # The tokens of a turn, the first of which comes from the prefill.
 TOKENS = 12
 
-# How far an engine's loss on the short prompt may be from acl's, as a share of it. With dynamic
-# quantisation, scoring the tokens at once or one by one makes a difference of 12%.
-LOSS_TOLERANCE = 0.25
+# How far an engine's loss on the short prompt may be from acl's, as a share of it. Each rounds the
+# weights or the activations in its own way.
+LOSS_TOLERANCE = 0.1
 
 Starter = Callable[[str, Path, int], Engine]
 

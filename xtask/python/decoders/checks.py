@@ -1,4 +1,4 @@
-"""Holding the text that acl generates to ONNX Runtime's, and its perplexity to its own in f32."""
+"""Checking the text that acl generates, and its perplexity."""
 
 import math
 import tempfile
@@ -27,7 +27,7 @@ BATCHES = {
     "whisper-decoder": [ALONE],
 }
 
-# The most that 8-bit activations may add to the perplexity.
+# The most that rounding in another way may change the perplexity.
 PERPLEXITY_MARGIN = 0.02
 
 
@@ -78,6 +78,16 @@ def cost_of_8_bit_activations(worker: Path, folder: Path) -> Outcome:
     )
 
 
+def same_perplexity(worker: Path, folder: Path) -> Outcome:
+    page = text.page(folder)
+    with closing(engines.peer("onnxruntime", folder, THREADS)) as peer:
+        ours, theirs = perplexity(worker, folder, page), math.exp(peer.loss(page))
+    return Outcome(
+        Verdict.PASSED if abs(ours / theirs - 1) < PERPLEXITY_MARGIN else Verdict.WRONG,
+        f"{ours:.3f}, and {theirs:.3f} in ONNX Runtime",
+    )
+
+
 def check(worker: Path, folder: Path) -> Iterator[tuple[str, Outcome]]:
     """The checks that there are for this model, if any."""
     try:
@@ -85,5 +95,7 @@ def check(worker: Path, folder: Path) -> Iterator[tuple[str, Outcome]]:
             yield from greedy_tokens(worker, folder)
         if folder.name == "smollm2-genai-int4":
             yield f"{folder.name} perplexity", cost_of_8_bit_activations(worker, folder)
+        if folder.name in ("smollm2-f16", "smollm2-int8", "smollm2-q4"):
+            yield f"{folder.name} perplexity", same_perplexity(worker, folder)
     except UnavailableError as error:
         yield f"{folder.name} generation", Outcome(Verdict.CRASHED, str(error))

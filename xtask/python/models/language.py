@@ -119,7 +119,10 @@ def with_feeds(write: Writer, pythons: Pythons, path: Path) -> Feeds:
     cache = signature.empty_cache(batch=1)
     prefill = signature.inputs(ids[:, :-1], mask[:, :-1]) | cache
     cache = next_cache(cache, outputs_of(session, prefill))
-    return {"": prefill, "token": signature.inputs(ids[:, -1:], mask) | cache}
+    token = {"token": signature.inputs(ids[:, -1:], mask) | cache}
+    # In a dynamically quantised prefill, the first token's outliers set the step for all. One tie
+    # that falls the other way then moves the logits by a fifth, so perplexity is checked instead.
+    return token if write is int8 else {"": prefill} | token
 
 
 WRITERS: dict[str, Writer] = {
