@@ -8,7 +8,7 @@ use super::walk::Planning;
 
 /// The one that was used last comes first.
 #[derive(Debug, Default)]
-pub(crate) struct SegmentCache(Vec<Box<Segment>>);
+pub(crate) struct SegmentCache(Vec<Segment>);
 
 impl SegmentCache {
     /// The segment for `entry`. It is one that is there, as it is or reshaped, if any suits. At
@@ -29,7 +29,7 @@ impl SegmentCache {
     }
 
     pub(crate) fn last_used(&mut self) -> Option<&mut Segment> {
-        self.0.first_mut().map(Box::as_mut)
+        self.0.first_mut()
     }
 
     /// The position of a segment that has been reshaped for `entry`.
@@ -59,7 +59,7 @@ impl SegmentCache {
 
     fn add(&mut self, segment: Segment, capacity: usize) -> usize {
         self.0.truncate(capacity.saturating_sub(1));
-        self.0.push(Box::new(segment));
+        self.0.push(segment);
         self.0.len() - 1
     }
 }

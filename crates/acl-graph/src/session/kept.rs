@@ -40,16 +40,25 @@ impl Record {
         resolved(self.rule.growth_axis?, info.rank()).filter(|_| self.has_value)
     }
 
-    /// What it starts as, given the `size` of a symbolic dimension.
-    fn first_info(&self, size: impl Fn(&str) -> Option<usize>) -> Result<TensorInfo> {
+    /// What it starts as. A symbolic dimension is `chosen` in the options or `given` by an input.
+    fn first_info(
+        &self,
+        chosen: &HashMap<String, usize>,
+        given: impl Fn(&str) -> Option<usize>,
+    ) -> Result<TensorInfo> {
         let Self { input, rule, .. } = self;
         let Some(dims) = input.dims() else { return TensorInfo::new([0], input.data_type()) };
-        let positions = (self.is_kv_cache && !rule.is_overwritten).then_some(-2);
-        let empty_axis = rule.growth_axis.or(positions).and_then(|it| resolved(it, dims.len()));
+        let growth_axis = rule.growth_axis.and_then(|it| resolved(it, dims.len()));
+        // A cache that is replaced by a longer one starts empty too, whatever its positions' name.
+        let is_replaced = self.is_kv_cache && !rule.is_overwritten && growth_axis.is_none();
+        let positions = dims.len().checked_sub(2).filter(|&axis| is_replaced && axis > 0);
         let sizes = dims.iter().enumerate().map(|(axis, dim)| match dim {
             Dim::Fixed(size) => *size,
-            Dim::Symbolic(_) if Some(axis) == empty_axis => 0,
-            Dim::Symbolic(name) => size(name).unwrap_or(0),
+            Dim::Symbolic(_) if Some(axis) == growth_axis => 0,
+            Dim::Symbolic(name) => match chosen.get(&name[..]) {
+                Some(&size) => size,
+                None => given(name).filter(|_| Some(axis) != positions).unwrap_or(0),
+            },
         });
         state_info(Vec::from_iter(sizes), input.data_type(), rule.growth_axis)
     }
@@ -65,9 +74,7 @@ impl Kept {
     pub(super) fn before_run(&mut self, given: impl Fn(&str) -> Option<usize>) -> Result<()> {
         for (at, record) in self.records.iter().enumerate() {
             if !record.has_value {
-                let info =
-                    record.first_info(|name| self.dims.get(name).copied().or(given(name)))?;
-                self.tensors.fill_with_zeros(at, info)?;
+                self.tensors.fill_with_zeros(at, record.first_info(&self.dims, &given)?)?;
             }
             record.input.check(&self.tensors.infos[at])?;
         }

@@ -96,9 +96,9 @@ fn a_prefill_computes_logits_only_where_they_are_asked_for() {
     let expected = reference::logits(&tokens);
     for style in STYLES {
         let mut decoder = decoder(style);
-        for (positions, wanted) in [(-1..7, 6..7), (2..-1, 2..6), (-9..9, 0..7)] {
+        for (start, end, wanted) in [(-1, 7, 6..7), (2, -1, 2..6), (-9, 9, 0..7)] {
             decoder.reset();
-            decoder.select_positions(positions).unwrap();
+            decoder.select_positions(start..end).unwrap();
             let plan = decoder.profile(&[&tokens], &[]).unwrap();
             let head = plan.steps.iter().rfind(|step| step.operator == "FullyConnected").unwrap();
             assert_eq!(head.outputs[0].shape(), [1, wanted.len(), VOCABULARY]);
