@@ -94,7 +94,7 @@ impl FullyConnected {
     }
 
     /// A layer on floats whose weights stay in 4 or 8 bits. For one row it runs at the speed of
-    /// memory, and for many it is fastest with [`int8_activations`](BlockWeights::int8_activations).
+    /// memory, and for many it is fastest with [`int8_activations`](BlockWeights::int8_activations()).
     /// To validate it, pass the weights' [`info`](BlockWeights::info).
     ///
     /// ```
