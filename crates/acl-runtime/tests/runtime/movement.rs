@@ -2,7 +2,7 @@
 
 use acl_core::Padding;
 use acl_runtime::ops::*;
-use acl_runtime::{Context, DataType, Layout, Result, Tensor, TensorInfo, TensorView};
+use acl_runtime::{Context, DataType, Layout, Operator, Result, Tensor, TensorInfo, TensorView};
 
 use crate::array::{Array, check, each, indices};
 
@@ -218,6 +218,21 @@ fn gather_and_scatter_agree_on_what_indices_select() {
             );
         }
     }
+}
+
+#[test]
+fn a_few_rows_of_a_transposed_table_need_no_copy_of_it() -> Result<()> {
+    let (ctx, numbers) = (Context::default(), Vec::from_iter(1..=3000i32));
+    let table = TensorView::new(&numbers, [3, 1000])?.permute(&[1, 0])?;
+    let at = TensorView::new(&[7, -1, 1000, 0i64], [2, 2])?;
+    let options = GatherOptions::new(Indexing::Slices { axis: 0 }).zeros_out_of_range(true);
+    let mut dst = Tensor::zeros(Gather::validate(table.info(), at.info(), options)?)?;
+    let gather = Gather::new(&ctx, table.info(), at.info(), options)?;
+    let inputs = [table.info().clone(), at.info().clone()];
+    assert!(gather.workspace_size(&inputs, &[dst.info().clone()], 1)? < 1000);
+    gather.run(&ctx, table, at, dst.view_mut())?;
+    assert_eq!(dst.as_slice::<i32>()?, [8, 1008, 2008, 1000, 2000, 3000, 0, 0, 0, 1, 1001, 2001]);
+    Ok(())
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use super::Indexing;
 use super::positions::{Locator, Selection};
-use crate::engine::{Slices, take_singly};
+use crate::engine::{Slices, copy_strided, take_singly, zero};
 use crate::numeric::stored_zero;
 use crate::operator::prelude::*;
 
@@ -67,12 +67,45 @@ impl Gather {
         let Selection { slices: count, slice_len: len, .. } = plan.selection;
         Slices { elements, count, len, outside }.take(run.ctx, positions, dst)
     }
+
+    /// Copies each slice along `axis` from where it lies.
+    fn gather_strided(&self, plan: &GatherPlan, axis: usize, run: &mut Run<'_>) -> Result<()> {
+        let GatherOptions { indexing, zeros_out_of_range: lenient } = self.options;
+        let ([src, indices], [dst]) = run.operands();
+        let positions = run.claim(plan.positions.as_ref().expect("slices have a table"))?;
+        Locator { indexing, dims: src.shape(), indices, lenient }.locate(0, positions)?;
+        let mut dims = PerAxis::from(&*src.shape());
+        dims[axis] = positions.len();
+        let mut dst = dst.reshape(dims)?;
+        positions.iter().enumerate().try_for_each(|(at, &position)| {
+            let slice = match position {
+                usize::MAX => zero(src.info())?,
+                _ => src.select(axis, position)?,
+            };
+            copy_strided(run.ctx, &slice, dst.view_mut().select(axis, at)?)
+        })
+    }
+
+    /// The axis, if `src` is strided and too little of it is selected to pay for a contiguous copy.
+    /// An embedding table that is tied to a decoder's last layer is a transposed view.
+    fn sparse_axis(&self, src: &TensorInfo, selection: &Selection) -> Option<usize> {
+        /// Starting a copy and fetching a strided element, in elements of one large copy.
+        const START: usize = 256;
+        const FETCH: usize = 4;
+        let Indexing::Slices { axis } = self.options.indexing else { return None };
+        let fetches = selection.shape.element_count().saturating_mul(FETCH);
+        let is_sparse =
+            selection.count.saturating_mul(START).saturating_add(fetches) < src.element_count();
+        let suits = is_sparse && !src.is_contiguous() && src.quantization().is_none();
+        validate::axis(axis, src.rank()).ok().filter(|_| suits)
+    }
 }
 
 pub(crate) struct GatherPlan {
     selection: Selection,
     /// For single elements the table would be larger than the result, so each is used at once.
     positions: Option<Reservation<usize>>,
+    sparse_axis: Option<usize>,
 }
 
 impl Definition for Gather {
@@ -84,14 +117,22 @@ impl Definition for Gather {
         let selection = self.options.indexing.select(src, indices)?;
         let dst = encoded_like(selection.shape, src)?;
         planner.output_checked_by(dst, &|dst, usual| expect_like("dst", dst, usual))?;
-        planner.stage_all(Staging::CONTIGUOUS);
+        let sparse_axis = self.sparse_axis(src, &selection);
+        if sparse_axis.is_none() {
+            planner.stage_input(0, Staging::CONTIGUOUS);
+        }
+        planner.stage_input(1, Staging::CONTIGUOUS);
+        planner.stage_output(0, Staging::CONTIGUOUS);
         planner.run_when_empty();
         let has_table = !matches!(self.options.indexing, Indexing::Elements { .. });
         let positions = has_table.then(|| planner.budget.reserve(selection.count));
-        Ok(GatherPlan { selection, positions })
+        Ok(GatherPlan { selection, positions, sparse_axis })
     }
 
     fn compute(&self, plan: &GatherPlan, run: &mut Run<'_>) -> Result<()> {
+        if let Some(axis) = plan.sparse_axis {
+            return self.gather_strided(plan, axis, run);
+        }
         for_element_type!(run.input(0).info().data_type(), T => self.gather::<T>(plan, run))
     }
 }
