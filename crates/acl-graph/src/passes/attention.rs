@@ -5,6 +5,7 @@
 
 use std::ops::RangeInclusive;
 
+use acl_core::DataType;
 use acl_runtime::internal::{MaskRule, ScaledDotProductOptions, ScoreStep};
 use acl_runtime::ops::{BinaryOp, BinaryOptions, UnaryOp};
 
@@ -16,8 +17,8 @@ use crate::ir::{Node, Op, ValueId};
 /// The factors that may move from `k` to `q`. They overflow neither, and two of them together make
 /// nothing subnormal that was not tiny before.
 const MOVABLE_FACTORS: RangeInclusive<f32> = 1.0 / 256.0..=1.0;
-/// The most nodes between the matmul and the softmax: a factor and a mask for each step.
-const MAX_DEPTH: usize = 2 * ScoreStep::LIMIT;
+/// The most nodes between the matmul and the softmax: a cast, and a factor and a mask for each step.
+const MAX_DEPTH: usize = 1 + 2 * ScoreStep::LIMIT;
 
 /// The scores as `query * query_scale * transposed_key`, followed by steps.
 struct Scores {
@@ -55,6 +56,10 @@ pub(super) fn run(graph: &mut Editor<'_>) {
 fn fuse(graph: &mut Editor<'_>, node: &Node, nan_to_zero: &Pattern) -> Option<ValueId> {
     let Op::MatMul = node.op else { return None };
     let (weights, value) = (node.input(mat_mul::LEFT)?, node.input(mat_mul::RIGHT)?);
+    let (result_type, value) = (graph.type_of(weights)?, widened(graph, value).unwrap_or(value));
+    // A softmax in f32 may be rounded for values of 16 bits.
+    let cast = graph.sole_producer(weights).filter(|it| matches!(it.op, Op::Cast(_)));
+    let weights = cast.and_then(|it| it.input(SRC)).unwrap_or(weights);
     let guarded = nan_to_zero.find(graph, weights).and_then(|found| found.get(Name::X));
     let softmax = match guarded {
         Some(raw) => {
@@ -74,13 +79,17 @@ fn fuse(graph: &mut Editor<'_>, node: &Node, nan_to_zero: &Pattern) -> Option<Va
         graph.is_float(value) && graph.rank(value).is_some_and(|rank| (2..=4).contains(&rank))
     };
     let suitable = [query, transposed_key, value, weights].into_iter().all(is_matrices)
-        && graph.type_of(query) == graph.type_of(weights)
+        && (graph.type_of(query) == Some(result_type) || result_type == DataType::F32)
+        && graph.type_of(weights).is_some_and(|it| it == result_type || it == DataType::F32)
         && steps.len() <= ScoreStep::LIMIT;
     suitable.then(|| {
         let nan_weights_are_zero = guarded.is_some();
         let (transposed_key, value, group) =
             shared_heads(graph, transposed_key, value).unwrap_or((transposed_key, value, 1));
         let options = ScaledDotProductOptions { query_scale, steps, nan_weights_are_zero, group };
+        // The result has the type of `q`.
+        let is_narrow = graph.type_of(query) != Some(result_type);
+        let query = if is_narrow { graph.add(Op::Cast(result_type), &[query]) } else { query };
         let mut inputs = vec![query, transposed_key, value];
         inputs.extend(masks.into_iter().map(|it| selected_before_slicing(graph, it).unwrap_or(it)));
         graph.add(Op::ScaledDotProduct(options), &inputs)
@@ -154,6 +163,7 @@ fn scores(graph: &mut Editor<'_>, value: ValueId, depth: usize) -> Option<Scores
                 Some(scores(graph, inner, depth + 1)?.masked(rule, condition))
             })
         }
+        Op::Cast(_) => scores(graph, widened(graph, value)?, depth + 1),
         Op::Reshape { .. } => masked_by_window(graph, node.input(SRC)?, value, depth),
         _ => None,
     }
@@ -181,6 +191,12 @@ fn masked_by_window(
     let inner = scores(graph, inner, depth + 1)?;
     let mask = graph.with_list(Op::Expand, mask, &split)?;
     Some(inner.masked(MaskRule::Add, graph.reshape(mask, &whole)?))
+}
+
+/// The floats of 16 bits that `value` is in `f32`.
+fn widened(graph: &Editor<'_>, value: ValueId) -> Option<ValueId> {
+    let src = graph.producer(value).filter(|it| it.op == Op::Cast(DataType::F32))?.input(SRC)?;
+    matches!(graph.type_of(src)?, DataType::F16 | DataType::Bf16).then_some(src)
 }
 
 /// `value` as another value times a constant.

@@ -3,28 +3,32 @@
 //! Exporters measure some tensor anew for each reshape, and do arithmetic on the results. After this
 //! the layers share a few short lists, and those nodes no longer stand in the way of fusions.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use acl_core::DataType;
 
 use super::editor::Editor;
 use super::inference::Size;
-use crate::ir::{Op, ValueId};
+use crate::ir::ports::SRC;
+use crate::ir::{Node, Op, ValueId};
 
 #[derive(Default)]
 struct Known {
     /// The first tensor that has each size, and along which axis.
     origins: HashMap<Size, (ValueId, usize)>,
+    /// The sizes that broadcasting has made. That happens amid patterns, which one more reader
+    /// would spoil, so their origin is a tensor that the graph measures anyway.
+    broadcast: HashSet<Size>,
     /// The first list of these elements and of this rank.
     lists: HashMap<(Rc<[Size]>, usize), ValueId>,
 }
 
 pub(super) fn run(graph: &mut Editor<'_>) {
     let mut known = Known::default();
-    graph.program.inputs.iter().for_each(|(_, input)| known.note_origins(graph, *input));
+    graph.program.inputs.iter().for_each(|(_, input)| known.note_origins(graph, *input, true));
     graph.rewrite(|graph, node| {
-        node.outputs.iter().for_each(|&output| known.note_origins(graph, output));
+        known.note(graph, node);
         let list = Some(node.outputs[0]).filter(|&it| graph.type_of(it) == Some(DataType::I64))?;
         let (elements, rank) = (graph.elements(list)?, graph.rank(list)?);
         let shared = known.list(graph, &elements, rank);
@@ -34,9 +38,21 @@ pub(super) fn run(graph: &mut Editor<'_>) {
 }
 
 impl Known {
-    fn note_origins(&mut self, graph: &Editor<'_>, value: ValueId) {
+    fn note(&mut self, graph: &Editor<'_>, node: &Node) {
+        match (&node.op, node.input(SRC)) {
+            (Op::Shape { .. }, Some(src)) => self.note_origins(graph, src, true),
+            (Op::Binary(_) | Op::Select | Op::MatMul, _) => {
+                let sizes = graph.sizes(node.outputs[0]);
+                self.broadcast.extend(sizes.iter().flat_map(|it| it.iter()).cloned());
+            }
+            _ => node.outputs.iter().for_each(|&output| self.note_origins(graph, output, false)),
+        }
+    }
+
+    fn note_origins(&mut self, graph: &Editor<'_>, value: ValueId, may_be_read: bool) {
         for (axis, size) in graph.sizes(value).iter().flat_map(|it| it.iter()).enumerate() {
-            if size.fixed().is_none() && self.origin(graph, size).is_none() {
+            let suits = size.fixed().is_none() && (may_be_read || !self.broadcast.contains(size));
+            if suits && self.origin(graph, size).is_none() {
                 self.origins.insert(size.clone(), (value, axis));
             }
         }

@@ -1,6 +1,6 @@
 //! Spelt-out attention becomes one step, whatever its masks, and gives what it gave before.
 
-use acl_core::Bool;
+use acl_core::{Bool, DataType};
 use acl_graph::internal::Op;
 use acl_graph::ops::BinaryOp::{Add, Div, Mul};
 use acl_graph::ops::{SoftmaxOptions, UnaryOp};
@@ -60,6 +60,44 @@ fn layers_of_f16_are_fused_without_rounding_their_weights() {
     let y = tape.with_weights(Op::Binary(Mul.into()), y, &[4]);
     let layer = "FullyConnected";
     assert_eq!(tape.check(&[attended, y]), [layer, "Attention", layer, layer, "ElementwiseBinary"]);
+}
+
+#[test]
+fn a_softmax_in_f32_between_products_of_f16_is_fused() {
+    for (widens_values, queries) in [(false, 1), (false, 5), (true, 1), (true, 5)] {
+        let mut tape = Tape::new(5);
+        tape.is_f16 = true;
+        let cast = |tape: &mut Tape, value, to| tape.node(Op::Cast(to), &[value]);
+        let [q, k, v] = [[2, queries, 8], [2, 8, 7], [2, 7, 4]].map(|it| tape.input(&it, 0));
+        let scores = tape.node(Op::MatMul, &[q, k]);
+        let scores = cast(&mut tape, scores, DataType::F32);
+        let softmax = Op::Softmax { options: SoftmaxOptions::new(-1), flatten: false };
+        let weights = tape.node(softmax, &[scores]);
+        let factors = match widens_values {
+            true => [weights, cast(&mut tape, v, DataType::F32)],
+            false => [cast(&mut tape, weights, DataType::F16), v],
+        };
+        let y = tape.node(Op::MatMul, &factors);
+        if widens_values {
+            let y = cast(&mut tape, y, DataType::F16);
+            assert_eq!(tape.check(&[y]), ["Cast", "Attention", "Cast"]);
+        } else {
+            assert_eq!(tape.check(&[y]), ["Attention"]);
+        }
+    }
+}
+
+#[test]
+fn a_size_that_the_mask_may_stretch_is_not_read_from_the_scores() {
+    let mut tape = Tape::new(6);
+    let [q, k, v, mask] = [[2, 3, 8], [2, 8, 7], [2, 7, 4], [2, 3, 7]].map(|it| tape.input(&it, 1));
+    let scores = tape.node(Op::MatMul, &[q, k]);
+    let scores = tape.binary(scores, mask, Add);
+    let y = weigh(&mut tape, scores, v, false);
+    let (batch, rest) = (tape.node(Op::Shape { start: 0, end: 1 }, &[y]), tape.list(&[12]));
+    let dims = tape.node(Op::Concat { axis: 0 }, &[batch, rest]);
+    let y = tape.node(Op::Reshape { allow_zero: true }, &[y, dims]);
+    assert_eq!(tape.check(&[y]), ["Attention"]);
 }
 
 /// `softmax(scores) * v`.
