@@ -44,8 +44,22 @@ impl<T: bytemuck::Pod> Buffer<T> {
         // SAFETY: the allocation is aligned or has `alignment` spare bytes, and fewer are skipped.
         let data = unsafe { allocation.add(allocation.addr().get().wrapping_neg() % alignment) };
         // SAFETY: the range is ours, and this advice leaves its contents as they are.
-        unsafe { advise(data, bytes, Advice::HugePages) };
+        unsafe { advise(data, bytes - bytes % HUGE_PAGE, Advice::HugePages) };
         Ok(Self { data: data.cast(), len, allocation, layout })
+    }
+
+    /// Gives the system the pages that only served to align it, which the allocator may have cleared.
+    pub fn return_spare_pages(&mut self) {
+        let before = self.data.addr().get() - self.allocation.addr().get();
+        for spare in [0..before, before + size_of_val(&**self)..self.layout.size()] {
+            // SAFETY: these bytes are initialised, in the allocation, and no part of the elements.
+            return_pages(unsafe {
+                std::slice::from_raw_parts_mut(
+                    self.allocation.add(spare.start).as_ptr(),
+                    spare.len(),
+                )
+            });
+        }
     }
 
     /// Allocates a copy of `items`.
@@ -56,11 +70,14 @@ impl<T: bytemuck::Pod> Buffer<T> {
     }
 }
 
-impl Buffer {
-    /// Frees the buffer, and its pages too: an allocator may keep those of a freed block for good.
-    pub fn return_to_system(self) {
-        // SAFETY: the pages are the buffer's, and nothing reads them again.
-        unsafe { advise(self.data, self.len, Advice::Discard) };
+/// Gives the system most pages of `bytes`, whose values are then arbitrary. It is for memory that is
+/// about to be freed, since an allocator may keep the pages of a freed block for good.
+pub fn return_pages(bytes: &mut [u8]) {
+    let skipped = bytes.as_ptr().addr().wrapping_neg() % LARGEST_PAGE;
+    if let Some(pages) = bytes.get_mut(skipped..) {
+        let len = pages.len() - pages.len() % LARGEST_PAGE;
+        // SAFETY: the pages are borrowed exclusively, and any value suits a byte.
+        unsafe { advise(NonNull::from(pages).cast(), len, Advice::Discard) };
     }
 }
 
@@ -121,6 +138,8 @@ fn out_of_memory(bytes: usize) -> Error {
 }
 
 const HUGE_PAGE: usize = 2 << 20;
+/// Of the ordinary pages of any system.
+const LARGEST_PAGE: usize = 64 << 10;
 
 enum Advice {
     /// Weights are streamed once a run, and on small pages each 4 KiB of them costs a TLB miss.
@@ -128,7 +147,7 @@ enum Advice {
     Discard,
 }
 
-/// Advises the system on the whole huge pages of a buffer. A refusal does no harm.
+/// Advises the system on whole pages. A refusal does no harm.
 ///
 /// # Safety
 /// The range is a buffer's, whose contents may be lost if they are discarded.
@@ -138,9 +157,9 @@ unsafe fn advise(start: NonNull<u8>, bytes: usize, advice: Advice) {
         Advice::HugePages => libc::MADV_HUGEPAGE,
         Advice::Discard => libc::MADV_DONTNEED,
     };
-    if bytes >= HUGE_PAGE {
-        // SAFETY: a buffer of this size starts on a huge page, and the caller vouches for the rest.
-        unsafe { libc::madvise(start.as_ptr().cast(), bytes - bytes % HUGE_PAGE, advice) };
+    if bytes > 0 {
+        // SAFETY: the caller vouches for the range.
+        unsafe { libc::madvise(start.as_ptr().cast(), bytes, advice) };
     }
 }
 

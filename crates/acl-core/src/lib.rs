@@ -49,7 +49,7 @@ pub use window::{Dimension, Window};
 /// What the other acl crates need. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::buffer::{ALIGNMENT, Buffer, check_room, try_vec};
+    pub use crate::buffer::{ALIGNMENT, Buffer, check_room, return_pages, try_vec};
     pub use crate::error::ResultExt;
     pub use crate::per_axis::PerAxis;
     pub use crate::prefetch::prefetch;

@@ -7,7 +7,7 @@ use std::ops::{Deref, DerefMut};
 use std::sync::MutexGuard;
 
 use acl_core::Result;
-use acl_core::internal::Buffer;
+use acl_core::internal::{Buffer, return_pages};
 
 use crate::scheduler::fork::ForkSafeMutex;
 
@@ -135,8 +135,6 @@ impl DerefMut for ScratchBuffer {
 
 impl Drop for ScratchBuffer {
     fn drop(&mut self) {
-        if let Some(buffer) = self.buffer.take() {
-            buffer.return_to_system();
-        }
+        return_pages(self);
     }
 }

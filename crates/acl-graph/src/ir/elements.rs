@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use acl_core::internal::return_pages;
 use acl_core::{Result, Tensor, TensorInfo};
 
 /// The bytes that need no allocation: enough for a shape of the highest rank.
@@ -11,7 +12,17 @@ pub(crate) const INLINE_BYTES: usize = 64;
 #[derive(Clone, Debug)]
 pub(crate) enum Elements {
     Inline { words: [u64; INLINE_BYTES / 8], bytes: u8 },
-    Shared(Arc<Tensor>),
+    Shared(Arc<Owned>),
+}
+
+/// Compiling drops most weights one by one, and the peak of memory falls only if their pages go.
+#[derive(Debug)]
+pub(crate) struct Owned(Tensor);
+
+impl Drop for Owned {
+    fn drop(&mut self) {
+        return_pages(self.0.as_bytes_mut());
+    }
 }
 
 impl Elements {
@@ -21,14 +32,14 @@ impl Elements {
             bytes @ ..=INLINE_BYTES => {
                 Self::Inline { words: Default::default(), bytes: bytes as u8 }
             }
-            _ => Self::Shared(Arc::new(Tensor::zeros(info.clone())?)),
+            _ => Self::Shared(Arc::new(Owned(Tensor::zeros(info.clone())?))),
         })
     }
 
     pub(crate) fn as_bytes(&self) -> &[u8] {
         match self {
             Self::Inline { words, bytes } => &bytemuck::bytes_of(words)[..usize::from(*bytes)],
-            Self::Shared(tensor) => tensor.as_bytes(),
+            Self::Shared(tensor) => tensor.0.as_bytes(),
         }
     }
 
@@ -36,7 +47,7 @@ impl Elements {
     pub(crate) fn as_bytes_mut(&mut self) -> &mut [u8] {
         match self {
             Self::Inline { words, bytes } => &mut bytemuck::bytes_of_mut(words)[..(*bytes).into()],
-            Self::Shared(tensor) => Arc::get_mut(tensor).expect("they are new").as_bytes_mut(),
+            Self::Shared(tensor) => Arc::get_mut(tensor).expect("they are new").0.as_bytes_mut(),
         }
     }
 
@@ -54,7 +65,7 @@ impl From<Tensor> for Elements {
                 room.copy_from_slice(given);
                 Self::Inline { words, bytes: given.len() as u8 }
             }
-            None => Self::Shared(Arc::new(tensor)),
+            None => Self::Shared(Arc::new(Owned(tensor))),
         }
     }
 }

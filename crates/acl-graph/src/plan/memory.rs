@@ -1,6 +1,6 @@
 //! Finding a slot's elements during a run.
 
-use acl_core::internal::Buffer;
+use acl_core::internal::{Buffer, return_pages};
 use acl_core::{Result, Tensor, TensorInfo, TensorView};
 
 use crate::slot::{Slot, Storage};
@@ -24,7 +24,7 @@ impl GrowingBuffer {
         if self.bytes().len() < bytes {
             let mut larger = Buffer::zeroed(bytes)?;
             larger[..kept].copy_from_slice(&self.bytes()[..kept]);
-            self.0.replace(larger).into_iter().for_each(Buffer::return_to_system);
+            self.0.replace(larger).iter_mut().for_each(|old| return_pages(old));
         }
         Ok(())
     }

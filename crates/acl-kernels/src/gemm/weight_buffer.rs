@@ -43,6 +43,7 @@ impl WeightBuffer {
     /// `len` words in an allocation of their own.
     pub fn zeroed(len: usize) -> Result<Self> {
         let mut buffer = Buffer::zeroed(len)?;
+        buffer.return_spare_pages();
         Ok(Self { words: NonNull::from(&mut *buffer), _owner: Arc::new(buffer) })
     }
 
