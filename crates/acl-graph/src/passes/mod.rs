@@ -64,7 +64,7 @@ const OPTIMIZATIONS: &[fn(&mut Editor<'_>)] = &[
 
 /// The most that compiling and planning were measured to take for an edge: an input or output of a
 /// node.
-const BYTES_PER_EDGE: u64 = 3 << 10;
+const BYTES_PER_EDGE: u64 = 4608;
 
 fn count_edges(program: &Program) -> usize {
     let own: usize =
