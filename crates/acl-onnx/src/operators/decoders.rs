@@ -75,7 +75,11 @@ impl Node<'_, '_> {
 
     fn by_token(&mut self, src: Value) -> Value {
         let swapped = self.add(Op::Transpose(Some(vec![0, 2, 1, 3])), &[src]);
-        self.reshaped(swapped, &[0, 0, -1])
+        // No size can be inferred if there are no tokens.
+        let (heads, size) = (self.size_along(src, 1), self.size_along(src, 3));
+        let parts = [self.graph.list(&[0i64, 0]), self.graph.binary(heads, size, BinaryOp::Mul)];
+        let shape = self.add(Op::Concat { axis: 0 }, &parts);
+        self.add(Op::Reshape { allow_zero: false }, &[swapped, shape])
     }
 
     /// The range `start..end` along an axis.
@@ -148,7 +152,8 @@ fn grouped_attention(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
     });
 
     // The window counts the query's own position.
-    let window = usize::try_from(node.int("local_window_size", -1)?).ok().filter(|&it| it > 0);
+    let window = usize::try_from(node.int("local_window_size", -1)?).ok();
+    ensure!(window != Some(0), "local_window_size cannot be 0");
     let options = AttentionOptions::default()
         .scale(scale(node)?)
         .softcap(node.float("softcap", 0.0)?)
@@ -177,33 +182,60 @@ fn multi_head_attention(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
     });
     let [q, k, v] = [0, 1, 2].map(|at| node.by_head([query, key, value][at], heads, biases[at]));
 
+    let [queries, new] = [q, k].map(|it| node.size_along(it, LENGTH_AXIS));
+    let past = past_key.map(|it| node.size_along(it, LENGTH_AXIS));
+    let keys = past.map_or(new, |past| node.graph.binary(past, new, BinaryOp::Add));
     let filter = node.float("mask_filter_value", -10000.0)?;
-    let padding = padding.map(|mask| {
-        // It is `[batch, keys]` or `[batch, queries, keys]`. A list of lengths has no such axis.
-        let (later, last) =
-            (node.add(Op::Shape { start: 1, end: isize::MAX }, &[mask]), node.graph.list(&[-1i64]));
-        let keys = node.add(Op::Gather(Indexing::Slices { axis: 0 }), &[later, last]);
-        let leading = node.graph.list(&[0i64, 1, -1]);
-        let shape = node.add(Op::Concat { axis: 0 }, &[leading, keys]);
-        let mask = node.add(Op::Reshape { allow_zero: false }, &[mask, shape]);
-        let is_kept = node.with_number(BinaryOp::Greater, mask, 0.0);
-        let [kept, hidden] = [0.0, filter].map(|number| node.number_like(number, query));
-        node.add(Op::Select, &[is_kept, kept, hidden])
-    });
-    let mask =
-        padding.into_iter().chain(addend).reduce(|a, b| node.graph.binary(a, b, BinaryOp::Add));
+    let terms = [
+        padding.map(|mask| (unpadded(node, mask, [queries, keys]), filter)),
+        node.flag("unidirectional", false)?
+            .then(|| (earlier(node, past, [queries, keys]), f32::NEG_INFINITY)),
+    ];
+    let mut mask = addend.map(|it| node.add(Op::Widen, &[it]));
+    for (is_seen, hidden) in terms.into_iter().flatten() {
+        let [seen, hidden] = [0.0, hidden].map(|number| node.graph.scalar(number));
+        let term = node.add(Op::Select, &[is_seen, seen, hidden]);
+        mask = Some(mask.map_or(term, |sum| node.graph.binary(term, sum, BinaryOp::Add)));
+    }
 
     let has_past = past_key.is_some() || past_value.is_some();
-    let options = AttentionOptions::default()
-        .scale(scale(node)?)
-        .causal(node.flag("unidirectional", false)?)
-        .cache(if has_past { KvCache::Extend } else { KvCache::None });
+    let cache = if has_past { KvCache::Extend } else { KvCache::None };
+    let options = AttentionOptions::default().scale(scale(node)?).cache(cache);
     let inputs = Inputs::from_iter([Some(q), Some(k), Some(v), mask, past_key, past_value]);
     let mut outputs =
         add_node(node.graph, Op::Attention(options), inputs, if has_past { 3 } else { 1 });
     outputs[0] = node.by_token(outputs[0]);
     outputs.extend(if has_past { vec![] } else { vec![k, v] });
     Ok(outputs)
+}
+
+/// The keys that a mask keeps. It is `[batch, keys]`, `[batch, queries, keys]` or a list of lengths.
+fn unpadded(node: &mut Node<'_, '_>, mask: Value, [queries, keys]: [Value; 2]) -> Value {
+    let (dims, one) = (node.shape_of(mask), node.graph.list(&[1i64]));
+    let rank = node.shape_of(dims);
+    let [is_list, has_rows] = [1, 3].map(|it| node.with_integer(BinaryOp::Equal, rank, it));
+    let rows = node.add(Op::Select, &[has_rows, queries, one]);
+    let columns = node.add(Op::Select, &[is_list, one, keys]);
+    let batch = node.size_along(mask, 0);
+    let shape = node.add(Op::Concat { axis: 0 }, &[batch, one, rows, columns]);
+    let mask = node.add(Op::Reshape { allow_zero: true }, &[mask, shape]);
+    let mask = node.add(Op::Cast(DataType::I64), &[mask]);
+    // A length must be above the key's position, and a flag above zero.
+    let (positions, zero) = (node.count_to(keys), node.graph.scalar(0i64));
+    let bounds = node.add(Op::Select, &[is_list, positions, zero]);
+    node.graph.binary(mask, bounds, BinaryOp::Greater)
+}
+
+/// The keys that each query sees if attention is unidirectional. The last query sees all, which
+/// differs from a causal mask where there are more new keys than queries.
+fn earlier(node: &mut Node<'_, '_>, past: Option<Value>, [queries, keys]: [Value; 2]) -> Value {
+    let (rows, columns) = (node.count_to(queries), node.count_to(keys));
+    let counts = node.with_integer(BinaryOp::Add, rows, 1);
+    let is_last = node.graph.binary(counts, queries, BinaryOp::Equal);
+    let ends = past.map_or(counts, |past| node.graph.binary(counts, past, BinaryOp::Add));
+    let ends = node.add(Op::Select, &[is_last, keys, ends]);
+    let ends = node.reshaped(ends, &[0, 1]);
+    node.graph.binary(ends, columns, BinaryOp::Greater)
 }
 
 fn rotary_embedding(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
@@ -241,10 +273,15 @@ fn skip_norm(node: &mut Node<'_, '_>, options: LayerNormOptions) -> Result<Vec<V
         [_, _, _, bias, _] if !options.centered => [None, bias],
         [_, _, _, shift, bias] => [shift, bias],
     };
-    let terms = [Some(src?), bias, Some(skip?)].into_iter().flatten();
+    // The sum of floats of 16 bits is normalised before it is rounded.
+    let src = src?;
+    let terms = [Some(src), bias, Some(skip?)].map(|it| Some(node.add(Op::Widen, &[it?])));
+    let terms = terms.into_iter().flatten();
     let sum = terms.reduce(|a, b| node.graph.binary(a, b, BinaryOp::Add)).expect("there are two");
     let inputs = Inputs::from_iter([Some(sum), Some(scale?), shift]);
-    Ok(vec![add_node(node.graph, Op::LayerNorm(options), inputs, 1)[0], sum, sum, sum])
+    let result = add_node(node.graph, Op::LayerNorm(options), inputs, 1)[0];
+    let [result, sum] = [result, sum].map(|it| node.add(Op::CastLike, &[it, src]));
+    Ok(vec![result, sum, sum, sum])
 }
 
 /// An embedding whose table stays in 4 or 8 bits.

@@ -1,6 +1,8 @@
 //! Softmax and the normalisations.
 
 use acl_core::{Error, Result};
+use acl_graph::Value;
+use acl_graph::internal::ports::SRC;
 use acl_graph::internal::{Op, VisionOp};
 use acl_graph::ops::{
     BatchNormOptions, GroupNormOptions, LayerNormOptions, LrnOptions, Norm, NormalizeOptions,
@@ -52,10 +54,9 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
                 .epsilon(node.float("epsilon", 1e-9)?);
             Op::Vision(VisionOp::Normalize(options))
         }
-        // ONNX Runtime has the second in the standard domain.
-        "RMSNormalization" | "SimplifiedLayerNormalization" => {
-            Op::LayerNorm(LayerNormOptions::rms(node.int("axis", -1)?).epsilon(epsilon(node)?))
-        }
+        "RMSNormalization" => Op::LayerNorm(rms_options(node)?),
+        // ONNX Runtime has it in the standard domain.
+        "SimplifiedLayerNormalization" => return simplified_norm(node).map(Some),
         "Softmax" | "LogSoftmax" => {
             let flatten = node.opset < 13;
             let options = SoftmaxOptions::new(node.int("axis", if flatten { 1 } else { -1 })?);
@@ -66,6 +67,21 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
     // Statistics are always kept in f32 or better.
     node.ignore::<i64>("stash_type")?;
     node.emit(op).map(Some)
+}
+
+fn rms_options(node: &mut Node<'_, '_>) -> Result<LayerNormOptions> {
+    Ok(LayerNormOptions::rms(node.int("axis", -1)?).epsilon(epsilon(node)?))
+}
+
+/// The result has the type of the scale.
+fn simplified_norm(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
+    let options = rms_options(node)?;
+    node.ignore::<i64>("stash_type")?;
+    let (src, scale) = (node.input(SRC)?, node.input(SRC.nth(1))?);
+    let is_narrow = node.constant(scale).is_some_and(|it| it.view().info().data_type().size() == 2);
+    let src = if is_narrow { src } else { node.add(Op::Widen, &[src]) };
+    let result = node.add(Op::LayerNorm(options), &[src, scale]);
+    Ok(vec![node.add(Op::CastLike, &[result, scale])])
 }
 
 fn epsilon(node: &mut Node<'_, '_>) -> Result<f32> {

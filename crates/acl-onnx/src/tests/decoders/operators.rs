@@ -68,6 +68,36 @@ fn multi_head_attention_adds_no_bias_to_keys_and_values_that_are_split_already()
 }
 
 #[test]
+fn multi_head_attention_takes_lengths_and_never_hides_keys_from_its_last_query() {
+    let [padded, unidirectional, empty] = results(|w| {
+        let (keys, values) = (w.floats(&[1, 3, 1], &[0.0; 3]), w.floats(&[1, 3, 1], &[1., 3., 8.]));
+        let lengths = small(w, I32, &[1], &[2]);
+        [(2, &*lengths, 0), (2, "", 1), (0, "", 1)].map(|(queries, mask, flag)| {
+            let query = w.floats(&[1, queries, 1], &vec![0.0; queries as usize]);
+            w.with("ms.MultiHeadAttention", &[&query, &keys, &values, "", mask], |it| {
+                it.int("num_heads", 1).int("unidirectional", flag)
+            })
+        })
+    });
+    assert_eq!([padded, unidirectional, empty], [vec![2.0, 2.0], vec![1.0, 4.0], vec![]]);
+}
+
+#[test]
+fn norms_of_f16_do_not_overflow_on_the_way_to_a_result_that_fits() {
+    const F16: i64 = 10;
+    let [skipped, scaled] = results(|w| {
+        let cast = |w: &mut Writer, src: &str, to| w.with("Cast", &[src], |it| it.int("to", to));
+        let (large, ones) = (w.floats(&[1, 1, 2], &[4e4, -4e4]), w.floats(&[2], &[1.0; 2]));
+        let (large, ones) = (cast(w, &large, F16), cast(w, &ones, F16));
+        let skipped = w.op("ms.SkipSimplifiedLayerNormalization", &[&large, &large, &ones]);
+        let scale = w.floats(&[2], &[1e6; 2]);
+        [cast(w, &skipped, F32.into()), w.op("SimplifiedLayerNormalization", &[&large, &scale])]
+    });
+    assert_eq!(skipped, [1.0, -1.0]);
+    assert!((scaled[0] - 1e6).abs() < 1.0 && scaled[1] == -scaled[0], "{scaled:?}");
+}
+
+#[test]
 fn a_single_position_is_that_of_the_first_token() {
     // Position one turns a pair by a quarter, and position two by half.
     let [turned] = results(|w| {
