@@ -24,7 +24,6 @@ mod info;
 mod pack;
 mod padding;
 mod per_axis;
-mod prefetch;
 mod quantization;
 mod rearrange;
 mod shape;
@@ -52,7 +51,6 @@ pub mod internal {
     pub use crate::buffer::{ALIGNMENT, Buffer, check_room, return_pages, try_vec};
     pub use crate::error::ResultExt;
     pub use crate::per_axis::PerAxis;
-    pub use crate::prefetch::prefetch;
     pub use crate::quantization::unordered_quantization;
     pub use crate::share::{Chunks, Dealer, Grid, Regions, Slots, Split, Tiles};
     pub use crate::view::coalesce;

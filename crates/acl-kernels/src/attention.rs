@@ -6,10 +6,10 @@
 use std::ops::Range;
 
 use acl_core::DataType;
-use acl_core::internal::prefetch;
 
 use crate::block::{Block, BlockMut, RowStarts};
 use crate::chunks::chunks;
+use crate::prefetch::prefetch;
 use crate::registry::{Family, Kernel, portable_family};
 use crate::vector::{MAX_LANES, Span, Vector, for_each_group, for_each_span};
 

@@ -24,6 +24,7 @@ mod lowp;
 mod math;
 mod matrix;
 mod pool;
+mod prefetch;
 mod registry;
 mod rowwise;
 mod taps;
@@ -116,6 +117,7 @@ pub mod internal {
     };
     pub use crate::math::MAX_CHAIN;
     pub use crate::pool::{PoolAxis, PoolAxisParams, PoolKernel};
+    pub use crate::prefetch::prefetch;
     pub use crate::registry::{Family, Kernel, Variant};
     pub use crate::rowwise::{
         Direction, EXP_SUM, ExpSumKernel, Fold, LAYER_NORM, LayerNormKernel, REDUCE, ReduceKernel,

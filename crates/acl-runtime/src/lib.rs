@@ -44,7 +44,7 @@ pub use operator::{Alias, Operator};
 /// What the other acl crates need. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use acl_kernels::internal::{Encoding, MaskRule};
+    pub use acl_kernels::internal::{Encoding, MaskRule, prefetch};
 
     pub use crate::context::hold_threads;
     pub use crate::gemm::has_half_precision;

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use acl_core::Result;
-use acl_core::internal::prefetch;
+use acl_runtime::internal::prefetch;
 
 use super::entry::Entry;
 use super::graph_break::GraphBreak;

@@ -3,9 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use acl_core::internal::{Regions, prefetch};
+use acl_core::internal::Regions;
 use acl_core::{Result, TensorPack, TensorView, TensorViewMut};
-use acl_runtime::internal::Prepared;
+use acl_runtime::internal::{Prepared, prefetch};
 use acl_runtime::{Alias, Context, Operator};
 use smallvec::SmallVec;
 

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use acl_core::internal::{ResultExt, prefetch};
+use acl_core::internal::ResultExt;
 use acl_core::{Bool, Element, Result, TensorView, ensure};
 use acl_runtime::Context;
+use acl_runtime::internal::prefetch;
 use smallvec::smallvec;
 
 use super::binding::{Binding, Delivery};

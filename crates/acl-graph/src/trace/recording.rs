@@ -4,8 +4,8 @@ use std::any::TypeId;
 use std::ops::Range;
 use std::sync::Arc;
 
-use acl_core::internal::prefetch;
 use acl_runtime::Operator;
+use acl_runtime::internal::prefetch;
 
 use crate::slot::Slot;
 

@@ -1,7 +1,6 @@
 //! Asking for memory before it is needed.
-#![allow(unsafe_code)]
 
-use crate::buffer::ALIGNMENT;
+use acl_core::internal::ALIGNMENT;
 
 /// Starts to bring `value` into the cache, but not what it points to. Where the instruction set has
 /// no such hint, it does nothing.
