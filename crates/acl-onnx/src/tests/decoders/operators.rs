@@ -73,7 +73,7 @@ fn multi_head_attention_takes_lengths_and_never_hides_keys_from_its_last_query()
         let (keys, values) = (w.floats(&[1, 3, 1], &[0.0; 3]), w.floats(&[1, 3, 1], &[1., 3., 8.]));
         let lengths = small(w, I32, &[1], &[2]);
         [(2, &*lengths, 0), (2, "", 1), (0, "", 1)].map(|(queries, mask, flag)| {
-            let query = w.floats(&[1, queries, 1], &vec![0.0; queries as usize]);
+            let query = w.floats(&[1, queries, 1], &vec![0.0; queries]);
             w.with("ms.MultiHeadAttention", &[&query, &keys, &values, "", mask], |it| {
                 it.int("num_heads", 1).int("unidirectional", flag)
             })
