@@ -111,7 +111,8 @@ pub(crate) fn state_info(
     info.with_memory_order(&order)
 }
 
-/// An axis counted from the start, if a tensor of `rank` has it.
+/// An axis counted from the start, if a tensor of `rank` has it. Unlike `validate::axis`, it makes
+/// no message for one that is missing, so a warm run may ask.
 pub(crate) fn resolved(axis: isize, rank: usize) -> Option<usize> {
     usize::try_from(axis).ok().or(rank.checked_add_signed(axis)).filter(|&axis| axis < rank)
 }

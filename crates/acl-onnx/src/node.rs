@@ -136,6 +136,11 @@ impl Node<'_, '_> {
         self.add(Op::Shape { start: 0, end: isize::MAX }, &[value])
     }
 
+    /// A list of one size. The axis is not -1.
+    pub(crate) fn size_along(&mut self, value: Value, axis: isize) -> Value {
+        self.add(Op::Shape { start: axis, end: axis + 1 }, &[value])
+    }
+
     /// `number` in the element type of `like`.
     pub(crate) fn number_like(&mut self, number: f32, like: Value) -> Value {
         let number = self.graph.scalar(number);

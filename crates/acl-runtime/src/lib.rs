@@ -54,6 +54,7 @@ pub mod internal {
     pub use crate::ops::attention::scaled_dot_product::{
         ScaledDotProduct, ScaledDotProductOptions,
     };
+    pub use crate::ops::attention::sizes::SWAP_HEADS;
     pub use crate::ops::elementwise::gate::Gate;
     pub use crate::ops::movement::range::AnyRange;
     pub use crate::ops::quantization::blocks::DequantizeBlocks;

@@ -2,7 +2,7 @@
 
 use acl_core::internal::PerAxis;
 use acl_core::{Result, TensorInfo, ensure, validate};
-use acl_runtime::internal::{CacheUpdate, CacheUpdateMode};
+use acl_runtime::internal::{CacheUpdate, CacheUpdateMode, SWAP_HEADS};
 use acl_runtime::ops::*;
 use smallvec::{SmallVec, smallvec};
 
@@ -13,9 +13,6 @@ use crate::ir::ports::{SRC, cache_update, heads, rotary};
 use crate::ir::{CACHE_AXIS, Constant, Inputs, RotaryTables};
 use crate::slot::{Slot, Slots, state_info};
 use crate::trace::{Role, Trace};
-
-/// Between `[batch, length, heads, size]` and `[batch, heads, length, size]`.
-const SWAP_HEADS: [usize; 4] = [0, 2, 1, 3];
 
 pub(super) fn attention(
     trace: &mut Trace<'_>,

@@ -34,7 +34,7 @@ fn tensor_scatter(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
     let (axis, mode) = (node.int("axis", -2)?, node.choice("mode", &modes)?);
     node.inputs = node.inputs.before(cache_update::LENGTH);
     if !node.inputs.has(cache_update::STARTS) {
-        let batch = node.add(Op::Shape { start: 0, end: 1 }, &[node.input(cache_update::CACHE)?]);
+        let batch = node.size_along(node.input(cache_update::CACHE)?, 0);
         let zero = node.graph.scalar(0i64);
         let starts = node.add(Op::Expand, &[zero, batch]);
         node.inputs.set(cache_update::STARTS, starts);

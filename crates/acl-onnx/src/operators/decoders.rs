@@ -3,7 +3,9 @@
 use acl_core::{DataType, Error, Result, ensure};
 use acl_graph::Value;
 use acl_graph::internal::ports::{SRC, attention, cache_update, heads, quantize};
-use acl_graph::internal::{CacheUpdateMode, Inputs, Op, QuantizedOp, RotaryTables, add_node};
+use acl_graph::internal::{
+    CacheUpdateMode, Inputs, Op, QuantizedOp, RotaryTables, SWAP_HEADS, add_node,
+};
 use acl_graph::ops::{
     AttentionOptions, BinaryOp, Indexing, KvCache, LayerNormOptions, ReduceOp,
     RotaryEmbeddingOptions,
@@ -47,11 +49,6 @@ fn scale(node: &mut Node<'_, '_>) -> Result<Option<f32>> {
 
 /// Small graphs that these operators have in common.
 impl Node<'_, '_> {
-    /// A list of one size.
-    fn size_along(&mut self, value: Value, axis: isize) -> Value {
-        self.add(Op::Shape { start: axis, end: axis + 1 }, &[value])
-    }
-
     fn reshaped(&mut self, value: Value, shape: &[i64]) -> Value {
         let shape = self.graph.list(shape);
         self.add(Op::Reshape { allow_zero: false }, &[value, shape])
@@ -74,7 +71,7 @@ impl Node<'_, '_> {
     }
 
     fn by_token(&mut self, src: Value) -> Value {
-        let swapped = self.add(Op::Transpose(Some(vec![0, 2, 1, 3])), &[src]);
+        let swapped = self.add(Op::Transpose(Some(SWAP_HEADS.into())), &[src]);
         // No size can be inferred if there are no tokens.
         let (heads, size) = (self.size_along(src, 1), self.size_along(src, 3));
         let parts = [self.graph.list(&[0i64, 0]), self.graph.binary(heads, size, BinaryOp::Mul)];

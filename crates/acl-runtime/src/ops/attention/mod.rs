@@ -12,7 +12,7 @@ mod options;
 mod rotary;
 pub(crate) mod scaled_dot_product;
 mod scores;
-mod sizes;
+pub(crate) mod sizes;
 
 pub use operator::Attention;
 pub use options::{AttentionOptions, KvCache, ScoreStage};

@@ -16,7 +16,7 @@ pub(super) fn by_token(name: &str, info: &TensorInfo, heads: Option<usize>) -> R
 }
 
 /// Between `[batch, length, heads, size]` and `[batch, heads, length, size]`.
-pub(super) const SWAP_HEADS: [usize; 4] = [0, 2, 1, 3];
+pub const SWAP_HEADS: [usize; 4] = [0, 2, 1, 3];
 
 /// The dimensions of one run.
 #[derive(Clone, Copy)]
