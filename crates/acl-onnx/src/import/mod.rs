@@ -67,7 +67,7 @@ pub(crate) fn model<'s>(mut source: Source<'s>, path: Option<&'s Path>) -> Resul
 
     let mut names = Names::new();
     for tensor in &graph.initializer {
-        let value = importer.tensors.read(tensor).map(|read| importer.graph.constant(read));
+        let value = importer.tensors.add_to(&mut importer.graph, tensor);
         let place = format!("initializer {:?}", tensor.name);
         names.insert(&tensor.name, Some(importer.or_stand_in(value, "tensors of", &place)?));
     }
@@ -91,7 +91,7 @@ pub(crate) fn model<'s>(mut source: Source<'s>, path: Option<&'s Path>) -> Resul
 }
 
 fn is_standard(domain: &str) -> bool {
-    matches!(domain, "" | "ai.onnx")
+    matches!(domain, "" | operators::STANDARD)
 }
 
 /// Of several, the newest holds.
@@ -281,8 +281,8 @@ impl<'a> Importer<'a, '_> {
         }
         for tensor in initializer {
             let name = &tensor.name;
-            let tensor = self.tensors.read(tensor).within(format_args!("initializer {name:?}"))?;
-            names.insert(name, Some(self.graph.constant(tensor)));
+            let value = self.tensors.add_to(&mut self.graph, tensor);
+            names.insert(name, Some(value.within(format_args!("initializer {name:?}"))?));
         }
         self.nodes(&body.node, &mut names, frame)?;
         self.outputs(body, &names)

@@ -1,27 +1,27 @@
 //! Attention, its static caches, and rotary embeddings.
 
 use acl_core::{Error, Result, bail};
-use acl_graph::Value;
 use acl_graph::internal::ports::attention::{LENGTHS, PAST_KEY, PAST_VALUE};
 use acl_graph::internal::ports::cache_update;
 use acl_graph::internal::{CacheUpdateMode, Op, RotaryTables, add_node};
 use acl_graph::ops::{AttentionOptions, KvCache, RotaryEmbeddingOptions, ScoreStage};
 
+use super::table::{Table, direct, expanded};
 use crate::node::{Node, Translation};
 
-pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation {
-    match operator {
-        "Attention" => attention(node).map(Some),
-        "RotaryEmbedding" => {
-            let options = RotaryEmbeddingOptions::default()
-                .interleaved(node.flag("interleaved", false)?)
-                .rotated(positive(node, "rotary_embedding_dim")?)
-                .packed_heads(positive(node, "num_heads")?);
-            node.emit(Op::RotaryEmbedding(options, RotaryTables::OfPairs)).map(Some)
-        }
-        "TensorScatter" => tensor_scatter(node).map(Some),
-        _ => Ok(None),
-    }
+pub(super) const OPERATORS: Table = &[
+    expanded("Attention", attention),
+    direct("RotaryEmbedding", |node| {
+        Ok(Op::RotaryEmbedding(rotation(node)?, RotaryTables::OfPairs))
+    }),
+    direct("TensorScatter", tensor_scatter),
+];
+
+pub(super) fn rotation(node: &mut Node<'_, '_>) -> Result<RotaryEmbeddingOptions> {
+    Ok(RotaryEmbeddingOptions::default()
+        .interleaved(node.flag("interleaved", false)?)
+        .rotated(positive(node, "rotary_embedding_dim")?)
+        .packed_heads(positive(node, "num_heads")?))
 }
 
 /// A count for which zero means that it is not given.
@@ -29,7 +29,7 @@ pub(super) fn positive(node: &mut Node<'_, '_>, name: &str) -> Result<Option<usi
     Ok(Some(node.size(name, Some(0))?).filter(|&count| count > 0))
 }
 
-fn tensor_scatter(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
+fn tensor_scatter(node: &mut Node<'_, '_>) -> Result<Op> {
     let modes = [("linear", CacheUpdateMode::Linear), ("circular", CacheUpdateMode::Circular)];
     let (axis, mode) = (node.int("axis", -2)?, node.choice("mode", &modes)?);
     node.inputs = node.inputs.before(cache_update::LENGTH);
@@ -39,10 +39,10 @@ fn tensor_scatter(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
         let starts = node.add(Op::Expand, &[zero, batch]);
         node.inputs.set(cache_update::STARTS, starts);
     }
-    node.emit(Op::CacheUpdate { axis, mode })
+    Ok(Op::CacheUpdate { axis, mode })
 }
 
-fn attention(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
+fn attention(node: &mut Node<'_, '_>) -> Translation {
     let wanted = |at: usize| node.outputs.get(at).is_some_and(|name| !name.is_empty());
     let (wants_cache, wants_scores) = (wanted(1) || wanted(2), wanted(3));
     let cache = match [PAST_KEY, PAST_VALUE, LENGTHS].map(|port| node.inputs.has(port)) {

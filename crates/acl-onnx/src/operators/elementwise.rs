@@ -6,126 +6,125 @@ use acl_graph::internal::Op;
 use acl_graph::internal::ports::{Port, SRC};
 use acl_graph::ops::{Activation, BinaryOp, UnaryOp};
 
+use super::table::{Table, direct, expanded};
 use crate::node::{Node, Translation};
-use crate::tensors::data_type;
 
 /// Of Dropout.
 const TRAINING_MODE: Port = Port::new(2, "training_mode");
 
-pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation {
-    let simple = unary(operator, node)?.map(Op::Unary);
-    let simple = simple.or(binary(operator, node)?.map(|op| Op::Binary(op.into())));
-    if let Some(op) = simple.or(activation(operator, node)?.map(Op::Activation)) {
-        return node.emit(op).map(Some);
+pub(super) const OPERATORS: Table =
+    &[
+        direct("Abs", |_| unary(UnaryOp::Abs)),
+        direct("Add", |_| binary(BinaryOp::Add)),
+        direct("And", |_| binary(BinaryOp::And)),
+        direct("BitShift", bit_shift),
+        direct("BitwiseAnd", |_| binary(BinaryOp::And)),
+        direct("BitwiseNot", |_| unary(UnaryOp::Not)),
+        direct("BitwiseOr", |_| binary(BinaryOp::Or)),
+        direct("BitwiseXor", |_| binary(BinaryOp::Xor)),
+        direct("Ceil", |_| unary(UnaryOp::Ceil)),
+        direct("Celu", |node| activation(Activation::Celu { alpha: node.float("alpha", 1.0)? })),
+        expanded("Clip", |node| Ok(vec![clip(node)?])),
+        direct("Cos", |_| unary(UnaryOp::Cos)),
+        direct("Div", |_| binary(BinaryOp::Div)),
+        expanded("Dropout", dropout),
+        direct("Elu", |node| activation(Activation::Elu { alpha: node.float("alpha", 1.0)? })),
+        direct("Equal", |_| binary(BinaryOp::Equal)),
+        direct("Erf", |_| unary(UnaryOp::Erf)),
+        direct("Exp", |_| unary(UnaryOp::Exp)),
+        direct("Expm1", |_| unary(UnaryOp::Expm1)),
+        direct("Floor", |_| unary(UnaryOp::Floor)),
+        direct("Gelu", |node| {
+            activation(node.choice(
+                "approximate",
+                &[("none", Activation::Gelu), ("tanh", Activation::GeluTanh)],
+            )?)
+        }),
+        direct("Greater", |_| binary(BinaryOp::Greater)),
+        direct("GreaterOrEqual", |_| binary(BinaryOp::GreaterOrEqual)),
+        direct("HardSigmoid", |node| {
+            activation(Activation::HardSigmoid {
+                slope: node.float("alpha", 0.2)?,
+                offset: node.float("beta", 0.5)?,
+            })
+        }),
+        direct("HardSwish", |_| activation(Activation::HardSwish)),
+        direct("IsInf", |node| {
+            unary(UnaryOp::IsInf {
+                positive: node.flag("detect_positive", true)?,
+                negative: node.flag("detect_negative", true)?,
+            })
+        }),
+        direct("IsNaN", |_| unary(UnaryOp::IsNan)),
+        direct("LeakyRelu", |node| {
+            activation(Activation::LeakyRelu { slope: node.float("alpha", 0.01)? })
+        }),
+        direct("Less", |_| binary(BinaryOp::Less)),
+        direct("LessOrEqual", |_| binary(BinaryOp::LessOrEqual)),
+        direct("Log", |_| unary(UnaryOp::Log)),
+        direct("Log1p", |_| unary(UnaryOp::Log1p)),
+        expanded("Max", |node| Ok(vec![fold(node, BinaryOp::Max)?])),
+        expanded("Mean", |node| Ok(vec![node.in_f32(mean)?])),
+        expanded("Min", |node| Ok(vec![fold(node, BinaryOp::Min)?])),
+        direct("Mish", |_| activation(Activation::Mish)),
+        direct("Mod", |node| {
+            binary(if node.flag("fmod", false)? { BinaryOp::Fmod } else { BinaryOp::Mod })
+        }),
+        direct("Mul", |_| binary(BinaryOp::Mul)),
+        direct("Neg", |_| unary(UnaryOp::Neg)),
+        direct("Not", |_| unary(UnaryOp::Not)),
+        direct("Or", |_| binary(BinaryOp::Or)),
+        direct("Pow", |_| binary(BinaryOp::Pow)),
+        direct("PRelu", |_| binary(BinaryOp::PRelu)),
+        direct("Reciprocal", |_| unary(UnaryOp::Reciprocal)),
+        direct("Relu", |_| activation(Activation::Relu)),
+        direct("Round", |_| unary(UnaryOp::Round)),
+        direct("Selu", |node| {
+            activation(Activation::Selu {
+                alpha: node.float("alpha", 1.673_263_2)?,
+                gamma: node.float("gamma", 1.050_701)?,
+            })
+        }),
+        direct("Sigmoid", |_| activation(Activation::Logistic)),
+        direct("Sign", |_| unary(UnaryOp::Sign)),
+        direct("Sin", |_| unary(UnaryOp::Sin)),
+        direct("Softplus", |_| activation(Activation::Softplus)),
+        direct("Softsign", |_| activation(Activation::Softsign)),
+        direct("Sqrt", |_| unary(UnaryOp::Sqrt)),
+        direct("Sub", |_| binary(BinaryOp::Sub)),
+        expanded("Sum", |node| Ok(vec![sum(node)?])),
+        direct("Swish", |node| activation(Activation::Swish { beta: node.float("alpha", 1.0)? })),
+        direct("Tan", |_| unary(UnaryOp::Tan)),
+        direct("Tanh", |_| activation(Activation::Tanh { output_scale: 1.0, input_scale: 1.0 })),
+        direct("ThresholdedRelu", |node| {
+            activation(Activation::ThresholdedRelu { threshold: node.float("alpha", 1.0)? })
+        }),
+        direct("Where", |_| Ok(Op::Select)),
+        direct("Xor", |_| binary(BinaryOp::Xor)),
+    ];
+
+fn unary(op: UnaryOp) -> Result<Op> {
+    Ok(Op::Unary(op))
+}
+
+fn binary(op: BinaryOp) -> Result<Op> {
+    Ok(Op::Binary(op.into()))
+}
+
+fn activation(function: Activation) -> Result<Op> {
+    Ok(Op::Activation(function))
+}
+
+fn bit_shift(node: &mut Node<'_, '_>) -> Result<Op> {
+    let directions = [("LEFT", BinaryOp::ShiftLeft), ("RIGHT", BinaryOp::ShiftRight)];
+    binary(node.choice("direction", &directions)?)
+}
+
+fn sum(node: &mut Node<'_, '_>) -> Result<Value> {
+    match node.inputs.count() {
+        ..=2 => fold(node, BinaryOp::Add),
+        _ => node.in_f32(|node| fold(node, BinaryOp::Add)),
     }
-    Ok(Some(match operator {
-        "BitShift" => {
-            let directions = [("LEFT", BinaryOp::ShiftLeft), ("RIGHT", BinaryOp::ShiftRight)];
-            let op = node.choice("direction", &directions)?;
-            node.emit(Op::Binary(op.into()))?
-        }
-        "Cast" | "CastLike" => {
-            // These concern only 8-bit floats.
-            node.ignore::<i64>("saturate")?;
-            node.ignore::<&[u8]>("round_mode")?;
-            let op = match operator {
-                "Cast" => Op::Cast(data_type(node.required("to")?).map_err(to_elements)?),
-                _ => Op::CastLike,
-            };
-            node.emit(op)?
-        }
-        "Clip" => vec![clip(node)?],
-        "Dropout" => dropout(node)?,
-        "Max" => vec![fold(node, BinaryOp::Max)?],
-        "Mean" => vec![node.in_f32(mean)?],
-        "Min" => vec![fold(node, BinaryOp::Min)?],
-        "Sum" if node.inputs.count() > 2 => vec![node.in_f32(|node| fold(node, BinaryOp::Add))?],
-        "Sum" => vec![fold(node, BinaryOp::Add)?],
-        "Where" => node.emit(Op::Select)?,
-        _ => return Ok(None),
-    }))
-}
-
-fn to_elements(error: Error) -> Error {
-    Error::new(error.kind(), format_args!("to {error}"))
-}
-
-fn unary(operator: &str, node: &mut Node<'_, '_>) -> Result<Option<UnaryOp>> {
-    Ok(Some(match operator {
-        "Abs" => UnaryOp::Abs,
-        "BitwiseNot" | "Not" => UnaryOp::Not,
-        "Ceil" => UnaryOp::Ceil,
-        "Cos" => UnaryOp::Cos,
-        "Erf" => UnaryOp::Erf,
-        "Exp" => UnaryOp::Exp,
-        "Expm1" => UnaryOp::Expm1,
-        "Floor" => UnaryOp::Floor,
-        "IsInf" => UnaryOp::IsInf {
-            positive: node.flag("detect_positive", true)?,
-            negative: node.flag("detect_negative", true)?,
-        },
-        "IsNaN" => UnaryOp::IsNan,
-        "Log" => UnaryOp::Log,
-        "Log1p" => UnaryOp::Log1p,
-        "Neg" => UnaryOp::Neg,
-        "Reciprocal" => UnaryOp::Reciprocal,
-        "Round" => UnaryOp::Round,
-        "Sign" => UnaryOp::Sign,
-        "Sin" => UnaryOp::Sin,
-        "Sqrt" => UnaryOp::Sqrt,
-        "Tan" => UnaryOp::Tan,
-        _ => return Ok(None),
-    }))
-}
-
-fn binary(operator: &str, node: &mut Node<'_, '_>) -> Result<Option<BinaryOp>> {
-    Ok(Some(match operator {
-        "Add" => BinaryOp::Add,
-        "And" | "BitwiseAnd" => BinaryOp::And,
-        "Div" => BinaryOp::Div,
-        "Equal" => BinaryOp::Equal,
-        "Greater" => BinaryOp::Greater,
-        "GreaterOrEqual" => BinaryOp::GreaterOrEqual,
-        "Less" => BinaryOp::Less,
-        "LessOrEqual" => BinaryOp::LessOrEqual,
-        "Mod" if node.flag("fmod", false)? => BinaryOp::Fmod,
-        "Mod" => BinaryOp::Mod,
-        "Mul" => BinaryOp::Mul,
-        "Or" | "BitwiseOr" => BinaryOp::Or,
-        "Pow" => BinaryOp::Pow,
-        "PRelu" => BinaryOp::PRelu,
-        "Sub" => BinaryOp::Sub,
-        "Xor" | "BitwiseXor" => BinaryOp::Xor,
-        _ => return Ok(None),
-    }))
-}
-
-fn activation(operator: &str, node: &mut Node<'_, '_>) -> Result<Option<Activation>> {
-    Ok(Some(match operator {
-        "Celu" => Activation::Celu { alpha: node.float("alpha", 1.0)? },
-        "Elu" => Activation::Elu { alpha: node.float("alpha", 1.0)? },
-        "Gelu" => node
-            .choice("approximate", &[("none", Activation::Gelu), ("tanh", Activation::GeluTanh)])?,
-        "HardSigmoid" => Activation::HardSigmoid {
-            slope: node.float("alpha", 0.2)?,
-            offset: node.float("beta", 0.5)?,
-        },
-        "HardSwish" => Activation::HardSwish,
-        "LeakyRelu" => Activation::LeakyRelu { slope: node.float("alpha", 0.01)? },
-        "Mish" => Activation::Mish,
-        "Relu" => Activation::Relu,
-        "Selu" => Activation::Selu {
-            alpha: node.float("alpha", 1.673_263_2)?,
-            gamma: node.float("gamma", 1.050_701)?,
-        },
-        "Sigmoid" => Activation::Logistic,
-        "Softplus" => Activation::Softplus,
-        "Softsign" => Activation::Softsign,
-        "Swish" => Activation::Swish { beta: node.float("alpha", 1.0)? },
-        "Tanh" => Activation::Tanh { output_scale: 1.0, input_scale: 1.0 },
-        "ThresholdedRelu" => Activation::ThresholdedRelu { threshold: node.float("alpha", 1.0)? },
-        _ => return Ok(None),
-    }))
 }
 
 fn fold(node: &mut Node<'_, '_>, op: BinaryOp) -> Result<Value> {
@@ -161,7 +160,7 @@ fn clip(node: &mut Node<'_, '_>) -> Result<Value> {
     })
 }
 
-fn dropout(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
+fn dropout(node: &mut Node<'_, '_>) -> Translation {
     node.ignore::<f32>("ratio")?;
     node.ignore::<i64>("seed")?;
     let is_false = |flag| {

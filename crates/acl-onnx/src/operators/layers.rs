@@ -8,51 +8,54 @@ use acl_graph::ops::{
     BinaryOp, ConvOptions, ConvTransposeOptions, Pads, PoolKind, PoolOptions, Sliding,
 };
 
-use crate::node::{Node, Translation};
+use super::table::{Table, direct, expanded};
+use crate::node::Node;
 
 /// The third input of Gemm.
 const ADDEND: Port = Port::new(2, "C");
 
-pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation {
-    let op = match operator {
-        "AveragePool" => {
-            let count_padding = node.flag("count_include_pad", false)?;
-            let options = pooling(node)?.kind(PoolKind::Average).count_padding(count_padding);
-            let Sliding { ceil_mode, dilations, .. } = &options.sliding;
-            if count_padding && *ceil_mode && dilations.iter().any(|&dilation| dilation > 1) {
-                // The specification does not say whether overhang is padding. ONNX's test of this
-                // counts it, and ONNX Runtime does not. Either answer would be wrong for somebody.
-                Op::Vision(VisionOp::PoolWithoutOverhang(options))
-            } else {
-                // For a window larger than the padded input, ONNX Runtime's divisor is by opset.
-                let count_overhang = count_padding && !ceil_mode && node.opset < 19;
-                Op::Pool(options.count_overhang(count_overhang))
-            }
-        }
-        "Conv" => {
-            ensure!(node.inputs.count() <= 3, "a convolution has at most 3 inputs");
-            conv(node)?
-        }
-        "ConvTranspose" => {
-            ensure!(node.inputs.count() <= 3, "a convolution has at most 3 inputs");
-            let (sliding, groups) = convolution(node)?;
-            let options = ConvTransposeOptions::default().sliding(sliding).groups(groups);
-            let options = options.output_padding(node.sizes("output_padding")?);
-            Op::ConvTranspose(options.output_size(node.sizes("output_shape")?))
-        }
-        "Gemm" => return Ok(Some(vec![gemm(node)?])),
-        "GlobalAveragePool" => Op::Pool(PoolOptions::default().kind(PoolKind::Average)),
-        "GlobalLpPool" => Op::Pool(PoolOptions::default().kind(norm(node)?)),
-        "GlobalMaxPool" => Op::Pool(PoolOptions::default()),
-        "LpPool" => Op::Pool(pooling(node)?.kind(norm(node)?)),
-        "MatMul" => Op::MatMul,
-        "MaxPool" => {
-            let options = pooling(node)?.indices(node.output_count() > 1);
-            Op::Pool(options.column_major_indices(node.flag("storage_order", false)?))
-        }
-        _ => return Ok(None),
-    };
-    node.emit(op).map(Some)
+pub(super) const OPERATORS: Table = &[
+    direct("AveragePool", average_pool),
+    direct("Conv", |node| {
+        ensure!(node.inputs.count() <= 3, "a convolution has at most 3 inputs");
+        conv(node)
+    }),
+    direct("ConvTranspose", conv_transpose),
+    expanded("Gemm", |node| Ok(vec![gemm(node)?])),
+    direct("GlobalAveragePool", |_| Ok(Op::Pool(PoolOptions::default().kind(PoolKind::Average)))),
+    direct("GlobalLpPool", |node| Ok(Op::Pool(PoolOptions::default().kind(norm(node)?)))),
+    direct("GlobalMaxPool", |_| Ok(Op::Pool(PoolOptions::default()))),
+    direct("LpPool", |node| Ok(Op::Pool(pooling(node)?.kind(norm(node)?)))),
+    direct("MatMul", |_| Ok(Op::MatMul)),
+    direct("MaxPool", max_pool),
+];
+
+pub(super) fn average_pool(node: &mut Node<'_, '_>) -> Result<Op> {
+    let count_padding = node.flag("count_include_pad", false)?;
+    let options = pooling(node)?.kind(PoolKind::Average).count_padding(count_padding);
+    let Sliding { ceil_mode, dilations, .. } = &options.sliding;
+    Ok(if count_padding && *ceil_mode && dilations.iter().any(|&dilation| dilation > 1) {
+        // The specification does not say whether overhang is padding. ONNX's test of this
+        // counts it, and ONNX Runtime does not. Either answer would be wrong for somebody.
+        Op::Vision(VisionOp::PoolWithoutOverhang(options))
+    } else {
+        // For a window larger than the padded input, ONNX Runtime's divisor is by opset.
+        let count_overhang = count_padding && !ceil_mode && node.opset < 19;
+        Op::Pool(options.count_overhang(count_overhang))
+    })
+}
+
+fn conv_transpose(node: &mut Node<'_, '_>) -> Result<Op> {
+    ensure!(node.inputs.count() <= 3, "a convolution has at most 3 inputs");
+    let (sliding, groups) = convolution(node)?;
+    let options = ConvTransposeOptions::default().sliding(sliding).groups(groups);
+    let options = options.output_padding(node.sizes("output_padding")?);
+    Ok(Op::ConvTranspose(options.output_size(node.sizes("output_shape")?)))
+}
+
+fn max_pool(node: &mut Node<'_, '_>) -> Result<Op> {
+    let options = pooling(node)?.indices(node.output_count() > 1);
+    Ok(Op::Pool(options.column_major_indices(node.flag("storage_order", false)?)))
 }
 
 pub(super) fn sliding(node: &mut Node<'_, '_>) -> Result<Sliding> {
@@ -96,7 +99,7 @@ fn norm(node: &mut Node<'_, '_>) -> Result<PoolKind> {
 }
 
 /// A matmul, a scale and a sum, which the optimiser joins as it does for any other exporter's.
-fn gemm(node: &mut Node<'_, '_>) -> Result<Value> {
+pub(super) fn gemm(node: &mut Node<'_, '_>) -> Result<Value> {
     let (alpha, beta) = (node.float("alpha", 1.0)?, node.float("beta", 1.0)?);
     let scales_addend = node.optional_input(ADDEND).is_some() && beta != 1.0 && beta != 0.0;
     // Without factors it becomes one layer, which sums in f32 and keeps low-precision weights.

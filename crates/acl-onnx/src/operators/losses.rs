@@ -6,6 +6,7 @@ use acl_graph::internal::Op;
 use acl_graph::internal::ports::{Port, SRC};
 use acl_graph::ops::{BinaryOp, Indexing, ReduceOp, SoftmaxOptions, UnaryOp};
 
+use super::table::{Table, expanded};
 use crate::node::{Node, Translation};
 
 const TARGETS: Port = Port::new(1, "target");
@@ -14,17 +15,16 @@ const CLASS_WEIGHTS: Port = Port::new(2, "weight");
 const REDUCTIONS: &[(&str, Option<ReduceOp>)] =
     &[("mean", Some(ReduceOp::Mean)), ("sum", Some(ReduceOp::Sum)), ("none", None)];
 
-pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation {
-    Ok(Some(match operator {
-        "NegativeLogLikelihoodLoss" => vec![node.in_f32(loss)?],
-        "SoftmaxCrossEntropyLoss" => {
-            let scores = node.input(SRC)?;
-            let logs = node.graph.softmax(scores, &SoftmaxOptions::new(1).log(true));
-            node.inputs.set(SRC, logs);
-            vec![node.in_f32(loss)?, logs]
-        }
-        _ => return Ok(None),
-    }))
+pub(super) const OPERATORS: Table = &[
+    expanded("NegativeLogLikelihoodLoss", |node| Ok(vec![node.in_f32(loss)?])),
+    expanded("SoftmaxCrossEntropyLoss", cross_entropy),
+];
+
+fn cross_entropy(node: &mut Node<'_, '_>) -> Translation {
+    let scores = node.input(SRC)?;
+    let logs = node.graph.softmax(scores, &SoftmaxOptions::new(1).log(true));
+    node.inputs.set(SRC, logs);
+    Ok(vec![node.in_f32(loss)?, logs])
 }
 
 /// From the logarithms of the classes' probabilities, along axis 1 of the first input.

@@ -8,7 +8,8 @@ use acl_graph::ops::{
     ScatterOptions, ScatterReduction,
 };
 
-use crate::node::{Node, Translation};
+use super::table::{Table, direct};
+use crate::node::Node;
 
 const BLOCK_ORDERS: &[(&str, BlockOrder)] =
     &[("DCR", BlockOrder::ChannelsInner), ("CRD", BlockOrder::PixelsInner)];
@@ -52,53 +53,57 @@ const ASPECTS: &[(&str, Aspect)] = &[
     ("not_smaller", Aspect::NotSmaller),
 ];
 
-pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation {
-    let op = match operator {
-        "Concat" => Op::Concat { axis: node.required::<i64>("axis")? as isize },
-        "DepthToSpace" => Op::DepthToSpace {
-            size: node.size("blocksize", None)?,
-            order: node.choice("mode", BLOCK_ORDERS)?,
-        },
-        "Gather" => Op::Gather(Indexing::Slices { axis: node.int("axis", 0)? }),
-        "GatherElements" => Op::Gather(Indexing::Elements { axis: node.int("axis", 0)? }),
-        "GatherND" => {
-            Op::Gather(Indexing::Coordinates { batch_axes: node.size("batch_dims", Some(0))? })
+pub(super) const OPERATORS: Table = &[
+    direct("Concat", |node| Ok(Op::Concat { axis: node.required::<i64>("axis")? as isize })),
+    direct("DepthToSpace", |node| {
+        blocks(node).map(|(size, order)| Op::DepthToSpace { size, order })
+    }),
+    direct("Gather", |node| Ok(Op::Gather(Indexing::Slices { axis: node.int("axis", 0)? }))),
+    direct("GatherElements", |node| {
+        Ok(Op::Gather(Indexing::Elements { axis: node.int("axis", 0)? }))
+    }),
+    direct("GatherND", |node| {
+        Ok(Op::Gather(Indexing::Coordinates { batch_axes: node.size("batch_dims", Some(0))? }))
+    }),
+    direct("Pad", padding),
+    // Low-precision floats are always counted in a wider type.
+    direct("Range", |node| node.ignore::<i64>("stash_type").map(|()| Op::Range)),
+    direct("Resize", |node| if node.opset > 10 { resize(node) } else { resize_by_scales(node) }),
+    direct("Scatter", scatter_elements),
+    direct("ScatterElements", scatter_elements),
+    direct("ScatterND", |node| scatter(node, Indexing::Coordinates { batch_axes: 0 })),
+    direct("SpaceToDepth", |node| {
+        blocks(node).map(|(size, order)| Op::SpaceToDepth { size, order })
+    }),
+    direct("Tile", |_| Ok(Op::Tile)),
+    direct("Trilu", |node| Ok(Op::Trilu { upper: node.flag("upper", true)? })),
+    direct("Upsample", resize_by_scales),
+];
+
+fn blocks(node: &mut Node<'_, '_>) -> Result<(usize, BlockOrder)> {
+    Ok((node.size("blocksize", None)?, node.choice("mode", BLOCK_ORDERS)?))
+}
+
+fn padding(node: &mut Node<'_, '_>) -> Result<Op> {
+    node.list_as_input("pads", pad::PADS)?;
+    match node.float("value", 0.0)? {
+        0.0 => {}
+        value => {
+            let value = node.number_like(value, node.input(SRC)?);
+            node.inputs.set(pad::VALUE, value);
         }
-        "Pad" => {
-            node.list_as_input("pads", pad::PADS)?;
-            match node.float("value", 0.0)? {
-                0.0 => {}
-                value => {
-                    let value = node.number_like(value, node.input(SRC)?);
-                    node.inputs.set(pad::VALUE, value);
-                }
-            }
-            Op::Pad(node.choice("mode", PAD_MODES)?)
-        }
-        "Range" => {
-            // Low-precision floats are always counted in a wider type.
-            node.ignore::<i64>("stash_type")?;
-            Op::Range
-        }
-        "Resize" if node.opset > 10 => resize(node)?,
-        "Resize" | "Upsample" => resize_by_scales(node)?,
-        "ScatterElements" | "Scatter" | "ScatterND" => {
-            let indexing = match operator {
-                "ScatterND" => Indexing::Coordinates { batch_axes: 0 },
-                _ => Indexing::Elements { axis: node.int("axis", 0)? },
-            };
-            let reduction = node.choice("reduction", REDUCTIONS)?;
-            Op::Scatter(ScatterOptions::new(indexing).reduction(reduction))
-        }
-        "SpaceToDepth" => Op::SpaceToDepth {
-            size: node.size("blocksize", None)?,
-            order: node.choice("mode", BLOCK_ORDERS)?,
-        },
-        "Tile" => Op::Tile,
-        "Trilu" => Op::Trilu { upper: node.flag("upper", true)? },
-        _ => return Ok(None),
-    };
-    node.emit(op).map(Some)
+    }
+    Ok(Op::Pad(node.choice("mode", PAD_MODES)?))
+}
+
+fn scatter_elements(node: &mut Node<'_, '_>) -> Result<Op> {
+    let axis = node.int("axis", 0)?;
+    scatter(node, Indexing::Elements { axis })
+}
+
+fn scatter(node: &mut Node<'_, '_>, indexing: Indexing) -> Result<Op> {
+    let reduction = node.choice("reduction", REDUCTIONS)?;
+    Ok(Op::Scatter(ScatterOptions::new(indexing).reduction(reduction)))
 }
 
 fn interpolation(node: &mut Node<'_, '_>, rounding: Rounding) -> Result<ResizeOptions> {

@@ -7,55 +7,58 @@ use acl_graph::internal::{BlockFormat, Inputs, Op, QuantizedOp, ScaleGranularity
 use acl_graph::ops::Activation;
 
 use super::layers::conv;
-use crate::node::{Node, Translation};
+use super::table::{Table, direct};
+use crate::node::Node;
 use crate::tensors::data_type;
 
 /// The operators of ONNX Runtime's own domain.
-pub(super) fn translate_microsoft(operator: &str, node: &mut Node<'_, '_>) -> Translation {
-    match operator {
-        "QuantizeLinear" | "DequantizeLinear" => translate(operator, node),
-        "MatMulNBits" => block_matmul(node).and_then(|op| node.emit(op)).map(Some),
-        _ => Ok(None),
-    }
+pub(super) const OF_MICROSOFT: Table = &[
+    direct("DequantizeLinear", dequantize),
+    direct("MatMulNBits", block_matmul),
+    direct("QuantizeLinear", quantize),
+];
+
+pub(super) const OPERATORS: Table = &[
+    direct("ConvInteger", |node| conv(node).and_then(|op| integer(node, op, 0))),
+    direct("DequantizeLinear", dequantize),
+    direct("DynamicQuantizeLinear", |_| Ok(Op::Quantized(QuantizedOp::DynamicQuantize))),
+    direct("MatMulInteger", |node| integer(node, Op::MatMul, -1)),
+    direct("QLinearConv", |node| conv(node).and_then(|op| requantized(node, op, 0))),
+    direct("QLinearMatMul", |node| requantized(node, Op::MatMul, -1)),
+    direct("QuantizeLinear", quantize),
+];
+
+fn quantize(node: &mut Node<'_, '_>) -> Result<Op> {
+    // They concern 8-bit floats, and divisions coarser than in f32.
+    node.ignore::<i64>("saturate")?;
+    node.ignore::<i64>("precision")?;
+    Ok(Op::Quantized(QuantizedOp::Quantize(granularity(node)?, output_type(node)?)))
 }
 
-pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation {
-    let op = match operator {
-        "QuantizeLinear" => {
-            // They concern 8-bit floats, and divisions coarser than in f32.
-            node.ignore::<i64>("saturate")?;
-            node.ignore::<i64>("precision")?;
-            Op::Quantized(QuantizedOp::Quantize(granularity(node)?, output_type(node)?))
-        }
-        "DequantizeLinear" => {
-            Op::Quantized(QuantizedOp::Dequantize(granularity(node)?, output_type(node)?))
-        }
-        "DynamicQuantizeLinear" => Op::Quantized(QuantizedOp::DynamicQuantize),
-        "QLinearConv" | "QLinearMatMul" => {
-            let (op, axis) = float_op(operator, node)?;
-            let [src, src_scale, src_zero, weights, scales, zeros, dst_scale, dst_zero, bias] =
-                node.leading_inputs();
-            let src = annotate(node, Inputs::from_iter([src, src_scale, src_zero]), 0);
-            let weights = annotate(node, Inputs::from_iter([weights, scales, zeros]), axis);
-            node.inputs = Inputs::of([src, weights])
-                .with(layer::BIAS, bias)
-                .with(on_quantized::RESULT_SCALE, dst_scale)
-                .with(on_quantized::RESULT_ZERO_POINT, dst_zero);
-            op.on_quantized(None)
-        }
-        "ConvInteger" | "MatMulInteger" => {
-            let (op, axis) = float_op(operator, node)?;
-            let [src, weights, src_zero, zeros] = node.leading_inputs();
-            let weights = Inputs::from_iter([weights]).with(quantize::ZERO_POINTS, zeros);
-            let weights = annotate(node, weights, axis);
-            node.inputs = Inputs::from_iter([src])
-                .with(layer::WEIGHTS, weights)
-                .with(on_quantized::SOURCE_ZERO_POINT, src_zero);
-            op.on_quantized(DataType::I32)
-        }
-        _ => return Ok(None),
-    };
-    node.emit(op).map(Some)
+fn dequantize(node: &mut Node<'_, '_>) -> Result<Op> {
+    Ok(Op::Quantized(QuantizedOp::Dequantize(granularity(node)?, output_type(node)?)))
+}
+
+fn requantized(node: &mut Node<'_, '_>, op: Op, axis: isize) -> Result<Op> {
+    let [src, src_scale, src_zero, weights, scales, zeros, dst_scale, dst_zero, bias] =
+        node.leading_inputs();
+    let src = annotate(node, Inputs::from_iter([src, src_scale, src_zero]), 0);
+    let weights = annotate(node, Inputs::from_iter([weights, scales, zeros]), axis);
+    node.inputs = Inputs::of([src, weights])
+        .with(layer::BIAS, bias)
+        .with(on_quantized::RESULT_SCALE, dst_scale)
+        .with(on_quantized::RESULT_ZERO_POINT, dst_zero);
+    Ok(op.on_quantized(None))
+}
+
+fn integer(node: &mut Node<'_, '_>, op: Op, axis: isize) -> Result<Op> {
+    let [src, weights, src_zero, zeros] = node.leading_inputs();
+    let weights = Inputs::from_iter([weights]).with(quantize::ZERO_POINTS, zeros);
+    let weights = annotate(node, weights, axis);
+    node.inputs = Inputs::from_iter([src])
+        .with(layer::WEIGHTS, weights)
+        .with(on_quantized::SOURCE_ZERO_POINT, src_zero);
+    Ok(op.on_quantized(DataType::I32))
 }
 
 fn granularity(node: &mut Node<'_, '_>) -> Result<ScaleGranularity> {
@@ -70,11 +73,6 @@ fn granularity(node: &mut Node<'_, '_>) -> Result<ScaleGranularity> {
 fn output_type(node: &mut Node<'_, '_>) -> Result<Option<DataType>> {
     let code = node.int("output_dtype", 0)? as i64;
     (code != 0).then(|| data_type(code)).transpose()
-}
-
-/// The same node on floats, and the axis of its weights' output channels.
-fn float_op(operator: &str, node: &mut Node<'_, '_>) -> Result<(Op, isize)> {
-    Ok(if operator.contains("Conv") { (conv(node)?, 0) } else { (Op::MatMul, -1) })
 }
 
 fn annotate(node: &mut Node<'_, '_>, inputs: Inputs<Value>, axis: isize) -> Value {

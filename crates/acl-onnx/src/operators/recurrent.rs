@@ -1,5 +1,7 @@
 //! RNN, GRU and LSTM.
 
+use std::ops::Range;
+
 use acl_core::{Error, Result, ensure};
 use acl_graph::internal::Op;
 use acl_graph::internal::ports::{
@@ -8,6 +10,7 @@ use acl_graph::internal::ports::{
 };
 use acl_graph::ops::{Activation, RecurrentCell, RecurrentDirection, RecurrentOptions};
 
+use super::table::{Table, expanded};
 use crate::node::{Node, Translation};
 
 const DIRECTIONS: &[(&str, RecurrentDirection)] = &[
@@ -18,18 +21,26 @@ const DIRECTIONS: &[(&str, RecurrentDirection)] = &[
 
 const STATES: [Port; 2] = [HIDDEN_STATE, CELL_STATE];
 
-pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation {
-    // With each cell go the places among acl's activations of those that ONNX lists.
-    let (cell, places) = match operator {
-        "RNN" => (RecurrentCell::Rnn, 1..2),
-        "GRU" => (
-            RecurrentCell::Gru { linear_before_reset: node.flag("linear_before_reset", false)? },
-            0..2,
-        ),
-        "LSTM" if node.flag("input_forget", false)? => (RecurrentCell::InputForgetLstm, 0..3),
-        "LSTM" => (RecurrentCell::Lstm, 0..3),
-        _ => return Ok(None),
-    };
+pub(super) const OPERATORS: Table = &[
+    expanded("GRU", |node| {
+        let linear_before_reset = node.flag("linear_before_reset", false)?;
+        recurrent(node, RecurrentCell::Gru { linear_before_reset }, 0..2)
+    }),
+    expanded("LSTM", lstm),
+    expanded("RNN", |node| recurrent(node, RecurrentCell::Rnn, 1..2)),
+];
+
+pub(super) fn lstm(node: &mut Node<'_, '_>) -> Translation {
+    let is_coupled = node.flag("input_forget", false)?;
+    recurrent(
+        node,
+        if is_coupled { RecurrentCell::InputForgetLstm } else { RecurrentCell::Lstm },
+        0..3,
+    )
+}
+
+/// `places` are those among acl's activations of the ones that ONNX lists.
+fn recurrent(node: &mut Node<'_, '_>, cell: RecurrentCell, places: Range<usize>) -> Translation {
     // The node has inputs that ONNX lacks.
     node.inputs = node.inputs.before(LAYER_NORM);
     // The weights' shapes say it too.
@@ -46,15 +57,16 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
 
     if let Some(state) = STATES.iter().find_map(|&port| node.optional_input(port)) {
         options.initial_state = true;
+        let has_cell_state = matches!(cell, RecurrentCell::Lstm | RecurrentCell::InputForgetLstm);
         let missing = STATES.into_iter().find(|&port| node.optional_input(port).is_none());
-        if let Some(missing) = missing.filter(|_| operator == "LSTM") {
+        if let Some(missing) = missing.filter(|_| has_cell_state) {
             let operands = [node.number_like(0.0, state), node.shape_of(state)];
             let zeros = node.add(Op::Expand, &operands);
             node.inputs.set(missing, zeros);
         }
     }
     if !node.flag("layout", false)? {
-        return node.emit(Op::Recurrent(options)).map(Some);
+        return node.emit(Op::Recurrent(options));
     }
     for port in STATES.into_iter().chain([SRC]) {
         let steps_first =
@@ -63,7 +75,7 @@ pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation 
     }
     let outputs = node.emit(Op::Recurrent(options))?.into_iter().enumerate();
     let order = |at| if at == 0 { &[2, 0, 1, 3][..] } else { &[1, 0, 2] };
-    Ok(Some(outputs.map(|(at, output)| node.graph.permute(output, order(at))).collect()))
+    Ok(outputs.map(|(at, output)| node.graph.permute(output, order(at))).collect())
 }
 
 /// Those that have an alpha or a beta take them from the two lists in turn.

@@ -1,46 +1,42 @@
 //! Operators that combine the elements along axes.
 
+use acl_core::Result;
 use acl_graph::internal::Op;
 use acl_graph::internal::ports::reduce;
 use acl_graph::ops::{ArgReduceOptions, ReduceOp};
 
-use crate::node::{Node, Translation};
+use super::table::{Table, direct};
+use crate::node::Node;
 
-pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation {
-    let op = match (operator, reduction(operator)) {
-        ("ArgMax" | "ArgMin", _) => {
-            let new =
-                if operator == "ArgMax" { ArgReduceOptions::max } else { ArgReduceOptions::min };
-            let options = new(node.int("axis", 0)?).keep_dims(node.flag("keepdims", true)?);
-            Op::ArgReduce(options.last_index(node.flag("select_last_index", false)?))
-        }
-        ("CumSum", _) => Op::CumSum {
-            exclusive: node.flag("exclusive", false)?,
-            reverse: node.flag("reverse", false)?,
-        },
-        ("Einsum", _) => Op::Einsum(String::from_utf8_lossy(node.required("equation")?).into()),
-        (_, Some(op)) => {
-            node.list_as_input("axes", reduce::AXES)?;
-            let empty_means_all = !node.flag("noop_with_empty_axes", false)?;
-            Op::Reduce { op, keep_dims: node.flag("keepdims", true)?, empty_means_all }
-        }
-        _ => return Ok(None),
-    };
-    node.emit(op).map(Some)
+pub(super) const OPERATORS: Table = &[
+    direct("ArgMax", |node| arg_reduce(node, ArgReduceOptions::max)),
+    direct("ArgMin", |node| arg_reduce(node, ArgReduceOptions::min)),
+    direct("CumSum", |node| {
+        let (exclusive, reverse) = (node.flag("exclusive", false)?, node.flag("reverse", false)?);
+        Ok(Op::CumSum { exclusive, reverse })
+    }),
+    direct("Einsum", |node| {
+        Ok(Op::Einsum(String::from_utf8_lossy(node.required("equation")?).into()))
+    }),
+    direct("ReduceL1", |node| reduce(node, ReduceOp::L1)),
+    direct("ReduceL2", |node| reduce(node, ReduceOp::L2)),
+    direct("ReduceLogSum", |node| reduce(node, ReduceOp::LogSum)),
+    direct("ReduceLogSumExp", |node| reduce(node, ReduceOp::LogSumExp)),
+    direct("ReduceMax", |node| reduce(node, ReduceOp::Max)),
+    direct("ReduceMean", |node| reduce(node, ReduceOp::Mean)),
+    direct("ReduceMin", |node| reduce(node, ReduceOp::Min)),
+    direct("ReduceProd", |node| reduce(node, ReduceOp::Prod)),
+    direct("ReduceSum", |node| reduce(node, ReduceOp::Sum)),
+    direct("ReduceSumSquare", |node| reduce(node, ReduceOp::SumSquare)),
+];
+
+fn arg_reduce(node: &mut Node<'_, '_>, new: fn(isize) -> ArgReduceOptions) -> Result<Op> {
+    let options = new(node.int("axis", 0)?).keep_dims(node.flag("keepdims", true)?);
+    Ok(Op::ArgReduce(options.last_index(node.flag("select_last_index", false)?)))
 }
 
-fn reduction(operator: &str) -> Option<ReduceOp> {
-    Some(match operator.strip_prefix("Reduce")? {
-        "L1" => ReduceOp::L1,
-        "L2" => ReduceOp::L2,
-        "LogSum" => ReduceOp::LogSum,
-        "LogSumExp" => ReduceOp::LogSumExp,
-        "Max" => ReduceOp::Max,
-        "Mean" => ReduceOp::Mean,
-        "Min" => ReduceOp::Min,
-        "Prod" => ReduceOp::Prod,
-        "Sum" => ReduceOp::Sum,
-        "SumSquare" => ReduceOp::SumSquare,
-        _ => return None,
-    })
+fn reduce(node: &mut Node<'_, '_>, op: ReduceOp) -> Result<Op> {
+    node.list_as_input("axes", reduce::AXES)?;
+    let empty_means_all = !node.flag("noop_with_empty_axes", false)?;
+    Ok(Op::Reduce { op, keep_dims: node.flag("keepdims", true)?, empty_means_all })
 }

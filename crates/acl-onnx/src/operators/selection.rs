@@ -1,62 +1,71 @@
 //! Operators that pick elements or mark places.
 
-use acl_core::DataType;
+use acl_core::{DataType, Result};
 use acl_graph::Value;
 use acl_graph::internal::ports::{SRC, one_hot, top_k};
 use acl_graph::internal::{Inputs, Op, add_node};
 use acl_graph::ops::{BoxFormat, NonMaxSuppressionOptions, Suppression, SuppressionOptions};
 
-use crate::node::{Node, Translation};
+use super::table::{Table, direct};
+use crate::node::Node;
 use crate::tensors::data_type;
 
-pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation {
-    let op = match operator {
-        "EyeLike" => Op::EyeLike {
-            diagonal: node.int("k", 0)? as i64,
-            data_type: node.attribute("dtype")?.map(data_type).transpose()?,
-        },
-        "Hardmax" if node.opset >= 13 => Op::Hardmax { axis: node.int("axis", -1)? },
-        // Before that, the axis and all after it count as one.
-        "Hardmax" => {
-            let (src, axis) = (node.input(SRC)?, node.int("axis", 1)?);
-            let rows = node.graph.flatten(src, axis);
-            node.inputs =
-                Inputs::of([node.add(Op::Hardmax { axis: 1 }, &[rows]), node.shape_of(src)]);
-            Op::Reshape { allow_zero: true }
-        }
-        "NonMaxSuppression" => {
-            let centered = node.flag("center_point_box", false)?;
-            let format = if centered { BoxFormat::CenterSize } else { BoxFormat::Corners };
-            // What ONNX takes for the inputs that are left out.
-            let suppression = SuppressionOptions::new(Suppression::Hard { iou: 0.0 })
-                .score_threshold(f32::NEG_INFINITY)
-                .max_per_class(0);
-            let options = NonMaxSuppressionOptions::new(suppression).format(format);
-            let [indices, _scores, _boxes, count] =
-                with_outputs(node, Op::NonMaxSuppression(options));
-            cut_to_count(node, indices, count, 0)
-        }
-        "NonZero" => {
-            let [coordinates, count] = with_outputs(node, Op::NonZero);
-            cut_to_count(node, coordinates, count, 1)
-        }
-        "OneHot" => {
-            let depth = node.add(Op::Cast(DataType::I64), &[node.input(one_hot::DEPTH)?]);
-            node.inputs.set(one_hot::DEPTH, depth);
-            Op::OneHot { axis: node.int("axis", -1)? }
-        }
-        "TopK" => {
-            if let Some(k) = node.attribute::<i64>("k")? {
-                let k = node.graph.list(&[k]);
-                node.inputs.set(top_k::K, k);
-            }
-            // Any order will do where none is asked for.
-            node.ignore::<i64>("sorted")?;
-            Op::TopK { axis: node.int("axis", -1)?, largest: node.flag("largest", true)? }
-        }
-        _ => return Ok(None),
-    };
-    node.emit(op).map(Some)
+pub(super) const OPERATORS: Table = &[
+    direct("EyeLike", eye_like),
+    direct("Hardmax", hardmax),
+    direct("NonMaxSuppression", non_max_suppression),
+    direct("NonZero", non_zero),
+    direct("OneHot", one_hot),
+    direct("TopK", top_k),
+];
+
+fn eye_like(node: &mut Node<'_, '_>) -> Result<Op> {
+    let data_type = node.attribute("dtype")?.map(data_type).transpose()?;
+    Ok(Op::EyeLike { diagonal: node.int("k", 0)? as i64, data_type })
+}
+
+fn hardmax(node: &mut Node<'_, '_>) -> Result<Op> {
+    if node.opset >= 13 {
+        return Ok(Op::Hardmax { axis: node.int("axis", -1)? });
+    }
+    // Before that, the axis and all after it count as one.
+    let (src, axis) = (node.input(SRC)?, node.int("axis", 1)?);
+    let rows = node.graph.flatten(src, axis);
+    node.inputs = Inputs::of([node.add(Op::Hardmax { axis: 1 }, &[rows]), node.shape_of(src)]);
+    Ok(Op::Reshape { allow_zero: true })
+}
+
+fn non_max_suppression(node: &mut Node<'_, '_>) -> Result<Op> {
+    let centered = node.flag("center_point_box", false)?;
+    let format = if centered { BoxFormat::CenterSize } else { BoxFormat::Corners };
+    // What ONNX takes for the inputs that are left out.
+    let suppression = SuppressionOptions::new(Suppression::Hard { iou: 0.0 })
+        .score_threshold(f32::NEG_INFINITY)
+        .max_per_class(0);
+    let options = NonMaxSuppressionOptions::new(suppression).format(format);
+    let [indices, _scores, _boxes, count] = with_outputs(node, Op::NonMaxSuppression(options));
+    Ok(cut_to_count(node, indices, count, 0))
+}
+
+fn non_zero(node: &mut Node<'_, '_>) -> Result<Op> {
+    let [coordinates, count] = with_outputs(node, Op::NonZero);
+    Ok(cut_to_count(node, coordinates, count, 1))
+}
+
+fn one_hot(node: &mut Node<'_, '_>) -> Result<Op> {
+    let depth = node.add(Op::Cast(DataType::I64), &[node.input(one_hot::DEPTH)?]);
+    node.inputs.set(one_hot::DEPTH, depth);
+    Ok(Op::OneHot { axis: node.int("axis", -1)? })
+}
+
+fn top_k(node: &mut Node<'_, '_>) -> Result<Op> {
+    if let Some(k) = node.attribute::<i64>("k")? {
+        let k = node.graph.list(&[k]);
+        node.inputs.set(top_k::K, k);
+    }
+    // Any order will do where none is asked for.
+    node.ignore::<i64>("sorted")?;
+    Ok(Op::TopK { axis: node.int("axis", -1)?, largest: node.flag("largest", true)? })
 }
 
 /// Adds `op` on the node's inputs.

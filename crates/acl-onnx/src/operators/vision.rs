@@ -8,26 +8,25 @@ use acl_graph::ops::{
 };
 
 use super::layers::{pooling, sliding};
-use crate::node::{Node, Translation};
+use super::table::{Table, direct};
+use crate::node::Node;
 
-pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation {
-    let op = match operator {
-        "Col2Im" => VisionOp::Col2Im(sliding(node)?),
-        "DFT" => {
-            if node.opset < 20 {
-                let axis = node.int("axis", 1)? as i64;
-                let axis = node.graph.scalar(axis);
-                node.inputs.set(dft::AXIS, axis);
-            }
-            let options = FftOptions::new([-2]).inverse(node.flag("inverse", false)?);
-            VisionOp::Dft(options.one_sided(node.flag("onesided", false)?))
-        }
-        "GridSample" => VisionOp::GridSample(grid_sample(node)?),
-        "MaxUnpool" => VisionOp::MaxUnpool(pooling(node)?),
-        "RoiAlign" => VisionOp::RoiAlign(roi_align(node)?),
-        _ => return Ok(None),
-    };
-    node.emit(Op::Vision(op)).map(Some)
+pub(super) const OPERATORS: Table = &[
+    direct("Col2Im", |node| Ok(Op::Vision(VisionOp::Col2Im(sliding(node)?)))),
+    direct("DFT", dft),
+    direct("GridSample", |node| Ok(Op::Vision(VisionOp::GridSample(grid_sample(node)?)))),
+    direct("MaxUnpool", |node| Ok(Op::Vision(VisionOp::MaxUnpool(pooling(node)?)))),
+    direct("RoiAlign", |node| Ok(Op::Vision(VisionOp::RoiAlign(roi_align(node)?)))),
+];
+
+fn dft(node: &mut Node<'_, '_>) -> Result<Op> {
+    if node.opset < 20 {
+        let axis = node.int("axis", 1)? as i64;
+        let axis = node.graph.scalar(axis);
+        node.inputs.set(dft::AXIS, axis);
+    }
+    let options = FftOptions::new([-2]).inverse(node.flag("inverse", false)?);
+    Ok(Op::Vision(VisionOp::Dft(options.one_sided(node.flag("onesided", false)?))))
 }
 
 fn grid_sample(node: &mut Node<'_, '_>) -> Result<GridSampleOptions> {

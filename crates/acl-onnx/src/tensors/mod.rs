@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use acl_core::{DataType, Error, Result, Tensor, TensorInfo, bail, ensure};
+use acl_graph::Graph;
 use sized::sized;
 
 use crate::decode::{Number, Source, Value};
@@ -50,6 +51,15 @@ pub(crate) struct TensorReader<'a> {
 }
 
 impl TensorReader<'_> {
+    /// Makes a constant of `graph`.
+    pub(crate) fn add_to(
+        &mut self,
+        graph: &mut Graph,
+        tensor: &proto::Tensor,
+    ) -> Result<acl_graph::Value> {
+        Ok(graph.constant(self.read(tensor)?))
+    }
+
     pub(crate) fn read(&mut self, tensor: &proto::Tensor) -> Result<Tensor> {
         let dims = tensor.dims.iter().map(|&size| usize::try_from(size));
         let Ok(dims) = dims.collect::<Result<Vec<_>, _>>() else {

@@ -1,16 +1,17 @@
 //! One ONNX node while it is translated.
 
+mod shorthand;
+
 use acl_core::{Error, Result};
 use acl_graph::internal::ports::{Port, SRC};
 use acl_graph::internal::{Constant, Inputs, Op, add_node, constant_of};
-use acl_graph::ops::BinaryOp;
 use acl_graph::{Graph, Value};
 
 use crate::attributes::{Attributes, Content};
 use crate::tensors::TensorReader;
 
-/// The values of a node's outputs, if the operator is of the family that is asked.
-pub(crate) type Translation = Result<Option<Vec<Value>>>;
+/// The values of a node's outputs.
+pub(crate) type Translation = Result<Vec<Value>>;
 
 pub(crate) struct Node<'a, 's> {
     pub graph: &'a mut Graph,
@@ -113,6 +114,15 @@ impl Node<'_, '_> {
         std::array::from_fn(|at| self.optional_input(SRC.nth(at)))
     }
 
+    /// Like [`leading_inputs`](Self::leading_inputs), where none may be left out.
+    pub(crate) fn required_inputs<const N: usize>(&self) -> Result<[Value; N]> {
+        let mut inputs = [self.input(SRC)?; N];
+        for (at, input) in inputs.iter_mut().enumerate() {
+            *input = self.input(SRC.nth(at))?;
+        }
+        Ok(inputs)
+    }
+
     pub(crate) fn constant(&self, value: Value) -> Option<&Constant> {
         constant_of(self.graph, value)
     }
@@ -123,45 +133,18 @@ impl Node<'_, '_> {
     }
 
     /// The whole translation, where one node does the same with the same inputs and outputs.
-    pub(crate) fn emit(&mut self, op: Op) -> Result<Vec<Value>> {
+    pub(crate) fn emit(&mut self, op: Op) -> Translation {
         let (inputs, outputs) = (std::mem::take(&mut self.inputs), self.output_count());
         Ok(add_node(self.graph, op, inputs, outputs))
     }
 
     pub(crate) fn add(&mut self, op: Op, inputs: &[Value]) -> Value {
-        add_node(self.graph, op, Inputs::of(inputs.iter().copied()), 1)[0]
+        self.add_with(op, Inputs::of(inputs.iter().copied()))
     }
 
-    pub(crate) fn shape_of(&mut self, value: Value) -> Value {
-        self.add(Op::Shape { start: 0, end: isize::MAX }, &[value])
-    }
-
-    /// A list of one size. The axis is not -1.
-    pub(crate) fn size_along(&mut self, value: Value, axis: isize) -> Value {
-        self.add(Op::Shape { start: axis, end: axis + 1 }, &[value])
-    }
-
-    /// `number` in the element type of `like`.
-    pub(crate) fn number_like(&mut self, number: f32, like: Value) -> Value {
-        let number = self.graph.scalar(number);
-        self.add(Op::CastLike, &[number, like])
-    }
-
-    /// What `steps` make of the inputs, in the type of the first. Low-precision floats are f32
-    /// meanwhile, so that an operator which is spelt out rounds and overflows only once.
-    pub(crate) fn in_f32(
-        &mut self,
-        steps: impl FnOnce(&mut Self) -> Result<Value>,
-    ) -> Result<Value> {
-        let like = self.input(SRC)?;
-        self.inputs = std::mem::take(&mut self.inputs).map(|&it| self.add(Op::Widen, &[it]));
-        let result = steps(self)?;
-        Ok(self.add(Op::CastLike, &[result, like]))
-    }
-
-    pub(crate) fn with_number(&mut self, op: BinaryOp, value: Value, number: f32) -> Value {
-        let number = self.number_like(number, value);
-        self.graph.binary(value, number, op)
+    /// Like [`add`](Self::add), with gaps among the inputs.
+    pub(crate) fn add_with(&mut self, op: Op, inputs: Inputs<Value>) -> Value {
+        add_node(self.graph, op, inputs, 1)[0]
     }
 }
 

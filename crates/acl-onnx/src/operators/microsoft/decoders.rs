@@ -2,34 +2,29 @@
 
 use acl_core::{DataType, Error, Result, ensure};
 use acl_graph::Value;
-use acl_graph::internal::ports::{SRC, attention, cache_update, heads, quantize};
-use acl_graph::internal::{
-    CacheUpdateMode, Inputs, Op, QuantizedOp, RotaryTables, SWAP_HEADS, add_node,
-};
+use acl_graph::internal::ports::{SRC, attention, cache_update, quantize};
+use acl_graph::internal::{CacheUpdateMode, Inputs, Op, QuantizedOp, RotaryTables, add_node};
 use acl_graph::ops::{
     AttentionOptions, BinaryOp, Indexing, KvCache, LayerNormOptions, ReduceOp,
     RotaryEmbeddingOptions,
 };
 
-use super::attention::positive;
 use crate::node::{Node, Translation};
+use crate::operators::attention::rotation;
+use crate::operators::table::{Table, expanded};
 
 /// Of `[batch, heads, length, size]`.
 const HEAD_AXIS: i64 = 1;
 const LENGTH_AXIS: isize = 2;
 
-pub(super) fn translate(operator: &str, node: &mut Node<'_, '_>) -> Translation {
-    match operator {
-        "GroupQueryAttention" => grouped_attention(node),
-        "MultiHeadAttention" => multi_head_attention(node),
-        "RotaryEmbedding" => rotary_embedding(node),
-        "SkipLayerNormalization" => skip_norm(node, LayerNormOptions::new(-1)),
-        "SkipSimplifiedLayerNormalization" => skip_norm(node, LayerNormOptions::rms(-1)),
-        "GatherBlockQuantized" => gather_blocks(node),
-        _ => return Ok(None),
-    }
-    .map(Some)
-}
+pub(super) const OPERATORS: Table = &[
+    expanded("GatherBlockQuantized", gather_blocks),
+    expanded("GroupQueryAttention", grouped_attention),
+    expanded("MultiHeadAttention", multi_head_attention),
+    expanded("RotaryEmbedding", rotary_embedding),
+    expanded("SkipLayerNormalization", |node| skip_norm(node, LayerNormOptions::new(-1))),
+    expanded("SkipSimplifiedLayerNormalization", |node| skip_norm(node, LayerNormOptions::rms(-1))),
+];
 
 /// An input that the operator has, but not acl.
 fn refuse_inputs(node: &Node<'_, '_>, first: usize, names: &[&str]) -> Result<()> {
@@ -47,47 +42,8 @@ fn scale(node: &mut Node<'_, '_>) -> Result<Option<f32>> {
     Ok(node.attribute("scale")?.filter(|&scale: &f32| scale != 0.0))
 }
 
-/// Small graphs that these operators have in common.
-impl Node<'_, '_> {
-    fn reshaped(&mut self, value: Value, shape: &[i64]) -> Value {
-        let shape = self.graph.list(shape);
-        self.add(Op::Reshape { allow_zero: false }, &[value, shape])
-    }
-
-    fn with_integer(&mut self, op: BinaryOp, value: Value, number: i64) -> Value {
-        let number = self.graph.scalar(number);
-        self.graph.binary(value, number, op)
-    }
-
-    /// 0, 1, 2 and so on, as many as a list of one says.
-    fn count_to(&mut self, length: Value) -> Value {
-        let (zero, one) = (self.graph.scalar(0i64), self.graph.scalar(1i64));
-        let length = self.reshaped(length, &[]);
-        self.add(Op::Range, &[zero, length, one])
-    }
-
-    fn by_head(&mut self, src: Value, count: usize, bias: Option<Value>) -> Value {
-        add_node(self.graph, Op::SplitHeads(count), Inputs::of([src]).with(heads::BIAS, bias), 1)[0]
-    }
-
-    fn by_token(&mut self, src: Value) -> Value {
-        let swapped = self.add(Op::Transpose(Some(SWAP_HEADS.into())), &[src]);
-        // No size can be inferred if there are no tokens.
-        let (heads, size) = (self.size_along(src, 1), self.size_along(src, 3));
-        let parts = [self.graph.list(&[0i64, 0]), self.graph.binary(heads, size, BinaryOp::Mul)];
-        let shape = self.add(Op::Concat { axis: 0 }, &parts);
-        self.add(Op::Reshape { allow_zero: false }, &[swapped, shape])
-    }
-
-    /// The range `start..end` along an axis.
-    fn part(&mut self, src: Value, axis: i64, [start, end]: [usize; 2]) -> Value {
-        let [start, end, axis] = [start as i64, end as i64, axis].map(|it| self.graph.list(&[it]));
-        self.add(Op::Slice, &[src, start, end, axis])
-    }
-}
-
 /// Each sequence has a length of its own, and padding follows its tokens.
-fn grouped_attention(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
+fn grouped_attention(node: &mut Node<'_, '_>) -> Translation {
     let (heads, kv_heads) = (node.size("num_heads", None)?, node.size("kv_num_heads", None)?);
     ensure!(heads.max(kv_heads) <= 1 << 20, "it cannot have {heads} and {kv_heads} heads");
     refuse_inputs(node, 11, &["head_sink", "a quantised cache", "a quantised cache"])?;
@@ -163,7 +119,7 @@ fn grouped_attention(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
     Ok(vec![node.by_token(result), keys, values])
 }
 
-fn multi_head_attention(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
+fn multi_head_attention(node: &mut Node<'_, '_>) -> Translation {
     let heads = node.size("num_heads", None)?;
     refuse_inputs(node, 8, &["a cache of fixed length", "cache_indirection"])?;
     let [query, key, value, bias, padding, addend, past_key, past_value] = node.leading_inputs();
@@ -235,16 +191,12 @@ fn earlier(node: &mut Node<'_, '_>, past: Option<Value>, [queries, keys]: [Value
     node.graph.binary(ends, columns, BinaryOp::Greater)
 }
 
-fn rotary_embedding(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
+fn rotary_embedding(node: &mut Node<'_, '_>) -> Translation {
     if node.flag("is_packed_batching", false)? || node.float("scale", 1.0)? != 1.0 {
         return Err(Error::unsupported("with packed batches or a scale"));
     }
-    let options = RotaryEmbeddingOptions::default()
-        .interleaved(node.flag("interleaved", false)?)
-        .rotated(positive(node, "rotary_embedding_dim")?)
-        .packed_heads(positive(node, "num_heads")?);
-    let [src, positions, cosines, sines] = [0, 1, 2, 3].map(|at| node.input(SRC.nth(at)));
-    let (src, positions) = (src?, positions?);
+    let options = rotation(node)?;
+    let [src, positions, cosines, sines] = node.required_inputs()?;
 
     // A single position is that of the first token.
     let all = Op::Reduce { op: ReduceOp::Prod, keep_dims: false, empty_means_all: true };
@@ -256,38 +208,36 @@ fn rotary_embedding(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
     let offsets = node.count_to(length);
     let positions = node.graph.binary(positions, offsets, BinaryOp::Add);
     let op = Op::RotaryEmbedding(options, RotaryTables::TellingSize);
-    Ok(vec![node.add(op, &[src, cosines?, sines?, positions])])
+    Ok(vec![node.add(op, &[src, cosines, sines, positions])])
 }
 
 /// The outputs are the normalised sum, two statistics that only training uses, and the sum.
-fn skip_norm(node: &mut Node<'_, '_>, options: LayerNormOptions) -> Result<Vec<Value>> {
+fn skip_norm(node: &mut Node<'_, '_>, options: LayerNormOptions) -> Translation {
     if node.outputs.iter().skip(1).take(2).any(|name| !name.is_empty()) {
         return Err(Error::unsupported("with statistics"));
     }
     let options = options.epsilon(node.float("epsilon", 1e-12)?);
-    let [src, skip, scale] = [0, 1, 2].map(|at| node.input(SRC.nth(at)));
+    let [src, skip, scale] = node.required_inputs()?;
     let [shift, bias] = match node.leading_inputs() {
         [_, _, _, bias, _] if !options.centered => [None, bias],
         [_, _, _, shift, bias] => [shift, bias],
     };
     // The sum of floats of 16 bits is normalised before it is rounded.
-    let src = src?;
-    let terms = [Some(src), bias, Some(skip?)].map(|it| Some(node.add(Op::Widen, &[it?])));
+    let terms = [Some(src), bias, Some(skip)].map(|it| Some(node.add(Op::Widen, &[it?])));
     let terms = terms.into_iter().flatten();
     let sum = terms.reduce(|a, b| node.graph.binary(a, b, BinaryOp::Add)).expect("there are two");
-    let inputs = Inputs::from_iter([Some(sum), Some(scale?), shift]);
+    let inputs = Inputs::from_iter([Some(sum), Some(scale), shift]);
     let result = add_node(node.graph, Op::LayerNorm(options), inputs, 1)[0];
     let [result, sum] = [result, sum].map(|it| node.add(Op::CastLike, &[it, src]));
     Ok(vec![result, sum, sum, sum])
 }
 
 /// An embedding whose table stays in 4 or 8 bits.
-fn gather_blocks(node: &mut Node<'_, '_>) -> Result<Vec<Value>> {
+fn gather_blocks(node: &mut Node<'_, '_>) -> Translation {
     let (bits, block_size) = (node.size("bits", Some(4))?, node.size("block_size", Some(128))?);
     ensure!(block_size > 0, "block_size cannot be 0");
     let axes = [node.int("gather_axis", 0)?, node.int("quantize_axis", 1)?];
-    let [codes, indices, scales] = [0, 1, 2].map(|at| node.input(SRC.nth(at)));
-    let (codes, indices, scales) = (codes?, indices?, scales?);
+    let [codes, indices, scales] = node.required_inputs()?;
     let rank = node.constant(scales).map_or(2, |scales| scales.view().info().rank()) as isize;
     if !matches!(bits, 4 | 8) || rank < 2 || axes.map(|it| it.rem_euclid(rank)) != [0, rank - 1] {
         return Err(Error::unsupported("other than of rows of 4 or 8 bits"));
