@@ -54,7 +54,7 @@ pub use signature::{Dim, Input, Output};
 /// What the other acl crates need. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use acl_runtime::internal::{CacheUpdateMode, SWAP_HEADS};
+    pub use acl_runtime::internal::{CacheUpdateMode, RoundToMinifloat, SWAP_HEADS};
 
     pub use crate::builder::{
         add_control, add_input, add_node, add_output, constant_of, declare_output, new_body,

@@ -35,7 +35,7 @@ pub use acl_core::{
 pub use conv::ConvMethod;
 pub use cpu::{Caches, CoreModel, CpuInfo, Feature, Features, Isa, UnknownIsa};
 pub use elementwise::{Activation, MathFunction};
-pub use gemm::{GemmKernel, PackedMatrix, measure_peak_gflops};
+pub use gemm::{Codebook, GemmKernel, PackedMatrix, measure_peak_gflops};
 pub use matrix::{Matrix, MatrixMut};
 pub use pool::PoolKind;
 pub use registry::{KernelFamily, VariantInfo};

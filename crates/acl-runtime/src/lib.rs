@@ -58,6 +58,8 @@ pub mod internal {
     pub use crate::ops::elementwise::gate::Gate;
     pub use crate::ops::movement::range::AnyRange;
     pub use crate::ops::quantization::blocks::DequantizeBlocks;
+    pub use crate::ops::quantization::look_up::LookUp;
+    pub use crate::ops::quantization::minifloat::RoundToMinifloat;
     pub use crate::ops::spatial::conv_chain::ConvChain;
     pub use crate::scheduler::fork::ForkSafeMutex;
     pub use crate::spares::{ScratchBuffer, Spares};

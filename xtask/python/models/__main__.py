@@ -12,13 +12,13 @@ from pathlib import Path
 
 import tensor_files
 from decoders import checks
-from models import handmade, language, operators, pytorch, quantized, small
+from models import handmade, language, operators, pytorch, quantized, small, speech, variants
 from models.export import export
 from runner import Acl, Outcome, Verdict, judge, largest, tolerance
 
 EXPORTERS = {
     name: exporter
-    for module in (pytorch, handmade, small, quantized, operators)
+    for module in (pytorch, handmade, small, quantized, speech, operators)
     for name, exporter in module.EXPORTERS.items()
 }
 
@@ -53,9 +53,8 @@ def main() -> int:
 
     # Importing ONNX Runtime's 4-bit quantiser makes every library report its progress.
     logging.disable(logging.INFO)
-    exporters = EXPORTERS | language.exporters(
-        language.Pythons(args.optimum_python, args.genai_python)
-    )
+    pythons = language.Pythons(args.optimum_python, args.genai_python)
+    exporters = EXPORTERS | language.exporters(pythons) | variants.exporters(pythons.optimum)
     for pattern in args.patterns:
         if not any(fnmatch(name, pattern) for name in exporters):
             sys.exit(f"no model matches {pattern!r}. There are: {', '.join(exporters)}")

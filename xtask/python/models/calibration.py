@@ -29,7 +29,6 @@ def quantized_statically(exporter: Exporter, form: str, path: Path) -> Feeds:
         path,
         Samples({"input": normal(*shape, seed=seed)} for seed in range(3)),
         quant_format=quantization.QuantFormat[form],
-        op_types_to_quantize=["Conv", "MatMul"] if form == "QOperator" else None,
         per_channel=True,
         activation_type=quantization.QuantType.QUInt8,
         weight_type=quantization.QuantType.QInt8,

@@ -83,9 +83,9 @@ def whisper(pythons: Pythons, path: Path) -> None:
         part.unlink()
 
 
-def original(pythons: Pythons, path: Path) -> Path:
+def original(pythons: Pythons, path: Path, name: str = "smollm2-f32") -> Path:
     """The f32 model that the one at `path` is a variant of, and has the configuration of."""
-    source = path.parent.with_name("smollm2-f32")
+    source = path.parent.with_name(name)
     if not source.exists():
         export(exporters(pythons)[source.name], source)
     copy_configuration(source, path.parent)
@@ -95,6 +95,14 @@ def original(pythons: Pythons, path: Path) -> Path:
 def int8(pythons: Pythons, path: Path) -> None:
     model = onnx.load(original(pythons, path))
     quantization.quantize_dynamic(model, path, weight_type=quantization.QuantType.QInt8)
+
+
+def whisper_int8(pythons: Pythons, path: Path) -> None:
+    """With the layers in both branches quantised, and the products of attention too."""
+    source = original(pythons, path, "whisper-decoder")
+    shutil.copyfile(source.with_name(CONTEXT), path.with_name(CONTEXT))
+    options = {"EnableSubgraph": True, "MatMulConstBOnly": False}
+    quantization.quantize_dynamic(source, path, extra_options=options)
 
 
 def q4(pythons: Pythons, path: Path) -> None:
@@ -135,6 +143,7 @@ WRITERS: dict[str, Writer] = {
     "smollm2-scatter": with_scatter,
     "gpt2-f32": partial(optimum, name="openai-community/gpt2"),
     "whisper-decoder": whisper,
+    "whisper-decoder-int8": whisper_int8,
 }
 
 

@@ -58,6 +58,12 @@ EXPORTERS: dict[str, Exporter] = {
         f"{name}-int8": partial(quantized_statically, pytorch.EXPORTERS[name], form)
         for name, form in [("resnet50", "QDQ"), ("mobilenetv2", "QDQ"), ("squeezenet", "QOperator")]
     },
+    **{
+        f"{name}-qoperator-int8": partial(
+            quantized_statically, pytorch.EXPORTERS[name], "QOperator"
+        )
+        for name in ("resnet18", "mobilenetv2")
+    },
     "minilm-int8": minilm_as_published,
     "block-layers": block_layers,
 }

@@ -22,6 +22,18 @@ pub const DECODERS: &[&str] = &[
     "smollm2-scatter",
     "gpt2-f32",
     "whisper-decoder",
+    "whisper-decoder-int8",
+];
+
+/// The variants of MiniLM that optimum makes, in `models/variants.py`.
+const PRESETS: &[&str] = &[
+    "minilm-o1",
+    "minilm-o2",
+    "minilm-o3",
+    "minilm-o4-f16",
+    "minilm-arm64-int8",
+    "minilm-avx2-int8",
+    "minilm-vnni-int8",
 ];
 
 /// The decoder that is raced against llama.cpp and onnxruntime-genai.
@@ -45,7 +57,7 @@ impl Models {
         let mut models = script(&self.names)?;
         if !self.export_only {
             models.arg("--acl").arg(self.binary.path()?);
-            if names_a_decoder(&self.names)? {
+            if reaches(&self.names, DECODERS)? {
                 models.arg("--decoder-worker").arg(decoder_worker()?);
             }
         }
@@ -74,16 +86,18 @@ fn folder() -> Result<PathBuf> {
 fn script(patterns: &[String]) -> Result<Command> {
     let mut script = Python::heavy()?.module("models");
     script.arg(folder()?).args(patterns);
-    if names_a_decoder(patterns)? {
+    if reaches(patterns, &[DECODERS, PRESETS].concat())? {
         script.arg("--optimum-python").arg(Python::optimum()?.interpreter());
+    }
+    if reaches(patterns, DECODERS)? {
         script.arg("--genai-python").arg(Python::genai()?.interpreter());
     }
     Ok(script)
 }
 
-fn names_a_decoder(patterns: &[String]) -> Result<bool> {
+fn reaches(patterns: &[String], names: &[&str]) -> Result<bool> {
     let patterns: Vec<_> = patterns.iter().map(|it| Pattern::new(it)).collect::<Result<_, _>>()?;
-    Ok(DECODERS.iter().any(|name| patterns.iter().any(|pattern| pattern.matches(name))))
+    Ok(names.iter().any(|name| patterns.iter().any(|pattern| pattern.matches(name))))
 }
 
 #[cfg(test)]
@@ -92,7 +106,7 @@ mod tests {
 
     #[test]
     fn only_patterns_that_reach_a_decoder_need_its_tools() {
-        let needs = |pattern: &str| names_a_decoder(&[pattern.into()]).unwrap();
+        let needs = |pattern: &str| reaches(&[pattern.into()], DECODERS).unwrap();
         assert_eq!(["*", "gpt2*", "whisper-decoder"].map(needs), [true; 3]);
         assert_eq!(["op-*", "gpt2-dynamo", "whisper-encoder*"].map(needs), [false; 3]);
     }

@@ -91,6 +91,7 @@ impl Graph {
             "a block must have a multiple of 8 codes, not {block_size}"
         );
         let format = BlockFormat {
+            codebook: weights.codebook,
             outputs,
             inputs: weights.inputs,
             bits: weights.bits,

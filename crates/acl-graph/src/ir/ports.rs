@@ -103,8 +103,13 @@ ports! {
 
     /// Also of `Dequantize`, `DequantizeBlocks` and `Annotate`.
     quantize { 1 SCALES, 2 ZERO_POINTS }
-    /// They follow the inputs of the inner node. Those of the source may change from run to run.
-    on_quantized { 4 SOURCE_SCALE, 5 SOURCE_ZERO_POINT, 6 RESULT_SCALE, 7 RESULT_ZERO_POINT }
+    look_up { 1 TABLE }
+    /// They follow the inputs of the inner node. All but those of the result may change from run to
+    /// run. Only a matmul has the last two.
+    on_quantized {
+        4 SOURCE_SCALE, 5 SOURCE_ZERO_POINT, 6 RESULT_SCALE, 7 RESULT_ZERO_POINT,
+        8 WEIGHT_SCALE, 9 WEIGHT_ZERO_POINT
+    }
     /// The first three are those of any layer. Zero points of 4 bits are packed, if they are `u8`.
     block_matmul { 1 CODES, 2 BIAS, 3 RESIDUAL, 4 SCALES, 5 ZERO_POINTS }
 
@@ -113,3 +118,9 @@ ports! {
     /// `CARRIED` is the first of a list.
     while_loop { 0 TRIP_COUNT, 1 CONDITION, 2 CARRIED }
 }
+
+/// The inputs of an `OnQuantized` node that say what its factors mean, unless they are annotated.
+pub(crate) const FACTOR_PARAMETERS: [Port; 4] = {
+    use on_quantized::*;
+    [SOURCE_SCALE, SOURCE_ZERO_POINT, WEIGHT_SCALE, WEIGHT_ZERO_POINT]
+};

@@ -4,7 +4,8 @@
 //! [`Annotate`](QuantizedOp::Annotate) puts them together, for the node that reads it.
 
 use acl_core::DataType;
-use acl_runtime::ops::Activation;
+use acl_runtime::internal::RoundToMinifloat;
+use acl_runtime::ops::{Activation, Codebook};
 
 /// The sizes of a block matmul.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -16,6 +17,14 @@ pub struct BlockFormat {
     pub block_size: usize,
     /// Whether the source may be rounded to 8 bits.
     pub int8_activations: bool,
+    pub codebook: Option<Codebook>,
+}
+
+impl BlockFormat {
+    /// Evenly spaced codes, and a source that is not rounded.
+    pub fn new(outputs: usize, inputs: usize, bits: usize, block_size: usize) -> Self {
+        Self { outputs, inputs, bits, block_size, int8_activations: false, codebook: None }
+    }
 }
 
 /// Which elements share a scale. It becomes a [`Granularity`](acl_core::Granularity) once the rank
@@ -58,4 +67,7 @@ pub enum QuantizedOp {
         bits: usize,
         block_size: usize,
     },
+    /// The entries of a table that codes of 2, 4 or 8 bits select.
+    LookUp,
+    Round(RoundToMinifloat),
 }

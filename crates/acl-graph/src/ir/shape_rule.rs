@@ -153,6 +153,8 @@ impl ShapeRule {
                 rule(&[quantize::SCALES, quantize::ZERO_POINTS], Ranks)
             }
             QuantizedOp::DynamicQuantize
+            | QuantizedOp::LookUp
+            | QuantizedOp::Round(_)
             | QuantizedOp::BlockMatMul(..)
             | QuantizedOp::DequantizeBlocks { .. } => PLAIN,
         }

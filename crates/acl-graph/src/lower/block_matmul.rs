@@ -23,7 +23,7 @@ pub(crate) fn packed_layer(
     parts: &Inputs<TensorView<'_>>,
     options: &FullyConnectedOptions,
 ) -> Result<FullyConnected> {
-    let BlockFormat { outputs, inputs, bits, block_size, int8_activations } = format;
+    let BlockFormat { outputs, inputs, bits, block_size, int8_activations, codebook } = format;
     let blocks = inputs.div_ceil(block_size);
     let unpacked: Vec<u8>;
     let zero_points = match parts.get(ZERO_POINTS) {
@@ -40,7 +40,8 @@ pub(crate) fn packed_layer(
     let scales = parts.required(SCALES)?.reshape([outputs, blocks])?;
     let weights = BlockWeights::new(inputs, bits, codes, scales)
         .zero_points(zero_points)
-        .int8_activations(int8_activations);
+        .int8_activations(int8_activations)
+        .codebook(codebook);
     let bias = parts.get(BIAS).cloned().map(Weights::from);
     FullyConnected::from_blocks(ctx, src, &weights, bias, options)
 }

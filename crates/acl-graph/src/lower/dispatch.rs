@@ -179,6 +179,11 @@ pub(super) fn dispatch(
     }
 }
 
+/// Lowers a node of one output.
+pub(super) fn single(trace: &mut Trace<'_>, op: &Op, inputs: &Inputs<Slot>) -> Result<Slot> {
+    Ok(dispatch(trace, op, inputs, 1)?.swap_remove(0))
+}
+
 fn cast_if_other(trace: &mut Trace<'_>, src: &Slot, to: DataType) -> Result<Slots> {
     if src.info.data_type() == to {
         return Ok(smallvec![src.clone()]);

@@ -3,6 +3,7 @@
 mod attention;
 pub(crate) mod block_matmul;
 mod boxes;
+mod broadcast_parameters;
 mod dispatch;
 mod inputs;
 pub(crate) mod layers;
@@ -12,6 +13,7 @@ mod on_quantized;
 mod quantized;
 pub(crate) mod recurrent;
 mod resize;
+mod run_time_scales;
 mod unfused;
 pub(crate) mod views;
 mod vision;

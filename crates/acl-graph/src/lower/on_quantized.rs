@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use acl_core::{DataType, Quantization, Result, TensorInfo, TensorPack, ensure};
-use acl_runtime::{Context, Operator};
-use smallvec::SmallVec;
+use acl_core::{DataType, Result, TensorInfo, ensure};
+use acl_runtime::Context;
 
-use super::quantized::{ScalesAndZeroPoints, plain};
-use crate::ir::ports::SRC;
+use super::quantized::{self, ScalesAndZeroPoints, plain};
+use super::run_time_scales::WithRunTimeScales;
+use crate::ir::ports::layer::WEIGHTS;
 use crate::ir::ports::on_quantized::*;
-use crate::ir::{Inputs, ScaleGranularity};
+use crate::ir::ports::{FACTOR_PARAMETERS, SRC};
+use crate::ir::{Inputs, QuantizedOp, ScaleGranularity};
 use crate::slot::{Slot, Slots};
 use crate::trace::{Licence, Recording, Role, Trace};
 
@@ -21,6 +22,8 @@ pub(super) fn lower(
     lower_inner: impl FnOnce(&mut Trace<'_>, &Inputs<Slot>) -> Result<Slots>,
 ) -> Result<Slot> {
     trace.make_rigid();
+    let bound = with_annotated_weights(trace, inputs)?;
+    let inputs = bound.as_ref().unwrap_or(inputs);
     let mut recording = Recording::default();
     let mut inner = Trace::new(trace.ctx, trace.node, Licence::default(), &mut recording, None);
     let usual = lower_inner(&mut inner, &inputs.before(SOURCE_SCALE))?.remove(0).info;
@@ -29,21 +32,34 @@ pub(super) fn lower(
         ensure!(result.is_empty(), "it cannot be applied to quantised tensors");
         return plain(&trace.allocate(result)?);
     };
-    let (scale, zero_point) = (inputs.get(SOURCE_SCALE), inputs.get(SOURCE_ZERO_POINT));
-    let run_time = || scale.into_iter().chain(zero_point);
+    let run_time = || FACTOR_PARAMETERS.iter().filter_map(|&port| inputs.get(port));
     for Slot { info, .. } in run_time() {
-        ensure!(
-            info.element_count() == 1,
-            "the first input must have one scale and zero point, not {info}"
-        );
+        ensure!(info.element_count() == 1, "a factor cannot have scales or zero points of {info}");
     }
-    let mut operator = step.operator;
-    let (has_scale, has_zero_point) = (scale.is_some(), zero_point.is_some());
-    if has_scale || has_zero_point {
-        operator = Arc::new(WithRunTimeParameters { operator, has_scale, has_zero_point });
+    let (mut operator, given) = (step.operator, FACTOR_PARAMETERS.map(|port| inputs.has(port)));
+    if given.contains(&true) {
+        operator = Arc::new(WithRunTimeScales { operator, given });
     }
     let reads: Vec<_> = step.reads.iter().chain(run_time()).collect();
     plain(&trace.step_into(operator, Role::Compute, &reads, &[result])?[0])
+}
+
+/// The inputs of a matmul, if it has constant lists with a scale or a zero point for each column.
+fn with_annotated_weights(
+    trace: &mut Trace<'_>,
+    inputs: &Inputs<Slot>,
+) -> Result<Option<Inputs<Slot>>> {
+    let lists = [WEIGHT_SCALE, WEIGHT_ZERO_POINT].map(|port| inputs.get(port));
+    let given = || lists.iter().flatten();
+    if !given().all(|list| list.is_constant() && list.info.rank() <= 1)
+        || given().all(|list| list.info.element_count() == 1)
+    {
+        return Ok(None);
+    }
+    let parts = [inputs.get(WEIGHTS)].into_iter().chain(lists).map(|part| part.cloned()).collect();
+    let annotate = QuantizedOp::Annotate(ScaleGranularity::PerChannel { axis: -1 });
+    let weights = quantized::lower(trace, annotate, &parts)?.swap_remove(0);
+    Ok(Some(inputs.before(WEIGHT_SCALE).with(WEIGHTS, weights)))
 }
 
 /// The inner node's `usual` result, with the type and the quantisation that this node gives it.
@@ -62,63 +78,4 @@ fn result_info(
     let parameters = ScalesAndZeroPoints::read(ctx, inputs, RESULT_SCALE, RESULT_ZERO_POINT)?;
     result
         .with_quantization(parameters.quantization(ScaleGranularity::PerTensor, inputs.info(SRC)?)?)
-}
-
-/// An operator whose last inputs are the scale and the zero point of its first.
-#[derive(Debug)]
-struct WithRunTimeParameters {
-    operator: Arc<dyn Operator>,
-    has_scale: bool,
-    has_zero_point: bool,
-}
-
-impl WithRunTimeParameters {
-    /// The inputs of the operator itself.
-    fn own<'i, T>(&self, inputs: &'i [T]) -> &'i [T] {
-        &inputs[..inputs.len() - usize::from(self.has_scale) - usize::from(self.has_zero_point)]
-    }
-}
-
-impl Operator for WithRunTimeParameters {
-    fn name(&self) -> &str {
-        self.operator.name()
-    }
-
-    fn kernel(&self) -> String {
-        self.operator.kernel()
-    }
-
-    fn output_infos(&self, inputs: &[TensorInfo]) -> Result<Vec<TensorInfo>> {
-        self.operator.output_infos(self.own(inputs))
-    }
-
-    fn workspace_size(
-        &self,
-        inputs: &[TensorInfo],
-        outputs: &[TensorInfo],
-        threads: usize,
-    ) -> Result<usize> {
-        self.operator.workspace_size(self.own(inputs), outputs, threads)
-    }
-
-    fn flops(&self, inputs: &[TensorInfo]) -> u64 {
-        self.operator.flops(self.own(inputs))
-    }
-
-    fn execute(&self, ctx: &Context, pack: TensorPack<'_, '_>) -> Result<()> {
-        let own = self.own(pack.inputs);
-        let scale = pack.inputs.get(own.len()).filter(|_| self.has_scale);
-        let zero_point = pack.inputs.last().filter(|_| self.has_zero_point);
-        let scale = scale.map_or(Ok(1.0), |view| view.reshape([])?.get(&[]))?;
-        let zero_point = match zero_point.map(|view| view.reshape([])).transpose()? {
-            Some(view) if own[0].info().data_type() == DataType::I8 => view.get::<i8>(&[])?.into(),
-            Some(view) => view.get::<u8>(&[])?.into(),
-            None => 0,
-        };
-        let mut inputs = SmallVec::<[_; 4]>::from(own);
-        inputs[0] = own[0].with_quantization(Quantization::per_tensor(scale, zero_point)?)?;
-        let mut own_pack = TensorPack::new(&inputs, pack.outputs);
-        own_pack.workspace = pack.workspace;
-        self.operator.execute(ctx, own_pack)
-    }
 }

@@ -6,7 +6,7 @@ use acl_core::{
     ensure, validate,
 };
 use acl_runtime::Context;
-use acl_runtime::internal::DequantizeBlocks;
+use acl_runtime::internal::{DequantizeBlocks, LookUp};
 use acl_runtime::ops::{Cast, Dequantize, DynamicQuantize, Quantize};
 use smallvec::smallvec;
 
@@ -52,9 +52,17 @@ pub(super) fn lower(
             if src.info.data_type() == to && src.info.quantization() == Some(&target) {
                 return Ok(smallvec![plain(src)?]);
             }
+            let src = &match src.info.data_type() {
+                DataType::I32 if src.info.quantization().is_none() => {
+                    trace.step(|| Cast::new(ctx, &src.info, DataType::F32), &[src])?.swap_remove(0)
+                }
+                _ => src.clone(),
+            };
             let outputs = trace.sized_step(Quantize::new(ctx, &src.info, to, &target)?, &[src])?;
             Ok(smallvec![plain(&outputs[0])?])
         }
+        QuantizedOp::LookUp => trace.step(|| Ok(LookUp), &inputs.all()),
+        QuantizedOp::Round(rounding) => trace.step(|| Ok(rounding), &[src]),
         QuantizedOp::DynamicQuantize => trace.step(|| DynamicQuantize::new(ctx, &src.info), &[src]),
         QuantizedOp::BlockMatMul(format, activation) => {
             block_matmul::lower(trace, format, activation, inputs)

@@ -5,10 +5,11 @@
 use acl_core::{DataType, Result, Tensor};
 use acl_runtime::ops::{BinaryOp, BinaryOptions, Dequantize};
 
-use super::dispatch::dispatch;
+use super::broadcast_parameters;
+use super::dispatch::single;
 use crate::ir::ports::layer::{RESIDUAL, WEIGHTS};
 use crate::ir::ports::on_quantized::*;
-use crate::ir::ports::{SRC, binary, norm, quantize};
+use crate::ir::ports::{FACTOR_PARAMETERS, SRC, binary, norm, quantize};
 use crate::ir::{BareLayer, Constant, Inputs, Op, Packed, QuantizedOp, ScaleGranularity};
 use crate::slot::Slot;
 use crate::trace::Trace;
@@ -25,14 +26,15 @@ pub(super) fn lower(trace: &mut Trace<'_>, op: &Op, inputs: &Inputs<Slot>) -> Op
         Op::LayerNorm(options) if options.axis == -1 && has_rows_of_one(inputs) => {
             scale_and_shift(trace, op, inputs)
         }
+        Op::OnQuantized { op, to }
+            if **op == Op::MatMul && broadcast_parameters::are_needed(inputs) =>
+        {
+            broadcast_parameters::product(trace, *to, inputs)
+        }
         Op::OnQuantized { op, to } if suits_floats(op, *to, inputs) => in_floats(trace, op, inputs),
         _ => return None,
     };
     quantize(trace, op, result.ok()?, inputs).ok()
-}
-
-fn single(trace: &mut Trace<'_>, op: &Op, inputs: &Inputs<Slot>) -> Result<Slot> {
-    Ok(dispatch(trace, op, inputs, 1)?.swap_remove(0))
 }
 
 /// A layer without its residual and its activation.
@@ -104,7 +106,7 @@ fn suits_floats(op: &Op, to: Option<DataType>, inputs: &Inputs<Slot>) -> bool {
         }
         _ => matches!(op, Op::Packed(_)),
     };
-    let has_run_time_scale = inputs.has(SOURCE_SCALE) || inputs.has(SOURCE_ZERO_POINT);
+    let has_run_time_scale = FACTOR_PARAMETERS.iter().any(|&port| inputs.has(port));
     !has_fixed_depth && !has_run_time_scale && to != Some(DataType::I32)
 }
 

@@ -42,7 +42,10 @@ impl Affine {
         if !is_known(weights) || !node.input(BIAS).is_none_or(is_known) {
             return None;
         }
-        let (rank, channels) = (graph.rank(output)?, graph.fixed_shape(weights)?.first().copied());
+        // These have at least the axis that they work along, and a list adds none to that.
+        let is_along_rows = matches!(node.op, Op::FullyConnected(_) | Op::LayerNorm(_));
+        let rank = graph.rank(output).or(is_along_rows.then_some(1))?;
+        let channels = graph.fixed_shape(weights)?.first().copied();
         let is_list =
             |port| node.input(port).and_then(|it| graph.rank(it)).is_none_or(|it| it <= 1);
         let (axis, channels) = match node.op {

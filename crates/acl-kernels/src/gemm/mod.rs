@@ -36,7 +36,7 @@ mod x86;
 
 pub(crate) use self::block_quantized::{BLOCK_EXPAND, BLOCK_GEMM, BLOCK_GEMV, BLOCK_QUANTIZE};
 pub use self::block_quantized::{
-    FloatBlockGemm, IntegerBlockArgs, IntegerBlockGemm, QuantizedLayout, QuantizedMatrix,
+    Codebook, FloatBlockGemm, IntegerBlockArgs, IntegerBlockGemm, QuantizedLayout, QuantizedMatrix,
 };
 pub(crate) use self::blocking::MAX_MC;
 pub use self::compressed::Compression;

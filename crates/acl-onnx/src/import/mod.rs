@@ -55,7 +55,7 @@ pub(crate) fn model<'s>(mut source: Source<'s>, path: Option<&'s Path>) -> Resul
     let Some(graph) = graph else { bail!("the file has no graph: is it an ONNX model?") };
     let mut importer = Importer {
         graph: Graph::new(),
-        tensors: TensorReader { source, path },
+        tensors: TensorReader { source, path, smalls: HashMap::new() },
         functions: functions.iter().map(|f| ([&*f.domain, &f.name, &f.overload], f)).collect(),
         counts: Counts::default(),
         growth: Growth::default(),
@@ -113,6 +113,10 @@ impl<'a> Importer<'a, '_> {
             let Some(Some(value)) = names.get(&**name) else {
                 bail!("nothing makes output {name:?}")
             };
+            if self.tensors.small(*value).is_some() {
+                let what = format_args!("outputs of sub-byte or 8-bit float elements ({name:?})");
+                return Err(Error::unsupported(format_args!("acl does not support {what}")));
+            }
             add_output(&mut self.graph, name, *value);
             let declared =
                 signature::declared(output).and_then(|it| data_type(it.elem_type.into()).ok());

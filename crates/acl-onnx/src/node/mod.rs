@@ -2,13 +2,13 @@
 
 mod shorthand;
 
-use acl_core::{Error, Result};
+use acl_core::{DataType, Error, Result};
 use acl_graph::internal::ports::{Port, SRC};
 use acl_graph::internal::{Constant, Inputs, Op, add_node, constant_of};
 use acl_graph::{Graph, Value};
 
 use crate::attributes::{Attributes, Content};
-use crate::tensors::TensorReader;
+use crate::tensors::{Small, SmallType, TensorReader};
 
 /// The values of a node's outputs.
 pub(crate) type Translation = Result<Vec<Value>>;
@@ -125,6 +125,20 @@ impl Node<'_, '_> {
 
     pub(crate) fn constant(&self, value: Value) -> Option<&Constant> {
         constant_of(self.graph, value)
+    }
+
+    pub(crate) fn constant_type(&self, value: Value) -> Option<DataType> {
+        Some(self.constant(value)?.view().info().data_type())
+    }
+
+    pub(crate) fn small_type(&self, value: Value) -> Option<SmallType> {
+        self.tensors.small(value).map(|small| small.kind)
+    }
+
+    /// Notes that `value` stands for elements of this type, and gives it back.
+    pub(crate) fn mark_small(&mut self, value: Value, kind: SmallType) -> Value {
+        self.tensors.smalls.insert(value, Small { kind, stored: None });
+        value
     }
 
     /// Up to the last output that is wanted.

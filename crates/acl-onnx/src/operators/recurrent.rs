@@ -84,23 +84,29 @@ fn activations(node: &mut Node<'_, '_>) -> Result<Vec<Activation>> {
         |name| node.attribute::<&[f32]>(name).map(|it| it.unwrap_or_default().iter().copied());
     let (mut alphas, mut betas) = (list("activation_alpha")?, list("activation_beta")?);
     let names: &[Vec<u8>] = node.attribute("activations")?.unwrap_or_default();
-    let activation = |name: &Vec<u8>| {
-        let mut alpha = |default| alphas.next().unwrap_or(default);
-        let mut beta = |default| betas.next().unwrap_or(default);
-        Ok(match &*String::from_utf8_lossy(name).to_lowercase() {
-            "affine" => Activation::Linear { scale: alpha(1.0), offset: beta(0.0) },
-            "elu" => Activation::Elu { alpha: alpha(1.0) },
-            "hardsigmoid" => Activation::HardSigmoid { slope: alpha(0.2), offset: beta(0.5) },
-            "leakyrelu" => Activation::LeakyRelu { slope: alpha(0.01) },
-            "relu" => Activation::Relu,
-            "scaledtanh" => Activation::Tanh { output_scale: alpha(1.0), input_scale: beta(1.0) },
-            "sigmoid" => Activation::Logistic,
-            "softplus" => Activation::Softplus,
-            "softsign" => Activation::Softsign,
-            "tanh" => Activation::TANH,
-            "thresholdedrelu" => Activation::ThresholdedRelu { threshold: alpha(1.0) },
-            other => return Err(Error::unsupported(format_args!("with activation {other:?}"))),
-        })
-    };
-    names.iter().map(activation).collect()
+    names.iter().map(|name| named_activation(name, &mut alphas, &mut betas)).collect()
+}
+
+/// It takes an alpha and a beta if it has them.
+pub(super) fn named_activation(
+    name: &[u8],
+    alphas: &mut impl Iterator<Item = f32>,
+    betas: &mut impl Iterator<Item = f32>,
+) -> Result<Activation> {
+    let mut alpha = |default| alphas.next().unwrap_or(default);
+    let mut beta = |default| betas.next().unwrap_or(default);
+    Ok(match &*String::from_utf8_lossy(name).to_lowercase() {
+        "affine" => Activation::Linear { scale: alpha(1.0), offset: beta(0.0) },
+        "elu" => Activation::Elu { alpha: alpha(1.0) },
+        "hardsigmoid" => Activation::HardSigmoid { slope: alpha(0.2), offset: beta(0.5) },
+        "leakyrelu" => Activation::LeakyRelu { slope: alpha(0.01) },
+        "relu" => Activation::Relu,
+        "scaledtanh" => Activation::Tanh { output_scale: alpha(1.0), input_scale: beta(1.0) },
+        "sigmoid" => Activation::Logistic,
+        "softplus" => Activation::Softplus,
+        "softsign" => Activation::Softsign,
+        "tanh" => Activation::TANH,
+        "thresholdedrelu" => Activation::ThresholdedRelu { threshold: alpha(1.0) },
+        other => return Err(Error::unsupported(format_args!("with activation {other:?}"))),
+    })
 }

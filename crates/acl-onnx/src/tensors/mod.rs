@@ -2,13 +2,17 @@
 
 mod external;
 mod sized;
+mod small;
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::path::Path;
 
-use acl_core::{DataType, Error, Result, Tensor, TensorInfo, bail, ensure};
+use acl_core::{DataType, Error, Result, Shape, Tensor, TensorInfo, bail, ensure};
 use acl_graph::Graph;
+use acl_graph::internal::{Inputs, Op, QuantizedOp, add_node};
 use sized::sized;
+pub(crate) use small::{Small, SmallType};
 
 use crate::decode::{Number, Source, Value};
 use crate::proto;
@@ -48,6 +52,7 @@ pub(crate) struct TensorReader<'a> {
     pub source: Source<'a>,
     /// That of the model, if it is a file.
     pub path: Option<&'a Path>,
+    pub smalls: HashMap<acl_graph::Value, Small>,
 }
 
 impl TensorReader<'_> {
@@ -57,15 +62,33 @@ impl TensorReader<'_> {
         graph: &mut Graph,
         tensor: &proto::Tensor,
     ) -> Result<acl_graph::Value> {
-        Ok(graph.constant(self.read(tensor)?))
+        let Some(kind) = SmallType::of(tensor.data_type.into()) else {
+            return Ok(graph.constant(self.read(tensor)?));
+        };
+        let shape = shape_of(tensor)?;
+        let count = TensorInfo::new(shape, DataType::U8)?.element_count();
+        let bytes = TensorInfo::new([count.div_ceil(8 / kind.bits() as usize)], DataType::U8)?;
+        let bytes = graph.constant(self.elements(tensor, bytes)?);
+        let operands = Inputs::of([bytes, graph.constant(kind.table()?)]);
+        let values = add_node(graph, Op::Quantized(QuantizedOp::LookUp), operands, 1)[0];
+        let operands = Inputs::of([values, graph.list(&[0i64]), graph.list(&[count as i64])]);
+        let values = add_node(graph, Op::Slice, operands, 1)[0];
+        let operands = Inputs::of([values, graph.list(&tensor.dims)]);
+        let value = add_node(graph, Op::Reshape { allow_zero: true }, operands, 1)[0];
+        self.smalls.insert(value, Small { kind, stored: Some((bytes, shape)) });
+        Ok(value)
+    }
+
+    pub(crate) fn small(&self, value: acl_graph::Value) -> Option<Small> {
+        self.smalls.get(&value).copied()
     }
 
     pub(crate) fn read(&mut self, tensor: &proto::Tensor) -> Result<Tensor> {
-        let dims = tensor.dims.iter().map(|&size| usize::try_from(size));
-        let Ok(dims) = dims.collect::<Result<Vec<_>, _>>() else {
-            bail!("shape {:?} has a negative size", tensor.dims);
-        };
-        let info = TensorInfo::new(dims, data_type(tensor.data_type.into())?)?;
+        let info = TensorInfo::new(shape_of(tensor)?, data_type(tensor.data_type.into())?)?;
+        self.elements(tensor, info)
+    }
+
+    fn elements(&mut self, tensor: &proto::Tensor, info: TensorInfo) -> Result<Tensor> {
         if tensor.is_external {
             return external::read(self.path, &tensor.external_data, info);
         }
@@ -134,6 +157,14 @@ impl TensorReader<'_> {
         }
         Ok(())
     }
+}
+
+fn shape_of(tensor: &proto::Tensor) -> Result<Shape> {
+    let dims = tensor.dims.iter().map(|&size| usize::try_from(size));
+    let Ok(dims) = dims.collect::<Result<Vec<_>, _>>() else {
+        bail!("shape {:?} has a negative size", tensor.dims);
+    };
+    Shape::new(dims)
 }
 
 /// The tag of the list that holds elements of a type, and its kind of number.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use acl_core::f16;
+use acl_kernels::Codebook;
 use acl_kernels::ConvMethod;
 use acl_kernels::internal::{
     ConvKernel, ConvShape, FloatBlockGemm, IntegerBlockGemm, LowpGemm, QuantizedMatrix,
@@ -69,15 +70,16 @@ impl PackedGemm {
         ctx: &Context,
         layer: &Layer,
         matrix: &QuantizedMatrix<'_>,
+        codebook: Option<Codebook>,
         allows_int8: bool,
     ) -> Result<Self> {
-        let fits_integers = matrix.shape[0] <= IntegerBlockGemm::MAX_DEPTH;
+        let fits_integers = codebook.is_none() && matrix.shape[0] <= IntegerBlockGemm::MAX_DEPTH;
         let (layout, method): (_, Arc<dyn Method>) =
             if (allows_int8 || ctx.fast_math()) && fits_integers {
                 let gemm = IntegerBlockGemm::new(ctx.cpu(), matrix)?;
                 (*gemm.layout(), Arc::new(IntegerBlocks(gemm)))
             } else {
-                let gemm = FloatBlockGemm::new(ctx.cpu(), matrix)?;
+                let gemm = FloatBlockGemm::new(ctx.cpu(), matrix, codebook)?;
                 (*gemm.layout(), Arc::new(FloatMatMul::new(ctx, 1.0, Some(Box::new(gemm)))))
             };
         let mut words = WeightBuffer::pooled(layout.storage_len())?;

@@ -3,19 +3,21 @@
 //! Lowering tells a node's shapes for one guess. These rules tell which of its sizes are fixed or
 //! equal to others, and they carry on where lowering cannot, as after a computed size.
 
-use acl_core::{DataType, Layout, MAX_RANK, TensorInfo};
-use acl_runtime::ops::{ElementwiseBinary, ElementwiseUnary, Indexing};
+use acl_core::{DataType, Layout, MAX_RANK};
+use acl_runtime::ops::Indexing;
 
 use super::Sample;
 use super::size::{Size, Unknowns};
+use super::types::output_type;
 use crate::ir::ports::{self, Port, SRC};
-use crate::ir::{Inputs, Op, QuantizedOp, RotaryTables, widened};
+use crate::ir::{Inputs, Op, QuantizedOp, RotaryTables};
 use crate::lower::views::shape_axes;
 use crate::slot::resolved;
 
 pub(super) struct Form {
     pub data_type: DataType,
-    pub sizes: Vec<Size>,
+    /// They are there if the rank is certain.
+    pub sizes: Option<Vec<Size>>,
 }
 
 pub(super) struct Rules<'a> {
@@ -24,62 +26,38 @@ pub(super) struct Rules<'a> {
 }
 
 impl Rules<'_> {
-    /// Those of the first so many of a node's `outputs`, if there is a rule and it has the ranks.
-    pub(super) fn forms(&self, op: &Op, outputs: usize) -> Option<Vec<Form>> {
-        let form = |data_type, sizes| Form { data_type, sizes };
-        let (data_type, sizes) = (self.data_type(op)?, self.sizes(op)?);
-        Some(match *op {
-            Op::Split { axis } => {
-                let (axis, lengths) = (self.axis(axis)?, self.list(ports::split::SIZES));
-                let part = |at: usize| {
-                    let length = lengths.and_then(|it| it.get(at).cloned());
-                    let length = length.filter(Size::is_never_negative);
-                    form(data_type, replaced(&sizes, axis, self.or_fresh(length)))
-                };
-                (0..outputs).map(part).collect()
-            }
-            Op::TopK { .. } => vec![form(data_type, sizes.clone()), form(DataType::I64, sizes)],
-            Op::Quantized(QuantizedOp::DynamicQuantize) => {
-                vec![form(data_type, sizes), form(DataType::F32, vec![]), form(data_type, vec![])]
-            }
-            _ => vec![form(data_type, sizes)],
-        })
+    /// Those of the first so many of a node's `outputs`, as far as rules tell their types.
+    pub(super) fn forms(&self, op: &Op, outputs: usize) -> Vec<Form> {
+        let type_of = |port| Some(self.inputs.get(port)?.slot.info.data_type());
+        let first = self.sizes(op);
+        let form = |at: usize| {
+            let sizes = match *op {
+                Op::Split { axis } => first.as_ref().and_then(|all| self.part(all, axis, at)),
+                Op::Recurrent(_) => self.recurrent(at),
+                Op::Quantized(QuantizedOp::DynamicQuantize) if at > 0 => Some(Vec::new()),
+                Op::Attention(_) if at > 0 => Some(self.unknown(4)),
+                Op::TopK { .. } => first.clone(),
+                _ => first.clone().filter(|_| at == 0),
+            };
+            Some(Form { data_type: output_type(op, at, &type_of)?, sizes })
+        };
+        (0..outputs).map_while(form).collect()
     }
 
-    fn data_type(&self, op: &Op) -> Option<DataType> {
-        let of = |port| Some(self.inputs.get(port)?.slot.info.data_type());
-        match *op {
-            Op::Cast(to) => Some(to),
-            Op::CastLike => of(ports::cast_like::LIKE),
-            Op::Widen => of(SRC).map(widened),
-            Op::Select => of(ports::select::IF_TRUE),
-            Op::Shape { .. } | Op::ArgReduce(_) | Op::NonZero => Some(DataType::I64),
-            Op::Unary(op) => {
-                let scalar = TensorInfo::new([], of(SRC)?).ok()?;
-                Some(ElementwiseUnary::validate(&scalar, op).ok()?.data_type())
-            }
-            Op::Binary(options) => {
-                let [a, b] =
-                    [SRC, ports::binary::RIGHT].map(|it| TensorInfo::new([], of(it)?).ok());
-                Some(ElementwiseBinary::validate(&a?, &b?, options).ok()?.data_type())
-            }
-            Op::OnQuantized { to, .. } => {
-                to.or(of(ports::on_quantized::RESULT_ZERO_POINT)).or(Some(DataType::U8))
-            }
-            Op::Quantized(QuantizedOp::Quantize(_, to)) => {
-                of(ports::quantize::ZERO_POINTS).or(to).or(Some(DataType::U8))
-            }
-            Op::Quantized(QuantizedOp::Dequantize(_, to)) => {
-                to.or(of(ports::quantize::SCALES)).or(Some(DataType::F32))
-            }
-            Op::Quantized(QuantizedOp::DequantizeBlocks { .. }) => of(ports::quantize::SCALES),
-            Op::Quantized(QuantizedOp::DynamicQuantize) => Some(DataType::U8),
-            // Sums of bytes are wider than they are.
-            Op::MatMul | Op::FullyConnected(_) | Op::Conv(_) | Op::ConvTranspose(_) => {
-                of(SRC).filter(|it| it.size() > 1)
-            }
-            _ => of(SRC),
-        }
+    /// Number `at` of the parts that a tensor is split into.
+    fn part(&self, whole: &[Size], axis: isize, at: usize) -> Option<Vec<Size>> {
+        let length = self.list(ports::split::SIZES).and_then(|it| it.get(at).cloned());
+        let length = self.or_fresh(length.filter(Size::is_never_negative));
+        Some(replaced(whole, self.axis(axis)?, length))
+    }
+
+    /// Those of the sequence, which comes first, or of a last state.
+    fn recurrent(&self, output: usize) -> Option<Vec<Size>> {
+        let [steps, batch, _] = self.of(SRC)? else { return None };
+        let [directions, _, width] = self.of(ports::recurrent::HIDDEN_WEIGHTS)? else {
+            return None;
+        };
+        Some([steps, directions, batch, width].into_iter().skip(output.min(1)).cloned().collect())
     }
 
     /// Those of the first output.
@@ -88,8 +66,16 @@ impl Rules<'_> {
             Op::Reshape { allow_zero } => return self.reshaped(allow_zero),
             Op::Range => return Some(vec![self.unknowns.fresh()]),
             Op::Shape { start, end } => {
-                let axes = shape_axes(self.of(SRC)?.len(), start, end);
-                return Some(vec![axes.len().into()]);
+                let count = self.of(SRC).map(|src| shape_axes(src.len(), start, end).len().into());
+                return Some(vec![self.or_fresh(count)]);
+            }
+            Op::OnQuantized { ref op, .. } => {
+                let inputs = &self.inputs.before(ports::on_quantized::SOURCE_SCALE);
+                return Rules { inputs, ..*self }.sizes(op);
+            }
+            // The source has as many axes as the weights.
+            Op::Conv(_) | Op::ConvTranspose(_) if self.of(SRC).is_none() => {
+                return self.with_residual(self.unknown(self.of(ports::layer::WEIGHTS)?.len()));
             }
             _ => {}
         }
@@ -124,7 +110,8 @@ impl Rules<'_> {
                 QuantizedOp::Annotate(_)
                 | QuantizedOp::Quantize(..)
                 | QuantizedOp::Dequantize(..)
-                | QuantizedOp::DynamicQuantize,
+                | QuantizedOp::DynamicQuantize
+                | QuantizedOp::Round(_),
             ) => Some(src.to_vec()),
             Op::LayerNorm(_)
             | Op::Binary(_)
@@ -134,7 +121,13 @@ impl Rules<'_> {
                 let mut all = self.inputs.present().map(|input| input.sizes.as_deref());
                 all.try_fold(Vec::new(), |sizes, other| Some(self.broadcast(&sizes, other?)))
             }
-            Op::Pad(_) | Op::Tile | Op::Resize(_) | Op::DynamicResize { .. } => Some(only_first(0)),
+            Op::Pad(_)
+            | Op::Tile
+            | Op::Resize(_)
+            | Op::DynamicResize { .. }
+            | Op::DepthToSpace { .. }
+            | Op::SpaceToDepth { .. }
+            | Op::Quantized(QuantizedOp::LookUp) => Some(only_first(0)),
             Op::Pool(_) if has_channels_first => Some(only_first(2)),
 
             Op::NonZero if rank > 0 => Some(vec![rank.into(), self.unknowns.fresh()]),
@@ -173,6 +166,11 @@ impl Rules<'_> {
             Op::Gather(Indexing::Elements { .. }) => {
                 Some(self.of(ports::gather::INDICES)?.to_vec())
             }
+            Op::Gather(Indexing::Coordinates { batch_axes }) => {
+                let (depth, points) = self.of(ports::gather::INDICES)?.split_last()?;
+                let indexed = batch_axes.checked_add(depth.fixed()?.try_into().ok()?)?;
+                Some([points, src.get(indexed..)?].concat())
+            }
             Op::TopK { axis, .. } => Some(replaced(src, self.axis(axis)?, self.unknowns.fresh())),
             Op::ArgReduce(options) => {
                 Some(reduced(src, &[self.axis(options.axis)?], options.keep_dims))
@@ -197,10 +195,6 @@ impl Rules<'_> {
                 self.with_residual(replaced(&only_first(1), 1, channels))
             }
             Op::ConvTranspose(_) => Some(only_first(1)),
-            Op::OnQuantized { ref op, .. } => {
-                let inputs = &self.inputs.before(ports::on_quantized::SOURCE_SCALE);
-                Rules { inputs, ..*self }.sizes(op)
-            }
 
             Op::Attention(_) => {
                 let values = self.of(ports::attention::VALUE)?.last().filter(|_| rank == 4);
@@ -325,6 +319,10 @@ impl Rules<'_> {
 
     fn axes(&self, port: Port, rank: usize) -> Option<Vec<usize>> {
         self.list(port)?.iter().map(|axis| resolved(axis.fixed()?.try_into().ok()?, rank)).collect()
+    }
+
+    fn unknown(&self, rank: usize) -> Vec<Size> {
+        (0..rank).map(|_| self.unknowns.fresh()).collect()
     }
 
     fn or_fresh(&self, size: Option<Size>) -> Size {

@@ -8,9 +8,11 @@
 mod bodies;
 mod certainty;
 mod forms;
+mod layers;
 mod lists;
 mod sample;
 mod size;
+mod types;
 
 use std::rc::Rc;
 
@@ -19,11 +21,13 @@ use acl_runtime::Context;
 pub(super) use certainty::Extent;
 use certainty::{Certainty, Observed};
 use forms::{Form, Rules};
+pub(super) use layers::typical_shape;
 use sample::{Sample, Source, fixed_sizes};
 pub(super) use size::Size;
 use size::Unknowns;
+use types::type_despite_gaps;
 
-use crate::ir::ports::{SRC, squeeze};
+use crate::ir::ports::{SRC, layer, squeeze};
 use crate::ir::{Constant, Inputs, Node, Op, Program, QuantizedOp, ValueId};
 use crate::lower::lower;
 use crate::signature::Dim;
@@ -121,8 +125,26 @@ impl<'a> Samples<'a> {
         }
     }
 
-    /// Samples the outputs of `node`, and tells whether it has accepted its inputs.
+    /// Samples the outputs of `node`, and tells whether it has accepted its inputs as they were.
     pub(super) fn infer(&mut self, program: &Program, node: &Node) -> bool {
+        let is_accepted = self.sample(program, node);
+        if !is_accepted && self.guess_again(program, node) {
+            self.sample(program, node);
+        }
+        is_accepted
+    }
+
+    /// Gives the source of a layer a guess that suits its weights, if that is another.
+    fn guess_again(&mut self, program: &Program, node: &Node) -> bool {
+        let suited = || {
+            let (src, weights) = (node.input(SRC)?, node.input(layer::WEIGHTS)?);
+            let weights = self.info(program, weights, Extent::Shape)?.shape();
+            Some((src, layers::suited(&node.op, self.by_value[src.0].as_ref()?, &weights)?))
+        };
+        suited().map(|(src, sample)| self.by_value[src.0] = Some(sample)).is_some()
+    }
+
+    fn sample(&mut self, program: &Program, node: &Node) -> bool {
         let samples = match &node.op {
             Op::Control(control) => self.of_control(program, node, control),
             _ => self.of_outputs(program, node).into_iter().flatten().map(Some).collect(),
@@ -133,9 +155,12 @@ impl<'a> Samples<'a> {
     }
 
     fn of_outputs(&self, program: &Program, node: &Node) -> Option<Vec<Sample>> {
-        let inputs = node.inputs.map_all(|&input| self.get(program, input))?;
-        let forms =
-            Rules { inputs: &inputs, unknowns: &self.unknowns }.forms(&node.op, node.outputs.len());
+        let known = node.inputs.map(|&input| self.get(program, input));
+        let Some(inputs) = known.map_all(Option::clone) else {
+            return Some(vec![Sample::scalar(type_despite_gaps(&node.op, &known)?)?.of_any_rank()]);
+        };
+        let rules = Rules { inputs: &inputs, unknowns: &self.unknowns };
+        let forms = rules.forms(&node.op, node.outputs.len());
         let is_fixed = |value| self.info(program, value, Extent::Elements).is_some();
         let has_fixed_parameters = node.parameters().all(is_fixed);
         // Scales that follow from a guessed size would pass for facts in the info.
@@ -145,14 +170,14 @@ impl<'a> Samples<'a> {
 
         let can_lower = !lacks_scales && !reads_unknown_scales;
         let mut samples = match can_lower.then(|| self.lower(node, &inputs, FOLD_LIMIT)).flatten() {
-            Some(slots) => self.lowered(node, &inputs, slots, forms.unwrap_or_default()),
+            Some(slots) => self.lowered(node, &inputs, slots, forms),
             None => {
                 let is_guessed = inputs.present().any(|it| it.certainty.extent < Extent::Shape);
                 // A node that refuses inputs which are certain fails in every run.
                 let may_run = is_guessed || !has_fixed_parameters || !can_lower;
                 let source = if lacks_scales { Source::UnknownScales } else { Source::Rule };
                 let sample = |form| Some(Sample { source, ..conjectured(form, &inputs)? });
-                forms.filter(|_| may_run)?.into_iter().map(sample).collect::<Option<Vec<_>>>()?
+                may_run.then_some(forms)?.into_iter().map(sample).collect::<Option<Vec<_>>>()?
             }
         };
         let first = samples.first_mut()?;
@@ -194,12 +219,13 @@ impl<'a> Samples<'a> {
                 true => shape[axis].into(),
                 false => self.unknowns.fresh(),
             };
-            let sizes = match (shown.extent, forms.next().map(|form| form.sizes).filter(agrees)) {
-                (Extent::Shape | Extent::Elements, _) => Some(fixed_sizes(&slot.info)),
-                (_, Some(sizes)) => Some(sizes.into()),
-                (Extent::Rank, None) => Some((0..shape.rank()).map(unknown).collect()),
-                (Extent::Type, None) => None,
-            };
+            let sizes =
+                match (shown.extent, forms.next().and_then(|form| form.sizes).filter(agrees)) {
+                    (Extent::Shape | Extent::Elements, _) => Some(fixed_sizes(&slot.info)),
+                    (_, Some(sizes)) => Some(sizes.into()),
+                    (Extent::Rank, None) => Some((0..shape.rank()).map(unknown).collect()),
+                    (Extent::Type, None) => None,
+                };
             let certainty = sizes.as_deref().map_or(shown, |it| shown.and(Certainty::of_sizes(it)));
             Sample { slot, certainty, sizes, elements: None, source: Source::Lowering }
         };
@@ -220,7 +246,11 @@ impl<'a> Samples<'a> {
 
 /// A sample of this form. Its sizes are guessed as they are for the inputs, if those have them.
 fn conjectured(Form { data_type, sizes }: Form, inputs: &Inputs<Sample>) -> Option<Sample> {
-    let src = inputs.get(SRC).map(|src| &src.slot.info).filter(|src| src.rank() == sizes.len());
+    let src = inputs.get(SRC).map(|src| &src.slot.info);
+    let Some(sizes) = sizes else {
+        return Some(Sample::new(TensorInfo::new(src?.shape(), data_type).ok()?, None));
+    };
+    let src = src.filter(|src| src.rank() == sizes.len());
     let guess = |(axis, size): (usize, &Size)| {
         let in_input = |input: &Sample| {
             Some(input.slot.info.shape()[input.sizes.as_ref()?.iter().position(|it| it == size)?])

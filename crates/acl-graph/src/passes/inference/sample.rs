@@ -61,6 +61,11 @@ impl Sample {
         Some(Self::new(TensorInfo::new([], data_type).ok()?, Some([].into())))
     }
 
+    /// One of which a rule tells the type, and nothing else.
+    pub(super) fn of_any_rank(self) -> Self {
+        Self { source: Source::Rule, ..Self::new(self.slot.info, None) }
+    }
+
     /// The sample as it arrives in a body, or leaves one.
     pub(crate) fn passed(&self) -> Option<Self> {
         Some(Self::new(contiguous(&self.slot.info).ok()?, self.sizes.clone()))

@@ -20,9 +20,7 @@ use crate::ir::{
 use crate::lower::layers::{Layer, LayerSpec, options_of};
 use crate::lower::{block_matmul, recurrent};
 use crate::passes::editor::Editor;
-
-/// The height and width that are assumed when shape inference gives none.
-const TYPICAL_EXTENT: usize = 56;
+use crate::passes::inference::typical_shape;
 
 /// Something that holds packed weights.
 #[allow(clippy::large_enum_variant, reason = "only a few exist at a time")]
@@ -189,20 +187,4 @@ impl Packer<'_> {
             _ => TensorInfo::new(typical_shape(op, &weights.shape()), weights.data_type()),
         }
     }
-}
-
-/// That of an input which suits weights of `dims`.
-fn typical_shape(op: &Op, dims: &[usize]) -> Vec<usize> {
-    let size = |axis: usize| dims.get(axis).copied().unwrap_or(1);
-    let (channels, dilations) = match op {
-        Op::Conv(options) => {
-            (size(1).saturating_mul(options.groups), &options.sliding.dilations[..])
-        }
-        Op::ConvTranspose(_) => (size(0), &[][..]),
-        _ => (size(1), &[][..]),
-    };
-    let extents = dims.iter().skip(2).enumerate().map(|(axis, taps)| {
-        taps.saturating_mul(dilations.get(axis).copied().unwrap_or(1)).max(TYPICAL_EXTENT)
-    });
-    [1, channels].into_iter().chain(extents).collect()
 }

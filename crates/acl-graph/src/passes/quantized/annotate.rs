@@ -14,7 +14,8 @@ pub(super) fn annotated(graph: &mut Editor<'_>, value: ValueId, bytes: usize) ->
                 return None;
             }
             let annotate = Op::Quantized(QuantizedOp::Annotate(granularity));
-            Some(graph.add_with_gaps(annotate, node.inputs.clone()))
+            let inputs = node.inputs.map(|&input| graph.folded(input).unwrap_or(input));
+            Some(graph.add_with_gaps(annotate, inputs))
         }
         Op::TransposeMatrices => {
             let inner = annotated(graph, node.input(SRC)?, bytes)?;

@@ -1,13 +1,13 @@
 //! Matmuls and convolutions on integers, and the bias, residual, scale and activation after them.
 
-use acl_core::DataType;
+use acl_core::{DataType, Shape};
 use acl_runtime::ops::{Activation, BinaryOp};
 
 use super::annotate::annotated;
 use super::integer_node::IntegerNode;
 use crate::ir::ports::layer::{BIAS, RESIDUAL, WEIGHTS};
-use crate::ir::ports::on_quantized::SOURCE_SCALE;
-use crate::ir::ports::{SRC, binary, mat_mul};
+use crate::ir::ports::on_quantized::*;
+use crate::ir::ports::{Port, SRC, binary, mat_mul};
 use crate::ir::{Inputs, Node, Op, QuantizedOp, ScaleGranularity, ValueId};
 use crate::passes::editor::Editor;
 use crate::passes::epilogue::suits_as_residual;
@@ -31,10 +31,45 @@ pub(super) fn on_integers(graph: &mut Editor<'_>, node: &Node) -> Option<ValueId
     })
 }
 
+/// A matmul whose factors are annotated with those of its scales and zero points that are constant.
+pub(super) fn with_constant_parameters(
+    graph: &mut Editor<'_>,
+    mut matmul: IntegerNode,
+) -> Option<ValueId> {
+    if matmul.inputs.has(SOURCE_SCALE) {
+        annotate_factor(graph, &mut matmul, [SRC, SOURCE_SCALE, SOURCE_ZERO_POINT]);
+    }
+    annotate_factor(graph, &mut matmul, [WEIGHTS, WEIGHT_SCALE, WEIGHT_ZERO_POINT])?;
+    Some(as_fully_connected(graph, &matmul).unwrap_or_else(|| matmul.add(graph)))
+}
+
+/// The `ports` are those of the factor, its scales and its zero points.
+fn annotate_factor(
+    graph: &mut Editor<'_>,
+    matmul: &mut IntegerNode,
+    ports: [Port; 3],
+) -> Option<()> {
+    let [factor, scales, zero_points] = ports.map(|port| matmul.input(port));
+    let is_source = ports[0].position() == SRC.position();
+    let lists = Inputs::from_iter([None, scales, zero_points]).map_all(|&list| {
+        let list = graph.folded(list)?;
+        let shape = graph.fixed_shape(list)?;
+        (shape.element_count() == 1 || shape.rank() == 1 && !is_source).then_some(list)
+    })?;
+    let factor = graph.folded(factor?).or(factor);
+    let annotate = Op::Quantized(QuantizedOp::Annotate(ScaleGranularity::PerChannel { axis: -1 }));
+    matmul.inputs.set(ports[0], graph.add_with_gaps(annotate, lists.with(SRC, factor)));
+    ports[1..].iter().for_each(|&port| matmul.inputs.set(port, None));
+    Some(())
+}
+
 /// A matmul with a constant matrix as a layer whose weights can be packed.
-pub(super) fn as_fully_connected(graph: &mut Editor<'_>, matmul: &IntegerNode) -> Option<ValueId> {
+fn as_fully_connected(graph: &mut Editor<'_>, matmul: &IntegerNode) -> Option<ValueId> {
     let matrix = matmul.input(mat_mul::RIGHT)?;
-    if graph.constant(matrix)?.info.rank() != 2 {
+    let is_single = |list| graph.fixed_shape(list).is_some_and(|it| it.element_count() == 1);
+    let mut of_source =
+        [SOURCE_SCALE, SOURCE_ZERO_POINT].into_iter().flat_map(|it| matmul.input(it));
+    if graph.constant(matrix)?.info.rank() != 2 || !of_source.all(is_single) {
         return None;
     }
     let weights = graph.add(Op::Transpose(None), &[matrix]);
@@ -75,14 +110,30 @@ fn integer_bias(graph: &mut Editor<'_>, layer: &IntegerNode, bias: ValueId) -> O
 /// `output + term`, with the term as the bias or the residual of the layer that makes `output`.
 pub(super) fn added(graph: &mut Editor<'_>, output: ValueId, term: ValueId) -> Option<ValueId> {
     let layer = IntegerNode::behind(graph, output, DataType::F32)?;
-    let is_open =
-        layer.op == Op::FullyConnected(Activation::Identity) && !layer.inputs.has(RESIDUAL);
-    if !is_open || !graph.is_f32(term) {
+    // The axis of the channels, counted from the end.
+    let trailing = match &layer.op {
+        Op::FullyConnected(Activation::Identity) => 0,
+        Op::Conv(options) if options.activation == Activation::Identity => {
+            graph.rank(layer.input(WEIGHTS)?)?.checked_sub(2)?
+        }
+        _ => return None,
+    };
+    if layer.inputs.has(RESIDUAL) || !graph.is_f32(term) {
         return None;
     }
     let channels = *graph.fixed_shape(layer.input(WEIGHTS)?)?.first()?;
-    if !layer.inputs.has(BIAS) && graph.fixed_shape(term).is_some_and(|it| it == [channels]) {
-        return Some(with_bias(graph, layer, term));
+    let is_per_channel = |shape: Shape| {
+        let axis = shape.rank().checked_sub(trailing + 1);
+        shape.element_count() == channels
+            && axis.is_some_and(|axis| shape[axis] == channels)
+            && (shape.rank() == 1 || Some(shape.rank()) <= graph.rank(output))
+    };
+    if !layer.inputs.has(BIAS) && graph.fixed_shape(term).is_some_and(is_per_channel) {
+        let bias = if graph.rank(term)? == 1 { term } else { graph.reshape(term, &[-1])? };
+        // A layer is packed only with a constant bias.
+        if graph.folded(bias).is_some() {
+            return Some(with_bias(graph, layer, bias));
+        }
     }
     suits_as_residual(graph, output, term).then(|| layer.with(RESIDUAL, term).add(graph))
 }
@@ -111,11 +162,16 @@ fn unused_activation(op: &mut Op) -> Option<&mut Activation> {
     op.activation_mut().filter(|own| **own == Activation::Identity)
 }
 
-/// `Cast(integer matmul) * (scale of a dynamic quantisation * constant scales)` as one layer.
+/// `Cast(integer matmul) * (scale of a dynamic quantisation * the weights' scales)` as one layer.
 pub(super) fn rescaled(graph: &mut Editor<'_>, sums: ValueId, factor: ValueId) -> Option<ValueId> {
     let cast = graph.sole_producer(sums).filter(|node| node.op == Op::Cast(DataType::F32))?;
     let layer = IntegerNode::behind(graph, cast.input(SRC)?, DataType::I32)?;
     let Factor { src_scale, weight_scales } = Factor::of(graph, factor)?;
+    if layer.inputs.has(WEIGHT_ZERO_POINT) {
+        let is_dynamic = is_dynamic_scale(graph, weight_scales);
+        let layer = layer.with(SOURCE_SCALE, src_scale).with(WEIGHT_SCALE, weight_scales);
+        return is_dynamic.then(|| IntegerNode { to: Some(DataType::F32), ..layer }.add(graph));
+    }
     let scales = &graph.constant(weight_scales)?.info;
     let is_per_channel = matches!(layer.op, Op::FullyConnected(_)) && scales.rank() == 1;
     let adds_axes = scales.rank() > graph.rank(sums)?;
@@ -137,11 +193,14 @@ impl Factor {
     fn of(graph: &Editor<'_>, factor: ValueId) -> Option<Self> {
         let node = graph.producer(factor).filter(|it| it.op == Op::Binary(BinaryOp::Mul.into()))?;
         let (a, b) = (node.input(binary::LEFT)?, node.input(binary::RIGHT)?);
-        let dynamic = Op::Quantized(QuantizedOp::DynamicQuantize);
         [Self { src_scale: a, weight_scales: b }, Self { src_scale: b, weight_scales: a }]
             .into_iter()
-            .find(|factor| graph.producer(factor.src_scale).is_some_and(|it| it.op == dynamic))
+            .find(|factor| is_dynamic_scale(graph, factor.src_scale))
     }
+}
+
+fn is_dynamic_scale(graph: &Editor<'_>, scale: ValueId) -> bool {
+    graph.producer(scale).is_some_and(|it| it.op == Op::Quantized(QuantizedOp::DynamicQuantize))
 }
 
 /// The layer's constant weights, annotated with these scales and their own zero points.

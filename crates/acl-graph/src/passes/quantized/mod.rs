@@ -6,6 +6,7 @@
 //! the weights into floats.
 
 mod annotate;
+mod blocks;
 mod integer_node;
 mod matmul;
 mod movement;
@@ -29,15 +30,14 @@ pub(super) fn run(graph: &mut Editor<'_>) {
 
 fn fuse(graph: &mut Editor<'_>, node: &Node) -> Option<ValueId> {
     match &node.op {
-        Op::Conv(_) | Op::ConvTranspose(_) | Op::MatMul | Op::FullyConnected(_) => {
+        Op::MatMul => matmul::on_integers(graph, node).or_else(|| blocks::on_codes(graph, node)),
+        Op::Conv(_) | Op::ConvTranspose(_) | Op::FullyConnected(_) => {
             matmul::on_integers(graph, node)
         }
         Op::OnQuantized { op, .. } if **op == Op::MatMul => {
-            matmul::as_fully_connected(graph, &IntegerNode::of(node)?)
+            matmul::with_constant_parameters(graph, IntegerNode::of(node)?)
         }
-        Op::Quantized(QuantizedOp::Annotate(_)) => {
-            graph.evaluate(node)?.pop().map(|it| graph.new_value(Some(it)))
-        }
+        Op::Quantized(QuantizedOp::Annotate(_)) => graph.folded(node.outputs[0]),
         Op::Quantized(QuantizedOp::Quantize(..)) => result::take_over(graph, node),
         Op::Activation(function) => matmul::activated(graph, node.input(SRC)?, *function),
         Op::Binary(options) if options.activation == Activation::Identity => {

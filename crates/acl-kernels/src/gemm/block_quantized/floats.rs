@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use acl_core::Result;
 
+use super::codebook::Codebook;
 use super::layout::{Format, QuantizedLayout, QuantizedMatrix, SIGN_BITS, STEP, bit_of_code};
 use crate::cpu::CpuInfo;
 use crate::gemm::compressed::{Compression, prefetch_ahead};
@@ -17,18 +18,24 @@ use crate::vector::Vector;
 #[derive(Clone, Copy, Debug)]
 pub struct FloatBlockGemm {
     stored: QuantizedLayout,
+    codebook: Option<Codebook>,
     expanded: PanelLayout,
     gemv: Kernel<GemvFn>,
     expand: Kernel<ExpandFn>,
 }
 
 impl FloatBlockGemm {
-    /// For the `f32` microkernel of `cpu`.
-    pub fn new(cpu: &CpuInfo, matrix: &QuantizedMatrix<'_>) -> Result<Self> {
+    /// For the `f32` microkernel of `cpu`. A `codebook` takes the place of `code - zero_point`.
+    pub fn new(
+        cpu: &CpuInfo,
+        matrix: &QuantizedMatrix<'_>,
+        codebook: Option<Codebook>,
+    ) -> Result<Self> {
         let expanded = GemmKernel::select(cpu).layout(matrix.shape[0], matrix.shape[1]);
         let stored = QuantizedLayout::new(matrix, expanded.width)?;
         Ok(Self {
             stored,
+            codebook,
             expanded,
             gemv: BLOCK_GEMV.select(cpu),
             expand: BLOCK_EXPAND.select(cpu),
@@ -68,11 +75,11 @@ impl Compression for FloatBlockGemm {
     fn expand(&self, packed: &[Word], ks: Range<usize>, col: usize, to: &mut [f32]) {
         let stride = self.expanded.locate(0, col).1;
         // SAFETY: a `Kernel` has its features.
-        unsafe { self.expand.function()(self.panel(packed, col), ks, to, stride) }
+        unsafe { self.expand.function()(self.panel(packed, col), self.codebook, ks, to, stride) }
     }
 
     fn max_gemv_rows(&self) -> usize {
-        2
+        if self.codebook.is_some() { 0 } else { 2 }
     }
 
     /// Whole blocks, and then the sum of each.
@@ -143,7 +150,7 @@ impl<V: Vector> Columns<V> {
 }
 
 type GemvFn = unsafe fn(Panel<'_>, &[f32], &[f32], &mut [f32]);
-type ExpandFn = unsafe fn(Panel<'_>, Range<usize>, &mut [f32], usize);
+type ExpandFn = unsafe fn(Panel<'_>, Option<Codebook>, Range<usize>, &mut [f32], usize);
 
 pub(crate) static BLOCK_GEMV: Family<GemvFn> = portable_family!(
     "block_gemv_f32",
@@ -152,7 +159,7 @@ pub(crate) static BLOCK_GEMV: Family<GemvFn> = portable_family!(
 
 pub(crate) static BLOCK_EXPAND: Family<ExpandFn> = portable_family!(
     "block_expand_f32",
-    expand(panel: Panel<'_>, ks: Range<usize>, to: &mut [f32], stride: usize)
+    expand(panel: Panel<'_>, codebook: Option<Codebook>, ks: Range<usize>, to: &mut [f32], stride: usize)
 );
 
 #[inline(always)]
@@ -204,7 +211,14 @@ fn gemv_of<V: Vector, const BITS: usize, const CODES: usize>(
 }
 
 #[inline(always)]
-fn expand<V: Vector>(v: V, panel: Panel<'_>, ks: Range<usize>, to: &mut [f32], stride: usize) {
+fn expand<V: Vector>(
+    v: V,
+    panel: Panel<'_>,
+    codebook: Option<Codebook>,
+    ks: Range<usize>,
+    to: &mut [f32],
+    stride: usize,
+) {
     let Format { bits, block_size, .. } = panel.format;
     let (mask, per_word) = (v.splat_int((1 << bits) - 1), 32 / bits);
     for index in ks.start / block_size..ks.end.div_ceil(block_size) {
@@ -215,12 +229,29 @@ fn expand<V: Vector>(v: V, panel: Panel<'_>, ks: Range<usize>, to: &mut [f32], s
                 let (row, bit) = ((k - first) * bits / 32, bit_of_code(bits, k & (per_word - 1)));
                 // SAFETY: `k` is within the block.
                 let words = unsafe { columns.words(v, row) };
-                let code = v.to_float(v.and(v.shr(words, bit as i32), mask));
-                let weight = v.mul(v.sub(code, columns.zero_point), columns.scale);
+                let codes = v.and(v.shr(words, bit as i32), mask);
+                let level = match codebook {
+                    Some(codebook) => look_up(v, codebook.levels(), codes),
+                    None => v.sub(v.to_float(codes), columns.zero_point),
+                };
+                let weight = v.mul(level, columns.scale);
                 let to = &mut to[(k - ks.start) * stride + col..][..V::LANES];
                 // SAFETY: the slice holds a vector.
                 unsafe { v.store(to.as_mut_ptr(), weight) };
             }
         }
     }
+}
+
+/// Each vector of the table serves the codes from its start on, until the next takes over.
+#[inline(always)]
+fn look_up<V: Vector>(v: V, levels: &[f32; 16], codes: V::I32) -> V::F32 {
+    let (lanes, mut found) = (v.and(codes, v.splat_int(V::LANES as i32 - 1)), v.zero());
+    for (at, part) in levels.chunks_exact(V::LANES).enumerate() {
+        // SAFETY: the chunk is a vector.
+        let picked = v.shuffle(unsafe { v.load(part.as_ptr()) }, lanes);
+        let is_reached = v.le(v.splat((at * V::LANES) as f32), v.to_float(codes));
+        found = if at == 0 { picked } else { v.select(is_reached, picked, found) };
+    }
+    found
 }

@@ -3,6 +3,7 @@
 //! One packed [layout] serves any number of rows. [`FloatBlockGemm`] multiplies it by `f32`, and
 //! [`IntegerBlockGemm`] first rounds each block of a row to bytes, for integer dot products.
 
+mod codebook;
 mod floats;
 mod integer;
 mod layout;
@@ -16,6 +17,7 @@ mod variants;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
+pub use self::codebook::Codebook;
 pub use self::floats::FloatBlockGemm;
 pub(crate) use self::floats::{BLOCK_EXPAND, BLOCK_GEMV};
 pub use self::integer::{IntegerBlockArgs, IntegerBlockGemm};

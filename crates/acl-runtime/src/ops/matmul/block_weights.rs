@@ -1,5 +1,6 @@
 //! Weights of 4 or 8 bits with a scale for each short run, as language models have them.
 
+use acl_kernels::Codebook;
 use acl_kernels::internal::QuantizedMatrix;
 
 use crate::gemm::{Layer, PackedGemm};
@@ -27,12 +28,23 @@ pub struct BlockWeights<'a> {
     /// up to 1/254 of the largest in its block. The default is false, but
     /// [fast-math](crate::ContextBuilder::fast_math) implies it.
     pub int8_activations: bool,
+    /// What 4-bit codes stand for, in the place of `code - zero_point`. With one, there are no zero
+    /// points, and the source is never rounded.
+    pub codebook: Option<Codebook>,
 }
 
 impl<'a> BlockWeights<'a> {
     /// Weights with the default zero points.
     pub fn new(inputs: usize, bits: usize, codes: TensorView<'a>, scales: TensorView<'a>) -> Self {
-        Self { inputs, bits, codes, scales, zero_points: None, int8_activations: false }
+        Self {
+            inputs,
+            bits,
+            codes,
+            scales,
+            zero_points: None,
+            int8_activations: false,
+            codebook: None,
+        }
     }
 
     /// Sets [`zero_points`](field@Self::zero_points).
@@ -47,11 +59,21 @@ impl<'a> BlockWeights<'a> {
         Self { int8_activations, ..self }
     }
 
+    /// Sets [`codebook`](field@Self::codebook).
+    #[must_use]
+    pub fn codebook(self, codebook: impl Into<Option<Codebook>>) -> Self {
+        Self { codebook: codebook.into(), ..self }
+    }
+
     /// Checks the shapes and types, and describes the weights that the codes stand for.
     pub fn info(&self) -> Result<TensorInfo> {
         validate::data_type("the codes", self.codes.info(), &[DataType::U8])?;
         validate::rank("the codes", self.codes.info(), 3)?;
         ensure!(matches!(self.bits, 4 | 8), "codes must have 4 or 8 bits, not {}", self.bits);
+        ensure!(
+            self.codebook.is_none() || self.bits == 4 && self.zero_points.is_none(),
+            "a codebook is for codes of 4 bits without zero points"
+        );
         let (dims, size) = (self.codes.shape(), self.block_size());
         let (blocks, inputs) = (dims[1], self.inputs);
         ensure!(
@@ -100,6 +122,6 @@ impl<'a> BlockWeights<'a> {
             scales: &scales,
             zero_points: zero_points.as_deref(),
         };
-        PackedGemm::block_quantized(ctx, layer, &matrix, self.int8_activations)
+        PackedGemm::block_quantized(ctx, layer, &matrix, self.codebook, self.int8_activations)
     }
 }

@@ -7,6 +7,7 @@ mod fully_connected;
 mod gemm;
 mod mat_mul;
 
+pub use acl_kernels::Codebook;
 pub use block_weights::BlockWeights;
 pub use einsum::Einsum;
 pub use fully_connected::{FullyConnected, FullyConnectedOptions};

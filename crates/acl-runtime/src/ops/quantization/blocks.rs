@@ -4,8 +4,8 @@ use crate::operator::prelude::*;
 
 /// `scale * (code - zero_point)` along the last axis.
 ///
-/// The inputs are the codes as `u8`, a scale for each block, and perhaps a zero point for each, in
-/// the form of the codes. The default is the middle of the range. The result has the scales' type.
+/// The inputs are the codes as `u8`, a scale for each block, and perhaps a zero point for each, as a
+/// float or in the form of the codes. The default is the middle of the range. The result has the scales' type.
 #[derive(Clone, Copy, Debug)]
 pub struct DequantizeBlocks {
     /// The bits of a code: 4, with the first of two in the low half of its byte, or 8.
@@ -46,9 +46,14 @@ impl Definition for DequantizeBlocks {
         let blocks = width.div_ceil(block_size);
         validate::matches("the scales", scales, &rows_of(blocks, scales.data_type())?)?;
         if let Some(zero_points) = zero_points {
-            let bytes = blocks.div_ceil(8 / bits);
-            validate::matches("the zero points", zero_points, &rows_of(bytes, DataType::U8)?)?;
-            planner.stage_input(2, Staging::CONTIGUOUS);
+            let (len, staging) = match zero_points.data_type() {
+                DataType::U8 => (blocks.div_ceil(8 / bits), Staging::CONTIGUOUS),
+                _ => expect_float("the zero points", zero_points)
+                    .map(|()| (blocks, Staging::F32_CONTIGUOUS))?,
+            };
+            let usual = rows_of(len, zero_points.data_type())?;
+            validate::matches("the zero points", zero_points, &usual)?;
+            planner.stage_input(2, staging);
         }
         planner.output("dst", rows_of(width, scales.data_type())?)?;
         planner.stage_input(0, Staging::CONTIGUOUS);
@@ -62,15 +67,22 @@ impl Definition for DequantizeBlocks {
             Ok(view.as_slice()?.chunks(view.shape()[view.info().rank() - 1]))
         }
         let ([codes, scales], [dst]) = run.operands();
-        let mut zero_points = run.optional_input(2).map(rows::<u8>).transpose()?;
+        let given =
+            |data_type| run.optional_input(2).filter(|it| it.info().data_type() == data_type);
+        let mut packed_zeros = given(DataType::U8).map(rows::<u8>).transpose()?;
+        let mut float_zeros = given(DataType::F32).map(rows::<f32>).transpose()?;
         let width = dst.shape()[dst.info().rank() - 1];
         let results = dst.into_slice::<f32>()?.chunks_mut(width);
         for ((row, codes), scales) in results.zip(rows::<u8>(codes)?).zip(rows::<f32>(scales)?) {
-            let zero_points = zero_points.as_mut().and_then(Iterator::next);
+            let packed_zeros = packed_zeros.as_mut().and_then(Iterator::next);
+            let float_zeros = float_zeros.as_mut().and_then(Iterator::next);
             for (block, (values, scale)) in row.chunks_mut(self.block_size).zip(scales).enumerate()
             {
-                let middle = f32::from(1u8 << (self.bits - 1));
-                let zero = zero_points.map_or(middle, |all| self.code(all, block));
+                let zero = match (packed_zeros, float_zeros) {
+                    (Some(all), _) => self.code(all, block),
+                    (_, Some(all)) => all[block],
+                    _ => f32::from(1u8 << (self.bits - 1)),
+                };
                 for (value, at) in values.iter_mut().zip(block * self.block_size..) {
                     *value = (self.code(codes, at) - zero) * scale;
                 }

@@ -4,11 +4,13 @@ use acl_kernels::internal::Fold;
 
 use crate::engine::{Reducer, convert_values};
 use crate::operator::prelude::*;
+use crate::ops::Fill;
 
 /// Quantises floats to `u8`, with the scale and zero point that just span them and zero.
 ///
 /// The outputs of [`execute`](Operator::execute) are the integers, the scale as an `f32` scalar,
-/// and the zero point as a `u8` one.
+/// and the zero point as a `u8` one. If `src` holds NaN or infinity, so does the scale, and the rest
+/// are zeros. Whatever is computed from them is then NaN.
 ///
 /// ```
 /// use acl_runtime::ops::DynamicQuantize;
@@ -48,6 +50,8 @@ impl DynamicQuantize {
         let mut outputs =
             [dst, TensorViewMut::new(&mut scale, [])?, TensorViewMut::new(&mut zero_point, [])?];
         self.execute(ctx, TensorPack::new(&[src], &mut outputs))?;
+        let is_finite = scale[0].is_finite();
+        ensure!(is_finite, "{}: src holds NaN or infinity, so it has no scale", Self::NAME);
         Quantization::per_tensor(scale[0], zero_point[0].into())
     }
 }
@@ -70,11 +74,18 @@ impl Definition for DynamicQuantize {
         let ([mut least, mut most], axes) = ([[0.0f32]; 2], (0..src.info().rank()).collect());
         self.reducer.run(run.ctx, Fold::Min, src, axes, None, &mut least)?;
         self.reducer.run(run.ctx, Fold::Max, src, axes, None, &mut most)?;
-        ensure!(!least[0].is_nan(), "src holds a NaN, so it has no scale");
-        let (least, most) = (least[0].min(0.0), most[0].max(0.0));
-        ensure!((most - least).is_finite(), "src spans {least:e} to {most:e}, so it has no scale");
-        let step =
-            if most == least { 1.0 } else { ((most - least) / 255.0).max(f32::MIN_POSITIVE) };
+        let span = most[0].max(0.0) as f64 - least[0].min(0.0) as f64;
+        if least[0].is_nan() || span.is_infinite() {
+            scale.set(&[], if least[0].is_nan() { f32::NAN } else { f32::INFINITY })?;
+            zero_point.set(&[], 0u8)?;
+            return Fill::new(run.ctx, dst.info(), 0u8)?.run(run.ctx, dst);
+        }
+        let least = least[0].min(0.0);
+        let step = match span as f32 {
+            0.0 => 1.0,
+            f32::INFINITY => (span / 255.0) as f32,
+            span => (span / 255.0).max(f32::MIN_POSITIVE),
+        };
         let zero = (-least / step).min(255.0).round_ties_even() as u8;
         scale.set(&[], step)?;
         zero_point.set(&[], zero)?;

@@ -2,6 +2,8 @@
 
 pub(crate) mod blocks;
 mod dynamic;
+pub(crate) mod look_up;
+pub(crate) mod minifloat;
 mod operators;
 
 pub use dynamic::DynamicQuantize;

@@ -1,0 +1,55 @@
+"""Text to speech, in the files that are published."""
+
+import json
+import shutil
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from huggingface_hub import hf_hub_download
+
+from models.export import Exporter, Feeds, normal
+from tensor_files import Tensors
+
+PIPER = ("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx")
+KOKORO = "onnx-community/Kokoro-82M-v1.0-ONNX"
+
+# "The quick brown fox jumps over the lazy dog." and "Yes.", in phonemes.
+SENTENCES = {
+    "": "ðə kwˈɪk bɹˈaʊn fˈɑːks dʒˈʌmps ˌoʊvɚ ðə lˈeɪzi dˈɑːɡ.",  # noqa: RUF001
+    "short": "jˈɛs.",  # noqa: RUF001
+}
+
+
+def piper(path: Path) -> Feeds:
+    repository, file = PIPER
+    shutil.copyfile(hf_hub_download(repository, file), path)
+    voice = json.loads(Path(hf_hub_download(repository, f"{file}.json")).read_bytes())
+
+    def inputs(phonemes: str) -> Tensors:
+        symbols = "_".join(f"^{phonemes}$")
+        ids = np.array([[voice["phoneme_id_map"][symbol][0] for symbol in symbols]])
+        # Both kinds of noise are drawn, and scaled to nothing, so that engines can be compared.
+        scales = np.array([0, 1, 0], np.float32)
+        return {"input": ids, "input_lengths": np.array([ids.size]), "scales": scales}
+
+    return {label: inputs(phonemes) for label, phonemes in SENTENCES.items()}
+
+
+def kokoro(file: str, path: Path) -> Feeds:
+    shutil.copyfile(hf_hub_download(KOKORO, f"onnx/{file}"), path)
+    tokenizer = json.loads(Path(hf_hub_download(KOKORO, "tokenizer.json")).read_bytes())
+
+    def inputs(phonemes: str) -> Tensors:
+        ids = np.array([[tokenizer["model"]["vocab"][symbol] for symbol in f"${phonemes}$"]])
+        # The published voices are vectors of about this size.
+        return {"input_ids": ids, "style": normal(1, 256) / 8, "speed": np.ones(1, np.float32)}
+
+    return {label: inputs(phonemes) for label, phonemes in SENTENCES.items()}
+
+
+EXPORTERS: dict[str, Exporter] = {
+    "piper": piper,
+    "kokoro": partial(kokoro, "model.onnx"),
+    "kokoro-int8": partial(kokoro, "model_quantized.onnx"),
+}
