@@ -1,23 +1,26 @@
 //! A model's inputs: read from files, or made up.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::rc::Rc;
 
-use acl_graph::{Context, DataType, Dim, Graph, Input, Tensor, TensorInfo, TensorView};
+use acl_graph::{Context, DataType, Input, Tensor, TensorInfo, TensorView};
 use acl_runtime::ops::Cast;
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Context as _, Result};
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap_lex::OsStrExt;
 
+use crate::sizes::Sizes;
 use crate::tensor_files;
 
 /// Tensors by name.
-pub struct Feeds(BTreeMap<String, Tensor>);
+#[derive(Clone)]
+pub struct Feeds(BTreeMap<String, Rc<Tensor>>);
 
 impl Feeds {
     pub fn get(&self, name: &str) -> Option<&Tensor> {
-        self.0.get(name)
+        self.0.get(name).map(Rc::as_ref)
     }
 
     pub fn views(&self) -> Vec<(&str, TensorView<'_>)> {
@@ -42,7 +45,7 @@ impl InputFiles {
         for (name, path) in &self.input {
             tensors.insert(name.clone(), tensor_files::read_npy(path)?);
         }
-        Ok(Feeds(tensors))
+        Ok(Feeds(tensors.into_iter().map(|(name, tensor)| (name, tensor.into())).collect()))
     }
 }
 
@@ -57,62 +60,45 @@ pub struct SampleInputs {
 }
 
 impl SampleInputs {
-    /// `fallback` gives the size of a symbolic dimension that no flag does, by its axis.
-    pub fn feeds(&self, graph: &Graph, fallback: impl Fn(usize) -> Option<usize>) -> Result<Feeds> {
-        let dims = graph.inputs().flat_map(|input| input.dims().unwrap_or_default());
-        let symbols: BTreeSet<_> = dims.filter_map(symbol).collect();
-        for (name, _) in &self.dim {
-            ensure!(
-                symbols.contains(&**name),
-                "the model has no dimension {name:?}; it has {symbols:?}"
-            );
-        }
-        let mut feeds = self.files.read()?;
-        // A symbol has one size: that of a flag, of a given input, or of its first use.
-        let mut sizes = BTreeMap::new();
-        for input in graph.inputs() {
-            let shape = feeds.get(input.name()).map(Tensor::shape).unwrap_or_default();
-            let dims = input.dims().unwrap_or_default().iter().zip(shape.iter());
-            sizes.extend(dims.filter_map(|(dim, &size)| Some((symbol(dim)?, size))));
-        }
-        sizes.extend(self.dim.iter().map(|(name, size)| (&**name, *size)));
-
-        let mut rng = fastrand::Rng::with_seed(1);
-        for input in graph.inputs() {
-            if feeds.get(input.name()).is_none() {
-                let shape = shape(input, &mut sizes, &fallback)?;
-                let info = TensorInfo::new(shape, input.data_type())?;
-                let tensor = generate(info, &mut rng);
-                let tensor = tensor.with_context(|| format!("cannot make up {input}"))?;
-                feeds.0.insert(input.name().into(), tensor);
-            }
-        }
-        Ok(feeds)
+    /// Reads the files, and checks the flags against the model's `inputs`.
+    pub fn read(&self, inputs: &[Input]) -> Result<Given> {
+        let feeds = self.files.read()?;
+        let sizes = Sizes::new(inputs, &feeds, &self.dim)?;
+        Ok(Given { inputs: inputs.into(), feeds, sizes })
     }
 }
 
-fn shape<'a>(
-    input: &'a Input,
-    sizes: &mut BTreeMap<&'a str, usize>,
-    fallback: impl Fn(usize) -> Option<usize>,
-) -> Result<Vec<usize>> {
-    let Some(dims) = input.dims() else { bail!("the model wants {input}: give it with --inputs") };
-    let size = |(axis, dim): (usize, &'a Dim)| {
-        if let Dim::Fixed(size) = dim {
-            return Ok(*size);
-        }
-        let known = symbol(dim).and_then(|name| sizes.get(name).copied());
-        let Some(size) = known.or_else(|| fallback(axis)) else {
-            bail!("the model wants {input}: give --dim {dim}=N, or --inputs")
-        };
-        sizes.extend(symbol(dim).map(|name| (name, size)));
-        Ok(size)
-    };
-    dims.iter().enumerate().map(size).collect()
+/// What the command line says about a model's inputs.
+pub struct Given {
+    inputs: Vec<Input>,
+    feeds: Feeds,
+    sizes: Sizes,
 }
 
-fn symbol(dim: &Dim) -> Option<&str> {
-    if let Dim::Symbolic(name) = dim { Some(name) } else { None }
+impl Given {
+    /// Whether no input has to be made up.
+    pub fn is_complete(&self) -> bool {
+        self.inputs.iter().all(|input| self.feeds.get(input.name()).is_some())
+    }
+
+    /// The tensors of the files.
+    pub fn feeds(&self) -> &Feeds {
+        &self.feeds
+    }
+
+    /// All inputs. `fallback` gives the size of a symbolic dimension that nothing else does, by its
+    /// input and its axis.
+    pub fn completed(&self, fallback: impl Fn(&Input, usize) -> Option<usize>) -> Result<Feeds> {
+        let (mut feeds, mut sizes) = (self.feeds.clone(), self.sizes.clone());
+        let mut rng = fastrand::Rng::with_seed(1);
+        for input in self.inputs.iter().filter(|input| self.feeds.get(input.name()).is_none()) {
+            let shape = sizes.shape(input, |axis| fallback(input, axis))?;
+            let tensor = generate(TensorInfo::new(shape, input.data_type())?, &mut rng);
+            let tensor = tensor.with_context(|| format!("cannot make up {input}"))?;
+            feeds.0.insert(input.name().into(), tensor.into());
+        }
+        Ok(feeds)
+    }
 }
 
 /// Floats between -1 and 1. Other types are all ones, which suits token numbers and masks alike.

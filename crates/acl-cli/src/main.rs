@@ -7,6 +7,7 @@ mod language_model;
 mod network;
 mod photo;
 mod profile;
+mod sizes;
 mod tensor_files;
 mod terminal;
 mod whole_file;

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use acl_graph::networks::ResNet;
 use acl_graph::{CompileOptions, Context, DataType, Dim, Graph, Model};
+use acl_onnx::internal::{Description, describe};
 use anyhow::{Result, ensure};
 
 use crate::feeds::Feeds;
@@ -50,6 +51,11 @@ impl Network {
 
     pub fn load(&self) -> Result<Graph> {
         Ok(self.built_in().map_or_else(|| acl_onnx::load(&self.model), |net| net.seeded(1))?)
+    }
+
+    /// What its file says, unless it is built in.
+    pub fn describe(&self) -> Result<Option<Description>> {
+        Ok(self.built_in().is_none().then(|| describe(&self.model)).transpose()?)
     }
 
     /// The size of a symbolic dimension along `axis`, where one goes without saying.

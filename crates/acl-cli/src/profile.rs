@@ -53,6 +53,19 @@ fn shapes(step: &PlanStep) -> String {
     format!("{src} -> {dst}").replace(", ", ",")
 }
 
+/// What is known of a step without timing it.
+pub fn step_json(step: &PlanStep) -> Value {
+    let dims = |infos: &[TensorInfo]| Value::from_iter(infos.iter().map(|it| it.shape().to_vec()));
+    json!({
+        "node": step.node,
+        "operator": step.operator,
+        "kernel": step.kernel,
+        "input_shapes": dims(&step.inputs),
+        "output_shapes": dims(&step.outputs),
+        "runs": step.runs,
+    })
+}
+
 impl Profile {
     /// Each step with its median time.
     fn steps(&self) -> impl Iterator<Item = (&PlanStep, Cost)> {
@@ -100,19 +113,11 @@ impl Profile {
     }
 
     pub fn to_json(&self) -> Value {
-        let dims =
-            |infos: &[TensorInfo]| Value::from_iter(infos.iter().map(|it| it.shape().to_vec()));
         let step = |(step, cost): (&PlanStep, Cost)| {
-            json!({
-                "node": step.node,
-                "operator": step.operator,
-                "kernel": step.kernel,
-                "input_shapes": dims(&step.inputs),
-                "output_shapes": dims(&step.outputs),
-                "runs": step.runs,
-                "median_ms": cost.ms,
-                "gflops": cost.gflops(),
-            })
+            let mut fields = step_json(step);
+            fields["median_ms"] = cost.ms.into();
+            fields["gflops"] = cost.gflops().into();
+            fields
         };
         self.steps().map(step).collect()
     }

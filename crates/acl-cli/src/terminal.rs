@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 
+use serde_json::Value;
+
 /// The text with its control characters written as escapes, such as `\n` and `\u{1b}`.
 pub fn printable(text: impl Display) -> String {
     escaped(&text.to_string(), &[])
@@ -12,15 +14,29 @@ pub fn printable_lines(text: &str) -> String {
     escaped(text, &['\n', '\t'])
 }
 
+/// Indented JSON, which leaves no such character as it is either. A parser gets the same text.
+pub fn printable_json(value: &Value) -> String {
+    // The line breaks that are left are those of the layout, and the others lie within strings.
+    let escape = |c: char| match c != '\n' && steers(c) {
+        true => format!("\\u{:04x}", u32::from(c)),
+        false => c.into(),
+    };
+    format!("{value:#}").chars().map(escape).collect()
+}
+
 fn escaped(text: &str, kept: &[char]) -> String {
     let mut shown = String::new();
     for c in text.chars() {
-        let breaks_or_reorders = matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if c.is_control() && !kept.contains(&c) || breaks_or_reorders {
+        if steers(c) && !kept.contains(&c) {
             shown.extend(c.escape_default());
         } else {
             shown.push(c);
         }
     }
     shown
+}
+
+/// Whether it is a control character, or breaks or reorders a line.
+fn steers(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

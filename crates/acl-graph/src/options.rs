@@ -24,7 +24,7 @@ impl CompileOptions {
     }
 
     /// The size that a symbolic dimension is expected to have. Operators choose their methods by
-    /// it, and runs may still have any other.
+    /// it, and runs may still have any other. One named like `a + b` follows from `a` and `b`.
     pub fn dim(mut self, name: impl Into<String>, size: usize) -> Self {
         self.dims.insert(name.into(), size);
         self

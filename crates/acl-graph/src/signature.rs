@@ -15,6 +15,54 @@ pub enum Dim {
     Symbolic(String),
 }
 
+impl Dim {
+    /// The names that its size follows from: none if it is fixed, those that it adds up if it is
+    /// named like `past + new` or `past + 1`, and else its own.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let name = if let Self::Symbolic(name) = self { Some(name) } else { None };
+        name.into_iter().flat_map(|name| names_in(name))
+    }
+
+    /// Its size, if `size_of` knows its whole name or each of its [`names`](Self::names).
+    ///
+    /// ```
+    /// let total = acl_graph::Dim::from("past + 1");
+    /// assert_eq!(total.size(|name| (name == "past").then_some(7)), Some(8));
+    /// assert_eq!(total.size(|_| None), None);
+    /// ```
+    pub fn size(&self, size_of: impl Fn(&str) -> Option<usize>) -> Option<usize> {
+        match self {
+            Self::Fixed(size) => Some(*size),
+            Self::Symbolic(name) => size_of(name).or_else(|| sum_of_terms(name, &size_of)),
+        }
+    }
+}
+
+/// The names and numbers that a name adds up. Any other formula is one name.
+fn terms(name: &str) -> Vec<&str> {
+    let is_word = |term: &&str| {
+        !term.is_empty() && term.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '.')
+    };
+    let terms = Vec::from_iter(name.split('+').map(str::trim));
+    if terms.len() > 1 && terms.iter().all(is_word) { terms } else { vec![name] }
+}
+
+/// See [`Dim::names`].
+pub(crate) fn names_in(name: &str) -> impl Iterator<Item = &str> {
+    terms(name).into_iter().filter(move |&term| term == name || term.parse::<usize>().is_err())
+}
+
+/// The size of a dimension of this name, from those of the [names in it](names_in).
+pub(crate) fn sum_of_terms(
+    name: &str,
+    mut size_of: impl FnMut(&str) -> Option<usize>,
+) -> Option<usize> {
+    terms(name).into_iter().try_fold(0usize, |sum, term| {
+        let number = term.parse().ok().filter(|_| term != name);
+        Some(sum.saturating_add(number.or_else(|| size_of(term))?))
+    })
+}
+
 impl From<usize> for Dim {
     fn from(size: usize) -> Self {
         Self::Fixed(size)
@@ -174,4 +222,26 @@ impl InputList {
 /// The items with commas between.
 pub(crate) fn joined(items: impl IntoIterator<Item: ToString>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Dim;
+
+    fn size(name: &str) -> Option<usize> {
+        let known = [("a", 3), ("b", 4), ("b + b", 100)];
+        Dim::from(name).size(|name| Some(known.iter().find(|it| it.0 == name)?.1))
+    }
+
+    #[test]
+    fn a_sum_follows_from_its_terms_unless_it_has_a_size_of_its_own() {
+        assert_eq!(["a + b", "a+b+10", "b + b"].map(size), [7, 17, 100].map(Some));
+        assert_eq!(Vec::from_iter(Dim::from("a + 1 + b").names()), ["a", "b"]);
+    }
+
+    #[test]
+    fn other_formulas_are_names() {
+        assert_eq!(["a + c", "(a + b) / 2", "2*a + b", "a +", "5"].map(size), [None; 5]);
+        assert_eq!(Vec::from_iter(Dim::from("2*a + b").names()), ["2*a + b"]);
+    }
 }

@@ -37,6 +37,7 @@ use decode::{Source, open_file};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::decode::refuse_placeholder;
+    pub use crate::import::{Declared, Description, describe};
 }
 
 /// Reads a model file, and any external data in its folder.

@@ -139,6 +139,17 @@ pub(crate) struct ValueInfo {
 pub(crate) struct Type {
     #[prost(message, optional, tag = "1")]
     pub tensor_type: Option<TensorType>,
+    #[prost(message, optional, boxed, tag = "4")]
+    pub sequence_type: Option<Box<Container>>,
+    #[prost(message, optional, boxed, tag = "9")]
+    pub optional_type: Option<Box<Container>>,
+}
+
+/// The type of a sequence or of an optional.
+#[derive(Clone, Message)]
+pub(crate) struct Container {
+    #[prost(message, optional, tag = "1")]
+    pub elem_type: Option<Type>,
 }
 
 #[derive(Clone, Message)]

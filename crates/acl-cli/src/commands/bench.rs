@@ -12,7 +12,7 @@ use serde_json::json;
 use crate::feeds::SampleInputs;
 use crate::network::Network;
 use crate::profile::{Profile, median};
-use crate::terminal::printable;
+use crate::terminal::{printable, printable_json};
 use crate::whole_file;
 
 const WARM_UP_RUNS: usize = 2;
@@ -48,7 +48,8 @@ impl Bench {
         self.trace.as_deref().map_or(Ok(()), whole_file::check)?;
         let ctx = self.network.execution.context()?;
         let (graph, reading_ms) = timed(|| self.network.load())?;
-        let feeds = self.inputs.feeds(&graph, |axis| self.network.usual_size(axis))?;
+        let given = self.inputs.read(&Vec::from_iter(graph.inputs().cloned()))?;
+        let feeds = given.completed(|_, axis| self.network.usual_size(axis))?;
         let (model, compiling_ms) = timed(|| self.network.compile(&ctx, graph, &feeds))?;
         let (inputs, mut outputs) = (feeds.views(), Outputs::default());
         let mut run = || timed(|| Ok(model.run_into(&inputs, &mut outputs)?)).map(|((), ms)| ms);
@@ -98,7 +99,7 @@ impl Bench {
             if self.profile {
                 report["steps"] = profile.to_json();
             }
-            return Ok(writeln!(out, "{report:#}")?);
+            return Ok(writeln!(out, "{}", printable_json(&report))?);
         }
         let share = 100.0 * gflops / peak;
         writeln!(out, "model    {}", printable(name))?;

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::hub::{Hub, PinnedFile};
 use crate::network::Execution;
-use crate::terminal::printable;
+use crate::terminal::{printable, printable_json};
 use crate::{photo, tensor_files};
 
 const CONFIG: PinnedFile = PinnedFile {
@@ -75,7 +75,7 @@ impl Classify {
         if self.json {
             let list: Value =
                 best.map(|(label, p)| json!({ "label": label, "probability": p })).collect();
-            return Ok(writeln!(out, "{list:#}")?);
+            return Ok(writeln!(out, "{}", printable_json(&list))?);
         }
         Ok(best
             .try_for_each(|(label, p)| writeln!(out, "{:5.1}%  {}", 100.0 * p, printable(label)))?)

@@ -11,7 +11,7 @@ use serde_json::json;
 use crate::language_model::LanguageModel;
 use crate::network::Execution;
 use crate::profile::median;
-use crate::terminal::printable_lines;
+use crate::terminal::{printable_json, printable_lines};
 
 /// The most tokens of a prompt that one run takes. Masks grow with the square of this.
 const MAX_PREFILL: usize = 2048;
@@ -79,7 +79,7 @@ impl Generate {
             "prefill_ms": times.first(),
             "token_ms": (times.len() > 1).then(|| median(times[1..].to_vec())),
         });
-        Ok(writeln!(out, "{report:#}")?)
+        Ok(writeln!(out, "{}", printable_json(&report))?)
     }
 
     fn decoder(&self, model: &LanguageModel, prompt_len: usize) -> Result<Decoder> {

@@ -6,6 +6,7 @@ mod downloads;
 #[cfg(unix)]
 mod files;
 mod generate;
+mod inspect;
 mod onnx;
 
 use std::fs;

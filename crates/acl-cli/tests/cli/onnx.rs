@@ -72,19 +72,28 @@ pub fn list(name: &str, items: &[i64]) -> Message {
 /// A model from `x`, an f32 tensor of any shape, to `y`.
 pub fn model(nodes: &[Message], initializers: &[Message]) -> Vec<u8> {
     let x = one(1, "x").with(2, one(1, Message::default().with_numbers(1, &[1])));
-    let graph = one(11, x).with(12, one(1, "y")).with_each(1, nodes).with_each(5, initializers);
-    file(graph)
+    model_of(&[x], nodes, initializers)
+}
+
+/// A tensor of ONNX's element type `code`. Dimensions that are numbers are fixed.
+pub fn input(name: &str, code: i64, dims: &[&str]) -> Message {
+    let dim = |dim: &&str| match dim.parse() {
+        Ok(size) => Message::default().with_numbers(1, &[size]),
+        Err(_) => one(2, dim),
+    };
+    let shape = Message::default().with_each(1, &Vec::from_iter(dims.iter().map(dim)));
+    let tensor = Message::default().with_numbers(1, &[code]).with(2, shape);
+    one(1, name).with(2, one(1, tensor))
+}
+
+/// A model from `inputs` to `y`.
+pub fn model_of(inputs: &[Message], nodes: &[Message], initializers: &[Message]) -> Vec<u8> {
+    let graph = one(12, one(1, "y")).with_each(11, inputs);
+    file(graph.with_each(1, nodes).with_each(5, initializers))
 }
 
 /// A decoder after whose token `n` the likeliest is `next[n]`. It has `context` positions.
 pub fn decoder(next: &[usize], context: i64) -> Vec<u8> {
-    let input = |name: &str, code, dims: &[&str]| {
-        let dims = Vec::from_iter(dims.iter().map(|dim| one(2, dim)));
-        let tensor = Message::default()
-            .with_numbers(1, &[code])
-            .with(2, Message::default().with_each(1, &dims));
-        one(1, name).with(2, one(1, tensor))
-    };
     let words = next.len();
     let logits = next.iter().flat_map(|&best| (0..words).map(move |word| f32::from(word == best)));
     let table = floats("table", &[words as i64; 2])

@@ -55,8 +55,8 @@ impl Record {
         let sizes = dims.iter().enumerate().map(|(axis, dim)| match dim {
             Dim::Fixed(size) => *size,
             Dim::Symbolic(_) if Some(axis) == growth_axis => 0,
-            Dim::Symbolic(name) => match chosen.get(&name[..]) {
-                Some(&size) => size,
+            Dim::Symbolic(name) => match dim.size(|name| chosen.get(name).copied()) {
+                Some(size) => size,
                 None => given(name).filter(|_| Some(axis) != positions).unwrap_or(0),
             },
         });

@@ -1,6 +1,7 @@
 //! From a decoded model to a graph: names, inputs, outputs, functions and bodies.
 
 mod control;
+mod description;
 mod signature;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -14,6 +15,7 @@ use acl_graph::internal::{
 };
 use acl_graph::{Graph, Value};
 use control::Control;
+pub use description::{Declared, Description, describe};
 
 use crate::attributes::Attributes;
 use crate::decode::{self, Source};
@@ -22,6 +24,7 @@ use crate::node::Node;
 use crate::tensors::{TensorReader, data_type};
 use crate::{operators, order, proto};
 
+const NO_GRAPH: &str = "the file has no graph: is it an ONNX model?";
 const OLDEST_OPSET: i64 = 7;
 /// About the memory that the graph takes for a node, and for each input, output and attribute.
 const ITEM_BYTES: usize = 512;
@@ -52,7 +55,7 @@ pub(crate) fn model<'s>(mut source: Source<'s>, path: Option<&'s Path>) -> Resul
     let model = decode::model(&mut source)?;
     let metadata = signature::metadata(&model);
     let proto::Model { graph, opset_import, functions, .. } = model;
-    let Some(graph) = graph else { bail!("the file has no graph: is it an ONNX model?") };
+    let Some(graph) = graph else { bail!("{NO_GRAPH}") };
     let mut importer = Importer {
         graph: Graph::new(),
         tensors: TensorReader { source, path, smalls: HashMap::new() },
@@ -141,11 +144,7 @@ impl<'a> Importer<'a, '_> {
             let outputs = match self.node(node, names, frame) {
                 Ok(outputs) => outputs,
                 Err(error) => {
-                    let operator = node.op_type.escape_debug();
-                    let what = match is_standard(&node.domain) {
-                        true => operator.to_string(),
-                        false => format!("{}.{operator}", node.domain.escape_debug()),
-                    };
+                    let what = description::full_name(node).escape_debug().to_string();
                     let stand_in =
                         self.or_stand_in(Err(error), &what, &format!("node {name:?}"))?;
                     vec![Some(stand_in); node.output.len()]

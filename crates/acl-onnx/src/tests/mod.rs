@@ -72,7 +72,10 @@ impl proto::Model {
 fn model(node: Vec<Node>, initializers: Vec<Tensor>) -> proto::Model {
     let value = |name: &str| {
         let tensor_type = Some(proto::TensorType { elem_type: 1, shape: None });
-        ValueInfo { name: name.into(), r#type: Some(proto::Type { tensor_type }) }
+        ValueInfo {
+            name: name.into(),
+            r#type: Some(proto::Type { tensor_type, ..Default::default() }),
+        }
     };
     let input = initializers.iter().map(|tensor| value(&tensor.name)).chain([value("x")]).collect();
     let (initializer, output) = (initializers, vec![value("y")]);
@@ -342,7 +345,8 @@ fn a_loop_may_declare_its_counter_and_its_condition_as_lists() {
         let dim = vec![proto::Dimension { dim_value: Some(1), ..Default::default() }];
         let list = proto::TensorType { elem_type: 0, shape: Some(proto::Shape { dim }) };
         for input in &mut node.attribute[0].g.as_mut().unwrap().input {
-            input.r#type = Some(proto::Type { tensor_type: Some(list.clone()) });
+            input.r#type =
+                Some(proto::Type { tensor_type: Some(list.clone()), ..Default::default() });
         }
         result(&model(vec![node], vec![longs("two", &[2])]), &[2], &[5.0, 7.0])
     };

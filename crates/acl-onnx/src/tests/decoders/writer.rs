@@ -24,7 +24,7 @@ pub fn declared(name: &str, elem_type: i32, dims: &[&str]) -> ValueInfo {
         dims.iter().map(|&dim| Dimension { dim_value: dim.parse().ok(), dim_param: dim.into() });
     let tensor_type =
         Some(proto::TensorType { elem_type, shape: Some(proto::Shape { dim: dim.collect() }) });
-    ValueInfo { name: name.into(), r#type: Some(proto::Type { tensor_type }) }
+    ValueInfo { name: name.into(), r#type: Some(proto::Type { tensor_type, ..Default::default() }) }
 }
 
 impl Node {
