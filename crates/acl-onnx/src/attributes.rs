@@ -2,7 +2,7 @@
 
 use acl_core::{Error, Result, bail};
 
-use crate::proto::{Attribute, Graph, Tensor};
+use crate::proto::{Attribute, Graph, Tensor, Type};
 
 /// ONNX's types of attribute, by their codes.
 const TYPES: [&str; 15] = [
@@ -52,6 +52,7 @@ contents! {
     &'a [f32]: 6, |it| Some(&it.floats);
     &'a [i64]: 7, |it| Some(&it.ints);
     &'a [Vec<u8>]: 8, |it| Some(&it.strings);
+    &'a Type: 13, |it| it.tp.as_deref();
 }
 
 /// The type that is declared, which old files leave out, and those of the fields that are filled.
@@ -82,8 +83,15 @@ impl<'a> Attributes<'a> {
 
     /// Removes an attribute, so that those which are left are those that nothing has read.
     pub(crate) fn take<T: Content<'a>>(&mut self, name: &str) -> Result<Option<T>> {
-        let Some(at) = self.0.iter().position(|(other, _)| *other == name) else { return Ok(None) };
-        let (_, attribute) = self.0.remove(at);
+        let content = self.read(name);
+        if let Some(at) = self.0.iter().position(|(other, _)| *other == name) {
+            self.0.remove(at);
+        }
+        content
+    }
+
+    pub(crate) fn read<T: Content<'a>>(&self, name: &str) -> Result<Option<T>> {
+        let Some(attribute) = self.get(name) else { return Ok(None) };
         if let Some(code) = codes(attribute).find(|&code| code != T::CODE) {
             let given = TYPES.get(code as usize).unwrap_or(&"of an unknown type");
             bail!("attribute {name} is {given}, but must be {}", TYPES[T::CODE as usize]);

@@ -11,7 +11,8 @@
 //! ```
 //!
 //! It reads opsets from 7 on, external data, symbolic dimensions and model-local functions.
-//! An initializer is a constant even if it is also listed as an input.
+//! An initializer is a constant even if it is also listed as an input. [`LoadOptions`] add
+//! operators of your own, and external data from memory.
 
 mod attributes;
 mod decode;
@@ -19,6 +20,7 @@ mod import;
 mod limits;
 mod node;
 mod operators;
+mod options;
 mod order;
 mod proto;
 mod tensors;
@@ -32,6 +34,8 @@ use acl_core::internal::ResultExt;
 // One dependency is enough: everything that graphs and the runtime offer is here too.
 pub use acl_graph::*;
 use decode::{Source, open_file};
+pub use import::NodeInfo;
+pub use options::LoadOptions;
 
 /// What the other acl crates need. It may change in any release.
 #[doc(hidden)]
@@ -44,12 +48,22 @@ pub mod internal {
 ///
 /// A model with nodes that acl lacks gets one [`ErrorKind::Unsupported`] error that lists them.
 pub fn load(path: impl AsRef<Path>) -> Result<Graph> {
+    load_with(path, &LoadOptions::default())
+}
+
+/// Like [`load`], with options.
+pub fn load_with(path: impl AsRef<Path>, options: &LoadOptions<'_>) -> Result<Graph> {
     let path = path.as_ref();
-    let load = || import::model(Source::new(open_file(path)?)?, Some(path));
+    let load = || import::model(Source::new(open_file(path)?)?, Some(path), options);
     load().within(path.display())
 }
 
 /// Like [`load`], for a model in memory that has no external data.
 pub fn from_bytes(bytes: &[u8]) -> Result<Graph> {
-    import::model(Source::new(Cursor::new(bytes))?, None)
+    from_bytes_with(bytes, &LoadOptions::default())
+}
+
+/// Like [`from_bytes`], with options, which may supply [external data](LoadOptions::external_data).
+pub fn from_bytes_with(bytes: &[u8], options: &LoadOptions<'_>) -> Result<Graph> {
+    import::model(Source::new(Cursor::new(bytes))?, None, options)
 }

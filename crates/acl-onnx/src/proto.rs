@@ -120,6 +120,8 @@ pub(crate) struct Attribute {
     pub ints: Vec<i64>,
     #[prost(bytes = "vec", repeated, tag = "9")]
     pub strings: Vec<Vec<u8>>,
+    #[prost(message, optional, boxed, tag = "14")]
+    pub tp: Option<Box<Type>>,
     #[prost(int32, tag = "20")]
     pub r#type: i32,
     /// In a function, the name of the caller's attribute that this stands for.

@@ -1,11 +1,12 @@
 //! `acl inspect` on models whose sizes it has to guess, and on those that it cannot plan.
 
 use std::fs;
+use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::acl;
 use crate::onnx::{Message, input, model_of, node, zeros};
+use crate::{ACL, acl};
 
 const FLOAT: i64 = 1;
 const INT64: i64 = 7;
@@ -45,6 +46,18 @@ fn a_model_that_cannot_be_planned_is_described_with_the_reason() {
     assert_eq!((&report["plan"], &report["operators"]), (&Value::Null, &json!({ "Reshape": 1 })));
     assert_eq!(report["opsets"], json!({ "ai.onnx": 18 }));
     assert!(report["not_planned"].as_str().unwrap().contains("cannot be reshaped"));
+}
+
+#[test]
+fn a_model_that_does_not_load_is_described_before_the_error() {
+    let folder = tempfile::tempdir().unwrap();
+    let model = model_of(&[input("x", FLOAT, &["n"])], &[node("Novel", &["x"], "y")], &[]);
+    fs::write(folder.path().join("model.onnx"), model).unwrap();
+    let mut command = Command::new(ACL);
+    let output = command.current_dir(&folder).args(["inspect", "model.onnx"]).output().unwrap();
+    let [out, error] = [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
+    assert!(out.contains("x: f32[n]") && out.contains("1  Novel"), "{out}");
+    assert!(output.status.code() == Some(1) && error.contains("does not support"), "{error}");
 }
 
 #[test]

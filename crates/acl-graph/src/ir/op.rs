@@ -231,6 +231,12 @@ impl PartialEq for Configured {
     }
 }
 
+impl From<Arc<dyn Operator>> for Op {
+    fn from(operator: Arc<dyn Operator>) -> Self {
+        Self::Custom(Configured(operator))
+    }
+}
+
 impl Op {
     /// This node as the inner one of an [`OnQuantized`](Self::OnQuantized).
     pub fn on_quantized(self, to: impl Into<Option<DataType>>) -> Self {

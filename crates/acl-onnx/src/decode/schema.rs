@@ -79,6 +79,7 @@ impl Message {
             (Attribute, 7) => (Numbers(Number::Fixed32), entry),
             (Attribute, 8) => (Numbers(Number::Varint), entry),
             (Attribute, 9) => (Plain, entry),
+            (Attribute, 14) => (Nested(Type), None),
 
             (ValueInfo, 1) => (Text, None),
             (ValueInfo, 2) => (Nested(Type), None),

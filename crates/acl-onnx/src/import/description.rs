@@ -7,7 +7,7 @@ use acl_core::Result;
 use acl_core::internal::ResultExt;
 use acl_graph::{Dim, Metadata};
 
-use super::{NO_GRAPH, is_standard, signature};
+use super::{NO_GRAPH, canonical_domain, signature};
 use crate::decode::{self, Source, open_file};
 use crate::operators::STANDARD;
 use crate::proto;
@@ -49,15 +49,12 @@ pub fn describe(path: &Path) -> Result<Description> {
         let mut operators = BTreeMap::new();
         count_operators(&graph.node, &mut operators);
         model.functions.iter().for_each(|it| count_operators(&it.node, &mut operators));
-        let opset = |set: &proto::OperatorSet| {
-            let domain = if is_standard(&set.domain) { STANDARD } else { &set.domain };
-            (domain.into(), set.version)
-        };
+        let opsets = super::opsets(&model.opset_import).into_iter();
         Ok(Description {
             inputs: inputs.map(declared).collect(),
             outputs: graph.output.iter().map(declared).collect(),
             metadata: signature::metadata(&model),
-            opsets: model.opset_import.iter().map(opset).collect(),
+            opsets: opsets.map(|(domain, version)| (domain.into(), version)).collect(),
             operators,
         })
     };
@@ -66,7 +63,7 @@ pub fn describe(path: &Path) -> Result<Description> {
 
 /// An operator's name, after its domain unless that is the standard one.
 pub(super) fn full_name(node: &proto::Node) -> String {
-    match is_standard(&node.domain) {
+    match canonical_domain(&node.domain) == STANDARD {
         true => node.op_type.clone(),
         false => format!("{}.{}", node.domain, node.op_type),
     }

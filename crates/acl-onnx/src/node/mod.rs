@@ -1,6 +1,9 @@
 //! One ONNX node while it is translated.
 
+mod bodies;
+mod check;
 mod shorthand;
+mod sizes;
 
 use acl_core::{DataType, Error, Result};
 use acl_graph::internal::ports::{Port, SRC};

@@ -2,9 +2,13 @@
 
 mod attention;
 mod casts;
+mod causal_conv;
 mod elementwise;
+mod gates;
+mod grouped_mat_mul;
 mod integer_layers;
 mod layers;
+mod linear_attention;
 mod linear_quantization;
 mod losses;
 mod microsoft;
@@ -20,11 +24,8 @@ mod vision;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use acl_core::Error;
-use acl_graph::internal::ports::SRC;
+use acl_core::{Error, Result};
 use table::{Row, Table};
-
-use crate::node::{Node, Translation};
 
 /// The domain of ONNX's own operators, which a file may also leave empty.
 pub(crate) const STANDARD: &str = "ai.onnx";
@@ -36,9 +37,13 @@ const DOMAINS: &[(&str, &[Table])] = &[(STANDARD, FAMILIES), (MICROSOFT, microso
 const FAMILIES: &[Table] = &[
     attention::OPERATORS,
     casts::OPERATORS,
+    causal_conv::OPERATORS,
     elementwise::OPERATORS,
+    gates::OPERATORS,
+    grouped_mat_mul::OPERATORS,
     integer_layers::OPERATORS,
     layers::OPERATORS,
+    linear_attention::OPERATORS,
     linear_quantization::CONVERSIONS,
     linear_quantization::DYNAMIC,
     losses::OPERATORS,
@@ -51,22 +56,6 @@ const FAMILIES: &[Table] = &[
     vision::OPERATORS,
 ];
 
-/// The operators whose outputs have the [small type](crate::tensors::SmallType) of their input.
-const MOVE_ELEMENTS: &[&str] = &[
-    "Concat",
-    "Expand",
-    "Flatten",
-    "Gather",
-    "Pad",
-    "Reshape",
-    "Slice",
-    "Split",
-    "Squeeze",
-    "Tile",
-    "Transpose",
-    "Unsqueeze",
-];
-
 /// Every row, with its domain.
 fn rows() -> impl Iterator<Item = (&'static str, &'static Row)> {
     DOMAINS.iter().flat_map(|&(domain, families)| {
@@ -74,15 +63,9 @@ fn rows() -> impl Iterator<Item = (&'static str, &'static Row)> {
     })
 }
 
-pub(crate) fn translate(domain: &str, operator: &str, node: &mut Node<'_, '_>) -> Translation {
+pub(crate) fn find(domain: &str, operator: &str) -> Result<&'static Row> {
     static BY_NAME: LazyLock<HashMap<[&str; 2], &Row>> =
         LazyLock::new(|| rows().map(|(domain, row)| ([domain, row.name], row)).collect());
     let domain = if domain.is_empty() { STANDARD } else { domain };
-    let row = BY_NAME.get(&[domain, operator]).ok_or_else(|| Error::unsupported(""))?;
-    let small = node.optional_input(SRC).and_then(|src| node.small_type(src));
-    let outputs = row.translate(node)?;
-    Ok(match small.filter(|_| MOVE_ELEMENTS.contains(&operator)) {
-        Some(kind) => outputs.into_iter().map(|output| node.mark_small(output, kind)).collect(),
-        None => outputs,
-    })
+    BY_NAME.get(&[domain, operator]).copied().ok_or_else(|| Error::unsupported(""))
 }

@@ -2,8 +2,25 @@
 
 use acl_core::Result;
 use acl_graph::internal::Op;
+use acl_graph::internal::ports::SRC;
 
 use crate::node::{Node, Translation};
+
+/// The operators whose outputs have the [small type](crate::tensors::SmallType) of their input.
+const MOVE_ELEMENTS: &[&str] = &[
+    "Concat",
+    "Expand",
+    "Flatten",
+    "Gather",
+    "Pad",
+    "Reshape",
+    "Slice",
+    "Split",
+    "Squeeze",
+    "Tile",
+    "Transpose",
+    "Unsqueeze",
+];
 
 pub(crate) type Table = &'static [Row];
 
@@ -33,9 +50,14 @@ pub(crate) const fn expanded(
 
 impl Row {
     pub(crate) fn translate(&self, node: &mut Node<'_, '_>) -> Translation {
-        match self.rule {
+        let small = node.optional_input(SRC).and_then(|src| node.small_type(src));
+        let outputs = match self.rule {
             Rule::Direct(op) => op(node).and_then(|op| node.emit(op)),
             Rule::Expanded(expand) => expand(node),
-        }
+        }?;
+        Ok(match small.filter(|_| MOVE_ELEMENTS.contains(&self.name)) {
+            Some(kind) => outputs.into_iter().map(|output| node.mark_small(output, kind)).collect(),
+            None => outputs,
+        })
     }
 }

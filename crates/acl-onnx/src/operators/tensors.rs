@@ -14,7 +14,6 @@ pub(super) const OPERATORS: Table = &[
     direct("ConstantOfShape", constant_of_shape),
     direct("Expand", |_| Ok(Op::Expand)),
     direct("Flatten", |node| Ok(Op::Flatten { axis: node.int("axis", 1)? })),
-    expanded("Identity", |node| Ok(vec![node.input(SRC)?])),
     direct("Reshape", |node| Ok(Op::Reshape { allow_zero: node.flag("allowzero", false)? })),
     direct("Shape", |node| {
         Ok(Op::Shape { start: node.int("start", 0)?, end: node.int("end", isize::MAX)? })

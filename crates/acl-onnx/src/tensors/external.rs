@@ -1,6 +1,9 @@
-//! Elements in a file beside the model. A model must not be able to read any file that its user can.
+//! Elements in a file beside the model, or in memory that stands for one. A model must not be able
+//! to read any file that its user can.
 
-use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::io::{Cursor, Read, Seek, SeekFrom};
 use std::path::{Component, Path, PathBuf};
 
 use acl_core::internal::ResultExt;
@@ -13,37 +16,69 @@ use crate::proto::Entry;
 /// Marks the folder in which all repositories of a Hugging Face cache share their large files.
 const SHARED_BLOBS: &str = ".huggingface-shared-blobs";
 
-/// `model` is the path of the model, if it is a file.
-pub(super) fn read(model: Option<&Path>, entries: &[Entry], info: TensorInfo) -> Result<Tensor> {
-    let entry = |key| entries.iter().rfind(|it| it.key == key).map_or(&[][..], |it| &it.value);
-    let number = |key| match String::from_utf8_lossy(entry(key)) {
-        text if text.is_empty() => Ok(0),
-        text => text
-            .parse::<u64>()
-            .map_err(|_| Error::invalid(format_args!("its {key} is {text:?}, not a number"))),
-    };
-    let location = path(entry("location"));
-    let read = || {
-        let Some(model) = model else { bail!("only a model in a file can have any") };
-        // Some writers give a length of zero for none.
-        let len = Some(number("length")?).filter(|&len| len > 0);
-        let (offset, len) = (number("offset")?, len.unwrap_or(info.storage_bytes() as u64));
-        let mut file = open_file(&locate(model, &location)?)?;
-        if len > 0 {
-            let mut start = BufReader::with_capacity(64, &file);
-            refuse_placeholder(start.fill_buf().map_err(system_error)?)?;
-        }
-        let available = file.metadata().map_err(system_error)?.len();
-        ensure!(
-            offset.saturating_add(len) <= available,
-            "the file has {available} bytes, too few for {len} from offset {offset}"
-        );
-        let mut tensor = sized(info, len)?;
-        file.seek(SeekFrom::Start(offset)).map_err(system_error)?;
-        file.read_exact(tensor.as_bytes_mut()).map_err(system_error)?;
-        Ok(tensor)
-    };
-    read().within(format_args!("external data {location:?}"))
+/// Enough of a file's start to tell a placeholder.
+const START_BYTES: u64 = 64;
+
+pub(crate) struct ExternalData<'a> {
+    /// The path of the model, if it is a file.
+    pub model: Option<&'a Path>,
+    /// What the user has supplied, by the [`memory_key`] of its location.
+    pub in_memory: &'a HashMap<PathBuf, Cow<'a, [u8]>>,
+}
+
+impl ExternalData<'_> {
+    pub(super) fn read(&self, entries: &[Entry], info: TensorInfo) -> Result<Tensor> {
+        let entry = |key| entries.iter().rfind(|it| it.key == key).map_or(&[][..], |it| &it.value);
+        let number = |key| match String::from_utf8_lossy(entry(key)) {
+            text if text.is_empty() => Ok(0),
+            text => text
+                .parse::<u64>()
+                .map_err(|_| Error::invalid(format_args!("its {key} is {text:?}, not a number"))),
+        };
+        let location = path(entry("location"));
+        let read = || {
+            // Some writers give a length of zero for none.
+            let len = Some(number("length")?).filter(|&len| len > 0);
+            let (offset, len) = (number("offset")?, len.unwrap_or(info.storage_bytes() as u64));
+            match (self.in_memory.get(&memory_key(&location)), self.model) {
+                (Some(bytes), _) => read_part(Cursor::new(bytes), offset, len, info),
+                (None, Some(model)) => {
+                    read_part(open_file(&locate(model, &location)?)?, offset, len, info)
+                }
+                (None, None) => {
+                    bail!("a model in memory needs it from `LoadOptions::external_data`")
+                }
+            }
+        };
+        read().within(format_args!("external data {location:?}"))
+    }
+}
+
+/// The same for `./weights` as for `weights`.
+pub(crate) fn memory_key(location: &Path) -> PathBuf {
+    location.components().filter(|part| *part != Component::CurDir).collect()
+}
+
+fn read_part(
+    mut file: impl Read + Seek,
+    offset: u64,
+    len: u64,
+    info: TensorInfo,
+) -> Result<Tensor> {
+    if len > 0 {
+        let mut start = Vec::new();
+        file.by_ref().take(START_BYTES).read_to_end(&mut start).map_err(system_error)?;
+        refuse_placeholder(&start)?;
+    }
+    let available = file.seek(SeekFrom::End(0)).map_err(system_error)?;
+    ensure!(
+        offset.saturating_add(len) <= available,
+        "the file has {available} bytes, too few for {len} from offset {offset}"
+    );
+    let mut tensor = sized(info, len)?;
+    file.seek(SeekFrom::Start(offset)).map_err(system_error)?;
+    file.read_exact(tensor.as_bytes_mut()).map_err(system_error)?;
+    Ok(tensor)
 }
 
 #[cfg(unix)]

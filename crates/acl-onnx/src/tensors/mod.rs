@@ -6,11 +6,11 @@ mod small;
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::path::Path;
 
 use acl_core::{DataType, Error, Result, Shape, Tensor, TensorInfo, bail, ensure};
 use acl_graph::Graph;
 use acl_graph::internal::{Inputs, Op, QuantizedOp, add_node};
+pub(crate) use external::{ExternalData, memory_key};
 use sized::sized;
 pub(crate) use small::{Small, SmallType};
 
@@ -50,8 +50,7 @@ pub(crate) fn data_type(code: i64) -> Result<DataType> {
 
 pub(crate) struct TensorReader<'a> {
     pub source: Source<'a>,
-    /// That of the model, if it is a file.
-    pub path: Option<&'a Path>,
+    pub external: ExternalData<'a>,
     pub smalls: HashMap<acl_graph::Value, Small>,
 }
 
@@ -90,7 +89,7 @@ impl TensorReader<'_> {
 
     fn elements(&mut self, tensor: &proto::Tensor, info: TensorInfo) -> Result<Tensor> {
         if tensor.is_external {
-            return external::read(self.path, &tensor.external_data, info);
+            return self.external.read(&tensor.external_data, info);
         }
         let (list, number) = list_of(info.data_type());
         let (mut raw, mut listed) = (None::<Range<u64>>, 0);

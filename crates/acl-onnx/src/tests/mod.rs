@@ -2,11 +2,15 @@
 
 mod borders;
 mod decoders;
+mod expansions;
 mod files;
 mod limits;
 mod low_precision;
+mod options;
 mod quantized;
 mod scales;
+mod scans;
+mod sequences;
 
 use std::fs;
 
@@ -46,6 +50,10 @@ impl Node {
     fn with(mut self, attribute: Attribute) -> Self {
         self.attribute.push(attribute);
         self
+    }
+
+    fn outputs(self, names: &[&str]) -> Self {
+        Self { output: strings(names), ..self }
     }
 
     fn int(self, name: &str, i: i64) -> Self {
@@ -200,8 +208,17 @@ fn one_error_lists_all_that_is_unsupported() {
     ];
     let error = import(&model(nodes, Vec::new())).unwrap_err();
     let expected = "acl does not support:\n  Frobnicate (node \"a\" and 1 more)\n  \
-        Relu with attribute \"novel\" (node \"b\")\n  org.example.Relu (node \"c\")";
+        Relu with attribute \"novel\" (node \"b\")\n  org.example.Relu (node \"c\")\n\
+        docs/onnx-operators.md lists the operators that acl has. \
+        Export the model without the others, or register your own with `LoadOptions::operator`.";
     assert_eq!((error.kind(), &*error.to_string()), (ErrorKind::Unsupported, expected));
+}
+
+#[test]
+fn no_row_of_the_tables_is_hidden_by_a_structured_operator() {
+    for [domain, name] in crate::import::structured::names() {
+        assert!(crate::operators::find(domain, name).is_err(), "{name}");
+    }
 }
 
 #[test]
