@@ -46,7 +46,18 @@ impl<'a> Importer<'a, '_> {
         }
         self.nodes(&body.node, &mut names, &Frame { depth, ..*scope.frame })?;
         self.graph.name(scope.name);
-        output.iter().map(|output| made(&names, output)).collect()
+        let results = output.iter().map(|output| made(&names, output));
+        let results = results.collect::<Result<Vec<_>>>()?;
+        self.refuse_small_types(&results).map(|()| results)
+    }
+
+    /// Only operators on plain tensors keep track of which values have a small type.
+    pub(super) fn refuse_small_types<'d>(&self, data: impl IntoIterator<Item = &'d Datum>) -> Result<()> {
+        let is_small = |datum| matches!(datum, &Datum::Tensor(it) if self.tensors.small(it).is_some());
+        match data.into_iter().any(is_small) {
+            true => Err(Error::unsupported("of sub-byte or 8-bit float elements")),
+            false => Ok(()),
+        }
     }
 
     /// Like [`inline`](Self::inline), for a body whose outputs are all tensors.

@@ -84,6 +84,9 @@ impl<'a, 's> Importer<'a, 's> {
         let Some(rule) = structured::rule(domain, &node.op_type) else {
             return self.built_in(node, call);
         };
+        if node.op_type != "Identity" {
+            self.refuse_small_types(call.inputs.iter().flatten())?;
+        }
         let outputs = rule(self, &mut call)?;
         call.attributes.finish()?;
         ensure!(outputs.len() >= node.output.len(), "it has {} outputs", outputs.len());

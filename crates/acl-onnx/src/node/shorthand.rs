@@ -4,7 +4,7 @@ use acl_core::Result;
 use acl_graph::Value;
 use acl_graph::internal::ports::{SRC, heads};
 use acl_graph::internal::{Inputs, Op, SWAP_HEADS};
-use acl_graph::ops::{BinaryOp, ReduceOp};
+use acl_graph::ops::BinaryOp;
 
 use super::Node;
 
@@ -17,20 +17,6 @@ impl Node<'_, '_> {
     pub(crate) fn size_along(&mut self, value: Value, axis: isize) -> Value {
         let end = if axis == -1 { isize::MAX } else { axis + 1 };
         self.add(Op::Shape { start: axis, end }, &[value])
-    }
-
-    /// The product of a list of sizes, as a scalar.
-    pub(crate) fn count_of(&mut self, sizes: Value) -> Value {
-        self.add(
-            Op::Reduce { op: ReduceOp::Prod, keep_dims: false, empty_means_all: true },
-            &[sizes],
-        )
-    }
-
-    /// The elements in the shape that these lists of sizes make together.
-    pub(crate) fn arranged(&mut self, value: Value, sizes: &[Value]) -> Value {
-        let shape = self.add(Op::Concat { axis: 0 }, sizes);
-        self.add(Op::Reshape { allow_zero: true }, &[value, shape])
     }
 
     pub(crate) fn plus(&mut self, value: Value, term: Option<Value>) -> Value {

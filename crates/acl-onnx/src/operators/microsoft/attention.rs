@@ -142,7 +142,7 @@ fn unpadded(node: &mut Node<'_, '_>, mask: Value, q: Value, keys: Value) -> Valu
     ]
     .map(|operands| node.add(Op::Select, &operands));
     let mask = node.add(Op::Cast(DataType::I64), &[mask]);
-    let mask = node.arranged(mask, &[lists, batch, one, rows, columns]);
+    let mask = node.with_sizes(mask, &[lists, batch, one, rows, columns]);
     // The sum of no lists is zero.
     let [ends, starts] = [[0, 1], [1, 2]].map(|range| {
         let operands = [node.part(mask, 0, range), node.graph.list(&[0i64])];

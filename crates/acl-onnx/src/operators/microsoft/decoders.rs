@@ -4,7 +4,7 @@ use acl_core::{DataType, Error, Result, ensure};
 use acl_graph::internal::ports::{SRC, attention, cache_update};
 use acl_graph::internal::{CacheUpdateMode, Inputs, Op, RotaryTables, add_node};
 use acl_graph::ops::{
-    AttentionOptions, BinaryOp, KvCache, LayerNormOptions, RotaryEmbeddingOptions,
+    AttentionOptions, BinaryOp, KvCache, LayerNormOptions, ReduceOp, RotaryEmbeddingOptions,
 };
 
 use crate::node::{Node, Translation};
@@ -124,7 +124,7 @@ fn rotary_embedding(node: &mut Node<'_, '_>) -> Translation {
 
     // A single position is that of the first token.
     let (shape, length) = (node.shape_of(positions), node.size_along(src, -2));
-    let count = node.count_of(shape);
+    let count = node.total(ReduceOp::Prod, shape);
     let is_single = node.with_integer(BinaryOp::Equal, count, 1);
     let one = node.graph.list(&[1i64]);
     let length = node.add(Op::Select, &[is_single, length, one]);

@@ -4,7 +4,7 @@ use acl_core::{Error, Result};
 use acl_graph::Value;
 use acl_graph::internal::Op;
 use acl_graph::internal::ports::{SRC, layer};
-use acl_graph::ops::{Activation, BinaryOp};
+use acl_graph::ops::{Activation, BinaryOp, ReduceOp};
 
 use crate::node::{Node, Translation};
 use crate::operators::layers::{conv, gemm};
@@ -88,11 +88,10 @@ fn operand(node: &mut Node<'_, '_>, mut value: Value, letter: &str) -> Result<Va
         let dims = [(0, 1), (1, -1), (-1, isize::MAX)];
         let [first, batch, last] =
             dims.map(|(start, end)| node.add(Op::Shape { start, end }, &[value]));
-        let matrices = node.count_of(batch);
-        let matrices = node.reshaped(matrices, &[1]);
-        let flat = node.arranged(value, &[first, matrices, last]);
+        let matrices = node.total(ReduceOp::Prod, batch);
+        let flat = node.with_sizes(value, &[first, matrices, last]);
         let swapped = node.graph.permute(flat, &[1, 0, 2]);
-        value = node.arranged(swapped, &[batch, first, last]);
+        value = node.with_sizes(swapped, &[batch, first, last]);
     }
     let is_transposed = node.flag(&format!("trans{letter}"), false)?;
     Ok(if is_transposed { node.add(Op::TransposeMatrices, &[value]) } else { value })
