@@ -38,6 +38,9 @@ pub struct Network {
     /// Run the nodes as they are, without folding or fusing any
     #[arg(long)]
     no_optimize: bool,
+    /// Make the model's random numbers the same every time
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
 }
 
 impl Network {
@@ -65,7 +68,7 @@ impl Network {
 
     /// Compiles for the sizes that `feeds` give the symbolic dimensions.
     pub fn compile(&self, ctx: &Context, graph: Graph, feeds: &Feeds) -> Result<Model> {
-        let mut options = CompileOptions::default().optimize(!self.no_optimize);
+        let mut options = CompileOptions::default().optimize(!self.no_optimize).seed(self.seed);
         for input in graph.inputs() {
             let Some(given) = feeds.get(input.name()).map(|tensor| tensor.info()) else { continue };
             // NumPy makes float64 unless it is told otherwise.

@@ -9,11 +9,12 @@ pub struct CompileOptions {
     pub(crate) optimize: bool,
     pub(crate) dims: HashMap<String, usize>,
     pub(crate) cached_plans: usize,
+    pub(crate) seed: Option<u64>,
 }
 
 impl Default for CompileOptions {
     fn default() -> Self {
-        Self { optimize: true, dims: HashMap::new(), cached_plans: 32 }
+        Self { optimize: true, dims: HashMap::new(), cached_plans: 32, seed: None }
     }
 }
 
@@ -33,5 +34,11 @@ impl CompileOptions {
     /// How many plans are kept, for shapes that need other steps or operators. The default is 32.
     pub fn cached_plans(self, cached_plans: usize) -> Self {
         Self { cached_plans, ..self }
+    }
+
+    /// The seed of the [random nodes](crate::Graph::random) that have none of their own. Each run
+    /// still draws new numbers, but models that are compiled alike draw the same, run for run.
+    pub fn seed(self, seed: impl Into<Option<u64>>) -> Self {
+        Self { seed: seed.into(), ..self }
     }
 }

@@ -15,6 +15,9 @@ from runner import Acl, Outcome, Verdict, judge
 
 REQUIRED_PASSES = 1500
 REFUSALS_SHOWN = 25
+# These can fail by their type, shape or range, but nothing can pass them.
+RANDOM_CASES = "test_bernoulli"
+UNREPEATABLE = "it runs, but the expected values are NumPy's random numbers"
 
 
 def run_case(acl: Acl, case: Case, folder: Path) -> Outcome:
@@ -23,7 +26,11 @@ def run_case(acl: Acl, case: Case, folder: Path) -> Outcome:
         return outputs
     if not case.expressible:
         return Outcome(Verdict.WRONG, "accepted a model whose values no file can carry")
-    return judge(outputs, tensor_files.load(folder / "expected.safetensors"), case.tolerance)
+    expected = tensor_files.load(folder / "expected.safetensors")
+    if case.name.startswith(RANDOM_CASES):
+        form = judge(outputs, expected, lambda _: 1.0)
+        return form if form.verdict == Verdict.WRONG else Outcome(Verdict.REFUSED, UNREPEATABLE)
+    return judge(outputs, expected, case.tolerance)
 
 
 def group_refusals(outcomes: dict[str, Outcome]) -> list[str]:

@@ -10,6 +10,7 @@ mod layers;
 mod movement;
 mod normalization;
 mod quantized;
+mod random;
 mod recurrent;
 mod reduction;
 mod views;

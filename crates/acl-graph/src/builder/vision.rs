@@ -3,11 +3,11 @@
 use acl_core::Error;
 use acl_runtime::ops::{
     Col2ImOptions, FftOptions, GridSampleOptions, NonMaxSuppressionOptions, ResizeOptions,
-    RoiPoolOptions,
+    RoiPoolOptions, StftOptions,
 };
 
 use super::graph::{Graph, Value};
-use crate::ir::ports::resize;
+use crate::ir::ports::{resize, stft};
 use crate::ir::{Aspect, Inputs, Op, VisionOp};
 
 /// What [`Graph::non_max_suppression`] keeps. Each has one row for each detection.
@@ -89,6 +89,14 @@ impl Graph {
     /// See [`Fft`](acl_runtime::ops::Fft).
     pub fn fft(&mut self, src: Value, options: &FftOptions) -> Value {
         self.add(Op::Vision(VisionOp::Dft(options.clone())), [src])
+    }
+
+    /// See [`Stft`](acl_runtime::ops::Stft).
+    pub fn stft(&mut self, signal: Value, window: Option<Value>, options: &StftOptions) -> Value {
+        let [hop, frame_len] = [options.hop, options.frame_len].map(|it| self.size_list(&[it]));
+        let inputs = Inputs::of([signal, hop]).with(stft::WINDOW, window);
+        let op = Op::Vision(VisionOp::Stft { one_sided: options.one_sided });
+        self.add_with_gaps(op, inputs.with(stft::FRAME_LENGTH, frame_len))
     }
 
     /// See [`NonMaxSuppression`](acl_runtime::ops::NonMaxSuppression). The results have as many

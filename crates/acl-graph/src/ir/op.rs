@@ -9,6 +9,7 @@ use acl_runtime::ops::*;
 
 use super::control::Control;
 use super::quantized::QuantizedOp;
+use super::random::RandomOp;
 use super::vision::VisionOp;
 
 /// What a node computes.
@@ -144,6 +145,7 @@ pub enum Op {
         axis: isize,
         mode: CacheUpdateMode,
     },
+    Random(RandomOp),
     Vision(VisionOp),
     Quantized(QuantizedOp),
     /// A node of one step, on up to four annotated inputs, whose result has another type. Without

@@ -99,6 +99,7 @@ ports! {
     dft { 1 LENGTH, 2 AXIS }
     grid_sample { 1 GRID }
     max_unpool { 1 INDICES, 2 SHAPE }
+    stft { 1 HOP, 2 WINDOW, 3 FRAME_LENGTH }
     roi_pool { 1 BOXES, 2 IMAGES }
 
     /// Also of `Dequantize`, `DequantizeBlocks` and `Annotate`.

@@ -129,6 +129,7 @@ impl ShapeRule {
             | Op::ScaledDotProduct(_)
             | Op::RotaryEmbedding(..)
             | Op::RepeatHeads(_)
+            | Op::Random(_)
             | Op::Packed(_) => PLAIN,
         }
     }
@@ -139,6 +140,7 @@ impl ShapeRule {
                 rule(&[col2im::IMAGE_SIZE, col2im::KERNEL], RanksAndLength(col2im::IMAGE_SIZE))
             }
             VisionOp::Dft(_) => rule(&[dft::LENGTH, dft::AXIS], Ranks),
+            VisionOp::Stft { .. } => rule(&[stft::HOP, stft::FRAME_LENGTH], Nothing),
             VisionOp::MaxUnpool(_) => rule(&[max_unpool::SHAPE], Ranks),
             VisionOp::GridSample(_)
             | VisionOp::Normalize(_)

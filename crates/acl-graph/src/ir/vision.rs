@@ -18,4 +18,8 @@ pub enum VisionOp {
     /// A pooling that is refused for shapes at which `ceil_mode` adds a window.
     PoolWithoutOverhang(PoolOptions),
     RoiAlign(RoiPoolOptions),
+    /// Without a frame length, a frame is as long as the window, or else as the signal.
+    Stft {
+        one_sided: bool,
+    },
 }

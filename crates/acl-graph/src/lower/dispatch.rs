@@ -7,7 +7,8 @@ use smallvec::smallvec;
 
 use super::lists::signed;
 use super::{
-    attention, boxes, layers, movement, on_quantized, quantized, recurrent, resize, views, vision,
+    attention, boxes, layers, movement, on_quantized, quantized, random, recurrent, resize, views,
+    vision,
 };
 use crate::ir::ports::{self, SRC};
 use crate::ir::{Inputs, Op, widened};
@@ -170,6 +171,7 @@ pub(super) fn dispatch(
         Op::OnQuantized { op, to } => {
             one(on_quantized::lower(trace, inputs, *to, |trace, own| dispatch(trace, op, own, 1)))
         }
+        Op::Random(op) => random::lower(trace, op, src),
         Op::Vision(op) => vision::lower(trace, op, inputs),
         Op::Packed(packed) => trace.shared_step(packed.layer.0.clone(), Role::Compute, &all),
         Op::Control(_) | Op::Branch { .. } | Op::Skip(_) => {

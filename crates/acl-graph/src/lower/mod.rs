@@ -11,6 +11,7 @@ mod lists;
 pub(crate) mod movement;
 mod on_quantized;
 mod quantized;
+mod random;
 pub(crate) mod recurrent;
 mod resize;
 mod run_time_scales;

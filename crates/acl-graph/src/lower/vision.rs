@@ -4,8 +4,8 @@ use acl_core::{Error, Result, TensorInfo, ensure};
 use acl_runtime::ops::*;
 
 use super::lists::sizes;
-use crate::ir::ports::{SRC, col2im, dft, grid_sample, max_unpool, roi_pool};
-use crate::ir::{Inputs, VisionOp};
+use crate::ir::ports::{SRC, col2im, dft, grid_sample, max_unpool, roi_pool, stft};
+use crate::ir::{Inputs, List, VisionOp};
 use crate::slot::{Slot, Slots};
 use crate::trace::Trace;
 
@@ -56,7 +56,28 @@ pub(super) fn lower(trace: &mut Trace<'_>, op: &VisionOp, inputs: &Inputs<Slot>)
             let (boxes, images) = (inputs.info(roi_pool::BOXES)?, inputs.info(roi_pool::IMAGES)?);
             trace.sized_step(RoiPool::new(ctx, [x, boxes, images], options)?, &all)
         }
+        VisionOp::Stft { one_sided } => short_time_transform(trace, inputs, *one_sided),
     }
+}
+
+fn short_time_transform(
+    trace: &mut Trace<'_>,
+    inputs: &Inputs<Slot>,
+    one_sided: bool,
+) -> Result<Slots> {
+    let (mut signal, window) = (inputs.required(SRC)?.clone(), inputs.get(stft::WINDOW));
+    // PyTorch's exporter leaves out the axis of a real signal's one part.
+    if signal.info.rank() == 2 {
+        signal.info = signal.info.insert_axis(2)?;
+    }
+    let frame_len = match window {
+        _ if inputs.has(stft::FRAME_LENGTH) => inputs.size(stft::FRAME_LENGTH)?,
+        Some(window) => window.info.element_count(),
+        None => signal.info.shape().get(1).copied().unwrap_or_default(),
+    };
+    let options = StftOptions::new(frame_len, inputs.size(stft::HOP)?).one_sided(one_sided);
+    let operator = Stft::new(trace.ctx, &signal.info, window.map(|it| &it.info), &options)?;
+    trace.sized_step(operator, &List::from_iter([&signal].into_iter().chain(window)))
 }
 
 /// The spatial axes of `shape`, whose others must be those of `src`.

@@ -23,6 +23,7 @@ mod quantized;
 mod repeated_heads;
 mod rotary;
 mod scopes;
+mod seed;
 mod sibling_matmuls;
 mod simplify;
 mod sink_matmuls;
@@ -30,6 +31,7 @@ mod sink_matmuls;
 use acl_core::Result;
 use acl_core::internal::{ResultExt, check_room};
 use acl_runtime::Context;
+use acl_runtime::ops::Generator;
 use editor::Editor;
 use scopes::Scopes;
 
@@ -75,13 +77,16 @@ fn count_edges(program: &Program) -> usize {
 /// It adds what it learns to the description of the `outputs`.
 pub(crate) fn compile(
     ctx: &Context,
-    program: Program,
+    mut program: Program,
     outputs: &mut [Output],
     options: &CompileOptions,
 ) -> Result<Program> {
     let edges = count_edges(&program);
     check_room(edges as u64 * BYTES_PER_EDGE)
         .within(format_args!("a graph whose nodes have {edges} inputs and outputs"))?;
+    if let Some(seed) = options.seed {
+        seed::run(&mut program, &Generator::new(seed));
+    }
     let (mut scopes, mut next) = (Scopes::new(Editor::new(ctx, program)), 0);
     while let Some(graph) = scopes.graphs.get_mut(next) {
         if options.optimize {

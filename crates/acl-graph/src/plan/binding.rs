@@ -130,8 +130,8 @@ impl Binding {
         for (node, Duty { licence, .. }) in program.nodes.iter().zip(&mut self.duties) {
             licence.has_fixed_parameters = node.parameters().all(|value| is_fixed[value.0]);
             // Each body of a branch gives its results to an identity.
-            let has_fixed_inputs =
-                node.op != Op::Identity && node.operands().all(|value| is_fixed[value.0]);
+            let can_vary = matches!(node.op, Op::Identity | Op::Random(_));
+            let has_fixed_inputs = !can_vary && node.operands().all(|value| is_fixed[value.0]);
             node.outputs.iter().for_each(|output| is_fixed[output.0] = has_fixed_inputs);
             licence.fold_limit = match node.op {
                 _ if has_fixed_inputs || node.outputs.iter().any(|it| is_awaited[it.0]) => {

@@ -10,6 +10,7 @@ mod identity;
 mod inference;
 mod memory;
 mod networks;
+mod noise;
 mod random;
 mod runs;
 mod scratch;

@@ -46,8 +46,15 @@ macro_rules! formulas {
 
 formulas! { v;
     Abs(x) = v.abs(x);
+    Acos(x) = math::acos(v, x);
+    Acosh(x) = math::acosh(v, x);
+    Asin(x) = math::asin(v, x);
+    Asinh(x) = math::asinh(v, x);
+    Atan(x) = math::atan(v, x);
+    Atanh(x) = math::atanh(v, x);
     Ceil(x) = v.ceil(x);
     Cos(x) = math::cos(v, x);
+    Cosh(x) = math::cosh(v, x);
     Erf(x) = math::erf(v, x);
     Exp(x) = math::exp(v, x);
     Floor(x) = v.floor(x);
@@ -58,6 +65,7 @@ formulas! { v;
     Rsqrt(x) = math::rsqrt(v, x);
     Sign(x) = math::sign(v, x);
     Sin(x) = math::sin(v, x);
+    Sinh(x) = math::sinh(v, x);
     Sqrt(x) = v.sqrt(x);
     Tan(x) = math::tan(v, x);
 

@@ -15,10 +15,24 @@ use crate::registry::{Family, Kernel, scalable_family};
 pub enum MathFunction {
     /// `|x|`.
     Abs,
+    /// The arccosine, within 2 ULP.
+    Acos,
+    /// The inverse hyperbolic cosine, within 3 ULP.
+    Acosh,
+    /// The arcsine, within 3 ULP.
+    Asin,
+    /// The inverse hyperbolic sine, within 3 ULP.
+    Asinh,
+    /// The arctangent, within 2 ULP.
+    Atan,
+    /// The inverse hyperbolic tangent, within 3 ULP.
+    Atanh,
     /// The integer at or above.
     Ceil,
     /// The cosine, within 3 ULP.
     Cos,
+    /// The hyperbolic cosine, within 2 ULP.
+    Cosh,
     /// The error function, within 2 ULP.
     Erf,
     /// `e^x`, within 1.5 ULP.
@@ -39,6 +53,8 @@ pub enum MathFunction {
     Sign,
     /// The sine, within 3 ULP.
     Sin,
+    /// The hyperbolic sine, within 2 ULP.
+    Sinh,
     /// The square root.
     Sqrt,
     /// The tangent, within 5 ULP.
@@ -82,8 +98,15 @@ fn evaluate(v: impl ZipLoops, function: MathFunction, args: &Zip<'_, 1>) {
     use MathFunction::*;
     match function {
         Abs => v.zip(f::Abs, args, []),
+        Acos => v.zip(f::Acos, args, []),
+        Acosh => v.zip(f::Acosh, args, []),
+        Asin => v.zip(f::Asin, args, []),
+        Asinh => v.zip(f::Asinh, args, []),
+        Atan => v.zip(f::Atan, args, []),
+        Atanh => v.zip(f::Atanh, args, []),
         Ceil => v.zip(f::Ceil, args, []),
         Cos => v.zip_angles(f::Cos, args, f64::cos),
+        Cosh => v.zip(f::Cosh, args, []),
         Erf => v.zip(f::Erf, args, []),
         Exp => v.zip(f::Exp, args, []),
         Floor => v.zip(f::Floor, args, []),
@@ -94,6 +117,7 @@ fn evaluate(v: impl ZipLoops, function: MathFunction, args: &Zip<'_, 1>) {
         Rsqrt => v.zip(f::Rsqrt, args, []),
         Sign => v.zip(f::Sign, args, []),
         Sin => v.zip_angles(f::Sin, args, f64::sin),
+        Sinh => v.zip(f::Sinh, args, []),
         Sqrt => v.zip(f::Sqrt, args, []),
         Tan => v.zip_angles(f::Tan, args, f64::tan),
     }

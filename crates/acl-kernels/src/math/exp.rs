@@ -44,6 +44,13 @@ pub fn exp<V: Lanewise>(v: V, x: V::F32) -> V::F32 {
     v.scale(v.add(expm1_reduced(v, r), v.splat(1.0)), n)
 }
 
+/// `e^x / 2`, which overflows only when the result does.
+#[inline(always)]
+pub(super) fn half_exp<V: Lanewise>(v: V, x: V::F32) -> V::F32 {
+    let (n, r) = reduce(v, saturate(v, x));
+    v.scale(v.mul_add(expm1_reduced(v, r), v.splat(0.5), v.splat(0.5)), n)
+}
+
 /// `e^(high + low)`, where `low` is a rounding error of `high`.
 #[inline(always)]
 pub(super) fn exp_of_sum<V: Lanewise>(v: V, high: V::F32, low: V::F32) -> V::F32 {

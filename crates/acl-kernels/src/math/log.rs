@@ -35,7 +35,7 @@ fn split<V: Lanewise>(v: V, x: V::F32) -> (V::F32, V::F32) {
 
 /// Replaces `log` with the right value where `x` is not positive and finite.
 #[inline(always)]
-fn with_limits<V: Lanewise>(v: V, x: V::F32, log: V::F32) -> V::F32 {
+pub(super) fn with_limits<V: Lanewise>(v: V, x: V::F32, log: V::F32) -> V::F32 {
     let log = v.select(v.lt(x, v.splat(f32::INFINITY)), log, x);
     let log = v.select(v.eq(x, v.zero()), v.splat(f32::NEG_INFINITY), log);
     v.select(v.lt(x, v.zero()), v.splat(f32::NAN), log)
@@ -54,14 +54,19 @@ pub fn log<V: Lanewise>(v: V, x: V::F32) -> V::F32 {
     with_limits(v, x, log_positive(v, x))
 }
 
+/// `ln(1 + t)` for `t` from zero to 2^126.
+#[inline(always)]
+pub(super) fn log1p_nonnegative<V: Lanewise>(v: V, t: V::F32) -> V::F32 {
+    let one = v.splat(1.0);
+    let sum = v.add(one, t);
+    // What the sum lost to rounding comes back through the logarithm's slope.
+    v.mul_add(v.sub(t, v.sub(sum, one)), v.recip(sum), log_positive(v, sum))
+}
+
 /// `ln(1 + e^x)` within 3 ULP.
 #[inline(always)]
 pub fn softplus<V: Lanewise>(v: V, x: V::F32) -> V::F32 {
-    let one = v.splat(1.0);
-    let e = exp(v, v.neg(v.abs(x)));
-    let sum = v.add(one, e);
-    // What the sum lost to rounding comes back through the logarithm's slope.
-    let log1p = v.mul_add(v.sub(e, v.sub(sum, one)), v.recip(sum), log_positive(v, sum));
+    let log1p = log1p_nonnegative(v, exp(v, v.neg(v.abs(x))));
     v.add(v.at_least(x, v.zero()), log1p)
 }
 

@@ -6,6 +6,8 @@
 
 mod erf;
 mod exp;
+mod hyperbolic;
+mod inverse_trig;
 mod log;
 mod trig;
 
@@ -15,6 +17,8 @@ pub use exp::times_logistic_by;
 pub use exp::{
     exp, exp_nonpositive, expm1, expm1_nonpositive, gelu_tanh, mish, tanh, times_logistic,
 };
+pub use hyperbolic::{acosh, asinh, atanh, cosh, sinh};
+pub use inverse_trig::{acos, asin, atan};
 pub use log::{log, pow, softplus};
 pub use trig::{TRIG_LIMIT, cos, sin, tan};
 

@@ -52,8 +52,12 @@ impl<'a> Importer<'a, '_> {
     }
 
     /// Only operators on plain tensors keep track of which values have a small type.
-    pub(super) fn refuse_small_types<'d>(&self, data: impl IntoIterator<Item = &'d Datum>) -> Result<()> {
-        let is_small = |datum| matches!(datum, &Datum::Tensor(it) if self.tensors.small(it).is_some());
+    pub(super) fn refuse_small_types<'d>(
+        &self,
+        data: impl IntoIterator<Item = &'d Datum>,
+    ) -> Result<()> {
+        let is_small =
+            |datum| matches!(datum, &Datum::Tensor(it) if self.tensors.small(it).is_some());
         match data.into_iter().any(is_small) {
             true => Err(Error::unsupported("of sub-byte or 8-bit float elements")),
             false => Ok(()),

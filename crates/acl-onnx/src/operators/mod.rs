@@ -14,9 +14,11 @@ mod losses;
 mod microsoft;
 mod movement;
 mod normalization;
+mod random;
 mod recurrent;
 mod reduction;
 mod selection;
+mod signal;
 mod table;
 mod tensors;
 mod vision;
@@ -49,9 +51,11 @@ const FAMILIES: &[Table] = &[
     losses::OPERATORS,
     movement::OPERATORS,
     normalization::OPERATORS,
+    random::OPERATORS,
     recurrent::OPERATORS,
     reduction::OPERATORS,
     selection::OPERATORS,
+    signal::OPERATORS,
     tensors::OPERATORS,
     vision::OPERATORS,
 ];

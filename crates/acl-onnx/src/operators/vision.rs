@@ -1,10 +1,9 @@
-//! Operators that resample or transform images and signals.
+//! Operators that resample images.
 
 use acl_core::Result;
-use acl_graph::internal::ports::dft;
 use acl_graph::internal::{Op, VisionOp};
 use acl_graph::ops::{
-    FftOptions, GridSampleOptions, Interpolation, PadMode, RoiMethod, RoiPoolOptions, Rounding,
+    GridSampleOptions, Interpolation, PadMode, RoiMethod, RoiPoolOptions, Rounding,
 };
 
 use super::layers::{pooling, sliding};
@@ -13,21 +12,10 @@ use crate::node::Node;
 
 pub(super) const OPERATORS: Table = &[
     direct("Col2Im", |node| Ok(Op::Vision(VisionOp::Col2Im(sliding(node)?)))),
-    direct("DFT", dft),
     direct("GridSample", |node| Ok(Op::Vision(VisionOp::GridSample(grid_sample(node)?)))),
     direct("MaxUnpool", |node| Ok(Op::Vision(VisionOp::MaxUnpool(pooling(node)?)))),
     direct("RoiAlign", |node| Ok(Op::Vision(VisionOp::RoiAlign(roi_align(node)?)))),
 ];
-
-fn dft(node: &mut Node<'_, '_>) -> Result<Op> {
-    if node.opset < 20 {
-        let axis = node.int("axis", 1)? as i64;
-        let axis = node.graph.scalar(axis);
-        node.inputs.set(dft::AXIS, axis);
-    }
-    let options = FftOptions::new([-2]).inverse(node.flag("inverse", false)?);
-    Ok(Op::Vision(VisionOp::Dft(options.one_sided(node.flag("onesided", false)?))))
-}
 
 fn grid_sample(node: &mut Node<'_, '_>) -> Result<GridSampleOptions> {
     let (linear, cubic) = (Interpolation::Linear, Interpolation::Cubic { a: -0.75 });

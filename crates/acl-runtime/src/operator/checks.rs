@@ -28,3 +28,12 @@ pub(crate) fn expect_float(name: &str, info: &TensorInfo) -> Result<()> {
     }
     validate::data_type(name, info, &FLOATS)
 }
+
+/// The same, or else f64.
+pub(crate) fn expect_real(name: &str, info: &TensorInfo) -> Result<()> {
+    use DataType::{Bf16, F16, F32, F64};
+    if is_quantized(info) {
+        return Ok(());
+    }
+    validate::data_type(name, info, &[F32, F16, Bf16, F64])
+}

@@ -24,7 +24,7 @@ pub(crate) mod prelude {
     pub(crate) use acl_kernels::{Activation, CpuInfo};
     pub(crate) use arrayvec::ArrayVec;
 
-    pub(crate) use super::checks::{FLOATS, expect_float, expect_like};
+    pub(crate) use super::checks::{FLOATS, expect_float, expect_like, expect_real};
     pub(crate) use super::options::options;
     pub(crate) use super::typed_methods::{operand, run_methods, typed_methods};
     pub(crate) use super::{Alias, Definition, Operator, Planner, Run, configured, named};

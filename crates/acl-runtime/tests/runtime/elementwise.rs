@@ -52,6 +52,9 @@ fn unary_functions_on_special_values_and_other_types() {
     use UnaryOp::*;
     let cases: [(UnaryOp, DataType, &[f64], &[f64]); _] = [
         (Erf, F32, &[-INF, 0.0, 9.0], &[-1.0, 0.0, 1.0]),
+        (Erf, F64, &[-INF, 0.0, NAN], &[-1.0, 0.0, NAN]),
+        (Acosh, F64, &[-8171.241, 0.5, 1.0, INF], &[NAN, NAN, 0.0, INF]),
+        (Atanh, F64, &[-1.0, 1.0, 2.0], &[-INF, INF, NAN]),
         (IsNan, F32, &[NAN, INF, 0.0], &[1.0, 0.0, 0.0]),
         (IsInf { positive: false, negative: true }, F64, &[NAN, INF, -INF], &[0.0, 0.0, 1.0]),
         (IsInf { positive: true, negative: false }, F16, &[NAN, INF, -INF], &[0.0, 1.0, 0.0]),

@@ -114,3 +114,40 @@ fn complex_products_broadcast() -> Result<()> {
     assert!(ComplexMul::validate(&a.info(), &TensorInfo::new([101, 1], F32)?).is_err());
     Ok(())
 }
+
+#[test]
+fn doubles_are_transformed_in_f64() {
+    let x = Array::random(&[2, 37, 3, 2], 4).map(F64, |x| x / 3.0);
+    for inverse in [false, true] {
+        let op = fft(&x, &FftOptions::new([1]).inverse(inverse));
+        check(&op, &[&x], &[&dft(&x, 1, 37, inverse).values], 1e-12);
+    }
+}
+
+#[test]
+fn each_whole_frame_is_windowed_and_transformed() {
+    let cases = [(20, 5, 1, true), (7, 9, 1, true), (6, 1, 1, false), (8, 3, 2, false)];
+    for (frame_len, hop, parts, one_sided) in cases.into_iter().chain([(303, 1, 1, true)]) {
+        for (data_type, has_window, tolerance) in [(F32, true, 2e-5), (F64, false, 1e-10)] {
+            let x = Array::random(&[2, 303, parts], 5).map(data_type, |x| x / 3.0);
+            let window = has_window.then(|| Array::random(&[frame_len], 6));
+            let shape = [2, (303 - frame_len) / hop + 1, frame_len, parts];
+            let frames = each(&shape, |i| {
+                x.at(&[i[0], i[1] * hop + i[2], i[3]])
+                    * window.as_ref().map_or(1.0, |w| w.values[i[2]])
+            });
+            let whole = dft(&Array::new(F64, &shape, &frames), 2, frame_len, false);
+            let expected = head(&whole, 2, if one_sided { frame_len / 2 + 1 } else { frame_len });
+
+            let options = StftOptions::new(frame_len, hop).one_sided(one_sided);
+            let info = window.as_ref().map(Array::info);
+            let op = Stft::new(&Context::default(), &x.info(), info.as_ref(), &options).unwrap();
+            check(
+                &op,
+                &Vec::from_iter([&x].into_iter().chain(&window)),
+                &[&expected.values],
+                tolerance,
+            );
+        }
+    }
+}

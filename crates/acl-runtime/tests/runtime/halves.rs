@@ -48,8 +48,10 @@ fn check_every_half<K: std::fmt::Debug, O: Operator>(
 #[test]
 fn math_functions_round_every_half_once() {
     use UnaryOp::*;
-    let ops =
-        [Abs, Ceil, Cos, Erf, Exp, Floor, Log, Neg, Reciprocal, Round, Rsqrt, Sign, Sin, Sqrt, Tan];
+    let ops = [
+        Abs, Acos, Acosh, Asin, Asinh, Atan, Atanh, Ceil, Cos, Cosh, Erf, Exp, Floor, Log, Neg,
+        Reciprocal, Round, Rsqrt, Sign, Sin, Sinh, Sqrt, Tan,
+    ];
     let named =
         |kind: MathFunction| ops.into_iter().find(|op| format!("{op:?}") == format!("{kind:?}"));
     let functions = math_functions().into_iter().map(|Function { kind, exact, bound }| Function {

@@ -20,6 +20,7 @@ mod matmul;
 mod movement;
 mod normalization;
 mod outliers;
+mod random;
 mod rearrange;
 mod recurrent;
 mod reduction;

@@ -69,7 +69,7 @@ pub(super) fn of_outputs(op: &Op, inputs: &Inputs<Certainty>, observed: Observed
     let has_fixed_parameters =
         parameters.iter().all(|&port| inputs.reaches(port, Extent::Elements));
     let extent = match (op, inputs.least()) {
-        (Op::Shape { .. }, Extent::Rank) => Extent::Shape,
+        (Op::Shape { .. }, Extent::Rank) | (Op::Random(_), Extent::Elements) => Extent::Shape,
         (Op::Shape { .. }, Extent::Shape) | (_, Extent::Elements) => Extent::Elements,
         (_, Extent::Shape) if has_fixed_parameters => Extent::Shape,
         _ if has_fixed_rank(rank, inputs, observed) => Extent::Rank,

@@ -10,7 +10,7 @@ use super::Sample;
 use super::size::{Size, Unknowns};
 use super::types::output_type;
 use crate::ir::ports::{self, Port, SRC};
-use crate::ir::{Inputs, Op, QuantizedOp, RotaryTables};
+use crate::ir::{Draw, Inputs, Op, QuantizedOp, RandomOp, RotaryTables, VisionOp};
 use crate::lower::views::shape_axes;
 use crate::slot::resolved;
 
@@ -105,6 +105,7 @@ impl Rules<'_> {
             | Op::BatchNorm(_)
             | Op::GroupNorm(_)
             | Op::Lrn(_)
+            | Op::Random(RandomOp { draw: Draw::Like(_), .. })
             | Op::RotaryEmbedding(_, RotaryTables::OfPairs | RotaryTables::TellingSize)
             | Op::Quantized(
                 QuantizedOp::Annotate(_)
@@ -131,6 +132,17 @@ impl Rules<'_> {
             Op::Pool(_) if has_channels_first => Some(only_first(2)),
 
             Op::NonZero if rank > 0 => Some(vec![rank.into(), self.unknowns.fresh()]),
+            Op::Random(RandomOp { draw: Draw::Classes(samples), .. }) => with_last(samples.into()),
+            Op::Vision(VisionOp::Stft { one_sided }) => {
+                let frame_len = match self.inputs.has(ports::stft::FRAME_LENGTH) {
+                    true => self.list(ports::stft::FRAME_LENGTH),
+                    false => self.of(ports::stft::WINDOW),
+                };
+                let frame_len = frame_len.and_then(|it| it.first()?.fixed());
+                let bins = frame_len.map(|len| if one_sided { len / 2 + 1 } else { len }.into());
+                let (batch, frames) = (src.first()?.clone(), self.unknowns.fresh());
+                Some(vec![batch, frames, self.or_fresh(bins), 2i64.into()])
+            }
             Op::Expand => Some(self.broadcast(src, &self.sizes_in(ports::expand::SHAPE)?)),
             Op::Transpose(None) => Some(src.iter().rev().cloned().collect()),
             Op::Transpose(Some(ref order)) => {

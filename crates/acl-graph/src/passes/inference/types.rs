@@ -8,7 +8,7 @@ use acl_runtime::ops::{BinaryOp, ElementwiseBinary, ElementwiseUnary};
 
 use super::sample::Sample;
 use crate::ir::ports::{self, Port, SRC};
-use crate::ir::{Inputs, Op, QuantizedOp, widened};
+use crate::ir::{Draw, Inputs, Op, QuantizedOp, RandomOp, widened};
 
 type TypeOf<'a> = &'a dyn Fn(Port) -> Option<DataType>;
 
@@ -51,6 +51,8 @@ fn first_type(op: &Op, of: TypeOf<'_>) -> Option<DataType> {
         Op::OneHot { .. } => of(ports::one_hot::VALUES),
         Op::EyeLike { data_type, .. } => data_type.or(of(SRC)),
         Op::Shape { .. } | Op::ArgReduce(_) | Op::NonZero => Some(DataType::I64),
+        Op::Random(RandomOp { draw: Draw::Like(options), .. }) => options.data_type.or(of(SRC)),
+        Op::Random(RandomOp { draw: Draw::Classes(_), .. }) => Some(DataType::I64),
         Op::Unary(op) => Some(ElementwiseUnary::validate(&scalar(SRC)?, op).ok()?.data_type()),
         Op::Binary(options) => {
             let (a, b) = (scalar(SRC)?, scalar(ports::binary::RIGHT)?);

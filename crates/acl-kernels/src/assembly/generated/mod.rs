@@ -178,6 +178,378 @@ impl Recorded for formulas::Abs { const ROUTINE: Routine = routine!([], r"
     st1w z1.s, p0, [x5, x7, lsl #2]
 ", end_zip1!()); }
 
+impl Recorded for formulas::Acos { const ROUTINE: Routine = routine!([0x3f000000, 0xbf000000, 0x3d2cae46, 0x3cc61f15, 0x3d3a3ddd, 0x3d998102, 0x3e2aaae4, 0x00000000, 0x40490fdb, 0x3fc90fdb, 0x7fffffff], r"
+    ptrue p7.b
+    ld1rw z1.s, p7/z, [x1, #0]
+    ld1rw z2.s, p7/z, [x1, #4]
+    ld1rw z3.s, p7/z, [x1, #8]
+    ld1rw z4.s, p7/z, [x1, #12]
+    ld1rw z5.s, p7/z, [x1, #16]
+    ld1rw z6.s, p7/z, [x1, #20]
+    ld1rw z7.s, p7/z, [x1, #24]
+    ld1rw z16.s, p7/z, [x1, #28]
+    ld1rw z17.s, p7/z, [x1, #32]
+    ld1rw z18.s, p7/z, [x1, #40]
+    ld1rw z19.s, p7/z, [x1, #36]
+", begin_zip1!(), r"
+    movprfx z20, z0
+    fabs z20.s, p7/m, z0.s
+    fcmge p1.s, p7/z, z1.s, z20.s
+    fmul z21.s, z20.s, z20.s
+    movprfx z22, z1
+    fmla z22.s, p7/m, z20.s, z2.s
+    sel z21.s, p1, z21.s, z22.s
+    movprfx z22, z21
+    fsqrt z22.s, p7/m, z21.s
+    sel z20.s, p1, z20.s, z22.s
+    fmul z22.s, z20.s, z21.s
+    movprfx z23, z4
+    fmla z23.s, p7/m, z3.s, z21.s
+    fmad z23.s, p7/m, z21.s, z5.s
+    fmad z23.s, p7/m, z21.s, z6.s
+    fmad z23.s, p7/m, z21.s, z7.s
+    fmla z20.s, p7/m, z22.s, z23.s
+    fadd z21.s, z20.s, z20.s
+    sel z20.s, p1, z20.s, z21.s
+    fcmgt p2.s, p7/z, z16.s, z0.s
+    fsub z21.s, z17.s, z20.s
+    sel z21.s, p2, z21.s, z20.s
+.if {sve2}
+    movprfx z22, z20
+    bcax z22.d, z22.d, z0.d, z18.d
+.else
+    bic z22.d, z0.d, z18.d
+    eor z22.d, z22.d, z20.d
+.endif
+    fsub z20.s, z19.s, z22.s
+    sel z20.s, p1, z20.s, z21.s
+    st1w z20.s, p0, [x5, x7, lsl #2]
+", end_zip1!()); }
+
+impl Recorded for formulas::Acosh { const ROUTINE: Routine = routine!([0x3f800000, 0x7fc00000, 0x46000000, 0x3e800000, 0xbf800000, 0x00000000, 0x40051592, 0x7f800000, 0x00800000, 0x4b000000, 0x3f3504f3, 0x41b80000, 0xbd9c26ab, 0x3e043550, 0xbe07a1bb, 0x3e113679, 0xbe2a12a0, 0x3e4cd210, 0xbe80021a, 0x3eaaaaa8, 0xbefffffc, 0xb95e8083, 0x3f318000], r"
+    ptrue p7.b
+    ld1rw z1.s, p7/z, [x1, #0]
+    ld1rw z2.s, p7/z, [x1, #20]
+    ld1rw z3.s, p7/z, [x1, #8]
+    ld1rw z4.s, p7/z, [x1, #12]
+    ld1rw z5.s, p7/z, [x1, #16]
+    ld1rw z6.s, p7/z, [x1, #24]
+    ld1rw z7.s, p7/z, [x1, #28]
+    ld1rw z16.s, p7/z, [x1, #32]
+    ld1rw z17.s, p7/z, [x1, #36]
+    ld1rw z18.s, p7/z, [x1, #40]
+    ld1rw z19.s, p7/z, [x1, #44]
+    ld1rw z20.s, p7/z, [x1, #48]
+    ld1rw z21.s, p7/z, [x1, #52]
+    ld1rw z22.s, p7/z, [x1, #56]
+    ld1rw z23.s, p7/z, [x1, #60]
+", begin_zip1!(), r"
+    fsub z24.s, z0.s, z1.s
+    fadd z25.s, z24.s, z24.s
+    fmla z25.s, p7/m, z24.s, z24.s
+    fsqrt z25.s, p7/m, z25.s
+    fcmgt p1.s, p7/z, z1.s, z0.s
+    fadd z24.s, z24.s, z25.s
+    fcmgt p2.s, p7/z, z3.s, z0.s
+    movprfx z25, z5
+    fmla z25.s, p7/m, z0.s, z4.s
+    sel z24.s, p2, z24.s, z25.s
+    sel z25.s, p2, z2.s, z6.s
+    fcmgt p2.s, p7/z, z7.s, z0.s
+    fadd z26.s, z1.s, z24.s
+    fsub z27.s, z26.s, z1.s
+    fsub z24.s, z24.s, z27.s
+    movprfx z27, z1
+    fdiv z27.s, p7/m, z27.s, z26.s
+    fcmgt p3.s, p7/z, z16.s, z26.s
+    fmul z28.s, z26.s, z17.s
+    sel z26.s, p3, z28.s, z26.s
+    sub z28.s, z26.s, z18.s
+    asr z28.s, z28.s, #23
+    lsl z29.s, z28.s, #23
+    sub z26.s, z26.s, z29.s
+    fsub z26.s, z26.s, z1.s
+    scvtf z28.s, p7/m, z28.s
+    sel z29.s, p3, z19.s, z2.s
+    fsub z28.s, z28.s, z29.s
+    fmul z29.s, z26.s, z26.s
+    movprfx z30, z21
+    fmla z30.s, p7/m, z20.s, z26.s
+    fmad z30.s, p7/m, z26.s, z22.s
+    fmad z30.s, p7/m, z26.s, z23.s
+    ld1rw z31.s, p7/z, [x1, #64]
+    fmla z31.s, p7/m, z30.s, z26.s
+    ld1rw z30.s, p7/z, [x1, #68]
+    fmla z30.s, p7/m, z31.s, z26.s
+    ld1rw z31.s, p7/z, [x1, #72]
+    fmla z31.s, p7/m, z30.s, z26.s
+    ld1rw z30.s, p7/z, [x1, #76]
+    fmla z30.s, p7/m, z31.s, z26.s
+    ld1rw z31.s, p7/z, [x1, #80]
+    fmla z31.s, p7/m, z30.s, z26.s
+    ld1rw z30.s, p7/z, [x1, #84]
+    fmul z30.s, z28.s, z30.s
+    fmla z30.s, p7/m, z29.s, z31.s
+    fadd z26.s, z26.s, z30.s
+    ld1rw z29.s, p7/z, [x1, #88]
+    fmla z26.s, p7/m, z28.s, z29.s
+    fmla z26.s, p7/m, z24.s, z27.s
+    fadd z24.s, z26.s, z25.s
+    sel z24.s, p2, z24.s, z0.s
+    ld1rw z25.s, p7/z, [x1, #4]
+    sel z24.s, p1, z25.s, z24.s
+    st1w z24.s, p0, [x5, x7, lsl #2]
+", end_zip1!()); }
+
+impl Recorded for formulas::Asin { const ROUTINE: Routine = routine!([0x3f000000, 0xbf000000, 0x3d2cae46, 0x3cc61f15, 0x3d3a3ddd, 0x3d998102, 0x3e2aaae4, 0x3fc90fdb, 0x7fffffff], r"
+    ptrue p7.b
+    ld1rw z1.s, p7/z, [x1, #0]
+    ld1rw z2.s, p7/z, [x1, #4]
+    ld1rw z3.s, p7/z, [x1, #8]
+    ld1rw z4.s, p7/z, [x1, #12]
+    ld1rw z5.s, p7/z, [x1, #16]
+    ld1rw z6.s, p7/z, [x1, #20]
+    ld1rw z7.s, p7/z, [x1, #24]
+    ld1rw z16.s, p7/z, [x1, #28]
+    ld1rw z17.s, p7/z, [x1, #32]
+", begin_zip1!(), r"
+    movprfx z18, z0
+    fabs z18.s, p7/m, z0.s
+    fcmge p1.s, p7/z, z1.s, z18.s
+    fmul z19.s, z18.s, z18.s
+    movprfx z20, z1
+    fmla z20.s, p7/m, z18.s, z2.s
+    sel z19.s, p1, z19.s, z20.s
+    movprfx z20, z19
+    fsqrt z20.s, p7/m, z19.s
+    sel z18.s, p1, z18.s, z20.s
+    fmul z20.s, z18.s, z19.s
+    movprfx z21, z4
+    fmla z21.s, p7/m, z3.s, z19.s
+    fmad z21.s, p7/m, z19.s, z5.s
+    fmad z21.s, p7/m, z19.s, z6.s
+    fmad z21.s, p7/m, z19.s, z7.s
+    fmla z18.s, p7/m, z20.s, z21.s
+    fadd z19.s, z18.s, z18.s
+    sel z18.s, p1, z18.s, z19.s
+    fsub z19.s, z16.s, z18.s
+    sel z18.s, p1, z18.s, z19.s
+.if {sve2}
+    movprfx z19, z18
+    bcax z19.d, z19.d, z0.d, z17.d
+.else
+    bic z19.d, z0.d, z17.d
+    eor z19.d, z19.d, z18.d
+.endif
+    st1w z19.s, p0, [x5, x7, lsl #2]
+", end_zip1!()); }
+
+impl Recorded for formulas::Asinh { const ROUTINE: Routine = routine!([0x3f800000, 0x46000000, 0x3e800000, 0xbf800000, 0x00000000, 0x40051592, 0x7f800000, 0x00800000, 0x4b000000, 0x3f3504f3, 0x41b80000, 0xbd9c26ab, 0x3e043550, 0xbe07a1bb, 0x3e113679, 0xbe2a12a0, 0x3e4cd210, 0xbe80021a, 0x3eaaaaa8, 0xbefffffc, 0xb95e8083, 0x3f318000, 0x7fffffff], r"
+    ptrue p7.b
+    ld1rw z1.s, p7/z, [x1, #0]
+    ld1rw z2.s, p7/z, [x1, #16]
+    ld1rw z3.s, p7/z, [x1, #4]
+    ld1rw z4.s, p7/z, [x1, #8]
+    ld1rw z5.s, p7/z, [x1, #12]
+    ld1rw z6.s, p7/z, [x1, #20]
+    ld1rw z7.s, p7/z, [x1, #24]
+    ld1rw z16.s, p7/z, [x1, #28]
+    ld1rw z17.s, p7/z, [x1, #32]
+    ld1rw z18.s, p7/z, [x1, #36]
+    ld1rw z19.s, p7/z, [x1, #40]
+    ld1rw z20.s, p7/z, [x1, #44]
+    ld1rw z21.s, p7/z, [x1, #48]
+    ld1rw z22.s, p7/z, [x1, #52]
+", begin_zip1!(), r"
+    movprfx z23, z0
+    fabs z23.s, p7/m, z0.s
+    fmul z24.s, z0.s, z0.s
+    fadd z25.s, z24.s, z1.s
+    fsqrt z25.s, p7/m, z25.s
+    fadd z25.s, z25.s, z1.s
+    fdiv z24.s, p7/m, z24.s, z25.s
+    fadd z24.s, z23.s, z24.s
+    fcmgt p1.s, p7/z, z3.s, z23.s
+    movprfx z25, z5
+    fmla z25.s, p7/m, z23.s, z4.s
+    sel z24.s, p1, z24.s, z25.s
+    sel z25.s, p1, z2.s, z6.s
+    fcmgt p1.s, p7/z, z7.s, z23.s
+    fadd z26.s, z1.s, z24.s
+    fsub z27.s, z26.s, z1.s
+    fsub z24.s, z24.s, z27.s
+    movprfx z27, z1
+    fdiv z27.s, p7/m, z27.s, z26.s
+    fcmgt p2.s, p7/z, z16.s, z26.s
+    fmul z28.s, z26.s, z17.s
+    sel z26.s, p2, z28.s, z26.s
+    sub z28.s, z26.s, z18.s
+    asr z28.s, z28.s, #23
+    lsl z29.s, z28.s, #23
+    sub z26.s, z26.s, z29.s
+    fsub z26.s, z26.s, z1.s
+    scvtf z28.s, p7/m, z28.s
+    sel z29.s, p2, z19.s, z2.s
+    fsub z28.s, z28.s, z29.s
+    fmul z29.s, z26.s, z26.s
+    movprfx z30, z21
+    fmla z30.s, p7/m, z20.s, z26.s
+    fmad z30.s, p7/m, z26.s, z22.s
+    ld1rw z31.s, p7/z, [x1, #56]
+    fmla z31.s, p7/m, z30.s, z26.s
+    ld1rw z30.s, p7/z, [x1, #60]
+    fmla z30.s, p7/m, z31.s, z26.s
+    ld1rw z31.s, p7/z, [x1, #64]
+    fmla z31.s, p7/m, z30.s, z26.s
+    ld1rw z30.s, p7/z, [x1, #68]
+    fmla z30.s, p7/m, z31.s, z26.s
+    ld1rw z31.s, p7/z, [x1, #72]
+    fmla z31.s, p7/m, z30.s, z26.s
+    ld1rw z30.s, p7/z, [x1, #76]
+    fmla z30.s, p7/m, z31.s, z26.s
+    ld1rw z31.s, p7/z, [x1, #80]
+    fmul z31.s, z28.s, z31.s
+    fmla z31.s, p7/m, z29.s, z30.s
+    fadd z26.s, z26.s, z31.s
+    ld1rw z29.s, p7/z, [x1, #84]
+    fmla z26.s, p7/m, z28.s, z29.s
+    fmla z26.s, p7/m, z24.s, z27.s
+    fadd z24.s, z26.s, z25.s
+    sel z23.s, p1, z24.s, z23.s
+    ld1rw z24.s, p7/z, [x1, #88]
+.if {sve2}
+    movprfx z25, z23
+    bcax z25.d, z25.d, z0.d, z24.d
+.else
+    bic z25.d, z0.d, z24.d
+    eor z25.d, z25.d, z23.d
+.endif
+    st1w z25.s, p0, [x5, x7, lsl #2]
+", end_zip1!()); }
+
+impl Recorded for formulas::Atan { const ROUTINE: Routine = routine!([0x3f800000, 0x3b3f6382, 0xbc861315, 0x3d30fc5e, 0xbd9aaa32, 0x3dda6fff, 0xbe118559, 0x3e4cbc77, 0xbeaaaa6e, 0x3fc90fdb, 0x7fffffff], r"
+    ptrue p7.b
+    ld1rw z1.s, p7/z, [x1, #0]
+    ld1rw z2.s, p7/z, [x1, #4]
+    ld1rw z3.s, p7/z, [x1, #8]
+    ld1rw z4.s, p7/z, [x1, #12]
+    ld1rw z5.s, p7/z, [x1, #16]
+    ld1rw z6.s, p7/z, [x1, #20]
+    ld1rw z7.s, p7/z, [x1, #24]
+    ld1rw z16.s, p7/z, [x1, #28]
+    ld1rw z17.s, p7/z, [x1, #32]
+    ld1rw z18.s, p7/z, [x1, #36]
+    ld1rw z19.s, p7/z, [x1, #40]
+", begin_zip1!(), r"
+    movprfx z20, z0
+    fabs z20.s, p7/m, z0.s
+    movprfx z21, z20
+    fmin z21.s, p7/m, z21.s, z1.s
+    movprfx z22, z20
+    fmax z22.s, p7/m, z22.s, z1.s
+    fdiv z21.s, p7/m, z21.s, z22.s
+    fmul z22.s, z21.s, z21.s
+    fmul z23.s, z21.s, z22.s
+    movprfx z24, z3
+    fmla z24.s, p7/m, z2.s, z22.s
+    fmad z24.s, p7/m, z22.s, z4.s
+    fmad z24.s, p7/m, z22.s, z5.s
+    fmad z24.s, p7/m, z22.s, z6.s
+    fmad z24.s, p7/m, z22.s, z7.s
+    fmad z24.s, p7/m, z22.s, z16.s
+    fmad z24.s, p7/m, z22.s, z17.s
+    fmla z21.s, p7/m, z23.s, z24.s
+    fcmgt p1.s, p7/z, z20.s, z1.s
+    fsub z20.s, z18.s, z21.s
+    sel z20.s, p1, z20.s, z21.s
+.if {sve2}
+    movprfx z21, z20
+    bcax z21.d, z21.d, z0.d, z19.d
+.else
+    bic z21.d, z0.d, z19.d
+    eor z21.d, z21.d, z20.d
+.endif
+    st1w z21.s, p0, [x5, x7, lsl #2]
+", end_zip1!()); }
+
+impl Recorded for formulas::Atanh { const ROUTINE: Routine = routine!([0x3f800000, 0x00800000, 0x4b000000, 0x3f3504f3, 0x41b80000, 0x00000000, 0xbd9c26ab, 0x3e043550, 0xbe07a1bb, 0x3e113679, 0xbe2a12a0, 0x3e4cd210, 0xbe80021a, 0x3eaaaaa8, 0xbefffffc, 0xb95e8083, 0x3f318000, 0x7f800000, 0xff800000, 0x7fc00000, 0x3f000000, 0x7fffffff], r"
+    ptrue p7.b
+    ld1rw z1.s, p7/z, [x1, #0]
+    ld1rw z2.s, p7/z, [x1, #20]
+    ld1rw z3.s, p7/z, [x1, #4]
+    ld1rw z4.s, p7/z, [x1, #8]
+    ld1rw z5.s, p7/z, [x1, #12]
+    ld1rw z6.s, p7/z, [x1, #16]
+    ld1rw z7.s, p7/z, [x1, #24]
+    ld1rw z16.s, p7/z, [x1, #28]
+    ld1rw z17.s, p7/z, [x1, #32]
+    ld1rw z18.s, p7/z, [x1, #36]
+    ld1rw z19.s, p7/z, [x1, #40]
+    ld1rw z20.s, p7/z, [x1, #44]
+    ld1rw z21.s, p7/z, [x1, #48]
+    ld1rw z22.s, p7/z, [x1, #52]
+    ld1rw z23.s, p7/z, [x1, #56]
+", begin_zip1!(), r"
+    movprfx z24, z0
+    fabs z24.s, p7/m, z0.s
+    fadd z25.s, z24.s, z24.s
+    fsub z24.s, z1.s, z24.s
+    fdiv z25.s, p7/m, z25.s, z24.s
+    fadd z24.s, z1.s, z25.s
+    fsub z26.s, z24.s, z1.s
+    fsub z25.s, z25.s, z26.s
+    movprfx z26, z1
+    fdiv z26.s, p7/m, z26.s, z24.s
+    fcmgt p1.s, p7/z, z3.s, z24.s
+    fmul z27.s, z24.s, z4.s
+    sel z27.s, p1, z27.s, z24.s
+    sub z28.s, z27.s, z5.s
+    asr z28.s, z28.s, #23
+    lsl z29.s, z28.s, #23
+    sub z27.s, z27.s, z29.s
+    fsub z27.s, z27.s, z1.s
+    scvtf z28.s, p7/m, z28.s
+    sel z29.s, p1, z6.s, z2.s
+    fsub z28.s, z28.s, z29.s
+    fmul z29.s, z27.s, z27.s
+    movprfx z30, z16
+    fmla z30.s, p7/m, z7.s, z27.s
+    fmad z30.s, p7/m, z27.s, z17.s
+    fmad z30.s, p7/m, z27.s, z18.s
+    fmad z30.s, p7/m, z27.s, z19.s
+    fmad z30.s, p7/m, z27.s, z20.s
+    fmad z30.s, p7/m, z27.s, z21.s
+    fmad z30.s, p7/m, z27.s, z22.s
+    fmad z30.s, p7/m, z27.s, z23.s
+    ld1rw z31.s, p7/z, [x1, #60]
+    fmul z31.s, z28.s, z31.s
+    fmla z31.s, p7/m, z29.s, z30.s
+    fadd z27.s, z27.s, z31.s
+    ld1rw z29.s, p7/z, [x1, #64]
+    fmla z27.s, p7/m, z28.s, z29.s
+    fmla z27.s, p7/m, z25.s, z26.s
+    ld1rw z25.s, p7/z, [x1, #68]
+    fcmgt p1.s, p7/z, z25.s, z24.s
+    sel z25.s, p1, z27.s, z24.s
+    fcmeq p1.s, p7/z, z24.s, z2.s
+    ld1rw z26.s, p7/z, [x1, #72]
+    sel z25.s, p1, z26.s, z25.s
+    fcmgt p1.s, p7/z, z2.s, z24.s
+    ld1rw z24.s, p7/z, [x1, #76]
+    sel z24.s, p1, z24.s, z25.s
+    ld1rw z25.s, p7/z, [x1, #80]
+    fmul z24.s, z24.s, z25.s
+    ld1rw z25.s, p7/z, [x1, #84]
+.if {sve2}
+    movprfx z26, z24
+    bcax z26.d, z26.d, z0.d, z25.d
+.else
+    bic z26.d, z0.d, z25.d
+    eor z26.d, z26.d, z24.d
+.endif
+    st1w z26.s, p0, [x5, x7, lsl #2]
+", end_zip1!()); }
+
 impl Recorded for formulas::Ceil { const ROUTINE: Routine = routine!([], r"
     ptrue p7.b
 ", begin_zip1!(), r"
@@ -219,6 +591,49 @@ impl Recorded for formulas::Cos { const ROUTINE: Routine = routine!([0x3f000000,
     lsl z20.s, z20.s, #31
     eor z19.d, z19.d, z20.d
     st1w z19.s, p0, [x5, x7, lsl #2]
+", end_zip1!()); }
+
+impl Recorded for formulas::Cosh { const ROUTINE: Routine = routine!([0xc2d20000, 0x42b40000, 0x3fb8aa3b, 0x4b400000, 0x395e8083, 0xbf318000, 0x3ab5ce2a, 0x3c0912a2, 0x3d2aab79, 0x3e2aaa5a, 0x3effffff, 0x3f000000, 0x3e800000, 0x4e6e6b28], r"
+    ptrue p7.b
+    ld1rw z1.s, p7/z, [x1, #12]
+    ld1rw z2.s, p7/z, [x1, #0]
+    ld1rw z3.s, p7/z, [x1, #4]
+    ld1rw z4.s, p7/z, [x1, #8]
+    ld1rw z5.s, p7/z, [x1, #20]
+    ld1rw z6.s, p7/z, [x1, #16]
+    ld1rw z7.s, p7/z, [x1, #24]
+    ld1rw z16.s, p7/z, [x1, #28]
+    ld1rw z17.s, p7/z, [x1, #32]
+    ld1rw z18.s, p7/z, [x1, #36]
+    ld1rw z19.s, p7/z, [x1, #40]
+    ld1rw z20.s, p7/z, [x1, #44]
+    ld1rw z21.s, p7/z, [x1, #52]
+    ld1rw z22.s, p7/z, [x1, #48]
+", begin_zip1!(), r"
+    movprfx z23, z0
+    fabs z23.s, p7/m, z0.s
+    fmax z23.s, p7/m, z23.s, z2.s
+    fmin z23.s, p7/m, z23.s, z3.s
+    movprfx z24, z1
+    fmla z24.s, p7/m, z23.s, z4.s
+    fsub z24.s, z24.s, z1.s
+    fmla z23.s, p7/m, z24.s, z5.s
+    fmla z23.s, p7/m, z24.s, z6.s
+    movprfx z25, z16
+    fmla z25.s, p7/m, z7.s, z23.s
+    fmad z25.s, p7/m, z23.s, z17.s
+    fmad z25.s, p7/m, z23.s, z18.s
+    fmad z25.s, p7/m, z23.s, z19.s
+    fmul z26.s, z23.s, z23.s
+    fmla z23.s, p7/m, z26.s, z25.s
+    fmad z23.s, p7/m, z20.s, z20.s
+    fcvtzs z24.s, p7/m, z24.s
+    fscale z23.s, p7/m, z23.s, z24.s
+    movprfx z24, z23
+    fmin z24.s, p7/m, z24.s, z21.s
+    fdivr z24.s, p7/m, z24.s, z22.s
+    fadd z23.s, z23.s, z24.s
+    st1w z23.s, p0, [x5, x7, lsl #2]
 ", end_zip1!()); }
 
 impl Recorded for formulas::Erf { const ROUTINE: Routine = routine!([0x3f800000, 0x40800000, 0x38a61a27, 0xba528587, 0x3baa1708, 0xbcdbff48, 0x3de716a8, 0xbec093a0, 0x3e0375d4, 0x3921bbbf, 0xbb2cf4ca, 0x3ca902f6, 0xbdce1e36, 0xbf241302, 0xbf900f12, 0xba404582, 0x4b40007f, 0x3fb8aa3b, 0xbf317218, 0x3c07d130, 0x3d2b9d67, 0x3e2aad3e, 0x3efffee2, 0x3f7ffffb, 0x7fffffff], r"
@@ -485,6 +900,72 @@ impl Recorded for formulas::Sin { const ROUTINE: Routine = routine!([0x3ea2f983,
     eor z20.d, z20.d, z19.d
 .endif
     st1w z20.s, p0, [x5, x7, lsl #2]
+", end_zip1!()); }
+
+impl Recorded for formulas::Sinh { const ROUTINE: Routine = routine!([0x363ab60f, 0x3950115e, 0x3c088870, 0x3e2aaaab, 0xc2d20000, 0x42b40000, 0x3fb8aa3b, 0x4b400000, 0x395e8083, 0xbf318000, 0x3ab5ce2a, 0x3c0912a2, 0x3d2aab79, 0x3e2aaa5a, 0x3effffff, 0x3f000000, 0x3e800000, 0x4e6e6b28, 0x3f800000, 0x7fffffff], r"
+    ptrue p7.b
+    ld1rw z1.s, p7/z, [x1, #28]
+    ld1rw z2.s, p7/z, [x1, #0]
+    ld1rw z3.s, p7/z, [x1, #4]
+    ld1rw z4.s, p7/z, [x1, #8]
+    ld1rw z5.s, p7/z, [x1, #12]
+    ld1rw z6.s, p7/z, [x1, #16]
+    ld1rw z7.s, p7/z, [x1, #20]
+    ld1rw z16.s, p7/z, [x1, #24]
+    ld1rw z17.s, p7/z, [x1, #36]
+    ld1rw z18.s, p7/z, [x1, #32]
+    ld1rw z19.s, p7/z, [x1, #40]
+    ld1rw z20.s, p7/z, [x1, #44]
+    ld1rw z21.s, p7/z, [x1, #48]
+    ld1rw z22.s, p7/z, [x1, #52]
+    ld1rw z23.s, p7/z, [x1, #56]
+    ld1rw z24.s, p7/z, [x1, #60]
+    ld1rw z25.s, p7/z, [x1, #68]
+", begin_zip1!(), r"
+    movprfx z26, z0
+    fabs z26.s, p7/m, z0.s
+    fmul z27.s, z0.s, z0.s
+    fmul z28.s, z26.s, z27.s
+    movprfx z29, z3
+    fmla z29.s, p7/m, z2.s, z27.s
+    fmad z29.s, p7/m, z27.s, z4.s
+    fmad z29.s, p7/m, z27.s, z5.s
+    fmad z28.s, p7/m, z29.s, z26.s
+    movprfx z27, z26
+    fmax z27.s, p7/m, z27.s, z6.s
+    fmin z27.s, p7/m, z27.s, z7.s
+    movprfx z29, z1
+    fmla z29.s, p7/m, z27.s, z16.s
+    fsub z29.s, z29.s, z1.s
+    fmla z27.s, p7/m, z29.s, z17.s
+    fmla z27.s, p7/m, z29.s, z18.s
+    movprfx z30, z20
+    fmla z30.s, p7/m, z19.s, z27.s
+    fmad z30.s, p7/m, z27.s, z21.s
+    fmad z30.s, p7/m, z27.s, z22.s
+    fmad z30.s, p7/m, z27.s, z23.s
+    fmul z31.s, z27.s, z27.s
+    fmla z27.s, p7/m, z31.s, z30.s
+    fmad z27.s, p7/m, z24.s, z24.s
+    fcvtzs z29.s, p7/m, z29.s
+    fscale z27.s, p7/m, z27.s, z29.s
+    movprfx z29, z27
+    fmin z29.s, p7/m, z29.s, z25.s
+    ld1rw z30.s, p7/z, [x1, #64]
+    fdiv z30.s, p7/m, z30.s, z29.s
+    ld1rw z29.s, p7/z, [x1, #72]
+    fcmgt p1.s, p7/z, z29.s, z26.s
+    fsub z26.s, z27.s, z30.s
+    sel z26.s, p1, z28.s, z26.s
+    ld1rw z27.s, p7/z, [x1, #76]
+.if {sve2}
+    movprfx z28, z26
+    bcax z28.d, z28.d, z0.d, z27.d
+.else
+    bic z28.d, z0.d, z27.d
+    eor z28.d, z28.d, z26.d
+.endif
+    st1w z28.s, p0, [x5, x7, lsl #2]
 ", end_zip1!()); }
 
 impl Recorded for formulas::Sqrt { const ROUTINE: Routine = routine!([], r"
@@ -957,21 +1438,21 @@ impl Recorded for formulas::Silu { const ROUTINE: Routine = routine!([0x41a00000
     st1w z18.s, p0, [x5, x7, lsl #2]
 ", end_zip1!()); }
 
-impl Recorded for formulas::Softplus { const ROUTINE: Routine = routine!([0x3f800000, 0xc2d20000, 0x42b40000, 0x3fb8aa3b, 0x4b400000, 0x395e8083, 0xbf318000, 0x3ab5ce2a, 0x3c0912a2, 0x3d2aab79, 0x3e2aaa5a, 0x3effffff, 0x00800000, 0x4b000000, 0x3f3504f3, 0x41b80000, 0x00000000, 0xbd9c26ab, 0x3e043550, 0xbe07a1bb, 0x3e113679, 0xbe2a12a0, 0x3e4cd210, 0xbe80021a, 0x3eaaaaa8, 0xbefffffc, 0xb95e8083, 0x3f318000], r"
+impl Recorded for formulas::Softplus { const ROUTINE: Routine = routine!([0xc2d20000, 0x42b40000, 0x3fb8aa3b, 0x4b400000, 0x395e8083, 0xbf318000, 0x3ab5ce2a, 0x3c0912a2, 0x3d2aab79, 0x3e2aaa5a, 0x3effffff, 0x3f800000, 0x00800000, 0x4b000000, 0x3f3504f3, 0x41b80000, 0x00000000, 0xbd9c26ab, 0x3e043550, 0xbe07a1bb, 0x3e113679, 0xbe2a12a0, 0x3e4cd210, 0xbe80021a, 0x3eaaaaa8, 0xbefffffc, 0xb95e8083, 0x3f318000], r"
     ptrue p7.b
-    ld1rw z1.s, p7/z, [x1, #0]
-    ld1rw z2.s, p7/z, [x1, #16]
+    ld1rw z1.s, p7/z, [x1, #44]
+    ld1rw z2.s, p7/z, [x1, #12]
     ld1rw z3.s, p7/z, [x1, #64]
-    ld1rw z4.s, p7/z, [x1, #4]
-    ld1rw z5.s, p7/z, [x1, #8]
-    ld1rw z6.s, p7/z, [x1, #12]
-    ld1rw z7.s, p7/z, [x1, #24]
-    ld1rw z16.s, p7/z, [x1, #20]
-    ld1rw z17.s, p7/z, [x1, #28]
-    ld1rw z18.s, p7/z, [x1, #32]
-    ld1rw z19.s, p7/z, [x1, #36]
-    ld1rw z20.s, p7/z, [x1, #40]
-    ld1rw z21.s, p7/z, [x1, #44]
+    ld1rw z4.s, p7/z, [x1, #0]
+    ld1rw z5.s, p7/z, [x1, #4]
+    ld1rw z6.s, p7/z, [x1, #8]
+    ld1rw z7.s, p7/z, [x1, #20]
+    ld1rw z16.s, p7/z, [x1, #16]
+    ld1rw z17.s, p7/z, [x1, #24]
+    ld1rw z18.s, p7/z, [x1, #28]
+    ld1rw z19.s, p7/z, [x1, #32]
+    ld1rw z20.s, p7/z, [x1, #36]
+    ld1rw z21.s, p7/z, [x1, #40]
     ld1rw z22.s, p7/z, [x1, #48]
     ld1rw z23.s, p7/z, [x1, #52]
     ld1rw z24.s, p7/z, [x1, #56]

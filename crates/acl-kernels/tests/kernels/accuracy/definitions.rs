@@ -27,8 +27,15 @@ pub fn math_functions() -> Vec<Function<MathFunction>> {
     use MathFunction::*;
     let rows: [Row<MathFunction>; _] = [
         (Abs, f64::abs, 0.0),
+        (Acos, libm::acos, 2.0),
+        (Acosh, f64::acosh, 3.0),
+        (Asin, libm::asin, 3.0),
+        (Asinh, libm::asinh, 3.0),
+        (Atan, libm::atan, 2.0),
+        (Atanh, libm::atanh, 3.0),
         (Ceil, f64::ceil, 0.0),
         (Cos, f64::cos, 3.0),
+        (Cosh, libm::cosh, 2.0),
         (Erf, libm::erf, 2.0),
         (Exp, f64::exp, 1.5),
         (Floor, f64::floor, 0.0),
@@ -39,6 +46,7 @@ pub fn math_functions() -> Vec<Function<MathFunction>> {
         (Rsqrt, |x| 1.0 / x.sqrt(), 1.5),
         (Sign, |x| if x == 0.0 { x } else { x.signum() }, 0.0),
         (Sin, f64::sin, 3.0),
+        (Sinh, libm::sinh, 2.0),
         (Sqrt, f64::sqrt, 0.5),
         (Tan, f64::tan, 5.0),
     ];

@@ -2,7 +2,7 @@
 
 use acl_core::{DataType, bf16, f16};
 use acl_kernels::internal::*;
-use acl_kernels::{Activation, Result};
+use acl_kernels::{Activation, Codebook, Result};
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::gemm::check_gemm;
@@ -51,7 +51,7 @@ impl Blocks {
     }
 
     /// The weights, in row-major order.
-    fn values(&self) -> Vec<f64> {
+    fn values(&self, codebook: Option<Codebook>) -> Vec<f64> {
         let [depth, cols] = self.shape;
         let value = |k: usize, col: usize| {
             let block = col * depth.div_ceil(self.block_size) + k / self.block_size;
@@ -59,7 +59,8 @@ impl Blocks {
             let code = u32::from(self.codes[bit / 8]) >> (bit % 8) & ((1 << self.bits) - 1);
             let middle = (1 << (self.bits - 1)) as f32;
             let zero_point = self.zero_points.as_ref().map_or(middle, |all| all[block]);
-            f64::from(self.scales[block]) * (f64::from(code) - f64::from(zero_point))
+            let level = codebook.map(|it| f64::from(it.levels()[code as usize]));
+            f64::from(self.scales[block]) * level.unwrap_or(f64::from(code) - f64::from(zero_point))
         };
         (0..depth * cols).map(|at| value(at / cols, at % cols)).collect()
     }
@@ -67,9 +68,15 @@ impl Blocks {
 
 fn check_floats(trial: &mut Trial, size @ [m, k, n]: [usize; 3], format: [usize; 2]) -> Result<()> {
     for blocks in Blocks::all(trial, [k, n], format) {
-        let gemm = FloatBlockGemm::new(&trial.cpu, &blocks.matrix())?;
+        let gemm = FloatBlockGemm::new(&trial.cpu, &blocks.matrix(), None)?;
         let (a, packed) = (trial.random(m * k, 1.0), blocks.packed(trial, gemm.layout()));
-        check_gemm(trial, size, &a, &blocks.values(), Rhs::Compressed(&gemm, cast_slice(&packed)))?;
+        check_gemm(
+            trial,
+            size,
+            &a,
+            &blocks.values(None),
+            Rhs::Compressed(&gemm, cast_slice(&packed)),
+        )?;
     }
     Ok(())
 }
@@ -87,7 +94,16 @@ pub fn few_rows_by_blocks(trial: &mut Trial) -> Result<()> {
 
 pub fn many_rows_by_blocks(trial: &mut Trial) -> Result<()> {
     let cases = [([5, 150, 21], [4, 16]), ([3, 70, 9], [8, 64]), ([3, 11, 70], [4, 8])];
-    cases.into_iter().try_for_each(|(size, format)| check_floats(trial, size, format))
+    cases.into_iter().try_for_each(|(size, format)| check_floats(trial, size, format))?;
+    for (size @ [m, k, n], codebook) in [([1, 70, 37], Codebook::Nf4), ([5, 40, 70], Codebook::Fp4)]
+    {
+        let blocks = Blocks::all(trial, [k, n], [4, 16]).swap_remove(0);
+        let gemm = FloatBlockGemm::new(&trial.cpu, &blocks.matrix(), Some(codebook))?;
+        let (a, packed) = (trial.random(m * k, 1.0), blocks.packed(trial, gemm.layout()));
+        let weights = blocks.values(Some(codebook));
+        check_gemm(trial, size, &a, &weights, Rhs::Compressed(&gemm, cast_slice(&packed)))?;
+    }
+    Ok(())
 }
 
 /// Rows, and what they are once each block is rounded to 127 steps either side of zero. No input
@@ -118,7 +134,7 @@ fn check_integers(
     rounded: &[f64],
     m: usize,
 ) -> Result<()> {
-    let ([k, n], weights) = (blocks.shape, blocks.values());
+    let ([k, n], weights) = (blocks.shape, blocks.values(None));
     let gemm = IntegerBlockGemm::new(&trial.cpu, &blocks.matrix())?;
     let (lhs, packed) =
         (trial.input(&[m, k], Strides::Rows, given), blocks.packed(trial, gemm.layout()));

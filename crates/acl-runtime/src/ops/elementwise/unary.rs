@@ -16,11 +16,25 @@ use crate::operator::prelude::*;
 pub enum UnaryOp {
     /// `|x|`, of integers too, which wrap.
     Abs,
+    /// The arccosine.
+    Acos,
+    /// The inverse hyperbolic cosine.
+    Acosh,
+    /// The arcsine.
+    Asin,
+    /// The inverse hyperbolic sine.
+    Asinh,
+    /// The arctangent.
+    Atan,
+    /// The inverse hyperbolic tangent.
+    Atanh,
     /// The integer at or above.
     Ceil,
     /// The cosine.
     Cos,
-    /// The error function. Not of f64.
+    /// The hyperbolic cosine.
+    Cosh,
+    /// The error function.
     Erf,
     /// `e^x`.
     Exp,
@@ -55,6 +69,8 @@ pub enum UnaryOp {
     Sign,
     /// The sine.
     Sin,
+    /// The hyperbolic sine.
+    Sinh,
     /// The square root.
     Sqrt,
     /// The tangent.
@@ -66,8 +82,15 @@ impl UnaryOp {
     fn function(self) -> Option<MathFunction> {
         Some(match self {
             Self::Abs => MathFunction::Abs,
+            Self::Acos => MathFunction::Acos,
+            Self::Acosh => MathFunction::Acosh,
+            Self::Asin => MathFunction::Asin,
+            Self::Asinh => MathFunction::Asinh,
+            Self::Atan => MathFunction::Atan,
+            Self::Atanh => MathFunction::Atanh,
             Self::Ceil => MathFunction::Ceil,
             Self::Cos => MathFunction::Cos,
+            Self::Cosh => MathFunction::Cosh,
             Self::Erf => MathFunction::Erf,
             Self::Exp => MathFunction::Exp,
             Self::Floor => MathFunction::Floor,
@@ -78,6 +101,7 @@ impl UnaryOp {
             Self::Rsqrt => MathFunction::Rsqrt,
             Self::Sign => MathFunction::Sign,
             Self::Sin => MathFunction::Sin,
+            Self::Sinh => MathFunction::Sinh,
             Self::Sqrt => MathFunction::Sqrt,
             Self::Tan => MathFunction::Tan,
             Self::Expm1 | Self::IsInf { .. } | Self::IsNan | Self::Log1p | Self::Not => {
@@ -95,7 +119,6 @@ impl UnaryOp {
         let supported = match self {
             Self::Abs | Self::Neg | Self::Sign => given != DataType::Bool,
             Self::Not => !given.is_float(),
-            Self::Erf => compute_type(given) == DataType::F32,
             _ => given.is_float(),
         };
         if !supported {
@@ -114,8 +137,19 @@ impl UnaryOp {
                 DataType::Bool => map_rows(src, dst, |x: Bool| Bool::from(!bool::from(x)))),
             _ if self.is_test() && data_type == DataType::F32 => self.test::<f32>(src, dst),
             Self::IsInf { .. } | Self::IsNan => self.test::<f64>(src, dst),
+            Self::Acos => map_rows(src, dst, f64::acos),
+            // libm gives a number for some large negative arguments.
+            Self::Acosh => {
+                map_rows(src, dst, |x: f64| if x < 1.0 { f64::NAN } else { libm::acosh(x) })
+            }
+            Self::Asin => map_rows(src, dst, f64::asin),
+            Self::Asinh => map_rows(src, dst, libm::asinh),
+            Self::Atan => map_rows(src, dst, f64::atan),
+            Self::Atanh => map_rows(src, dst, libm::atanh),
             Self::Ceil => map_rows(src, dst, f64::ceil),
             Self::Cos => map_rows(src, dst, f64::cos),
+            Self::Cosh => map_rows(src, dst, f64::cosh),
+            Self::Erf => map_rows(src, dst, libm::erf),
             Self::Exp => map_rows(src, dst, f64::exp),
             Self::Expm1 => map_rows(src, dst, f64::exp_m1),
             Self::Floor => map_rows(src, dst, f64::floor),
@@ -125,9 +159,9 @@ impl UnaryOp {
             Self::Round => map_rows(src, dst, f64::round_ties_even),
             Self::Rsqrt => map_rows(src, dst, |x: f64| x.sqrt().recip()),
             Self::Sin => map_rows(src, dst, f64::sin),
+            Self::Sinh => map_rows(src, dst, f64::sinh),
             Self::Sqrt => map_rows(src, dst, f64::sqrt),
             Self::Tan => map_rows(src, dst, f64::tan),
-            Self::Erf => unreachable!("Erf is always computed in f32"),
         }
     }
 

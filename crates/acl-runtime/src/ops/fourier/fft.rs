@@ -1,8 +1,5 @@
 //! Fft.
 
-use num_complex::Complex32;
-use rustfft::FftPlanner;
-
 use super::pass::{Pass, Transform};
 use crate::operator::prelude::*;
 
@@ -30,7 +27,7 @@ impl FftOptions {
     /// The transforms in order, and the result.
     fn check(&self, src: &TensorInfo) -> Result<(PerAxis<Transform>, TensorInfo)> {
         let Self { ref axes, ref lens, inverse, one_sided } = *self;
-        expect_float("src", src)?;
+        expect_real("src", src)?;
         let parts: &[usize] = if one_sided && !inverse { &[1] } else { &[1, 2] };
         let has_parts = src.shape().last().is_some_and(|last| parts.contains(last));
         ensure!(has_parts, "src is {src}, but the size of its last axis must be one of {parts:?}");
@@ -61,7 +58,7 @@ impl FftOptions {
 
 /// The discrete Fourier transform over any axes, of any lengths.
 ///
-/// Tensors are f32, f16 or bf16. Their last axis has the real and the imaginary part of each number,
+/// Tensors are of any float type. Their last axis has the real and the imaginary part of each number,
 /// or for real numbers only the first. The lengths are fixed when it is configured, and the other
 /// axes may change from run to run.
 ///
@@ -90,8 +87,7 @@ impl Fft {
 
     /// Plans a transform for each axis.
     pub fn new(_ctx: &Context, src: &TensorInfo, options: &FftOptions) -> Result<Self> {
-        let mut planner = FftPlanner::new();
-        let pass = |&transform: &Transform| Pass::new(&mut planner, transform);
+        let pass = |&transform: &Transform| Pass::new(src.data_type(), transform);
         let passes = named(Self::NAME, || options.check(src)?.0.iter().map(pass).collect())?;
         configured(Self { options: options.clone(), passes }, (src, options))
     }
@@ -104,7 +100,7 @@ impl Fft {
 
 /// The memory of one pass.
 pub(crate) struct PassMemory {
-    lines: SlotReservation<Complex32>,
+    lines: SlotReservation<f64>,
     /// The last pass writes `dst` instead.
     result: Option<TensorReservation>,
 }
@@ -119,11 +115,11 @@ impl Definition for Fft {
         let is_planned = transforms.iter().eq(passes.iter().map(|pass| &pass.transform));
         ensure!(is_planned, "src is {src}, but it was configured for {passes:?}");
         planner.output("dst", dst)?;
-        planner.stage_all(Staging::F32_CONTIGUOUS);
+        planner.stage_all(passes[0].plan.staging_for(src)?);
         let (mut memory, mut shape) = (ArrayVec::new(), src.shape());
         for (at, pass) in passes.iter().enumerate() {
             shape = pass.transform.applied_to(shape)?;
-            let result = TensorInfo::new(shape, DataType::F32)?;
+            let result = TensorInfo::new(shape, pass.plan.data_type())?;
             let result = (at + 1 < passes.len()).then(|| planner.budget.reserve_tensor(result));
             memory.push(PassMemory { lines: pass.reserve(shape, &mut planner.budget), result });
         }

@@ -6,6 +6,9 @@
 mod complex_mul;
 mod fft;
 mod pass;
+mod plans;
+mod stft;
 
 pub use complex_mul::ComplexMul;
 pub use fft::{Fft, FftOptions};
+pub use stft::{Stft, StftOptions};

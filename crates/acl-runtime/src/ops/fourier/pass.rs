@@ -1,12 +1,11 @@
 //! The transform of every line along one axis, by `rustfft`.
 
 use std::fmt;
-use std::sync::Arc;
 
-use acl_core::internal::try_vec;
-use num_complex::Complex32;
-use rustfft::{FftDirection, FftPlanner};
+use num_complex::Complex;
+use rustfft::FftDirection;
 
+use super::plans::{Plan, Real, for_plan};
 use crate::operator::prelude::*;
 use crate::parallel::parts_for;
 
@@ -39,8 +38,8 @@ impl Transform {
 
 /// Numbers as `[size, columns, parts]`.
 #[derive(Clone, Copy)]
-struct Plane<'a> {
-    values: &'a [f32],
+struct Plane<'a, T> {
+    values: &'a [T],
     columns: usize,
     parts: usize,
 }
@@ -48,7 +47,7 @@ struct Plane<'a> {
 #[derive(Clone)]
 pub(super) struct Pass {
     pub transform: Transform,
-    fft: Arc<dyn rustfft::Fft<f32>>,
+    pub plan: Plan,
 }
 
 impl fmt::Debug for Pass {
@@ -58,12 +57,10 @@ impl fmt::Debug for Pass {
 }
 
 impl Pass {
-    pub(super) fn new(planner: &mut FftPlanner<f32>, transform: Transform) -> Result<Self> {
-        // The planner aborts if it cannot have its tables, of up to eight times the length.
-        try_vec::<[Complex32; 8]>(transform.len)?;
+    pub(super) fn new(data_type: DataType, transform: Transform) -> Result<Self> {
         let direction =
             if transform.inverse { FftDirection::Inverse } else { FftDirection::Forward };
-        Ok(Self { transform, fft: planner.plan_fft(transform.len, direction) })
+        Ok(Self { transform, plan: Plan::new(data_type, transform.len, direction)? })
     }
 
     /// The lines in a batch.
@@ -72,19 +69,29 @@ impl Pass {
     }
 
     /// Room for a batch of lines on each thread.
-    pub(super) fn reserve(&self, dst: Shape, budget: &mut Budget) -> SlotReservation<Complex32> {
-        let len = self.lines(dst) * self.transform.len + self.fft.get_inplace_scratch_len();
+    pub(super) fn reserve(&self, dst: Shape, budget: &mut Budget) -> SlotReservation<f64> {
         let work = dst.element_count().saturating_mul(COST / 2);
-        budget.reserve_for_work(len.next_multiple_of(LINES), work)
+        self.plan.reserve(self.lines(dst) * self.transform.len, work, budget)
     }
 
-    /// Both tensors are contiguous f32, and `dst` is not empty.
+    /// Both tensors are contiguous and of the plan's type, and `dst` is not empty.
     pub(super) fn run(
         &self,
         ctx: &Context,
         src: &TensorView<'_>,
         dst: TensorViewMut<'_>,
-        slots: Slots<'_, Complex32>,
+        slots: Slots<'_, f64>,
+    ) -> Result<()> {
+        for_plan!(&self.plan, fft => self.run_with(fft, ctx, src, dst, slots))
+    }
+
+    fn run_with<T: Real>(
+        &self,
+        fft: &dyn rustfft::Fft<T>,
+        ctx: &Context,
+        src: &TensorView<'_>,
+        dst: TensorViewMut<'_>,
+        slots: Slots<'_, f64>,
     ) -> Result<()> {
         let Transform { axis, len, .. } = self.transform;
         let (from, to, last) = (src.shape(), dst.shape(), src.info().rank() - 1);
@@ -93,11 +100,12 @@ impl Pass {
         let (size, src_parts, dst_parts) = (from[axis], from[last], to[last]);
         let (lines, threads) = (self.lines(to), slots.count());
 
-        let src = src.as_slice::<f32>()?;
+        let src = src.as_slice::<T>()?;
         let dst = dst.reshape([outer, to[axis], inner * dst_parts])?;
         let window = Window::from(dst.shape()).with_step(2, lines * dst_parts)?;
         let tiles = Tiles::new(dst, Grid::new(window).cut_until(parts_for(threads), [0, 2]))?;
-        ctx.for_each_with(slots, tiles, |(cell, mut tile), scratch: &mut [Complex32]| {
+        ctx.for_each_with(slots, tiles, |(cell, mut tile), scratch| {
+            let scratch: &mut [Complex<T>] = bytemuck::cast_slice_mut(scratch);
             let (buffer, scratch) = scratch.split_at_mut(lines * len);
             let (first, count) = (cell[2].start() / dst_parts, cell[2].range().len() / dst_parts);
             for (place, outer) in cell[0].range().enumerate() {
@@ -109,12 +117,12 @@ impl Pass {
                     for (line, column) in buffer.chunks_exact_mut(len).zip(first + start..) {
                         self.load(plane, column, line);
                     }
-                    self.fft.process_with_scratch(buffer, scratch);
+                    fft.process_with_scratch(buffer, scratch);
                     let columns = start * dst_parts..end * dst_parts;
                     let dst = tile.view_mut().select(0, place)?.narrow(1, columns)?;
                     match dst_parts {
-                        1 => self.store::<1>(buffer, dst)?,
-                        _ => self.store::<2>(buffer, dst)?,
+                        1 => self.store::<T, 1>(buffer, dst)?,
+                        _ => self.store::<T, 2>(buffer, dst)?,
                     }
                 }
             }
@@ -123,19 +131,19 @@ impl Pass {
     }
 
     /// Fills `line` from a column of a plane.
-    fn load(&self, plane: Plane<'_>, column: usize, line: &mut [Complex32]) {
+    fn load<T: Real>(&self, plane: Plane<'_, T>, column: usize, line: &mut [Complex<T>]) {
         let Plane { values: plane, columns, parts } = plane;
         let (len, is_half) = (line.len(), self.transform.one_sided && self.transform.inverse);
         let given = (plane.len() / (columns * parts)).min(if is_half { len / 2 + 1 } else { len });
         let (values, rest) = line.split_at_mut(given);
-        rest.fill(Complex32::ZERO);
+        rest.fill(T::zero().into());
         if parts == 1 {
             let rows = plane.chunks_exact(columns);
             values.iter_mut().zip(rows).for_each(|(y, row)| *y = row[column].into());
         } else if columns == 1 {
             values.copy_from_slice(&bytemuck::cast_slice(plane)[..given]);
         } else {
-            let rows = bytemuck::cast_slice::<_, Complex32>(plane).chunks_exact(columns);
+            let rows = bytemuck::cast_slice::<_, Complex<T>>(plane).chunks_exact(columns);
             values.iter_mut().zip(rows).for_each(|(y, row)| *y = row[column]);
         }
         if is_half {
@@ -144,15 +152,20 @@ impl Pass {
     }
 
     /// Writes the start of each of the `lines` to a column of `dst`, with `N` parts of each number.
-    fn store<const N: usize>(&self, lines: &[Complex32], mut dst: TensorViewMut<'_>) -> Result<()> {
-        let scale = if self.transform.inverse { 1.0 / self.transform.len as f32 } else { 1.0 };
-        let parts = |x: &Complex32| std::array::from_fn(|part| [x.re, x.im][part] * scale);
+    fn store<T: Real, const N: usize>(
+        &self,
+        lines: &[Complex<T>],
+        mut dst: TensorViewMut<'_>,
+    ) -> Result<()> {
+        let points = if self.transform.inverse { self.transform.len as u64 } else { 1 };
+        let scale = T::one() / points.cast();
+        let parts = |x: &Complex<T>| std::array::from_fn(|part| [x.re, x.im][part] * scale);
         if lines.len() == self.transform.len && dst.info().is_contiguous() {
-            let numbers = dst.into_slice::<f32>()?.as_chunks_mut::<N>().0;
+            let numbers = dst.into_slice::<T>()?.as_chunks_mut::<N>().0;
             numbers.iter_mut().zip(lines).for_each(|(y, x)| *y = parts(x));
             return Ok(());
         }
-        for (at, mut row) in dst.rows_mut::<f32>()?.enumerate() {
+        for (at, mut row) in dst.rows_mut::<T>()?.enumerate() {
             let numbers = row.as_mut_slice().expect("dst is contiguous").as_chunks_mut::<N>().0;
             let lines = lines.chunks_exact(self.transform.len);
             numbers.iter_mut().zip(lines).for_each(|(y, line)| *y = parts(&line[at]));
