@@ -9,11 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import tensor_files
-from conformance import cases
+from conformance import cases, expressions, extensions
 from conformance.cases import Case
 from runner import Acl, Outcome, Verdict, judge
 
-REQUIRED_PASSES = 1500
+REQUIRED_PASSES = 1930
 REFUSALS_SHOWN = 25
 # These can fail by their type, shape or range, but nothing can pass them.
 RANDOM_CASES = "test_bernoulli"
@@ -56,6 +56,11 @@ def main() -> int:
     acl = Acl(args.acl, optimize=not args.no_optimize, timeout_seconds=60)
     files = args.folder / "cases"
     chosen = [case for case in cases.load(files) if args.filter in case.name]
+    calls = [named for family in extensions.FAMILIES for named in family()]
+    own = [
+        expressions.write(*it, files) for it in calls if args.filter in expressions.PREFIX + it[0]
+    ]
+    chosen += own
     if not chosen:
         sys.exit(f"no case's name contains {args.filter!r}")
     with ThreadPoolExecutor(os.cpu_count()) as pool:
@@ -68,6 +73,11 @@ def main() -> int:
 
     if refusals:
         print("Commonest refusals:", *refusals[:REFUSALS_SHOWN], sep="\n")
+    disagreements = {
+        c.name: o for c in own if (o := outcomes.pop(c.name)).verdict != Verdict.PASSED
+    }
+    for name, outcome in disagreements.items():
+        print(f"{outcome.verdict.upper()} {name}: {outcome.detail}")
     counts = dict.fromkeys(Verdict, 0)
     for name, outcome in outcomes.items():
         counts[outcome.verdict] += 1
@@ -79,8 +89,9 @@ def main() -> int:
     too_few = not args.filter and passed < REQUIRED_PASSES
     if too_few:
         print(f"At least {REQUIRED_PASSES} cases must pass")
+    print(f"against ONNX Runtime: {len(own) - len(disagreements)} of {len(own)} cases agree")
     print(f"conformance: {passed} passed, {failed} failed, {counts[Verdict.REFUSED]} skipped")
-    return 1 if failed or too_few else 0
+    return 1 if failed or disagreements or too_few else 0
 
 
 if __name__ == "__main__":

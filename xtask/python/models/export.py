@@ -30,6 +30,8 @@ def reference_session(model: Path | bytes) -> onnxruntime.InferenceSession:
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     # Without VNNI, its usual 8-bit kernels saturate.
     options.add_session_config_entry("session.x64quantprecision", "1")
+    # It would round the activations of blocked QDQ layers to 8 bits, which no file asks for.
+    options.add_session_config_entry("session.qdq_matmulnbits_accuracy_level", "1")
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 

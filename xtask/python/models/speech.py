@@ -14,10 +14,11 @@ from tensor_files import Tensors
 PIPER = ("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx")
 KOKORO = "onnx-community/Kokoro-82M-v1.0-ONNX"
 
-# "The quick brown fox jumps over the lazy dog." and "Yes.", in phonemes.
+# "The quick brown fox jumps over the lazy dog." and "Hello world, how are you today?"
+# in phonemes.
 SENTENCES = {
     "": "ðə kwˈɪk bɹˈaʊn fˈɑːks dʒˈʌmps ˌoʊvɚ ðə lˈeɪzi dˈɑːɡ.",  # noqa: RUF001
-    "short": "jˈɛs.",  # noqa: RUF001
+    "short": "həlˈoʊ wˈɜːld, hˈaʊ ɑːɹ juː tədˈeɪ?",  # noqa: RUF001
 }
 
 

@@ -254,6 +254,7 @@ impl Op {
             Self::ConvTranspose(options) => Some(&mut options.activation),
             Self::Binary(options) => Some(&mut options.activation),
             Self::BatchNorm(options) => Some(&mut options.activation),
+            Self::OnQuantized { op, to: Some(DataType::F32) } => op.activation_mut(),
             _ => None,
         }
     }

@@ -10,7 +10,7 @@ use acl_runtime::ops::{BinaryOp, ReduceOp, UnaryOp};
 use super::editor::Editor;
 use crate::ir::ports::layer::{BIAS, RESIDUAL, WEIGHTS};
 use crate::ir::ports::norm;
-use crate::ir::{Node, Op, ValueId};
+use crate::ir::{Node, Op, QuantizedOp, ValueId};
 
 // A normalisation's scale and bias are treated as a layer's weights and bias.
 const _: () = assert!(norm::SCALE.position() == WEIGHTS.position());
@@ -39,19 +39,26 @@ impl Affine {
         let is_known = |value| {
             graph.constant(value).is_some() && graph.type_of(value) == graph.type_of(output)
         };
-        if !is_known(weights) || !node.input(BIAS).is_none_or(is_known) {
+        // Codes take no factor, but their layer takes a bias.
+        let blocks = match node.op {
+            Op::Quantized(QuantizedOp::BlockMatMul(format, _)) => Some(format),
+            _ => None,
+        };
+        if !is_known(weights) && blocks.is_none() || !node.input(BIAS).is_none_or(is_known) {
             return None;
         }
         // These have at least the axis that they work along, and a list adds none to that.
-        let is_along_rows = matches!(node.op, Op::FullyConnected(_) | Op::LayerNorm(_));
+        let is_along_rows = node.op.is_fully_connected() || matches!(node.op, Op::LayerNorm(_));
         let rank = graph.rank(output).or(is_along_rows.then_some(1))?;
-        let channels = graph.fixed_shape(weights)?.first().copied();
+        let channels = blocks.map(|it| it.outputs).or(graph.fixed_shape(weights)?.first().copied());
         let is_list =
             |port| node.input(port).and_then(|it| graph.rank(it)).is_none_or(|it| it <= 1);
         let (axis, channels) = match node.op {
-            Op::Conv(_) | Op::FullyConnected(_) if node.inputs.has(RESIDUAL) => return None,
+            Op::Conv(_) if node.inputs.has(RESIDUAL) => return None,
             Op::Conv(_) | Op::BatchNorm(_) if rank > 1 => (1, Some(channels?)),
-            Op::FullyConnected(_) => (rank.checked_sub(1)?, Some(channels?)),
+            _ if node.op.is_fully_connected() && !node.inputs.has(RESIDUAL) => {
+                (rank.checked_sub(1)?, Some(channels?))
+            }
             Op::LayerNorm(options) if options.axis == -1 && is_list(WEIGHTS) && is_list(BIAS) => {
                 (rank.checked_sub(1)?, None)
             }
@@ -119,6 +126,14 @@ impl Affine {
 
     fn fold(&mut self, graph: &mut Editor<'_>, op: BinaryOp, list: ValueId) -> Option<()> {
         let (weights, bias) = (self.node.input(WEIGHTS)?, self.node.input(BIAS));
+        let is_bare_norm = matches!(self.node.op, Op::LayerNorm(_))
+            && bias.is_none()
+            && graph.constant(weights)?.as_f32() == Some(1.0)
+            && graph.rank(weights) == Some(0);
+        if is_bare_norm && op == BinaryOp::Mul && !graph.is_f32(weights) {
+            self.node.inputs.set(WEIGHTS, list);
+            return Some(());
+        }
         let bias = match (op, bias) {
             (BinaryOp::Add, None) => Some(list),
             // Arithmetic on low-precision parameters would round them.

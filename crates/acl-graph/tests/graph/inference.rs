@@ -3,7 +3,8 @@
 use acl_graph::internal::{Inputs, Op, QuantizedOp, ScaleGranularity, add_node};
 use acl_graph::ops::{Activation, BinaryOp};
 use acl_graph::{
-    Bool, CompileOptions, Context, DataType, Dim, Graph, Iteration, Tensor, TensorView, Value,
+    Bool, CompileOptions, Context, DataType, Dim, Granularity, Graph, Iteration, PlanStep, Tensor,
+    TensorView, Value,
 };
 
 /// A matmul, a bias and an activation, which are one step if the type and the rank are known.
@@ -41,8 +42,10 @@ fn assert_fused(obstacle: fn(&mut Graph, [Value; 3]) -> Value, layers: usize) {
         assert_eq!(a, b);
         let plan = optimized.plan(&inputs).unwrap();
         let count = |name| plan.steps.iter().filter(|step| step.operator == name).count();
+        let is_on_floats = |step: &PlanStep| step.operator == "Dequantize" && layers > 1;
+        assert!(!plan.steps.iter().any(is_on_floats), "{plan}");
         assert_eq!(
-            [count("FullyConnected"), count("Activation"), count("Add")],
+            [count("FullyConnected"), count("Activation"), count("ElementwiseBinary")],
             [layers, 0, 0],
             "{plan}"
         );
@@ -88,6 +91,33 @@ fn past_a_computed_zero_point() {
         graph.unary(floats, acl_graph::ops::UnaryOp::Round)
     };
     assert_fused(rounded, 1);
+}
+
+#[test]
+fn past_an_unknown_rank() {
+    let squeezed = |graph: &mut Graph, [x, _, count]: [Value; 3]| {
+        let zero = graph.list(&[0i64]);
+        let rows = graph.slice(x, zero, count, &[0]);
+        add_node(graph, Op::Squeeze, Inputs::of([rows]), 1)[0]
+    };
+    assert_fused(squeezed, 1);
+}
+
+#[test]
+fn past_a_size_that_is_guessed_wrongly() {
+    let quantized = |graph: &mut Graph, [x, _, count]: [Value; 3]| {
+        // Both columns, but only a run can tell.
+        let zero = graph.list(&[0i64]);
+        let columns = graph.slice(x, zero, count, &[1]);
+        let wide = graph.concat(&[columns, columns], 1);
+        let weights = graph.constant(Tensor::from_slice(&[1i8; 8], [4, 2]).unwrap());
+        let (scale, zero_point) = (graph.scalar(0.5f32), graph.scalar(0i8));
+        let wide = graph.quantize(wide, scale, zero_point, Granularity::PerTensor);
+        let [wide, weights] =
+            [wide, weights].map(|it| graph.dequantize(it, scale, None, Granularity::PerTensor));
+        graph.mat_mul(wide, weights)
+    };
+    assert_fused(quantized, 2);
 }
 
 #[test]

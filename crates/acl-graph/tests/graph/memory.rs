@@ -41,3 +41,13 @@ fn arithmetic_on_shapes_leaves_no_step() {
     let y = tape.relu(y);
     assert_eq!(tape.check(&[y]), ["Activation"]);
 }
+
+#[test]
+fn branches_that_are_written_side_by_side_run_one_after_another() {
+    let mut tape = Tape::new(1);
+    let x = tape.input(&[16, 16], 0);
+    let branches = [2.0, 3.0, 4.0, 5.0, 6.0].map(|it| tape.with_number(BinaryOp::Mul, x, it));
+    let branches = branches.map(|branch| tape.node(Op::Unary(UnaryOp::Sin), &[branch]));
+    let sum = branches.into_iter().reduce(|a, b| tape.binary(a, b, BinaryOp::Add)).unwrap();
+    assert_eq!(tape.check_with(&[sum], &CompileOptions::default()).arena_bytes, 2 * 16 * 16 * 4);
+}

@@ -60,6 +60,12 @@ const FAMILIES: &[Table] = &[
     vision::OPERATORS,
 ];
 
+/// The domain and the name of each operator.
+#[cfg(test)]
+pub(crate) fn names() -> impl Iterator<Item = [&'static str; 2]> {
+    rows().map(|(domain, row)| [domain, row.name])
+}
+
 /// Every row, with its domain.
 fn rows() -> impl Iterator<Item = (&'static str, &'static Row)> {
     DOMAINS.iter().flat_map(|&(domain, families)| {

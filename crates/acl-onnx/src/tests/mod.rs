@@ -2,15 +2,18 @@
 
 mod borders;
 mod decoders;
+mod dynamic;
 mod expansions;
 mod files;
 mod limits;
+mod listing;
 mod low_precision;
 mod options;
 mod quantized;
 mod scales;
 mod scans;
 mod sequences;
+mod small_types;
 
 use std::fs;
 

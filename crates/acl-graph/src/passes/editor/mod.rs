@@ -116,6 +116,12 @@ impl<'a> Editor<'a> {
         }
     }
 
+    /// Puts the [`nodes`](Self::nodes) at these positions in this order.
+    pub fn reorder(&mut self, order: &[usize]) {
+        let nodes = Vec::from_iter(std::mem::take(&mut self.nodes).into_iter().flatten());
+        order.iter().for_each(|&at| self.push(nodes[at].clone()));
+    }
+
     /// Makes the users of `old`, none of which the rule has seen yet, use `new`.
     pub fn replace(&mut self, old: ValueId, new: ValueId) {
         self.values[new.0].uses += std::mem::take(&mut self.values[old.0].uses);

@@ -7,6 +7,7 @@ mod conv_layer;
 mod depthwise_norms;
 pub(super) mod guessing;
 mod half_precision;
+mod node_order;
 mod pack_weights;
 mod recent;
 
@@ -18,6 +19,7 @@ pub(super) fn optimize(graph: &mut Editor<'_>) {
     depthwise_norms::run(graph);
     half_precision::run(graph);
     conv_chains::run(graph);
+    node_order::run(graph);
 }
 
 /// The first is the main graph, and the others are bodies.

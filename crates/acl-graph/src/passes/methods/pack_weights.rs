@@ -22,6 +22,8 @@ use crate::lower::{block_matmul, recurrent};
 use crate::passes::editor::Editor;
 use crate::passes::inference::typical_shape;
 
+const LAYER_PORTS: [Port; 2] = [WEIGHTS, BIAS];
+
 /// Something that holds packed weights.
 #[allow(clippy::large_enum_variant, reason = "only a few exist at a time")]
 enum Holder {
@@ -55,13 +57,12 @@ pub(super) fn run(graphs: &mut [Editor<'_>]) -> Result<()> {
         recent.advance(&order);
         let graph = &graphs[at];
         let Some(weights) = constants(graph, &node, weight_ports) else { continue };
+        let taken = Vec::from_iter(weight_ports.iter().copied().filter(|&port| weights.has(port)));
         let packed = Packer { graph, node: &node, weights, recent: &mut recent }.pack(&node.op);
         match packed {
             // A body may never run. If it does, planning reports the same.
             Err(error) if at > 0 && error.kind() != ErrorKind::OutOfMemory => {}
-            packed => {
-                graphs[at].substitute(node.outputs[0], packed.within(node.place())?, weight_ports)
-            }
+            packed => graphs[at].substitute(node.outputs[0], packed.within(node.place())?, &taken),
         }
     }
     Ok(())
@@ -70,7 +71,7 @@ pub(super) fn run(graphs: &mut [Editor<'_>]) -> Result<()> {
 /// The inputs that packing takes over, the main weights first, if the node is a layer.
 fn weight_ports(op: &Op) -> Option<&'static [Port]> {
     match op {
-        Op::FullyConnected(_) | Op::Conv(_) | Op::ConvTranspose(_) => Some(&[WEIGHTS, BIAS]),
+        Op::FullyConnected(_) | Op::Conv(_) | Op::ConvTranspose(_) => Some(&LAYER_PORTS),
         Op::Recurrent(_) => Some(&recurrent::WEIGHT_PORTS),
         Op::Quantized(QuantizedOp::BlockMatMul(..)) => Some(&block_matmul::WEIGHT_PORTS),
         Op::OnQuantized { op, .. } => weight_ports(op),
@@ -78,7 +79,8 @@ fn weight_ports(op: &Op) -> Option<&'static [Port]> {
     }
 }
 
-/// The inputs at these ports, if all that are there are constant.
+/// The inputs at these ports, if all that are there are constant. A dense layer may also take its
+/// bias from each run.
 fn constants<'a>(
     graph: &'a Editor<'_>,
     node: &Node,
@@ -86,9 +88,10 @@ fn constants<'a>(
 ) -> Option<Inputs<&'a Constant>> {
     let mut constants = Inputs::default();
     for &port in ports {
-        if let Some(input) = node.input(port) {
-            constants.set(port, graph.constant(input)?);
-        }
+        let Some(input) = node.input(port) else { continue };
+        let may_vary = ports.len() == LAYER_PORTS.len() && graph.fixed_shape(input).is_some();
+        constants.set(port, graph.constant(input));
+        (constants.has(port) || may_vary).then_some(())?;
     }
     Some(constants)
 }
@@ -120,7 +123,10 @@ impl Packer<'_> {
         let spec = LayerSpec {
             src: &self.likely_src(op, &weights.info)?,
             weights: weights.view().into(),
-            bias: self.weights.get(BIAS).map(|bias| bias.view().into()),
+            bias: self.node.input(BIAS).and_then(|bias| match self.weights.get(BIAS) {
+                Some(constant) => Some(constant.view().into()),
+                None => self.graph.guess(bias, GUESSING).map(Weights::from),
+            }),
             residual: self.node.inputs.has(RESIDUAL),
         };
         let sibling = |holder: &Holder| match holder {
@@ -180,10 +186,13 @@ impl Packer<'_> {
     fn likely_src(&self, op: &Op, weights: &TensorInfo) -> Result<TensorInfo> {
         let (graph, src) = (self.graph, self.node.input(SRC));
         let guess = src.and_then(|src| graph.guess(src, GUESSING));
-        let is_accepted = graph.is_accepted(self.node.outputs[0]);
+        let accepts = |src| {
+            let spec = LayerSpec { src, weights: weights.into(), bias: None, residual: false };
+            Layer::new(graph.ctx, op, spec).is_ok()
+        };
         let is_fixed = src.and_then(|src| graph.fixed_shape(src)).is_some();
         match guess {
-            Some(guess) if is_accepted || is_fixed => Ok(guess.clone()),
+            Some(guess) if is_fixed || accepts(guess) => Ok(guess.clone()),
             _ => TensorInfo::new(typical_shape(op, &weights.shape()), weights.data_type()),
         }
     }

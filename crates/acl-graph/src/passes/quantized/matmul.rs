@@ -1,6 +1,6 @@
 //! Matmuls and convolutions on integers, and the bias, residual, scale and activation after them.
 
-use acl_core::{DataType, Shape};
+use acl_core::DataType;
 use acl_runtime::ops::{Activation, BinaryOp};
 
 use super::annotate::annotated;
@@ -109,33 +109,48 @@ fn integer_bias(graph: &mut Editor<'_>, layer: &IntegerNode, bias: ValueId) -> O
 
 /// `output + term`, with the term as the bias or the residual of the layer that makes `output`.
 pub(super) fn added(graph: &mut Editor<'_>, output: ValueId, term: ValueId) -> Option<ValueId> {
-    let layer = IntegerNode::behind(graph, output, DataType::F32)?;
-    // The axis of the channels, counted from the end.
-    let trailing = match &layer.op {
-        Op::FullyConnected(Activation::Identity) => 0,
-        Op::Conv(options) if options.activation == Activation::Identity => {
-            graph.rank(layer.input(WEIGHTS)?)?.checked_sub(2)?
-        }
-        _ => return None,
-    };
-    if layer.inputs.has(RESIDUAL) || !graph.is_f32(term) {
+    let mut layer = IntegerNode::behind(graph, output, DataType::F32)?;
+    let is_open = matches!(layer.op, Op::FullyConnected(_) | Op::Conv(_))
+        && unused_activation(&mut layer.op).is_some()
+        && !layer.inputs.has(RESIDUAL);
+    if !is_open || !graph.is_f32(term) {
         return None;
     }
-    let channels = *graph.fixed_shape(layer.input(WEIGHTS)?)?.first()?;
-    let is_per_channel = |shape: Shape| {
-        let axis = shape.rank().checked_sub(trailing + 1);
-        shape.element_count() == channels
-            && axis.is_some_and(|axis| shape[axis] == channels)
-            && (shape.rank() == 1 || Some(shape.rank()) <= graph.rank(output))
-    };
-    if !layer.inputs.has(BIAS) && graph.fixed_shape(term).is_some_and(is_per_channel) {
-        let bias = if graph.rank(term)? == 1 { term } else { graph.reshape(term, &[-1])? };
-        // A layer is packed only with a constant bias.
-        if graph.folded(bias).is_some() {
-            return Some(with_bias(graph, layer, bias));
-        }
+    if let Some(bias) = as_bias(graph, &layer, output, term) {
+        return Some(with_bias(graph, layer, bias));
     }
     suits_as_residual(graph, output, term).then(|| layer.with(RESIDUAL, term).add(graph))
+}
+
+/// `term` as a list, if the layer lacks a bias and the term has one number for each channel of its
+/// `output`.
+fn as_bias(
+    graph: &mut Editor<'_>,
+    layer: &IntegerNode,
+    output: ValueId,
+    term: ValueId,
+) -> Option<ValueId> {
+    let (weights, shape) = (graph.fixed_shape(layer.input(WEIGHTS)?)?, graph.fixed_shape(term)?);
+    // The output has as many axes from its channels on as the weights have from their inputs on.
+    let axis = (shape.rank() + 1).checked_sub(weights.rank())?;
+    let suits = matches!(layer.op, Op::FullyConnected(_) | Op::Conv(_))
+        && !layer.inputs.has(BIAS)
+        && shape.get(axis) == weights.first()
+        && Some(&shape.element_count()) == weights.first()
+        && (shape.rank() == 1 || Some(shape.rank()) <= graph.rank(output));
+    suits.then(|| if shape.rank() == 1 { Some(term) } else { graph.reshape(term, &[-1]) })?
+}
+
+/// The layer that makes these integer sums, with the bias that has been added to them, if any.
+fn summing_layer(graph: &mut Editor<'_>, sums: ValueId) -> Option<IntegerNode> {
+    let node = graph.sole_producer(sums)?;
+    if node.op != Op::Binary(BinaryOp::Add.into()) {
+        return IntegerNode::behind(graph, sums, DataType::I32);
+    }
+    let (output, term) = (node.input(binary::LEFT)?, node.input(binary::RIGHT)?);
+    let layer = IntegerNode::behind(graph, output, DataType::I32)?;
+    let bias = as_bias(graph, &layer, output, term)?;
+    Some(layer.with(BIAS, bias))
 }
 
 /// `function(src)`, computed by the node that makes `src`.
@@ -165,7 +180,7 @@ fn unused_activation(op: &mut Op) -> Option<&mut Activation> {
 /// `Cast(integer matmul) * (scale of a dynamic quantisation * the weights' scales)` as one layer.
 pub(super) fn rescaled(graph: &mut Editor<'_>, sums: ValueId, factor: ValueId) -> Option<ValueId> {
     let cast = graph.sole_producer(sums).filter(|node| node.op == Op::Cast(DataType::F32))?;
-    let layer = IntegerNode::behind(graph, cast.input(SRC)?, DataType::I32)?;
+    let layer = summing_layer(graph, cast.input(SRC)?)?;
     let Factor { src_scale, weight_scales } = Factor::of(graph, factor)?;
     if layer.inputs.has(WEIGHT_ZERO_POINT) {
         let is_dynamic = is_dynamic_scale(graph, weight_scales);
