@@ -2,6 +2,7 @@
 
 use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, SQRT_2};
 
+use acl_core::DataType;
 use acl_runtime::ops::{Activation, BinaryOp, UnaryOp};
 
 use super::editor::Editor;
@@ -17,6 +18,10 @@ pub(super) fn run(graph: &mut Editor<'_>) {
     let swish = x() * activation(Activation::Logistic, x() | (x() * Pattern::Scalar(Name::A)));
     graph.rewrite(|graph, node| {
         let output = node.outputs[0];
+        // The constants of the patterns are only as precise as `f32`.
+        if graph.type_of(output) == Some(DataType::F64) {
+            return None;
+        }
         let fixed =
             |(pattern, function): &(Pattern, _)| Some((pattern.find(graph, output)?, *function));
         let (found, function) = patterns.iter().find_map(fixed).or_else(|| {

@@ -6,6 +6,7 @@
 mod convert;
 mod number;
 mod quantized;
+mod real;
 mod tile_buffer;
 
 pub(crate) use convert::{Convert, Wide, convert};
@@ -13,4 +14,5 @@ pub(crate) use number::{Integer, Number, compute_type, for_integer_type, for_num
 pub(crate) use quantized::{
     cpu_for, encoded_like, is_quantized, scaled_like, stored_zero, tabulate, value_type,
 };
+pub(crate) use real::Real;
 pub(crate) use tile_buffer::{TileBuffer, tile_shape, tiles};

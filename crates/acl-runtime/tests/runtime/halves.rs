@@ -1,7 +1,7 @@
 //! Every f16 and bf16 through every function, against the definitions that the kernels are held to.
 
 #[path = "../../../acl-kernels/tests/kernels/accuracy/definitions.rs"]
-mod definitions;
+pub mod definitions;
 
 use acl_kernels::MathFunction;
 use acl_runtime::ops::{Activation, ElementwiseActivation, ElementwiseUnary, UnaryOp};

@@ -5,6 +5,7 @@ mod attention;
 mod boxes;
 mod catalogue;
 mod compressed_weights;
+mod doubles;
 mod edge_cases;
 mod elementwise;
 mod faulty;

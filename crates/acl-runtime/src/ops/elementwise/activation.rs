@@ -1,13 +1,14 @@
 //! ElementwiseActivation.
 
+use super::activate_f64;
 use crate::engine::{Map, RowKernels, map_rows, map_values};
 use crate::numeric::{Number, compute_type, for_number_type, value_type};
 use crate::operator::prelude::*;
 
 /// Applies an [`Activation`] to each element.
 ///
-/// All take [floats](crate::ops#real-types). Those that only clamp also take f64 and integers, for which the
-/// bounds are rounded towards zero.
+/// All take [floats](crate::ops#real-types) and f64. Those that only clamp also take integers, for
+/// which the bounds are rounded towards zero.
 ///
 /// ```
 /// use acl_runtime::ops::{Activation, ElementwiseActivation};
@@ -40,7 +41,7 @@ impl Definition for ElementwiseActivation {
     fn plan(&self, planner: &mut Planner<'_>) -> Result<DataType> {
         let [src] = planner.inputs()?;
         if self.function.as_clamp().is_none() || src.data_type() == DataType::Bool {
-            expect_float("src", src)?;
+            expect_real("src", src)?;
         }
         planner.output_like("dst", src)?;
         Ok(compute_type(value_type(src)))
@@ -48,11 +49,13 @@ impl Definition for ElementwiseActivation {
 
     fn compute(&self, &data_type: &DataType, run: &mut Run<'_>) -> Result<()> {
         let (tensors, kernel) = (run.in_out(Alias::FIRST), self.kernels.activation);
-        let Some((min, max)) = self.function.as_clamp().filter(|_| data_type != DataType::F32)
-        else {
+        if data_type == DataType::F32 {
             return map_values(run.ctx, tensors, &|src, dst| kernel.run(&self.function, src, dst));
-        };
+        }
         Map::plain([data_type], data_type).run(run.ctx, [tensors.src], tensors.dst, &|src, dst| {
+            let Some((min, max)) = self.function.as_clamp() else {
+                return map_rows(src, dst, |x| activate_f64(&self.function, x));
+            };
             for_number_type!(data_type, T => {
                 let (min, max): (T, T) = (min.cast(), max.cast());
                 map_rows(src, dst, |x: T| x.larger(min).smaller(max))

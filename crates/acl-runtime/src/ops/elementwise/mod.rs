@@ -1,6 +1,7 @@
 //! Operators whose every output depends on one element of each input, all on one broadcast engine.
 
 mod activation;
+mod activation_f64;
 mod add_mul_add;
 mod binary;
 mod binary_op;
@@ -13,6 +14,7 @@ mod unary;
 
 pub use acl_kernels::Activation;
 pub use activation::ElementwiseActivation;
+pub(crate) use activation_f64::activate_f64;
 pub use add_mul_add::{AddMulAdd, AddMulAddOptions};
 pub use binary::{BinaryOptions, ElementwiseBinary};
 pub use binary_op::BinaryOp;

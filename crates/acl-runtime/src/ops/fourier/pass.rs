@@ -3,9 +3,10 @@
 use std::fmt;
 
 use num_complex::Complex;
-use rustfft::FftDirection;
+use rustfft::{FftDirection, FftNum};
 
-use super::plans::{Plan, Real, for_plan};
+use super::plans::{Plan, for_plan};
+use crate::numeric::Real;
 use crate::operator::prelude::*;
 use crate::parallel::parts_for;
 
@@ -85,7 +86,7 @@ impl Pass {
         for_plan!(&self.plan, fft => self.run_with(fft, ctx, src, dst, slots))
     }
 
-    fn run_with<T: Real>(
+    fn run_with<T: Real + FftNum>(
         &self,
         fft: &dyn rustfft::Fft<T>,
         ctx: &Context,
@@ -157,8 +158,8 @@ impl Pass {
         lines: &[Complex<T>],
         mut dst: TensorViewMut<'_>,
     ) -> Result<()> {
-        let points = if self.transform.inverse { self.transform.len as u64 } else { 1 };
-        let scale = T::one() / points.cast();
+        let points = if self.transform.inverse { self.transform.len } else { 1 };
+        let scale = T::of_size(points).recip();
         let parts = |x: &Complex<T>| std::array::from_fn(|part| [x.re, x.im][part] * scale);
         if lines.len() == self.transform.len && dst.info().is_contiguous() {
             let numbers = dst.into_slice::<T>()?.as_chunks_mut::<N>().0;

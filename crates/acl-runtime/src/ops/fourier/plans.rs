@@ -5,18 +5,12 @@ use std::sync::Arc;
 
 use acl_core::internal::try_vec;
 use num_complex::Complex64;
-use rustfft::{Fft, FftDirection, FftNum, FftPlanner};
+use rustfft::{Fft, FftDirection, FftPlanner};
 
 use crate::operator::prelude::*;
 
 /// The bytes that keep the scratch memory of two threads apart.
 const CACHE_LINES: usize = 128;
-
-/// The types that transforms are computed in.
-pub(super) trait Real: FftNum + Convert {}
-
-impl Real for f32 {}
-impl Real for f64 {}
 
 /// A transform of one length and direction.
 #[derive(Clone)]

@@ -1,9 +1,10 @@
 //! Stft.
 
 use num_complex::Complex;
-use rustfft::FftDirection;
+use rustfft::{FftDirection, FftNum};
 
-use super::plans::{Plan, Real, for_plan};
+use super::plans::{Plan, for_plan};
+use crate::numeric::Real;
 use crate::operator::prelude::*;
 
 /// Short frames are transformed together, up to so many points at a time.
@@ -104,7 +105,7 @@ impl Stft {
         run(signal, window: Option<_>) -> (dst);
     }
 
-    fn transform<T: Real>(
+    fn transform<T: Real + FftNum>(
         &self,
         fft: &dyn rustfft::Fft<T>,
         slots: Slots<'_, f64>,

@@ -2,9 +2,11 @@
 
 use super::DEFAULT_EPSILON;
 use super::channels::{channels, expect_vector};
+use super::doubles::Doubles;
 use super::statistics::{Statistics, inverse_std};
-use crate::engine::{Map, RowKernels, convert_values};
+use crate::engine::{AxisSet, Map, RowKernels, convert_values};
 use crate::operator::prelude::*;
+use crate::ops::elementwise::activate_f64;
 
 /// In training, the running mean and variance may be updated where they are.
 const TRAINING_ALIASES: [Alias; 3] =
@@ -35,7 +37,7 @@ impl BatchNormOptions {
 ///
 /// The inputs are `src` and its four parameters: `scale`, `bias`, `mean` and `variance`. In
 /// [`training`](BatchNormOptions::training), the updated mean and variance are two more outputs of
-/// [`Operator::execute`], which may [hold the old ones](Operator::aliases).
+/// [`Operator::execute`], which may [hold the old ones](Operator::aliases). Training takes no f64.
 ///
 /// ```
 /// use acl_runtime::ops::{BatchNorm, BatchNormOptions};
@@ -62,28 +64,65 @@ typed_methods! {
     |cpu| Self { options: *options, kernels: RowKernels::select(cpu_for(cpu, src)) }
 }
 
+impl BatchNorm {
+    fn of_doubles(&self, channels: &Doubles, run: &mut Run<'_>) -> Result<()> {
+        let BatchNormOptions { epsilon, activation, .. } = self.options;
+        let [scale, bias, mean, variance] = [1, 2, 3, 4].map(|at| run.input(at).as_slice::<f64>());
+        let [scale, bias, mean, variance] = [scale?, bias?, mean?, variance?];
+        channels.rewrite(run.ctx, Doubles::copy(run)?, &|at, values| {
+            let factor = scale[at] / (variance[at] + f64::from(epsilon)).sqrt();
+            for x in values {
+                *x = activate_f64(&activation, (*x - mean[at]) * factor + bias[at]);
+            }
+        })
+    }
+}
+
+#[allow(clippy::large_enum_variant, reason = "a run has one, and must not allocate")]
+pub(crate) enum BatchNormPlan {
+    Floats(Statistics<3>),
+    Doubles(Doubles),
+}
+
 impl Definition for BatchNorm {
     const NAME: &str = "BatchNorm";
-    type Plan = Statistics<3>;
+    type Plan = BatchNormPlan;
 
-    fn plan(&self, planner: &mut Planner<'_>) -> Result<Statistics<3>> {
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<BatchNormPlan> {
         let [src, parameters @ ..] = planner.inputs::<5>()?;
+        let is_training = self.options.momentum.is_some();
+        if is_training {
+            expect_float("src", src)?
+        } else {
+            expect_real("src", src)?
+        }
         let (axis, channels) = channels(src)?;
         for (name, info) in ["scale", "bias", "mean", "variance"].into_iter().zip(parameters) {
             expect_vector(name, info, channels)?;
         }
         planner.output_like("dst", src)?;
-        if self.options.momentum.is_some() {
+        let axes: AxisSet = (0..src.rank()).filter(|&other| other != axis).collect();
+        if let Some(doubles) = Doubles::plan(planner, axes) {
+            (1..5).for_each(|index| {
+                planner.stage_input(index, Staging::CONTIGUOUS.of(DataType::F64))
+            });
+            return Ok(BatchNormPlan::Doubles(doubles));
+        }
+        if is_training {
             planner.output_like("the running mean", parameters[2])?;
             planner.output_like("the running variance", parameters[3])?;
         } else {
             (3..5).for_each(|index| planner.stage_input(index, Staging::F32_CONTIGUOUS));
         }
         (1..3).for_each(|index| planner.stage_input(index, Staging::F32_CONTIGUOUS));
-        Statistics::new(planner, src, (0..src.rank()).filter(|&other| other != axis).collect())
+        Statistics::new(planner, src, axes).map(BatchNormPlan::Floats)
     }
 
-    fn compute(&self, statistics: &Statistics<3>, run: &mut Run<'_>) -> Result<()> {
+    fn compute(&self, plan: &BatchNormPlan, run: &mut Run<'_>) -> Result<()> {
+        let statistics = match plan {
+            BatchNormPlan::Floats(statistics) => statistics,
+            BatchNormPlan::Doubles(channels) => return self.of_doubles(channels, run),
+        };
         let [means, variances, factors] = run.claim(&statistics.memory)?;
         let (ctx, tensors) = (run.ctx, run.in_out(Alias::FIRST));
         let [mean, variance]: [&[f32]; 2] = match self.options.momentum {

@@ -2,9 +2,8 @@
 
 use crate::operator::prelude::*;
 
-/// Checks that `src` is a batch of floats, and gives the axis of its channels and their number.
+/// Checks that `src` is a batch, and gives the axis of its channels and their number.
 pub(super) fn channels(src: &TensorInfo) -> Result<(usize, usize)> {
-    expect_float("src", src)?;
     ensure!(src.rank() >= 2, "src is {src}, but must have a batch and channels");
     let axis = if src.layout() == Layout::Nhwc { src.rank() - 1 } else { 1 };
     Ok((axis, src.shape()[axis]))

@@ -64,6 +64,7 @@ impl Definition for GroupNorm {
 
     fn plan(&self, planner: &mut Planner<'_>) -> Result<Statistics<3>> {
         let [src, scale, bias] = planner.inputs()?;
+        expect_float("src", src)?;
         let (axis, channels) = channels(src)?;
         let groups = self.options.groups.unwrap_or(channels.max(1));
         let divides = groups > 0 && channels % groups == 0;

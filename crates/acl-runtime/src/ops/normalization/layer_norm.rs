@@ -3,8 +3,11 @@
 use acl_kernels::internal::RowNorm;
 
 use super::DEFAULT_EPSILON;
+use super::doubles::{Doubles, moments};
 use super::statistics::{Statistics, inverse_std};
-use crate::engine::{InOut, Map, RowKernels, convert_values, for_each_block_of_lines, scalar};
+use crate::engine::{
+    AxisSet, InOut, Map, RowKernels, convert_values, for_each_block_of_lines, scalar, zip3_rows,
+};
 use crate::operator::prelude::*;
 
 /// The work for an element.
@@ -80,6 +83,32 @@ impl LayerNorm {
         })
     }
 
+    fn of_doubles(&self, doubles: &Doubles, run: &mut Run<'_>) -> Result<()> {
+        let LayerNormOptions { centered, epsilon, statistics, .. } = self.options;
+        let terms = |slice: &[f64]| {
+            let (mean, variance) = moments(slice, centered);
+            (mean, (variance + f64::from(epsilon)).sqrt().recip())
+        };
+        let mut dst = Doubles::copy(run)?;
+        if statistics {
+            let values = doubles.values(dst.view_mut())?;
+            let [means, units] = [1, 2].map(|output| run.output(output).into_slice::<f32>());
+            for (at, (mean, unit)) in means?.iter_mut().zip(units?).enumerate() {
+                let exact = terms(&values[at * doubles.len..][..doubles.len]);
+                (*mean, *unit) = (exact.0 as f32, exact.1 as f32);
+            }
+        }
+        doubles.rewrite(run.ctx, dst.view_mut(), &|_, slice| {
+            let (mean, unit) = terms(slice);
+            slice.iter_mut().for_each(|x| *x = (*x - mean) * unit);
+        })?;
+        let zero = scalar(&0.0)?;
+        let sources = [None, Some(run.input(1)), run.optional_input(2).or(Some(&zero))];
+        Map::plain([DataType::F64; 3], DataType::F64).run(run.ctx, sources, dst, &|terms, dst| {
+            zip3_rows(terms, dst, |x: f64, scale: f64, bias| x * scale + bias)
+        })
+    }
+
     fn by_reductions(&self, statistics: &Statistics<2>, run: &mut Run<'_>) -> Result<()> {
         let LayerNormOptions { centered, epsilon, .. } = self.options;
         let [means, scales] = run.claim(&statistics.memory)?;
@@ -109,6 +138,7 @@ pub(crate) enum LayerNormPlan {
     /// The row kernel does the job on this shape, in which the normalised axes are one.
     Rows(Shape),
     Reductions(Statistics<2>),
+    Doubles(Doubles),
 }
 
 impl Definition for LayerNorm {
@@ -118,9 +148,9 @@ impl Definition for LayerNorm {
 
     fn plan(&self, planner: &mut Planner<'_>) -> Result<LayerNormPlan> {
         let ([src, scale], [bias]) = planner.sorted_inputs([planner.all_inputs().len() > 2])?;
-        expect_float("src", src)?;
+        expect_real("src", src)?;
         for (name, parameter) in [("scale", scale)].into_iter().chain(bias.map(|b| ("bias", b))) {
-            expect_float(name, parameter)?;
+            expect_real(name, parameter)?;
             parameter.broadcast_to(src.shape()).within(name)?;
         }
         let (axis, dims) = (validate::axis(self.options.axis, src.rank())?, src.shape());
@@ -140,17 +170,26 @@ impl Definition for LayerNorm {
         if !self.options.statistics && has_plain_parameters && has_rows(src) && has_rows(&dst) {
             return Ok(LayerNormPlan::Rows(merged));
         }
-        let statistics = Statistics::new(planner, src, (axis..src.rank()).collect())?;
-        if self.options.statistics {
-            planner.output("mean", statistics.info.clone())?;
-            planner.output("inv_std", statistics.info.clone())?;
+        let axes: AxisSet = (axis..src.rank()).collect();
+        let doubles = Doubles::plan(planner, axes);
+        for (output, name) in
+            [(1, "mean"), (2, "inv_std")].into_iter().filter(|_| self.options.statistics)
+        {
+            planner.output(name, axes.totals_info(src, DataType::F32)?)?;
+            if doubles.is_some() {
+                planner.stage_output(output, Staging::CONTIGUOUS);
+            }
         }
-        Ok(LayerNormPlan::Reductions(statistics))
+        match doubles {
+            Some(doubles) => Ok(LayerNormPlan::Doubles(doubles)),
+            None => Statistics::new(planner, src, axes).map(LayerNormPlan::Reductions),
+        }
     }
 
     fn compute(&self, plan: &LayerNormPlan, run: &mut Run<'_>) -> Result<()> {
         match plan {
             LayerNormPlan::Rows(shape) => self.by_rows(*shape, run),
+            LayerNormPlan::Doubles(doubles) => self.of_doubles(doubles, run),
             LayerNormPlan::Reductions(statistics) => self.by_reductions(statistics, run),
         }
     }

@@ -148,6 +148,7 @@ impl Definition for Lrn {
     fn plan(&self, planner: &mut Planner<'_>) -> Result<LrnPlan> {
         let [src] = planner.inputs()?;
         ensure!(self.options.size > 0, "size is 0, but must be positive");
+        expect_float("src", src)?;
         let (channels, _) = channels(src)?;
         let end = if channels == 1 { src.rank() } else { channels };
         let (axes, spatial) = match self.options.window {

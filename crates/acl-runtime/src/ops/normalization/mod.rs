@@ -2,10 +2,12 @@
 //!
 //! All take f32, f16 and bf16, compute in f32, and take their parameters as inputs of each run.
 //! Dense rows have kernels of their own. Any other arrangement is a few reductions and then one
-//! element-wise pass, which run at vector speed in whatever order memory has.
+//! element-wise pass, which run at vector speed in whatever order memory has. All but
+//! `GroupNorm` and `Lrn` also take f64, and compute it by scalar code.
 
 mod batch_norm;
 mod channels;
+mod doubles;
 mod group_norm;
 mod layer_norm;
 mod lrn;

@@ -2,8 +2,10 @@
 
 use acl_kernels::internal::Fold;
 
+use super::doubles::{Doubles, moments};
 use super::statistics::{Statistics, inverse_std};
 use crate::engine::{AxisSet, Map, RowKernels, long_rows, scalar};
+use crate::numeric::Number;
 use crate::operator::prelude::*;
 
 /// A sum in f32 that is below this may have lost terms to underflow.
@@ -71,6 +73,26 @@ typed_methods! {
 }
 
 impl Normalize {
+    fn of_doubles(&self, slice: &mut [f64]) {
+        let NormalizeOptions { norm, epsilon, scale, offset, .. } = self.options;
+        let [epsilon, scale, offset] = [epsilon, scale, offset].map(f64::from);
+        let (mean, divisor) = match norm {
+            Norm::L1 => (0.0, slice.iter().map(|x| x.abs()).sum::<f64>().larger(epsilon)),
+            // Squares could overflow or vanish.
+            Norm::L2 => {
+                (0.0, slice.iter().copied().fold(0.0, f64::hypot).larger(epsilon.max(0.0).sqrt()))
+            }
+            Norm::MeanVariance | Norm::MeanDeviation => {
+                let (mean, variance) = moments(slice, true);
+                let inside = if norm == Norm::MeanVariance { epsilon } else { 0.0 };
+                (mean, (variance + inside).sqrt() + (epsilon - inside))
+            }
+        };
+        let stays_zero = divisor == 0.0 && matches!(norm, Norm::L1 | Norm::L2);
+        let divisor = if stays_zero { 1.0 } else { divisor };
+        slice.iter_mut().for_each(|x| *x = (*x - mean) / divisor * scale + offset);
+    }
+
     /// Writes each slice's factor for the norms L1 and L2. `precise` is scratch memory for as many.
     fn inverse_norms(
         &self,
@@ -106,10 +128,14 @@ impl Normalize {
     }
 }
 
-pub(crate) struct NormalizePlan {
-    /// For each slice, what is subtracted from it and what it is then multiplied by.
-    terms: Statistics<2>,
-    precise_sums: Reservation<f64>,
+#[allow(clippy::large_enum_variant, reason = "a run has one, and must not allocate")]
+pub(crate) enum NormalizePlan {
+    Reductions {
+        /// For each slice, what is subtracted from it and what it is then multiplied by.
+        terms: Statistics<2>,
+        precise_sums: Reservation<f64>,
+    },
+    Doubles(Doubles),
 }
 
 impl Definition for Normalize {
@@ -119,25 +145,36 @@ impl Definition for Normalize {
 
     fn plan(&self, planner: &mut Planner<'_>) -> Result<NormalizePlan> {
         let [src] = planner.inputs()?;
-        expect_float("src", src)?;
+        expect_real("src", src)?;
         let axes = match self.options.axes.is_empty() {
             true => (0..src.rank()).collect(),
             false => AxisSet::resolve(&self.options.axes, src.rank())?,
         };
-        let staging = long_rows(&planner.output_like("dst", src)?, axes);
+        let dst = planner.output_like("dst", src)?;
+        if let Some(doubles) = Doubles::plan(planner, axes) {
+            return Ok(NormalizePlan::Doubles(doubles));
+        }
+        let staging = long_rows(&dst, axes);
         planner.stage_all(staging);
         let terms = Statistics::new(planner, &staging.applied_to(src)?, axes)?;
         let precise_sums = planner.budget.reserve(terms.info.element_count());
-        Ok(NormalizePlan { terms, precise_sums })
+        Ok(NormalizePlan::Reductions { terms, precise_sums })
     }
 
     fn compute(&self, plan: &NormalizePlan, run: &mut Run<'_>) -> Result<()> {
         let NormalizeOptions { norm, epsilon, scale, offset, .. } = self.options;
-        let (statistics, [means, factors]) = (&plan.terms, run.claim(&plan.terms.memory)?);
+        let (statistics, precise_sums) = match plan {
+            NormalizePlan::Reductions { terms, precise_sums } => (terms, precise_sums),
+            NormalizePlan::Doubles(doubles) => {
+                return doubles
+                    .rewrite(run.ctx, Doubles::copy(run)?, &|_, slice| self.of_doubles(slice));
+            }
+        };
+        let [means, factors] = run.claim(&statistics.memory)?;
         let (ctx, tensors) = (run.ctx, run.in_out(Alias::FIRST));
         let (src, reducer) = (tensors.src(), self.kernels.reducer);
         if matches!(norm, Norm::L1 | Norm::L2) {
-            let precise = run.claim(&plan.precise_sums)?;
+            let precise = run.claim(precise_sums)?;
             means.fill(0.0);
             self.inverse_norms(ctx, &src, statistics.axes, factors, precise)?;
         } else {

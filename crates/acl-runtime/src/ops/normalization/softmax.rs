@@ -3,6 +3,7 @@
 use acl_kernels::MathFunction;
 use acl_kernels::internal::{Block, BlockMut, Encoding, Fold, SoftmaxForm};
 
+use super::doubles::Doubles;
 use super::statistics::Statistics;
 use crate::engine::{AxisSet, InOut, Map, RowKernels, for_each_block_of_lines, long_rows, scalar};
 use crate::numeric::convert;
@@ -81,6 +82,20 @@ impl Softmax {
         })
     }
 
+    fn of_doubles(&self, line: &mut [f64]) {
+        let (beta, max) =
+            (f64::from(self.options.beta), line.iter().copied().fold(f64::NEG_INFINITY, f64::max));
+        line.iter_mut().for_each(|x| *x = (*x - max) * beta);
+        // The one of a maximum is kept out of the sum, so that a logarithm near zero keeps its digits.
+        let peak = line.iter().position(|&x| x == 0.0);
+        let others = line.iter().enumerate().filter(|&(at, _)| Some(at) != peak);
+        let rest: f64 = others.map(|(_, x)| x.exp()).sum();
+        let (total, log_total) = (1.0 + rest, rest.ln_1p());
+        for x in line {
+            *x = if self.options.log { *x - log_total } else { x.exp() / total };
+        }
+    }
+
     fn by_reductions(&self, statistics: &Statistics<2>, run: &mut Run<'_>) -> Result<()> {
         let tensors = run.in_out(Alias::FIRST);
         let [maxima, offsets] = run.claim(&statistics.memory)?;
@@ -103,10 +118,12 @@ impl Softmax {
     }
 }
 
-pub(crate) struct SoftmaxPlan {
-    axis: usize,
-    /// Absent where the row kernel does the job.
-    statistics: Option<Statistics<2>>,
+#[allow(clippy::large_enum_variant, reason = "a run has one, and must not allocate")]
+pub(crate) enum SoftmaxPlan {
+    /// The row kernel does the job along this axis.
+    Rows(usize),
+    Reductions(usize, Statistics<2>),
+    Doubles(Doubles),
 }
 
 impl Definition for Softmax {
@@ -116,10 +133,13 @@ impl Definition for Softmax {
 
     fn plan(&self, planner: &mut Planner<'_>) -> Result<SoftmaxPlan> {
         let ([src], beta) = (planner.inputs()?, self.options.beta);
-        expect_float("src", src)?;
+        expect_real("src", src)?;
         ensure!(beta > 0.0 && beta.is_finite(), "beta is {beta}, but must be positive and finite");
         let axis = validate::axis(self.options.axis, src.rank())?;
         let dst = planner.output_like("dst", src)?;
+        if let Some(doubles) = Doubles::plan(planner, AxisSet::one(axis)) {
+            return Ok(SoftmaxPlan::Doubles(doubles));
+        }
         // Bytes have a table for rows of any length.
         let is_table = src.data_type().size() == 1 && src.strides()[axis] == 1;
         let staging = if is_table { Staging::ANY } else { long_rows(&dst, AxisSet::one(axis)) };
@@ -127,25 +147,33 @@ impl Definition for Softmax {
         let (src, dst) = (&staging.applied_to(src)?, staging.applied_to(&dst)?);
         let has_rows =
             |info: &TensorInfo| info.data_type() == DataType::F32 && info.strides()[axis] == 1;
-        let statistics = match has_rows(src) && has_rows(&dst) {
-            true => None,
-            false => Some(Statistics::new(planner, src, AxisSet::one(axis))?),
-        };
-        Ok(SoftmaxPlan { axis, statistics })
+        Ok(match has_rows(src) && has_rows(&dst) {
+            true => SoftmaxPlan::Rows(axis),
+            false => {
+                SoftmaxPlan::Reductions(axis, Statistics::new(planner, src, AxisSet::one(axis))?)
+            }
+        })
     }
 
     fn compute(&self, plan: &SoftmaxPlan, run: &mut Run<'_>) -> Result<()> {
         let SoftmaxOptions { beta, log, .. } = self.options;
-        let Some(statistics) = &plan.statistics else {
-            let tensors = run.in_out(Alias::FIRST);
-            return for_each_block_of_lines(run.ctx, tensors, plan.axis, COST, &|src, dst| {
-                self.kernels.softmax.run(SoftmaxForm { beta, log }, src, dst);
-            });
+        let (axis, statistics) = match *plan {
+            SoftmaxPlan::Reductions(axis, ref statistics) => (axis, statistics),
+            SoftmaxPlan::Doubles(ref doubles) => {
+                return doubles
+                    .rewrite(run.ctx, Doubles::copy(run)?, &|_, line| self.of_doubles(line));
+            }
+            SoftmaxPlan::Rows(axis) => {
+                let tensors = run.in_out(Alias::FIRST);
+                return for_each_block_of_lines(run.ctx, tensors, axis, COST, &|src, dst| {
+                    self.kernels.softmax.run(SoftmaxForm { beta, log }, src, dst);
+                });
+            }
         };
         let has_rows_of_bytes =
-            |src: &TensorInfo| src.data_type().size() == 1 && src.strides()[plan.axis] == 1;
+            |src: &TensorInfo| src.data_type().size() == 1 && src.strides()[axis] == 1;
         match run.optional_input(0) {
-            Some(src) if !log && has_rows_of_bytes(src.info()) => self.by_table(plan.axis, run),
+            Some(src) if !log && has_rows_of_bytes(src.info()) => self.by_table(axis, run),
             _ => self.by_reductions(statistics, run),
         }
     }

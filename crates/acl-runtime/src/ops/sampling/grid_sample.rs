@@ -3,6 +3,7 @@
 use super::image::{for_each_pixel, plan_images};
 use super::taps::Taps;
 use crate::image_axes::Axes;
+use crate::numeric::Real;
 use crate::operator::prelude::*;
 use crate::ops::{Interpolation, PadMode};
 
@@ -24,7 +25,7 @@ options! {
 /// Reads images of one, two or three spatial axes at the places in a grid.
 ///
 /// The grid is `[batch, spatial axes of the result.., coordinates]`. A place has the innermost
-/// coordinate first, and each runs from -1 to 1 across the image. Tensors are f32, f16 or bf16, and
+/// coordinate first, and each runs from -1 to 1 across the image. Tensors are of any float type, and
 /// those whose channels are innermost in memory are fastest.
 ///
 /// ```
@@ -49,33 +50,16 @@ typed_methods! {
     GridSample(src, grid; options: &GridSampleOptions), |_| Self { options: *options }
 }
 
-impl Definition for GridSample {
-    const NAME: &str = "GridSample";
-    type Plan = ();
-
-    fn plan(&self, planner: &mut Planner<'_>) -> Result<()> {
-        let [src, grid] = planner.inputs()?;
-        expect_float("src", src)?;
-        expect_float("grid", grid)?;
-        let axes = Axes::of(src)?;
-        let (mut dims, spatial, places) = (axes.dims(src)?, axes.spatial(), grid.shape());
-        ensure!(!dims[1..4].contains(&0), "src is {src}, which has no pixels");
-        ensure!(
-            grid.rank() == src.rank() && (places[0], places[spatial + 1]) == (dims[0], spatial),
-            "grid is {grid}, but must have the rank and the batch of {src}, and end in {spatial}"
-        );
-        dims[4 - spatial..4].copy_from_slice(&places[1..=spatial]);
-        plan_images(planner, src, dims, src.data_type())
-    }
-
-    fn compute(&self, (): &(), run: &mut Run<'_>) -> Result<()> {
+impl GridSample {
+    fn sample<F: Real>(&self, run: &mut Run<'_>) -> Result<()> {
         let GridSampleOptions { interpolation, border, align_corners } = self.options;
         let (places, spatial) = (run.input(1).shape(), run.input(1).info().rank() - 2);
-        let grid: &[f32] = run.input(1).as_slice()?;
+        let grid: &[F] = run.input(1).as_slice()?;
         let pixels: usize = places[1..=spatial].iter().product();
-        let at = |coordinate: f32, size: usize| match align_corners {
-            true => (coordinate + 1.0) / 2.0 * (size as i64 - 1) as f32,
-            false => ((coordinate + 1.0) * size as i64 as f32 - 1.0) / 2.0,
+        let two = F::of(2.0);
+        let at = |coordinate: F, size: usize| match align_corners {
+            true => (coordinate + F::ONE) / two * F::of_size(size - 1),
+            false => ((coordinate + F::ONE) * F::of_size(size) - F::ONE) / two,
         };
         for_each_pixel(run, 8, |images, image, pixel, dst| {
             let place = &grid[(image * pixels + pixel) * spatial..][..spatial];
@@ -88,7 +72,7 @@ impl Definition for GridSample {
                     [0, 0],
                     [rows, cols],
                     dst,
-                    |_| 0.0,
+                    |_| F::ZERO,
                     |sum, x| sum + x,
                 );
             }
@@ -97,8 +81,35 @@ impl Definition for GridSample {
                 let size = images.size[axis];
                 taps[axis] = Taps::around(at(coordinate, size), size, interpolation, border);
             }
-            dst.fill(0.0);
+            dst.fill(F::ZERO);
             images.nth(image).fold(0, taps.each_ref(), dst, |sum, x| sum + x);
         })
+    }
+}
+
+impl Definition for GridSample {
+    const NAME: &str = "GridSample";
+    type Plan = ();
+
+    fn plan(&self, planner: &mut Planner<'_>) -> Result<()> {
+        let [src, grid] = planner.inputs()?;
+        expect_real("src", src)?;
+        expect_real("grid", grid)?;
+        let axes = Axes::of(src)?;
+        let (mut dims, spatial, places) = (axes.dims(src)?, axes.spatial(), grid.shape());
+        ensure!(!dims[1..4].contains(&0), "src is {src}, which has no pixels");
+        ensure!(
+            grid.rank() == src.rank() && (places[0], places[spatial + 1]) == (dims[0], spatial),
+            "grid is {grid}, but must have the rank and the batch of {src}, and end in {spatial}"
+        );
+        dims[4 - spatial..4].copy_from_slice(&places[1..=spatial]);
+        plan_images(planner, src, dims, src.data_type())
+    }
+
+    fn compute(&self, (): &(), run: &mut Run<'_>) -> Result<()> {
+        match run.input(0).info().data_type() {
+            DataType::F64 => self.sample::<f64>(run),
+            _ => self.sample::<f32>(run),
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 use super::taps::Taps;
 use crate::image_axes::Axes;
+use crate::numeric::Real;
 use crate::operator::prelude::*;
 
 /// About the elements of the result that a thread takes at a time.
@@ -9,13 +10,13 @@ const CHUNK: usize = 4096;
 
 /// One image, as `[depth, height, width, channels]`.
 #[derive(Clone, Copy)]
-pub(super) struct Image<'a> {
-    values: &'a [f32],
+pub(super) struct Image<'a, F> {
+    values: &'a [F],
     pub(super) size: [usize; 3],
     channels: usize,
 }
 
-impl<'a> Image<'a> {
+impl<'a, F: Real> Image<'a, F> {
     /// Image `index` of the batch that this is the first of.
     #[inline]
     pub(super) fn nth(self, index: usize) -> Self {
@@ -24,7 +25,7 @@ impl<'a> Image<'a> {
     }
 
     #[inline]
-    pub(super) fn pixel(self, [z, y, x]: [usize; 3]) -> &'a [f32] {
+    pub(super) fn pixel(self, [z, y, x]: [usize; 3]) -> &'a [F] {
         &self.values[((z * self.size[1] + y) * self.size[2] + x) * self.channels..][..self.channels]
     }
 
@@ -34,12 +35,12 @@ impl<'a> Image<'a> {
     pub(super) fn fold_corners<T: Copy>(
         self,
         [z, first]: [usize; 2],
-        [[top, bottom], [left, right]]: [[(usize, f32); 2]; 2],
+        [[top, bottom], [left, right]]: [[(usize, F); 2]; 2],
         dst: &mut [T],
         start: impl Fn(T) -> T,
-        step: impl Fn(T, f32) -> T,
+        step: impl Fn(T, F) -> T,
     ) {
-        let corner = |(y, high): (usize, f32), (x, wide): (usize, f32)| {
+        let corner = |(y, high): (usize, F), (x, wide): (usize, F)| {
             (high * wide, &self.pixel([z, y, x])[first..][..dst.len()])
         };
         let corners =
@@ -47,7 +48,7 @@ impl<'a> Image<'a> {
         for (channel, y) in dst.iter_mut().enumerate() {
             *y = corners
                 .iter()
-                .fold(start(*y), |y, (weight, pixel)| step(y, weight * pixel[channel]));
+                .fold(start(*y), |y, (weight, pixel)| step(y, *weight * pixel[channel]));
         }
     }
 
@@ -56,12 +57,13 @@ impl<'a> Image<'a> {
     pub(super) fn fold<T: Copy>(
         self,
         first: usize,
-        taps: [&Taps; 3],
+        taps: [&Taps<F>; 3],
         dst: &mut [T],
-        step: impl Fn(T, f32) -> T,
+        step: impl Fn(T, F) -> T,
     ) {
-        if let (&[(z, 1.0)], &[top, bottom], &[left, right]) =
+        if let (&[(z, weight)], &[top, bottom], &[left, right]) =
             (taps[0].as_slice(), taps[1].as_slice(), taps[2].as_slice())
+            && weight == F::ONE
         {
             return self.fold_corners([z, first], [[top, bottom], [left, right]], dst, |y| y, step);
         }
@@ -69,7 +71,7 @@ impl<'a> Image<'a> {
             for &(y, top) in taps[1].as_slice() {
                 for &(x, left) in taps[2].as_slice() {
                     let (weight, pixel) = (front * top * left, &self.pixel([z, y, x])[first..]);
-                    dst.iter_mut().zip(pixel).for_each(|(y, x)| *y = step(*y, weight * x));
+                    dst.iter_mut().zip(pixel).for_each(|(y, &x)| *y = step(*y, weight * x));
                 }
             }
         }
@@ -77,7 +79,7 @@ impl<'a> Image<'a> {
 }
 
 /// Declares a result of these five dimensions, and has the first input and it staged for
-/// [`for_each_pixel`]. The other inputs become slices of `f32`.
+/// [`for_each_pixel`]. The other inputs become slices, of `f64` if the result is and else of `f32`.
 pub(super) fn plan_images(
     planner: &mut Planner<'_>,
     src: &TensorInfo,
@@ -86,24 +88,27 @@ pub(super) fn plan_images(
 ) -> Result<()> {
     let axes = Axes::of(src)?;
     planner.output("dst", axes.channels_innermost(axes.result(src, dims, data_type)?)?)?;
-    planner.stage_input(0, axes.staging(Staging::F32_CONTIGUOUS));
-    planner.stage_output(0, axes.staging(Staging::F32_CONTIGUOUS));
-    (1..planner.all_inputs().len()).for_each(|at| planner.stage_input(at, Staging::F32_CONTIGUOUS));
+    let staging =
+        Staging::CONTIGUOUS.of(if data_type == DataType::F64 { data_type } else { DataType::F32 });
+    planner.stage_input(0, axes.staging(staging));
+    planner.stage_output(0, axes.staging(staging));
+    (1..planner.all_inputs().len()).for_each(|at| planner.stage_input(at, staging));
     Ok(())
 }
 
 /// Calls `body` with the first image of the source, and for each pixel of the result with the index
 /// of its image, its own within that, and its channels to fill. `cost` is the work for an element.
-pub(super) fn for_each_pixel(
+pub(super) fn for_each_pixel<F: Real>(
     run: &mut Run<'_>,
     cost: usize,
-    body: impl Fn(Image<'_>, usize, usize, &mut [f32]) + Sync,
+    body: impl Fn(Image<'_, F>, usize, usize, &mut [F]) + Sync,
 ) -> Result<()> {
     let ([src], [dst]) = run.operands();
     let axes = Axes::of(src.info())?;
     let [_, size @ .., channels] = axes.dims(src.info())?;
-    let pixels: usize = axes.dims(dst.info())?[1..4].iter().product();
     let images = Image { values: axes.view(src)?.as_slice()?, size, channels };
+    let [_, size @ .., channels] = axes.dims(dst.info())?;
+    let pixels: usize = size.iter().product();
     let (dst, per_chunk) = (axes.view_mut(dst)?.into_slice()?, CHUNK.div_ceil(channels));
     let work = dst.len().saturating_mul(cost);
     run.ctx.for_each(work, Chunks::new(dst, per_chunk * channels), |(chunk, dst)| {

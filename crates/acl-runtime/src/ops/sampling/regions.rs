@@ -5,7 +5,7 @@ use arrayvec::ArrayVec;
 
 use super::image::Image;
 use super::taps::Taps;
-use crate::numeric::Number;
+use crate::numeric::{Convert, Number, Real};
 use crate::ops::{Interpolation, PadMode};
 
 /// What [`RoiPool`](super::RoiPool) makes of a box.
@@ -42,34 +42,38 @@ pub enum RoiMethod {
 
 /// The share of a box that one output has, along one axis.
 #[derive(Clone, Copy)]
-pub(super) struct Bin {
+pub(super) struct Bin<F> {
     /// Those of the whole box.
-    pub ends: [f32; 2],
+    pub ends: [F; 2],
     pub index: usize,
     pub count: usize,
     /// That of the image.
     pub size: usize,
 }
 
-impl Bin {
+impl<F: Real> Bin<F> {
     /// The number of samples of ROI align, and the taps of those that are not outside the image.
-    fn samples(self, asked: usize, half_pixel: bool) -> (f32, impl Iterator<Item = Taps> + Clone) {
-        let ([start, end], size) = (self.ends, self.size as f32);
-        let (start, len) =
-            if half_pixel { (start - 0.5, end - start) } else { (start, (end - start).max(1.0)) };
-        let len = len / self.count as f32;
-        let count = if asked > 0 { asked as f32 } else { len.ceil().max(0.0) };
-        let (start, step) = (start + self.index as f32 * len, len / count);
+    fn samples(self, asked: usize, half_pixel: bool) -> (F, impl Iterator<Item = Taps<F>> + Clone) {
+        let ([start, end], size) = (self.ends, F::of_size(self.size));
+        let (start, len) = if half_pixel {
+            (start - F::of(0.5), end - start)
+        } else {
+            (start, (end - start).max(F::ONE))
+        };
+        let len = len / F::of_size(self.count);
+        let count = if asked > 0 { F::of_size(asked) } else { len.ceil().max(F::ZERO) };
+        let (start, step) = (start + F::of_size(self.index) * len, len / count);
         // However large a box is, only so many samples this far apart can meet the image.
-        let (first, most) = match step >= 0.5 {
-            true => (((-1.0 - start) / step - 1.0) as usize, 2 * self.size + 6),
+        let (first, most) = match step >= F::of(0.5) {
+            true => (((-F::ONE - start) / step - F::ONE).to_size(), 2 * self.size + 6),
             false => (0, usize::MAX),
         };
         // Rounded as in torchvision and ONNX Runtime, since that decides if a sample is outside.
-        let places =
-            (first..count as usize).take(most).map(move |i| start + (i as f32 + 0.5) * len / count);
-        let taps = places.filter(move |place| (-1.0..=size).contains(place)).map(move |place| {
-            let place = place.clamp(0.0, size - 1.0);
+        let places = (first..count.to_size())
+            .take(most)
+            .map(move |i| start + (F::of_size(i) + F::of(0.5)) * len / count);
+        let taps = places.filter(move |place| (-F::ONE..=size).contains(place)).map(move |place| {
+            let place = place.clamp(F::ZERO, size - F::ONE);
             Taps::around(place, self.size, Interpolation::Linear, PadMode::Edge)
         });
         (count, taps)
@@ -77,58 +81,68 @@ impl Bin {
 
     /// The pixels of ROI pooling.
     fn pixels(self) -> std::ops::Range<usize> {
-        let [start, end] = self.ends.map(f32::round);
-        let len = (end - start + 1.0).max(1.0) / self.count as f32;
-        let edges = [(self.index as f32 * len).floor(), ((self.index + 1) as f32 * len).ceil()];
-        let [first, end] = edges.map(|edge| ((start + edge) as usize).min(self.size));
+        let [start, end] = self.ends.map(F::round);
+        let len = (end - start + F::ONE).max(F::ONE) / F::of_size(self.count);
+        let edges =
+            [(F::of_size(self.index) * len).floor(), (F::of_size(self.index + 1) * len).ceil()];
+        let [first, end] = edges.map(|edge| (start + edge).to_size().min(self.size));
         first..end
     }
 
     /// The sample of a crop, unless it is outside the image.
-    fn corner_aligned(self, interpolation: Interpolation) -> Option<Taps> {
-        let ([start, end], last) = (self.ends, (self.size - 1) as f32);
+    fn corner_aligned(self, interpolation: Interpolation) -> Option<Taps<F>> {
+        let ([start, end], last) = (self.ends, F::of_size(self.size - 1));
         // Unlike a sum of steps, this cannot overshoot an end that is the image's own.
-        let share = if self.count > 1 { self.index as f32 / (self.count - 1) as f32 } else { 0.5 };
+        let share = if self.count > 1 {
+            F::of_size(self.index) / F::of_size(self.count - 1)
+        } else {
+            F::of(0.5)
+        };
         let place = (start + (end - start) * share) * last;
-        let is_inside = (0.0..=last).contains(&place);
+        let is_inside = (F::ZERO..=last).contains(&place);
         is_inside.then(|| Taps::around(place, self.size, interpolation, PadMode::Edge))
     }
 }
 
 impl RoiMethod {
     /// The ends of a box along the height and along the width.
-    pub(super) fn ends(self, corners: [f32; 4]) -> [[f32; 2]; 2] {
+    pub(super) fn ends<F: Real>(self, corners: [F; 4]) -> [[F; 2]; 2] {
         let [first, second] = [0, 1].map(|at| [corners[at], corners[at + 2]]);
         if matches!(self, Self::Crop { .. }) { [first, second] } else { [second, first] }
     }
 
     /// Fills the channels of one output.
-    pub(super) fn pool(self, image: Image<'_>, [rows, cols]: [Bin; 2], dst: &mut [f32]) {
+    pub(super) fn pool<F: Real>(
+        self,
+        image: Image<'_, F>,
+        [rows, cols]: [Bin<F>; 2],
+        dst: &mut [F],
+    ) {
         match self {
             Self::Align { samples, half_pixel } => {
                 let [(high, rows), (wide, cols)] =
                     [rows, cols].map(|bin| bin.samples(samples, half_pixel));
                 // A sample has four terms.
-                if 4.0 * high * wide > MAX_CHAIN as f32 {
+                if F::of(4.0) * high * wide > F::of_size(MAX_CHAIN) {
                     sum_many_samples(image, rows, cols, dst);
                 } else {
-                    dst.fill(0.0);
+                    dst.fill(F::ZERO);
                     fold_samples(image, rows, cols, 0, dst, |sum, x| sum + x);
                 }
-                let share = 1.0 / (high * wide).max(1.0);
-                dst.iter_mut().for_each(|sum| *sum *= share);
+                let share = F::ONE / (high * wide).max(F::ONE);
+                dst.iter_mut().for_each(|sum| *sum = *sum * share);
             }
             Self::AlignMax { samples, half_pixel } => {
                 let [(high, rows), (wide, cols)] =
                     [rows, cols].map(|bin| bin.samples(samples, half_pixel));
                 // A sample outside the image is zero, and so is a bin without samples.
-                let inside = rows.clone().count() as f32 * cols.clone().count() as f32;
-                dst.fill(if inside < (high * wide).max(1.0) { 0.0 } else { f32::NEG_INFINITY });
-                fold_samples(image, rows, cols, 0, dst, f32::larger);
+                let inside = F::of_size(rows.clone().count()) * F::of_size(cols.clone().count());
+                dst.fill(if inside < (high * wide).max(F::ONE) { F::ZERO } else { F::LOWEST });
+                fold_samples(image, rows, cols, 0, dst, Number::larger);
             }
             Self::Max => {
                 let (rows, cols) = (rows.pixels(), cols.pixels());
-                dst.fill(if rows.is_empty() || cols.is_empty() { 0.0 } else { f32::NEG_INFINITY });
+                dst.fill(if rows.is_empty() || cols.is_empty() { F::ZERO } else { F::LOWEST });
                 for pixel in rows.flat_map(|y| cols.clone().map(move |x| image.pixel([0, y, x]))) {
                     dst.iter_mut().zip(pixel).for_each(|(max, &x)| *max = max.larger(x));
                 }
@@ -136,10 +150,10 @@ impl RoiMethod {
             Self::Crop { interpolation, outside } => {
                 match [rows, cols].map(|bin| bin.corner_aligned(interpolation)) {
                     [Some(rows), Some(cols)] => {
-                        dst.fill(0.0);
+                        dst.fill(F::ZERO);
                         image.fold(0, [&Taps::FLAT, &rows, &cols], dst, |sum, x| sum + x);
                     }
-                    _ => dst.fill(outside),
+                    _ => dst.fill(F::of(outside)),
                 }
             }
         }
@@ -147,16 +161,16 @@ impl RoiMethod {
 }
 
 /// `dst` holds the channels from `first` on.
-fn fold_samples<T: Copy>(
-    image: Image<'_>,
-    rows: impl Iterator<Item = Taps>,
-    mut cols: impl Iterator<Item = Taps> + Clone,
+fn fold_samples<F: Real, T: Copy>(
+    image: Image<'_, F>,
+    rows: impl Iterator<Item = Taps<F>>,
+    mut cols: impl Iterator<Item = Taps<F>> + Clone,
     first: usize,
     dst: &mut [T],
-    step: impl Fn(T, f32) -> T + Copy,
+    step: impl Fn(T, F) -> T + Copy,
 ) {
     // Every row has the same columns, of which the first few are kept.
-    let kept: ArrayVec<Taps, 4> = cols.by_ref().take(4).collect();
+    let kept: ArrayVec<Taps<F>, 4> = cols.by_ref().take(4).collect();
     for row in rows {
         for col in &kept {
             image.fold(first, [&Taps::FLAT, &row, col], dst, step);
@@ -168,16 +182,18 @@ fn fold_samples<T: Copy>(
 }
 
 /// Sums in `f64`, a block of channels at a time.
-fn sum_many_samples(
-    image: Image<'_>,
-    rows: impl Iterator<Item = Taps> + Clone,
-    cols: impl Iterator<Item = Taps> + Clone,
-    dst: &mut [f32],
+fn sum_many_samples<F: Real>(
+    image: Image<'_, F>,
+    rows: impl Iterator<Item = Taps<F>> + Clone,
+    cols: impl Iterator<Item = Taps<F>> + Clone,
+    dst: &mut [F],
 ) {
     const BLOCK: usize = 256;
     for (first, dst) in (0..).step_by(BLOCK).zip(dst.chunks_mut(BLOCK)) {
-        let sums = &mut [0.0; BLOCK][..dst.len()];
-        fold_samples(image, rows.clone(), cols.clone(), first, sums, |sum, x| sum + f64::from(x));
-        dst.iter_mut().zip(sums).for_each(|(to, sum)| *to = *sum as f32);
+        let sums = &mut [0f64; BLOCK][..dst.len()];
+        fold_samples(image, rows.clone(), cols.clone(), first, sums, |sum, x| {
+            sum + x.cast::<f64>()
+        });
+        dst.iter_mut().zip(sums).for_each(|(to, sum)| *to = sum.cast());
     }
 }

@@ -4,6 +4,7 @@ use super::RoiMethod;
 use super::image::{for_each_pixel, plan_images};
 use super::regions::Bin;
 use crate::image_axes::Axes;
+use crate::numeric::Real;
 use crate::operator::prelude::*;
 
 options! {
@@ -28,8 +29,8 @@ options! {
 /// has the index in the batch of each box's image. Those two may have any type, so a table of five
 /// columns serves as both, through two views.
 ///
-/// `src` is f32, f16 or bf16, and fastest with its channels innermost in memory. A crop also takes
-/// other types, and then gives f32.
+/// `src` is of any float type, and fastest with its channels innermost in memory. A crop also takes
+/// other types, and gives f32 for those and for f64.
 ///
 /// ```
 /// use acl_runtime::ops::{RoiMethod, RoiPool, RoiPoolOptions};
@@ -56,6 +57,39 @@ typed_methods! {
     RoiPool(inputs: [_; 3]; options: &RoiPoolOptions), |_| Self { options: *options }
 }
 
+impl RoiPool {
+    fn pool<F: Real>(&self, run: &mut Run<'_>) -> Result<()> {
+        let RoiPoolOptions { method, size: [height, width], scale } = self.options;
+        let ([src, boxes, owners], []) = run.operands();
+        let boxes = boxes.as_slice::<F>()?.as_chunks::<4>().0;
+        let owners = owners.as_slice::<F>()?;
+        let batch = src.shape()[0];
+        let ends = |index: usize| method.ends(boxes[index].map(|x| x * F::of(scale)));
+        for (index, &owner) in owners.iter().enumerate() {
+            let is_image = owner >= F::ZERO && owner.to_size() < batch;
+            ensure!(
+                is_image,
+                "images has {} for box {index}, but src has a batch of {batch}",
+                owner.cast::<f64>()
+            );
+            let is_finite = ends(index).iter().all(|&[start, end]| (end - start).is_finite());
+            let given = boxes[index];
+            ensure!(
+                is_finite,
+                "box {index} is {given:?}, which is not finite at a scale of {scale}"
+            );
+        }
+        for_each_pixel(run, 8, |images, index, pixel, dst| {
+            let [rows, cols] = ends(index);
+            let bins = [
+                Bin { ends: rows, index: pixel / width, count: height, size: images.size[1] },
+                Bin { ends: cols, index: pixel % width, count: width, size: images.size[2] },
+            ];
+            method.pool(images.nth(owners[index].to_size()), bins, dst);
+        })
+    }
+}
+
 impl Definition for RoiPool {
     const NAME: &str = "RoiPool";
     type Plan = ();
@@ -69,7 +103,7 @@ impl Definition for RoiPool {
         }
         let data_type = match (expect_float("src", src), method) {
             (Err(_), RoiMethod::Crop { .. }) => DataType::F32,
-            (verdict, _) => verdict.map(|()| src.data_type())?,
+            _ => expect_real("src", src).map(|()| src.data_type())?,
         };
         validate::rank("src", src, 4)?;
         validate::rank("images", images, 1)?;
@@ -80,29 +114,9 @@ impl Definition for RoiPool {
     }
 
     fn compute(&self, (): &(), run: &mut Run<'_>) -> Result<()> {
-        let RoiPoolOptions { method, size: [height, width], scale } = self.options;
-        let ([src, boxes, owners], []) = run.operands();
-        let boxes = boxes.as_slice::<f32>()?.as_chunks::<4>().0;
-        let owners = owners.as_slice::<f32>()?;
-        let batch = src.shape()[0];
-        let ends = |index: usize| method.ends(boxes[index].map(|x| x * scale));
-        for (index, &owner) in owners.iter().enumerate() {
-            let is_image = owner >= 0.0 && (owner as usize) < batch;
-            ensure!(is_image, "images has {owner} for box {index}, but src has a batch of {batch}");
-            let is_finite = ends(index).iter().all(|[start, end]| (end - start).is_finite());
-            let given = boxes[index];
-            ensure!(
-                is_finite,
-                "box {index} is {given:?}, which is not finite at a scale of {scale}"
-            );
+        match run.input(0).info().data_type() {
+            DataType::F64 => self.pool::<f64>(run),
+            _ => self.pool::<f32>(run),
         }
-        for_each_pixel(run, 8, |images, index, pixel, dst| {
-            let [rows, cols] = ends(index);
-            let bins = [
-                Bin { ends: rows, index: pixel / width, count: height, size: images.size[1] },
-                Bin { ends: cols, index: pixel % width, count: width, size: images.size[2] },
-            ];
-            method.pool(images.nth(owners[index] as usize), bins, dst);
-        })
     }
 }

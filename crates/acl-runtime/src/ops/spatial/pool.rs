@@ -79,8 +79,8 @@ pub(crate) enum Method {
     Planes,
     /// Each plane is one window, and these are the totals.
     Reduce(TensorReservation),
-    /// For the maxima and their indices.
-    Search,
+    /// For the maxima and their indices, which go to this tensor if they are no output.
+    Search(Option<TensorReservation>),
 }
 
 fn is_plain_bytes(info: &TensorInfo) -> bool {
@@ -89,8 +89,10 @@ fn is_plain_bytes(info: &TensorInfo) -> bool {
 
 fn geometry(src: &TensorInfo, options: &PoolOptions) -> Result<Geometry> {
     let is_max = options.kind == PoolKind::Max;
-    if !(is_max && is_plain_bytes(src)) {
+    if !is_max {
         expect_float("src", src)?;
+    } else if !is_plain_bytes(src) {
+        expect_real("src", src)?;
     }
     ensure!(is_max || !options.indices, "only max pooling has indices");
     ensure!(options.kind != PoolKind::Norm { p: 0 }, "the order of a norm must be positive");
@@ -168,18 +170,27 @@ impl Definition for Pool {
         let (width, channels) = (image.shape()[3], image.shape()[4]);
         let is_planar =
             has_planes && channels < FEW_CHANNELS.min(width / 16 + 1) && !is_quantized(src);
-        let usual = match self.options.indices || is_planar {
+        // No kernel takes f64.
+        let is_double = src.data_type() == DataType::F64;
+        let searches = self.options.indices || is_double;
+        let usual = match searches || is_planar {
             true => geometry.dst.clone().with_memory_order(&axes.planar_order())?,
             false => axes.channels_innermost(geometry.dst.clone())?,
         };
         let dst = planner.output("dst", usual.clone())?;
-        if self.options.indices {
-            planner.output("indices", usual.dense_like(usual.shape(), DataType::I64)?)?;
-            let order = axes.planar_order();
-            planner.stage_input(0, Staging::F32_CONTIGUOUS.in_order(&order));
-            planner.stage_output(0, Staging::F32_CONTIGUOUS.in_order(&order));
-            planner.stage_output(1, Staging::CONTIGUOUS.in_order(&order));
-            return Ok((geometry, Method::Search));
+        if searches {
+            let planes = Staging::CONTIGUOUS.in_order(&axes.planar_order());
+            planner.stage_all(if is_double { planes } else { planes.of(DataType::F32) });
+            let indices = usual.dense_like(usual.shape(), DataType::I64)?;
+            if !self.options.indices {
+                return Ok((
+                    geometry,
+                    Method::Search(Some(planner.budget.reserve_tensor(indices))),
+                ));
+            }
+            planner.output("indices", indices)?;
+            planner.stage_output(1, planes);
+            return Ok((geometry, Method::Search(None)));
         }
         let is_whole = |i: usize| {
             let PoolAxisParams { taps, dilation, origin, .. } = *geometry.windows[i];
@@ -213,13 +224,14 @@ impl Definition for Pool {
     fn compute(&self, (geometry, method): &Self::Plan, run: &mut Run<'_>) -> Result<()> {
         let Geometry { axes, windows, .. } = geometry;
         match method {
-            Method::Search => {
-                return pool_indices::search(
-                    *axes,
-                    windows,
-                    self.options.column_major_indices,
-                    run,
-                );
+            Method::Search(room) => {
+                let indices =
+                    room.as_ref().map(|it| run.claim(it)).unwrap_or_else(|| Ok(run.output(1)))?;
+                let search = match run.input(0).info().data_type() {
+                    DataType::F64 => pool_indices::search::<f64, u64>,
+                    _ => pool_indices::search::<f32, u32>,
+                };
+                return search(*axes, windows, self.options.column_major_indices, indices, run);
             }
             Method::Reduce(totals) => return self.reduce(totals, *axes, run),
             Method::Pixels | Method::Planes => {}

@@ -3,26 +3,29 @@
 use std::hint::select_unpredictable;
 
 use acl_kernels::internal::{PoolAxis, PoolAxisParams};
+use bytemuck::{Pod, cast};
 
 use crate::image_axes::Axes;
+use crate::numeric::Number;
 use crate::operator::prelude::*;
 
 /// About the outputs that a thread takes at a time.
 const CHUNK: usize = 1024;
 
 /// The operands are contiguous planes. Indices count through those, or with `column_major` through
-/// their axes in reverse.
-pub(super) fn search(
+/// their axes in reverse. Maxima are chosen as `Bits`, which takes no branch.
+pub(super) fn search<T: Number, Bits: Pod>(
     axes: Axes,
     windows: &[PoolAxis; 3],
     column_major: bool,
+    indices: TensorViewMut<'_>,
     run: &mut Run<'_>,
 ) -> Result<()> {
-    let (([src], [dst, indices]), order) = (run.operands(), axes.planar_order());
+    let (([src], [dst]), order) = (run.operands(), axes.planar_order());
     let [_, size @ .., _] = axes.dims(src.info())?;
     let [_, depth, height, width, _] = axes.dims(dst.info())?;
-    let src: &[f32] = src.permute(&order)?.as_slice()?;
-    let maxima: &mut [f32] = dst.permute(&order)?.into_slice()?;
+    let src: &[T] = src.permute(&order)?.as_slice()?;
+    let maxima: &mut [T] = dst.permute(&order)?.into_slice()?;
     let indices: &mut [i64] = indices.permute(&order)?.into_slice()?;
     let (plane, lines) = (size.iter().product::<usize>(), CHUNK.div_ceil(width));
     let taps = |axis: usize, output: usize| {
@@ -42,7 +45,7 @@ pub(super) fn search(
         for (line, (maxima, indices)) in (chunk * lines..).zip(results) {
             let (start, z, y) =
                 (line / height / depth * plane, line / height % depth, line % height);
-            maxima.fill(f32::NEG_INFINITY);
+            maxima.fill(T::LOWEST);
             indices.fill(-1);
             // Each output meets its taps in row-major order, so the first of equals wins.
             for (z, y) in taps(0, z).flat_map(|z| taps(1, y).map(move |y| (z, y))) {
@@ -61,11 +64,7 @@ pub(super) fn search(
                         let (value, is_first) = (row[x], *index < 0);
                         let wins = is_first | !((value <= *best) | best.is_nan());
                         *index = select_unpredictable(wins, (first + x * step) as i64, *index);
-                        *best = f32::from_bits(select_unpredictable(
-                            wins,
-                            value.to_bits(),
-                            best.to_bits(),
-                        ));
+                        *best = cast(select_unpredictable::<Bits>(wins, cast(value), cast(*best)));
                         x += windows[2].stride;
                     }
                 }
