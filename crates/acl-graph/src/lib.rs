@@ -40,8 +40,8 @@ mod trace;
 // One dependency is enough: everything that the runtime offers is here too.
 pub use acl_runtime::*;
 pub use builder::{
-    AttentionInputs, AttentionOutputs, Detections, Graph, Iteration, LoopOutputs, RecurrentInputs,
-    RecurrentOutputs, Value,
+    AttentionInputs, AttentionOutputs, Deformation, Detections, Graph, Iteration, LoopOutputs,
+    RecurrentInputs, RecurrentOutputs, UniqueOutputs, Value,
 };
 pub use decoder::Decoder;
 pub use metadata::Metadata;
@@ -60,7 +60,7 @@ pub mod internal {
         add_control, add_input, add_node, add_output, constant_of, declare_output, new_body,
     };
     pub use crate::ir::{
-        Aspect, BlockFormat, Constant, Flow, Inputs, Op, QuantizedOp, RotaryTables,
+        Aspect, BlockFormat, Constant, Flow, Inputs, Op, PackingOp, QuantizedOp, RotaryTables,
         ScaleGranularity, VisionOp, ports,
     };
 }

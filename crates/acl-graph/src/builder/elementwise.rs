@@ -38,4 +38,9 @@ impl Graph {
     pub fn cast_like(&mut self, src: Value, like: Value) -> Value {
         self.add(Op::CastLike, [src, like])
     }
+
+    /// The bits of `src` as another type of their size.
+    pub fn bit_cast(&mut self, src: Value, to: DataType) -> Value {
+        self.add(Op::BitCast(to), [src])
+    }
 }

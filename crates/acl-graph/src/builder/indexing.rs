@@ -1,10 +1,24 @@
 //! Nodes that take or make indices.
 
 use acl_core::DataType;
-use acl_runtime::ops::{Indexing, OneHotOptions, ScatterOptions};
+use acl_runtime::ops::{Indexing, OneHotOptions, ScatterOptions, UniqueOptions};
 
 use super::graph::{Graph, Value};
 use crate::ir::{Inputs, Op};
+
+/// What [`Graph::unique`] finds. All but the values are lists of `i64`.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct UniqueOutputs {
+    /// The distinct slices.
+    pub values: Value,
+    /// Where each of them first occurs.
+    pub firsts: Value,
+    /// Which of them each slice of the source is.
+    pub inverse: Value,
+    /// How often each of them occurs.
+    pub counts: Value,
+}
 
 /// Nodes that take or make indices.
 impl Graph {
@@ -65,5 +79,31 @@ impl Graph {
         let [room, count] = self.add_many(Op::NonZero, Inputs::of([src]));
         let start = self.list(&[0i64]);
         self.slice(room, start, count, &[1])
+    }
+
+    /// The slices along `axis` at which the list `condition` is true. Where only one of the two has
+    /// a position, nothing is taken. What follows is planned for each count that occurs.
+    pub fn compress(&mut self, src: Value, condition: Value, axis: isize) -> Value {
+        let (shape, at, start) = (self.shape(src), self.signed_list(&[axis]), self.list(&[0i64]));
+        let size = self.gather(shape, at, Indexing::Slices { axis: 0 });
+        let condition = self.slice(condition, start, size, &[0]);
+        let coordinates = self.non_zero(condition);
+        let positions = self.squeeze(coordinates, &[0]);
+        self.gather(src, positions, Indexing::Slices { axis })
+    }
+
+    /// See [`Unique`](acl_runtime::ops::Unique). What follows is planned for each count that occurs.
+    pub fn unique(&mut self, src: Value, options: &UniqueOptions) -> UniqueOutputs {
+        let [firsts, inverse, counts, count] =
+            self.add_many(Op::Unique(*options), Inputs::of([src]));
+        let start = self.list(&[0i64]);
+        let [firsts, counts] = [firsts, counts].map(|room| self.slice(room, start, count, &[0]));
+        let values = self.gather(src, firsts, Indexing::Slices { axis: options.axis });
+        UniqueOutputs { values, firsts, inverse, counts }
+    }
+
+    /// See [`ReverseSequence`](acl_runtime::ops::ReverseSequence).
+    pub fn reverse_sequence(&mut self, src: Value, lengths: Value, time_axis: usize) -> Value {
+        self.add(Op::ReverseSequence { time_axis }, [src, lengths])
     }
 }

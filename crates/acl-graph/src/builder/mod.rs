@@ -9,6 +9,7 @@ mod indexing;
 mod layers;
 mod movement;
 mod normalization;
+mod packing;
 mod quantized;
 mod random;
 mod recurrent;
@@ -21,5 +22,7 @@ pub use control::{Iteration, LoopOutputs, add_control};
 pub use graph::{
     Graph, Value, add_input, add_node, add_output, constant_of, declare_output, new_body,
 };
+pub use indexing::UniqueOutputs;
+pub use layers::Deformation;
 pub use recurrent::{RecurrentInputs, RecurrentOutputs};
 pub use vision::Detections;

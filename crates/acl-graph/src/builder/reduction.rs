@@ -42,6 +42,7 @@ impl Graph {
     /// See [`CumSum`](acl_runtime::ops::CumSum).
     pub fn cum_sum(&mut self, src: Value, options: &CumSumOptions) -> Value {
         let axis = self.signed_list(&[options.axis]);
-        self.add(Op::CumSum { exclusive: options.exclusive, reverse: options.reverse }, [src, axis])
+        let CumSumOptions { running, exclusive, reverse, .. } = *options;
+        self.add(Op::CumSum { running, exclusive, reverse }, [src, axis])
     }
 }

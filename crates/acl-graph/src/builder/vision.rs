@@ -2,8 +2,8 @@
 
 use acl_core::Error;
 use acl_runtime::ops::{
-    Col2ImOptions, FftOptions, GridSampleOptions, NonMaxSuppressionOptions, ResizeOptions,
-    RoiPoolOptions, StftOptions,
+    Col2ImOptions, FftOptions, GridSampleOptions, MelWeightsOptions, NonMaxSuppressionOptions,
+    ResizeOptions, RoiPoolOptions, StftOptions,
 };
 
 use super::graph::{Graph, Value};
@@ -68,6 +68,12 @@ impl Graph {
         self.add(Op::Vision(VisionOp::GridSample(*options)), [src, grid])
     }
 
+    /// See [`AffineGrid`](acl_runtime::ops::AffineGrid). `shape` is that of the images which the
+    /// grid is to make, with their batch and channels.
+    pub fn affine_grid(&mut self, matrices: Value, shape: Value, align_corners: bool) -> Value {
+        self.add(Op::Vision(VisionOp::AffineGrid { align_corners }), [matrices, shape])
+    }
+
     /// See [`RoiPool`](acl_runtime::ops::RoiPool). `images` has the index in the batch of each
     /// box's image.
     pub fn roi_pool(
@@ -97,6 +103,17 @@ impl Graph {
         let inputs = Inputs::of([signal, hop]).with(stft::WINDOW, window);
         let op = Op::Vision(VisionOp::Stft { one_sided: options.one_sided });
         self.add_with_gaps(op, inputs.with(stft::FRAME_LENGTH, frame_len))
+    }
+
+    /// See [`MelWeights`](acl_runtime::ops::MelWeights).
+    pub fn mel_weights(&mut self, options: &MelWeightsOptions) -> Value {
+        let sizes =
+            [options.bands, options.dft_len, options.sample_rate].map(|it| self.size_list(&[it]));
+        let edges = [options.lowest, options.highest_hertz()].map(|it| self.scalar(it));
+        self.add(
+            Op::Vision(VisionOp::MelWeights(options.data_type)),
+            sizes.into_iter().chain(edges),
+        )
     }
 
     /// See [`NonMaxSuppression`](acl_runtime::ops::NonMaxSuppression). The results have as many

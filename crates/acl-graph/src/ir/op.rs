@@ -8,6 +8,7 @@ use acl_runtime::internal::{CacheUpdateMode, ScaledDotProductOptions};
 use acl_runtime::ops::*;
 
 use super::control::Control;
+use super::packing::PackingOp;
 use super::quantized::QuantizedOp;
 use super::random::RandomOp;
 use super::vision::VisionOp;
@@ -74,6 +75,11 @@ pub enum Op {
     },
     /// Its outputs are room for all coordinates, and the count of those that are found.
     NonZero,
+    /// Its outputs are those of the operator.
+    Unique(UniqueOptions),
+    ReverseSequence {
+        time_axis: usize,
+    },
     /// Its outputs are those of the operator. Inputs that are given replace the options' limits.
     NonMaxSuppression(NonMaxSuppressionOptions),
     Resize(ResizeOptions),
@@ -92,6 +98,8 @@ pub enum Op {
     Select,
     Cast(DataType),
     CastLike,
+    /// The same bits as another type of their size.
+    BitCast(DataType),
     /// Casts f16 and bf16 to f32, and leaves other types as they are.
     Widen,
 
@@ -109,6 +117,7 @@ pub enum Op {
         axis: isize,
     },
     CumSum {
+        running: Running,
         exclusive: bool,
         reverse: bool,
     },
@@ -124,6 +133,7 @@ pub enum Op {
 
     MatMul,
     Einsum(String),
+    Determinant,
     /// An LSTM has both first states, or neither.
     Recurrent(RecurrentOptions),
     FullyConnected(Activation),
@@ -145,6 +155,7 @@ pub enum Op {
         axis: isize,
         mode: CacheUpdateMode,
     },
+    Packing(PackingOp),
     Random(RandomOp),
     Vision(VisionOp),
     Quantized(QuantizedOp),

@@ -65,6 +65,7 @@ ports! {
     trilu { 1 DIAGONAL }
     range { 0 START, 1 LIMIT, 2 STEP }
     one_hot { 0 INDICES, 1 DEPTH, 2 VALUES }
+    reverse_sequence { 1 LENGTHS }
     nms { 0 BOXES, 1 SCORES, 2 MAX_PER_CLASS, 3 IOU_THRESHOLD, 4 SCORE_THRESHOLD }
     /// Of `DynamicResize`.
     resize { 1 REGION, 2 SCALES, 3 SIZES }
@@ -95,13 +96,19 @@ ports! {
     /// ONNX lacks the last.
     cache_update { 0 CACHE, 1 UPDATE, 2 STARTS, 3 LENGTH }
 
+    /// The size is that of the images, with their batch and channels.
+    affine_grid { 1 SIZE }
     col2im { 1 IMAGE_SIZE, 2 KERNEL }
+    /// Of `DeformedWindows`.
+    deform { 1 KERNEL, 2 OFFSETS, 3 MASK }
     dft { 1 LENGTH, 2 AXIS }
     grid_sample { 1 GRID }
     max_unpool { 1 INDICES, 2 SHAPE }
     stft { 1 HOP, 2 WINDOW, 3 FRAME_LENGTH }
+    mel { 0 BANDS, 1 DFT_LENGTH, 2 SAMPLE_RATE, 3 LOWEST, 4 HIGHEST }
     roi_pool { 1 BOXES, 2 IMAGES }
 
+    unpack { 1 COUNT }
     /// Also of `Dequantize`, `DequantizeBlocks` and `Annotate`.
     quantize { 1 SCALES, 2 ZERO_POINTS }
     look_up { 1 TABLE }

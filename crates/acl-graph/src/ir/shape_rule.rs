@@ -6,6 +6,7 @@ use acl_runtime::ops::Indexing;
 
 use self::RankFrom::*;
 use super::op::Op;
+use super::packing::PackingOp;
 use super::ports::*;
 use super::quantized::QuantizedOp;
 use super::vision::VisionOp;
@@ -79,6 +80,7 @@ impl ShapeRule {
             Op::CumSum { .. } => rule(&[cum_sum::AXIS], Ranks),
             Op::CacheUpdate { .. } => rule(&[cache_update::LENGTH], Ranks),
             Op::Branch { .. } => rule(&[if_else::CONDITION], Nothing),
+            Op::Packing(PackingOp::Unpack(_)) => rule(&[unpack::COUNT], Ranks),
             Op::Vision(op) => Self::of_vision(op),
             Op::Quantized(op) => Self::of_quantized(op),
             Op::OnQuantized { op, .. } => rule(
@@ -90,6 +92,7 @@ impl ShapeRule {
             | Op::Shape { .. }
             | Op::EyeLike { .. }
             | Op::NonZero
+            | Op::Unique(_)
             | Op::SplitHeads(_)
             | Op::Skip(_) => rule(&[], Nothing),
             Op::Control(_) | Op::Custom(_) => rule(&[], Sizes),
@@ -102,6 +105,7 @@ impl ShapeRule {
             | Op::SpaceToDepth { .. }
             | Op::Gather(_)
             | Op::Scatter(_)
+            | Op::ReverseSequence { .. }
             | Op::Resize(_)
             | Op::Unary(_)
             | Op::Activation(_)
@@ -110,6 +114,7 @@ impl ShapeRule {
             | Op::Select
             | Op::Cast(_)
             | Op::CastLike
+            | Op::BitCast(_)
             | Op::Widen
             | Op::ArgReduce(_)
             | Op::Hardmax { .. }
@@ -120,6 +125,7 @@ impl ShapeRule {
             | Op::Lrn(_)
             | Op::MatMul
             | Op::Einsum(_)
+            | Op::Determinant
             | Op::Recurrent(_)
             | Op::FullyConnected(_)
             | Op::Conv(_)
@@ -129,6 +135,7 @@ impl ShapeRule {
             | Op::ScaledDotProduct(_)
             | Op::RotaryEmbedding(..)
             | Op::RepeatHeads(_)
+            | Op::Packing(PackingOp::Pack(..) | PackingOp::DequantizeGguf(_))
             | Op::Random(_)
             | Op::Packed(_) => PLAIN,
         }
@@ -139,6 +146,12 @@ impl ShapeRule {
             VisionOp::Col2Im(_) => {
                 rule(&[col2im::IMAGE_SIZE, col2im::KERNEL], RanksAndLength(col2im::IMAGE_SIZE))
             }
+            VisionOp::AffineGrid { .. } => rule(&[affine_grid::SIZE], Length(affine_grid::SIZE)),
+            VisionOp::DeformedWindows(_) => rule(&[deform::KERNEL], Ranks),
+            VisionOp::MelWeights(_) => rule(
+                &[mel::BANDS, mel::DFT_LENGTH, mel::SAMPLE_RATE, mel::LOWEST, mel::HIGHEST],
+                Nothing,
+            ),
             VisionOp::Dft(_) => rule(&[dft::LENGTH, dft::AXIS], Ranks),
             VisionOp::Stft { .. } => rule(&[stft::HOP, stft::FRAME_LENGTH], Nothing),
             VisionOp::MaxUnpool(_) => rule(&[max_unpool::SHAPE], Ranks),

@@ -7,8 +7,8 @@ use smallvec::smallvec;
 
 use super::lists::signed;
 use super::{
-    attention, boxes, layers, movement, on_quantized, quantized, random, recurrent, resize, views,
-    vision,
+    attention, boxes, layers, movement, on_quantized, packing, quantized, random, recurrent,
+    resize, views, vision,
 };
 use crate::ir::ports::{self, SRC};
 use crate::ir::{Inputs, Op, widened};
@@ -78,6 +78,11 @@ pub(super) fn dispatch(
             trace.sized_step(EyeLike::new(ctx, &like, *diagonal)?, &[])
         }
         Op::NonZero => trace.step(|| NonZero::new(ctx, x), &all),
+        Op::Unique(options) => trace.step(|| Unique::new(ctx, x, options), &all),
+        Op::ReverseSequence { time_axis } => {
+            let lengths = inputs.info(ports::reverse_sequence::LENGTHS)?;
+            trace.step(|| ReverseSequence::new(ctx, x, lengths, *time_axis), &all)
+        }
         Op::NonMaxSuppression(options) => boxes::non_max_suppression(trace, inputs, *options),
         Op::Resize(options) => trace.sized_step(Resize::new(ctx, x, options)?, &all),
         Op::DynamicResize { options, axes, aspect } => {
@@ -102,6 +107,7 @@ pub(super) fn dispatch(
         }
         Op::Cast(to) => trace.step(|| Cast::new(ctx, x, *to), &all),
         Op::CastLike => cast_if_other(trace, src, inputs.info(ports::cast_like::LIKE)?.data_type()),
+        Op::BitCast(to) => Ok(smallvec![src.viewed(x.reinterpret(*to)?)]),
         Op::Widen => cast_if_other(trace, src, widened(x.data_type())),
 
         Op::Reduce { op, keep_dims, empty_means_all } => {
@@ -122,9 +128,10 @@ pub(super) fn dispatch(
             trace.parametric_step(|| TopK::new(ctx, x, &options), &[src])
         }
         Op::Hardmax { axis } => trace.step(|| Hardmax::new(ctx, x, *axis), &all),
-        Op::CumSum { exclusive, reverse } => {
+        Op::CumSum { running, exclusive, reverse } => {
             let axis = inputs.integer(ports::cum_sum::AXIS)?;
-            let options = CumSumOptions::new(axis).exclusive(*exclusive).reverse(*reverse);
+            let options =
+                CumSumOptions::new(axis).running(*running).exclusive(*exclusive).reverse(*reverse);
             trace.parametric_step(|| CumSum::new(ctx, x, &options), &[src])
         }
         Op::Softmax { options, flatten } => softmax(trace, src, *options, *flatten),
@@ -153,6 +160,7 @@ pub(super) fn dispatch(
             let infos: Vec<_> = all.iter().map(|slot| slot.info.clone()).collect();
             trace.sized_step(Einsum::new(ctx, &infos, equation)?, &all)
         }
+        Op::Determinant => trace.step(|| Determinant::new(ctx, x), &all),
         Op::Recurrent(options) => recurrent::unpacked(trace, options, inputs),
         Op::FullyConnected(_) | Op::Conv(_) | Op::ConvTranspose(_) => {
             layers::unpacked(trace, op, inputs)
@@ -171,6 +179,7 @@ pub(super) fn dispatch(
         Op::OnQuantized { op, to } => {
             one(on_quantized::lower(trace, inputs, *to, |trace, own| dispatch(trace, op, own, 1)))
         }
+        Op::Packing(op) => packing::lower(trace, *op, inputs),
         Op::Random(op) => random::lower(trace, op, src),
         Op::Vision(op) => vision::lower(trace, op, inputs),
         Op::Packed(packed) => trace.shared_step(packed.layer.0.clone(), Role::Compute, &all),

@@ -10,6 +10,7 @@ pub(crate) mod layers;
 mod lists;
 pub(crate) mod movement;
 mod on_quantized;
+mod packing;
 mod quantized;
 mod random;
 pub(crate) mod recurrent;

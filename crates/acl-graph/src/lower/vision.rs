@@ -1,10 +1,12 @@
 //! Nodes that resample or transform images and signals.
 
-use acl_core::{Error, Result, TensorInfo, ensure};
+use acl_core::{Error, Result, TensorInfo, bail, ensure};
 use acl_runtime::ops::*;
 
 use super::lists::sizes;
-use crate::ir::ports::{SRC, col2im, dft, grid_sample, max_unpool, roi_pool, stft};
+use crate::ir::ports::{
+    SRC, affine_grid, col2im, deform, dft, grid_sample, max_unpool, mel, roi_pool, stft,
+};
 use crate::ir::{Inputs, List, VisionOp};
 use crate::slot::{Slot, Slots};
 use crate::trace::Trace;
@@ -13,10 +15,29 @@ pub(super) fn lower(trace: &mut Trace<'_>, op: &VisionOp, inputs: &Inputs<Slot>)
     let (ctx, src, all) = (trace.ctx, inputs.required(SRC)?, inputs.all());
     let x = &src.info;
     match op {
+        VisionOp::AffineGrid { align_corners } => {
+            let images = inputs.sizes(affine_grid::SIZE)?;
+            let has_batch = images.len() > 2 && images.first() == x.shape().first();
+            ensure!(has_batch, "size {images:?} must be that of images with the batch of {x}");
+            let options = AffineGridOptions::new(&images[2..]).align_corners(*align_corners);
+            trace.sized_step(AffineGrid::new(ctx, x, &options)?, &[src])
+        }
         VisionOp::Col2Im(sliding) => {
             let (size, kernel) = (inputs.sizes(col2im::IMAGE_SIZE)?, inputs.sizes(col2im::KERNEL)?);
             let options = Col2ImOptions::new(&*size, &*kernel).sliding(sliding.clone());
             trace.sized_step(Col2Im::new(ctx, x, &options)?, &[src])
+        }
+        VisionOp::DeformedWindows(options) => {
+            let (offsets, mask) = (inputs.required(deform::OFFSETS)?, inputs.get(deform::MASK));
+            let configure = || {
+                let mut options = options.clone();
+                options.kernel = inputs.sizes(deform::KERNEL)?.into_vec();
+                DeformedWindows::new(ctx, x, &offsets.info, mask.map(|it| &it.info), &options)
+            };
+            trace.parametric_step(
+                configure,
+                &List::from_iter([src, offsets].into_iter().chain(mask)),
+            )
         }
         VisionOp::Dft(options) => {
             let mut options = options.clone();
@@ -38,6 +59,17 @@ pub(super) fn lower(trace: &mut Trace<'_>, op: &VisionOp, inputs: &Inputs<Slot>)
             };
             let indices = inputs.required(max_unpool::INDICES)?;
             trace.sized_step(MaxUnpool::new(ctx, x, &indices.info, &size)?, &[src, indices])
+        }
+        VisionOp::MelWeights(data_type) => {
+            let hertz = |port| match inputs.floats(port)?[..] {
+                [number] => Ok(number),
+                _ => bail!("{port} must be one number"),
+            };
+            let [bands, dft_len, rate] =
+                [mel::BANDS, mel::DFT_LENGTH, mel::SAMPLE_RATE].map(|port| inputs.size(port));
+            let options = MelWeightsOptions::new(bands?, dft_len?, rate?).data_type(*data_type);
+            let options = options.lowest(hertz(mel::LOWEST)?).highest(hertz(mel::HIGHEST)?);
+            trace.sized_step(MelWeights::new(ctx, &options)?, &[])
         }
         VisionOp::Normalize(options) => trace.step(|| Normalize::new(ctx, x, options), &all),
         VisionOp::PoolWithoutOverhang(options) => {

@@ -11,7 +11,7 @@ use acl_graph::internal::{Constant, Inputs, Op, add_node, constant_of};
 use acl_graph::{Graph, Value};
 
 use crate::attributes::{Attributes, Content};
-use crate::tensors::{Small, SmallType, TensorReader};
+use crate::tensors::{Small, SmallType, TensorReader, data_type};
 
 /// The values of a node's outputs.
 pub(crate) type Translation = Result<Vec<Value>>;
@@ -53,6 +53,11 @@ impl<'a> Node<'a, '_> {
     pub(crate) fn int(&mut self, name: &str, default: isize) -> Result<isize> {
         let clamp = |n: i64| n.clamp(isize::MIN as i64, isize::MAX as i64) as isize;
         Ok(self.attribute(name)?.map_or(default, clamp))
+    }
+
+    /// The type of elements whose code the attribute holds.
+    pub(crate) fn element_type(&mut self, name: &str) -> Result<Option<DataType>> {
+        self.attribute(name)?.map(data_type).transpose()
     }
 
     /// A count, which is required if there is no default.

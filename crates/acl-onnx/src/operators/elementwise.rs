@@ -1,6 +1,6 @@
 //! Operators that treat each element on its own.
 
-use acl_core::{Bool, Error, Result};
+use acl_core::{Bool, DataType, Error, Result};
 use acl_graph::Value;
 use acl_graph::internal::Op;
 use acl_graph::internal::ports::{Port, SRC};
@@ -8,6 +8,7 @@ use acl_graph::ops::{Activation, BinaryOp, UnaryOp};
 
 use super::table::{Table, direct, expanded};
 use crate::node::{Node, Translation};
+use crate::tensors::data_type;
 
 /// Of Dropout.
 const TRAINING_MODE: Port = Port::new(2, "training_mode");
@@ -23,6 +24,7 @@ pub(super) const OPERATORS: Table =
         direct("Asinh", |_| unary(UnaryOp::Asinh)),
         direct("Atan", |_| unary(UnaryOp::Atan)),
         direct("Atanh", |_| unary(UnaryOp::Atanh)),
+        direct("BitCast", bit_cast),
         direct("BitShift", bit_shift),
         direct("BitwiseAnd", |_| binary(BinaryOp::And)),
         direct("BitwiseNot", |_| unary(UnaryOp::Not)),
@@ -92,6 +94,7 @@ pub(super) const OPERATORS: Table =
                 gamma: node.float("gamma", 1.050_701)?,
             })
         }),
+        expanded("Shrink", |node| Ok(vec![shrink(node)?])),
         direct("Sigmoid", |_| activation(Activation::Logistic)),
         direct("Sign", |_| unary(UnaryOp::Sign)),
         direct("Sin", |_| unary(UnaryOp::Sin)),
@@ -121,6 +124,14 @@ fn binary(op: BinaryOp) -> Result<Op> {
 
 fn activation(function: Activation) -> Result<Op> {
     Ok(Op::Activation(function))
+}
+
+fn bit_cast(node: &mut Node<'_, '_>) -> Result<Op> {
+    // Those are held in wider types, whose bits differ.
+    if node.small_type(node.input(SRC)?).is_some() {
+        return Err(Error::unsupported("of 8-bit floats or elements of less than a byte"));
+    }
+    Ok(Op::BitCast(data_type(node.required("to")?)?))
 }
 
 fn bit_shift(node: &mut Node<'_, '_>) -> Result<Op> {
@@ -166,6 +177,19 @@ fn clip(node: &mut Node<'_, '_>) -> Result<Value> {
             high.map_or(raised, |high| node.graph.binary(raised, high, BinaryOp::Min))
         }
     })
+}
+
+/// In f64, since the parameters of integers may have fractions.
+fn shrink(node: &mut Node<'_, '_>) -> Result<Value> {
+    let (src, bias, limit) =
+        (node.input(SRC)?, node.float("bias", 0.0)?, node.float("lambd", 0.5)?);
+    let (x, mut result) = (node.graph.cast(src, DataType::F64), node.graph.scalar(0.0f64));
+    for (comparison, side) in [(BinaryOp::Greater, 1.0), (BinaryOp::Less, -1.0)] {
+        let is_beyond = node.with_number(comparison, x, side * limit);
+        let moved = node.with_number(BinaryOp::Sub, x, side * bias);
+        result = node.graph.select(is_beyond, moved, result);
+    }
+    Ok(node.graph.cast_like(result, src))
 }
 
 fn dropout(node: &mut Node<'_, '_>) -> Translation {

@@ -80,7 +80,7 @@ pub(super) fn conv(node: &mut Node<'_, '_>) -> Result<Op> {
 }
 
 /// The movement of the window and the number of groups. Its size is that of the weights.
-fn convolution(node: &mut Node<'_, '_>) -> Result<(Sliding, usize)> {
+pub(super) fn convolution(node: &mut Node<'_, '_>) -> Result<(Sliding, usize)> {
     node.ignore::<&[i64]>("kernel_shape")?;
     Ok((sliding(node)?, node.size("group", Some(1))?))
 }

@@ -14,6 +14,7 @@ mod losses;
 mod microsoft;
 mod movement;
 mod normalization;
+mod packing;
 mod random;
 mod recurrent;
 mod reduction;
@@ -51,6 +52,7 @@ const FAMILIES: &[Table] = &[
     losses::OPERATORS,
     movement::OPERATORS,
     normalization::OPERATORS,
+    packing::OPERATORS,
     random::OPERATORS,
     recurrent::OPERATORS,
     reduction::OPERATORS,

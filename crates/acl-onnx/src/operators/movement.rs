@@ -1,10 +1,10 @@
 //! Operators that join, pad, index or resample.
 
-use acl_core::Result;
+use acl_core::{DataType, Result, ensure};
 use acl_graph::internal::ports::{Port, SRC, pad, resize};
 use acl_graph::internal::{Aspect, Inputs, Op};
 use acl_graph::ops::{
-    BlockOrder, Coordinates, Indexing, Interpolation, PadMode, ResizeOptions, Rounding,
+    BinaryOp, BlockOrder, Coordinates, Indexing, Interpolation, PadMode, ResizeOptions, Rounding,
     ScatterOptions, ScatterReduction,
 };
 
@@ -54,6 +54,7 @@ const ASPECTS: &[(&str, Aspect)] = &[
 ];
 
 pub(super) const OPERATORS: Table = &[
+    direct("CenterCropPad", center_crop_pad),
     direct("Concat", |node| Ok(Op::Concat { axis: node.required::<i64>("axis")? as isize })),
     direct("DepthToSpace", |node| {
         blocks(node).map(|(size, order)| Op::DepthToSpace { size, order })
@@ -69,6 +70,7 @@ pub(super) const OPERATORS: Table = &[
     // Low-precision floats are always counted in a wider type.
     direct("Range", |node| node.ignore::<i64>("stash_type").map(|()| Op::Range)),
     direct("Resize", |node| if node.opset > 10 { resize(node) } else { resize_by_scales(node) }),
+    direct("ReverseSequence", reverse_sequence),
     direct("Scatter", scatter_elements),
     direct("ScatterElements", scatter_elements),
     direct("ScatterND", |node| scatter(node, Indexing::Coordinates { batch_axes: 0 })),
@@ -146,4 +148,24 @@ fn resize_by_scales(node: &mut Node<'_, '_>) -> Result<Op> {
         axes: None,
         aspect: Aspect::Stretch,
     })
+}
+
+/// Negative pads crop. An odd element is added or taken at the end.
+fn center_crop_pad(node: &mut Node<'_, '_>) -> Result<Op> {
+    let [src, target] = node.required_inputs()?;
+    let axes = node.attribute::<&[i64]>("axes")?.map(|axes| node.graph.list(axes));
+    let (shape, target) = (node.shape_of(src), node.graph.cast(target, DataType::I64));
+    let sizes =
+        axes.map_or(shape, |axes| node.graph.gather(shape, axes, Indexing::Slices { axis: 0 }));
+    let growth = node.graph.binary(target, sizes, BinaryOp::Sub);
+    let before = node.with_integer(BinaryOp::Div, growth, 2);
+    let after = node.graph.binary(growth, before, BinaryOp::Sub);
+    node.inputs = Inputs::of([src, node.graph.concat(&[before, after], 0)]).with(pad::AXES, axes);
+    Ok(Op::Pad(PadMode::Constant))
+}
+
+fn reverse_sequence(node: &mut Node<'_, '_>) -> Result<Op> {
+    let axes = [node.size("batch_axis", Some(1))?, node.size("time_axis", Some(0))?];
+    ensure!(matches!(axes, [0, 1] | [1, 0]), "batch_axis and time_axis are {axes:?}, not 0 and 1");
+    Ok(Op::ReverseSequence { time_axis: axes[1] })
 }

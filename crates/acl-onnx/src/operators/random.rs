@@ -8,7 +8,6 @@ use acl_graph::ops::{BinaryOp, Distribution, RandomOptions};
 
 use super::table::{Table, expanded};
 use crate::node::{Node, Translation};
-use crate::tensors::data_type;
 
 pub(super) const OPERATORS: Table = &[
     expanded("Bernoulli", bernoulli),
@@ -24,7 +23,7 @@ fn draw(
     like: fn(&mut Node<'_, '_>) -> Result<Value>,
     distribution: fn(&mut Node<'_, '_>) -> Result<Distribution>,
 ) -> Translation {
-    let options = RandomOptions::new(distribution(node)?).data_type(stated_type(node)?);
+    let options = RandomOptions::new(distribution(node)?).data_type(node.element_type("dtype")?);
     let (like, seed) = (like(node)?, seed(node)?);
     Ok(vec![node.graph.random(like, options, seed)])
 }
@@ -45,10 +44,6 @@ fn uniform(node: &mut Node<'_, '_>) -> Result<Distribution> {
     Ok(Distribution::Uniform { low: node.float("low", 0.0)?, high: node.float("high", 1.0)? })
 }
 
-fn stated_type(node: &mut Node<'_, '_>) -> Result<Option<DataType>> {
-    node.attribute("dtype")?.map(data_type).transpose()
-}
-
 fn seed(node: &mut Node<'_, '_>) -> Result<Option<u64>> {
     Ok(node.attribute::<f32>("seed")?.map(|seed| seed.to_bits().into()))
 }
@@ -58,14 +53,14 @@ fn bernoulli(node: &mut Node<'_, '_>) -> Translation {
     let chances = node.add(Op::Widen, &[src]);
     let drawn = node.graph.random(chances, Distribution::Uniform { low: 0.0, high: 1.0 }, seed);
     let hits = node.graph.binary(drawn, chances, BinaryOp::Less);
-    Ok(vec![match stated_type(node)? {
+    Ok(vec![match node.element_type("dtype")? {
         Some(to) => node.graph.cast(hits, to),
         None => node.graph.cast_like(hits, src),
     }])
 }
 
 fn multinomial(node: &mut Node<'_, '_>) -> Translation {
-    let to = stated_type(node)?.unwrap_or(DataType::I32);
+    let to = node.element_type("dtype")?.unwrap_or(DataType::I32);
     ensure!(matches!(to, DataType::I32 | DataType::I64), "dtype is {to}, but must be i32 or i64");
     let (logits, samples, seed) =
         (node.input(SRC)?, node.size("sample_size", Some(1))?, seed(node)?);

@@ -2,8 +2,8 @@
 
 use acl_core::Result;
 use acl_graph::internal::Op;
-use acl_graph::internal::ports::reduce;
-use acl_graph::ops::{ArgReduceOptions, ReduceOp};
+use acl_graph::internal::ports::{cum_sum, reduce};
+use acl_graph::ops::{ArgReduceOptions, ReduceOp, Running};
 
 use super::table::{Table, direct};
 use crate::node::Node;
@@ -11,12 +11,16 @@ use crate::node::Node;
 pub(super) const OPERATORS: Table = &[
     direct("ArgMax", |node| arg_reduce(node, ArgReduceOptions::max)),
     direct("ArgMin", |node| arg_reduce(node, ArgReduceOptions::min)),
-    direct("CumSum", |node| {
-        let (exclusive, reverse) = (node.flag("exclusive", false)?, node.flag("reverse", false)?);
-        Ok(Op::CumSum { exclusive, reverse })
-    }),
+    direct("CumProd", |node| cumulative(node, Running::Product)),
+    direct("CumSum", |node| cumulative(node, Running::Sum)),
+    direct("Det", |_| Ok(Op::Determinant)),
     direct("Einsum", |node| {
         Ok(Op::Einsum(String::from_utf8_lossy(node.required("equation")?).into()))
+    }),
+    direct("LogCumSumExp", |node| {
+        let axis = node.int("axis", 0)? as i64;
+        node.inputs.set(cum_sum::AXIS, node.graph.scalar(axis));
+        Ok(Op::CumSum { running: Running::LogSumExp, exclusive: false, reverse: false })
     }),
     direct("ReduceL1", |node| reduce(node, ReduceOp::L1)),
     direct("ReduceL2", |node| reduce(node, ReduceOp::L2)),
@@ -33,6 +37,11 @@ pub(super) const OPERATORS: Table = &[
 fn arg_reduce(node: &mut Node<'_, '_>, new: fn(isize) -> ArgReduceOptions) -> Result<Op> {
     let options = new(node.int("axis", 0)?).keep_dims(node.flag("keepdims", true)?);
     Ok(Op::ArgReduce(options.last_index(node.flag("select_last_index", false)?)))
+}
+
+fn cumulative(node: &mut Node<'_, '_>, running: Running) -> Result<Op> {
+    let (exclusive, reverse) = (node.flag("exclusive", false)?, node.flag("reverse", false)?);
+    Ok(Op::CumSum { running, exclusive, reverse })
 }
 
 fn reduce(node: &mut Node<'_, '_>, op: ReduceOp) -> Result<Op> {

@@ -1,26 +1,29 @@
 //! Operators that pick elements or mark places.
 
 use acl_core::{DataType, Result};
-use acl_graph::Value;
 use acl_graph::internal::ports::{SRC, one_hot, top_k};
 use acl_graph::internal::{Inputs, Op, add_node};
-use acl_graph::ops::{BoxFormat, NonMaxSuppressionOptions, Suppression, SuppressionOptions};
+use acl_graph::ops::{
+    BoxFormat, NonMaxSuppressionOptions, Suppression, SuppressionOptions, UniqueOptions,
+};
+use acl_graph::{UniqueOutputs, Value};
 
-use super::table::{Table, direct};
-use crate::node::Node;
-use crate::tensors::data_type;
+use super::table::{Table, direct, expanded};
+use crate::node::{Node, Translation};
 
 pub(super) const OPERATORS: Table = &[
+    expanded("Compress", compress),
     direct("EyeLike", eye_like),
     direct("Hardmax", hardmax),
     direct("NonMaxSuppression", non_max_suppression),
     direct("NonZero", non_zero),
     direct("OneHot", one_hot),
     direct("TopK", top_k),
+    expanded("Unique", unique),
 ];
 
 fn eye_like(node: &mut Node<'_, '_>) -> Result<Op> {
-    let data_type = node.attribute("dtype")?.map(data_type).transpose()?;
+    let data_type = node.element_type("dtype")?;
     Ok(Op::EyeLike { diagonal: node.int("k", 0)? as i64, data_type })
 }
 
@@ -79,4 +82,25 @@ fn with_outputs<const N: usize>(node: &mut Node<'_, '_>, op: Op) -> [Value; N] {
 fn cut_to_count(node: &mut Node<'_, '_>, room: Value, count: Value, axis: i64) -> Op {
     node.inputs = Inputs::of([room, node.graph.list(&[0i64]), count, node.graph.list(&[axis])]);
     Op::Slice
+}
+
+/// The first input and its axis. Without an axis, the input is one list.
+fn along_axis(node: &mut Node<'_, '_>) -> Result<(Value, isize)> {
+    let src = node.input(SRC)?;
+    Ok(match node.attribute::<i64>("axis")? {
+        Some(axis) => (src, axis as isize),
+        None => (node.reshaped(src, &[-1]), 0),
+    })
+}
+
+fn compress(node: &mut Node<'_, '_>) -> Translation {
+    let ((src, axis), [_, condition]) = (along_axis(node)?, node.required_inputs()?);
+    Ok(vec![node.graph.compress(src, condition, axis)])
+}
+
+fn unique(node: &mut Node<'_, '_>) -> Translation {
+    let (src, axis) = along_axis(node)?;
+    let options = UniqueOptions::new(axis).sorted(node.flag("sorted", true)?);
+    let UniqueOutputs { values, firsts, inverse, counts, .. } = node.graph.unique(src, &options);
+    Ok(vec![values, firsts, inverse, counts])
 }

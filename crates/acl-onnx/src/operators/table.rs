@@ -8,12 +8,15 @@ use crate::node::{Node, Translation};
 
 /// The operators whose outputs have the [small type](crate::tensors::SmallType) of their input.
 const MOVE_ELEMENTS: &[&str] = &[
+    "CenterCropPad",
+    "Compress",
     "Concat",
     "Expand",
     "Flatten",
     "Gather",
     "Pad",
     "Reshape",
+    "ReverseSequence",
     "Slice",
     "Split",
     "Squeeze",

@@ -1,21 +1,49 @@
 //! Operators that resample images.
 
-use acl_core::Result;
+use acl_core::{Result, bail};
+use acl_graph::Deformation;
 use acl_graph::internal::{Op, VisionOp};
 use acl_graph::ops::{
-    GridSampleOptions, Interpolation, PadMode, RoiMethod, RoiPoolOptions, Rounding,
+    ConvOptions, GridSampleOptions, Interpolation, PadMode, RoiMethod, RoiPoolOptions, Rounding,
 };
 
-use super::layers::{pooling, sliding};
-use super::table::{Table, direct};
-use crate::node::Node;
+use super::layers::{convolution, pooling, sliding};
+use super::table::{Table, direct, expanded};
+use crate::node::{Node, Translation};
 
 pub(super) const OPERATORS: Table = &[
+    direct("AffineGrid", |node| {
+        Ok(Op::Vision(VisionOp::AffineGrid { align_corners: node.flag("align_corners", false)? }))
+    }),
     direct("Col2Im", |node| Ok(Op::Vision(VisionOp::Col2Im(sliding(node)?)))),
+    expanded("DeformConv", deform_conv),
     direct("GridSample", |node| Ok(Op::Vision(VisionOp::GridSample(grid_sample(node)?)))),
+    expanded("MaxRoiPool", max_roi_pool),
     direct("MaxUnpool", |node| Ok(Op::Vision(VisionOp::MaxUnpool(pooling(node)?)))),
     direct("RoiAlign", |node| Ok(Op::Vision(VisionOp::RoiAlign(roi_align(node)?)))),
 ];
+
+fn deform_conv(node: &mut Node<'_, '_>) -> Translation {
+    let ([src, weights, offsets], [.., bias, mask]) =
+        (node.required_inputs()?, node.leading_inputs::<5>());
+    let deformation = Deformation { offsets, mask, groups: node.size("offset_group", Some(1))? };
+    let (sliding, groups) = convolution(node)?;
+    let options = ConvOptions::default().sliding(sliding).groups(groups);
+    Ok(vec![node.graph.deform_conv(src, weights, bias, deformation, &options)])
+}
+
+fn max_roi_pool(node: &mut Node<'_, '_>) -> Translation {
+    let ([src, table], size) = (node.required_inputs()?, node.sizes("pooled_shape")?);
+    let [height, width] = size[..] else {
+        bail!("pooled_shape is {size:?}, but must be two sizes")
+    };
+    let options = RoiPoolOptions::new(RoiMethod::Max, [height, width]);
+    let options = options.scale(node.float("spatial_scale", 1.0)?);
+    let columns = node.graph.list(&[1i64, 4]);
+    let [images, boxes] = node.graph.split(table, 1, Some(columns));
+    let images = node.graph.squeeze(images, &[1]);
+    Ok(vec![node.graph.roi_pool(src, boxes, images, &options)])
+}
 
 fn grid_sample(node: &mut Node<'_, '_>) -> Result<GridSampleOptions> {
     let (linear, cubic) = (Interpolation::Linear, Interpolation::Cubic { a: -0.75 });

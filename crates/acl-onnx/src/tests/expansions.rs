@@ -78,3 +78,43 @@ fn gates_and_plain_flex_attention_fuse_into_one_step() {
         assert_eq!(steps.len(), 1, "{steps:?}");
     }
 }
+
+#[test]
+fn bernoulli_gives_one_as_often_as_its_input_says() -> Result<()> {
+    let coins = model(
+        vec![node("Bernoulli", &["x"], "y").with(Attribute { f: 3.0, ..attribute("seed") })],
+        vec![],
+    );
+    let (_, drawn) = result(&coins, &[3, 10_000], &[0.0, 0.2, 1.0].map(|p| [p; 10_000]).concat())?;
+    let ones = Vec::from_iter(drawn.chunks(10_000).map(|row| row.iter().sum::<f32>()));
+    assert!(ones[0] == 0.0 && (ones[1] - 2000.0).abs() < 160.0 && ones[2] == 1e4, "{ones:?}");
+    Ok(())
+}
+
+#[test]
+fn an_odd_element_is_cropped_or_padded_at_the_end() -> Result<()> {
+    let centre =
+        model(vec![node("CenterCropPad", &["x", "size"], "y")], vec![longs("size", &[1, 4])]);
+    assert_eq!(
+        result(&centre, &[4, 1], &[1.0, 2.0, 3.0, 4.0])?,
+        (vec![1, 4], vec![0.0, 2.0, 0.0, 0.0])
+    );
+    Ok(())
+}
+
+#[test]
+fn a_row_of_max_roi_pool_starts_with_its_image() -> Result<()> {
+    let pool = node("MaxRoiPool", &["x", "rois"], "y").ints("pooled_shape", &[1, 2]);
+    let pool = model(vec![pool], vec![floats("rois", &[1, 5], &[1.0, 1.0, 0.0, 2.0, 1.0])]);
+    assert_eq!(result(&pool, &[2, 1, 3, 3], &counting(18))?, (vec![1, 1, 1, 2], vec![13.0, 14.0]));
+    Ok(())
+}
+
+#[test]
+fn a_signal_without_an_axis_of_parts_is_real() -> Result<()> {
+    let stft = node("STFT", &["x", "hop", "", "length"], "y");
+    let stft = model(vec![stft], vec![longs("hop", &[1]), longs("length", &[2])]);
+    let spectra = vec![3.0, 0.0, -1.0, 0.0, 6.0, 0.0, -2.0, 0.0];
+    assert_eq!(result(&stft, &[1, 3], &[1.0, 2.0, 4.0])?, (vec![1, 2, 2, 2], spectra));
+    Ok(())
+}

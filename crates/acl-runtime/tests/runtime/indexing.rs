@@ -4,7 +4,7 @@ use acl_runtime::Context;
 use acl_runtime::DataType::*;
 use acl_runtime::ops::*;
 
-use crate::array::{Array, check, check_counted, indices};
+use crate::array::{Array, check, check_counted, each, indices};
 
 #[test]
 fn non_zero_lists_coordinates_in_row_major_order() {
@@ -69,4 +69,33 @@ fn the_integer_mean_of_scattered_updates_rounds_down() {
         ScatterOptions::new(indexing).reduction(ScatterReduction::Mean),
     );
     check(&op.unwrap(), &[&src, &at, &updates], &[&[-3.0, 6.0, 9.0]], 0.0);
+}
+
+#[test]
+fn distinct_slices_are_sorted_or_kept_in_order() {
+    let nan = f64::NAN;
+    let x =
+        Array::new(F32, &[2, 6], &[nan, 1.0, 0.0, nan, 1.0, -0.0, 2.0, 5.0, 9.0, 2.0, 4.0, 9.0]);
+    let ascending = [[2, 4, 1, 0, 0, 0], [3, 2, 0, 3, 1, 0], [2, 1, 1, 2, 0, 0]];
+    let in_order = [[0, 1, 2, 4, 0, 0], [0, 1, 2, 0, 3, 2], [2, 1, 2, 1, 0, 0]];
+    for (sorted, lists) in [(true, ascending), (false, in_order)] {
+        let [firsts, inverse, counts] = lists.map(|list| list.map(f64::from));
+        let op =
+            Unique::new(&Context::default(), &x.info(), &UniqueOptions::new(-1).sorted(sorted));
+        check(&op.unwrap(), &[&x], &[&firsts, &inverse, &counts, &[4.0]], 0.0);
+    }
+}
+
+#[test]
+fn only_the_start_of_each_sequence_is_reversed() {
+    let (x, lengths) = (Array::random(&[4, 4, 3], 1), Array::row(I64, &[0.0, 4.0, 1.0, 3.0]));
+    for time in 0..2 {
+        let expected = each(&x.shape, |i| {
+            let (mut from, length) = (i.to_vec(), lengths.values[i[1 - time]] as usize);
+            from[time] = length.checked_sub(i[time] + 1).unwrap_or(i[time]);
+            x.at(&from)
+        });
+        let op = ReverseSequence::new(&Context::default(), &x.info(), &lengths.info(), time);
+        check(&op.unwrap(), &[&x, &lengths], &[&expected], 0.0);
+    }
 }

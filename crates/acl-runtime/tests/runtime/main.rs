@@ -21,6 +21,7 @@ mod matmul;
 mod movement;
 mod normalization;
 mod outliers;
+mod packing;
 mod random;
 mod rearrange;
 mod recurrent;

@@ -3,7 +3,7 @@
 use acl_runtime::ops::*;
 use acl_runtime::{Context, DataType, TensorInfo};
 
-use crate::array::{Array, check, for_each_seed, indices, random_shape};
+use crate::array::{Array, check, each, for_each_seed, indices, random_shape};
 
 /// `a * b` with broadcast batches, for ranks of two or more.
 fn multiply(a: &Array, b: &Array, shape: &[usize]) -> Vec<f64> {
@@ -161,4 +161,23 @@ fn errors_say_what_was_expected() {
     assert_eq!(error.unwrap_err().to_string(), "Gemm: a has 3 columns, but b has 4 rows");
     let error = MatMul::validate(&info(&[2, 1, 3]), &info(&[3, 3, 1]), &MatMulOptions::default());
     assert_eq!(error.unwrap_err().to_string(), "MatMul: shapes [2] and [3] do not broadcast");
+}
+
+/// Laplace's expansion along the first row.
+fn cofactor_sum(matrix: &[f64], size: usize) -> f64 {
+    let term = |column: usize| {
+        let minor = (size..matrix.len()).filter(|at| at % size != column).map(|at| matrix[at]);
+        [1.0, -1.0][column % 2] * matrix[column] * cofactor_sum(&Vec::from_iter(minor), size - 1)
+    };
+    if size == 0 { 1.0 } else { (0..size).map(term).sum() }
+}
+
+#[test]
+fn determinants_survive_zero_pivots_and_singular_matrices() {
+    for size in 0..6 {
+        let x = Array::random(&[3, 20, size, size], 1).map(DataType::F64, f64::trunc);
+        let of = |i: &[usize]| cofactor_sum(&x.slice(&[i[0], i[1], 0, 0], &[2, 3]), size);
+        let op = Determinant::new(&Context::default(), &x.info()).unwrap();
+        check(&op, &[&x], &[&each(&[3, 20], of)], 1e-12);
+    }
 }

@@ -4,7 +4,7 @@ use acl_runtime::Context;
 use acl_runtime::DataType::{self, *};
 use acl_runtime::ops::*;
 
-use crate::array::{Array, check, for_each_seed, indices, random_shape};
+use crate::array::{Array, check, each, for_each_seed, indices, random_shape};
 
 const INF: f64 = f64::INFINITY;
 
@@ -276,4 +276,34 @@ fn einsum_contracts_broadcasts_and_takes_diagonals() {
         let error = Einsum::validate(std::slice::from_ref(&matrix), equation).unwrap_err();
         assert!(error.to_string().starts_with("Einsum: "), "{error}");
     }
+}
+
+#[test]
+fn running_products_and_log_sums_take_each_prefix() {
+    let x = Array::random(&[9, 12], 3);
+    for (axis, exclusive) in [(0, false), (1, true)] {
+        let prefix =
+            |i: &[usize]| x.slice(i, &[axis]).into_iter().take(i[axis] + usize::from(!exclusive));
+        let products = each(&x.shape, |i| prefix(i).product());
+        let logs = each(&x.shape, |i| prefix(i).map(f64::exp).sum::<f64>().ln());
+        for (running, expected) in [(Running::Product, products), (Running::LogSumExp, logs)] {
+            let options = CumSumOptions::new(axis as isize).running(running).exclusive(exclusive);
+            let op = CumSum::new(&Context::default(), &x.info(), &options).unwrap();
+            check(&op, &[&x], &[&expected], 1e-6);
+        }
+    }
+}
+
+#[test]
+fn a_running_log_sum_does_not_overflow_or_lose_infinities() {
+    let (high, nan) = (f64::INFINITY, f64::NAN);
+    let x = Array::row(DataType::F64, &[-high, -high, 900.0, 900.0, high, high, nan, 0.0]);
+    let expected = [-high, -high, 900.0, 900.0 + 2f64.ln(), high, high, nan, nan];
+    let options = CumSumOptions::new(0).running(Running::LogSumExp);
+    check(
+        &CumSum::new(&Context::default(), &x.info(), &options).unwrap(),
+        &[&x],
+        &[&expected],
+        1e-15,
+    );
 }

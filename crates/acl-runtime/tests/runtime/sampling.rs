@@ -289,3 +289,48 @@ fn a_constant_border_is_blended_in() -> Result<()> {
     check(&op, &[&x], &[&[37.0, 31.0, 37.0, 46.0].repeat(2)], 0.0);
     Ok(())
 }
+
+#[test]
+fn an_affine_grid_transforms_the_centres_of_pixels() {
+    let matrices = Array::random(&[2, 3, 4], 1);
+    for (align_corners, centres) in [
+        (false, [&[-0.75, -0.25, 0.25, 0.75][..], &[0.0], &[-0.5, 0.5]]),
+        (true, [&[-1.0, -1.0 / 3.0, 1.0 / 3.0, 1.0][..], &[0.0], &[-1.0, 1.0]]),
+    ] {
+        let expected = each(&[2, 2, 1, 4, 3], |i| {
+            let point = [centres[0][i[3]], centres[1][i[2]], centres[2][i[1]], 1.0];
+            (0..4).map(|column| matrices.at(&[i[0], i[4], column]) * point[column]).sum()
+        });
+        let options = AffineGridOptions::new([2, 1, 4]).align_corners(align_corners);
+        let op = AffineGrid::new(&Context::default(), &matrices.info(), &options).unwrap();
+        check(&op, &[&matrices], &[&expected], 1e-6);
+    }
+}
+
+#[test]
+fn deformed_taps_weigh_the_pixels_around_them() {
+    let x = Array::random(&[2, 134, 4, 5], 1);
+    let (offsets, mask) = (Array::random(&[2, 24, 2, 3], 2), Array::random(&[2, 12, 2, 3], 3));
+    let expected = each(&[2, 134 * 6, 2, 3], |i| {
+        let (channel, tap) = (i[1] / 6, i[1] % 6);
+        let plane = channel / 67 * 6 + tap;
+        let offset = |axis: usize| offsets.at(&[i[0], 2 * plane + axis, i[2], i[3]]);
+        let row = (2 * i[2] + tap / 2) as f64 - 1.0 + offset(0);
+        let column = (i[3] + 2 * (tap % 2)) as f64 + offset(1);
+        let tent = |place: f64, at: usize| (1.0 - (place - at as f64).abs()).max(0.0);
+        let terms = each(&[4, 5], |p| {
+            tent(row, p[0]) * tent(column, p[1]) * x.at(&[i[0], channel, p[0], p[1]])
+        });
+        terms.iter().sum::<f64>() * mask.at(&[i[0], plane, i[2], i[3]])
+    });
+    let sliding = Sliding::default().strides([2, 1]).dilations([1, 2]).pads([1, 0, 0, 0]);
+    let options = DeformedWindowsOptions::new([3, 2]).sliding(sliding).offset_groups(2);
+    let op = DeformedWindows::new(
+        &Context::default(),
+        &x.info(),
+        &offsets.info(),
+        Some(&mask.info()),
+        &options,
+    );
+    check(&op.unwrap(), &[&x, &offsets, &mask], &[&expected], 1e-5);
+}

@@ -93,11 +93,13 @@ impl Rules<'_> {
             Op::Identity
             | Op::Split { .. }
             | Op::Scatter(_)
+            | Op::ReverseSequence { .. }
             | Op::Trilu { .. }
             | Op::Unary(_)
             | Op::Activation(_)
             | Op::Cast(_)
             | Op::CastLike
+            | Op::BitCast(_)
             | Op::Widen
             | Op::Hardmax { .. }
             | Op::CumSum { .. }
@@ -192,6 +194,7 @@ impl Rules<'_> {
                 Some(reduced(src, &axes, keep_dims))
             }
 
+            Op::Determinant => Some(src[..rank.checked_sub(2)?].to_vec()),
             Op::MatMul => self.product(src, self.of(ports::mat_mul::RIGHT)?),
             Op::FullyConnected(_) => {
                 self.with_residual(with_last(self.of(ports::layer::WEIGHTS)?.first()?.clone())?)

@@ -8,7 +8,7 @@ use acl_runtime::ops::{BinaryOp, ElementwiseBinary, ElementwiseUnary};
 
 use super::sample::Sample;
 use crate::ir::ports::{self, Port, SRC};
-use crate::ir::{Draw, Inputs, Op, QuantizedOp, RandomOp, widened};
+use crate::ir::{Draw, Inputs, Op, PackingOp, QuantizedOp, RandomOp, VisionOp, widened};
 
 type TypeOf<'a> = &'a dyn Fn(Port) -> Option<DataType>;
 
@@ -18,7 +18,7 @@ pub(super) fn output_type(op: &Op, at: usize, of: TypeOf<'_>) -> Option<DataType
         (_, 0) => first_type(op, of),
         (Op::Split { .. }, _) => of(SRC),
         (Op::Recurrent(_) | Op::Attention(_), _) => first_type(op, of),
-        (Op::TopK { .. } | Op::NonZero, _) => Some(DataType::I64),
+        (Op::TopK { .. } | Op::NonZero | Op::Unique(_), _) => Some(DataType::I64),
         (Op::Quantized(QuantizedOp::DynamicQuantize), 1) => Some(DataType::F32),
         (Op::Quantized(QuantizedOp::DynamicQuantize), _) => Some(DataType::U8),
         _ => None,
@@ -29,7 +29,7 @@ pub(super) fn output_type(op: &Op, at: usize, of: TypeOf<'_>) -> Option<DataType
 pub(super) fn type_despite_gaps(op: &Op, inputs: &Inputs<Option<Sample>>) -> Option<DataType> {
     let type_of = |sample: &Sample| sample.slot.info.data_type();
     match op {
-        Op::Cast(to) => Some(*to),
+        Op::Cast(to) | Op::BitCast(to) => Some(*to),
         Op::Shape { .. } => Some(DataType::I64),
         Op::Binary(options) if options.op == BinaryOp::Pow => None,
         // All their inputs have one type.
@@ -44,15 +44,18 @@ pub(super) fn type_despite_gaps(op: &Op, inputs: &Inputs<Option<Sample>>) -> Opt
 fn first_type(op: &Op, of: TypeOf<'_>) -> Option<DataType> {
     let scalar = |port| TensorInfo::new([], of(port)?).ok();
     match *op {
-        Op::Cast(to) => Some(to),
+        Op::Cast(to) | Op::BitCast(to) => Some(to),
         Op::CastLike => of(ports::cast_like::LIKE),
         Op::Widen => of(SRC).map(widened),
         Op::Select => of(ports::select::IF_TRUE),
         Op::OneHot { .. } => of(ports::one_hot::VALUES),
         Op::EyeLike { data_type, .. } => data_type.or(of(SRC)),
-        Op::Shape { .. } | Op::ArgReduce(_) | Op::NonZero => Some(DataType::I64),
+        Op::Shape { .. } | Op::ArgReduce(_) | Op::NonZero | Op::Unique(_) => Some(DataType::I64),
         Op::Random(RandomOp { draw: Draw::Like(options), .. }) => options.data_type.or(of(SRC)),
         Op::Random(RandomOp { draw: Draw::Classes(_), .. }) => Some(DataType::I64),
+        Op::Packing(PackingOp::Pack(_, to)) | Op::Vision(VisionOp::MelWeights(to)) => Some(to),
+        Op::Packing(PackingOp::Unpack(_)) => Some(DataType::U8),
+        Op::Packing(PackingOp::DequantizeGguf(_)) => Some(DataType::F32),
         Op::Unary(op) => Some(ElementwiseUnary::validate(&scalar(SRC)?, op).ok()?.data_type()),
         Op::Binary(options) => {
             let (a, b) = (scalar(SRC)?, scalar(ports::binary::RIGHT)?);
@@ -88,6 +91,7 @@ fn first_type(op: &Op, of: TypeOf<'_>) -> Option<DataType> {
         | Op::SpaceToDepth { .. }
         | Op::Gather(_)
         | Op::Scatter(_)
+        | Op::ReverseSequence { .. }
         | Op::Trilu { .. }
         | Op::Range
         | Op::Resize(_)
@@ -103,6 +107,7 @@ fn first_type(op: &Op, of: TypeOf<'_>) -> Option<DataType> {
         | Op::GroupNorm(_)
         | Op::LayerNorm(_)
         | Op::Lrn(_)
+        | Op::Determinant
         | Op::Pool(_)
         | Op::Attention(_)
         | Op::ScaledDotProduct(_)

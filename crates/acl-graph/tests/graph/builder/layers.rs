@@ -313,3 +313,16 @@ fn inputs_that_contradict_the_options_are_refused() {
         graph.fully_connected_from_blocks(x, &weights, None)
     });
 }
+
+#[test]
+fn a_deformable_convolution_weighs_what_its_taps_read() {
+    check(|graph, feeds| {
+        let x = feeds.input(graph, &[2.0f32, 4.0, 8.0, 1.0, 3.0, 5.0], &[1, 2, 3]);
+        let offsets = feeds.input(graph, &[0.5f32, -1.0, 0.0, 0.5], &[1, 2, 2]);
+        let weights = constant(graph, &[1.0f32, 10.0, 100.0, 1000.0], &[1, 2, 2]);
+        let deformation = acl_graph::Deformation { offsets, mask: None, groups: 1 };
+        let y = graph.deform_conv(x, weights, None, deformation, &ConvOptions::default());
+        // The taps read at 0.5 and 1, and then at 0 and 2.5.
+        feeds.expect(graph, y, &[3243.0f32, 2642.0], &[1, 1, 2]);
+    });
+}

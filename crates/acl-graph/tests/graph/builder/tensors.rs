@@ -164,3 +164,41 @@ fn elements_are_ranked_and_summed_along_an_axis() {
         feeds.expect(graph, onwards, &[11, 11, 6, 8, 2, 5i32], &[2, 3]);
     });
 }
+
+#[test]
+fn compress_and_unique_give_as_many_slices_as_they_find() {
+    check(|graph, feeds| {
+        let x = feeds.input(graph, &[7, 3, 7, 1, 2, 1i32], &[2, 3]);
+        let condition = feeds.input(graph, &[false, true, true, true].map(Bool::from), &[4]);
+        let kept = graph.compress(x, condition, -1);
+        feeds.expect(graph, kept, &[3, 7, 2, 1i32], &[2, 2]);
+        let found = graph.unique(x, &UniqueOptions::new(1));
+        feeds.expect(graph, found.values, &[3, 7, 2, 1i32], &[2, 2]);
+        feeds.expect(graph, found.firsts, &[1, 0i64], &[2]);
+        feeds.expect(graph, found.inverse, &[1, 0, 1i64], &[3]);
+        feeds.expect(graph, found.counts, &[1, 2i64], &[2]);
+    });
+}
+
+#[test]
+fn a_bit_cast_is_a_view_between_steps_of_two_types() {
+    check(|graph, feeds| {
+        let x = feeds.input(graph, &[1.0f32, -2.0], &[2]);
+        let negated = graph.unary(x, UnaryOp::Neg);
+        let bits = graph.bit_cast(negated, DataType::U32);
+        let flipped = graph.unary(bits, UnaryOp::Not);
+        let both = graph.concat(&[bits, flipped], 0);
+        feeds.expect(graph, both, &[0xbf80_0000u32, 0x4000_0000, 0x407f_ffff, 0xbfff_ffff], &[4]);
+    });
+}
+
+#[test]
+fn a_sequence_longer_than_its_axis_is_an_error() {
+    let message = refusal(|graph, feeds| {
+        let (x, lengths) =
+            (feeds.input(graph, &[1, 2u8], &[1, 2]), feeds.input(graph, &[3i64], &[1]));
+        let reversed = graph.reverse_sequence(x, lengths, 1);
+        graph.output("y", reversed);
+    });
+    assert!(message.contains("sequence 0 has length 3, but src has 2 time steps"), "{message}");
+}

@@ -5,10 +5,12 @@
 
 mod complex_mul;
 mod fft;
+mod mel_weights;
 mod pass;
 mod plans;
 mod stft;
 
 pub use complex_mul::ComplexMul;
 pub use fft::{Fft, FftOptions};
+pub use mel_weights::{MelWeights, MelWeightsOptions};
 pub use stft::{Stft, StftOptions};

@@ -6,12 +6,33 @@ use crate::engine::{InOut, for_each_block_of_lines};
 use crate::numeric::{Number, tiles};
 use crate::operator::prelude::*;
 
+/// What a [`CumSum`] keeps as it goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Running {
+    /// The sum.
+    Sum,
+    /// The product.
+    Product,
+    /// The logarithm of the sum of the exponentials, which does not overflow. Of floats only.
+    LogSumExp,
+}
+
+/// `ln(e^a + e^b)`.
+fn log_add_exp(a: f64, b: f64) -> f64 {
+    // Equal infinities have no difference.
+    let distance = if a == b { 0.0 } else { (a - b).abs() };
+    a.larger(b) + (-distance).exp().ln_1p()
+}
+
 options! {
     /// Which sums a [`CumSum`] takes.
     #[derive(Clone, Copy, Debug, PartialEq)]
     pub struct CumSumOptions {
         /// The axis, counted from the end if it is negative.
         pub axis: isize,
+        /// Sums, or something else in their place.
+        pub running: Running = Running::Sum,
         /// Whether each sum leaves out the element in its own place.
         pub exclusive: bool = false,
         /// Whether the sums run from the end.
@@ -22,7 +43,7 @@ options! {
     pub fn new(axis: isize);
 }
 
-/// Running sums along an axis. Floats accumulate in f64, and integers wrap.
+/// Running sums or [other totals](Running) along an axis. Floats accumulate in f64, and integers wrap.
 ///
 /// ```
 /// use acl_runtime::ops::{CumSum, CumSumOptions};
@@ -44,17 +65,34 @@ pub struct CumSum {
 typed_methods!(CumSum(src; options: &CumSumOptions), |_| Self { options: *options });
 
 impl CumSum {
-    /// Sums along the rows of a block.
+    /// The totals along the rows of a block.
     fn accumulate<T: Convert, Sum: Number>(&self, src: Block<'_>, dst: &mut BlockMut<'_>) {
+        match self.options.running {
+            Running::Sum => self.scan::<T, Sum>(src, dst, Sum::ZERO, Sum::add),
+            Running::Product => self.scan::<T, Sum>(src, dst, Sum::ONE, Sum::mul),
+            Running::LogSumExp if T::DATA_TYPE.is_float() => {
+                self.scan::<T, f64>(src, dst, f64::NEG_INFINITY, log_add_exp)
+            }
+            Running::LogSumExp => unreachable!("the plan lets only floats through"),
+        }
+    }
+
+    fn scan<T: Convert, Sum: Number>(
+        &self,
+        src: Block<'_>,
+        dst: &mut BlockMut<'_>,
+        start: Sum,
+        combine: impl Fn(Sum, Sum) -> Sum,
+    ) {
         const LINES: usize = 1024;
         let [count, len] = src.shape();
         let step = |total: &mut Sum, x: T, sum: &mut T| {
-            let before = std::mem::replace(total, total.add(x.cast()));
+            let before = std::mem::replace(total, combine(*total, x.cast()));
             *sum = if self.options.exclusive { before } else { *total }.cast();
         };
         if count < 8 || !src.has_dense_columns() || !dst.as_block().has_dense_columns() {
             for line in 0..count {
-                let mut total = Sum::ZERO;
+                let mut total = start;
                 src.elements(line)
                     .zip(dst.elements(line))
                     .for_each(|(x, sum)| step(&mut total, x, sum));
@@ -62,14 +100,14 @@ impl CumSum {
             return;
         }
         // Lines that are neighbours in memory go side by side.
-        let (src, mut dst, mut totals) = (src.transposed(), dst.transposed(), [Sum::ZERO; LINES]);
+        let (src, mut dst, mut totals) = (src.transposed(), dst.transposed(), [start; LINES]);
         for tile in tiles([len, count], [len, LINES]) {
             let (src, mut dst) = (src.part(&tile), dst.part(&tile));
             for place in 0..len {
                 let terms = totals.iter_mut().zip(src.row(place)).zip(dst.row(place));
                 terms.for_each(|((total, &x), sum)| step(total, x, sum));
             }
-            totals[..tile[1].len()].fill(Sum::ZERO);
+            totals[..tile[1].len()].fill(start);
         }
     }
 }
@@ -82,6 +120,9 @@ impl Definition for CumSum {
         let [src] = planner.inputs()?;
         if src.data_type() == DataType::Bool {
             return Err(Error::unsupported("src is bool, but must be a number"));
+        }
+        if self.options.running == Running::LogSumExp && !src.data_type().is_float() {
+            return Err(Error::unsupported(format_args!("src is {src}, which has no LogSumExp")));
         }
         planner.output_like("dst", src)?;
         validate::axis(self.options.axis, src.rank())

@@ -8,7 +8,7 @@ mod reduce;
 mod top_k;
 
 pub use arg_reduce::{ArgReduce, ArgReduceOptions};
-pub use cum_sum::{CumSum, CumSumOptions};
+pub use cum_sum::{CumSum, CumSumOptions, Running};
 pub use hardmax::Hardmax;
 pub use in_top_k::InTopK;
 pub use reduce::{Reduce, ReduceOp, ReduceOptions};

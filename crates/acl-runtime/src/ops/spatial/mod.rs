@@ -9,7 +9,7 @@ mod phases;
 mod pool;
 mod pool_bytes;
 mod pool_indices;
-mod sliding;
+pub(super) mod sliding;
 mod unpool;
 
 pub use acl_kernels::{ConvMethod, PoolKind};

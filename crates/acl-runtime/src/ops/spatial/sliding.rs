@@ -46,24 +46,24 @@ options! {
 
 /// A window's movement along one of depth, height and width.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Slide {
-    pub(super) taps: usize,
-    pub(super) stride: usize,
-    pub(super) dilation: usize,
+pub(crate) struct Slide {
+    pub(crate) taps: usize,
+    pub(crate) stride: usize,
+    pub(crate) dilation: usize,
     /// The explicit padding, or what `Same` comes to for an input.
-    pub(super) pads: [usize; 2],
+    pub(crate) pads: [usize; 2],
 }
 
 impl Slide {
     /// The inputs from the first tap of a window to its last.
-    pub(super) fn extent(&self) -> usize {
+    pub(crate) fn extent(&self) -> usize {
         (self.taps - 1) * self.dilation + 1
     }
 }
 
 /// What windows are for, which decides the count of those that are longer than the padded input.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Purpose {
+pub(crate) enum Purpose {
     Convolution,
     /// ONNX Runtime rounds the count towards zero, in either mode, and exported models rely on that.
     Pooling,
@@ -71,7 +71,7 @@ pub(super) enum Purpose {
 
 impl Sliding {
     /// Checks the lists for `spatial` axes, which are the last of the three in `kernel`.
-    pub(super) fn slides(&self, spatial: usize, kernel: [usize; 3]) -> Result<[Slide; 3]> {
+    pub(crate) fn slides(&self, spatial: usize, kernel: [usize; 3]) -> Result<[Slide; 3]> {
         let strides = per_axis("strides", &self.strides, spatial, 1)?;
         let dilations = per_axis("dilations", &self.dilations, spatial, 1)?;
         per_axis("the kernel's sizes", &kernel[3 - spatial..], spatial, 1)?;
@@ -92,7 +92,7 @@ impl Sliding {
     }
 
     /// The number of windows along each axis of an input of `size`. It settles `Same` pads.
-    pub(super) fn windows(
+    pub(crate) fn windows(
         &self,
         slides: &mut [Slide; 3],
         size: [usize; 3],
@@ -127,14 +127,14 @@ impl Sliding {
     }
 
     /// Divides `total` padding between the two ends.
-    pub(super) fn share(&self, total: usize) -> [usize; 2] {
+    pub(crate) fn share(&self, total: usize) -> [usize; 2] {
         let before = if self.pads == Pads::SameUpper { total / 2 } else { total.div_ceil(2) };
         [before, total - before]
     }
 }
 
 /// Depth, height and width from a list for the last `axes` of them. `min` is the default.
-pub(super) fn per_axis(name: &str, list: &[usize], axes: usize, min: usize) -> Result<[usize; 3]> {
+pub(crate) fn per_axis(name: &str, list: &[usize], axes: usize, min: usize) -> Result<[usize; 3]> {
     let has_all = list.is_empty() || list.len() == axes;
     ensure!(has_all, "{name} are {list:?}, but src has {axes} spatial axes");
     let in_range = list.iter().all(|n| (min..=LIMIT).contains(n));

@@ -108,6 +108,7 @@ any! { c;
     BinaryOp => { use BinaryOp::*; c.pick(&[Add, Sub, Mul, Div, Max, Mod, Fmod, Pow, PRelu, SquaredDiff, Xor, ShiftLeft, ShiftRight, Less]) };
     ReduceOp => { use ReduceOp::*; c.pick(&[L1, L2, LogSum, LogSumExp, Max, Mean, Min, Prod, Sum, SumSquare]) };
     Distribution => c.pick(&[Distribution::Normal { mean: c.any(), deviation: c.any() }, Distribution::Uniform { low: c.any(), high: c.any() }]);
+    Running => c.pick(&[Running::Sum, Running::Product, Running::LogSumExp]);
     Overflow => c.pick(&[Overflow::Wrap, Overflow::Saturate]);
     Rounding => { use Rounding::*; c.pick(&[HalfDown, HalfUp, Floor, Ceil, HalfEven, HalfAway, TowardsZero]) };
     Pads => c.pick(&[Pads::Valid, Pads::SameUpper, Pads::SameLower, Pads::Explicit(c.list(c.pick(&[4, 4, 2, 6])))]);
