@@ -23,7 +23,7 @@ pub enum MathFunction {
     Asin,
     /// The inverse hyperbolic sine, within 3 ULP.
     Asinh,
-    /// The arctangent, within 2 ULP.
+    /// The arctangent, within 3 ULP.
     Atan,
     /// The inverse hyperbolic tangent, within 3 ULP.
     Atanh,

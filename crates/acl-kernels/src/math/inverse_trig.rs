@@ -47,7 +47,7 @@ pub fn acos<V: Lanewise>(v: V, x: V::F32) -> V::F32 {
     v.select(is_small, v.sub(v.splat(FRAC_PI_2), v.flip_sign(arc, x)), near_ends)
 }
 
-/// The arctangent within 2 ULP.
+/// The arctangent within 3 ULP.
 #[inline(always)]
 pub fn atan<V: Lanewise>(v: V, x: V::F32) -> V::F32 {
     // atan a = π/2 - atan(1 / a)

@@ -31,7 +31,7 @@ pub fn math_functions() -> Vec<Function<MathFunction>> {
         (Acosh, f64::acosh, 3.0),
         (Asin, libm::asin, 3.0),
         (Asinh, libm::asinh, 3.0),
-        (Atan, libm::atan, 2.0),
+        (Atan, libm::atan, 3.0),
         (Atanh, libm::atanh, 3.0),
         (Ceil, f64::ceil, 0.0),
         (Cos, f64::cos, 3.0),
