@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use acl_runtime::DataType::*;
 use acl_runtime::ops::*;
-use acl_runtime::{Context, Operator, Result, TensorInfo};
+use acl_runtime::{Context, Operator, Result, Tensor, TensorInfo, TensorView};
 
 use crate::array::{Array, check, each};
 
