@@ -53,7 +53,7 @@ fn main() -> ExitCode {
 }
 
 fn message(error: &anyhow::Error) -> String {
-    let text = format!("{error:#}");
+    let text = terminal::with_causes(error);
     // What a model lacks is listed line by line, with the names already escaped.
     match error.downcast_ref().map(Error::kind) {
         Some(ErrorKind::Unsupported) => printable_lines(&text),

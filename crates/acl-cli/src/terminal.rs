@@ -40,3 +40,10 @@ fn escaped(text: &str, kept: &[char]) -> String {
 fn steers(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
+
+/// An error's message and those of its causes, down to the first of acl's, which is complete.
+pub fn with_causes(error: &anyhow::Error) -> String {
+    let count = error.chain().position(|cause| cause.is::<acl_core::Error>());
+    let causes = error.chain().take(count.map_or(usize::MAX, |at| at + 1));
+    Vec::from_iter(causes.map(|cause| cause.to_string())).join(": ")
+}

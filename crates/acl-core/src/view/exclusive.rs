@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::ptr::NonNull;
 
 use super::{RawView, RowMut, TensorView};
-use crate::{DataType, Element, Quantization, Result, Shape, TensorInfo, Window, ensure, validate};
+use crate::{DataType, Element, Quantization, Result, Shape, TensorInfo, Window, validate};
 
 /// Borrowed elements, to read and write. No two indices name the same element.
 ///
@@ -31,8 +31,23 @@ impl<'a> TensorViewMut<'a> {
 
     /// Borrows bytes, which must be aligned to the size of an element.
     pub fn from_bytes(bytes: &'a mut [u8], info: TensorInfo) -> Result<Self> {
-        ensure!(!info.may_overlap(), "{info} with strides {:?} overlaps itself", info.strides);
-        Ok(Self { raw: RawView::new(NonNull::from(bytes), info)?, borrow: PhantomData })
+        Ok(Self { raw: RawView::new(NonNull::from(bytes), info)?.distinct()?, borrow: PhantomData })
+    }
+
+    /// Like [`TensorView::from_raw_parts`], but it also fails for strides by which two indices
+    /// might name one element.
+    ///
+    /// # Safety
+    /// If it succeeds, the elements must be initialised and writable, and lie in one allocation.
+    /// They stay allocated, and nothing else reads or writes them, for `'a`.
+    pub unsafe fn from_raw_parts(
+        first: *mut u8,
+        data_type: DataType,
+        shape: &[usize],
+        strides: Option<&[isize]>,
+    ) -> Result<Self> {
+        let raw = RawView::around(first, data_type, shape, strides)?.distinct()?;
+        Ok(Self { raw, borrow: PhantomData })
     }
 
     /// # Safety

@@ -5,27 +5,9 @@ use std::ptr::NonNull;
 use ndarray::{ArrayView, ArrayViewMut, Axis, Dimension, ShapeBuilder, StrideShape};
 
 use super::{RawView, TensorView, TensorViewMut};
-use crate::{Element, Error, Result, TensorInfo, ensure, validate};
+use crate::{Element, Error, Result, validate};
 
 impl RawView {
-    /// # Safety
-    /// The arguments describe an array view.
-    unsafe fn of_array<T: Element>(
-        first: *mut T,
-        shape: &[usize],
-        strides: &[isize],
-    ) -> Result<Self> {
-        let mut info = TensorInfo::new(shape, T::DATA_TYPE)?;
-        if !info.is_empty() {
-            let backwards = shape.iter().zip(strides).filter(|(_, stride)| **stride < 0);
-            let offset = backwards.map(|(dim, stride)| (dim - 1) * stride.unsigned_abs()).sum();
-            info = info.with_strides(strides, offset)?;
-        }
-        // SAFETY: the storage starts at the array's lowest element, which is not at null.
-        let storage = unsafe { NonNull::new_unchecked(first.sub(info.offset())) };
-        Self::new(NonNull::slice_from_raw_parts(storage.cast(), info.storage_bytes()), info)
-    }
-
     /// The same elements as ndarray takes them: from the lowest, with strides that go forwards.
     fn forwards<T: Element, D: Dimension>(&self) -> Result<(StrideShape<D>, *mut T)> {
         let (mut lowest, info) = (self.typed::<T>()?, &self.info);
@@ -63,9 +45,9 @@ impl<'a, T: Element, D: Dimension> TryFrom<ArrayView<'a, T, D>> for TensorView<'
     type Error = Error;
 
     fn try_from(array: ArrayView<'a, T, D>) -> Result<Self> {
-        let first = array.as_ptr().cast_mut();
+        let first = array.as_ptr().cast();
         // SAFETY: the array's elements may be read for `'a`.
-        unsafe { Ok(Self::from_raw(RawView::of_array(first, array.shape(), array.strides())?)) }
+        unsafe { Self::from_raw_parts(first, T::DATA_TYPE, array.shape(), Some(array.strides())) }
     }
 }
 
@@ -74,12 +56,9 @@ impl<'a, T: Element, D: Dimension> TryFrom<ArrayViewMut<'a, T, D>> for TensorVie
     type Error = Error;
 
     fn try_from(mut array: ArrayViewMut<'a, T, D>) -> Result<Self> {
-        let first = array.as_mut_ptr();
-        // SAFETY: the arguments are the array's own.
-        let raw = unsafe { RawView::of_array(first, array.shape(), array.strides())? };
-        ensure!(!raw.info.may_overlap(), "strides {:?} interleave", raw.info.strides);
+        let first = array.as_mut_ptr().cast();
         // SAFETY: the consumed array had the only access to its elements for `'a`.
-        Ok(unsafe { Self::from_raw(raw) })
+        unsafe { Self::from_raw_parts(first, T::DATA_TYPE, array.shape(), Some(array.strides())) }
     }
 }
 

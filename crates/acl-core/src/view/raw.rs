@@ -3,7 +3,7 @@
 use std::ptr::NonNull;
 
 use super::rows::{RawRow, RawRows};
-use crate::{Element, Result, Shape, TensorInfo, ensure, validate};
+use crate::{DataType, Element, Result, Shape, TensorInfo, bail, ensure, validate};
 
 /// Every element that `info` names lies in the allocation that `storage` points into. `storage`
 /// is aligned for the elements, even if there are none.
@@ -35,6 +35,45 @@ impl RawView {
             "the memory of {info} is not aligned to {size} bytes"
         );
         Ok(Self { storage, info: TensorInfo { dynamic: 0, ..info } })
+    }
+
+    /// Checks all but that the memory is there. `first` is the element whose indices are all zero.
+    pub(super) fn around(
+        first: *mut u8,
+        data_type: DataType,
+        shape: &[usize],
+        strides: Option<&[isize]>,
+    ) -> Result<Self> {
+        let mut info = TensorInfo::new(shape, data_type)?;
+        if let Some(strides) = strides {
+            let (shape, rank) = (info.shape, info.rank());
+            ensure!(strides.len() == rank, "shape {shape} cannot have strides {strides:?}");
+            if !info.is_empty() {
+                let backwards = shape.iter().zip(strides).filter(|(_, stride)| **stride < 0);
+                let offset = backwards
+                    .map(|(dim, stride)| (dim - 1).saturating_mul(stride.unsigned_abs()))
+                    .fold(0, usize::saturating_add);
+                info = info.with_strides(strides, offset)?;
+            }
+        }
+        if info.is_empty() {
+            return Self::new(NonNull::slice_from_raw_parts(NonNull::dangling(), 0), info);
+        }
+        ensure!(!first.is_null(), "the memory of {info} is a null pointer");
+        let (before, bytes) = (info.offset * data_type.size(), info.storage_bytes());
+        let fits =
+            first.addr().checked_sub(before).and_then(|low| low.checked_add(bytes)).is_some();
+        let Some(lowest) = NonNull::new(first.wrapping_sub(before)).filter(|_| fits) else {
+            bail!("{info} with strides {:?} at {first:p} reaches outside memory", info.strides);
+        };
+        Self::new(NonNull::slice_from_raw_parts(lowest, bytes), info)
+    }
+
+    /// Fails if two indices might name one element.
+    pub(super) fn distinct(self) -> Result<Self> {
+        let info = &self.info;
+        ensure!(!info.may_overlap(), "{info} with strides {:?} overlaps itself", info.strides);
+        Ok(self)
     }
 
     /// The info of `len` row-major elements.

@@ -32,6 +32,37 @@ impl<'a> TensorView<'a> {
         Ok(Self { raw: RawView::new(NonNull::from(bytes), info)?, borrow: PhantomData })
     }
 
+    /// Borrows memory that another language or library owns. `first` points to the element whose
+    /// indices are all zero. `strides` count elements and may be negative or zero; without them
+    /// the elements are in row-major order.
+    ///
+    /// It fails if `first` is null or misaligned, unless there are no elements, and if the
+    /// strides do not suit the shape or reach outside the address space.
+    ///
+    /// ```
+    /// use acl_core::{DataType, TensorView};
+    ///
+    /// let data = [1, 2, 3i32];
+    /// let last = data.as_ptr().wrapping_add(2).cast();
+    /// // SAFETY: the strides stay inside `data`, which outlives the view.
+    /// let view = unsafe { TensorView::from_raw_parts(last, DataType::I32, &[2, 3], Some(&[0, -1]))? };
+    /// assert_eq!(view.to_vec::<i32>()?, [3, 2, 1, 3, 2, 1]);
+    /// # Ok::<(), acl_core::Error>(())
+    /// ```
+    ///
+    /// # Safety
+    /// If it succeeds, the elements must be initialised and lie in one allocation. They stay
+    /// allocated, and nothing writes them, for `'a`. The gaps between them are never touched.
+    pub unsafe fn from_raw_parts(
+        first: *const u8,
+        data_type: DataType,
+        shape: &[usize],
+        strides: Option<&[isize]>,
+    ) -> Result<Self> {
+        let raw = RawView::around(first.cast_mut(), data_type, shape, strides)?;
+        Ok(Self { raw, borrow: PhantomData })
+    }
+
     /// # Safety
     /// The elements stay allocated, and nothing writes them, for `'a`.
     #[inline]

@@ -1,8 +1,10 @@
 //! Tensors, views and windows, through the public API.
 
+mod errors;
 mod info;
 #[cfg(feature = "ndarray")]
 mod ndarray;
+mod pointers;
 mod sharing;
 mod views;
 mod windows;

@@ -49,7 +49,7 @@ pub(crate) struct Source<'a> {
 }
 
 pub(crate) fn system_error(error: io::Error) -> Error {
-    Error::new(ErrorKind::System, error)
+    Error::from_source(ErrorKind::System, error)
 }
 
 pub(super) fn malformed(cause: impl Display) -> Error {

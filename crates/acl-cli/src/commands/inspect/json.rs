@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::Planned;
 use crate::profile::step_json;
+use crate::terminal::with_causes;
 
 pub(super) fn report(description: &Description, planned: &Result<Planned>) -> Value {
     let Description { inputs, outputs, metadata, opsets, operators } = description;
@@ -25,7 +26,7 @@ pub(super) fn report(description: &Description, planned: &Result<Planned>) -> Va
         "opsets": opsets,
         "operators": operators,
         "plan": planned.as_ref().ok().map(plan),
-        "not_planned": planned.as_ref().err().map(|error| format!("{error:#}")),
+        "not_planned": planned.as_ref().err().map(with_causes),
     })
 }
 

@@ -6,7 +6,7 @@ use acl_graph::{Dim, Metadata, TensorInfo};
 use acl_onnx::internal::{Declared, Description};
 
 use super::Planned;
-use crate::terminal::printable;
+use crate::terminal::{printable, with_causes};
 
 /// Some files keep a whole vocabulary in one property.
 const LONGEST_PROPERTY: usize = 200;
@@ -35,7 +35,7 @@ pub(super) fn write_plan(out: &mut impl Write, planned: &Planned) -> Result<()> 
 }
 
 pub(super) fn write_obstacle(out: &mut impl Write, error: &anyhow::Error) -> Result<()> {
-    writeln!(out, "Not planned\n  {}", printable(format_args!("{error:#}")))?;
+    writeln!(out, "Not planned\n  {}", printable(with_causes(error)))?;
     writeln!(out, "  Give sizes with --dim, and inputs whose elements decide shapes with --inputs.")
 }
 
