@@ -1,7 +1,5 @@
 //! One run of a program: feeding it, finding or making each segment, and lending it memory.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-
 use acl_core::internal::ResultExt;
 use acl_core::{Error, ErrorKind, Result, Tensor, ensure};
 use acl_runtime::Context;
@@ -38,8 +36,8 @@ pub(crate) struct Executable {
 pub(crate) struct Resources<'r> {
     pub ctx: &'r Context,
     pub buffers: &'r Spares<ScratchBuffer>,
-    /// The run stops, and clears it, once it finds this set.
-    pub cancellation: Option<&'r AtomicBool>,
+    /// The run stops once this says so.
+    pub cancellation: Option<&'r dyn Fn() -> bool>,
 }
 
 /// The tensors of one run.
@@ -75,9 +73,7 @@ struct Stage {
 
 impl Resources<'_> {
     pub(super) fn check_cancellation(&self) -> Result<()> {
-        let is_set =
-            |flag: &AtomicBool| flag.load(Ordering::Relaxed) && flag.swap(false, Ordering::Relaxed);
-        match self.cancellation.is_some_and(is_set) {
+        match self.cancellation.is_some_and(|is_cancelled| is_cancelled()) {
             true => Err(Error::new(ErrorKind::Cancelled, "the run was cancelled")),
             false => Ok(()),
         }

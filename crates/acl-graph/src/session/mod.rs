@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use acl_core::{Error, Result, Tensor, TensorView, TensorViewMut, ensure};
 use acl_runtime::internal::{ScratchBuffer, Spares, hold_threads};
+use canceller::Cancellation;
 pub use canceller::Canceller;
 use kept::{Kept, Record};
 pub use options::SessionOptions;
@@ -64,7 +65,7 @@ struct Runner {
     /// No run ends its wait, so a buffer stays for as long as the session does.
     buffers: Spares<ScratchBuffer>,
     kept: Kept,
-    canceller: Canceller,
+    cancellation: Cancellation,
 }
 
 impl Session {
@@ -104,7 +105,7 @@ impl Session {
             input_order: Vec::new(),
             scratch: Scratch::default(),
             buffers: Spares::new(0),
-            canceller: Canceller(Arc::default()),
+            cancellation: Cancellation::default(),
         };
         Ok(Self { runner, requests, pairs, outputs, staging: Vec::new() })
     }
@@ -176,6 +177,12 @@ impl Session {
         &self.outputs
     }
 
+    /// Hands over what [`run`](Self::run) gave last, without a copy. The next run allocates anew.
+    pub fn take_outputs(&mut self) -> Outputs {
+        let tensors = std::mem::take(&mut self.outputs.tensors);
+        Outputs { names: self.outputs.names.clone(), tensors }
+    }
+
     /// Like [`run`](Self::run), into a buffer of the right shape and type for each selected output.
     /// Those that are contiguous are written directly.
     pub fn run_into(
@@ -200,7 +207,14 @@ impl Session {
 
     /// A handle with which other threads can stop its runs.
     pub fn canceller(&self) -> Canceller {
-        self.runner.canceller.clone()
+        self.runner.cancellation.canceller()
+    }
+
+    /// Has runs ask `condition` before each step, on the thread that called them, and fail as
+    /// [cancelled](Canceller::cancel) if it holds. That serves a deadline, or an interpreter that
+    /// must handle its signals on that thread. It replaces any earlier condition.
+    pub fn cancel_when(&mut self, condition: impl Fn() -> bool + Send + Sync + 'static) {
+        self.runner.cancellation.condition = Some(Box::new(condition));
     }
 
     /// The positions in the states that grow, which for a decoder are the tokens so far.
@@ -243,8 +257,16 @@ impl Runner {
         outputs: &mut dyn Destination,
         reporter: Option<&mut Reporter>,
     ) -> Result<()> {
-        let Self { model, binding, inputs, input_order: order, scratch, buffers, kept, canceller } =
-            self;
+        let Self {
+            model,
+            binding,
+            inputs,
+            input_order: order,
+            scratch,
+            buffers,
+            kept,
+            cancellation,
+        } = self;
         inputs.find_in(given, order)?;
         kept.before_run(|name| {
             inputs.iter().zip(&*order).find_map(|(input, &at)| {
@@ -253,7 +275,7 @@ impl Runner {
             })
         })?;
         let ctx = &hold_threads(&model.ctx);
-        let resources = Resources { ctx, buffers, cancellation: Some(&canceller.0) };
+        let resources = Resources { ctx, buffers, cancellation: Some(&|| cancellation.is_due()) };
         let feed = &|at: usize| Ok(given[order[at]].1.clone());
         let job = Job { binding, feed, states: &mut kept.tensors, outputs, reporter };
         model.main.run(resources, scratch, job)?;

@@ -157,3 +157,25 @@ fn another_thread_stops_an_endless_loop_and_the_session_goes_on() {
     other.join().unwrap();
     assert_eq!(run(5).unwrap(), [10]);
 }
+
+#[test]
+fn taken_outputs_outlast_later_runs_and_a_condition_cancels_while_it_holds() -> acl_graph::Result<()>
+{
+    let mut graph = Graph::new();
+    let x = graph.input("x", DataType::I32, [1]);
+    let y = graph.concat(&[x, x], 0);
+    graph.output("y", y);
+    let mut session = graph.compile(&Context::default())?.session();
+    session.run(&[("x", TensorView::new(&[1i32], [1])?)])?;
+    let taken = session.take_outputs();
+
+    let inputs = [("x", TensorView::new(&[2i32], [1])?)];
+    session.cancel_when(|| true);
+    for _ in 0..2 {
+        assert_eq!(session.run(&inputs).unwrap_err().kind(), ErrorKind::Cancelled);
+    }
+    session.cancel_when(|| false);
+    assert_eq!(session.run(&inputs)?[0].as_slice::<i32>()?, [2, 2]);
+    assert_eq!(taken.get("y").unwrap().as_slice::<i32>()?, [1, 1]);
+    Ok(())
+}
