@@ -12,6 +12,11 @@ use crate::provision::{DOWNLOAD_LIMIT, Packages, cached};
 /// What both environments need to make, run and compare ONNX models.
 const ONNX: &[&str] = &["onnx==1.24.0", "onnxruntime==1.32.0", "safetensors==0.8.0"];
 const LINTERS: &[&str] = &["ruff==0.17.8", "mypy==2.5.0"];
+/// What builds and tests the Python package.
+const WHEEL_TOOLS: &[&str] = &["maturin==1.17.3", "pytest==9.2.0", "ml_dtypes==0.7.0"];
+/// Applications of ONNX Runtime, which the package must serve unchanged.
+const CLIENTS: &[&str] =
+    &["piper-tts==1.8.0", "fastembed==0.10.1", "faster-whisper==1.2.1", "magika==1.0.3"];
 const EXPORTERS: &[&str] = &["onnxscript==0.7.2"];
 /// Installed without their dependencies, which keeps out OpenVINO's telemetry.
 const PEERS: &[&str] = &["openvino==2026.5.1", "ncnn==1.0.20261020", "pnnx==20261020"];
@@ -65,10 +70,23 @@ pub struct Python {
 impl Python {
     /// ONNX, ONNX Runtime and the linters, on top of the machine's `python3` (3.11 or newer).
     pub fn light() -> Result<Self> {
-        let requirements = [ONNX, NUMPY, LINTERS].concat();
-        let folder = cached("python-light", &requirements.join(" "), |folder| {
+        Self::on_machines("python-light", &[ONNX, NUMPY, LINTERS].concat())
+    }
+
+    /// The same, with what builds and tests the Python package.
+    pub fn bindings() -> Result<Self> {
+        Self::on_machines("python-bindings", &[ONNX, NUMPY, LINTERS, WHEEL_TOOLS].concat())
+    }
+
+    /// ONNX Runtime, and applications of it.
+    pub fn clients() -> Result<Self> {
+        Self::on_machines("python-clients", &[ONNX, NUMPY, CLIENTS].concat())
+    }
+
+    fn on_machines(name: &str, requirements: &[&str]) -> Result<Self> {
+        let folder = cached(name, &requirements.join(" "), |folder| {
             Command::new("python3").args(["-m", "venv"]).arg(folder).run()?;
-            pip_install(folder, &requirements)
+            pip_install(folder, requirements)
         })?;
         Ok(Self { folder })
     }
@@ -126,6 +144,12 @@ impl Python {
             let platforms = platforms.each_ref().map(String::as_str);
             pip_install(&self.folder, &[&foreign[..], &platforms, &wheels].concat())
         })
+    }
+
+    /// Installs a wheel alone into `target`. Checkouts share the environment, so it stays as it is.
+    pub fn install_into(&self, target: &Path, wheel: &Path) -> Result<()> {
+        let (target, wheel) = (target.to_string_lossy(), wheel.to_string_lossy());
+        pip_install(&self.folder, &["--no-deps", "--no-index", "--target", &target, &wheel])
     }
 
     /// `python -m NAME`, for an installed tool or one of the scripts.

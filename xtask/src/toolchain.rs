@@ -108,14 +108,7 @@ impl Toolchain {
             }
             None => Command::new("cargo"),
         };
-        // `cargo run` describes xtask's package in these. Build scripts that watch them would run
-        // again whenever cargo was started the other way.
-        for (name, _) in env::vars_os() {
-            let text = name.to_string_lossy();
-            if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
-                cargo.env_remove(&name);
-            }
-        }
+        forget_own_package(&mut cargo);
         cargo.current_dir(paths::workspace()).arg(subcommand);
         if self.explicit {
             cargo.args(["--target", &self.triple]);
@@ -133,6 +126,17 @@ impl Toolchain {
     /// The folder that receives a profile's output.
     pub fn output(&self, profile: &str) -> PathBuf {
         paths::target().join(if self.explicit { &self.triple } else { "" }).join(profile)
+    }
+}
+
+/// `cargo run` describes xtask's package in the environment. Build scripts that watch those
+/// variables would run again whenever cargo was started the other way.
+pub fn forget_own_package(command: &mut Command) {
+    for (name, _) in env::vars_os() {
+        let text = name.to_string_lossy();
+        if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
+            command.env_remove(&name);
+        }
     }
 }
 

@@ -51,6 +51,7 @@ fn lint_sources() -> Result<()> {
     python.module("mypy").arg(".").run()?;
     let with_examples = ["compare/ratios.py", "arm_model/counts.py", "decoders/worker.py"];
     python.module("doctest").args(with_examples).run()?;
+    super::python::lint()?;
 
     Command::new(actionlint()?).current_dir(paths::workspace()).run()
 }

@@ -13,6 +13,7 @@ pub mod mca;
 pub mod model;
 pub mod models;
 pub mod package;
+pub mod python;
 pub mod released;
 pub mod run;
 pub mod scaling;
