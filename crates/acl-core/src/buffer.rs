@@ -81,6 +81,15 @@ pub fn return_pages(bytes: &mut [u8]) {
     }
 }
 
+/// Has glibc give the system the free pages amid its heap, which it would otherwise keep.
+pub fn return_free_pages() {
+    #[cfg(all(target_os = "linux", target_env = "gnu", not(miri)))]
+    // SAFETY: it touches no memory that is in use, and may be called from any thread.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 impl<T> Deref for Buffer<T> {
     type Target = [T];
 

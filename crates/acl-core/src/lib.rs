@@ -48,10 +48,12 @@ pub use window::{Dimension, Window};
 /// What the other acl crates need. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::buffer::{ALIGNMENT, Buffer, check_room, return_pages, try_vec};
+    pub use crate::buffer::{
+        ALIGNMENT, Buffer, check_room, return_free_pages, return_pages, try_vec,
+    };
     pub use crate::error::ResultExt;
     pub use crate::per_axis::PerAxis;
-    pub use crate::quantization::unordered_quantization;
+    pub use crate::quantization::{computed_quantization, unordered_quantization};
     pub use crate::share::{Chunks, Dealer, Grid, Regions, Slots, Split, Tiles};
     pub use crate::view::coalesce;
     pub use crate::{bail, ensure, for_element_type};

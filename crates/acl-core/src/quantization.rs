@@ -170,7 +170,14 @@ impl Quantization {
 /// It suits conversions and products. Other operators rely on the order of the integers.
 pub fn unordered_quantization(scale: f32, zero_point: i32) -> Result<Quantization> {
     check_finite(scale)?;
-    Ok(Quantization(Parameters::One(scale, zero_point)))
+    Ok(computed_quantization(scale, zero_point))
+}
+
+/// [`unordered_quantization`] for a scale that a run has computed, which need not be finite.
+///
+/// It suits products whose results are floats.
+pub fn computed_quantization(scale: f32, zero_point: i32) -> Quantization {
+    Quantization(Parameters::One(scale, zero_point))
 }
 
 fn check_finite(scale: f32) -> Result<()> {

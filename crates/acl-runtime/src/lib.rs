@@ -56,6 +56,7 @@ pub mod internal {
     };
     pub use crate::ops::attention::sizes::SWAP_HEADS;
     pub use crate::ops::elementwise::gate::Gate;
+    pub use crate::ops::elementwise::snake::Snake;
     pub use crate::ops::movement::range::AnyRange;
     pub use crate::ops::quantization::blocks::DequantizeBlocks;
     pub use crate::ops::quantization::look_up::LookUp;

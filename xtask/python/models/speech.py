@@ -6,7 +6,9 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import onnx
 from huggingface_hub import hf_hub_download
+from onnx import helper
 
 from models.export import Exporter, Feeds, normal
 from tensor_files import Tensors
@@ -43,14 +45,26 @@ def kokoro(file: str, path: Path) -> Feeds:
 
     def inputs(phonemes: str) -> Tensors:
         ids = np.array([[tokenizer["model"]["vocab"][symbol] for symbol in f"${phonemes}$"]])
-        # The published voices are vectors of about this size.
-        return {"input_ids": ids, "style": normal(1, 256) / 8, "speed": np.ones(1, np.float32)}
+        # It stands in for a voice. With most such vectors, any engine's sound is far too loud.
+        return {"input_ids": ids, "style": normal(1, 256, seed=2) / 10, "speed": np.ones(1, np.float32)}
 
     return {label: inputs(phonemes) for label, phonemes in SENTENCES.items()}
+
+
+def without_phase(file: str, path: Path) -> Feeds:
+    """Kokoro with zeros for the phases of its source, so that its waveform can be compared."""
+    feeds, model = kokoro(file, path), onnx.load(path)
+    (arctangent,) = (node for node in model.graph.node if node.op_type == "Atan")
+    readers = (node for node in model.graph.node if arctangent.output[0] in node.input)
+    *_, phase = (node for node in readers if node.op_type == "Where")
+    phase.CopyFrom(helper.make_node("Sub", [arctangent.output[0]] * 2, phase.output))
+    onnx.save(model, path)
+    return feeds
 
 
 EXPORTERS: dict[str, Exporter] = {
     "piper": piper,
     "kokoro": partial(kokoro, "model.onnx"),
+    "kokoro-phaseless": partial(without_phase, "model.onnx"),
     "kokoro-int8": partial(kokoro, "model_quantized.onnx"),
 }

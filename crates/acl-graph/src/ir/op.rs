@@ -95,6 +95,8 @@ pub enum Op {
     Binary(BinaryOptions),
     /// An activation of the first input, times the second.
     Gate(Activation),
+    /// `x + gain * sin(frequency * x)²`, of those three inputs.
+    Snake,
     Select,
     Cast(DataType),
     CastLike,

@@ -111,6 +111,7 @@ impl ShapeRule {
             | Op::Activation(_)
             | Op::Binary(_)
             | Op::Gate(_)
+            | Op::Snake
             | Op::Select
             | Op::Cast(_)
             | Op::CastLike

@@ -1,7 +1,7 @@
 //! The steps of each kind of node.
 
 use acl_core::{DataType, Error, Result, TensorInfo, validate};
-use acl_runtime::internal::{Gate, ScaledDotProduct};
+use acl_runtime::internal::{Gate, ScaledDotProduct, Snake};
 use acl_runtime::ops::*;
 use smallvec::smallvec;
 
@@ -100,6 +100,7 @@ pub(super) fn dispatch(
             trace.shared_step(operator, role, &all)
         }
         Op::Gate(function) => trace.step(|| Ok(Gate::new(ctx, *function)), &all),
+        Op::Snake => trace.step(|| Ok(Snake::new(ctx)), &all),
         Op::Select => {
             let if_true = inputs.info(ports::select::IF_TRUE)?;
             let if_false = inputs.info(ports::select::IF_FALSE)?;

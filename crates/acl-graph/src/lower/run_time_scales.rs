@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use acl_core::internal::unordered_quantization;
+use acl_core::internal::{computed_quantization, unordered_quantization};
 use acl_core::{DataType, Result, TensorInfo, TensorPack, TensorView};
-use acl_runtime::ops::Fill;
 use acl_runtime::{Context, Operator};
 use smallvec::SmallVec;
 
@@ -58,16 +57,14 @@ impl Operator for WithRunTimeScales {
                 continue;
             }
             let scale = scale.map_or(Ok(1.0f32), |view| view.reshape([])?.get(&[]))?;
-            // Such is the scale of a tensor that held NaN or infinity.
-            if let [dst] = &*pack.outputs
-                && dst.info().data_type() == DataType::F32
-                && !scale.is_finite()
-            {
-                return Fill::new(ctx, dst.info(), f32::NAN)?
-                    .execute(ctx, TensorPack::new(&[], pack.outputs));
-            }
             let zero_point = zero_point.map_or(Ok(0), |view| integer(view, factor.info()))?;
-            *factor = factor.with_quantization(unordered_quantization(scale, zero_point)?)?;
+            let quantization = match &*pack.outputs {
+                [dst] if dst.info().data_type().is_float() => {
+                    computed_quantization(scale, zero_point)
+                }
+                _ => unordered_quantization(scale, zero_point)?,
+            };
+            *factor = factor.with_quantization(quantization)?;
         }
         let mut own_pack = TensorPack::new(&inputs, pack.outputs);
         own_pack.workspace = pack.workspace;

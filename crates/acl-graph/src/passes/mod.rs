@@ -27,9 +27,10 @@ mod seed;
 mod sibling_matmuls;
 mod simplify;
 mod sink_matmuls;
+mod snakes;
 
 use acl_core::Result;
-use acl_core::internal::{ResultExt, check_room};
+use acl_core::internal::{ResultExt, check_room, return_free_pages};
 use acl_runtime::Context;
 use acl_runtime::ops::Generator;
 use editor::Editor;
@@ -49,6 +50,7 @@ const OPTIMIZATIONS: &[fn(&mut Editor<'_>)] = &[
     // Patterns take for granted that equal values are one value.
     common_subexpressions::run,
     activations::run,
+    snakes::run,
     normalizations::run,
     rotary::run,
     attention::run,
@@ -74,6 +76,14 @@ fn count_edges(program: &Program) -> usize {
     own + program.bodies.iter().map(count_edges).sum::<usize>()
 }
 
+/// Packing so many bytes leaves holes in the heap that are worth the time to give back.
+const LARGE_WEIGHTS: usize = 16 << 20;
+
+fn constant_bytes(program: &Program) -> usize {
+    let own: usize = program.constants.iter().flatten().map(|it| it.storage.as_bytes().len()).sum();
+    own + program.bodies.iter().map(constant_bytes).sum::<usize>()
+}
+
 /// It adds what it learns to the description of the `outputs`.
 pub(crate) fn compile(
     ctx: &Context,
@@ -87,6 +97,7 @@ pub(crate) fn compile(
     if let Some(seed) = options.seed {
         seed::run(&mut program, &Generator::new(seed));
     }
+    let has_large_weights = constant_bytes(&program) >= LARGE_WEIGHTS;
     let (mut scopes, mut next) = (Scopes::new(Editor::new(ctx, program)), 0);
     while let Some(graph) = scopes.graphs.get_mut(next) {
         if options.optimize {
@@ -103,5 +114,8 @@ pub(crate) fn compile(
         next += 1;
     }
     methods::pack(&mut scopes.graphs)?;
+    if has_large_weights {
+        return_free_pages();
+    }
     Ok(scopes.close())
 }

@@ -163,3 +163,19 @@ fn equal_nodes_run_once_and_dead_ones_not_at_all() {
     let y = tape.binary(a, b, Add);
     assert_eq!(tape.check(&[y]), ["ElementwiseBinary"; 2]);
 }
+
+#[test]
+fn a_snake_is_one_step_in_either_order_of_memory() {
+    for channels_last in [false, true] {
+        let mut tape = Tape::new(1);
+        let x = tape.input(if channels_last { &[1, 300, 21] } else { &[1, 21, 300] }, 1);
+        let x = if channels_last { tape.permute(x, &[0, 2, 1]) } else { x };
+        let x = tape.relu(x);
+        let angles = tape.with_weights(Op::Binary(Mul.into()), x, &[21, 1]);
+        let wave = tape.node(Op::Unary(UnaryOp::Sin), &[angles]);
+        let square = tape.with_number(Pow, wave, 2.0);
+        let term = tape.with_weights(Op::Binary(Mul.into()), square, &[1, 21, 1]);
+        let y = tape.binary(term, x, Add);
+        assert_eq!(tape.check(&[y])[..2], ["Activation", "Snake"]);
+    }
+}

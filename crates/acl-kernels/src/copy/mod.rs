@@ -1,5 +1,6 @@
 //! Copies between strided views, with transpositions done a square of vectors at a time.
 
+mod bytes;
 mod rows;
 
 use std::array::from_fn;
@@ -334,6 +335,7 @@ impl CopyKernel {
         // SAFETY: the job describes the two views, and a mutable view overlaps no other.
         unsafe {
             match (dst.info().data_type().size(), dst.info().strides()[last]) {
+                (1, 1) if rows.min(cols) >= bytes::SIDE => bytes::transpose(job),
                 (1, spacing) => transpose_narrow::<u8>(job, spacing),
                 (2, spacing) => transpose_narrow::<u16>(job, spacing),
                 (4, 1) => self.0.function()(job),

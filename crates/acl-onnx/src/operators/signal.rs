@@ -16,9 +16,7 @@ pub(super) const OPERATORS: Table = &[
     expanded("HammingWindow", hamming_window),
     expanded("HannWindow", |node| window(node, &[0.5, -0.5])),
     direct("MelWeightMatrix", |node| Ok(Op::Vision(VisionOp::MelWeights(output_type(node)?)))),
-    direct("STFT", |node| {
-        Ok(Op::Vision(VisionOp::Stft { one_sided: node.flag("onesided", true)? }))
-    }),
+    expanded("STFT", short_time_transform),
 ];
 
 fn dft(node: &mut Node<'_, '_>) -> Result<Op> {
@@ -29,6 +27,17 @@ fn dft(node: &mut Node<'_, '_>) -> Result<Op> {
     }
     let options = FftOptions::new([-2]).inverse(node.flag("inverse", false)?);
     Ok(Op::Vision(VisionOp::Dft(options.one_sided(node.flag("onesided", false)?))))
+}
+
+/// Exporters spell a phase out as the arctangent of a quotient, less π unless the imaginary part is
+/// positive. An exact zero there gives -π where PyTorch has π, or NaN beside a real zero, and both
+/// spoil a vocoder's sound. So each imaginary part is raised by far less than any rounding error.
+fn short_time_transform(node: &mut Node<'_, '_>) -> Translation {
+    let one_sided = node.flag("onesided", true)?;
+    let spectra = node.emit(Op::Vision(VisionOp::Stft { one_sided }))?[0];
+    let nudge = node.graph.list(&[0.0, 1e-30f32]);
+    let nudge = node.graph.cast_like(nudge, spectra);
+    Ok(vec![node.graph.binary(spectra, nudge, BinaryOp::Add)])
 }
 
 fn output_type(node: &mut Node<'_, '_>) -> Result<DataType> {

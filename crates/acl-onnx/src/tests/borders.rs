@@ -153,3 +153,20 @@ fn an_empty_list_of_axes_is_an_absent_one() {
     assert_eq!(shape(node("Squeeze", &["x", "none"], "y"), 13), [2]);
     assert_eq!(shape(node("Resize", &["x", "", "scales"], "y").ints("axes", &[]), 18), [1, 4, 1]);
 }
+
+#[test]
+fn the_phase_of_a_real_frequency_is_pytorchs() -> Result<()> {
+    let nodes = vec![
+        node("STFT", &["x", "two", "", "two"], "spectra"),
+        node("Split", &["spectra"], "").int("axis", 3).int("num_outputs", 2).outputs(&["re", "im"]),
+        node("Div", &["im", "re"], "slope"),
+        node("Atan", &["slope"], "angle"),
+        node("Sign", &["im"], "side"),
+        node("Concat", &["angle", "side"], "y").int("axis", 3),
+    ];
+    let two = Tensor { dims: vec![], ..longs("two", &[2]) };
+    // One frame has two negative frequencies, and the other is silent.
+    let (_, y) = result(&model(nodes, vec![two]), &[1, 4, 1], &[-3.0, -1.0, 0.0, 0.0])?;
+    assert!(y.chunks(2).all(|it| it[0].is_finite() && it[1] == 1.0), "{y:?}");
+    Ok(())
+}

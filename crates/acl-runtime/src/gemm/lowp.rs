@@ -175,5 +175,14 @@ impl Method for Lowp {
 
 /// The sum of the signed bytes in some words.
 fn total(words: &[Word]) -> i32 {
-    cast_slice::<_, i8>(words).iter().fold(0, |sum, &x| sum.wrapping_add(x.into()))
+    // With its sign flipped a byte is unsigned, and 128 too large. Each half of a word then has
+    // room for the sums of 128 pairs, which takes no widening.
+    let pairs = |word: &u32| {
+        let bytes = word ^ 0x8080_8080;
+        (bytes & 0x00ff_00ff) + (bytes >> 8 & 0x00ff_00ff)
+    };
+    cast_slice(words).chunks(128).fold(0, |sum, run| {
+        let halves: u32 = run.iter().map(pairs).sum();
+        sum.wrapping_add(((halves & 0xffff) + (halves >> 16)) as i32 - 512 * run.len() as i32)
+    })
 }

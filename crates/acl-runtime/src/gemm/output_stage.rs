@@ -58,6 +58,9 @@ pub(super) fn output_stage<'a>(
     spread(multipliers, weights.quantization().map_or(&[1.0], Quantization::scales), |weight| {
         // Scales of zero can make it 0 / 0, which quantises to the zero point.
         let multiplier = src_scale * weight / dst_scale * scale;
+        if !(src_scale.is_finite() && weight.is_finite()) {
+            return multiplier;
+        }
         let is_void = multiplier.is_nan() && (!scale.is_nan() || dst.data_type().is_integer());
         if is_void { 0.0 } else { multiplier.clamp(f32::MIN, f32::MAX) }
     });

@@ -8,7 +8,7 @@ use acl_kernels::internal::{
 use bytemuck::cast_slice_mut;
 
 use super::method::Operands;
-use crate::engine::{Map, convert_values, map_rows, zip3_rows};
+use crate::engine::{Map, convert_values, copy_strided, map_rows, zip3_rows};
 use crate::operator::prelude::*;
 
 /// Writes factors to the room that it is given, unless the kernel can read them where they lie.
@@ -174,6 +174,17 @@ fn recode(ctx: &Context, src: &TensorView<'_>, dst: TensorViewMut<'_>) -> Result
         return convert_values(ctx, src, dst);
     }
     let (src, flip) = (src.reinterpret(DataType::U8)?, shift(from, to) as u8);
-    let (map, dst) = (Map::plain([DataType::U8], DataType::U8), dst.reinterpret(DataType::U8)?);
-    map.run(ctx, [Some(&src)], dst, &|src, dst| map_rows(src, dst, |x: u8| x ^ flip))
+    let (map, mut dst) = (Map::plain([DataType::U8], DataType::U8), dst.reinterpret(DataType::U8)?);
+    // A matrix that lies the other way is transposed by squares, and then flipped where it is.
+    let is_transposed =
+        matches!(src.info().strides(), [1, _]) && src.shape().iter().all(|&len| len >= 8);
+    if is_transposed {
+        copy_strided(ctx, &src, dst.view_mut())?;
+        if flip == 0 {
+            return Ok(());
+        }
+    }
+    map.run(ctx, [(!is_transposed).then_some(&src)], dst, &|src, dst| {
+        map_rows(src, dst, |x: u8| x ^ flip)
+    })
 }

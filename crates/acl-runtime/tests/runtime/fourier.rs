@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use acl_runtime::DataType::*;
 use acl_runtime::ops::*;
-use acl_runtime::{Context, Operator, Result, Tensor, TensorInfo, TensorView};
+use acl_runtime::{Context, Operator, Result, TensorInfo};
 
 use crate::array::{Array, check, each};
 
@@ -150,23 +150,4 @@ fn each_whole_frame_is_windowed_and_transformed() {
             );
         }
     }
-}
-
-#[test]
-fn faint_frequencies_of_a_frame_keep_their_digits() -> Result<()> {
-    let hann = |at: usize| (std::f64::consts::PI * at as f64 / 20.0).sin().powi(2) as f32;
-    let (ctx, window, signal) =
-        (Context::default(), Vec::from_iter((0..20).map(hann)), [-0.105; 20]);
-    let alternating = window.iter().zip([1.0, -1.0].iter().cycle());
-    let expected: f64 =
-        alternating.map(|(&w, sign)| f64::from(w) * f64::from(signal[0]) * sign).sum();
-    let (signal, window) =
-        (TensorView::new::<f32>(&signal, [1, 20, 1])?, TensorView::new(&window, [20])?);
-    let options = StftOptions::new(20, 5);
-    let mut spectra = Tensor::zeros(Stft::validate(signal.info(), Some(window.info()), &options)?)?;
-    let stft = Stft::new(&ctx, signal.info(), Some(window.info()), &options)?;
-    stft.run(&ctx, signal, Some(window), spectra.view_mut())?;
-    let highest = f64::from(spectra.as_slice::<f32>()?[2 * 10]);
-    assert!(expected != 0.0 && (highest / expected - 1.0).abs() < 1e-5, "{highest} for {expected}");
-    Ok(())
 }

@@ -119,6 +119,7 @@ impl Rules<'_> {
             Op::LayerNorm(_)
             | Op::Binary(_)
             | Op::Gate(_)
+            | Op::Snake
             | Op::Select
             | Op::RotaryEmbedding(_, RotaryTables::OfElements) => {
                 let mut all = self.inputs.present().map(|input| input.sizes.as_deref());

@@ -98,6 +98,7 @@ fn first_type(op: &Op, of: TypeOf<'_>) -> Option<DataType> {
         | Op::DynamicResize { .. }
         | Op::Activation(_)
         | Op::Gate(_)
+        | Op::Snake
         | Op::Reduce { .. }
         | Op::TopK { .. }
         | Op::Hardmax { .. }

@@ -183,7 +183,7 @@ pub(super) fn rescaled(graph: &mut Editor<'_>, sums: ValueId, factor: ValueId) -
     let layer = summing_layer(graph, cast.input(SRC)?)?;
     let Factor { src_scale, weight_scales } = Factor::of(graph, factor)?;
     if layer.inputs.has(WEIGHT_ZERO_POINT) {
-        let is_dynamic = is_dynamic_scale(graph, weight_scales);
+        let is_dynamic = is_run_time_scale(graph, weight_scales);
         let layer = layer.with(SOURCE_SCALE, src_scale).with(WEIGHT_SCALE, weight_scales);
         return is_dynamic.then(|| IntegerNode { to: Some(DataType::F32), ..layer }.add(graph));
     }
@@ -210,12 +210,13 @@ impl Factor {
         let (a, b) = (node.input(binary::LEFT)?, node.input(binary::RIGHT)?);
         [Self { src_scale: a, weight_scales: b }, Self { src_scale: b, weight_scales: a }]
             .into_iter()
-            .find(|factor| is_dynamic_scale(graph, factor.src_scale))
+            .find(|factor| is_run_time_scale(graph, factor.src_scale))
     }
 }
 
-fn is_dynamic_scale(graph: &Editor<'_>, scale: ValueId) -> bool {
-    graph.producer(scale).is_some_and(|it| it.op == Op::Quantized(QuantizedOp::DynamicQuantize))
+/// Whether it is one number that a run computes, as a dynamic quantisation does.
+fn is_run_time_scale(graph: &Editor<'_>, scale: ValueId) -> bool {
+    graph.constant(scale).is_none() && graph.is_f32(scale) && graph.rank(scale) == Some(0)
 }
 
 /// The layer's constant weights, annotated with these scales and their own zero points.

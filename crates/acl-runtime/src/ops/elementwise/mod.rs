@@ -10,6 +10,7 @@ pub(crate) mod gate;
 mod policies;
 mod scaled_mul;
 mod select;
+pub(crate) mod snake;
 mod unary;
 
 pub use acl_kernels::Activation;

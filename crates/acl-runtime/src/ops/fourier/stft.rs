@@ -1,9 +1,10 @@
 //! Stft.
 
-use num_complex::Complex64;
-use rustfft::FftDirection;
+use num_complex::Complex;
+use rustfft::{FftDirection, FftNum};
 
-use super::plans::Plan;
+use super::plans::{Plan, for_plan};
+use crate::numeric::Real;
 use crate::operator::prelude::*;
 
 /// Short frames are transformed together, up to so many points at a time.
@@ -60,9 +61,6 @@ impl StftOptions {
 /// The signal is `[batch, samples, parts]` of any float type, with one part if it is real and two if
 /// it is complex. The result is `[batch, frames, frequencies, 2]`.
 ///
-/// It computes in `f64`. Vocoders take the phase of each frequency as the arctangent of a quotient,
-/// and in `f32` both parts of a faint one often cancel to zero, which makes that NaN.
-///
 /// ```
 /// use acl_runtime::ops::{Stft, StftOptions};
 /// use acl_runtime::{Context, Tensor, TensorView};
@@ -98,7 +96,7 @@ impl Stft {
         options: &StftOptions,
     ) -> Result<Self> {
         Self::validate(signal, window, options)?;
-        let plan = Plan::new(DataType::F64, options.frame_len, FftDirection::Forward);
+        let plan = Plan::new(signal.data_type(), options.frame_len, FftDirection::Forward);
         configured(Self { options: *options, plan: plan.within(Self::NAME)? }, (signal, options))
     }
 
@@ -107,18 +105,22 @@ impl Stft {
         run(signal, window: Option<_>) -> (dst);
     }
 
-    fn transform(&self, slots: Slots<'_, f64>, run: &mut Run<'_>) -> Result<()> {
-        let Plan::Double(fft) = &self.plan else { unreachable!("it is planned in f64") };
+    fn transform<T: Real + FftNum>(
+        &self,
+        fft: &dyn rustfft::Fft<T>,
+        slots: Slots<'_, f64>,
+        run: &mut Run<'_>,
+    ) -> Result<()> {
         let StftOptions { frame_len, hop, .. } = self.options;
         let ([signal], [dst]) = run.operands();
-        let window = run.optional_input(1).map(|window| window.as_slice::<f64>()).transpose()?;
+        let window = run.optional_input(1).map(|window| window.as_slice::<T>()).transpose()?;
         let (samples, parts) = (signal.shape()[1], signal.shape()[2]);
-        let (frames, bins, signal) = (dst.shape()[1], dst.shape()[2], signal.as_slice::<f64>()?);
-        let spectra: &mut [Complex64] = bytemuck::cast_slice_mut(dst.into_slice::<f64>()?);
+        let (frames, bins, signal) = (dst.shape()[1], dst.shape()[2], signal.as_slice::<T>()?);
+        let spectra: &mut [Complex<T>] = bytemuck::cast_slice_mut(dst.into_slice::<T>()?);
         let together = self.options.frames_per_batch();
         let batches = Chunks::new(spectra, together * bins);
         run.ctx.for_each_with(slots, batches, |(batch, spectra), scratch| {
-            let scratch: &mut [Complex64] = bytemuck::cast_slice_mut(scratch);
+            let scratch: &mut [Complex<T>] = bytemuck::cast_slice_mut(scratch);
             let (lines, scratch) = scratch.split_at_mut(spectra.len() / bins * frame_len);
             for (frame, line) in (batch * together..).zip(lines.chunks_exact_mut(frame_len)) {
                 let values = &signal[(frame / frames * samples + frame % frames * hop) * parts..];
@@ -135,9 +137,9 @@ impl Stft {
                 spectrum.copy_from_slice(&line[..bins]);
                 // Rounding must not give these a sign: it would turn a phase of π into -π.
                 if parts == 1 {
-                    spectrum[0].im = 0.0;
+                    spectrum[0].im = T::zero();
                     if frame_len % 2 == 0 {
-                        spectrum[frame_len / 2].im = 0.0;
+                        spectrum[frame_len / 2].im = T::zero();
                     }
                 }
             }
@@ -153,7 +155,7 @@ impl Definition for Stft {
     fn plan(&self, planner: &mut Planner<'_>) -> Result<Self::Plan> {
         let ([signal], [window]) = planner.sorted_inputs([planner.all_inputs().len() > 1])?;
         let dst = planner.output("dst", self.options.output_info(signal, window)?)?;
-        planner.stage_all(Staging::CONTIGUOUS.of(DataType::F64));
+        planner.stage_all(self.plan.staging_for(signal)?);
         let points = self.options.frames_per_batch() * self.options.frame_len;
         let work = dst.element_count().saturating_mul(COST);
         Ok(self.plan.reserve(points, work, &mut planner.budget))
@@ -161,6 +163,6 @@ impl Definition for Stft {
 
     fn compute(&self, scratch: &Self::Plan, run: &mut Run<'_>) -> Result<()> {
         let slots = run.claim(scratch)?;
-        self.transform(slots, run)
+        for_plan!(&self.plan, fft => self.transform(fft, slots, run))
     }
 }
