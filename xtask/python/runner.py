@@ -98,13 +98,3 @@ def _difference(got: Array, want: Array, tolerance: Tolerance) -> str | None:
         f"{wrong.size} of {want.size} elements differ; "
         f"element {first} is {got.flat[first]}, expected {want.flat[first]}"
     )
-
-
-def tolerance(model: Path) -> float:
-    """The error allowed in a network's output, as a share of its largest element.
-
-    In 8 bits, a sum that lands on the other side of a tie is a whole step off, and the layers after
-    it spread that to the size of the quantisation's own noise. The `-int4` file has 8-bit
-    activations too.
-    """
-    return {"int8": 0.15, "int4": 0.15, "f16": 0.02}.get(model.name.split("-")[-1], 1e-4)

@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 
 import tensor_files
+from agreement import judge_network, tolerance
 from compare.process import Process, UnavailableError
-from runner import largest, tolerance
+from runner import Verdict
 
 OURS = "acl"
 PEERS = ("onnxruntime", "openvino", "ncnn")
@@ -23,6 +24,9 @@ BASELINE = "baseline"
 
 # How much more error the other engines are allowed than acl.
 LENIENCE = 10
+# By default the peers round the activations of these to 8 bits, and race that way.
+ROUNDED_BY_PEERS = ("minilm-q4-qdq",)
+ROUNDED_ERROR = 0.15
 
 
 def for_ncnn(folder: Path) -> Path:
@@ -48,8 +52,10 @@ def check_output(file: Path, folder: Path, lenience: float, prefix: str = "") ->
     output = np.fromfile(file, np.float32)
     outputs = tensor_files.load(folder / f"{prefix}expected.safetensors").values()
     (expected,) = (it for it in outputs if it.dtype == np.float32)
-    allowed = min(tolerance(folder) * lenience, 0.5) * largest(expected)
-    if output.size != expected.size or not np.all(abs(output - expected.ravel()) <= allowed):
+    is_rounded = lenience > 1 and folder.name in ROUNDED_BY_PEERS
+    allowed = min(ROUNDED_ERROR if is_rounded else tolerance(folder) * lenience, 0.5)
+    outcome = judge_network(folder, {"": output}, {"": expected.ravel()}, allowed)
+    if outcome.verdict != Verdict.PASSED:
         raise UnavailableError("its output disagrees with ONNX Runtime's")
 
 

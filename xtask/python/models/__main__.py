@@ -11,10 +11,11 @@ from itertools import chain
 from pathlib import Path
 
 import tensor_files
+from agreement import judge_network, tolerance
 from decoders import checks
 from models import handmade, language, operators, pytorch, quantized, small, speech, variants
 from models.export import export
-from runner import Acl, Outcome, Verdict, judge, largest, tolerance
+from runner import Acl, Outcome, Verdict
 
 EXPORTERS = {
     name: exporter
@@ -33,12 +34,7 @@ def check(binary: Path, folder: Path) -> Iterator[tuple[str, Outcome]]:
             if isinstance(outputs, Outcome):
                 yield label, outputs
                 continue
-            outcome = judge(outputs, expected, lambda want: tolerance(folder) * largest(want))
-            if outcome.verdict == Verdict.PASSED:
-                filled = {name: it for name, it in expected.items() if it.size}
-                error = max(largest(outputs[n] - e) / largest(e) for n, e in filled.items())
-                outcome = Outcome(Verdict.PASSED, f"error {error:.1e}")
-            yield label, outcome
+            yield label, judge_network(folder, outputs, expected, tolerance(folder))
 
 
 def main() -> int:

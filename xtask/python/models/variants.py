@@ -29,6 +29,10 @@ def preset(python: Path, arguments: list[str], path: Path) -> Feeds:
         upstream(python, *command, "--onnx_model", source, "--output", result)
         (file,) = Path(result).glob("*.onnx")
         shutil.move(file, path)
+    if "quantize" in arguments:
+        # On these heavily padded batches, changing one weight by an ulp moves ONNX Runtime's own
+        # result by up to a third of its largest element, so they can tell nothing.
+        del feeds["8x16"], feeds["3x200"]
     return feeds
 
 
