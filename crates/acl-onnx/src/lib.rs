@@ -12,7 +12,8 @@
 //!
 //! It reads opsets from 7 on, external data, symbolic dimensions and model-local functions.
 //! An initializer is a constant even if it is also listed as an input. [`LoadOptions`] add
-//! operators of your own, and external data from memory.
+//! operators of your own, and external data from memory. [`SingleNode`] makes a graph of one
+//! operator, without a file.
 
 mod attributes;
 mod decode;
@@ -34,7 +35,7 @@ use acl_core::internal::ResultExt;
 // One dependency is enough: everything that graphs and the runtime offer is here too.
 pub use acl_graph::*;
 use decode::{Source, open_file};
-pub use import::NodeInfo;
+pub use import::{AttributeValue, NodeInfo, SingleNode};
 pub use options::LoadOptions;
 
 /// What the other acl crates need. It may change in any release.

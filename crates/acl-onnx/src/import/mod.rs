@@ -10,6 +10,7 @@ mod lacking;
 mod nodes;
 mod registered;
 mod signature;
+mod single_node;
 pub(crate) mod structured;
 
 use std::collections::HashMap;
@@ -23,6 +24,7 @@ use datum::Datum;
 pub use description::{Declared, Description, describe};
 use lacking::Lacking;
 pub use registered::NodeInfo;
+pub use single_node::{AttributeValue, SingleNode};
 
 use crate::attributes::Attributes;
 use crate::decode::{self, Source};
@@ -41,6 +43,9 @@ type Names<'a> = HashMap<&'a str, Option<Datum>>;
 /// The version of each domain, by its [canonical](canonical_domain) name.
 type Opsets<'a> = HashMap<&'a str, i64>;
 
+/// A model's functions, by domain, name and overload.
+type Functions<'a> = HashMap<[&'a str; 3], (&'a proto::Function, Opsets<'a>)>;
+
 /// What the nodes of a graph, or of one call of a function, have in common.
 struct Frame<'a, 'f> {
     opsets: &'a Opsets<'a>,
@@ -55,8 +60,7 @@ struct Importer<'a, 's> {
     graph: Graph,
     tensors: TensorReader<'s>,
     options: &'a LoadOptions<'a>,
-    /// By domain, name and overload.
-    functions: &'a HashMap<[&'a str; 3], (&'a proto::Function, Opsets<'a>)>,
+    functions: &'a Functions<'a>,
     /// With functions expanded: a small file can call a large one often.
     counts: Counts,
     growth: Growth,
@@ -76,16 +80,8 @@ pub(crate) fn model<'s>(
     let functions = model.functions.iter();
     let functions =
         functions.map(|f| ([&*f.domain, &f.name, &f.overload], (f, opsets(&f.opset_import))));
-    let external = ExternalData { model: path, in_memory: &options.external_data };
-    let mut importer = Importer {
-        graph: Graph::new(),
-        tensors: TensorReader { source, external, smalls: HashMap::new() },
-        options,
-        functions: &functions.collect(),
-        counts: Counts::default(),
-        growth: Growth::default(),
-        lacking: Lacking::default(),
-    };
+    let functions = functions.collect();
+    let mut importer = Importer::new(source, path, options, &functions);
 
     let (mut names, opsets) = (importer.inputs(graph)?, &opsets(&model.opset_import));
     let opset = opsets.get(operators::STANDARD).copied();
@@ -117,6 +113,26 @@ fn opsets(imports: &[proto::OperatorSet]) -> Opsets<'_> {
 fn made(names: &Names<'_>, output: &proto::ValueInfo) -> Result<Datum> {
     let datum = names.get(&*output.name).cloned().flatten();
     datum.ok_or_else(|| Error::invalid(format_args!("nothing makes output {:?}", output.name)))
+}
+
+impl<'a, 's: 'a> Importer<'a, 's> {
+    fn new(
+        source: Source<'s>,
+        path: Option<&'s Path>,
+        options: &'s LoadOptions<'s>,
+        functions: &'a Functions<'a>,
+    ) -> Self {
+        let external = ExternalData { model: path, in_memory: &options.external_data };
+        Self {
+            graph: Graph::new(),
+            tensors: TensorReader { source, external, smalls: HashMap::new() },
+            options,
+            functions,
+            counts: Counts::default(),
+            growth: Growth::default(),
+            lacking: Lacking::default(),
+        }
+    }
 }
 
 impl<'a, 's> Importer<'a, 's> {

@@ -18,7 +18,7 @@ use crate::decode::{Number, Source, Value};
 use crate::proto;
 
 /// The tag of a tensor's bytes.
-const RAW_DATA: u64 = 9;
+pub(crate) const RAW_DATA: u64 = 9;
 
 // ONNX is little-endian, and elements are read straight into memory.
 const _: () = assert!(cfg!(target_endian = "little"));

@@ -13,6 +13,7 @@ mod quantized;
 mod scales;
 mod scans;
 mod sequences;
+mod single_node;
 mod small_types;
 
 use std::fs;
