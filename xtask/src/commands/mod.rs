@@ -3,6 +3,7 @@
 pub mod bench;
 pub mod blas;
 pub mod build;
+pub mod c;
 pub mod codegen;
 pub mod compare;
 pub mod conformance;
