@@ -28,7 +28,7 @@ def tolerance(model: Path) -> float:
 
 
 def octave_levels(waveform: Array) -> Array:
-    """The decibels of each octave in its louder frames, but not in the loudest, which are bursts."""
+    """The decibels of each octave in its louder frames. The very loudest may be bursts."""
     frames = np.lib.stride_tricks.sliding_window_view(waveform.ravel(), FRAME)[:: FRAME // 2]
     power = np.abs(np.fft.rfft(frames * np.hanning(FRAME))) ** 2
     octaves = np.add.reduceat(power, 2 ** np.arange(1, 8), axis=1)

@@ -12,6 +12,7 @@ from models.node import Fed, fed, ints, positive
 from tensor_files import Array
 
 Cases = Iterator[tuple[str, Call]]
+Operands = tuple[Fed | Array | None, ...]
 
 SCALE = np.array(0.05, np.float32)
 
@@ -84,12 +85,12 @@ def embeddings() -> Cases:
     mask, shapes = words([1, 1, 0], [1, 1, 1]), [(10, 8), (5, 8), (2, 8), (8,), (8,)]
     tables = [normal(*shape, seed=seed) for seed, shape in enumerate(shapes)]
     yield "embed", Call("ms.EmbedLayerNormalization", ids, segments, *tables, mask, outputs=3)
-    rest = (*tables[:2], None, *tables[3:], None, words([4, 0, 2]))
-    yield "embed_positions", Call("ms.EmbedLayerNormalization", ids, None, *rest, outputs=2)
+    others: Operands = (*tables[:2], None, *tables[3:], None, words([4, 0, 2]))
+    yield "embed_positions", Call("ms.EmbedLayerNormalization", ids, None, *others, outputs=2)
     quantized = [codes(np.uint8, *shape, seed=seed) for seed, shape in enumerate(shapes)]
     scales = [positive(seed=seed) / 50 for seed in range(5)]
     zeros = [codes(np.uint8, seed=seed) for seed in range(5)]
-    operands = (ids, segments, *quantized, mask, *scales, *zeros)
+    operands: Operands = (ids, segments, *quantized, mask, *scales, *zeros)
     yield "qembed", Call("ms.QEmbedLayerNormalization", *operands, outputs=2)
 
 
@@ -105,12 +106,13 @@ def integer_products() -> Cases:
             codes(np.uint8, *each, seed=1),
             positive(*each) / 99,
         )
-        for kind, wrap in [("constant", np.asarray), ("fed", Fed)]:
-            right, label = (wrap(b), wrap(scales), wrap(zeros)), f"{name}_{kind}"
+        for kind in ("constant", "fed"):
+            right = [Fed(it) if kind == "fed" else it for it in (b, scales, zeros)]
+            label = f"{name}_{kind}"
             yield f"matmul_integer_{label}", Call("MatMulInteger", a, right[0], a_zero, right[2])
             linear = Call("QLinearMatMul", a, SCALE, a_zero, *right, SCALE * 8, codes(np.uint8))
             yield f"qlinear_matmul_{label}", linear.within(1)
-            operands = (a, right[0], Fed(SCALE), right[1], a_zero, right[2], normal(5))
+            operands: Operands = (a, right[0], Fed(SCALE), right[1], a_zero, right[2], normal(5))
             yield f"matmul_to_float_{label}", Call("ms.MatMulIntegerToFloat", *operands)
             dynamic = Call("ms.DynamicQuantizeMatMul", fed(2, 3, 20), *right, normal(5))
             yield f"dynamic_matmul_{label}", dynamic
@@ -152,7 +154,7 @@ def qlinear() -> Cases:
             "softmax_flat": Call("ms.QLinearSoftmax", *a, *shares, axis=2, opset=11),
             "concat": Call("ms.QLinearConcat", *result, *a, *b, axis=1),
             "where": Call("ms.QLinearWhere", Fed(normal(5, 6) > 0), *a, *b, *result),
-            "max_pool": Call("ms.NhwcMaxPool", a[0], **window),
+            "max_pool": Call("ms.NhwcMaxPool", a[0], kernel_shape=[3, 2], strides=[1, 2]),
         }
         filters = (codes(np.int8, 3, 6, 2, 2), SCALE / 40, np.zeros((), np.int8))
         calls["conv"] = Call("ms.QLinearConv", *a, *filters, *result, channels_last=1)
@@ -211,9 +213,9 @@ def small_integers() -> Cases:
     for dtype in (ml_dtypes.int4, ml_dtypes.uint4):
         name, picks = dtype.__name__, Fed(ints(2, 0, -1))
         for width, axis in [(40, 0), (41, 0), (40, 1)]:
-            for label, zeros in [("bare", ()), ("zeros", (codes(dtype, 9, 3, seed=1),))]:
-                operands = (codes(dtype, 9, width), picks, normal(9, 3), *zeros)
-                gather = Call("ms.GatherBlockQuantized", *operands, gather_axis=axis, block_size=16)
+            for label, zeros in [("bare", None), ("zeros", codes(dtype, 9, 3, seed=1))]:
+                table = (codes(dtype, 9, width), picks, normal(9, 3), zeros)
+                gather = Call("ms.GatherBlockQuantized", *table, gather_axis=axis, block_size=16)
                 yield f"table_{name}_{width}_{axis}_{label}", gather
     for dtype in (ml_dtypes.int4, ml_dtypes.uint4, ml_dtypes.int2, ml_dtypes.uint2):
         parameters = (positive(5) / 8, codes(dtype, 5))
@@ -231,7 +233,7 @@ def small_floats() -> Cases:
     for name in ("e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz"):
         dtype = np.dtype(getattr(ml_dtypes, f"float8_{name}"))
         values = Call("Cast", np.arange(256, dtype=np.uint8).view(dtype), to=TensorProto.FLOAT)
-        yield f"decode_{name}", Call("Div", values, Fed(np.float32([1]))).within(1e-30)
+        yield f"decode_{name}", Call("Div", values, Fed(np.ones(1, np.float32))).within(1e-30)
         # Without saturation, ONNX Runtime departs from the specification just beyond the range.
         cast = Call("Cast", Fed(numbers), to=helper.np_dtype_to_tensor_dtype(dtype))
         yield f"cast_{name}", cast.within(1e-30)

@@ -46,7 +46,11 @@ def kokoro(file: str, path: Path) -> Feeds:
     def inputs(phonemes: str) -> Tensors:
         ids = np.array([[tokenizer["model"]["vocab"][symbol] for symbol in f"${phonemes}$"]])
         # It stands in for a voice. With most such vectors, any engine's sound is far too loud.
-        return {"input_ids": ids, "style": normal(1, 256, seed=2) / 10, "speed": np.ones(1, np.float32)}
+        return {
+            "input_ids": ids,
+            "style": normal(1, 256, seed=2) / 10,
+            "speed": np.ones(1, np.float32),
+        }
 
     return {label: inputs(phonemes) for label, phonemes in SENTENCES.items()}
 
