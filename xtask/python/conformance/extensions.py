@@ -34,6 +34,7 @@ def fused() -> Cases:
     yield "bias_gelu", Call("ms.BiasGelu", x, bias)
     yield "fast_gelu", Call("ms.FastGelu", x)
     yield "fast_gelu_bias", Call("ms.FastGelu", x, bias)
+    yield "skip_norm", Call("ms.SkipLayerNormalization", x, x, bias, bias, outputs=4)
     yield "quick_gelu", Call("ms.QuickGelu", x)
     yield "fused_matmul", Call("ms.FusedMatMul", x, normal(5, 8), transB=1, alpha=0.5)
     yield "fused_matmul_vector", Call("ms.FusedMatMul", x, fed(8), transB=1)
@@ -118,14 +119,16 @@ def integer_products() -> Cases:
             yield f"dynamic_matmul_{label}", dynamic
     rows = (a, codes(np.int8, 20, 5), positive(3, 1), SCALE)
     yield "matmul_to_float_rows", Call("ms.MatMulIntegerToFloat", *rows)
+    square = (a, codes(np.int8, 20, 3), Fed(positive(3)), SCALE)
+    yield "matmul_to_float_listed", Call("ms.MatMulIntegerToFloat", *square)
 
     left, steps = (
         (Fed(codes(np.uint8, 3, 20)), SCALE, codes(np.uint8)),
         codes(np.int16, 5).astype(np.int32),
     )
-    right = (codes(np.int8, 5, 20), positive(5) / 99, np.zeros(5, np.int8))
-    yield "qgemm_floats", Call("ms.QGemm", *left, *right, steps[:, None].T, transB=1, alpha=0.5)
-    yield "qgemm", Call("ms.QGemm", *left, *right, steps, SCALE * 8, left[2], transB=1).within(1)
+    matrix = (codes(np.int8, 5, 20), positive(5) / 99, np.zeros(5, np.int8))
+    yield "qgemm_floats", Call("ms.QGemm", *left, *matrix, steps[:, None].T, transB=1, alpha=0.5)
+    yield "qgemm", Call("ms.QGemm", *left, *matrix, steps, SCALE * 8, left[2], transB=1).within(1)
     for name, each in [("one_scale", (2,)), ("scales", (2, 16))]:
         weights = (codes(np.int8, 2, 6, 16), codes(np.int8, 2, 4, 16, seed=1), normal(2, 32))
         parameters = (positive(*each) / 500, np.zeros(each, np.int8)) * 2

@@ -156,3 +156,28 @@ fn blocks_of_weights_keep_their_scales() -> Result<()> {
     assert_eq!(outcome(&model, &[1, 4], &[1.0; 4], true)?.0, [57.5]);
     Ok(())
 }
+
+#[test]
+fn transposed_weights_with_one_scale_stay_in_eight_bits() -> Result<()> {
+    let layer = [
+        node("DequantizeLinear", &["codes", "scale"], "weights"),
+        node("Gemm", &["src", "weights"], "y").int("transB", 1),
+    ];
+    let weights = [integers("codes", I8, &[1, 2], &[3, -1]), floats("scale", &[], &[0.5])];
+    let nodes = [round_trip("x", "whole", "src"), layer];
+    let model = model(nodes.concat(), [parameters("whole", 1.0, 0), weights].concat());
+    let expected = (vec![5.0], strings(&["Quantize", "FullyConnected"]));
+    assert_eq!(outcome(&model, &[1, 2], &[4.0, 2.0], true)?, expected);
+    Ok(())
+}
+
+#[test]
+fn max_pooling_follows_a_dequantisation_of_sixteen_bits() -> Result<()> {
+    const U16: i32 = 4;
+    let nodes = [&round_trip("x", "fine", "src")[..], &[node("GlobalMaxPool", &["src"], "y")]];
+    let constants =
+        vec![floats("fine scale", &[], &[0.25]), integers("fine zero", U16, &[], &[999])];
+    let model = model(nodes.concat(), constants);
+    assert_eq!(outcome(&model, &[1, 1, 3], &[-7.0, 500.2, 1.0], true)?.0, [500.25]);
+    Ok(())
+}

@@ -17,10 +17,12 @@ pub(super) fn annotated(graph: &mut Editor<'_>, value: ValueId, bytes: usize) ->
             let inputs = node.inputs.map(|&input| graph.folded(input).unwrap_or(input));
             Some(graph.add_with_gaps(annotate, inputs))
         }
-        Op::TransposeMatrices => {
-            let inner = annotated(graph, node.input(SRC)?, bytes)?;
+        Op::TransposeMatrices | Op::Transpose(_) => {
+            let src = node.input(SRC)?;
+            let is_dequantized = matches!(graph.producer(src)?.op, Op::Quantized(_));
+            let inner = is_dequantized.then(|| annotated(graph, src, bytes))??;
             graph.quantization(inner)?;
-            let transposed = graph.add(Op::TransposeMatrices, &[inner]);
+            let transposed = graph.add(node.op.clone(), &[inner]);
             graph.quantization(transposed).map(|_| transposed)
         }
         _ => None,

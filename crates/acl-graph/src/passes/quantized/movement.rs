@@ -14,12 +14,16 @@ pub(super) fn before_dequantize(graph: &mut Editor<'_>, node: &Node) -> Option<V
     }
     let dequantize = graph.producer(node.input(SRC)?)?;
     let Op::Quantized(QuantizedOp::Dequantize(granularity, _)) = dequantize.op else { return None };
-    if granularity.is_per_block() || !is_per_tensor(graph, &dequantize) {
+    let takes_type =
+        !matches!(node.op, Op::Pool(_)) || graph.type_of(dequantize.input(SRC)?)?.size() == 1;
+    if !takes_type || granularity.is_per_block() || !is_per_tensor(graph, &dequantize) {
         return None;
     }
     let inputs = node.inputs.clone().with(SRC, dequantize.input(SRC));
     let picked = graph.add_with_gaps(node.op.clone(), inputs);
-    Some(graph.add_with_gaps(dequantize.op.clone(), dequantize.inputs.clone().with(SRC, picked)))
+    // Constant weights must not become floats yet, since a layer may take their integers.
+    let inputs = dequantize.inputs.clone().with(SRC, picked);
+    graph.add_like(Node { inputs, ..Node::clone(&dequantize) }).pop()
 }
 
 fn only_picks(op: &Op) -> bool {

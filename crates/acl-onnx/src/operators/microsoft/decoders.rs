@@ -136,9 +136,11 @@ fn rotary_embedding(node: &mut Node<'_, '_>) -> Translation {
 
 /// The outputs are the normalised sum, two statistics that only training uses, and the sum.
 fn skip_norm(node: &mut Node<'_, '_>, options: LayerNormOptions) -> Translation {
-    if node.outputs.iter().skip(1).take(2).any(|name| !name.is_empty()) {
+    let has_statistics = node.outputs.iter().skip(1).take(2).any(|name| !name.is_empty());
+    if has_statistics && !options.centered {
         return Err(Error::unsupported("with statistics"));
     }
+    let options = options.statistics(has_statistics);
     let options = options.epsilon(node.float("epsilon", 1e-12)?);
     let [src, skip, scale] = node.required_inputs()?;
     let [shift, bias] = match node.leading_inputs() {
@@ -150,7 +152,11 @@ fn skip_norm(node: &mut Node<'_, '_>, options: LayerNormOptions) -> Translation 
     let terms = terms.into_iter().flatten();
     let sum = terms.reduce(|a, b| node.graph.binary(a, b, BinaryOp::Add)).expect("there are two");
     let inputs = Inputs::from_iter([Some(sum), Some(scale), shift]);
-    let result = add_node(node.graph, Op::LayerNorm(options), inputs, 1)[0];
-    let [result, sum] = [result, sum].map(|it| node.add(Op::CastLike, &[it, src]));
-    Ok(vec![result, sum, sum, sum])
+    let count = if has_statistics { 3 } else { 1 };
+    let mut outputs = add_node(node.graph, Op::LayerNorm(options), inputs, count);
+    outputs.resize(4, sum);
+    for at in [0, 3] {
+        outputs[at] = node.add(Op::CastLike, &[outputs[at], src]);
+    }
+    Ok(outputs)
 }

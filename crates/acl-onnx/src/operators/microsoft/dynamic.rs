@@ -3,7 +3,7 @@
 use acl_core::DataType;
 use acl_graph::Value;
 use acl_graph::internal::Op;
-use acl_graph::internal::ports::{SRC, recurrent};
+use acl_graph::internal::ports::recurrent;
 use acl_graph::ops::BinaryOp;
 
 use crate::node::{Node, Translation};
@@ -39,16 +39,13 @@ fn dynamic_matmul(node: &mut Node<'_, '_>) -> Translation {
 }
 
 fn matmul_to_float(node: &mut Node<'_, '_>) -> Translation {
-    let [a, b, a_scale, b_scale] = node.required_inputs()?.map(Some);
+    let [a, b, a_scale, b_scale] = node.required_inputs()?;
     let [_, _, _, _, a_zero, b_zero, bias] = node.leading_inputs();
-    let is_single = |it: Value| node.constant(it).is_none_or(|it| it.as_f32().is_some());
-    if a_scale.is_some_and(is_single) {
-        return Ok(vec![linear(node, [a, a_scale, a_zero], [b, b_scale, b_zero], bias)]);
-    }
-    // Several scales broadcast against the result.
-    let unscaled = linear(node, [a, None, a_zero], [b, b_scale, b_zero], None);
-    let product = node.graph.binary(unscaled, node.input(SRC.nth(2))?, BinaryOp::Mul);
-    Ok(vec![node.plus(product, bias)])
+    // A list of scales goes with the result's columns, and not with its rows as in QLinearMatMul.
+    let matrix = node.graph.list(&[1i64, 1]);
+    let a_scale = node.graph.expand(a_scale, matrix);
+    let (left, right) = ([Some(a), Some(a_scale), a_zero], [Some(b), Some(b_scale), b_zero]);
+    Ok(vec![linear(node, left, right, bias)])
 }
 
 /// The weights become floats, and the activations are not rounded.
