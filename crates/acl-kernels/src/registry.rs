@@ -186,6 +186,9 @@ macro_rules! entry_point {
             @ neon, ["neon" $($extension)*], pulp::aarch64::Neon::new_unchecked(), $($call)*
         )
     };
+    (Simd128, $($call:tt)*) => {
+        $crate::registry::entry_point!(@ simd128, ["simd128"], $crate::vector::Simd128, $($call)*)
+    };
     (ScalarHalf, $($call:tt)*) => {
         $crate::registry::entry_point!(@ scalar, [], $crate::vector::ScalarHalf, $($call)*)
     };
@@ -242,6 +245,8 @@ macro_rules! portable_family {
             $crate::registry::variant!(Avx512, 1.0 / 16.0, $body $args $(-> $result)?),
             #[cfg(target_arch = "aarch64")]
             $crate::registry::variant!(Neon, 1.0 / 4.0, $body $args $(-> $result)?),
+            #[cfg(target_arch = "wasm32")]
+            $crate::registry::variant!(Simd128, 1.0 / 4.0, $body $args $(-> $result)?),
             $($($row)*)?
         ])
     };

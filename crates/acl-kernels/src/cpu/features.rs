@@ -64,6 +64,8 @@ features! {
     Sve2 = "sve2",
     /// Arm: the Scalable Matrix Extension 2, which does not imply [`Feature::Sve`].
     Sme2 = "sme2",
+    /// WebAssembly: 128-bit vectors.
+    Simd128 = "simd128",
 }
 
 /// A set of [`Feature`]s. It prints as their names with spaces between.
@@ -149,12 +151,22 @@ pub enum Isa {
     Sve2,
     /// SME2.
     Sme2,
+    /// WebAssembly's SIMD128.
+    Simd128,
 }
 
 impl Isa {
     /// Every level, each architecture's in rising order.
-    pub const ALL: &[Self] =
-        &[Self::Scalar, Self::Avx2, Self::Avx512, Self::Neon, Self::Sve, Self::Sve2, Self::Sme2];
+    pub const ALL: &[Self] = &[
+        Self::Scalar,
+        Self::Avx2,
+        Self::Avx512,
+        Self::Neon,
+        Self::Sve,
+        Self::Sve2,
+        Self::Sme2,
+        Self::Simd128,
+    ];
 
     /// The lower-case name, such as `avx512`.
     pub const fn name(self) -> &'static str {
@@ -166,6 +178,7 @@ impl Isa {
             Self::Sve => "sve",
             Self::Sve2 => "sve2",
             Self::Sme2 => "sme2",
+            Self::Simd128 => "simd128",
         }
     }
 
@@ -179,6 +192,7 @@ impl Isa {
             Self::Sve => Self::Neon.required().with(Feature::Sve),
             Self::Sve2 => Self::Sve.required().with(Feature::Sve2),
             Self::Sme2 => Self::Neon.required().with(Feature::Sme2),
+            Self::Simd128 => Features::of(&[Feature::Simd128]),
         }
     }
 
@@ -195,6 +209,7 @@ impl Isa {
             Self::Sve => Self::Neon.allowed().with(F::Sve),
             Self::Sve2 => Self::Sve.allowed().with(F::Sve2),
             Self::Sme2 => Self::Sve2.allowed().with(F::Sme2),
+            Self::Simd128 => self.required(),
         }
     }
 }

@@ -22,6 +22,7 @@ impl Caches {
     }
 
     /// Caches from `(level, bytes)` pairs, with the defaults for the levels that are missing.
+    #[allow(dead_code, reason = "some targets do not tell")]
     pub(super) fn from_levels(levels: impl IntoIterator<Item = (u32, usize)>) -> Self {
         let mut caches = Self::default();
         for (level, bytes) in levels {
@@ -198,7 +199,7 @@ mod tests {
         assert_eq!(
             graviton3().capped_by_name("avx3").unwrap_err().to_string(),
             "\"avx3\" is not an instruction set; \
-             ACL_MAX_ISA takes scalar, avx2, avx512, neon, sve, sve2, sme2"
+             ACL_MAX_ISA takes scalar, avx2, avx512, neon, sve, sve2, sme2, simd128"
         );
     }
 }

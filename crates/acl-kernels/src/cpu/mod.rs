@@ -33,7 +33,9 @@ static HOST: Lazy<Result<CpuInfo, UnknownIsa>> = Lazy::new(|| {
 
 #[cfg(not(any(target_arch = "aarch64", target_arch = "x86_64")))]
 fn detect() -> CpuInfo {
-    CpuInfo::new(std::env::consts::ARCH, Features::NONE)
+    // WebAssembly cannot ask, and need not: an engine without SIMD128 has refused the module.
+    let has_simd128 = cfg!(target_arch = "wasm32");
+    CpuInfo::new(std::env::consts::ARCH, Features::flagged([(Feature::Simd128, has_simd128)]))
 }
 
 impl CpuInfo {

@@ -5,6 +5,7 @@ use super::Caches;
 /// Gives the text of a file, if it can be read.
 pub(super) type ReadFile<'a> = &'a dyn Fn(&str) -> Option<String>;
 
+#[cfg_attr(test, allow(dead_code, reason = "on some targets, only made-up files are read"))]
 pub(super) fn read_file(path: &str) -> Option<String> {
     std::fs::read_to_string(path).ok()
 }

@@ -29,6 +29,8 @@ mod slices;
 mod strided;
 mod tile;
 mod variants;
+#[cfg(target_arch = "wasm32")]
+mod wasm;
 mod weight_buffer;
 mod widened;
 #[cfg(target_arch = "x86_64")]

@@ -46,17 +46,20 @@ macro_rules! family {
 
 pub(crate) static GEMM_SMALL: Family<Strided<f32>> = family!(
     "gemm_small_f32", f32;
-    Scalar 2 x 1, "x86_64": Avx2 2 x 8, "x86_64": Avx512 4 x 16, "aarch64": Neon 4 x 4
+    Scalar 2 x 1, "x86_64": Avx2 2 x 8, "x86_64": Avx512 4 x 16, "aarch64": Neon 4 x 4,
+    "wasm32": Simd128 2 x 4
 );
 
 pub(crate) static GEMM_F64: Family<Strided<f64>> = family!(
     "gemm_f64", f64;
-    Scalar 2 x 1, "x86_64": Avx2 2 x 4, "x86_64": Avx512 4 x 8, "aarch64": Neon 4 x 2
+    Scalar 2 x 1, "x86_64": Avx2 2 x 4, "x86_64": Avx512 4 x 8, "aarch64": Neon 4 x 2,
+    "wasm32": Simd128 2 x 2
 );
 
 pub(crate) static GEMM_I32: Family<Strided<i32>> = family!(
     "gemm_i32", i32;
-    Scalar 2 x 1, "x86_64": Avx2 2 x 8, "x86_64": Avx512 2 x 16, "aarch64": Neon 2 x 4
+    Scalar 2 x 1, "x86_64": Avx2 2 x 8, "x86_64": Avx512 2 x 16, "aarch64": Neon 2 x 4,
+    "wasm32": Simd128 2 x 4
 );
 
 impl<T: Element> Kernel<Strided<T>> {

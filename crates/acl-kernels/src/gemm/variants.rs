@@ -8,6 +8,8 @@ use super::arm as native;
 use super::half;
 use super::microkernel::Microkernel;
 use super::tile::{Arithmetic, FmaF32, tiled};
+#[cfg(target_arch = "wasm32")]
+use super::wasm as native;
 #[cfg(target_arch = "x86_64")]
 use super::x86 as native;
 use crate::registry::Family;
@@ -25,12 +27,14 @@ pub(crate) static GEMM: Family<Microkernel> = table!(
     "gemm_f32", tiled!("scalar", Scalar, FmaF32 of F32, mr: 3, nr: 4 x 1, rate: 2.0);
     "x86_64": AVX2 AVX512;
     "aarch64": NEON IN_ORDER SVE SME2;
+    "wasm32": SIMD128;
 );
 
 pub(crate) static GEMM_I8: Family<Microkernel> = table!(
     "gemm_i8", tiled!("scalar", Scalar, DotU8 of U8, mr: 2, nr: 4 x 1, rate: 1.0);
     "x86_64": AVX2_PAIRS AVX_VNNI AVX512_PAIRS AVX512_VNNI;
     "aarch64": NEON_I8 NEON_DOT IN_ORDER_DOT NEON_I8MM SVE_DOT SVE_I8MM SME2_I8;
+    "wasm32": SIMD128_I8;
 );
 
 /// Where the `f32` table has a faster row than this or the next, operators use that instead.

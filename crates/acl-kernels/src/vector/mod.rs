@@ -21,6 +21,8 @@ mod neon_half;
 mod numbers;
 mod scalar;
 mod scalar_half;
+#[cfg(target_arch = "wasm32")]
+mod simd128;
 mod span;
 
 use std::ops::Range;
@@ -31,6 +33,8 @@ pub use lanewise::Lanewise;
 pub(crate) use neon_half::NeonHalf;
 pub(crate) use numbers::Numbers;
 pub(crate) use scalar_half::ScalarHalf;
+#[cfg(target_arch = "wasm32")]
+pub(crate) use simd128::Simd128;
 pub(crate) use span::{GROUP, Span, for_each_group, for_each_span, for_each_span_in};
 pub(crate) use unroll::{from_fn, from_fn_like, index};
 

@@ -1,5 +1,8 @@
 //! Vectors of `f32`, `f64` or `i32`, as far as a plain GEMM needs them.
 
+#[cfg(target_arch = "wasm32")]
+use std::arch::wasm32::{f64x2_add, f64x2_mul, f64x2_splat, v128};
+
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 use pulp::Simd;
 
@@ -115,3 +118,24 @@ macro_rules! doubles {
 }
 
 doubles!("x86_64": pulp::x86::V3, "x86_64": pulp::x86::V4, "aarch64": pulp::aarch64::Neon);
+
+#[cfg(target_arch = "wasm32")]
+impl Numbers<f64> for super::Simd128 {
+    type Lanes = v128;
+    const LANES: usize = 2;
+
+    inlined! {
+        fn splat(self, x: f64) -> v128 { f64x2_splat(x) }
+        fn add(self, a: v128, b: v128) -> v128 { f64x2_add(a, b) }
+        fn mul_add(self, a: v128, b: v128, c: v128) -> v128 { f64x2_add(f64x2_mul(a, b), c) }
+        unsafe fn load_up_to(self, from: *const f64, count: usize) -> v128 {
+            // SAFETY: the caller's contract.
+            unsafe { Vector::load_up_to(self, from.cast(), 2 * count) }
+        }
+        unsafe fn store_up_to(self, to: *mut f64, count: usize, x: v128) {
+            // SAFETY: the caller's contract.
+            unsafe { Vector::store_up_to(self, to.cast(), 2 * count, x) }
+        }
+        fn prefetch(self, _: *const f64) {}
+    }
+}

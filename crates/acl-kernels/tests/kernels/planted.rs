@@ -87,6 +87,7 @@ fn a_write_beyond_the_end_is_caught_with_or_without_a_guard_there() {
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "the harness reports by a panic, which cannot be caught")]
 fn a_wrong_or_missing_tail_is_caught() {
     let everywhere = |cause| [Start, End, Askew].map(|placement| (placement, cause));
     assert_caught(|trial| case(trial, Mistake::WrongTail), &everywhere(", not "));
@@ -94,6 +95,7 @@ fn a_wrong_or_missing_tail_is_caught() {
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "the harness reports by a panic, which cannot be caught")]
 fn a_write_between_rows_is_caught() {
     let ignore_strides: Case = |trial| {
         (0..20).for_each(|_| trial.output::<u8>(&[3, 5], Strides::Rows).fill(0));

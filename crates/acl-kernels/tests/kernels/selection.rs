@@ -26,7 +26,7 @@ fn no_expected_variant_is_skipped() {
 #[test]
 fn large_maps_take_winograd_and_small_deep_ones_do_not() {
     // SME2 and very long SVE multiply so fast that no transform pays.
-    let widest = if cfg!(target_arch = "aarch64") { Isa::Neon } else { Isa::Avx512 };
+    let widest = if cfg!(target_arch = "aarch64") { Isa::Neon } else { CpuInfo::host().isa() };
     let caches = Caches::new(32 << 10, 1 << 20, 32 << 20);
     let cpu = CpuInfo::host().clone().capped(widest).with_caches(caches);
     let choice = |channels, side| {
@@ -35,6 +35,18 @@ fn large_maps_take_winograd_and_small_deep_ones_do_not() {
     };
     assert_eq!(choice(64, 56), ConvMethod::Winograd { tile: 4 });
     assert_eq!(choice(512, 1), ConvMethod::Indirect);
+}
+
+#[cfg(target_arch = "wasm32")]
+#[test]
+fn webassembly_takes_simd128_for_all_but_16_bit_floats() {
+    for family in families() {
+        let name = family.name();
+        let is_16_bits =
+            name.ends_with("f16") && name.starts_with("gemm") || name.ends_with("_half");
+        let expected = if is_16_bits { "scalar" } else { "simd128" };
+        assert_eq!(family.choice(CpuInfo::host()).name, expected, "{name}");
+    }
 }
 
 #[cfg(target_arch = "aarch64")]

@@ -50,6 +50,8 @@ pub(crate) static DEPTHWISE_BYTES: Family<BytesFn> = Family::new(
         bytes_neon::WIDENING,
         #[cfg(target_arch = "aarch64")]
         bytes_neon::DOT,
+        #[cfg(target_arch = "wasm32")]
+        variant!(Simd128, 1.0 / 4.0, every_channel(job: &BytesJob<'_>)),
     ],
 );
 

@@ -14,6 +14,8 @@ mod quantize;
 mod sve;
 mod tile;
 mod variants;
+#[cfg(target_arch = "wasm32")]
+mod wasm;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 

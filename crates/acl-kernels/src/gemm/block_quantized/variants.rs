@@ -6,6 +6,8 @@ use pulp::Scalar;
 use super::neon as native;
 use super::quantize::Header;
 use super::tile::{BlockMicrokernel, Dot, block_tiled};
+#[cfg(target_arch = "wasm32")]
+use super::wasm as native;
 #[cfg(target_arch = "x86_64")]
 use super::x86 as native;
 use crate::gemm::microkernel::Word;
@@ -17,6 +19,7 @@ pub(crate) static BLOCK_GEMM: Family<BlockMicrokernel> = table!(
     block_tiled!("scalar", Scalar, dots: [Plain<4>, Plain<8>], tile: 2 x 1, panel: 2 x 1, rate: 1.0);
     "x86_64": AVX2 AVX_VNNI AVX512 AVX512_VNNI;
     "aarch64": NEON NEON_DOT NEON_I8MM SVE;
+    "wasm32": SIMD128;
 );
 
 /// A byte at a time.

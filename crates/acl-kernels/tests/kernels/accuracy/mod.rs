@@ -132,9 +132,10 @@ impl Tier {
                 largest
             };
             let (error, x, kernel) = std::thread::scope(|scope| {
-                let searches: Vec<_> =
-                    (0..threads).map(|i| scope.spawn(move || search(i))).collect();
-                let found = searches.into_iter().map(|search| search.join().unwrap());
+                // This thread takes a share, since WebAssembly can start no other.
+                let others: Vec<_> = (1..threads).map(|i| scope.spawn(move || search(i))).collect();
+                let found =
+                    others.into_iter().map(|other| other.join().unwrap()).chain([search(0)]);
                 found.max_by(|a, b| a.0.total_cmp(&b.0)).unwrap()
             });
             println!("{kind:?}: {error:.3} ULP at {x:e} on {kernel:?}");
