@@ -57,4 +57,7 @@ pub mod internal {
     pub use crate::share::{Chunks, Dealer, Grid, Regions, Slots, Split, Tiles};
     pub use crate::view::coalesce;
     pub use crate::{bail, ensure, for_element_type};
+
+    /// Whether `Instant::now` works. In WebAssembly without an operating system, it panics.
+    pub const HAS_CLOCK: bool = !cfg!(all(target_family = "wasm", target_os = "unknown"));
 }

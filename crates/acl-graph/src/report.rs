@@ -5,6 +5,7 @@ use std::fmt;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
+use acl_core::internal::{HAS_CLOCK, ensure};
 use acl_core::{Result, TensorInfo};
 
 use crate::plan::{Segment, Step};
@@ -99,6 +100,7 @@ impl Reporter {
         if !self.is_timed {
             return segment.steps.iter().filter(|_| !is_last).try_for_each(run);
         }
+        ensure!(HAS_CLOCK, "a run cannot be profiled on this target, which has no clock");
         let origin = self.origin.get_or_insert_with(Instant::now);
         for (listed, step) in plan.steps[first..].iter_mut().zip(segment.steps_to_run()) {
             let start = origin.elapsed();

@@ -118,11 +118,11 @@ impl<'a> Reserved<'a> for TensorReservation {
 
 /// The workspace bytes that one [`Workspace::take`] of `len` items needs, alignment included.
 ///
-/// It saturates far above any memory, so a few such sizes can be added without overflow.
+/// It saturates at a size that no allocation can have, so too large a one fails when it is leased.
 fn bytes_for<T>(len: usize) -> usize {
     match len {
         0 => 0,
-        _ => len.saturating_mul(size_of::<T>()).min(usize::MAX / 64) + ALIGNMENT,
+        _ => len.saturating_mul(size_of::<T>()).saturating_add(ALIGNMENT),
     }
 }
 

@@ -19,7 +19,8 @@ pub(super) fn non_max_suppression(
     };
     let suppression = &mut options.suppression;
     if inputs.has_elements(nms::MAX_PER_CLASS) {
-        suppression.max_per_class = inputs.integer(nms::MAX_PER_CLASS)?.max(0) as usize;
+        let most = inputs.integer(nms::MAX_PER_CLASS)?.max(0);
+        suppression.max_per_class = usize::try_from(most).unwrap_or(usize::MAX);
     }
     if inputs.has_elements(nms::IOU_THRESHOLD) {
         suppression.method = Suppression::Hard { iou: threshold(nms::IOU_THRESHOLD)? };

@@ -8,7 +8,9 @@ use crate::slot::Slot;
 use crate::trace::Allocation;
 
 /// Far above any memory, and low enough that the position of a byte is a valid tensor offset.
-const MAX_BYTES: usize = isize::MAX as usize / 32;
+/// With 32 bits that would be a small arena. There it bounds the position of an `f32`, and a tensor
+/// of narrower elements that lies too high is refused when it gets its address.
+const MAX_BYTES: usize = isize::MAX as usize / if usize::BITS < 64 { 4 } else { 32 };
 
 /// An allocation that has grown gets room to grow further while it is between these. A decoder's masks
 /// then seldom move the other tensors.

@@ -15,6 +15,7 @@ mod random;
 mod runs;
 mod scratch;
 mod sessions;
+mod small_targets;
 mod tape;
 mod threads;
 mod weights;

@@ -3,6 +3,8 @@
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
+use acl_core::internal::HAS_CLOCK;
+
 use crate::cpu::CpuInfo;
 use crate::registry::{Family, portable_family};
 use crate::vector::Vector;
@@ -37,7 +39,12 @@ fn burn<V: Vector>(v: V, rounds: usize) -> usize {
 
 /// Runs nothing but `f32` multiply-adds on `threads` threads at once for about `duration`, and
 /// returns their rate in GFLOP/s. It uses the widest fixed-length vectors that `cpu` allows.
+///
+/// The rate is NaN on `wasm32-unknown-unknown`, which has no clock.
 pub fn measure_peak_gflops(cpu: &CpuInfo, threads: usize, duration: Duration) -> f64 {
+    if !HAS_CLOCK {
+        return f64::NAN;
+    }
     let kernel = BURN.select(cpu);
     // Threads that take turns on a core would each count time that was another's.
     let threads =
