@@ -32,6 +32,17 @@ jobs:
           name: acl-aarch64-linux
           path: target/aarch64-unknown-linux-gnu/release/acl
 
+  other-targets:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v6
+      - run: rustup toolchain install
+      - uses: Swatinem/rust-cache@v2
+      - uses: mamba-org/setup-micromamba@v3
+      - run: cargo xtask targets
+      - run: cargo xtask test --debug --target wasm
+
   older-x86:
     runs-on: ubuntu-24.04
     timeout-minutes: 45

@@ -1,4 +1,4 @@
-//! Making cargo run what it builds under QEMU.
+//! Making cargo run what it builds under QEMU, or under Node.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -6,6 +6,7 @@ use std::process::Command;
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::cpu::Cpu;
+use crate::node;
 use crate::process::Run;
 use crate::provision::Packages;
 use crate::toolchain::{TargetOption, Toolchain, library_of};
@@ -40,19 +41,30 @@ impl<'a> Machine<'a> {
     /// The machine that the options describe.
     pub fn new(options: &'a MachineOptions) -> Result<Self> {
         let toolchain = Toolchain::new(&options.target)?;
-        let name = options.cpu.as_deref().or((!toolchain.is_native()).then_some("max"));
+        ensure!(!toolchain.is_wasm() || options.cpu.is_none(), "WebAssembly takes no --cpu");
+        let needs_qemu = !toolchain.is_native() && !toolchain.is_wasm();
+        let name = options.cpu.as_deref().or(needs_qemu.then_some("max"));
         let cpu = name.map(|name| Cpu::find(toolchain.arch(), name));
         Ok(Self { toolchain, cpu })
     }
 
-    /// Whether programs run under QEMU.
+    /// Whether programs run under QEMU or Node.
     pub fn is_emulated(&self) -> bool {
-        self.cpu.is_some()
+        self.cpu.is_some() || self.is_wasm()
+    }
+
+    /// Whether programs run under Node.
+    pub fn is_wasm(&self) -> bool {
+        self.toolchain.is_wasm()
     }
 
     /// `cargo SUBCOMMAND`, set up to run its programs on this machine.
     pub fn cargo(&self, subcommand: &str) -> Result<Command> {
         let mut cargo = self.toolchain.cargo(subcommand)?;
+        if self.is_wasm() {
+            ensure!(subcommand == "test", "only tests run as WebAssembly, which has no files");
+            node::set_up_tests(&mut cargo, &self.toolchain)?;
+        }
         let Some(cpu) = &self.cpu else { return Ok(cargo) };
         let triple = &self.toolchain.triple;
         ensure!(cfg!(target_os = "linux"), "QEMU's user-mode emulation needs a Linux host");

@@ -1,5 +1,6 @@
 //! The `cargo xtask` commands.
 
+mod android;
 mod bench;
 mod codegen;
 mod commands;
@@ -8,6 +9,7 @@ mod emulator;
 mod git;
 mod inner_loops;
 mod llvm;
+mod node;
 mod provision;
 mod python;
 mod sanitizer;
@@ -29,12 +31,14 @@ enum Task {
     Run(commands::run::RunBinary),
     Test(commands::test::Test),
     Lint(commands::lint::Lint),
+    Targets(commands::targets::Targets),
     Codegen(commands::codegen::Codegen),
     Mca(commands::mca::Mca),
     Model(commands::model::Model),
     Conformance(commands::conformance::Conformance),
     Models(commands::models::Models),
     Compare(commands::compare::Compare),
+    Web(commands::web::Web),
     Bench(commands::bench::Bench),
     Blas(commands::blas::Blas),
     Cores(commands::cores::Cores),
@@ -52,12 +56,14 @@ fn main() -> ExitCode {
         Task::Run(task) => task.run(),
         Task::Test(task) => task.run(),
         Task::Lint(task) => task.run(),
+        Task::Targets(task) => task.run(),
         Task::Codegen(task) => task.run(),
         Task::Mca(task) => task.run(),
         Task::Model(task) => task.run(),
         Task::Conformance(task) => task.run(),
         Task::Models(task) => task.run(),
         Task::Compare(task) => task.run(),
+        Task::Web(task) => task.run(),
         Task::Bench(task) => task.run(),
         Task::Blas(task) => task.run(),
         Task::Cores(task) => task.run(),

@@ -7,11 +7,32 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail};
 
-use crate::paths;
 use crate::process::Run;
 use crate::provision::Packages;
+use crate::{android, paths};
 
 const AARCH64_LINUX: &str = "aarch64-unknown-linux-gnu";
+const ANDROID: &str = "aarch64-linux-android";
+const IOS: &str = "aarch64-apple-ios";
+const WASM: &str = "wasm32-unknown-unknown";
+
+/// Where a provisioned Rust gets a target's standard library.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Std {
+    Prebuilt,
+    /// conda-forge has none, so cargo compiles it.
+    FromSource,
+}
+
+/// The targets that [`CROSS_RUST`] serves.
+pub const PROVISIONED_TARGETS: &[(&str, Std)] = &[
+    ("aarch64-apple-darwin", Std::Prebuilt),
+    (IOS, Std::Prebuilt),
+    ("x86_64-pc-windows-msvc", Std::Prebuilt),
+    (WASM, Std::Prebuilt),
+    (ANDROID, Std::FromSource),
+    ("armv7-unknown-linux-gnueabihf", Std::FromSource),
+];
 
 /// The workspace's oldest supported Rust, so a cross-build checks that promise too.
 const RUST: Packages = Packages {
@@ -25,6 +46,21 @@ const RUST: Packages = Packages {
     by_hand: "rustup target add aarch64-unknown-linux-gnu",
 };
 
+const CROSS_RUST: Packages = Packages {
+    name: "rust-cross",
+    specs: &[
+        "--no-deps",
+        "rust=1.94.0",
+        "rust-src=1.94.0",
+        "rust-std-x86_64-unknown-linux-gnu=1.94.0",
+        "rust-std-aarch64-apple-darwin=1.94.0",
+        "rust-std-aarch64-apple-ios=1.94.0",
+        "rust-std-x86_64-pc-windows-msvc=1.94.0",
+        "rust-std-wasm32-unknown-unknown=1.94.0",
+    ],
+    by_hand: "add the target with rustup",
+};
+
 /// Linking against glibc 2.28 gives a binary that runs on Debian 10 and anything newer.
 const GCC: Packages = Packages {
     name: "gcc-aarch64",
@@ -35,7 +71,7 @@ const GCC: Packages = Packages {
 /// The `--target` option.
 #[derive(clap::Args)]
 pub struct TargetOption {
-    /// `aarch64`, `x86_64` or a full triple [default: this machine]
+    /// `aarch64`, `x86_64`, `android`, `ios`, `wasm` or a full triple [default: this machine]
     #[arg(long)]
     target: Option<String>,
 }
@@ -48,6 +84,7 @@ pub struct Toolchain {
     explicit: bool,
     /// The `bin` folder of a provisioned Rust, when the installed one lacks the target.
     rust: Option<PathBuf>,
+    std: Std,
     /// The C compiler that links for the target, when the machine's own does not.
     pub cross_gcc: Option<PathBuf>,
 }
@@ -56,7 +93,7 @@ impl Toolchain {
     /// The toolchain for this machine.
     pub fn host() -> Result<Self> {
         let triple = rustc_print(&["host-tuple"]).context("cannot run rustc")?;
-        Ok(Self { triple, explicit: false, rust: None, cross_gcc: None })
+        Ok(Self { triple, explicit: false, rust: None, std: Std::Prebuilt, cross_gcc: None })
     }
 
     /// The toolchain that the option asks for, provisioned if need be.
@@ -69,20 +106,25 @@ impl Toolchain {
         let host = Self::host()?;
         let triple = expand(name, &host.triple);
         let Some(libraries) = rustc_print(&["target-libdir", "--target", &triple]) else {
-            bail!("unknown target `{name}`: use aarch64, x86_64 or a full triple");
+            bail!(
+                "unknown target `{name}`: use aarch64, x86_64, android, ios, wasm or a full triple"
+            );
         };
         let has_std = Path::new(&libraries).is_dir();
 
         if triple != AARCH64_LINUX || triple == host.triple {
-            if !has_std {
-                bail!("Rust has no library for {triple}. Run:\n    rustup target add {triple}");
+            if has_std {
+                return Ok(Self { triple, explicit: true, ..host });
             }
-            return Ok(Self { triple, explicit: true, ..host });
+            let (rust, std) = cross_rust(&triple, &host.triple)?;
+            return Ok(Self { triple, explicit: true, rust: Some(rust), std, ..host });
         }
 
         // Both are tried before either is reported, so that one message lists every missing step.
         match ((!has_std).then(|| RUST.bin()).transpose(), aarch64_gcc()) {
-            (Ok(rust), Ok(gcc)) => Ok(Self { triple, explicit: true, rust, cross_gcc: Some(gcc) }),
+            (Ok(rust), Ok(gcc)) => {
+                Ok(Self { triple, explicit: true, rust, cross_gcc: Some(gcc), ..host })
+            }
             (Err(rust), Err(gcc)) => bail!("{rust}\n{gcc}\n{}", gcc.root_cause()),
             (Err(error), _) | (_, Err(error)) => Err(error),
         }
@@ -96,6 +138,36 @@ impl Toolchain {
     /// Whether this machine runs the target's instructions.
     pub fn is_native(&self) -> bool {
         self.arch() == consts::ARCH
+    }
+
+    /// Whether the target is WebAssembly with no operating system, as browsers take it.
+    pub fn is_wasm(&self) -> bool {
+        self.triple == WASM
+    }
+
+    /// Whether one call of cargo can build for both targets.
+    pub fn has_same_rust(&self, other: &Self) -> bool {
+        (&self.rust, self.std) == (&other.rust, other.std)
+    }
+
+    /// How to get the target's linker, if it is one that xtask can neither find nor provision.
+    pub fn missing_linker(&self) -> Option<&'static str> {
+        if self.triple.contains("-android") {
+            android::tools(&self.triple).is_none().then_some(android::BY_HAND)
+        } else if self.triple.contains("-apple-ios") {
+            let sdk = Command::new("xcrun").args(["--sdk", "iphoneos", "--show-sdk-path"]).answer();
+            let by_hand = "on a Mac with Xcode, sudo xcode-select --switch /Applications/Xcode.app";
+            sdk.is_none().then_some(by_hand)
+        } else {
+            None
+        }
+    }
+
+    /// The compiler that [`cargo`](Self::cargo) calls.
+    pub fn rustc(&self) -> Command {
+        let mut rustc = Command::new(self.rust.clone().unwrap_or_default().join("rustc"));
+        rustc.current_dir(paths::workspace());
+        rustc
     }
 
     /// `cargo SUBCOMMAND`, set up for the target.
@@ -113,14 +185,23 @@ impl Toolchain {
         if self.explicit {
             cargo.args(["--target", &self.triple]);
         }
-        if let Some(gcc) = &self.cross_gcc {
+        if self.std == Std::FromSource {
+            cargo.env("RUSTC_BOOTSTRAP", "1").arg("-Zbuild-std");
+        }
+        if let Some([compiler, archiver]) = self.c_tools() {
             let key = self.triple.replace('-', "_");
-            cargo.env(format!("CARGO_TARGET_{}_LINKER", key.to_uppercase()), gcc);
+            cargo.env(format!("CARGO_TARGET_{}_LINKER", key.to_uppercase()), &compiler);
             // The TLS library of the `acl` binary has C sources.
-            let archiver = gcc.to_string_lossy().trim_end_matches("gcc").to_owned() + "ar";
-            cargo.env(format!("CC_{key}"), gcc).env(format!("AR_{key}"), archiver);
+            cargo.env(format!("CC_{key}"), compiler).env(format!("AR_{key}"), archiver);
         }
         Ok(cargo)
+    }
+
+    /// The target's C compiler and archiver, unless cargo finds them by itself.
+    fn c_tools(&self) -> Option<[PathBuf; 2]> {
+        let Some(gcc) = &self.cross_gcc else { return android::tools(&self.triple) };
+        let archiver = gcc.to_string_lossy().trim_end_matches("gcc").to_owned() + "ar";
+        Some([gcc.clone(), archiver.into()])
     }
 
     /// The folder that receives a profile's output.
@@ -137,6 +218,29 @@ pub fn forget_own_package(command: &mut Command) {
         if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
             command.env_remove(&name);
         }
+    }
+}
+
+/// Lets a stable Rust take unstable options. Some build scripts notice, so the output goes to a
+/// folder of its own, where it makes nothing else stale.
+pub fn allow_unstable(cargo: &mut Command) -> &mut Command {
+    cargo.env("RUSTC_BOOTSTRAP", "1").env("CARGO_TARGET_DIR", unstable_target())
+}
+
+/// The output folder of [`allow_unstable`].
+pub fn unstable_target() -> PathBuf {
+    paths::target().join("unstable")
+}
+
+/// The `bin` folder of a Rust for a target that the installed one lacks.
+fn cross_rust(triple: &str, host: &str) -> Result<(PathBuf, Std)> {
+    let advice =
+        || format!("Rust has no library for {triple}. Run:\n    rustup target add {triple}");
+    let known = PROVISIONED_TARGETS.iter().find(|(known, _)| *known == triple);
+    let &(_, std) = known.filter(|_| host == "x86_64-unknown-linux-gnu").with_context(advice)?;
+    match CROSS_RUST.bin() {
+        Ok(bin) => Ok((bin, std)),
+        Err(error) => bail!("{}\nxtask cannot provide it: {}", advice(), error.root_cause()),
     }
 }
 
@@ -168,11 +272,15 @@ fn expand(name: &str, host: &str) -> String {
     match name {
         _ if name == arch_of(host) => host.to_owned(),
         "aarch64" | "x86_64" => format!("{name}-unknown-linux-gnu"),
+        "android" => ANDROID.to_owned(),
+        "ios" => IOS.to_owned(),
+        "wasm" => WASM.to_owned(),
         triple => triple.to_owned(),
     }
 }
 
-fn path_with(first: &Path) -> Result<OsString> {
+/// `PATH` with one more folder at its front.
+pub fn path_with(first: &Path) -> Result<OsString> {
     let rest = env::var_os("PATH").unwrap_or_default();
     Ok(env::join_paths(std::iter::once(first.to_owned()).chain(env::split_paths(&rest)))?)
 }
@@ -186,5 +294,20 @@ mod tests {
         assert_eq!(expand("aarch64", "x86_64-unknown-linux-gnu"), AARCH64_LINUX);
         assert_eq!(expand("aarch64", "aarch64-apple-darwin"), "aarch64-apple-darwin");
         assert_eq!(expand("aarch64-linux-android", AARCH64_LINUX), "aarch64-linux-android");
+    }
+
+    #[test]
+    fn a_platform_names_a_target_that_can_be_provisioned() {
+        for name in ["android", "ios", "wasm"] {
+            let triple = expand(name, AARCH64_LINUX);
+            assert!(triple.contains(name), "{triple}");
+            assert!(PROVISIONED_TARGETS.iter().any(|(known, _)| *known == triple), "{triple}");
+        }
+    }
+
+    #[test]
+    fn a_target_that_cannot_be_provisioned_says_what_to_install() {
+        let error = cross_rust(WASM, "aarch64-apple-darwin").err().unwrap().to_string();
+        assert!(error.ends_with("rustup target add wasm32-unknown-unknown"), "{error}");
     }
 }

@@ -8,7 +8,10 @@ use anyhow::{Context, Result};
 use crate::process::Run;
 use crate::toolchain::{TargetOption, Toolchain};
 
-/// Build the libraries and the `acl` binary
+/// The library crates, as the one that depends on all the others. They need no linker.
+pub const LIBRARIES: [&str; 2] = ["--package", "acl-onnx"];
+
+/// Build the libraries, and the `acl` binary where the target can run it
 #[derive(clap::Args)]
 pub struct Build {
     #[command(flatten)]
@@ -21,9 +24,17 @@ pub struct Build {
 impl Build {
     pub fn run(self) -> Result<()> {
         let toolchain = Toolchain::new(&self.target)?;
-        toolchain.cargo("build")?.args((!self.debug).then_some("--release")).run()?;
+        let missing_linker = toolchain.missing_linker();
+        let mut cargo = toolchain.cargo("build")?;
+        if toolchain.is_wasm() || missing_linker.is_some() {
+            cargo.args(LIBRARIES);
+        }
+        cargo.args((!self.debug).then_some("--release")).run()?;
         let profile = if self.debug { "debug" } else { "release" };
         eprintln!("Built into {}", toolchain.output(profile).display());
+        if let Some(by_hand) = missing_linker {
+            eprintln!("Those are the Rust libraries alone. To link the rest:\n    {by_hand}");
+        }
         Ok(())
     }
 }

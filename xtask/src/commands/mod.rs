@@ -18,4 +18,6 @@ pub mod python;
 pub mod released;
 pub mod run;
 pub mod scaling;
+pub mod targets;
 pub mod test;
+pub mod web;

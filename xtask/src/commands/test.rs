@@ -14,7 +14,15 @@ const EMULATED_SUITES: &[(&[&str], &str)] = &[
     (&["--package=acl-graph", "--package=acl-cli", "--test=graph"], "emulated"),
 ];
 
-/// Run the tests: all of them natively, or the kernels' and one network's under QEMU
+/// The same under Node, and the sizes that only a 32-bit target can get wrong. The unit tests would
+/// compile the kernels a second time. Naming both packages gives each suite the same build.
+const WASM_SUITES: &[(&[&str], &str)] = &[
+    (&["--package=acl-kernels", "--package=acl-graph", "--test=kernels"], ""),
+    (&["--package=acl-kernels", "--package=acl-graph", "--test=graph"], "networks::emulated"),
+    (&["--package=acl-kernels", "--package=acl-graph", "--test=graph"], "small_targets::"),
+];
+
+/// Run the tests: all of them natively, or the kernels' and one network's under QEMU or Node
 #[derive(clap::Args)]
 pub struct Test {
     #[command(flatten)]
@@ -48,7 +56,8 @@ impl Test {
             Some(package) if machine.is_emulated() => test(&["--package", package, "--tests"], ""),
             Some(package) => test(&["--package", package], ""),
             None if machine.is_emulated() => {
-                EMULATED_SUITES.iter().try_for_each(|(targets, filter)| test(targets, filter))
+                let suites = if machine.is_wasm() { WASM_SUITES } else { EMULATED_SUITES };
+                suites.iter().try_for_each(|(targets, filter)| test(targets, filter))
             }
             None => test(&["--workspace"], ""),
         }
