@@ -114,7 +114,7 @@ fn a_row_of_max_roi_pool_starts_with_its_image() -> Result<()> {
 fn a_signal_without_an_axis_of_parts_is_real() -> Result<()> {
     let stft = node("STFT", &["x", "hop", "", "length"], "y");
     let stft = model(vec![stft], vec![longs("hop", &[1]), longs("length", &[2])]);
-    let spectra = vec![3.0, 0.0, -1.0, 0.0, 6.0, 0.0, -2.0, 0.0];
+    let spectra = [3.0, -1.0, 6.0, -2.0].map(|real| [real, 1e-30]).concat();
     assert_eq!(result(&stft, &[1, 3], &[1.0, 2.0, 4.0])?, (vec![1, 2, 2, 2], spectra));
     Ok(())
 }

@@ -34,10 +34,18 @@ pub(crate) struct GemmPlan {
     /// Before it is broadcast, and after.
     addend: Option<[Staged; 2]>,
     dst: Staged,
-    /// For weights that come with the run, for the whole job, and for the threads.
-    memory: [Reservation<Word>; 3],
+    /// The words for weights that come with the run, for the whole job, and for its threads.
+    lens: [usize; 3],
+    /// So many words for each of the `jobs` that run at once.
+    memory: Reservation<Word>,
+    /// Those of one job.
     threads: usize,
+    jobs: usize,
 }
+
+/// The most packed words of a matrix that one thread packs and multiplies by itself. They then
+/// never leave its cache.
+const MAX_PRIVATE_WEIGHTS: usize = 128 << 10;
 
 impl PackedGemm {
     /// Packs the weights, if they are constant.
@@ -138,8 +146,20 @@ impl PackedGemm {
             let converted = values.reserve(given, budget);
             addend = Some([converted, needs.rows_of(&whole).reserve(&whole, budget)]);
         }
-        let scratch_len = in_lines(needs.scratch_len);
-        let lens = [packed_len, shared_len, scratch_len.saturating_mul(budget.threads())];
+        // Each thread takes whole matrices if there are two for each.
+        let are_private = needs.unit == Unit::Matrix
+            && (1..=MAX_PRIVATE_WEIGHTS).contains(&packed_len)
+            && operands.weights.as_ref().is_some_and(|it| it.rank() > 2);
+        let matrices: usize = dst.shape().iter().rev().skip(2).product();
+        let (all, most_jobs) = (budget.threads(), if are_private { matrices / 2 } else { 1 });
+        let (jobs, threads) = if all <= most_jobs { (all, 1) } else { (1, all) };
+        let lens_for = |threads: usize| {
+            [packed_len, shared_len, in_lines(needs.scratch_len).saturating_mul(threads)]
+                .map(in_lines)
+        };
+        // What serves some threads must serve fewer too, whichever way they share the work.
+        let total = |threads| lens_for(threads).into_iter().fold(0, usize::saturating_add);
+        let words = total(all).max(total(1).saturating_mul(all.min(most_jobs)));
         Ok(GemmPlan {
             unit: needs.unit,
             src: needs.src.reserve(&operands.src, budget),
@@ -147,8 +167,10 @@ impl PackedGemm {
             bias,
             addend,
             dst: needs.rows_of(dst).reserve(dst, budget),
-            memory: lens.map(|len| budget.reserve(len)),
-            threads: budget.threads(),
+            lens: lens_for(threads),
+            memory: budget.reserve(words),
+            threads,
+            jobs,
         })
     }
 
@@ -161,7 +183,7 @@ impl PackedGemm {
         dst: TensorViewMut<'_>,
         mut workspace: Workspace<'a>,
     ) -> Result<()> {
-        let GemmPlan { unit, threads, .. } = *plan;
+        let GemmPlan { unit, lens, threads, jobs, .. } = *plan;
         let mut read =
             |staged: &Staged, view: &TensorView<'a>| staged.read(ctx, view, &mut workspace);
         operands.src = read(&plan.src, &operands.src)?;
@@ -175,9 +197,14 @@ impl PackedGemm {
             *addend = read(converted, addend)?.broadcast_to(dst.shape())?;
             *addend = read(whole, addend)?;
         }
-        let [packed, shared, scratch] = workspace.claim(&plan.memory)?;
+        let memory = workspace.claim(&plan.memory)?;
 
-        let mut compute = |operands: &Operands<TensorView<'_>>, dst: TensorViewMut<'_>| {
+        let compute = |ctx: &Context,
+                       memory: &mut [Word],
+                       operands: &Operands<TensorView<'_>>,
+                       dst: TensorViewMut<'_>| {
+            let (packed, rest) = memory.split_at_mut(lens[0]);
+            let (shared, scratch) = rest.split_at_mut(lens[1]);
             let (packed, weights) = match (&self.constant, &operands.weights) {
                 (Some(constant), _) => (&*constant.words, &constant.info),
                 (None, given) => {
@@ -198,15 +225,18 @@ impl PackedGemm {
             }
             let batch_axes = if unit == Unit::Matrix { dst.info().rank() - 2 } else { 0 };
             if batch_axes == 0 {
-                return compute(&operands, dst);
+                return compute(ctx, memory, &operands, dst);
             }
-            Window::new(&Window::from(dst.shape())[..batch_axes])?.indices().try_for_each(|batch| {
-                let (mut operands, mut dst) = (operands.clone(), dst.view_mut());
-                for &index in batch.iter() {
-                    operands = operands.rearranged(|view| view.select(0, index))?;
-                    dst = dst.select(0, index)?;
+            let ctx_of_job = if jobs > 1 { &ctx.alone() } else { ctx };
+            let grid = Grid::new(dst.shape()).cut_until(usize::MAX, 0..batch_axes);
+            let slots = Slots::new(memory, lens.iter().sum(), jobs);
+            ctx.for_each_with(slots, Tiles::new(dst, grid)?, |(batch, mut dst), memory| {
+                let mut operands = operands.clone();
+                for index in &batch[..batch_axes] {
+                    operands = operands.rearranged(|view| view.select(0, index.start()))?;
+                    dst = dst.select(0, 0)?;
                 }
-                compute(&operands, dst)
+                compute(ctx_of_job, memory, &operands, dst)
             })
         })
     }

@@ -138,6 +138,17 @@ fn requantisation_rounds_once_with_ties_to_even() -> Result<()> {
     Ok(())
 }
 
+#[test]
+fn the_range_of_a_long_tensor_spans_all_its_pieces() -> Result<()> {
+    let mut values = vec![2.0; 20_000];
+    (values[9_000], values[19_999]) = (-10.0, 500.0);
+    let (codes, src) =
+        (Vec::from_iter(values.iter().map(|x| x / 2.0 + 5.0)), Array::row(F32, &values));
+    let quantize = DynamicQuantize::new(&Context::default(), &src.info())?;
+    check(&quantize, &[&src], &[&codes, &[2.0], &[5.0]], 0.0);
+    Ok(())
+}
+
 /// A convolution of square windows, from its definition.
 fn convolved(src: &Array, weights: &Array, [groups, stride, dilation, pad]: [usize; 4]) -> Array {
     let [outputs, inputs, taps, _] = weights.shape[..] else { unreachable!() };
@@ -287,8 +298,9 @@ fn product(a: &Array, b: &Array) -> Vec<f64> {
 #[test]
 fn integer_products_are_exact_for_any_zero_points() -> Result<()> {
     let (ctx, options) = (Context::default(), MatMulOptions::default());
-    let shapes: [[&[usize]; 2]; 4] = [
+    let shapes: [[&[usize]; 2]; 5] = [
         [&[2, 5, 33], &[2, 33, 18]],
+        [&[2, 3, 1, 21], &[3, 21, 9]],
         [&[3, 2, 8], &[8, 67]],
         [&[400, 3], &[3, 2]],
         [&[2, 0], &[0, 3]],
