@@ -7,6 +7,7 @@ mod kernels;
 mod lines;
 mod map;
 mod positions;
+mod range;
 mod reduce;
 
 pub(crate) use axis_set::AxisSet;

@@ -34,7 +34,7 @@ const CARRIED: usize = TileBuffer::CAPACITY;
 
 /// Runs reductions with the kernel for one CPU.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Reducer(ReduceKernel);
+pub(crate) struct Reducer(pub(super) ReduceKernel);
 
 impl Reducer {
     pub(crate) fn new(cpu: &CpuInfo) -> Self {

@@ -140,8 +140,8 @@ fn requantisation_rounds_once_with_ties_to_even() -> Result<()> {
 
 #[test]
 fn the_range_of_a_long_tensor_spans_all_its_pieces() -> Result<()> {
-    let mut values = vec![2.0; 20_000];
-    (values[9_000], values[19_999]) = (-10.0, 500.0);
+    let mut values = vec![2.0; 70_000];
+    (values[9_000], values[69_999]) = (-10.0, 500.0);
     let (codes, src) =
         (Vec::from_iter(values.iter().map(|x| x / 2.0 + 5.0)), Array::row(F32, &values));
     let quantize = DynamicQuantize::new(&Context::default(), &src.info())?;

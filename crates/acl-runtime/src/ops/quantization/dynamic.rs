@@ -1,15 +1,8 @@
 //! DynamicQuantize.
 
-use std::sync::{Mutex, PoisonError};
-
-use acl_kernels::internal::Fold;
-
 use crate::engine::{Reducer, convert_values};
 use crate::operator::prelude::*;
 use crate::ops::Fill;
-
-/// The elements whose greatest is found while they are still in cache from finding their least.
-const PIECE: usize = 8 << 10;
 
 /// Quantises floats to `u8`, with the scale and zero point that just span them and zero.
 ///
@@ -59,33 +52,6 @@ impl DynamicQuantize {
         ensure!(is_finite, "{}: src holds NaN or infinity, so it has no scale", Self::NAME);
         Quantization::per_tensor(scale[0], zero_point[0].into())
     }
-
-    /// The least and the greatest of zero and the elements. The first is NaN if any is.
-    fn range(&self, ctx: &Context, src: &TensorView<'_>) -> Result<[f32; 2]> {
-        let range = Mutex::new([0.0f32; 2]);
-        let include = |ctx: &Context, part: &TensorView<'_>| {
-            let ([mut least, mut most], axes) = ([[0.0f32]; 2], (0..part.info().rank()).collect());
-            self.reducer.run(ctx, Fold::Min, part, axes, None, &mut least)?;
-            self.reducer.run(ctx, Fold::Max, part, axes, None, &mut most)?;
-            let [low, high] = &mut *range.lock().unwrap_or_else(PoisonError::into_inner);
-            if least[0] < *low || least[0].is_nan() {
-                *low = least[0];
-            }
-            *high = high.max(most[0]);
-            Ok(())
-        };
-        let (len, in_order) =
-            (src.info().element_count(), src.permute(&src.info().memory_order())?);
-        if len > PIECE && in_order.info().is_contiguous() {
-            let (all, alone) = (in_order.reshape([len])?, ctx.alone());
-            ctx.for_each(len, 0..len.div_ceil(PIECE), |piece| {
-                include(&alone, &all.narrow(0, piece * PIECE..len.min((piece + 1) * PIECE))?)
-            })?;
-        } else {
-            include(ctx, src)?;
-        }
-        Ok(range.into_inner().unwrap_or_else(PoisonError::into_inner))
-    }
 }
 
 impl Definition for DynamicQuantize {
@@ -103,7 +69,8 @@ impl Definition for DynamicQuantize {
 
     fn compute(&self, (): &(), run: &mut Run<'_>) -> Result<()> {
         let ([src], [dst, mut scale, mut zero_point]) = run.operands();
-        let [least, most] = self.range(run.ctx, src)?;
+        let [least, most] = self.reducer.range(run.ctx, src)?;
+        let (least, most) = (if least > 0.0 { 0.0 } else { least }, most.max(0.0));
         let span = f64::from(most) - f64::from(least);
         if least.is_nan() || span.is_infinite() {
             scale.set(&[], if least.is_nan() { f32::NAN } else { f32::INFINITY })?;

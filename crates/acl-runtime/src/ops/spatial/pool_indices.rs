@@ -3,7 +3,7 @@
 use std::hint::select_unpredictable;
 
 use acl_kernels::internal::{PoolAxis, PoolAxisParams};
-use bytemuck::{Pod, cast};
+use bytemuck::cast;
 
 use crate::image_axes::Axes;
 use crate::numeric::Number;
@@ -14,7 +14,7 @@ const CHUNK: usize = 1024;
 
 /// The operands are contiguous planes. Indices count through those, or with `column_major` through
 /// their axes in reverse. Maxima are chosen as `Bits`, which takes no branch.
-pub(super) fn search<T: Number, Bits: Pod>(
+pub(super) fn search<T: Number, Bits: Element>(
     axes: Axes,
     windows: &[PoolAxis; 3],
     column_major: bool,
@@ -24,8 +24,8 @@ pub(super) fn search<T: Number, Bits: Pod>(
     let (([src], [dst]), order) = (run.operands(), axes.planar_order());
     let [_, size @ .., _] = axes.dims(src.info())?;
     let [_, depth, height, width, _] = axes.dims(dst.info())?;
-    let src: &[T] = src.permute(&order)?.as_slice()?;
-    let maxima: &mut [T] = dst.permute(&order)?.into_slice()?;
+    let src: &[Bits] = src.permute(&order)?.reinterpret(Bits::DATA_TYPE)?.as_slice()?;
+    let maxima: &mut [Bits] = dst.permute(&order)?.reinterpret(Bits::DATA_TYPE)?.into_slice()?;
     let indices: &mut [i64] = indices.permute(&order)?.into_slice()?;
     let (plane, lines) = (size.iter().product::<usize>(), CHUNK.div_ceil(width));
     let taps = |axis: usize, output: usize| {
@@ -45,7 +45,7 @@ pub(super) fn search<T: Number, Bits: Pod>(
         for (line, (maxima, indices)) in (chunk * lines..).zip(results) {
             let (start, z, y) =
                 (line / height / depth * plane, line / height % depth, line % height);
-            maxima.fill(T::LOWEST);
+            maxima.fill(cast(T::LOWEST));
             indices.fill(-1);
             // Each output meets its taps in row-major order, so the first of equals wins.
             for (z, y) in taps(0, z).flat_map(|z| taps(1, y).map(move |y| (z, y))) {
@@ -61,10 +61,11 @@ pub(super) fn search<T: Number, Bits: Pod>(
                         maxima[outputs.clone()].iter_mut().zip(&mut indices[outputs])
                     {
                         // A NaN is not at most anything, and nothing beats it.
-                        let (value, is_first) = (row[x], *index < 0);
-                        let wins = is_first | !((value <= *best) | best.is_nan());
+                        let ([value, most], is_first) =
+                            ([row[x], *best].map(cast::<Bits, T>), *index < 0);
+                        let wins = is_first | !((value <= most) | most.is_nan());
                         *index = select_unpredictable(wins, (first + x * step) as i64, *index);
-                        *best = cast(select_unpredictable::<Bits>(wins, cast(value), cast(*best)));
+                        *best = select_unpredictable(wins, row[x], *best);
                         x += windows[2].stride;
                     }
                 }
