@@ -47,6 +47,11 @@ pub(crate) struct GemmPlan {
 /// never leave its cache.
 const MAX_PRIVATE_WEIGHTS: usize = 128 << 10;
 
+/// The memory that holds parts of these lengths, if each starts a cache line.
+fn words_of_job(lens: [usize; 3]) -> usize {
+    lens.map(in_lines).into_iter().fold(0, usize::saturating_add)
+}
+
 impl PackedGemm {
     /// Packs the weights, if they are constant.
     pub(super) fn new(
@@ -153,12 +158,10 @@ impl PackedGemm {
         let matrices: usize = dst.shape().iter().rev().skip(2).product();
         let (all, most_jobs) = (budget.threads(), if are_private { matrices / 2 } else { 1 });
         let (jobs, threads) = if all <= most_jobs { (all, 1) } else { (1, all) };
-        let lens_for = |threads: usize| {
-            [packed_len, shared_len, in_lines(needs.scratch_len).saturating_mul(threads)]
-                .map(in_lines)
-        };
+        let scratch_len = in_lines(needs.scratch_len);
+        let lens_for = |threads| [packed_len, shared_len, scratch_len.saturating_mul(threads)];
         // What serves some threads must serve fewer too, whichever way they share the work.
-        let total = |threads| lens_for(threads).into_iter().fold(0, usize::saturating_add);
+        let total = |threads| words_of_job(lens_for(threads));
         let words = total(all).max(total(1).saturating_mul(all.min(most_jobs)));
         Ok(GemmPlan {
             unit: needs.unit,
@@ -203,8 +206,9 @@ impl PackedGemm {
                        memory: &mut [Word],
                        operands: &Operands<TensorView<'_>>,
                        dst: TensorViewMut<'_>| {
-            let (packed, rest) = memory.split_at_mut(lens[0]);
-            let (shared, scratch) = rest.split_at_mut(lens[1]);
+            let (packed, rest) = memory.split_at_mut(in_lines(lens[0]));
+            let (shared, scratch) = rest.split_at_mut(in_lines(lens[1]));
+            let (packed, shared) = (&mut packed[..lens[0]], &mut shared[..lens[1]]);
             let (packed, weights) = match (&self.constant, &operands.weights) {
                 (Some(constant), _) => (&*constant.words, &constant.info),
                 (None, given) => {
@@ -229,7 +233,7 @@ impl PackedGemm {
             }
             let ctx_of_job = if jobs > 1 { &ctx.alone() } else { ctx };
             let grid = Grid::new(dst.shape()).cut_until(usize::MAX, 0..batch_axes);
-            let slots = Slots::new(memory, lens.iter().sum(), jobs);
+            let slots = Slots::new(memory, words_of_job(lens), jobs);
             ctx.for_each_with(slots, Tiles::new(dst, grid)?, |(batch, mut dst), memory| {
                 let mut operands = operands.clone();
                 for index in &batch[..batch_axes] {
