@@ -77,7 +77,9 @@ impl Model {
         if let Some(gcc) = &arm.cross_gcc {
             script.args(system_libraries(gcc)?.map(|word| format!("--program-option={word}")));
         }
-        arm.cargo("build")?.args(["--release", "--package=acl-benches", "--bin=modelled"]).run()?;
+        // Naming acl-cli gives the dependencies the features of a whole build, which is then reused.
+        let program = ["--package=acl-benches", "--package=acl-cli", "--bin=modelled"];
+        arm.cargo("build")?.arg("--release").args(program).run()?;
         script.arg("--program").arg(arm.output("release").join("modelled")).run()
     }
 }
