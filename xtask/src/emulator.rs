@@ -53,6 +53,11 @@ impl<'a> Machine<'a> {
         self.cpu.is_some() || self.is_wasm()
     }
 
+    /// Whether programs are built for the host, though they may run on an emulated CPU.
+    pub fn is_native(&self) -> bool {
+        self.toolchain.is_native()
+    }
+
     /// Whether programs run under Node.
     pub fn is_wasm(&self) -> bool {
         self.toolchain.is_wasm()

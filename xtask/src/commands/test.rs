@@ -14,6 +14,10 @@ const EMULATED_SUITES: &[(&[&str], &str)] = &[
     (&["--package=acl-graph", "--package=acl-cli", "--test=graph"], "emulated"),
 ];
 
+/// The same from the build of `cargo test --workspace`, for older CPUs of the host's kind.
+const WORKSPACE_SUITES: &[(&[&str], &str)] =
+    &[(&["--workspace", "--test=kernels"], ""), (&["--workspace", "--test=graph"], "emulated")];
+
 /// The same under Node, and the sizes that only a 32-bit target can get wrong. The unit tests would
 /// compile the kernels a second time. Naming both packages gives each suite the same build.
 const WASM_SUITES: &[(&[&str], &str)] = &[
@@ -56,7 +60,11 @@ impl Test {
             Some(package) if machine.is_emulated() => test(&["--package", package, "--tests"], ""),
             Some(package) => test(&["--package", package], ""),
             None if machine.is_emulated() => {
-                let suites = if machine.is_wasm() { WASM_SUITES } else { EMULATED_SUITES };
+                let suites = match machine.is_wasm() {
+                    true => WASM_SUITES,
+                    false if self.debug && machine.is_native() => WORKSPACE_SUITES,
+                    false => EMULATED_SUITES,
+                };
                 suites.iter().try_for_each(|(targets, filter)| test(targets, filter))
             }
             None => test(&["--workspace"], ""),

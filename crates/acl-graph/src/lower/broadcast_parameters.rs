@@ -1,6 +1,6 @@
 //! Integer matmuls whose scales and zero points differ from row to row, or from batch to batch.
 
-use acl_core::{DataType, Result};
+use acl_core::{DataType, Result, ensure};
 use acl_runtime::ops::BinaryOp;
 
 use super::dispatch::single;
@@ -23,7 +23,9 @@ pub(super) fn product(
     inputs: &Inputs<Slot>,
 ) -> Result<Slot> {
     let mut centred = |factor: Port, zero_point: Port| {
-        let factor = cast(trace, inputs.required(factor)?.clone(), DataType::I32)?;
+        let factor = inputs.required(factor)?.clone();
+        ensure!(factor.info.quantization().is_none(), "a factor has two sets of parameters");
+        let factor = cast(trace, factor, DataType::I32)?;
         combined(trace, factor, BinaryOp::Sub, inputs, zero_point)
     };
     let factors =

@@ -90,6 +90,25 @@ fn each_row_may_have_a_zero_point() -> Result<()> {
     ];
     let constants = [weights(&[2, 1], &[3, 0]), vec![integers("zeros", U8, &[2], &[10, 200])]];
     let model = model(nodes, constants.concat());
-    assert_eq!(result(&model, &[2, 2], &[11.0, 15.0, 0.0, 255.0])?.1, [-3.0, -455.0]);
+    for optimize in [false, true] {
+        let y = outcome(&model, &[2, 2], &[11.0, 15.0, 0.0, 255.0], optimize)?.0;
+        assert_eq!(y, [-3.0, -455.0]);
+    }
+    Ok(())
+}
+
+#[test]
+fn scales_for_each_row_keep_the_parameters_of_constant_weights() -> Result<()> {
+    let operands = ["codes", "w codes", "scales", "w scale", "", "w zero"];
+    let product = node("MatMulIntegerToFloat", &operands, "y");
+    let nodes = vec![
+        node("Cast", &["x"], "codes").int("to", U8.into()),
+        Node { domain: "com.microsoft".into(), ..product },
+    ];
+    let constants = [weights(&[2, 1], &[3, 0]), vec![floats("scales", &[2, 1], &[1.0, 4.0])]];
+    let model = model(nodes, constants.concat());
+    for optimize in [false, true] {
+        assert_eq!(outcome(&model, &[2, 2], &[11.0, 15.0, 0.0, 3.0], optimize)?.0, [3.5, -6.0]);
+    }
     Ok(())
 }

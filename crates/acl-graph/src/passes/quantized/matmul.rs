@@ -39,8 +39,18 @@ pub(super) fn with_constant_parameters(
     if matmul.inputs.has(SOURCE_SCALE) {
         annotate_factor(graph, &mut matmul, [SRC, SOURCE_SCALE, SOURCE_ZERO_POINT]);
     }
+    // Parameters for each row are applied in steps of their own, which see no annotations.
+    if !has_single_source_parameters(graph, &matmul) {
+        return None;
+    }
     annotate_factor(graph, &mut matmul, [WEIGHTS, WEIGHT_SCALE, WEIGHT_ZERO_POINT])?;
     Some(as_fully_connected(graph, &matmul).unwrap_or_else(|| matmul.add(graph)))
+}
+
+/// Whether the scale and the zero point of the source are each one number, or absent.
+fn has_single_source_parameters(graph: &Editor<'_>, matmul: &IntegerNode) -> bool {
+    let mut given = [SOURCE_SCALE, SOURCE_ZERO_POINT].into_iter().flat_map(|it| matmul.input(it));
+    given.all(|list| graph.fixed_shape(list).is_some_and(|it| it.element_count() == 1))
 }
 
 /// The `ports` are those of the factor, its scales and its zero points.
@@ -66,10 +76,7 @@ fn annotate_factor(
 /// A matmul with a constant matrix as a layer whose weights can be packed.
 fn as_fully_connected(graph: &mut Editor<'_>, matmul: &IntegerNode) -> Option<ValueId> {
     let matrix = matmul.input(mat_mul::RIGHT)?;
-    let is_single = |list| graph.fixed_shape(list).is_some_and(|it| it.element_count() == 1);
-    let mut of_source =
-        [SOURCE_SCALE, SOURCE_ZERO_POINT].into_iter().flat_map(|it| matmul.input(it));
-    if graph.constant(matrix)?.info.rank() != 2 || !of_source.all(is_single) {
+    if graph.constant(matrix)?.info.rank() != 2 || !has_single_source_parameters(graph, matmul) {
         return None;
     }
     let weights = graph.add(Op::Transpose(None), &[matrix]);
