@@ -146,8 +146,7 @@ impl SingleNode {
                 Operand::Constant(tensor) => graph.constant(*tensor),
             };
             if moved_rank == Some(rank) {
-                let order = [0, rank - 1].into_iter().chain(1..rank - 1);
-                value = graph.permute(value, &Vec::from_iter(order));
+                value = importer.builder().channels_first(value, rank - 2);
             }
             names.insert(name, Some(value.into()));
         }
@@ -164,8 +163,7 @@ impl SingleNode {
                 return Err(Error::unsupported("outputs of sub-byte or 8-bit float elements"));
             }
             if let Some(rank) = moved_rank.filter(|_| at == 0) {
-                let order = [0].into_iter().chain(2..rank).chain([1]);
-                value = importer.graph.permute(value, &Vec::from_iter(order));
+                value = importer.builder().channels_last(value, rank - 2);
             }
             importer.graph.output(name, value);
         }

@@ -84,4 +84,16 @@ impl Node<'_, '_> {
         let [start, end, axis] = [start as i64, end as i64, axis].map(|it| self.graph.list(&[it]));
         self.add(Op::Slice, &[src, start, end, axis])
     }
+
+    /// Images with this many spatial axes, with their last axis moved to follow the batch.
+    pub(crate) fn channels_first(&mut self, images: Value, extents: usize) -> Value {
+        let order = [0, extents + 1].into_iter().chain(1..=extents);
+        self.graph.permute(images, &Vec::from_iter(order))
+    }
+
+    /// The inverse of [`channels_first`](Self::channels_first).
+    pub(crate) fn channels_last(&mut self, images: Value, extents: usize) -> Value {
+        let order = [0].into_iter().chain(2..extents + 2).chain([1]);
+        self.graph.permute(images, &Vec::from_iter(order))
+    }
 }

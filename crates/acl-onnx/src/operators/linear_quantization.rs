@@ -86,7 +86,7 @@ fn spread(
         }
         ScaleGranularity::PerBlock { axis, size } => {
             let at = node.graph.list(&[axis as i64]);
-            let length = node.add(Op::Gather(Indexing::Slices { axis: 0 }), &[dims, at]);
+            let length = node.item(dims, at);
             let positions = node.count_to(length);
             let blocks = node.with_integer(BinaryOp::Div, positions, size as i64);
             node.add(Op::Gather(Indexing::Slices { axis }), &[scales, blocks])

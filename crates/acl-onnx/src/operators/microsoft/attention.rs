@@ -3,7 +3,7 @@
 use acl_core::{DataType, Error, Result, ensure};
 use acl_graph::Value;
 use acl_graph::internal::{Inputs, Op, add_node};
-use acl_graph::ops::{AttentionOptions, BinaryOp, Indexing, KvCache, ReduceOp};
+use acl_graph::ops::{AttentionOptions, BinaryOp, KvCache, ReduceOp};
 
 use super::decoders::{LENGTH_AXIS, refuse_inputs, scale};
 use super::dynamic::linear;
@@ -62,8 +62,8 @@ fn from_projections(
     let parts = add_node(node.graph, Op::Split { axis: -1 }, operands, 3);
     let projections = [0, 1, 2].map(|at| node.by_head(parts[at], heads, None));
     let past = [0i64, 1].map(|half| {
-        let operands = [past?, node.graph.scalar(half)];
-        Some(node.add(Op::Gather(Indexing::Slices { axis: 0 }), &operands))
+        let (past, half) = (past?, node.graph.scalar(half));
+        Some(node.item(past, half))
     });
     let context = Context { padding, addend, past, is_self_attention: true };
     let [result, keys, values] = attend(node, projections, &context)?;

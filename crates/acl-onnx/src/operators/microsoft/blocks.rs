@@ -128,7 +128,7 @@ fn codebook_matmul(node: &mut Node<'_, '_>) -> Translation {
         let [zero, end, step] = [0, count, size as i64].map(|it| node.graph.scalar(it));
         let starts = node.add(Op::Range, &[zero, end, step]);
         let blocks = node.with_integer(BinaryOp::Div, starts, block_size as i64);
-        node.add(Op::Gather(Indexing::Slices { axis: 0 }), &[scales, blocks])
+        node.item(scales, blocks)
     };
     let size = 1 << (inputs | block_size).trailing_zeros();
     if size >= 8 && is_by_output {

@@ -4,7 +4,7 @@ use acl_core::DataType;
 use acl_graph::Value;
 use acl_graph::internal::ports::SRC;
 use acl_graph::internal::{Inputs, Op, QuantizedOp, ScaleGranularity};
-use acl_graph::ops::{BinaryOp, Indexing, LayerNormOptions, ReduceOp};
+use acl_graph::ops::{BinaryOp, LayerNormOptions, ReduceOp};
 
 use crate::node::{Node, Translation};
 use crate::operators::table::{Table, expanded};
@@ -39,7 +39,7 @@ fn embed(node: &mut Node<'_, '_>, positions: Option<Value>) -> Translation {
         node.count_to(length)
     });
     let mut rows = |(table, indices)| {
-        let rows = node.add(Op::Gather(Indexing::Slices { axis: 0 }), &[table, indices]);
+        let rows = node.item(table, indices);
         node.add(Op::Widen, &[rows])
     };
     let (words, places) = (rows((words?, tokens)), rows((places?, positions)));

@@ -138,11 +138,9 @@ fn channels_first(
     layer: impl FnOnce(&mut Node<'_, '_>) -> Translation,
 ) -> Translation {
     let Some(extents) = extents else { return layer(node) };
-    let order = Vec::from_iter([0, extents + 1].into_iter().chain(1..=extents));
-    let src = node.graph.permute(node.input(SRC)?, &order);
+    let src = node.channels_first(node.input(SRC)?, extents);
     node.inputs.set(SRC, src);
-    let order = Vec::from_iter([0].into_iter().chain(2..extents + 2).chain([1]));
-    Ok(layer(node)?.into_iter().map(|result| node.graph.permute(result, &order)).collect())
+    Ok(layer(node)?.into_iter().map(|result| node.channels_last(result, extents)).collect())
 }
 
 fn gemm(node: &mut Node<'_, '_>) -> Translation {
